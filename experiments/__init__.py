@@ -1,0 +1,1 @@
+"""Config, data, run directories, launching and the commands."""

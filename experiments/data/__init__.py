@@ -1,0 +1,1 @@
+"""Where sentences come from: treebanks, downloads, folds and pairings."""

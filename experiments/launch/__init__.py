@@ -1,0 +1,1 @@
+"""From overrides to jobs, and from jobs to workers or a cluster."""

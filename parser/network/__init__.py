@@ -1,0 +1,1 @@
+"""The neural network: input features, encoders and biaffine heads."""

@@ -1,0 +1,37 @@
+"""The shape of a network, as plain data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """A size of 0 leaves that input out. With `encoder` there are no lexical inputs and no LSTM."""
+
+    word_dim: int = 0
+    tag_dim: int = 0
+    char_dim: int = 0
+    domain_dim: int = 0
+    embedding_std: float = 1.0
+    embedding_dropout: float = 0.0
+    sparse_words: bool = False  # update only the rows of the words in a batch
+
+    frozen_model: str | None = None
+    frozen_layers: int = 4
+    frozen_pieces: int = 20
+    frozen_width: int = 0
+    frozen_dim: int = 0
+
+    encoder: str | None = None
+
+    lstm_layers: int = 2
+    lstm_hidden: int = 128
+    input_dropout: float = 0.0  # the first LSTM layer's input
+    dropout: float = 0.0  # later layers' inputs and the encoder's output
+    recurrent_dropout: float = 0.0
+    lstm_init: str = "orthogonal"
+
+    head: str = "dozat"  # or "machamp"
+    arc_dim: int = 128
+    label_dim: int = 48
+    mlp_dropout: float = 0.0
+    shared_mlp: bool = True

@@ -1,0 +1,121 @@
+"""Attachment scores as the CoNLL 2018 scorer defines them, on gold tokenisation.
+
+Punctuation counts, and relation subtypes are ignored.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from treeshift.parser.errors import DataError
+from treeshift.parser.sentence import Sentence, Tree
+
+# The relations that CLAS counts (Nivre and Fang 2017, as adopted by CoNLL 2018).
+CONTENT_RELATIONS = frozenset(
+    {
+        *("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep"),
+        *("discourse", "dislocated", "expl", "fixed", "flat", "goeswith", "iobj", "list", "nmod"),
+        *("nsubj", "nummod", "obj", "obl", "orphan", "parataxis", "reparandum", "root", "vocative"),
+        "xcomp",
+    }
+)
+_LENGTH_BINS = ((1, 10), (11, 20), (21, 30), (31, 40), (41, None))
+
+
+def universal(label: str) -> str:
+    return label.partition(":")[0]
+
+
+def _percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else 0.0
+
+
+@dataclass
+class RelationCount:
+    gold: int = 0
+    system: int = 0
+    correct: int = 0
+
+    @property
+    def f1(self) -> float:
+        return _percent(2 * self.correct, self.gold + self.system)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Words per sentence: all, with the right head, and with the right head and relation."""
+
+    words: list[int]
+    attached: list[int]
+    labelled: list[int]
+    with_subtypes: int
+    relations: dict[str, RelationCount]
+
+    @property
+    def las(self) -> float:
+        return _percent(sum(self.labelled), sum(self.words))
+
+    def summary(self) -> dict[str, float]:
+        words = sum(self.words)
+        content = [count for name, count in self.relations.items() if name in CONTENT_RELATIONS]
+        return {
+            "las": self.las,
+            "uas": _percent(sum(self.attached), words),
+            "clas": _percent(2 * sum(c.correct for c in content), sum(c.gold + c.system for c in content)),
+            "las_subtypes": _percent(self.with_subtypes, words),
+            "words": words,
+            "sentences": len(self.words),
+        }
+
+    def by_relation(self) -> dict[str, dict[str, float]]:
+        return {
+            name: {
+                "gold": count.gold,
+                "precision": _percent(count.correct, count.system),
+                "recall": _percent(count.correct, count.gold),
+                "f1": count.f1,
+            }
+            for name, count in sorted(self.relations.items())
+        }
+
+    def by_length(self) -> dict[str, dict[str, float]]:
+        table: dict[str, dict[str, float]] = {}
+        for low, high in _LENGTH_BINS:
+            chosen = [i for i, size in enumerate(self.words) if low <= size <= (high or size)]
+            if words := sum(self.words[i] for i in chosen):
+                table[f"{low}-{high}" if high else f"{low}+"] = {
+                    "sentences": len(chosen),
+                    "uas": _percent(sum(self.attached[i] for i in chosen), words),
+                    "las": _percent(sum(self.labelled[i] for i in chosen), words),
+                }
+        return table
+
+
+def count(gold: Sequence[Sentence], system: Sequence[Tree]) -> Counts:
+    attached, labelled, with_subtypes = [], [], 0
+    relations: dict[str, RelationCount] = defaultdict(RelationCount)
+    for sentence, tree in zip(gold, system, strict=True):
+        heads_right = labels_right = 0
+        for head, label, guessed_head, guessed in zip(*sentence.tree, *tree, strict=True):
+            relation, guessed_relation = relations[universal(label)], relations[universal(guessed)]
+            relation.gold += 1
+            guessed_relation.system += 1
+            if head == guessed_head:
+                heads_right += 1
+                labels_right += relation is guessed_relation
+                relation.correct += relation is guessed_relation
+                with_subtypes += label == guessed
+        attached.append(heads_right)
+        labelled.append(labels_right)
+    return Counts([len(sentence) for sentence in gold], attached, labelled, with_subtypes, dict(relations))
+
+
+def require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
+    for number, (left, right) in enumerate(zip(gold, system), 1):
+        if tuple(left.forms) != tuple(right.forms):
+            raise DataError(
+                f"Sentence {number} has other words in the system file (line {right.line}) than in the gold "
+                f"file (line {left.line}). Scoring needs the gold tokenisation."
+            )
+    if len(gold) != len(system):
+        raise DataError(f"The gold file has {len(gold):,} sentences but the system file has {len(system):,}.")

@@ -1,0 +1,90 @@
+"""A sentence, kept with its original lines so that a parse changes nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+MAX_WORDS = 2000
+
+
+class Tree(NamedTuple):
+    """A head and a label per word. Words count from 1, and head 0 is the root."""
+
+    heads: Sequence[int]
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Syntactic words only: multiword tokens and empty nodes live in `text`."""
+
+    text: str  # CoNLL-U lines, comments included, without the closing blank line
+    forms: Sequence[str]
+    upos: Sequence[str]
+    xpos: Sequence[str]
+    heads: Sequence[int] = ()  # empty when read without trees
+    labels: Sequence[str] = ()
+    line: int = 0
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    @classmethod
+    def from_words(
+        cls, forms: Sequence[str], *, upos: Sequence[str] = (), xpos: Sequence[str] = (), line: int = 0
+    ) -> "Sentence":
+        upos, xpos = upos or ["_"] * len(forms), xpos or ["_"] * len(forms)
+        rows = (
+            f"{number}\t{form}\t_\t{coarse}\t{fine}\t_\t_\t_\t_\t_"
+            for number, (form, coarse, fine) in enumerate(zip(forms, upos, xpos, strict=True), 1)
+        )
+        return cls("\n".join(rows), tuple(forms), tuple(upos), tuple(xpos), line=line)
+
+    @property
+    def tree(self) -> Tree:
+        return Tree(self.heads, self.labels)
+
+    def tags(self, column: str) -> Sequence[str]:
+        return self.upos if column == "upos" else self.xpos
+
+    def has_tags(self, column: str) -> bool:
+        return any(tag != "_" for tag in self.tags(column))
+
+    def comment(self, key: str) -> str | None:
+        """The value of `# key = value`; empty for a bare `# key`; None if there is neither."""
+        return comment_value(self.text.split("\n"), key)
+
+    def with_tree(self, tree: Tree) -> str:
+        """CoNLL-U with this parse. DEPS is cleared, because it described the old tree."""
+        lines = self.text.split("\n")
+        arcs = zip(tree.heads, tree.labels)
+        for index, line in enumerate(lines):
+            fields = line.split("\t")
+            if fields[0].isdigit():
+                head, label = next(arcs)
+                fields[6:9] = str(head), label, "_"
+                lines[index] = "\t".join(fields)
+        return "\n".join(lines) + "\n\n"
+
+
+def comment_value(lines: Sequence[str], key: str) -> str | None:
+    for line in lines:
+        if not line.startswith("#"):
+            break
+        name, _, value = line[1:].partition("=")
+        if name.strip() == key:
+            return value.strip()
+    return None
+
+
+def document_numbers(sentences: Sequence[Sentence]) -> list[int]:
+    """Number each sentence's document by `# newdoc`. Without such comments, each is its own."""
+    numbers, current, marked = [], -1, False
+    for sentence in sentences:
+        starts = "newdoc" in sentence.text and any(
+            sentence.comment(key) is not None for key in ("newdoc id", "newdoc")
+        )
+        marked = marked or starts
+        current += starts or not marked
+        numbers.append(current)
+    return numbers

@@ -1,0 +1,102 @@
+"""How large a batch is, and how a set of sentences is cut into batches."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Batching(Protocol):
+    """`lengths` always counts the words of each sentence."""
+
+    def count(self, lengths: np.ndarray) -> int:
+        """The number of batches that these sentences make."""
+
+    def cut(self, lengths: np.ndarray, rng: np.random.Generator, count: int | None) -> list[np.ndarray]:
+        """Positions in `lengths`, each once, in `count` batches or in the natural number."""
+
+    def budget(self, lengths: np.ndarray) -> tuple[np.ndarray, float]:
+        """For samplers that fill batches themselves: each sentence's cost, and the total that fills one."""
+
+
+def _split_evenly(order: np.ndarray, lengths: np.ndarray, count: int) -> list[np.ndarray]:
+    """Consecutive runs with nearly equal numbers of words, none empty."""
+    count = min(count, len(order))
+    filled = np.cumsum(lengths[order])
+    steps = np.arange(1, count)
+    cuts = np.searchsorted(filled, steps * filled[-1] / count, side="right")
+    cuts = np.clip(np.maximum.accumulate(cuts - steps), 0, len(order) - count) + steps
+    return np.split(order, cuts)
+
+
+@dataclass(frozen=True)
+class WordBatches:
+    """Random sentences, about `words` words to a batch."""
+
+    words: int
+
+    def count(self, lengths: np.ndarray) -> int:
+        return min(len(lengths), max(1, round(int(lengths.sum()) / self.words)))
+
+    def cut(self, lengths: np.ndarray, rng: np.random.Generator, count: int | None) -> list[np.ndarray]:
+        return _split_evenly(rng.permutation(len(lengths)), lengths, count or self.count(lengths))
+
+    def budget(self, lengths: np.ndarray) -> tuple[np.ndarray, float]:
+        # A batch closes with the sentence that crosses the line, so the line is drawn half a sentence early.
+        return lengths, self.words - float(lengths.mean()) / 2
+
+
+@dataclass(frozen=True)
+class SentenceBatches:
+    """Random sentences, `sentences` to a batch."""
+
+    sentences: int
+
+    def count(self, lengths: np.ndarray) -> int:
+        return -(-len(lengths) // self.sentences)
+
+    def cut(self, lengths: np.ndarray, rng: np.random.Generator, count: int | None) -> list[np.ndarray]:
+        order = rng.permutation(len(lengths))
+        if count:
+            return np.array_split(order, min(count, len(order)))
+        return np.split(order, range(self.sentences, len(order), self.sentences))
+
+    def budget(self, lengths: np.ndarray) -> tuple[np.ndarray, float]:
+        return np.ones_like(lengths), self.sentences
+
+
+@dataclass(frozen=True)
+class BucketBatches:
+    """Dakota et al. 2021: k-means buckets by length, each cut into max(1, round(tokens / `tokens`)).
+
+    A treebank thus gives about `buckets` batches whatever its size.
+    """
+
+    buckets: int
+    tokens: int
+
+    def _buckets(self, lengths: np.ndarray) -> list[tuple[np.ndarray, int]]:
+        values, inverse, weights = np.unique(lengths, return_inverse=True, return_counts=True)
+        size = min(self.buckets, len(values))
+        cluster = np.arange(len(values)) * size // len(values)
+        for _ in range(32):
+            centres = np.bincount(cluster, values * weights) / np.bincount(cluster, weights)
+            moved = np.abs(values[:, None] - centres).argmin(1)
+            if len(set(moved)) < size or (moved == cluster).all():
+                break
+            cluster = moved
+        members = [np.flatnonzero(cluster[inverse] == bucket) for bucket in range(size)]
+        return [(m, min(len(m), max(1, round(int((lengths[m] + 1).sum()) / self.tokens)))) for m in members]
+
+    def count(self, lengths: np.ndarray) -> int:
+        return sum(batches for _, batches in self._buckets(lengths))
+
+    def cut(self, lengths: np.ndarray, rng: np.random.Generator, count: int | None) -> list[np.ndarray]:
+        if count:
+            return _split_evenly(np.lexsort((rng.random(len(lengths)), lengths)), lengths, count)
+        buckets = self._buckets(lengths)
+        return [batch for members, n in buckets for batch in np.array_split(rng.permutation(members), n)]
+
+    def budget(self, lengths: np.ndarray) -> tuple[np.ndarray, float]:
+        # `tokens` is a ceiling that these buckets rarely reach; their mean size is the real budget.
+        return WordBatches(int(lengths.sum()) // self.count(lengths)).budget(lengths)

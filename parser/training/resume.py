@@ -1,0 +1,68 @@
+"""What a run keeps on disk so that it can continue after being killed."""
+
+import logging
+import pickle
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from treeshift.parser.files import replacing
+
+log = logging.getLogger(__name__)
+
+Weights = dict[str, Tensor]
+_QUICK_SECONDS, _COST_SHARE = 1.0, 0.1
+
+
+class ResumeStore:
+    """One state file, replaced atomically, and a file for each best checkpoint that it names."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._saved_at = self._cost = 0.0
+
+    def _weights_file(self, update: int) -> Path:
+        return self.folder / f"best-{update}.pt"
+
+    def save(self, state: dict[str, Any], checkpoints: Mapping[int, Weights]) -> None:
+        started = time.monotonic()
+        if self._cost > _QUICK_SECONDS and self._cost > _COST_SHARE * (started - self._saved_at):
+            return  # a large model on a fast GPU would otherwise spend most of its time saving
+        for update, weights in checkpoints.items():
+            if not self._weights_file(update).exists():
+                _write(self._weights_file(update), weights)
+        _write(self.folder / "state.pt", {**state, "checkpoints": list(checkpoints)})
+        self._keep_only(checkpoints)
+        self._saved_at = time.monotonic()
+        self._cost = self._saved_at - started
+
+    def load(self) -> tuple[dict[str, Any], dict[int, Weights]] | None:
+        found = None
+        try:
+            state = _read(self.folder / "state.pt")
+            found = state, {update: _read(self._weights_file(update)) for update in state["checkpoints"]}
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            if (self.folder / "state.pt").exists():
+                log.warning("The resume state is unreadable (%s); starting from the beginning.", error)
+        self._keep_only(found[1] if found else {})
+        return found
+
+    def _keep_only(self, checkpoints: Mapping[int, Weights]) -> None:
+        for stale in set(self.folder.glob("best-*.pt")) - set(map(self._weights_file, checkpoints)):
+            stale.unlink()
+
+
+def _write(path: Path, value: Any) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        try:
+            torch.save(value, file)
+        except RuntimeError as error:  # torch reports a full disk as a position mismatch
+            raise error.__context__ or error from None
+
+
+def _read(path: Path) -> Any:
+    return torch.load(path, map_location="cpu", weights_only=True)
