@@ -9,6 +9,7 @@ from torch.nn import functional
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
+from treeshift.parser.network.row_dots import row_dots
 
 
 class Roles(NamedTuple):
@@ -84,5 +85,5 @@ class Biaffines(nn.Module):
         if self.dozat:
             left, right = _with_one(left), _with_one(right)
         halfway = (left @ self.label.flatten(1)).view(len(words), -1, right.shape[1])
-        scores = torch.bmm(right[:, None], halfway.mT)[:, 0]
+        scores = row_dots(halfway, right)
         return scores if self.label_bias is None else scores + self.label_bias

@@ -13,34 +13,37 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treeshift.parser.network.lstm_kernels import backward_step, forward_step
+from treeshift.parser.network.small_product import row_products
 
-Step = tuple[int, tuple[int, int, int, int, int, int]]
+Products = Callable[[Tensor, Tensor, Any], Callable[[int, int], None]]
 
 
-def _steps(sizes: Sequence[int], direction: int) -> list[Step]:
-    """Each position in the order of travel, with the rows of it and of its two neighbours."""
-    spans = list(enumerate(zip(accumulate(sizes, initial=0), sizes)))[:: -1 if direction else 1]
-    edges = [(0, 0), *(span for _, span in spans), (0, 0)]
-    return [(time, (*span, *edges[n], *edges[n + 2])) for n, (time, span) in enumerate(spans)]
+def _steps(sizes: Sequence[int], direction: int) -> list[tuple[int, ...]]:
+    """In the order of travel: the first row and the size of each step, of the one before, and of the next."""
+    spans = list(zip(accumulate(sizes, initial=0), sizes))[:: -1 if direction else 1]
+    edges = [(0, 0), *spans, (0, 0)]
+    return [(*span, *edges[n], *edges[n + 2]) for n, span in enumerate(spans)]
 
 
 def run_direction(
     gates: Tensor,
-    add_recurrent: Callable[[Tensor, Tensor], object],
+    weight: Any,
     mask: Tensor,
     output: Tensor,
     sizes: Sequence[int],
     direction: int,
+    products: Products = row_products,
 ) -> tuple[Tensor, Tensor]:
     """Fill one half of `output` from projected inputs. Returns the cells and each step's incoming state."""
     hidden = mask.shape[1]
     cells, carried = gates.new_empty(len(gates), hidden), gates.new_zeros(len(gates), hidden)
     arrays = [tensor.numpy() for tensor in (gates, cells, carried, output, mask)]
-    gate_steps, carried_steps = gates.split(list(sizes)), carried.split(list(sizes))
-    for number, (time, rows) in enumerate(_steps(sizes, direction)):
-        if number:
-            add_recurrent(gate_steps[time], carried_steps[time])
-        forward_step(*arrays, direction * hidden, *rows)
+    add_recurrent = products(gates, carried, weight)
+    for step in _steps(sizes, direction):
+        at, size, _, size_before = step[:4]
+        if size_before:
+            add_recurrent(at, min(size, size_before))
+        forward_step(*arrays, direction * hidden, *step)
     return cells, carried
 
 
@@ -54,15 +57,7 @@ class CpuLayer(torch.autograd.Function):
         for direction in (0, 1):
             w_input, w_state, b_input, b_state = weights[4 * direction : 4 * direction + 4]
             gates = torch.addmm(b_input + b_state, inputs, w_input.T)
-            recurrent = w_state.T.contiguous()  # small products run faster from this layout
-            cells, carried = run_direction(
-                gates,
-                lambda step, state, weight=recurrent: step.addmm_(state, weight),  # type: ignore[misc]
-                masks[direction],
-                output,
-                sizes,
-                direction,
-            )
+            cells, carried = run_direction(gates, w_state.T, masks[direction], output, sizes, direction)
             ctx.states.append((gates, cells, carried))
         ctx.sizes = sizes
         ctx.save_for_backward(inputs, masks, *weights)
@@ -77,13 +72,14 @@ class CpuLayer(torch.autograd.Function):
         for direction in (0, 1):
             w_input, w_state = weights[4 * direction : 4 * direction + 2]
             gates, cells, carried = ctx.states.pop(0)  # overwritten below, so good for one pass only
-            mask, d_carried = masks[direction], torch.empty_like(carried)
+            mask, d_carried = masks[direction], torch.zeros_like(carried)
             arrays = [t.numpy() for t in (gates, cells, d_carried, d_output, mask, torch.zeros_like(mask))]
-            gate_steps, d_steps = gates.split(ctx.sizes), d_carried.split(ctx.sizes)
-            for number, (time, rows) in reversed(list(enumerate(_steps(ctx.sizes, direction)))):
-                backward_step(*arrays, direction * mask.shape[1], *rows)
-                if number:
-                    torch.mm(gate_steps[time], w_state, out=d_steps[time])
+            add_recurrent = row_products(d_carried, gates, w_state)
+            for step in reversed(_steps(ctx.sizes, direction)):
+                backward_step(*arrays, direction * mask.shape[1], *step)
+                at, size, _, size_before = step[:4]
+                if size_before:
+                    add_recurrent(at, min(size, size_before))
             d_inputs.addmm_(gates, w_input)
             d_bias = gates.sum(0)
             d_weights += [gates.T @ inputs, gates.T @ carried, d_bias, d_bias.clone()]
