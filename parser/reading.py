@@ -30,6 +30,7 @@ class Problem:
     line: int
     sentence: str
     message: str
+    block: int = 0  # the sentence's number in the file
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line} (sentence {self.sentence}): {self.message}."
@@ -75,7 +76,7 @@ def stream_conllu(lines: Lines, name: str, problems: list[Problem], *, trees: bo
         if sentence is None:
             label = comment_value(block, "sent_id") or f"no. {count}"
             label = label.encode(errors="replace").decode()
-            problems.extend(Problem(name, line, label, message) for line, message in found)
+            problems.extend(Problem(name, line, label, message, count) for line, message in found)
             continue
         if held is not None:
             yield held
@@ -166,7 +167,9 @@ def _row_problems(numbers: list[int], block: list[str], width: int) -> list[tupl
             found.append((number, "FORM is empty"))
         if row[0].isascii() and row[0].isdigit() and len(row[0]) < 10:
             if row[0] == "1" and expected > 1:
-                found.append((number, "word ids start again at 1: a blank line is missing before this sentence"))
+                found.append(
+                    (number, "word ids start again at 1: a blank line is missing before this sentence")
+                )
             elif row[0] != str(expected):
                 found.append((number, f"word id {row[0]} stands where {expected} should"))
             expected, count = int(row[0]) + 1, count + 1

@@ -57,7 +57,6 @@ class Example:
     heads: np.ndarray | None = None
     labels: np.ndarray | None = None
     features: np.ndarray | None = None  # [1 + words, layers, width], from a frozen encoder
-    pieces: list[list[int]] | None = None  # word pieces, filled in on first use
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -142,4 +141,6 @@ def _label_set(sentences: Sequence[Sentence], subtypes: bool) -> LabelSet:
     if not subtypes:
         seen = {(universal(label), root) for label, root in seen}
     names = sorted({label for label, _ in seen})
-    return LabelSet(names, [(name, True) in seen for name in names], [(name, False) in seen for name in names])
+    return LabelSet(
+        names, [(name, True) in seen for name in names], [(name, False) in seen for name in names]
+    )

@@ -28,7 +28,7 @@ class Architecture:
     input_dropout: float = 0.0  # the first LSTM layer's input
     dropout: float = 0.0  # later layers' inputs and the encoder's output
     recurrent_dropout: float = 0.0
-    lstm_init: str = "orthogonal"
+    init: str = "orthogonal"  # of the LSTM and the MLPs; or "uniform", torch's default
 
     head: str = "dozat"  # or "machamp"
     arc_dim: int = 128

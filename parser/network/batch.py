@@ -14,6 +14,13 @@ from torch import Tensor
 from treeshift.parser.vocabulary import Example
 
 
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    host = torch.from_numpy(array)
+    if device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
+        return host.pin_memory().to(device, non_blocking=True)
+    return host.to(device)
+
+
 class Part(NamedTuple):
     """Sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
 
@@ -37,10 +44,7 @@ class Batch:
         self.words = len(self._sentence) - len(examples)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        host = torch.from_numpy(array)
-        if self.device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
-            return host.pin_memory().to(self.device, non_blocking=True)
-        return host.to(self.device)
+        return to_device(array, self.device)
 
     def joined(self, field: str) -> Tensor:
         return self.tensor(np.concatenate([getattr(example, field) for example in self.examples]))

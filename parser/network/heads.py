@@ -34,7 +34,7 @@ class RoleMLPs(nn.Module):
         self.linear = nn.Linear(width, sum(self.widths))
         self.dropout = shape.mlp_dropout
         self.activation = nn.LeakyReLU(0.1) if shape.head == "dozat" else nn.ELU()
-        if shape.head == "dozat":
+        if shape.init == "orthogonal":
             nn.init.zeros_(self.linear.bias)
             for block in self.linear.weight.detach().split(self.widths):
                 nn.init.orthogonal_(block)

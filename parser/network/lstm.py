@@ -42,7 +42,7 @@ class BiLSTM(nn.Module):
         self.shape = shape
         self.width = 2 * shape.lstm_hidden
         widths = [width] + [self.width] * (shape.lstm_layers - 1)
-        self.layers = nn.ModuleList(Layer(inputs, shape.lstm_hidden, shape.lstm_init) for inputs in widths)
+        self.layers = nn.ModuleList(Layer(inputs, shape.lstm_hidden, shape.init) for inputs in widths)
 
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
         """[tokens, width] to [tokens, 2 * hidden]."""

@@ -14,6 +14,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from treeshift.parser.network.batch import to_device
+
 log = logging.getLogger(__name__)
 
 _CHUNK = 8
@@ -35,7 +37,13 @@ def _forward_chunk(projected: Tensor, weight: Tensor, masks: Tensor, state: Tens
 
 
 def _backward_chunk(
-    gates: Tensor, cells: Tensor, d_out: Tensor, weight: Tensor, masks: Tensor, d_state: Tensor, d_cell: Tensor
+    gates: Tensor,
+    cells: Tensor,
+    d_out: Tensor,
+    weight: Tensor,
+    masks: Tensor,
+    d_state: Tensor,
+    d_cell: Tensor,
 ) -> Tensors:
     """`cells` starts with the one before the chunk. Returns the gates' gradient and what is carried back."""
     d_gates = []
@@ -113,8 +121,7 @@ def chunked_layer(inputs: Tensor, masks: Tensor, sizes: Sequence[int], weights: 
     row = np.concatenate([np.arange(size) for size in sizes])
     # The backward direction reads each sentence reversed, so that padding always comes last.
     times = np.stack([time, np.bincount(row)[row] - 1 - time], 1)
-    places = torch.from_numpy(((2 * times + [0, 1]) * rows + row[:, None]).ravel())
-    places = (places.pin_memory() if inputs.is_cuda else places).to(inputs.device, non_blocking=True)
+    places = to_device(((2 * times + [0, 1]) * rows + row[:, None]).ravel(), inputs.device)
 
     bias = torch.cat([weights[2] + weights[3], weights[6] + weights[7]])
     projected = torch.nn.functional.linear(inputs, torch.cat([weights[0], weights[4]]), bias)

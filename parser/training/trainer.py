@@ -79,7 +79,11 @@ class Trainer:
         self.network, self.examples, self.pool, self.sampler = network, examples, pool, sampler
         self.weighting = weighting.to(network.device)
         self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
-        groups: dict[str, list[torch.Tensor]] = {"main": [*weighting.parameters()], "words": [], "encoder": []}
+        groups: dict[str, list[torch.Tensor]] = {
+            "main": [*weighting.parameters()],
+            "words": [],
+            "encoder": [],
+        }
         for name, parameter in network.named_parameters():
             group = "encoder" if name.startswith("encoder.pretrained.") else "main"
             groups["words" if name == "encoder.words.weight" else group].append(parameter)
@@ -172,7 +176,9 @@ class Trainer:
         if not math.isfinite(sum(losses) + float(weights_sum)):
             raise DivergedError(f"Training diverged to NaN by update {progress.updates}. Try a lower rate.")
         with self.average.applied():
-            counts = {n: scoring.count(d.sentences, self.network.parse(d.examples)) for n, d in self.dev.items()}
+            counts = {
+                n: scoring.count(d.sentences, self.network.parse(d.examples)) for n, d in self.dev.items()
+            }
             self._keep_best(counts)
         progress.seconds += time.monotonic() - self._clocks[0]
         progress.cpu_seconds += time.process_time() - self._clocks[1]
@@ -202,7 +208,11 @@ class Trainer:
         scores[JOINT] = 100 * right / sum(sum(count.words) for count in counts.values())
         for name, las in scores.items():
             if name not in progress.best or las > progress.best[name]["las"]:
-                progress.best[name] = {"las": las, "updates": progress.updates, "sentences": progress.sentences}
+                progress.best[name] = {
+                    "las": las,
+                    "updates": progress.updates,
+                    "sentences": progress.sentences,
+                }
         wanted = {best["updates"] for best in progress.best.values()}
         self.checkpoints = {update: kept for update, kept in self.checkpoints.items() if update in wanted}
         if progress.updates in wanted:

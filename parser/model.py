@@ -1,0 +1,128 @@
+"""The Python interface to a saved model."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from conllu.models import Token, TokenList
+
+from treeshift.parser.devices import pick_device
+from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.frozen import FrozenFeatures
+from treeshift.parser.network.biaffine import Network
+from treeshift.parser.network.quantised import quantise
+from treeshift.parser.sentence import MAX_WORDS, Sentence, Tree
+from treeshift.parser.storage import Route, SavedModel
+
+_CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
+_BLANK = dict.fromkeys(("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"))
+
+
+class Parser:
+    def __init__(self, network: Network, route: Route) -> None:
+        self.network, self.route = network, route
+        shape = network.shape
+        self._frozen = None
+        if shape.frozen_model:
+            sizes = shape.frozen_layers, shape.frozen_pieces
+            self._frozen = FrozenFeatures(shape.frozen_model, *sizes, network.device)
+
+    @classmethod
+    def load(
+        cls,
+        run: str | Path,
+        *,
+        task: str | None = None,
+        device: str = "auto",
+        joint: bool = False,
+        quantised: bool = False,
+    ) -> "Parser":
+        """Load a run directory or its `model` folder.
+
+        task: the treebank whose head and best checkpoint to use; by default the small one.
+        joint: use the one checkpoint that was best for all treebanks together.
+        quantised: parse with 8-bit weights, on the CPU.
+        """
+        saved = SavedModel(run)
+        route = saved.routes.get(task or saved.default)
+        if route is None:
+            raise SettingsError(f"This model has no task {task!r}. It has: {', '.join(saved.routes)}.")
+        if quantised and device not in ("auto", "cpu"):
+            raise SettingsError(f"Quantised parsing runs on the CPU, not on {device}.")
+        network = saved.network(saved.joint if joint else route.checkpoint)
+        if quantised:
+            quantise(network)
+        return cls(network.to(pick_device("cpu" if quantised else device)), route)
+
+    @property
+    def tag_column(self) -> str | None:
+        """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
+        return self.network.vocabulary.tag_column
+
+    def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
+        """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
+
+        tags: one list per sentence, for a model that reads tags and input that has none.
+        """
+        given = list(sentences)
+        if isinstance(sentences, str | TokenList) or any(isinstance(item, str) for item in given):
+            raise DataError('parse() takes a list of sentences, each a list of words: [["Hello", "there"]].')
+        parsed = [_token_list(item) for item in given]
+        words = [[token for token in tokens if isinstance(token["id"], int)] for tokens in parsed]
+        if tags is not None:
+            tag_lists = [list(row) for row in tags]
+            if list(map(len, tag_lists)) != list(map(len, words)):
+                raise DataError("tags must hold one list per sentence, with one tag per word.")
+            for tokens, row in zip(words, tag_lists):
+                for token, tag in zip(tokens, row):
+                    token[self.tag_column or "xpos"] = tag
+        inputs = [_sentence(tokens, number) for number, tokens in enumerate(words, 1)]
+        for tokens, (_, tree) in zip(words, self.stream(inputs)):
+            for token, head, label in zip(tokens, *tree):
+                token.update(head=head, deprel=label, deps=None)
+        return parsed
+
+    def stream(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Tree]]:
+        """Parse any number of sentences, in order, in constant memory."""
+        chunk: list[Sentence] = []
+        words = 0
+        for number, sentence in enumerate(sentences, 1):
+            self._require_tags(sentence, number)
+            chunk.append(sentence)
+            words += len(sentence)
+            if words >= _CHUNK_WORDS:
+                yield from zip(chunk, self._trees(chunk))
+                chunk, words = [], 0
+        yield from zip(chunk, self._trees(chunk))
+
+    def _require_tags(self, sentence: Sentence, number: int) -> None:
+        column = self.tag_column
+        if column and not sentence.has_tags(column) and "_" not in self.network.vocabulary.tags:
+            place = f" (line {sentence.line})" if sentence.line else ""
+            raise DataError(
+                f"This model needs {column.upper()} tags, and sentence {number}{place} has none. Tag the "
+                "input first, or train a model without tags (embedding=word, word_char or bert)."
+            )
+
+    def _trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
+        if self._frozen:
+            for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):
+                example.features = features
+        return self.network.parse(examples)
+
+
+def _token_list(item: Any) -> TokenList:
+    if isinstance(item, TokenList):
+        return copy.deepcopy(item)
+    return TokenList([Token(_BLANK, id=number, form=form) for number, form in enumerate(item, 1)])
+
+
+def _sentence(tokens: Sequence[Token], number: int) -> Sentence:
+    if not 0 < len(tokens) <= MAX_WORDS:
+        raise DataError(f"Sentence {number} has {len(tokens):,} words; it needs 1 to {MAX_WORDS:,}.")
+    if not all(isinstance(token["form"], str) for token in tokens):
+        raise DataError(f"Sentence {number} holds a word that is not a string.")
+    forms, upos, xpos = ([token.get(key) or "_" for token in tokens] for key in ("form", "upos", "xpos"))
+    return Sentence.from_words(forms, upos=upos, xpos=xpos)

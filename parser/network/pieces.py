@@ -1,0 +1,67 @@
+"""Words to word pieces, in windows that fit a transformer, so that every word gets a vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+_DEFAULT_WINDOW = 512
+
+
+@dataclass(frozen=True)
+class Window:
+    """Piece ids with their special tokens. `owners` gives each piece's token, or -1 if it is only context.
+
+    Tokens count within the sentence: 0 is the root, which owns the first window's first piece.
+    """
+
+    ids: list[int]
+    owners: list[int]
+
+
+class Splitter:
+    def __init__(self, tokenizer: Any, config: Any) -> None:
+        self.tokenizer = tokenizer
+        bare = tokenizer("a", add_special_tokens=False)["input_ids"]
+        framed = tokenizer("a")["input_ids"]
+        at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
+        self.prefix, self.suffix = framed[:at], framed[at + len(bare) :]
+        unknown = tokenizer.unk_token_id
+        self.unknown = bare[0] if unknown is None else unknown
+        positions = getattr(config, "max_position_embeddings", None) or _DEFAULT_WINDOW
+        stated = tokenizer.model_max_length
+        # RoBERTa keeps two positions for itself, which only its tokenizer's limit admits.
+        limit = stated if stated <= positions else positions - 2 * ("roberta" in config.model_type)
+        self.room = min(limit, _DEFAULT_WINDOW) - len(self.prefix) - len(self.suffix)
+        self._known: dict[str, list[int]] = {}
+
+    def pieces(self, forms: Sequence[str]) -> list[list[int]]:
+        """Each word's pieces. A word that gives none, such as a zero-width space, gets the unknown piece."""
+        if len(self._known) > 200_000:
+            self._known.clear()
+        if new := list(set(forms) - self._known.keys()):
+            # The space tells byte-level tokenizers that a word starts here; others ignore it.
+            encoded = self.tokenizer([" " + form for form in new], add_special_tokens=False, verbose=False)
+            self._known.update((form, ids or [self.unknown]) for form, ids in zip(new, encoded["input_ids"]))
+        return [self._known[form] for form in forms]
+
+    def windows(self, forms: Sequence[str], most: int | None = None) -> list[Window]:
+        """Overlapping windows; a piece is owned where it has most context. `most` caps a word's pieces."""
+        words = [pieces[:most] for pieces in self.pieces(forms)]
+        ids = [piece for word in words for piece in word]
+        owners = [token for token, word in enumerate(words, 1) for _ in word]
+        last = max(0, len(ids) - self.room)
+        starts = [*range(0, last, max(1, self.room // 2)), last]
+        edges = [0, *((start + self.room + after) // 2 for start, after in pairwise(starts)), len(ids)]
+        windows = []
+        for start, low, high in zip(starts, edges, edges[1:]):
+            span = range(start, min(len(ids), start + self.room))
+            front = [0 if start == 0 and n == 0 else -1 for n in range(len(self.prefix))]
+            owned = [owners[piece] if low <= piece < high else -1 for piece in span]
+            windows.append(
+                Window(
+                    [*self.prefix, *ids[span.start : span.stop], *self.suffix],
+                    [*front, *owned, *[-1] * len(self.suffix)],
+                )
+            )
+        return windows
