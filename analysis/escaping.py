@@ -1,0 +1,39 @@
+"""Users' names and words stay text in every format that would otherwise interpret them."""
+
+import re
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    **{character: "\\" + character for character in "&%$#_{}"},
+}
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
+
+
+def csv_text(text: str) -> str:
+    """A spreadsheet runs a cell that starts with = + - or @, unless an apostrophe comes first."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def from_csv_text(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def file_stem(text: str) -> str:
+    return re.sub(r"[^\w.+-]+", "_", text).strip("_.")[:150]

@@ -1,0 +1,3 @@
+# @package _global_
+# This machine, with `workers` processes.
+{}

@@ -1,0 +1,2 @@
+# Words alone.
+name: word

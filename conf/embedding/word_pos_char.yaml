@@ -1,0 +1,4 @@
+# Words, gold tags and spelling.
+name: word_pos_char
+tags: xpos
+characters: true

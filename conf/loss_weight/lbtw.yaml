@@ -1,0 +1,4 @@
+# Loss-balanced task weighting (Liu, Liang and Gitter 2019).
+name: lbtw
+_target_: treeshift.parser.training.weighting.LossBalanced
+alpha: 0.5

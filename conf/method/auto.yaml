@@ -1,0 +1,3 @@
+# @package _global_
+# mtl_shared; but pooled when mu is set, and over cross-validated domains unless the losses are weighted.
+method: null

@@ -1,0 +1,2 @@
+# One head on all the data.
+name: pooled

@@ -1,0 +1,3 @@
+# The small treebank alone.
+name: stl_small
+trains_on: small

@@ -1,0 +1,43 @@
+"""Samplers and weightings, named in the config by `_target_` and built from its other keys."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from treeshift.parser.errors import SettingsError
+
+_NOT_ARGUMENTS = ("_target_", "name", "favour")
+
+
+def _locate(key: str, node: Mapping[str, Any]) -> Any:
+    module, _, name = str(node.get("_target_", "")).rpartition(".")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SettingsError(f"{key}._target_: cannot import {node.get('_target_')!r} ({error}).") from None
+
+
+def _arguments(node: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in node.items() if name not in _NOT_ARGUMENTS and value is not None}
+
+
+def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
+    try:
+        return _locate(key, node)(*positional, **_arguments(node))
+    except SettingsError as error:
+        raise SettingsError(str(error) if str(error).startswith(key) else f"{key}: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise SettingsError(f"{key} cannot be built from {_arguments(node)}: {error}.") from None
+
+
+def requires(key: str, node: Mapping[str, Any], argument: str) -> bool:
+    parameter = inspect.signature(_locate(key, node)).parameters.get(argument)
+    return parameter is not None and parameter.default is parameter.empty
+
+
+def identity(key: str, node: Mapping[str, Any]) -> dict[str, Any]:
+    """The node without arguments at their defaults, so that a new argument keeps old hashes."""
+    parameters = inspect.signature(_locate(key, node)).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    return {name: value for name, value in node.items() if value is not None and value != defaults.get(name)}

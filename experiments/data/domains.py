@@ -1,0 +1,115 @@
+"""Sorting sentences into domains: by file, or by a pattern on a comment."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from treeshift.experiments.data.treebanks import Library, digest, origin_of, raise_together
+from treeshift.experiments.schema import PairingConfig
+from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.sentence import Sentence, document_numbers
+
+
+@dataclass(eq=False)
+class Domain:
+    sentences: list[Sentence] = field(default_factory=list)
+    documents: list[int] = field(default_factory=list)  # numbered across the whole collection
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    domains: dict[str, Domain]
+    version: str
+    origins: dict[str, dict[str, Any]]
+
+    @cached_property
+    def tag_columns(self) -> set[str]:
+        groups = [domain.sentences for domain in self.domains.values()]
+        return {c for c in ("xpos", "upos") if all(any(s.has_tags(c) for s in group) for group in groups)}
+
+
+def collect(config: PairingConfig, library: Library, *, skip_bad: bool = False) -> Collection:
+    try:
+        pattern = re.compile(config.pattern)
+    except re.error as error:
+        raise SettingsError(f"pairing.pattern is not a regular expression: {error}.") from None
+    if not (config.sources or config.files or config.corpus):
+        raise SettingsError(
+            "Name the domains' data: +pairing.files.NAME=PATH for each, or pairing.corpus=[PATH]."
+        )
+    texts: list[tuple[str | None, Sequence[Sentence]]] = []
+    origins, versions, errors = {}, [], []
+    for key, source in config.sources.items():
+        try:
+            treebank = library.treebank(source, f"pairing.sources.{key}", skip_bad=skip_bad)
+        except DataError as error:
+            errors.append(error)
+            continue
+        texts += [(None, sentences) for sentences in treebank.splits.values()]
+        origins[treebank.name] = treebank.origin
+        versions.append(treebank.version)
+    for name, path in [*sorted(config.files.items()), *((None, path) for path in config.corpus)]:
+        try:
+            file = library.file(Path(path), skip_bad=skip_bad)
+        except DataError as error:
+            errors.append(error)
+            continue
+        texts.append((name, file.sentences))
+        origins[name or f"corpus{len(texts)}"] = origin_of({"all": file}, {})
+        versions += [name or "", file.checksum]
+    raise_together(errors)
+
+    domains: dict[str, Domain] = {}
+    offset = 0
+    for name, sentences in texts:
+        documents = document_numbers(sentences)
+        names = [name] * len(sentences) if name else _match(sentences, documents, config.comment, pattern)
+        for sentence, document, found in zip(sentences, documents, names):
+            if found and (not config.keep or found in config.keep):
+                domain = domains.setdefault(found, Domain())
+                domain.sentences.append(sentence)
+                domain.documents.append(offset + document)
+        offset += documents[-1] + 1
+    _check(domains, config)
+    return Collection(dict(sorted(domains.items())), digest([*versions, *_summary(domains)]), origins)
+
+
+def _match(
+    sentences: Sequence[Sentence], documents: Sequence[int], comment: str, pattern: re.Pattern[str]
+) -> list[str | None]:
+    """A comment holds for the rest of its document, since many treebanks state the genre only once."""
+    names: list[str | None] = []
+    for index, sentence in enumerate(sentences):
+        value = sentence.comment(comment)
+        if value is None:
+            names.append(names[-1] if index and documents[index] == documents[index - 1] else None)
+        else:
+            found = pattern.search(value)
+            names.append(found.group(1 if pattern.groups else 0) if found else None)
+    return names
+
+
+def _summary(domains: dict[str, Domain]) -> list[str]:
+    """Which sentences went where, so that the version ignores how the pattern was spelled."""
+    return [f"{name} {domain.documents}" for name, domain in sorted(domains.items())]
+
+
+def _check(domains: dict[str, Domain], config: PairingConfig) -> None:
+    sizes = Counter({name: len(domain.sentences) for name, domain in domains.items()})
+    rule = f"`# {config.comment}` against pairing.pattern={config.pattern}"
+    if absent := [name for name in config.keep if name not in domains]:
+        raise DataError(
+            f"pairing.keep names {', '.join(absent)}, but matching {rule} finds no such sentences."
+        )
+    if len(domains) < 2:
+        raise DataError(f"At least two domains are needed; found {dict(sizes) or 'none'}, matching {rule}.")
+    needed = config.sentences or config.n_folds
+    if short := [f"{name} ({size})" for name, size in sizes.most_common() if size < needed]:
+        raise DataError(
+            f"{len(short)} domains have fewer than {needed} sentences: {', '.join(short[:8])}. "
+            "Choose domains with pairing.keep, or check pairing.comment, pairing.pattern and pairing.sentences."
+        )

@@ -1,0 +1,224 @@
+"""From a pairing's settings to the sentences that a run trains on and is scored on."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+from treeshift.experiments.data.domains import collect
+from treeshift.experiments.data.folds import Folds
+from treeshift.experiments.data.treebanks import Library, digest, raise_together, shuffled
+from treeshift.experiments.schema import Config
+from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
+from treeshift.parser.sentence import Sentence, document_numbers
+
+T = TypeVar("T")
+OTHERS = "others"  # the large side of a cross-validated pairing
+_NAME = re.compile(r"[^/\\\x00-\x1f]{1,60}")
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("TREESHIFT_CACHE") or platformdirs.user_cache_dir("treeshift"))
+
+
+def data_root(data_dir: str | None) -> Path:
+    return Path(data_dir or os.environ.get("TREESHIFT_DATA") or cache_root() / "ud").expanduser()
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One domain's share of a run."""
+
+    name: str
+    train: list[Sentence]
+    dev: list[Sentence]
+    test: list[Sentence]
+    documents: dict[str, list[int]]  # of dev and test, by split
+
+    @cached_property
+    def evaluation(self) -> str:
+        """Runs with the same value were scored on the same sentences."""
+        return digest([*(s.text for s in self.dev), "test", *(s.text for s in self.test)])
+
+    @cached_property
+    def words(self) -> int:
+        return sum(map(len, self.train))
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """What one head can learn from: a treebank, or all the other domains together."""
+
+    name: str
+    parts: list[Part]
+    identity: dict[str, Any]
+    origins: dict[str, dict[str, Any]]
+
+    @cached_property
+    def whole(self) -> Part:
+        if len(self.parts) == 1 and self.parts[0].name == self.name:
+            return self.parts[0]
+        train, dev, test = (
+            [s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test")
+        )
+        documents = {split: [n for p in self.parts for n in p.documents[split]] for split in ("dev", "test")}
+        return Part(self.name, train, dev, test, documents)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    sides: dict[str, Side]  # "large", any extras, "small"
+    tag_columns: set[str]
+    folds: dict[str, Any] | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+class Pairings:
+    """Builds pairings, remembering everything that a sweep's runs have in common."""
+
+    def __init__(self, *, downloads: bool) -> None:
+        self.downloads = downloads
+        self._memory: dict[Any, Any] = {}
+
+    def _once(self, key: Any, build: Callable[[], T]) -> T:
+        if key not in self._memory:
+            try:
+                self._memory[key] = build()
+            except TreeshiftError as error:
+                self._memory[key] = error
+        if isinstance(self._memory[key], TreeshiftError):
+            raise self._memory[key].with_traceback(None)
+        return self._memory[key]
+
+    def get(self, config: Config, *, small_only: bool = False) -> Pairing:
+        """With `small_only`, the other treebanks need not exist."""
+        root = data_root(config.data_dir)
+        library = self._once(root, lambda: Library(root, downloads=self.downloads))
+        source = (root, repr(config.pairing), config.skip_bad)
+        seed = config.seed if config.subset == "random" else None
+        choice = (config.domain, config.fold, config.folds, config.folds_dir, config.leak)
+        key = (source, choice, config.size, config.small_size, seed, small_only)
+        if config.pairing.cross_validate:
+            return self._once(key, lambda: self._cross_validated(config, library, source, seed))
+        return self._once(key, lambda: self._treebanks(config, library, source, seed, small_only))
+
+    def _treebanks(
+        self, config: Config, library: Library, source: Any, seed: int | None, alone: bool
+    ) -> Pairing:
+        settings = config.pairing
+        roles = {"large": settings.large, **{f"extra.{k}": v for k, v in settings.extra.items()}}
+        sides, notices, errors, columns = {}, [], [], {"xpos", "upos"}
+        for role, place in {**roles, "small": settings.small}.items():
+            unused = alone and role != "small"
+            if unused and (place.ud or not (place.train or place.file or place.dir)):
+                continue
+            options: dict[str, Any] = {"skip_bad": config.skip_bad, "seed": settings.split_seed}
+            try:
+                treebank = self._once(
+                    (source, role), partial(library.treebank, place, f"pairing.{role}", **options)
+                )
+            except DataError as error:
+                errors += [] if unused else [error]
+                continue
+            columns &= treebank.tag_columns  # also of a user's unused treebank, so that baselines compare
+            if unused:
+                continue
+            name, origin, train = treebank.name, treebank.origin, treebank.splits["train"]
+            key, size, cap = "size", config.size if role == "large" else "full", None
+            if role == "small":
+                key, size, cap = "small_size", config.small_size, settings.small_eval_cap
+                size = size or min(settings.small_train_cap or len(train), len(train))
+            train, identity = _subset(train, size, seed, key, name, notices)
+            dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
+            part = Part(
+                name, train, dev, test, {"dev": document_numbers(dev), "test": document_numbers(test)}
+            )
+            identity |= {"name": name, "version": treebank.version, "evaluation": part.evaluation}
+            sides[role] = Side(name, [part], identity, {name: origin})
+            notices += _origin_notices(sides[role].origins)
+        raise_together(errors)
+        _check_names([side.name for side in sides.values()])
+        return Pairing(sides, columns, None, notices)
+
+    def _cross_validated(self, config: Config, library: Library, source: Any, seed: int | None) -> Pairing:
+        settings, kind = config.pairing, config.folds or ("authors" if config.folds_dir else "sentence")
+        collection = self._once(source, lambda: collect(settings, library, skip_bad=config.skip_bad))
+        lists = Path(config.folds_dir).expanduser() if config.folds_dir else None
+        sizes = {"count": settings.n_folds, "size": settings.sentences, "seed": settings.split_seed}
+        folds = self._once((source, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
+        _check_names([*collection.domains, OTHERS])
+        target = config.domain or settings.default_domain
+        if target is None or target not in collection.domains:
+            raise SettingsError(f"domain must be one of {', '.join(collection.domains)}, got {target!r}.")
+        notices = _origin_notices(collection.origins)
+
+        def part(name: str, train: list[int]) -> Part:
+            domain, fold = collection.domains[name], folds.fold(name, config.fold)
+            chosen = ([domain.sentences[index] for index in split] for split in (train, fold.dev, fold.test))
+            documents = {s: [domain.documents[index] for index in getattr(fold, s)] for s in ("dev", "test")}
+            return Part(name, *chosen, documents)  # type: ignore[call-arg,arg-type]
+
+        trains = {name: folds.fold(name, config.fold).train for name in collection.domains}
+        if config.leak:
+            trains[target] = folds.leaky_train(target, config.fold)
+        own, small = _subset(
+            trains.pop(target), config.small_size or "full", seed, "small_size", target, notices
+        )
+        # The other domains take turns, so that a smaller `size` keeps them balanced.
+        turns = sorted(
+            (place, name, index) for name, train in trains.items() for place, index in enumerate(train)
+        )
+        taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
+        others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
+        shared = {"version": folds.version}
+        small |= {"name": target, **shared} | ({"leak": True} if config.leak else {})
+        sides = {
+            "large": Side(
+                OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins
+            ),
+            "small": Side(target, [part(target, own)], small, collection.origins),
+        }
+        return Pairing(sides, collection.tag_columns, {"kind": kind, "fold": config.fold}, notices)
+
+
+def _subset(
+    items: list[T], size: Any, seed: int | None, key: str, name: str, notices: list[str]
+) -> tuple[list[T], dict[str, Any]]:
+    """The first `size` items, or with a seed the first of one permutation, so that sizes nest."""
+    if size == "full" or size >= len(items):
+        if size != "full" and size > len(items):
+            notices.append(
+                f"{key}={size} is more than the {len(items):,} training sentences of {name}: using full."
+            )
+        return items, {"size": "full"}
+    if seed is None:
+        return items[:size], {"size": size}
+    chosen = sorted(shuffled(len(items), "subset", seed)[:size])
+    return [items[index] for index in chosen], {"size": size, "subset": "random"}
+
+
+def _origin_notices(origins: dict[str, dict[str, Any]]) -> list[str]:
+    notices = []
+    for name, origin in origins.items():
+        if origin["stand_in"]:
+            notices.append(f"{name} is a stand-in ({origin['stand_in']}); results will say so.")
+        if origin["skipped"]:
+            notices.append(
+                f"Skipped {origin['skipped']:,} bad sentences of {name}; `treeshift data check` lists them."
+            )
+    return notices
+
+
+def _check_names(names: list[str]) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name) or name == "joint":
+            raise SettingsError(
+                f"{name!r} cannot name a treebank: use up to 60 characters, no slash, not 'joint'."
+            )
+    if len({name.lower() for name in names}) < len(names):
+        raise SettingsError(f"Treebanks need distinct names, got {', '.join(names)}. Set pairing.small.name.")

@@ -1,0 +1,73 @@
+"""Progress bars on a terminal, plain lines anywhere else."""
+
+import logging
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class _Lines(logging.Handler):
+    """Looks up stderr for each line, so that a live display can put it above the bars."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+@cache
+def log_to_console() -> None:
+    logger = logging.getLogger("treeshift")
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.addHandler(_Lines(logging.INFO))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
+
+
+def file_size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def bars() -> "Progress":
+    """Rows of description, bar and `note`. They draw nothing unless stderr is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+    from rich.table import Column
+
+    return Progress(
+        TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=50)),
+        BarColumn(bar_width=16),
+        TextColumn("{task.fields[note]}", markup=False),
+        console=Console(stderr=True, soft_wrap=True),
+        disable=not sys.stderr.isatty(),
+        transient=True,
+        refresh_per_second=4,
+    )
+
+
+class Meter:
+    """One bar, for a download."""
+
+    def __init__(self, name: str, total: int | None) -> None:
+        self._bars = bars()
+        self._task = self._bars.add_task(name, total=total, note="")
+
+    def __enter__(self) -> Self:
+        if not self._bars.disable:
+            self._bars.start()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def update(self, size: int) -> None:
+        self._bars.update(self._task, completed=size, note=file_size(size))

@@ -1,0 +1,150 @@
+"""Expanding overrides and presets into configs, without composing each one.
+
+Hydra takes about a tenth of a second to compose a config. It is asked only once for each
+combination of config groups; plain values are then set on that config, through the schema.
+"""
+
+import copy
+import difflib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+
+from treeshift.experiments.launch.overrides import parse
+from treeshift.experiments.schema import Config
+from treeshift.parser.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Axis:
+    key: str
+    lines: list[str]  # one override for each value
+    values: list[Any]
+    composed: bool  # Hydra must apply it: a group, or a key that is added, deleted or merged into
+
+
+@dataclass(frozen=True)
+class Point:
+    overrides: list[str]
+    config: dict[str, Any]
+
+
+class Grid:
+    """`hydra_overrides` go into every composition: a search path, or axes of the sweeper."""
+
+    def __init__(self, loader: ConfigLoader, hydra_overrides: Sequence[str] = ()) -> None:
+        self.loader, self.hydra_overrides = loader, hydra_overrides
+        self._groups = set(loader.list_groups(""))
+        self._axes: dict[str, Axis] = {}
+
+    def compose(self, lines: Sequence[str]) -> DictConfig:
+        try:
+            return self.loader.load_configuration("config", [*self.hydra_overrides, *lines], RunMode.MULTIRUN)
+        except HydraException as error:
+            raise SettingsError(explain(error)) from None
+
+    def points(self, arguments: Sequence[str]) -> Iterator[Point]:
+        """The command line's axes replace a preset's. Each preset in `+experiment=a,b` gives its whole grid."""
+        given = self._parse(arguments)
+        for outer in _combinations([axis for axis in given.values() if axis.composed]):
+            base = self.compose(outer)
+            for grid in base.hydra.sweeper.get("grids") or [{}]:
+                axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
+                groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
+                for inner in _combinations(groups):
+                    config = self.compose([*inner, *outer]) if inner else copy.deepcopy(base)
+                    values = self._preset(config.hydra.sweeper.params) | axes | given
+                    yield from _vary(config, [*inner, *outer], [a for a in values.values() if not a.composed])
+
+    def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
+        return self._parse(
+            [f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()]
+        )
+
+    def _parse(self, lines: Sequence[str]) -> dict[str, Axis]:
+        for line in lines:
+            if line not in self._axes:
+                self._axes[line] = self._axis(line)
+        return {self._axes[line].key: self._axes[line] for line in lines}
+
+    def _axis(self, line: str) -> Axis:
+        override = parse(line)
+        key, lines = override.key_or_group, [line]
+        if override.is_sweep_override():
+            if not override.is_discrete_sweep():
+                raise SettingsError(
+                    f"{line}: sweep over a list of values or a range(); for a search, see `treeshift tune`."
+                )
+            lines = [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+            if not lines:
+                raise SettingsError(f"{line} holds no values.")
+        values = [parse(each).value() for each in lines]
+        composed = key in self._groups or key.startswith("hydra") or line.startswith(("+", "~"))
+        return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))
+
+
+def _combinations(axes: Sequence[Axis]) -> Iterator[list[str]]:
+    return map(list, itertools.product(*(axis.lines for axis in axes)))
+
+
+def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterator[Point]:
+    """Only the sections that an axis or an interpolation can change are converted again for each point."""
+    keys = [str(key) for key in config if key != "hydra"]
+    if unknown := [key for key in keys if key not in Config.__dataclass_fields__]:
+        raise SettingsError(unknown_key(unknown[0]))
+
+    def plain(key: str, *, resolve: bool = True) -> Any:
+        node = config[key]
+        return OmegaConf.to_container(node, resolve=resolve) if OmegaConf.is_config(node) else node
+
+    linked = {
+        key
+        for key in keys
+        if OmegaConf.is_interpolation(config, key) or "${" in str(plain(key, resolve=False))
+    }
+    linked |= {axis.key.partition(".")[0] for axis in axes if "${" in str(axis.values)}
+    current: dict[str, Any] = {}
+    before: Sequence[int] = [-1] * len(axes)
+    for choice in itertools.product(*(range(len(axis.lines)) for axis in axes)):
+        stale = set(linked if current else keys)
+        line = ""
+        try:
+            for axis, index, old in zip(axes, choice, before):
+                if index != old:
+                    line = axis.lines[index]
+                    OmegaConf.update(config, axis.key, axis.values[index])
+                    stale.add(axis.key.partition(".")[0])
+            current = current | {key: plain(key) for key in stale}
+        except (ConfigAttributeError, ConfigKeyError):
+            raise SettingsError(unknown_key(line.partition("=")[0], config)) from None
+        except OmegaConfBaseException as error:
+            raise SettingsError(f"{line or error.full_key}: {str(error).splitlines()[0]}.") from None
+        before = choice
+        yield Point([*fixed, *(axis.lines[index] for axis, index in zip(axes, choice))], current)
+
+
+def unknown_key(key: str, config: DictConfig | None = None) -> str:
+    def names(node: Any, prefix: str = "") -> Iterator[str]:
+        for name, value in node.items():
+            yield f"{prefix}{name}"
+            if isinstance(value, dict) and name != "hydra":
+                yield from names(value, f"{prefix}{name}.")
+
+    known = names(cast(Any, OmegaConf.to_container(config or OmegaConf.structured(Config))))
+    close = difflib.get_close_matches(key, [*known, "+experiment"], 1)
+    return f"There is no setting {key!r}." + (f" Did you mean {close[0]}?" if close else "")
+
+
+def explain(error: BaseException) -> str:
+    """Hydra's message and its cause, without the search path."""
+    lines = [str(error).partition("Config search path")[0].strip()]
+    if isinstance(error.__cause__, OmegaConfBaseException):
+        lines.append(f"{error.__cause__.full_key}: {str(error.__cause__).splitlines()[0]}")
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,124 @@
+"""Running jobs on this machine, each in a worker process whose death costs only its own job."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import wait
+
+from treeshift.experiments import machine
+from treeshift.experiments.job import Job, Outcome
+from treeshift.experiments.launch.board import Board
+from treeshift.experiments.launch.worker import serve
+from treeshift.experiments.rundir import RunDirectory
+from treeshift.experiments.schema import Config
+from treeshift.experiments.spec import may_have_gpu
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 2.0
+
+
+class _Worker:
+    def __init__(self, environment: dict[str, str]) -> None:
+        context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, environment), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.connection.close()
+
+    def cause_of_death(self) -> str:
+        self.process.join(5)
+        code = self.process.exitcode or 0
+        if code == -signal.SIGKILL:
+            return "The worker was killed by SIGKILL; if not by you, then probably for lack of memory."
+        return (
+            f"The worker was killed by {signal.Signals(-code).name}."
+            if code < 0
+            else f"The worker exited with status {code}."
+        )
+
+
+def visible_gpus(device: str) -> list[str]:
+    if not may_have_gpu(device):
+        return []
+    import torch
+
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = listed.split(",") if listed else [str(n) for n in range(torch.cuda.device_count())]
+    gpus = gpus[: torch.cuda.device_count()]
+    return [gpus[int(device[5:])]] if device.startswith("cuda:") else gpus
+
+
+def slots(workers: int, per_gpu: int, gpus: Sequence[str]) -> list[dict[str, str]]:
+    """The environment that gives each worker its GPU, if there are any."""
+    if not gpus:
+        if per_gpu > 1:
+            log.info("Note: per_gpu has no effect without a GPU.")
+        return [{} for _ in range(workers)]
+    if workers > per_gpu * len(gpus):
+        log.info("Note: %d GPUs take %d workers; raise per_gpu for more.", len(gpus), per_gpu * len(gpus))
+    count = min(workers, per_gpu * len(gpus))
+    return [{"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} for number in range(count)]
+
+
+def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
+    places = slots(config.workers, config.per_gpu, visible_gpus(config.device))
+    # The share depends on the workers asked for, not the jobs left, so that a relaunch computes the same.
+    threads = config.threads or machine.thread_share(len(places))
+    queue, later = deque(jobs), deque[tuple[float, Job]]()
+    workers: dict[int, _Worker] = {}
+    running: dict[int, Job] = {}
+    awaited: set[str] = set()
+    try:
+        while (queue or later or running) and not (config.fail_fast and board.failed):
+            for slot in (slot for slot in range(len(places)) if slot not in running):
+                if not queue and later and later[0][0] <= time.monotonic():
+                    queue.append(later.popleft()[1])
+                if not queue:
+                    break
+                if slot in workers and not workers[slot].process.is_alive():
+                    workers.pop(slot).stop()
+                if slot not in workers:
+                    workers[slot] = _Worker({**places[slot], "OMP_NUM_THREADS": str(threads)})
+                job = running[slot] = queue.popleft()
+                own = {"threads": job.config["threads"] or threads} | (
+                    {"device": "cuda"} if places[slot] else {}
+                )
+                with suppress(ConnectionError):  # its death is noticed below
+                    workers[slot].connection.send(replace(job, config=job.config | own))
+                if job.name not in awaited:
+                    board.start(job)
+            ready = wait([workers[slot].connection for slot in running], timeout=_RETRY_SECONDS / 4)
+            for slot in [slot for slot in running if workers[slot].connection in ready]:
+                job = running[slot]
+                try:
+                    message = workers[slot].connection.recv()
+                except (EOFError, ConnectionError):
+                    message = Outcome("failed", workers[slot].cause_of_death())
+                    RunDirectory(job.directory).record_failure(message.message)
+                if not isinstance(message, Outcome):
+                    board.progress(job, *message)
+                    continue
+                del running[slot]
+                board.finish(job, message)
+                if message.state == "failed":  # a failure may leave CUDA or the heap in any state
+                    workers.pop(slot).stop()
+                elif message.state == "busy":
+                    if job.name not in awaited:
+                        log.info("%s is held by another process; it will be checked again.", job.name)
+                    awaited.add(job.name)
+                    later.append((time.monotonic() + _RETRY_SECONDS, job))
+    finally:
+        for worker in workers.values():
+            worker.stop()

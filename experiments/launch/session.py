@@ -1,0 +1,164 @@
+"""Launching a grid: plan it, run what is left, and sum up."""
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.job import Job, Outcome, run_job, summarise
+from treeshift.experiments.launch.board import Board
+from treeshift.experiments.launch.grid import Grid
+from treeshift.experiments.launch.overrides import quote
+from treeshift.experiments.launch.planning import Plan, Planned, make_plan
+from treeshift.experiments.launch.pool import run_locally
+from treeshift.experiments.launch.slurm import run_on_slurm
+from treeshift.experiments.rundir import BusyError, RunDirectory
+from treeshift.parser.errors import SettingsError, TreeshiftError
+
+log = logging.getLogger(__name__)
+
+_MOST_LISTED = 20
+
+
+class Session:
+    """`master` is the composed config; `launcher` is a Hydra launcher, or None for this machine."""
+
+    def __init__(
+        self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True
+    ) -> None:
+        self.grid, self.master, self.launcher = grid, master, launcher
+        self.pairings = Pairings(downloads=downloads)
+        self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
+        if master.hydra.sweep.dir != master.out_dir or any(
+            line.startswith(("hydra.run.dir", "hydra.sweep.subdir")) for line in master.hydra.overrides.hydra
+        ):
+            raise SettingsError("Runs are named by their settings. Choose where they go with out_dir=FOLDER.")
+        if launcher is None and master.hydra.callbacks:
+            log.info("Note: on this machine's workers, Hydra's per-job callbacks are not called.")
+
+    def plan(self, arguments: Sequence[str], *, sweep: bool) -> Plan:
+        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
+            cluster = self.master.hydra.launcher
+            gpus = cluster.gpus_per_node or cluster.gpus_per_task or "gpu" in (cluster.gres or "")
+            arguments = [
+                *arguments,
+                f"precision={'bf16' if gpus and self.master.device != 'cpu' else 'fp32'}",
+            ]
+        points = list(self.grid.points(arguments))
+        return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
+
+    def run(self, arguments: Sequence[str], *, sweep: bool) -> Plan:
+        """Raises unless every run ends with a result."""
+        plan = self.plan(arguments, sweep=sweep)
+        plan.require_sound()
+        for notice in plan.notices:
+            log.info("Note: %s", notice)
+        single, pending = not sweep and plan.points == 1, plan.pending
+        finished = [planned for planned in plan.runs.values() if not planned.work]
+        _tidy(finished)
+        if not single:
+            log.info(
+                "%d settings make %d distinct runs; %d are done.", plan.points, len(plan.runs), len(finished)
+            )
+        with Board(len(pending)) as board, _terminate_as_interrupt():
+            try:
+                # A source-only run's further scores must wait for its training.
+                for stage in ("train", "score"):
+                    chosen = [planned for planned in pending if planned.work == stage]
+                    if chosen and not (board.failed and self.master.fail_fast):
+                        self._launch(chosen, board, single)
+            except KeyboardInterrupt:
+                queued = " Submitted jobs stay in the queue." if self.slurm else ""
+                log.info("Interrupted.%s Repeat the command to continue.", queued)
+                raise
+        _sum_up(plan, board, single)
+        return plan
+
+    def _launch(self, chosen: Sequence[Planned], board: Board, single: bool) -> None:
+        config = chosen[0].spec.config
+        if self.launcher is None:
+            os.environ.update(self.master.hydra.job.env_set)
+            section = OmegaConf.to_yaml({"hydra": self.master.hydra})
+            jobs = [Job(p.spec.directory, p.point.config, p.point.overrides, single, section) for p in chosen]
+            if single:
+                self._run_here(jobs[0], board)
+            else:
+                run_locally(jobs, config, board)
+            return
+        if config.workers > 1:
+            log.info("Note: workers has no effect under a Hydra launcher.")
+        jobs = [Job(p.spec.directory, p.point.config, _launcher_overrides(p, single)) for p in chosen]
+        if self.slurm:
+            pairs, most = [(job, p.spec) for job, p in zip(jobs, chosen)], self.master.hydra.sweeper.max_array
+            run_on_slurm(pairs, self.launcher, board, max_array=most, fail_fast=config.fail_fast)
+            return
+        for job, returned in zip(
+            jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
+        ):
+            outcome = returned.return_value
+            board.finish(
+                job, Outcome("failed", "Another process holds it.") if outcome.state == "busy" else outcome
+            )
+
+    def _run_here(self, job: Job, board: Board) -> None:
+        board.start(job)
+        attempt = partial(run_job, job, self.pairings, partial(board.progress, job))
+        if (outcome := attempt()).state == "busy":
+            log.info("Another process is training this run; waiting for it.")
+        while outcome.state == "busy":
+            time.sleep(1)
+            outcome = attempt()
+        board.finish(job, outcome)
+
+
+def _launcher_overrides(planned: Planned, single: bool) -> list[str]:
+    extra = ["save_model=true"] if single and planned.spec.config.save_model is None else []
+    return [*planned.point.overrides, *extra, f"hydra.sweep.subdir={quote(planned.spec.name)}"]
+
+
+def _tidy(finished: Sequence[Planned]) -> None:
+    """Remove the resume state of runs that were killed just after writing their result."""
+    for run in (RunDirectory(planned.spec.directory) for planned in finished):
+        if run.resume.exists():
+            try:
+                with run.claim():
+                    run.clear_resume()
+            except (BusyError, OSError):
+                continue
+
+
+def _sum_up(plan: Plan, board: Board, single: bool) -> None:
+    if board.failed:
+        lines = [
+            f"  {job.directory}: {cause.partition(chr(10))[0]}" for job, cause in board.failed[:_MOST_LISTED]
+        ]
+        left = board.total - board.done - len(board.failed)
+        heading = f"{len(board.failed)} failed, {board.done} finished" + (f", {left} not run" if left else "")
+        raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))
+    first = next(iter(plan.runs))
+    if not single:
+        log.info("All %d runs are done, in %s.", len(plan.runs), Path(first).parent)
+        return
+    run = RunDirectory(first)
+    if not board.total:
+        log.info("Already done. %s", summarise(run.result() or {}))
+        if not run.has_model() and plan.runs[first].spec.config.save_model is None:
+            log.info("It kept no model; add save_model=true to train it again and keep one.")
+    log.info("Run directory: %s", first)
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

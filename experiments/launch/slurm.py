@@ -1,0 +1,135 @@
+"""Job arrays on Slurm, run by Hydra's submitit launcher.
+
+The launcher's own `launch` submits everything as one array and gives up at the first killed
+job. Here it only runs the jobs; arrays are sized to the cluster and followed through `squeue`.
+"""
+
+import getpass
+import logging
+import re
+import shutil
+import subprocess
+import time
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.singleton import Singleton
+
+from treeshift.experiments.job import Job, Outcome, summarise, work_left
+from treeshift.experiments.launch.board import Board
+from treeshift.experiments.rundir import FAILURE, RunDirectory
+from treeshift.experiments.spec import RunSpec
+from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.files import write_text
+
+log = logging.getLogger(__name__)
+
+_TICKET = "slurm-job.txt"
+_POLL_SECONDS = (2.0, 30.0)  # quick at first, then gentle on the controller
+_COMMON = (
+    "timeout_min",
+    "cpus_per_task",
+    "gpus_per_node",
+    "tasks_per_node",
+    "mem_gb",
+    "nodes",
+    "name",
+    "stderr_to_stdout",
+)
+
+
+def _ask(*command: str) -> str | None:
+    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    return None if answer.returncode else answer.stdout
+
+
+def _queue() -> dict[str, str] | None:
+    listing = _ask("squeue", "--noheader", "--array", "--user", getpass.getuser(), "--format", "%i %T")
+    return None if listing is None else dict(line.split()[:2] for line in listing.splitlines())  # type: ignore[misc]
+
+
+def _executor(params: dict[str, Any]) -> Any:
+    import submitit
+
+    params = dict(params)
+    folder, requeues = params.pop("submitit_folder"), params.pop("max_num_timeout")
+    executor = submitit.AutoExecutor(folder, cluster="slurm", slurm_max_num_timeout=requeues)
+    executor.update_parameters(
+        **{key if key in _COMMON else f"slurm_{key}": value for key, value in params.items()}
+    )
+    return executor
+
+
+def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
+    from submitit.core.utils import FailedJobError
+
+    state = Singleton.get_state()
+    calls = [(job.overrides, "hydra.sweep.dir", number, job.name, state) for number, job in enumerate(jobs)]
+    for job in jobs:
+        (job.directory / FAILURE).unlink(missing_ok=True)
+    try:
+        tickets = [entry.job_id for entry in _executor(launcher.params).map_array(launcher, *zip(*calls))]
+    except FailedJobError as error:
+        raise TreeshiftError(f"Slurm refused the jobs: {error}") from None
+    for job, ticket in zip(jobs, tickets):
+        write_text(job.directory / _TICKET, ticket + "\n")
+    log.info("Submitted %d jobs to Slurm as %s.", len(jobs), tickets[0].partition("_")[0])
+    return tickets
+
+
+def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
+    run = RunDirectory(job.directory)
+    if work_left(spec, run) is None:
+        return Outcome("done", summarise(run.result() or {}))
+    if run.is_held():
+        return Outcome("busy")
+    cause = run.failure()
+    if cause is None:
+        state = re.search(r"JobState=(\w+)", _ask("scontrol", "show", "job", ticket) or "")
+        cause = (
+            f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
+        )
+        run.record_failure(cause)
+    return Outcome("failed", cause)
+
+
+def run_on_slurm(
+    jobs: Sequence[tuple[Job, RunSpec]], launcher: Any, board: Board, *, max_array: int, fail_fast: bool
+) -> None:
+    if not shutil.which("sbatch") or (queue := _queue()) is None:
+        raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
+    stated = re.search(r"MaxArraySize\s*=\s*(\d+)", _ask("scontrol", "show", "config") or "")
+    array_size = max(1, int(stated[1])) if stated else max_array
+    waiting = deque[tuple[Job, RunSpec]]()
+    active: dict[str, tuple[Job, RunSpec]] = {}
+    for job, spec in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
+        earlier = job.directory / _TICKET
+        ticket = earlier.read_text().strip() if earlier.exists() else ""
+        if ticket in queue and ticket not in active:
+            active[ticket] = job, spec
+        else:
+            waiting.append((job, spec))
+    pause = _POLL_SECONDS[0]
+    while waiting or active:
+        room = max_array - len(active)
+        if waiting and room >= min(len(waiting), array_size, -(-max_array // 2)):
+            group = [waiting.popleft() for _ in range(min(room, array_size, len(waiting)))]
+            active |= dict(zip(_submit(launcher, [job for job, _ in group]), group))
+            continue
+        time.sleep(pause)
+        pause = min(_POLL_SECONDS[1], 1.03 * pause)
+        if (queue := _queue()) is None:
+            continue  # the controller is busy or restarting
+        for ticket, (job, spec) in list(active.items()):
+            if queue.get(ticket) == "RUNNING":
+                board.start(job)
+            elif ticket not in queue:
+                logs = str(Path(launcher.params["submitit_folder"].replace("%j", ticket)))
+                if (outcome := _outcome(job, spec, ticket, logs)).state != "busy":
+                    del active[ticket]
+                    board.finish(job, outcome)
+        if fail_fast and board.failed:
+            _ask("scancel", *active)
+            return

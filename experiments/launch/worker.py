@@ -1,0 +1,42 @@
+"""A worker process: it takes jobs from its parent one at a time, and never outlives it."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from multiprocessing.connection import Connection, wait
+
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.job import run_job
+
+_REPORT_SECONDS = 0.25
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(1)  # the resume state is already on disk
+
+
+def serve(connection: Connection, environment: dict[str, str]) -> None:
+    """Sends (updates, expected, note) while a job runs, and then its Outcome."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ.update(environment)
+    importlib.import_module("treeshift.experiments.training")  # torch must see the environment first
+    pairings, reported = Pairings(downloads=True), 0.0
+
+    def report(updates: int, expected: int, note: str) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            reported = time.monotonic()
+            connection.send((updates, expected, note))
+
+    try:
+        while True:
+            connection.send(run_job(connection.recv(), pairings, report))
+    except (EOFError, ConnectionError):
+        return

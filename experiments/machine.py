@@ -1,0 +1,56 @@
+"""Facts about this machine and this process."""
+
+import os
+import platform
+import re
+import resource
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_MOST_THREADS = 8  # these networks' products are too small to gain from more
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_share(workers: int) -> int:
+    return max(1, min(_MOST_THREADS, cores() // workers))
+
+
+def _field(path: str, pattern: str) -> str | None:
+    with suppress(OSError):
+        if found := re.search(pattern, Path(path).read_text()):
+            return found.group(1)
+    return None
+
+
+def processor() -> str:
+    return _field("/proc/cpuinfo", r"model name\s*: (.*)") or platform.processor() or platform.machine()
+
+
+def peak_memory() -> int:
+    """Bytes resident at most; on Linux, since `reset_peak_memory`."""
+    if kibibytes := _field("/proc/self/status", r"VmHWM:\s*(\d+)"):
+        return 1024 * int(kibibytes)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def reset_peak_memory() -> None:
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def matrix_rate(seconds: float = 0.3) -> float:
+    """FLOP per CPU second in large float32 products."""
+    import numpy as np
+
+    square = np.ones((768, 768), np.float32)
+    square @ square
+    started, products = time.process_time(), 0
+    while time.process_time() - started < seconds:
+        square @ square
+        products += 1
+    return 2 * len(square) ** 3 * products / (time.process_time() - started)

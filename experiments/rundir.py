@@ -1,0 +1,94 @@
+"""A run's directory: who holds it, and what state it is in."""
+
+import json
+import logging
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from treeshift.parser.files import remove_partial, write_text
+
+RESULT, FAILURE, LOG, LOCK = "result.json", "failure.txt", "train.log", ".lock"
+_CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
+
+
+class BusyError(Exception):
+    """Another process is training this run."""
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.resume, self.model = path / "resume", path / "model"
+
+    def result(self) -> dict[str, Any] | None:
+        """The result, if there is a whole one."""
+        try:
+            result = json.loads((self.path / RESULT).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return result if isinstance(result, dict) and {"format", "scores"} <= result.keys() else None
+
+    def has_model(self) -> bool:
+        return (self.model / "model.json").exists()
+
+    def is_held(self) -> bool:
+        if not (self.path / LOCK).exists():
+            return False
+        try:
+            with FileLock(self.path / LOCK, timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # a directory that we may only read
+            return False
+
+    def failure(self) -> str | None:
+        try:
+            return (self.path / FAILURE).read_text(encoding="utf-8").partition("\n")[0]
+        except OSError:
+            return None
+
+    def record_failure(self, cause: str) -> None:
+        with suppress(OSError):  # the cause may be a full disk
+            write_text(self.path / FAILURE, cause + "\n")
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Hold the run. The lock is the kernel's, so it frees itself when its holder dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / LOCK, timeout=_CLAIM_SECONDS)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise BusyError from None
+        try:
+            remove_partial(self.path)
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def logging(self) -> Iterator[None]:
+        logger = logging.getLogger("treeshift")
+        handler = logging.FileHandler(self.path / LOG, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        handler.handleError = lambda record: None  # type: ignore[method-assign]
+        logger.setLevel(logging.DEBUG)
+        logger.addHandler(handler)
+        try:
+            logger.debug("Process %d on %s holds this run.", os.getpid(), platform.node())
+            yield
+        finally:
+            logger.removeHandler(handler)
+            with suppress(OSError):
+                handler.close()
+
+    def clear_resume(self) -> None:
+        shutil.rmtree(self.resume, ignore_errors=True)
