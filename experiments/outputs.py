@@ -77,7 +77,6 @@ def describe_target(spec: RunSpec, target: Target, checkpoint: Mapping[str, Any]
         "selected_on": target.selected_on,
         "updates_to_best": checkpoint["updates"],
         "sentences_to_best": checkpoint["sentences"],
-        "origins": side.origins if side else {},
     }
 
 
@@ -88,6 +87,7 @@ def describe_run(spec: RunSpec, trainer: Trainer, resumed_from: int) -> dict[str
     for package in ("treeshift", "torch", "numpy", "numba", "transformers", "hydra-core"):
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
+    read = [*spec.sides.values(), spec.pairing.sides["small"]]
     return {
         "format": FORMAT,
         "name": spec.name,
@@ -98,10 +98,10 @@ def describe_run(spec: RunSpec, trainer: Trainer, resumed_from: int) -> dict[str
                 "name": side.name,
                 "sentences": len(side.whole.train),
                 "words": side.whole.words,
-                "origins": side.origins,
             }
             for role, side in spec.sides.items()
         },
+        "origins": {name: origin for side in read for name, origin in side.origins.items()},
         "natural_share": float(trainer.pool.in_domain.mean()),
         "recipe": {key: value for key, value in asdict(spec.recipe).items() if key != "by_size"},
         "versions": versions,

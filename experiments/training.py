@@ -104,6 +104,8 @@ def score_another(spec: RunSpec, run: RunDirectory, result: dict[str, Any]) -> d
     source = result["targets"][target.selected_on]
     checkpoint = {"updates": source["updates_to_best"], "sentences": source["sentences_to_best"]}
     result["targets"][name] = outputs.describe_target(spec, target, checkpoint)
+    origins = spec.pairing.sides["small"].origins
+    result["origins"] |= {name if key == target.name else key: origin for key, origin in origins.items()}
     result["scores"][name] = result["joint"]["scores"][name] = scores
     write_json(run.path / RESULT, result)
     return result

@@ -1,0 +1,100 @@
+"""The difference in LAS between two systems, with an interval that counts every source of noise seen.
+
+A paired bootstrap over sentences (or documents) measures the luck of the test set. Several seeds
+or folds show the luck of training too. There are too few of those to resample, so the variance
+between them, beyond what the bootstrap already explains, is added, and Student's t is used
+with Satterthwaite's degrees of freedom.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+RESAMPLES = 2000
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """One test set. words: [units]; first, second: [runs, units] of words with the right head and label."""
+
+    words: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Second minus first, in LAS points."""
+
+    first: float
+    second: float
+    low: float
+    high: float
+    p: float
+    units: int
+    runs: tuple[int, int]
+
+    @property
+    def difference(self) -> float:
+        return self.second - self.first
+
+    def __str__(self) -> str:
+        return f"{self.difference:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
+
+
+def _resampled_variance(words: np.ndarray, series: np.ndarray, resamples: int) -> np.ndarray:
+    """For each row of `series` [rows, units], the bootstrap variance of 100 * sum(row) / sum(words)."""
+    rng, units = np.random.default_rng(0), len(words)
+    values, step, ratios = np.vstack([words, series]).T.astype(float), max(1, _CELLS_AT_ONCE // units), []
+    for start in range(0, resamples, step):
+        count = min(step, resamples - start)
+        drawn = rng.integers(units, size=(count, units)) + units * np.arange(count)[:, None]
+        sums = np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units) @ values
+        ratios.append(100 * sums[:, 1:] / sums[:, :1])
+    return np.concatenate(ratios).var(0, ddof=1) * units / max(1, units - 1)
+
+
+def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int = RESAMPLES) -> Difference:
+    words = np.concatenate([block.words for block in blocks])
+    first, second = (np.concatenate([getattr(b, side).mean(0) for b in blocks]) for side in ("first", "second"))
+    scale, gains = 100 / words.sum(), second - first
+    # With one test set, each run's deviation from its side's mean is resampled as well.
+    sides = [runs for runs in (blocks[0].first, blocks[0].second) if len(runs) > 1] if len(blocks) == 1 else []
+    sampled, *explained = _resampled_variance(words, np.vstack([gains, *(r - r.mean(0) for r in sides)]), resamples)
+
+    between = []  # (variance between runs, the part that is sentence noise, degrees of freedom)
+    for runs in sides:
+        count = len(runs)
+        noise, explained = sum(explained[:count]) / (count * (count - 1)), explained[count:]
+        between.append(((scale * runs.sum(1)).var(ddof=1) / count, noise, count - 1))
+    if len(blocks) > 1:
+        rate, count = gains.sum() / words.sum(), len(blocks)
+        residuals = np.array([(b.second.mean(0) - b.first.mean(0) - rate * b.words).sum() for b in blocks])
+        between.append((scale**2 * (residuals**2).sum() * count / (count - 1), sampled, count - 1))
+    variance, wobble = sampled, sampled**2 / max(1, len(words) - 1)
+    for total, noise, freedom in between:
+        excess = max(0.0, total - noise)
+        variance += excess
+        wobble += excess * total / freedom
+
+    gain, margin = scale * gains.sum(), 0.0
+    p = float(abs(gain) < 1e-9)
+    if len(words) < 2:
+        margin, p = np.inf, 1.0
+    elif variance > 1e-18:
+        freedom, error = variance**2 / wobble, np.sqrt(variance)
+        margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
+    runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
+    numbers = (scale * first.sum(), scale * second.sum(), gain - margin, gain + margin, p)
+    return Difference(*map(float, numbers), len(words), runs_used)  # type: ignore[call-arg]
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction for the number of comparisons."""
+    adjusted, worst = [0.0] * len(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values)):
+        worst = adjusted[index] = max(worst, min(1.0, (len(p_values) - rank) * p_values[index]))
+    return adjusted

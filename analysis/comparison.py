@@ -1,0 +1,56 @@
+"""Comparing cells on the sentences they share, and choosing between them on dev."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from treeshift.analysis.bootstrap import RESAMPLES, Block, Difference, difference
+from treeshift.analysis.tidy import Cell, Score
+
+
+@lru_cache(maxsize=4096)
+def _counts(score: Score, split: str, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    table = score.run.sentences(score.key, split)
+    if unit == "sentence":
+        return np.array(table["words"]), np.array(table["labelled"])
+    documents = np.unique(table["document"], return_inverse=True)[1]
+    return np.bincount(documents, table["words"]), np.bincount(documents, table["labelled"])
+
+
+def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
+    groups = defaultdict(list)
+    for score in scores:
+        groups[score.target["evaluation"]].append(score)
+    return groups
+
+
+def compare(
+    first: Iterable[Score], second: Iterable[Score], split: str, *, unit: str = "sentence", resamples: int = RESAMPLES
+) -> Difference | None:
+    """Second minus first, on the test sets that both were scored on; None if there is none."""
+    left, right, blocks = _by_test_set(first), _by_test_set(second), []
+    for key in sorted(left.keys() & right.keys()):
+        sides = (np.array([_counts(score, split, unit)[1] for score in side[key]]) for side in (left, right))
+        blocks.append(Block(_counts(left[key][0], split, unit)[0], *sides))
+    return difference(blocks, resamples=resamples) if blocks else None
+
+
+def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
+    """The highest LAS. Where the cells have finished different folds, each fold's difficulty is taken out."""
+    if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:
+        return max(cells, key=lambda cell: cell.las(split))
+
+    def las(score: Score) -> float:
+        return score.on(split)["las"]
+
+    groups = _by_test_set(score for cell in cells for score in cell.scores)
+    usual = {key: statistics.fmean(map(las, scores)) for key, scores in groups.items()}
+    return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target["evaluation"]] for s in c.scores))
+
+
+def unit_for(cell: Cell) -> str:
+    """Folds by document are resampled by document."""
+    return "document" if cell.factors.folds.startswith("document") else "sentence"

@@ -1,0 +1,46 @@
+"""Finished runs as compact files that hold no treebank text and no paths."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from treeshift.analysis.artifacts import csv_of
+from treeshift.analysis.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
+from treeshift.analysis.tidy import tidy_table
+from treeshift.parser.files import replacing, write_text
+
+
+def _line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def _merged(old: Run, new: Run) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The new record, keeping scores that only the old one has: those of a source-only run."""
+    result = dict(new.result)
+    if old.result["scores"].keys() <= result["scores"].keys():
+        return result, new.details()
+    for key in ("scores", "targets", "origins"):
+        result[key] = old.result[key] | result[key]
+    result["joint"] = {**result["joint"], "scores": old.result["joint"]["scores"] | result["joint"]["scores"]}
+    return result, old.details() | new.details()
+
+
+def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
+    """Merge runs into `folder`, one sorted line each. Returns how many are new, and how many it holds."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".export-lock"):
+        old = {run.name: run for run in read_export(folder)} if (folder / EXPORT_RUNS).exists() else {}
+        new = {run.name: run for run in runs}
+        results = []
+        # Details first: lines there that the runs file does not name yet are never read.
+        with replacing(folder / EXPORT_DETAILS) as scratch, scratch.open("w", encoding="utf-8") as file:
+            for name, run in sorted((old | new).items()):
+                result, details = _merged(old.get(name, run), run)
+                file.write(_line({"name": name, **details}))
+                results.append(result)
+        write_text(folder / EXPORT_RUNS, "".join(map(_line, results)))
+        write_text(folder / "scores.csv", csv_of(tidy_table([Run(r, folder, True) for r in results])))
+    return len(new.keys() - old.keys()), len(results)

@@ -1,0 +1,1 @@
+"""Each module turns cells into one family of figures and tables."""

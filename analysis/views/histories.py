@@ -1,0 +1,61 @@
+"""What happened during training: weights that move, and dev scores."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from treeshift.analysis import drawing
+from treeshift.analysis.artifacts import Options, Plot
+from treeshift.analysis.grouping import SETTING, caveats, groups_of
+from treeshift.analysis.tidy import Cell
+
+_MOST_RUNS = 10
+
+
+def _moves(cell: Cell) -> bool:
+    settings = cell.result["settings"]
+    weighting, sampler = (settings.get(key, {}).get("name") for key in ("loss_weight", "sampling_weight"))
+    return weighting not in (None, "fixed", "proportional") or sampler not in (None, "paper", "rounds")
+
+
+def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[dict[str, Any]]:
+    rows = []
+    for score in cell.scores[:_MOST_RUNS]:
+        history = score.run.history()
+        if column in history:
+            axes.plot(history["updates"], history[column], linewidth=1, label=f" {label}", **drawing.nth_style(number))
+            points = zip(history["updates"], history[column])
+            rows += [{"run": score.run.name, "series": column, "updates": x, "value": y} for x, y in points]
+    axes.set_xlabel("updates")
+    return rows
+
+
+def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+    for setting in groups_of([cell for cell in cells if cell.factors.role == "small" and _moves(cell)], SETTING):
+        figure, all_axes = drawing.panels(len(setting.cells), 3 if len(setting.cells) != 4 else 2)
+        rows = []
+        for axes, cell in zip(all_axes, setting.cells):
+            if "loss_weight" in cell.result["settings"]:
+                for number, side in enumerate(cell.result["data"].values()):
+                    rows += _draw(axes, cell, f"weight/{side['name']}", f"weight of {side['name']}", number)
+            else:
+                rows += _draw(axes, cell, "in_domain_share", "in-domain share drawn", 3)
+            axes.set_title(cell.factors.approach + ("" if cell.factors.mu is None else f", mu={cell.factors.mu:g}"))
+        notes = ["One line per run, sampled at each evaluation.", *caveats(setting.cells)]
+        drawing.finish(figure, f"Moving weights: {setting.title}", notes)
+        yield Plot("moving", setting.title, "Moving weights", notes, rows, figure)
+
+
+def training_curves(subject: str, cells: dict[str, Cell]) -> Plot:
+    figure, (axes,) = drawing.panels(1, 1)
+    rows = []
+    for number, (label, cell) in enumerate(cells.items()):
+        rows += _draw(axes, cell, f"dev_las/{cell.scores[0].key}", label, number)
+    axes.set_ylabel("dev LAS")
+    if rows:  # the first evaluations would flatten the part that matters
+        values = sorted(row["value"] for row in rows)
+        axes.set_ylim(values[len(values) // 8] - 0.5, values[-1] + 0.5)
+    notes = ["One line per run."]
+    drawing.finish(figure, f"Training curves: {subject}", notes)
+    return Plot("training", subject, "Training curves", notes, rows, figure)

@@ -1,0 +1,81 @@
+"""Every method tried on a pairing: its gain over the single-task baseline, against the compute it took."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from matplotlib.ticker import NullFormatter
+
+from treeshift.analysis import drawing
+from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
+from treeshift.analysis.comparison import best_of, compare, unit_for
+from treeshift.analysis.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by
+from treeshift.analysis.tidy import Cell
+from treeshift.analysis.views.weights import single_task
+
+_PAPER_ONE = {"stl_large", "stl_small", "mtl_shared", "mtl_unshared"}
+
+
+@dataclass(frozen=True)
+class Contender:
+    """An approach at its best w or mu on dev. Its cost is that of one run for each value tried."""
+
+    cell: Cell
+    tried: int
+    minutes: float
+
+    @property
+    def name(self) -> str:
+        factors = self.cell.factors
+        values = [f"{key}={value:g}" for key in ("w", "mu") if (value := getattr(factors, key)) is not None]
+        name = ", ".join(["source only" if factors.approach == "stl_large" else factors.approach, *values])
+        return f"{name} (best of {self.tried})" if self.tried > 1 else name
+
+
+def contenders(setting: Group) -> list[Contender]:
+    """For the small treebank, best on dev first."""
+    families = split_by(setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None))
+    clock = "cpu_seconds" if all(c.result["hardware"]["device"] == "cpu" for c in setting.cells) else "seconds"
+    found = [Contender(best_of(cells), len(cells), sum(c.mean_cost(clock) for c in cells) / 60) for cells in families.values()]
+    return sorted(found, key=lambda contender: -contender.cell.las("dev"))
+
+
+def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
+    for setting in groups_of(cells, SETTING):
+        baseline = single_task(setting.cells, "small")
+        if baseline is None or {cell.factors.approach for cell in setting.cells} <= _PAPER_ONE:
+            continue  # the first paper's own figures cover those
+        rows = [
+            {
+                "method": contender.name,
+                "dev": contender.cell.las("dev"),
+                "test": contender.cell.las("test"),
+                "gain": None if contender.cell is baseline else compare(baseline.scores, contender.cell.scores, "test", unit=unit_for(baseline)),
+                "minutes": contender.minutes,
+                "runs": len(contender.cell.scores),
+            }
+            for contender in contenders(setting)
+        ]  # fmt: skip
+        notes = [
+            f"LAS on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are core-minutes "
+            "(wall-clock if any run used a GPU), for one run of each w or mu tried.",
+            *caveats(setting.cells),
+        ]
+        table = Table("methods", setting.title, "Methods", notes, rows)
+        yield table
+        yield _plot(setting, table, [f"{run_counts(setting.cells)}; bars are 95% intervals.", *notes])
+
+
+def _plot(setting: Group, table: Table, notes: list[str]) -> Plot:
+    figure, (axes,) = drawing.panels(1, 1)
+    figure.set_size_inches(8, 4.4)
+    axes.axhline(0, color=drawing.RED, linewidth=1, label=" stl_small")
+    for number, row in enumerate(row for row in table.rows if row["gain"]):
+        gain, style, minutes = row["gain"], drawing.nth_style(number), max(row["minutes"], 1e-3)
+        axes.vlines(minutes, gain.low, gain.high, color=style["color"], alpha=0.5)
+        axes.plot(minutes, gain.difference, linestyle="none", markersize=8, label=f" {row['method']}", **style)
+    axes.set(xscale="log", xlabel="minutes of training", ylabel="gain in test LAS")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("{x:g}" if high < 12 * low else NullFormatter())
+    drawing.finish(figure, f"Gain against compute: {setting.title}", notes)
+    return Plot("gains", setting.title, "Gain against compute", notes, table.numbers(), figure)

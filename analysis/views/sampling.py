@@ -1,0 +1,172 @@
+"""LAS over mu, and training's length: Figures 1-3 and Tables 2-3 of Striebel et al. 2024."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from scipy.special import stdtrit
+
+from treeshift.analysis import drawing, published
+from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
+from treeshift.analysis.bootstrap import Difference
+from treeshift.analysis.comparison import best_of, compare, unit_for
+from treeshift.analysis.grouping import Group, caveats, gaps, groups_of, run_counts, sizes_of, split_by
+from treeshift.analysis.tidy import Cell
+
+_KEYS = ("large", "extra", "folds", "subset", "setup", "embedding", "size", "small_size")
+_FIGURE_RESAMPLES = 400  # an error bar needs a variance to a few percent only
+_NEAR = 0.01
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One domain's cells by mu."""
+
+    name: str
+    cells: dict[float, Cell]
+    baseline: Cell | None
+
+    def best(self, split: str) -> Cell:
+        return best_of(list(self.cells.values()), split)
+
+
+def natural_baseline(line: Sequence[Cell], plain: Sequence[Cell]) -> Cell | None:
+    """Plain shuffling; or, as in the paper, the mu that equals the domain's share of the data."""
+    factors, leak = line[0].factors, line[0].result["settings"]["data"].get("small", {}).get("leak")
+    for cell in plain:
+        same = cell.factors.method == factors.method and cell.factors.small == factors.small
+        if same and cell.result["settings"]["data"]["small"].get("leak") == leak:
+            return cell
+    share = statistics.fmean(score.run.result["natural_share"] for score in line[0].scores)
+    steady = "ramp" not in factors.variant
+    return next((cell for cell in line if steady and abs((cell.factors.mu or 0) - share) < _NEAR), None)
+
+
+def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
+    relevant = [cell for cell in cells if cell.factors.role == "small" and not cell.method.startswith(("stl", "mtl"))]
+    for scene in groups_of(relevant, _KEYS):
+        plain = [cell for cell in scene.cells if "sampling_weight" not in cell.result["settings"]]
+        sampled = [cell for cell in scene.cells if cell.factors.mu is not None]
+        for approach, chosen in split_by(sampled, lambda cell: cell.factors.approach).items():
+            shared = {**scene.shared, "approach": approach} | ({"large": None} if scene.shared["folds"] else {})
+            group = Group(shared, chosen, scene.distinctive)
+            curves = [
+                Curve(name or "", {c.factors.mu or 0.0: c for c in line}, natural_baseline(line, plain))
+                for name, line in sorted(split_by(chosen, lambda cell: cell.factors.small or "").items())
+            ]
+            yield _figure(group, curves, options)
+            yield from _tables(group, curves)
+
+
+def _gain(pairs: Sequence[tuple[Cell | None, Cell]], **options: Any) -> Difference | None:
+    """Over one domain or several: the test LAS of each pair's second cell minus its first's."""
+    if all(first is None or first is second for first, second in pairs):
+        return None
+    sides = [[score for pair in pairs if pair[0] and (cell := pair[n]) for score in cell.scores] for n in (0, 1)]
+    return compare(sides[0], sides[1], "test", unit=unit_for(pairs[0][1]), **options)
+
+
+def _mean(cells: Sequence[Cell], split: str) -> float:
+    return statistics.fmean(cell.las(split) for cell in cells)
+
+
+def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
+    views = {curve.name: [curve] for curve in curves}
+    if len(curves) > 1 and set.intersection(*(set(curve.cells) for curve in curves)):
+        views[f"mean of {len(curves)} domains"] = curves
+    figure, all_axes = drawing.panels(len(views), 4 if len(views) > 6 else 2 if len(views) == 4 else 3)
+    rows = [row for axes, view in zip(all_axes, views.items()) for row in _panel(axes, *view, options)]
+    notes = [f"{run_counts(group.cells)}. Bars: the 95% interval of the difference from the baseline."]
+    if not all(curve.baseline for curve in curves):
+        notes.append("Where there is no baseline (a run without mu), bars span the lowest run to the highest.")
+    notes += caveats(group.cells)
+    found = {(cell.factors.small, cell.factors.mu): cell for cell in group.cells}
+    missing = list(gaps({"domain": [curve.name for curve in curves], "mu": sizes_of(group.cells, "mu")}, found))
+    drawing.finish(figure, f"Sampling weights: {group.title}", notes)
+    return Plot("mu", group.title, "Sampling weights", notes, rows, figure, missing)
+
+
+def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list[dict[str, Any]]:
+    baselines, rows = [curve.baseline for curve in curves], []
+    for mu in sorted(set.intersection(*(set(curve.cells) for curve in curves))):
+        cells = [curve.cells[mu] for curve in curves]
+        row: dict[str, Any] = {"domain": name, "mu": mu, "dev": _mean(cells, "dev"), "test": _mean(cells, "test")}
+        low = high = row["test"]
+        if gain := all(baselines) and _gain(list(zip(baselines, cells)), resamples=_FIGURE_RESAMPLES):
+            low, high = (row["test"] + bound - gain.difference for bound in (gain.low, gain.high))
+            row |= {"gain": gain.difference, "gain low": gain.low, "gain high": gain.high}
+        elif len(cells) == 1 and not baselines[0]:
+            low, high = (cells[0].spread("test")[bound] for bound in ("min", "max"))
+        rows.append({**row, "low": low, "high": high, "runs": sum(len(cell.scores) for cell in cells)})
+    mus = [row["mu"] for row in rows]
+    axes.vlines(mus, [row["low"] for row in rows], [row["high"] for row in rows], color=drawing.GREY, alpha=0.6)
+    axes.plot(mus, [row["test"] for row in rows], "o-", color="black", linewidth=1.2, markersize=3.5, label=" test")
+    axes.plot(mus, [row["dev"] for row in rows], ":", color=drawing.GREY, label=" dev")
+    if all(baselines):
+        known = [cell for cell in baselines if cell]
+        level = _mean(known, "test")
+        share = statistics.fmean(c.factors.mu or c.result["natural_share"] for c in known)
+        axes.axhline(level, color=drawing.BLUE, linewidth=0.8)
+        axes.plot([share], [level], "s", color=drawing.BLUE, markersize=7, label=" baseline")
+    marks: dict[str, dict[str, Any]] = {
+        "dev": {"marker": "D", "markersize": 7, "label": " chosen on dev"},
+        "test": {"marker": "o", "markersize": 13, "markerfacecolor": "none", "label": " best on test (the paper's way)"},
+    }
+    for split, style in marks.items():
+        mu = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
+        axes.plot([mu or 0], [rows[mus.index(mu)]["test"]], linestyle="none", color=drawing.GREEN, **style)
+    if options.published and len(curves) == 1 and (theirs := published.by_mu(curves[0].best("dev"))):
+        axes.plot(list(theirs), list(theirs.values()), "*", color=drawing.RED, label=" Striebel et al. 2024, with BERT")
+        rows += [{"domain": name, "mu": mu, "published test": las} for mu, las in theirs.items()]
+    axes.set(title=name, xlabel="mu", ylabel="LAS", xlim=(-0.04, 1.04))
+    return rows
+
+
+def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
+    scores, lengths = [], []
+    for curve in curves:
+        chosen, hindsight, baseline = curve.best("dev"), curve.best("test"), curve.baseline
+        scores.append(
+            {
+                "domain": curve.name,
+                "baseline": baseline and baseline.las("test"),
+                "mu, chosen on dev": float(chosen.factors.mu or 0),
+                "LAS": chosen.las("test"),
+                "gain": _gain([(baseline, chosen)]),
+                "mu, best on test (optimistic)": float(hindsight.factors.mu or 0),
+                "its LAS": hindsight.las("test"),
+                "runs": len(chosen.scores),
+            }
+        )
+        lengths.append({"domain": curve.name, "mu": float(chosen.factors.mu or 0), **_lengths(baseline, chosen)})
+    if len(curves) > 1 and all(curve.baseline for curve in curves):
+        means = {key: statistics.fmean(row[key] for row in scores) for key in ("baseline", "LAS", "its LAS")}  # type: ignore[misc]
+        scores.append({"domain": "mean", **means, "gain": _gain([(c.baseline, c.best("dev")) for c in curves])})
+    notes = ["Test LAS, pooled over the words of the folds. Striebel et al. 2024 choose mu on test."]
+    if any(len({score.fold for score in cell.scores}) > 1 for cell in group.cells):
+        notes.append("One fold's dev sentences are another's test sentences, parsed there by another model.")
+    yield Table("mu-scores", group.title, "Domain-weighted sampling", [*notes, *caveats(group.cells)], scores)
+    note = "Thousands of training sentences seen, at the mu chosen on dev; ± is a 95% interval over paired runs."
+    yield Table("mu-length", group.title, "Length of training", [note], lengths)
+
+
+def _lengths(baseline: Cell | None, chosen: Cell) -> dict[str, Any]:
+    def seen(cell: Cell | None, until: str) -> dict[Any, float]:
+        return {
+            (s.seed, s.fold): (s.target["sentences_to_best"] if until == "best" else s.run.result["cost"]["sentences"]) / 1000
+            for s in (cell.scores if cell else ())
+        }
+
+    row: dict[str, Any] = {}
+    for until in ("best", "stop"):
+        before, after = seen(baseline, until), seen(chosen, until)
+        changes = [after[key] - before[key] for key in before.keys() & after.keys()]
+        row[f"to {until}, baseline"] = statistics.fmean(before.values()) if before else None
+        row[f"to {until}"] = statistics.fmean(after.values())
+        row[f"to {until}, change"] = statistics.fmean(changes) if changes else None
+        count = len(changes)
+        margin = stdtrit(count - 1, 0.975) * statistics.stdev(changes) / count**0.5 if count > 1 else None
+        row[f"to {until}, ±"] = margin and float(margin)
+    return row

@@ -1,0 +1,87 @@
+"""Learning curves: Figures 2-4 and 8 of Dakota et al. 2021, and the same over the small treebank's size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from treeshift.analysis import drawing, published
+from treeshift.analysis.artifacts import Options, Plot
+from treeshift.analysis.grouping import SCENE, Group, caveats, gaps, groups_of, run_counts, size_label, sizes_of, split_by
+from treeshift.analysis.tidy import Cell
+
+_KNOWN = {
+    "stl_large": ("single-task", {"color": drawing.RED, "marker": "o"}),
+    "stl_small": ("single-task", {"color": drawing.RED, "marker": "o"}),
+    "mtl_unshared": ("unshared MLPs", {"color": drawing.BLUE, "marker": "s"}),
+    "mtl_shared": ("shared MLPs", {"color": drawing.GREEN, "marker": "^"}),
+}
+_PAIR = ("large", "small", "extra")
+
+
+def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+    plain = [cell for cell in cells if cell.factors.w is None and cell.factors.mu is None]
+    for group in groups_of(plain, (*SCENE, "small_size")):
+        if len(sizes_of(group.cells, "size")) > bool(group.shared["folds"]):
+            yield _plot("sizes", "Learning curves", group, _by_embedding(group), "size", options)
+    for group in groups_of(plain, (*SCENE, "size")):
+        if len(sizes_of(group.cells, "small_size")) > 1:
+            yield _plot("annotation", "How much to annotate", group, _by_embedding(group), "small_size", options)
+    for group in groups_of(plain, ("folds", "subset", "setup", "embedding")):
+        pairs = [pair for pair in groups_of(group.cells, (*_PAIR, "small_size")) if len(sizes_of(pair.cells, "size")) > 1]
+        if len({tuple(pair.shared[key] for key in _PAIR) for pair in pairs}) > 1:
+            yield _plot("pairs", "Learning curves by pairing", group, {p.title: p for p in pairs}, "size", options)
+
+
+def _by_embedding(group: Group) -> dict[str, Group]:
+    found = split_by(group.cells, lambda cell: cell.factors.embedding)
+    return {name: Group(group.shared, found[name], ()) for name in sorted(found)}
+
+
+def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis: str, options: Options) -> Plot:
+    figure, all_axes = drawing.panels(len(panels), 3)
+    cells = [cell for panel in panels.values() for cell in panel.cells]
+    others = sorted({cell.factors.approach for cell in cells} - _KNOWN.keys())
+    rows, missing = [], []
+    for axes, (name, panel) in zip(all_axes, panels.items()):
+        rows += _panel(axes, panel, axis, others, options, by_role=kind == "pairs")
+        axes.set_title(name)
+        scope = panel.cells if kind == "pairs" else cells
+        sized = {c.factors.approach for c in scope if getattr(c.factors, axis) is not None}
+        found = {(c.factors.approach, getattr(c.factors, axis)): c for c in panel.cells}
+        missing += [f"{name}: {gap}" for gap in gaps({"method": sorted(sized), axis: sizes_of(scope, axis)}, found)]
+    notes = [f"{run_counts(cells)}; bars span the lowest to the highest.", *caveats(cells)]
+    if any(row["split"] == "published dev" for row in rows):
+        notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
+    drawing.finish(figure, f"{heading}: {group.title}", notes)
+    return Plot(kind, group.title, heading, notes, rows, figure, missing)
+
+
+def _panel(axes: Axes, panel: Group, axis: str, others: list[str], options: Options, *, by_role: bool) -> list[dict[str, Any]]:
+    sizes, rows = sizes_of(panel.cells, axis) or ["any"], []
+    lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
+    for (role, treebank, approach), line in sorted(lines.items()):
+        name, style = _KNOWN.get(approach) or (approach, drawing.nth_style(others.index(approach)))
+        style = {**style, "linestyle": {"large": "-", "small": "--"}.get(role, "-.")}
+        if role == "small":
+            style["markerfacecolor"] = "white"
+        if role == "small" and approach == "stl_large":
+            name, style = "source only", {**style, "color": drawing.GREY, "marker": "D", "linestyle": ":"}
+        # A baseline that ignores this axis is the same at every size.
+        at = {size: c for c in line for size in sizes if getattr(c.factors, axis) in (size, None)}
+        shown = [size for size in sizes if size in at]
+        label = f" {role if by_role else treebank}: {name}"
+        drawing.curve(axes, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style)
+        rows += [{**asdict(cell.factors), **cell.spread(options.split)} for cell in line]
+        if options.published and axis == "size" and options.split == "dev":
+            theirs = published.by_size(panel.shared["large"], panel.shared["small"], line[0])
+            theirs = {size: las for size, las in theirs.items() if size in sizes}
+            axes.plot([sizes.index(size) for size in theirs], list(theirs.values()), **style, alpha=0.3, linewidth=3)
+            base = asdict(line[0].factors)
+            rows += [{**base, "size": size, "split": "published dev", "las": las} for size, las in theirs.items()]
+    axes.set_xticks(range(len(sizes)), map(size_label, sizes))
+    axes.set_xlim(-0.3, len(sizes) - 0.7)
+    varied = panel.shared["large" if axis == "size" else "small"] or "the large treebank"
+    axes.set(xlabel=f"training sentences of {varied}", ylabel=f"{options.split} LAS")
+    return rows

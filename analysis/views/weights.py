@@ -1,0 +1,116 @@
+"""LAS over w (Figures 5-7 of Dakota et al. 2021), and the trade-off between the two treebanks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from treeshift.analysis import drawing, published
+from treeshift.analysis.artifacts import Options, Plot
+from treeshift.analysis.comparison import best_of
+from treeshift.analysis.grouping import SCENE, Group, caveats, gaps, groups_of, run_counts, size_label, sizes_of, split_by
+from treeshift.analysis.tidy import Cell
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "large": {"color": drawing.BLUE, "marker": "o"},
+    "small": {"color": drawing.ORANGE, "marker": "s", "linestyle": "--", "markerfacecolor": "white"},
+}
+Pair = tuple[Cell, Cell]
+
+
+def single_task(cells: Sequence[Cell], role: str) -> Cell | None:
+    return next((c for c in cells if c.method == f"stl_{role}" and c.factors.role == role), None)
+
+
+def pairs_by_w(cells: Sequence[Cell]) -> dict[float, Pair]:
+    """For each w that trains both heads: the large treebank's cell and the small one's."""
+    found = split_by((cell for cell in cells if cell.factors.w is not None), lambda cell: cell.factors.w or 0.0)
+    ordered = {w: sorted(both, key=lambda cell: cell.factors.role) for w, both in sorted(found.items())}
+    return {w: (both[0], both[1]) for w, both in ordered.items() if len(both) == 2}
+
+
+def best_for_both(pairs: dict[float, Pair]) -> float:
+    """The w whose joint checkpoint has the highest mean of the two dev scores."""
+    return max(pairs, key=lambda w: sum(cell.las("dev", joint=True) for cell in pairs[w]))
+
+
+def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+    relevant = [cell for cell in cells if cell.factors.w is not None or cell.method.startswith("stl_")]
+    for scene in groups_of(relevant, (*SCENE, "embedding", "small_size")):
+        weighted = [cell for cell in scene.cells if cell.factors.w is not None]
+        baselines = [cell for cell in scene.cells if cell.factors.w is None]
+        for approach, chosen in split_by(weighted, lambda cell: cell.factors.approach).items():
+            group = Group({**scene.shared, "approach": approach}, chosen, scene.distinctive)
+            by_size = {
+                size: (group.where(size=size), [cell for cell in baselines if cell.factors.size in (size, None)])
+                for size in sizes_of(chosen, "size")
+            }
+            yield _curves(group, by_size, options)
+            if any(len(pairs_by_w(own)) > 1 for own, _ in by_size.values()):
+                yield _trade_off(group, by_size, options)
+
+
+def _curves(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], options: Options) -> Plot:
+    figure, all_axes = drawing.panels(len(by_size), 2)
+    rows = []
+    for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
+        axes.axvline(0.5, color=drawing.GREY, linestyle=":", linewidth=1)
+        for role, line in sorted(split_by(own, lambda cell: cell.factors.role).items()):
+            rows += _line(axes, sorted(line, key=lambda c: c.factors.w or 0), single_task(baselines, role), options)
+        axes.set(title=f"{group.shared['large']}: {size_label(size)}", xlim=(-0.03, 1.03))
+        axes.set(xlabel=f"w, the weight of {group.shared['large']}", ylabel=f"{options.split} LAS")
+    notes = [f"{run_counts(group.cells)}; bars span the lowest to the highest. Dotted lines: equal weights."]
+    notes += caveats(group.cells)
+    if any(row["split"] == "published dev" for row in rows):
+        notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
+    found = {(cell.factors.size, cell.factors.w): cell for cell in group.cells}
+    missing = list(gaps({"size": list(by_size), "w": sizes_of(group.cells, "w")}, found))
+    drawing.finish(figure, f"Loss weights: {group.title}", notes)
+    return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing)
+
+
+def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options) -> list[dict[str, Any]]:
+    split, factors = options.split, line[0].factors
+    style, weights = _STYLES[factors.role], [cell.factors.w or 0.0 for cell in line]
+    drawing.curve(axes, weights, line, split, label=f" {factors.treebank}", **style)
+    if 0.5 in weights:
+        axes.axhline(line[weights.index(0.5)].las(split), color=style["color"], linestyle=":", linewidth=1)
+    if baseline:
+        label = f" {factors.treebank}: single-task"
+        axes.axhline(baseline.las(split), color=style["color"], linestyle="-.", linewidth=0.8, label=label)
+    best = best_of(line)
+    diamond: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "color": "black"}
+    axes.plot([weights[line.index(best)]], [best.las(split)], "D", label=" best on dev", **diamond)
+    rows = [{**asdict(cell.factors), **cell.spread(split)} for cell in (*line, *filter(None, [baseline]))]
+    if options.published and split == "dev" and (theirs := published.by_w(line[0])):
+        axes.plot(list(theirs), list(theirs.values()), color=style["color"], alpha=0.3, linewidth=3)
+        rows += [{**asdict(factors), "w": w, "split": "published dev", "las": las} for w, las in theirs.items()]
+    return rows
+
+
+def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], options: Options) -> Plot:
+    by_size = {size: found for size, found in by_size.items() if pairs_by_w(found[0])}
+    figure, all_axes = drawing.panels(len(by_size), 2)
+    split, rows = options.split, []
+    for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
+        pairs = pairs_by_w(own)
+        points = {w: [cell.spread(split, joint=True) for cell in pair] for w, pair in pairs.items()}
+        axes.plot(*zip(*((x["las"], y["las"]) for x, y in points.values())), "o-", color=drawing.GREEN, label=" one w")
+        for w, (x, y) in points.items():
+            axes.hlines(y["las"], x["min"], x["max"], color=drawing.GREEN, alpha=0.4)
+            axes.vlines(x["las"], y["min"], y["max"], color=drawing.GREEN, alpha=0.4)
+            axes.annotate(f"{w:g}", (x["las"], y["las"]), xytext=(5, 5), textcoords="offset points", fontsize=8)
+            rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
+        x, y = points[best_for_both(pairs)]
+        axes.plot(x["las"], y["las"], "D", markersize=10, markerfacecolor="none", color="black", label=" best for both, on dev")
+        for role, draw in (("large", axes.axvline), ("small", axes.axhline)):
+            if baseline := single_task(baselines, role):
+                draw(baseline.las(split), color=drawing.RED, linestyle="-.", linewidth=0.8, label=" single-task")
+        axes.margins(0.12)
+        axes.set(title=f"{group.shared['large']}: {size_label(size)}")
+        axes.set(xlabel=f"{group.shared['large']}, {split} LAS", ylabel=f"{group.shared['small']}, {split} LAS")
+    notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.cells)}."]
+    notes += caveats(group.cells)
+    drawing.finish(figure, f"Trade-off: {group.title}", notes)
+    return Plot("tradeoff", group.title, "Trade-off", notes, rows, figure)
