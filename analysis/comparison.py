@@ -28,7 +28,12 @@ def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
 
 
 def compare(
-    first: Iterable[Score], second: Iterable[Score], split: str, *, unit: str = "sentence", resamples: int = RESAMPLES
+    first: Iterable[Score],
+    second: Iterable[Score],
+    split: str,
+    *,
+    unit: str = "sentence",
+    resamples: int = RESAMPLES,
 ) -> Difference | None:
     """Second minus first, on the test sets that both were scored on; None if there is none."""
     left, right, blocks = _by_test_set(first), _by_test_set(second), []

@@ -10,7 +10,15 @@ from matplotlib.figure import Figure
 
 from treeshift.analysis.tidy import Cell
 
-RED, BLUE, GREEN, ORANGE, PURPLE, SKY, GREY = "#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#666666"
+RED, BLUE, GREEN, ORANGE, PURPLE, SKY, GREY = (
+    "#D55E00",
+    "#0072B2",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+    "#666666",
+)
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "font.size": 9,

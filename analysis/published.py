@@ -22,7 +22,13 @@ def _plain(label: str | None) -> str:
 
 
 def by_size(large: str | None, small: str | None, cell: Cell) -> dict[Any, float]:
-    key = _plain(large), _plain(small), _plain(cell.factors.embedding), cell.factors.approach, cell.factors.treebank
+    key = (
+        _plain(large),
+        _plain(small),
+        _plain(cell.factors.embedding),
+        cell.factors.approach,
+        cell.factors.treebank,
+    )
     return {size: las for size, las in zip(SIZES, scores()["by_size"].get(" ".join(key), ())) if las}
 
 

@@ -27,7 +27,12 @@ def _detail(finding: Finding) -> dict[str, Any]:
     sides = [side for side in (finding.baseline, finding.winner) if side]
     pairs = [
         [
-            {"name": side.name, "correct": right, "words": len(parse), "tree": trees.draw(parse, differing(*entry.parses))}
+            {
+                "name": side.name,
+                "correct": right,
+                "words": len(parse),
+                "tree": trees.draw(parse, differing(*entry.parses)),
+            }
             for side, parse, right in zip(sides, entry.parses, entry.correct)
         ]
         for entry in finding.disagreements()

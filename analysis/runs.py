@@ -100,7 +100,7 @@ def walk(root: Path) -> Iterator[tuple[Path, bool]]:
             folders.clear()
             continue
         seen.add((status.st_dev, status.st_ino))
-        if _RUN_MARKS.intersection(files + folders) and "-seed" in path.name or _is_moved_run(files, folders):
+        if (_RUN_MARKS.intersection(files + folders) and "-seed" in path.name) or _is_moved_run(files, folders):
             folders.clear()
             yield path, False
         elif EXPORT_RUNS in files:

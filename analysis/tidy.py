@@ -95,7 +95,12 @@ class Cell:
     def spread(self, split: str, *, joint: bool = False) -> dict[str, Any]:
         values = [score.on(split, joint=joint)["las"] for score in self.scores]
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        summary = {"las": self.las(split, joint=joint), "sd": deviation, "min": min(values), "max": max(values)}
+        summary = {
+            "las": self.las(split, joint=joint),
+            "sd": deviation,
+            "min": min(values),
+            "max": max(values),
+        }
         return {"split": split, **summary, "runs": len(values), "collapsed": len(self.collapsed())}
 
     def collapsed(self) -> list[Score]:

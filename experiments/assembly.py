@@ -65,10 +65,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i], gold=True) for i in drawable}
     inputs.add_features(list(examples.values()))
     selecting = [target for target in spec.targets if target.selected_on == target.name]
-    dev = {
-        target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev))
-        for target in selecting
-    }
+    dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
     if inputs.cache:
         inputs.cache.features.release()
 
@@ -109,9 +106,7 @@ def _batching(recipe: RecipeConfig) -> batching.Batching:
     assert recipe.batch_size
     if recipe.batching == "buckets":
         return batching.BucketBatches(recipe.buckets, recipe.batch_size)
-    return (batching.WordBatches if recipe.batching == "words" else batching.SentenceBatches)(
-        recipe.batch_size
-    )
+    return (batching.WordBatches if recipe.batching == "words" else batching.SentenceBatches)(recipe.batch_size)
 
 
 def _sampler(spec: RunSpec) -> Sampler:

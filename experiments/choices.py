@@ -47,25 +47,19 @@ def choose(config: Config) -> Choices:
 
     if sampler and (method.head_per_treebank or method.sampler):
         reason = "has a head per treebank" if method.head_per_treebank else "has its own order of sentences"
-        raise SettingsError(
-            f"mu cannot be used with method={method.name}, which {reason}. Use method=pooled."
-        )
+        raise SettingsError(f"mu cannot be used with method={method.name}, which {reason}. Use method=pooled.")
     if sampler and method.trains_on != "all":
         idle.append(f"mu has no effect on method={method.name}, which trains on one treebank")
         sampler = mu = None
     if not method.head_per_treebank:
         given = {"w": w is not None, "loss_weight": weighting, "task_schedule": schedule}
-        idle += [
-            f"{key} has no effect on method={method.name}, which has one head" for key in given if given[key]
-        ]
+        idle += [f"{key} has no effect on method={method.name}, which has one head" for key in given if given[key]]
         w = weighting = schedule = None
     if weighting and w is not None:
         idle.append(f"w has no effect when loss_weight={weighting['name']} sets the weights")
         w = None
     if w is not None and config.pairing.extra:
-        raise SettingsError(
-            "w is for two treebanks. Give each its own: loss_weight.weights='{NAME:0.6,...}'."
-        )
+        raise SettingsError("w is for two treebanks. Give each its own: loss_weight.weights='{NAME:0.6,...}'.")
 
     if weighting and "_target_" in weighting:
         components.build("loss_weight", weighting, {"large": 2, "small": 1})
@@ -103,9 +97,7 @@ def fixed_weights(choices: Choices, tasks: list[str]) -> dict[str, float] | None
     if weights is None or "_target_" in (choices.loss_weight or {}):
         return None
     if not isinstance(weights, dict) or set(weights) != set(tasks):
-        raise SettingsError(
-            f"loss_weight.weights must give a weight to each of {', '.join(tasks)}; got {weights}."
-        )
+        raise SettingsError(f"loss_weight.weights must give a weight to each of {', '.join(tasks)}; got {weights}.")
     numbers = all(isinstance(weight, int | float) and 0 <= weight < math.inf for weight in weights.values())
     if not numbers or not any(weights.values()):
         raise SettingsError(f"loss_weight.weights must be numbers of at least 0, not all 0; got {weights}.")

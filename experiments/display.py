@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -71,3 +72,19 @@ class Meter:
 
     def update(self, size: int) -> None:
         self._bars.update(self._task, completed=size, note=file_size(size))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns on standard output, with numbers to the right."""
+    values = list(rows)
+    texts = [list(header), *([_cell(value) for value in row] for row in values)]
+    widths = [max(map(len, column)) for column in zip(*texts)]
+    numeric = [any(isinstance(row[n], int | float) for row in values) for n in range(len(header))]
+    for row in texts:
+        print("  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in zip(row, widths, numeric)).rstrip())
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -49,15 +49,11 @@ def work_left(spec: RunSpec, run: RunDirectory) -> Literal["train", "score"] | N
 
 
 def summarise(result: dict[str, Any]) -> str:
-    scores = (
-        f"{name} {s['dev']['las']:.2f} / {s['test']['las']:.2f}" for name, s in result["scores"].items()
-    )
+    scores = (f"{name} {s['dev']['las']:.2f} / {s['test']['las']:.2f}" for name, s in result["scores"].items())
     return "LAS dev / test: " + ", ".join(scores)
 
 
-def run_job(
-    job: Job, pairings: Pairings, report: Callable[[int, int, str], None] = lambda *_: None
-) -> Outcome:
+def run_job(job: Job, pairings: Pairings, report: Callable[[int, int, str], None] = lambda *_: None) -> Outcome:
     """Never raises for a failure of the run: its cause goes to the directory and to the outcome."""
     run = RunDirectory(job.directory)
     try:
@@ -66,9 +62,7 @@ def run_job(
                 return Outcome("done", summarise(_work(job, run, pairings, report)))
             except Exception as error:
                 log.debug("The run failed.\n%s", traceback.format_exc())
-                cause = (
-                    str(error) if isinstance(error, TreeshiftError) else f"{type(error).__name__}: {error}"
-                )
+                cause = str(error) if isinstance(error, TreeshiftError) else f"{type(error).__name__}: {error}"
                 run.record_failure(cause)
                 return Outcome("failed", cause)
     except BusyError:
@@ -77,9 +71,7 @@ def run_job(
         return Outcome("failed", f"Cannot write to {job.directory}: {error.strerror}.")
 
 
-def _work(
-    job: Job, run: RunDirectory, pairings: Pairings, report: Callable[[int, int, str], None]
-) -> dict[str, Any]:
+def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Callable[[int, int, str], None]) -> dict[str, Any]:
     from treeshift.experiments import training
 
     (run.path / FAILURE).unlink(missing_ok=True)
@@ -91,11 +83,7 @@ def _work(
         log.debug("Note: %s", notice)
     if work == "train" or result is None:
         _write_hydra_files(job)
-        keep = job.single if spec.config.save_model is None else spec.config.save_model
-        # A source-only model is always kept, to be scored on other small treebanks later.
-        result = training.train(
-            spec, run, keep_model=keep or spec.choices.method.trains_on == "large", report=report
-        )
+        result = training.train(spec, run, keep_model=spec.keeps_model(single=job.single), report=report)
     elif work == "score":
         result = training.score_another(spec, run, result)
     run.clear_resume()

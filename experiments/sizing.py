@@ -18,9 +18,7 @@ def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
     anchors = table.pop("words", [])
     for key, values in table.items():
         if not hasattr(recipe, key) or not isinstance(values, list) or len(values) != len(anchors):
-            raise SettingsError(
-                f"recipe.by_size.{key} must be a recipe setting, with a value for each of `words`."
-            )
+            raise SettingsError(f"recipe.by_size.{key} must be a recipe setting, with a value for each of `words`.")
         if getattr(recipe, key) is None:
             value, step = float(np.interp(np.log(words), np.log(anchors), values)), _MULTIPLES.get(key, 1)
             filled[key] = max(1, round(value / step)) * step if key in _WHOLE else float(f"{value:.3g}")

@@ -101,8 +101,7 @@ class RunSpec:
     def name(self) -> str:
         settings = self.settings
         sides = [
-            f"{side['name']}{'' if side['size'] == 'full' else side['size']}"
-            for side in settings["data"].values()
+            f"{side['name']}{'' if side['size'] == 'full' else side['size']}" for side in settings["data"].values()
         ]
         words = [
             "+".join(sides),
@@ -118,6 +117,11 @@ class RunSpec:
         plain = unicodedata.normalize("NFKD", "-".join(words)).encode("ascii", "ignore").decode()
         readable = re.sub(r"[^\w.+-]+", "_", plain).lstrip("._+-")[:120]
         return f"{readable}-seed{self.config.seed}-{settings_hash(settings)}"
+
+    def keeps_model(self, *, single: bool) -> bool:
+        """A source-only model is always kept, to be scored on other small treebanks later."""
+        wanted = self.config.save_model
+        return (single if wanted is None else wanted) or self.choices.method.trains_on == "large"
 
     @property
     def directory(self) -> Path:
@@ -171,10 +175,7 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None) -> 
         "method": method,
         "embedding": embedding,
         "recipe": _changed(config.recipe),
-        **{
-            key: getattr(choices, key)
-            for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")
-        },
+        **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
         "seed": config.seed,
         "max_updates": config.max_updates,
         "precision": local_precision(config.device) if config.precision == "auto" else config.precision,
@@ -183,9 +184,7 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None) -> 
 
 def may_have_gpu(device: str) -> bool:
     """A quick test, so that planning imports torch only where it might find one."""
-    return device != "cpu" and bool(
-        device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists()
-    )
+    return device != "cpu" and bool(device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists())
 
 
 @cache

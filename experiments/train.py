@@ -20,17 +20,13 @@ def task(config: DictConfig) -> Outcome:
     """One job under a Hydra launcher. On this machine the sweeper's own workers call `run_job` directly."""
     runtime = HydraConfig.get()
     plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-    return run_job(
-        Job(Path(runtime.runtime.output_dir), plain, list(runtime.overrides.task)), Pairings(downloads=True)
-    )
+    return run_job(Job(Path(runtime.runtime.output_dir), plain, list(runtime.overrides.task)), Pairings(downloads=True))
 
 
 def main() -> None:
     sweeper.register()
     try:
-        sys.argv[1:] = [
-            argument if argument.startswith("-") else quoted(argument) for argument in sys.argv[1:]
-        ]
+        sys.argv[1:] = [argument if argument.startswith("-") else quoted(argument) for argument in sys.argv[1:]]
         task()
     except TreeshiftError as error:
         sys.exit(str(error))

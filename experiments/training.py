@@ -35,9 +35,7 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Report)
     trainer, inputs = assemble(spec, _device(spec), run.resume)
     resumed_from = trainer.resume()
     sizes = ", ".join(f"{side.name} {len(side.whole.train):,}" for side in spec.sides.values())
-    log.info(
-        "Training sentences: %s. Device: %s, %s.", sizes, trainer.network.device, spec.settings["precision"]
-    )
+    log.info("Training sentences: %s. Device: %s, %s.", sizes, trainer.network.device, spec.settings["precision"])
     if resumed_from:
         log.info("Resuming from update %d.", resumed_from)
     expected, note = trainer.regime.max_updates or trainer.regime.horizon, ""
@@ -65,15 +63,11 @@ def _score(spec: RunSpec, run: RunDirectory, trainer: Trainer, inputs: Inputs) -
     for target in spec.targets:
         own = best[target.selected_on]
         network.load_state_dict(trainer.checkpoints[own["updates"]])
-        scores[target.name] = joint[target.name] = outputs.score_target(
-            run.path, network, inputs, target, target.name
-        )
+        scores[target.name] = joint[target.name] = outputs.score_target(run.path, network, inputs, target, target.name)
         targets[target.name] = outputs.describe_target(spec, target, own)
         if own["updates"] != best[JOINT]["updates"]:
             network.load_state_dict(trainer.checkpoints[best[JOINT]["updates"]])
-            joint[target.name] = outputs.score_target(
-                run.path, network, inputs, target, target.name, write=False
-            )
+            joint[target.name] = outputs.score_target(run.path, network, inputs, target, target.name, write=False)
     return {
         "targets": targets,
         "joint": {"updates": best[JOINT]["updates"], "scores": joint},
@@ -96,9 +90,7 @@ def score_another(spec: RunSpec, run: RunDirectory, result: dict[str, Any]) -> d
     device, saved, target = _device(spec), SavedModel(run.path), spec.targets[-1]
     network = saved.network(saved.routes[target.selected_on].checkpoint).to(device)
     network.bfloat16 = spec.settings["precision"] == "bf16"
-    name = (
-        target.name if target.name not in result["scores"] else f"{target.name}-{target.part.evaluation[:6]}"
-    )
+    name = target.name if target.name not in result["scores"] else f"{target.name}-{target.part.evaluation[:6]}"
     log.info("Scoring the finished model on %s.", name)
     scores = outputs.score_target(run.path, network, Inputs(spec, saved.vocabulary, device), target, name)
     source = result["targets"][target.selected_on]

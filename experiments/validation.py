@@ -48,10 +48,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     ("auto, cpu, cuda or cuda:N", lambda value: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", value)), "device"),
 ]
 _CHECKS = [
-    *(
-        (key, attrgetter(key), " or ".join(options), options.__contains__)
-        for key, options in _CHOICES.items()
-    ),
+    *((key, attrgetter(key), " or ".join(options), options.__contains__) for key, options in _CHOICES.items()),
     *((key, attrgetter(key), wanted, holds) for wanted, holds, keys in _RANGES for key in keys.split()),
 ]
 

@@ -15,9 +15,7 @@ def pick_device(name: str = "auto") -> torch.device:
     if device is None or device.type not in ("cpu", "cuda"):
         raise SettingsError(f"device must be auto, cpu, cuda or cuda:N, got {name!r}.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise SettingsError(
-            f"device={name}, but torch sees {torch.cuda.device_count()} GPUs. Try device=cpu."
-        )
+        raise SettingsError(f"device={name}, but torch sees {torch.cuda.device_count()} GPUs. Try device=cpu.")
     return device
 
 

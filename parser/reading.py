@@ -7,6 +7,7 @@ and accepts rows and heads that would corrupt training.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from sys import intern
 
@@ -19,6 +20,8 @@ Lines = Iterable[tuple[int, str]]
 _IDS = tuple(str(number) for number in range(MAX_WORDS + 2))
 _HEADS = {text: number for number, text in enumerate(_IDS)}
 _EXTRA_ID = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+# A first row with a tab, or one whose tabs an editor turned into spaces.
+_CONLLU_ROW = re.compile(r"[0-9]+([-.][0-9]+)?\t|1(-[0-9]+)?( +\S+){8} +_$")
 _MAX_BLOCK = 10 * MAX_WORDS
 _MAX_SHOWN = 100
 _TOO_LONG = f"the sentence is longer than the limit of {MAX_WORDS:,} words"
@@ -58,6 +61,27 @@ def read_leniently(path: str | Path, *, trees: bool = True) -> tuple[list[Senten
     if not sentences and not problems:
         raise DataError(f"{display_name(path)}, line 1: the file is empty; it holds no sentences.")
     return sentences, problems
+
+
+def stream_unparsed(path: str | Path, form: str | None = None) -> Iterator[Sentence]:
+    """Stream "conllu" or "text", told apart by the first lines unless `form` says. Trees are not read.
+
+    After a problem nothing more is yielded, but the rest is checked, so that one error lists all.
+    """
+    lines, name = numbered_lines(path), display_name(path)
+    opening: list[tuple[int, str]] = []
+    for entry in lines if form is None else ():
+        opening.append(entry)
+        if (entry[1].strip() and entry[1][0] != "#") or len(opening) > _MAX_BLOCK:
+            break
+    if form is None:  # a tweet may start with #, so comments alone decide nothing
+        form = "conllu" if opening and _CONLLU_ROW.match(opening[-1][1]) else "text"
+    problems: list[Problem] = []
+    rest = chain(opening, lines)
+    stream = stream_text(rest, name, problems) if form == "text" else stream_conllu(rest, name, problems, trees=False)
+    yield from (sentence for sentence in stream if not problems)
+    if problems:
+        raise DataError(describe(problems))
 
 
 def stream_conllu(lines: Lines, name: str, problems: list[Problem], *, trees: bool) -> Iterator[Sentence]:
@@ -167,9 +191,7 @@ def _row_problems(numbers: list[int], block: list[str], width: int) -> list[tupl
             found.append((number, "FORM is empty"))
         if row[0].isascii() and row[0].isdigit() and len(row[0]) < 10:
             if row[0] == "1" and expected > 1:
-                found.append(
-                    (number, "word ids start again at 1: a blank line is missing before this sentence")
-                )
+                found.append((number, "word ids start again at 1: a blank line is missing before this sentence"))
             elif row[0] != str(expected):
                 found.append((number, f"word id {row[0]} stands where {expected} should"))
             expected, count = int(row[0]) + 1, count + 1

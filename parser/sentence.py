@@ -81,9 +81,7 @@ def document_numbers(sentences: Sequence[Sentence]) -> list[int]:
     """Number each sentence's document by `# newdoc`. Without such comments, each is its own."""
     numbers, current, marked = [], -1, False
     for sentence in sentences:
-        starts = "newdoc" in sentence.text and any(
-            sentence.comment(key) is not None for key in ("newdoc id", "newdoc")
-        )
+        starts = "newdoc" in sentence.text and any(sentence.comment(key) is not None for key in ("newdoc id", "newdoc"))
         marked = marked or starts
         current += starts or not marked
         numbers.append(current)

@@ -48,9 +48,7 @@ def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
             text = io.TextIOWrapper(raw, encoding="utf-16" if wide else "utf-8", errors="surrogateescape")
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
-                    raise DataError(
-                        f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters."
-                    )
+                    raise DataError(f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
                 yield number, line.lstrip("\ufeff").rstrip(" \t\n")
     except FileNotFoundError:
         raise DataError(f"{name}: no such file.") from None

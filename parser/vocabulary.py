@@ -141,6 +141,4 @@ def _label_set(sentences: Sequence[Sentence], subtypes: bool) -> LabelSet:
     if not subtypes:
         seen = {(universal(label), root) for label, root in seen}
     names = sorted({label for label, _ in seen})
-    return LabelSet(
-        names, [(name, True) in seen for name in names], [(name, False) in seen for name in names]
-    )
+    return LabelSet(names, [(name, True) in seen for name in names], [(name, False) in seen for name in names])

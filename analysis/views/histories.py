@@ -24,7 +24,13 @@ def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[
     for score in cell.scores[:_MOST_RUNS]:
         history = score.run.history()
         if column in history:
-            axes.plot(history["updates"], history[column], linewidth=1, label=f" {label}", **drawing.nth_style(number))
+            axes.plot(
+                history["updates"],
+                history[column],
+                linewidth=1,
+                label=f" {label}",
+                **drawing.nth_style(number),
+            )
             points = zip(history["updates"], history[column])
             rows += [{"run": score.run.name, "series": column, "updates": x, "value": y} for x, y in points]
     axes.set_xlabel("updates")

@@ -33,9 +33,14 @@ class Contender:
 
 def contenders(setting: Group) -> list[Contender]:
     """For the small treebank, best on dev first."""
-    families = split_by(setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None))
+    families = split_by(
+        setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None)
+    )
     clock = "cpu_seconds" if all(c.result["hardware"]["device"] == "cpu" for c in setting.cells) else "seconds"
-    found = [Contender(best_of(cells), len(cells), sum(c.mean_cost(clock) for c in cells) / 60) for cells in families.values()]
+    found = [
+        Contender(best_of(cells), len(cells), sum(c.mean_cost(clock) for c in cells) / 60)
+        for cells in families.values()
+    ]
     return sorted(found, key=lambda contender: -contender.cell.las("dev"))
 
 

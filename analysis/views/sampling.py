@@ -92,7 +92,12 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
     baselines, rows = [curve.baseline for curve in curves], []
     for mu in sorted(set.intersection(*(set(curve.cells) for curve in curves))):
         cells = [curve.cells[mu] for curve in curves]
-        row: dict[str, Any] = {"domain": name, "mu": mu, "dev": _mean(cells, "dev"), "test": _mean(cells, "test")}
+        row: dict[str, Any] = {
+            "domain": name,
+            "mu": mu,
+            "dev": _mean(cells, "dev"),
+            "test": _mean(cells, "test"),
+        }
         low = high = row["test"]
         if gain := all(baselines) and _gain(list(zip(baselines, cells)), resamples=_FIGURE_RESAMPLES):
             low, high = (row["test"] + bound - gain.difference for bound in (gain.low, gain.high))
@@ -112,13 +117,24 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
         axes.plot([share], [level], "s", color=drawing.BLUE, markersize=7, label=" baseline")
     marks: dict[str, dict[str, Any]] = {
         "dev": {"marker": "D", "markersize": 7, "label": " chosen on dev"},
-        "test": {"marker": "o", "markersize": 13, "markerfacecolor": "none", "label": " best on test (the paper's way)"},
+        "test": {
+            "marker": "o",
+            "markersize": 13,
+            "markerfacecolor": "none",
+            "label": " best on test (the paper's way)",
+        },
     }
     for split, style in marks.items():
         mu = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
         axes.plot([mu or 0], [rows[mus.index(mu)]["test"]], linestyle="none", color=drawing.GREEN, **style)
     if options.published and len(curves) == 1 and (theirs := published.by_mu(curves[0].best("dev"))):
-        axes.plot(list(theirs), list(theirs.values()), "*", color=drawing.RED, label=" Striebel et al. 2024, with BERT")
+        axes.plot(
+            list(theirs),
+            list(theirs.values()),
+            "*",
+            color=drawing.RED,
+            label=" Striebel et al. 2024, with BERT",
+        )
         rows += [{"domain": name, "mu": mu, "published test": las} for mu, las in theirs.items()]
     axes.set(title=name, xlabel="mu", ylabel="LAS", xlim=(-0.04, 1.04))
     return rows
@@ -155,7 +171,8 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
 def _lengths(baseline: Cell | None, chosen: Cell) -> dict[str, Any]:
     def seen(cell: Cell | None, until: str) -> dict[Any, float]:
         return {
-            (s.seed, s.fold): (s.target["sentences_to_best"] if until == "best" else s.run.result["cost"]["sentences"]) / 1000
+            (s.seed, s.fold): (s.target["sentences_to_best"] if until == "best" else s.run.result["cost"]["sentences"])
+            / 1000
             for s in (cell.scores if cell else ())
         }
 

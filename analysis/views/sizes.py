@@ -8,7 +8,17 @@ from matplotlib.axes import Axes
 
 from treeshift.analysis import drawing, published
 from treeshift.analysis.artifacts import Options, Plot
-from treeshift.analysis.grouping import SCENE, Group, caveats, gaps, groups_of, run_counts, size_label, sizes_of, split_by
+from treeshift.analysis.grouping import (
+    SCENE,
+    Group,
+    caveats,
+    gaps,
+    groups_of,
+    run_counts,
+    size_label,
+    sizes_of,
+    split_by,
+)
 from treeshift.analysis.tidy import Cell
 
 _KNOWN = {
@@ -29,7 +39,9 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
         if len(sizes_of(group.cells, "small_size")) > 1:
             yield _plot("annotation", "How much to annotate", group, _by_embedding(group), "small_size", options)
     for group in groups_of(plain, ("folds", "subset", "setup", "embedding")):
-        pairs = [pair for pair in groups_of(group.cells, (*_PAIR, "small_size")) if len(sizes_of(pair.cells, "size")) > 1]
+        pairs = [
+            pair for pair in groups_of(group.cells, (*_PAIR, "small_size")) if len(sizes_of(pair.cells, "size")) > 1
+        ]
         if len({tuple(pair.shared[key] for key in _PAIR) for pair in pairs}) > 1:
             yield _plot("pairs", "Learning curves by pairing", group, {p.title: p for p in pairs}, "size", options)
 
@@ -58,7 +70,9 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
     return Plot(kind, group.title, heading, notes, rows, figure, missing)
 
 
-def _panel(axes: Axes, panel: Group, axis: str, others: list[str], options: Options, *, by_role: bool) -> list[dict[str, Any]]:
+def _panel(
+    axes: Axes, panel: Group, axis: str, others: list[str], options: Options, *, by_role: bool
+) -> list[dict[str, Any]]:
     sizes, rows = sizes_of(panel.cells, axis) or ["any"], []
     lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
     for (role, treebank, approach), line in sorted(lines.items()):
@@ -72,7 +86,9 @@ def _panel(axes: Axes, panel: Group, axis: str, others: list[str], options: Opti
         at = {size: c for c in line for size in sizes if getattr(c.factors, axis) in (size, None)}
         shown = [size for size in sizes if size in at]
         label = f" {role if by_role else treebank}: {name}"
-        drawing.curve(axes, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style)
+        drawing.curve(
+            axes, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style
+        )
         rows += [{**asdict(cell.factors), **cell.spread(options.split)} for cell in line]
         if options.published and axis == "size" and options.split == "dev":
             theirs = published.by_size(panel.shared["large"], panel.shared["small"], line[0])

@@ -11,7 +11,9 @@ from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_t
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Table]:
-    relevant = [cell for cell in cells if cell.factors.approach in ("stl_large", "stl_small", "mtl_shared", "mtl_unshared")]
+    relevant = [
+        cell for cell in cells if cell.factors.approach in ("stl_large", "stl_small", "mtl_shared", "mtl_unshared")
+    ]
     for group in groups_of(relevant, ("folds", "subset", "setup", "embedding")):
         settings = groups_of(group.cells, ("large", "extra", "small", "size", "small_size"))
         for method in sorted({cell.method for cell in group.cells if cell.method.startswith("mtl")}) or [""]:

@@ -9,7 +9,17 @@ from matplotlib.axes import Axes
 from treeshift.analysis import drawing, published
 from treeshift.analysis.artifacts import Options, Plot
 from treeshift.analysis.comparison import best_of
-from treeshift.analysis.grouping import SCENE, Group, caveats, gaps, groups_of, run_counts, size_label, sizes_of, split_by
+from treeshift.analysis.grouping import (
+    SCENE,
+    Group,
+    caveats,
+    gaps,
+    groups_of,
+    run_counts,
+    size_label,
+    sizes_of,
+    split_by,
+)
 from treeshift.analysis.tidy import Cell
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -43,7 +53,10 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
         for approach, chosen in split_by(weighted, lambda cell: cell.factors.approach).items():
             group = Group({**scene.shared, "approach": approach}, chosen, scene.distinctive)
             by_size = {
-                size: (group.where(size=size), [cell for cell in baselines if cell.factors.size in (size, None)])
+                size: (
+                    group.where(size=size),
+                    [cell for cell in baselines if cell.factors.size in (size, None)],
+                )
                 for size in sizes_of(chosen, "size")
             }
             yield _curves(group, by_size, options)
@@ -96,17 +109,36 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
     for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
         pairs = pairs_by_w(own)
         points = {w: [cell.spread(split, joint=True) for cell in pair] for w, pair in pairs.items()}
-        axes.plot(*zip(*((x["las"], y["las"]) for x, y in points.values())), "o-", color=drawing.GREEN, label=" one w")
+        axes.plot(
+            *zip(*((x["las"], y["las"]) for x, y in points.values())),
+            "o-",
+            color=drawing.GREEN,
+            label=" one w",
+        )
         for w, (x, y) in points.items():
             axes.hlines(y["las"], x["min"], x["max"], color=drawing.GREEN, alpha=0.4)
             axes.vlines(x["las"], y["min"], y["max"], color=drawing.GREEN, alpha=0.4)
             axes.annotate(f"{w:g}", (x["las"], y["las"]), xytext=(5, 5), textcoords="offset points", fontsize=8)
             rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
         x, y = points[best_for_both(pairs)]
-        axes.plot(x["las"], y["las"], "D", markersize=10, markerfacecolor="none", color="black", label=" best for both, on dev")
+        axes.plot(
+            x["las"],
+            y["las"],
+            "D",
+            markersize=10,
+            markerfacecolor="none",
+            color="black",
+            label=" best for both, on dev",
+        )
         for role, draw in (("large", axes.axvline), ("small", axes.axhline)):
             if baseline := single_task(baselines, role):
-                draw(baseline.las(split), color=drawing.RED, linestyle="-.", linewidth=0.8, label=" single-task")
+                draw(
+                    baseline.las(split),
+                    color=drawing.RED,
+                    linestyle="-.",
+                    linewidth=0.8,
+                    label=" single-task",
+                )
         axes.margins(0.12)
         axes.set(title=f"{group.shared['large']}: {size_label(size)}")
         axes.set(xlabel=f"{group.shared['large']}, {split} LAS", ylabel=f"{group.shared['small']}, {split} LAS")

@@ -38,9 +38,7 @@ def collect(config: PairingConfig, library: Library, *, skip_bad: bool = False) 
     except re.error as error:
         raise SettingsError(f"pairing.pattern is not a regular expression: {error}.") from None
     if not (config.sources or config.files or config.corpus):
-        raise SettingsError(
-            "Name the domains' data: +pairing.files.NAME=PATH for each, or pairing.corpus=[PATH]."
-        )
+        raise SettingsError("Name the domains' data: +pairing.files.NAME=PATH for each, or pairing.corpus=[PATH].")
     texts: list[tuple[str | None, Sequence[Sentence]]] = []
     origins, versions, errors = {}, [], []
     for key, source in config.sources.items():
@@ -102,9 +100,7 @@ def _check(domains: dict[str, Domain], config: PairingConfig) -> None:
     sizes = Counter({name: len(domain.sentences) for name, domain in domains.items()})
     rule = f"`# {config.comment}` against pairing.pattern={config.pattern}"
     if absent := [name for name in config.keep if name not in domains]:
-        raise DataError(
-            f"pairing.keep names {', '.join(absent)}, but matching {rule} finds no such sentences."
-        )
+        raise DataError(f"pairing.keep names {', '.join(absent)}, but matching {rule} finds no such sentences.")
     if len(domains) < 2:
         raise DataError(f"At least two domains are needed; found {dict(sizes) or 'none'}, matching {rule}.")
     needed = config.sentences or config.n_folds

@@ -63,9 +63,7 @@ class Side:
     def whole(self) -> Part:
         if len(self.parts) == 1 and self.parts[0].name == self.name:
             return self.parts[0]
-        train, dev, test = (
-            [s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test")
-        )
+        train, dev, test = ([s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test"))
         documents = {split: [n for p in self.parts for n in p.documents[split]] for split in ("dev", "test")}
         return Part(self.name, train, dev, test, documents)
 
@@ -107,9 +105,7 @@ class Pairings:
             return self._once(key, lambda: self._cross_validated(config, library, source, seed))
         return self._once(key, lambda: self._treebanks(config, library, source, seed, small_only))
 
-    def _treebanks(
-        self, config: Config, library: Library, source: Any, seed: int | None, alone: bool
-    ) -> Pairing:
+    def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in settings.extra.items()}}
         sides, notices, errors, columns = {}, [], [], {"xpos", "upos"}
@@ -119,9 +115,7 @@ class Pairings:
                 continue
             options: dict[str, Any] = {"skip_bad": config.skip_bad, "seed": settings.split_seed}
             try:
-                treebank = self._once(
-                    (source, role), partial(library.treebank, place, f"pairing.{role}", **options)
-                )
+                treebank = self._once((source, role), partial(library.treebank, place, f"pairing.{role}", **options))
             except DataError as error:
                 errors += [] if unused else [error]
                 continue
@@ -135,9 +129,7 @@ class Pairings:
                 size = size or min(settings.small_train_cap or len(train), len(train))
             train, identity = _subset(train, size, seed, key, name, notices)
             dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
-            part = Part(
-                name, train, dev, test, {"dev": document_numbers(dev), "test": document_numbers(test)}
-            )
+            part = Part(name, train, dev, test, {"dev": document_numbers(dev), "test": document_numbers(test)})
             identity |= {"name": name, "version": treebank.version, "evaluation": part.evaluation}
             sides[role] = Side(name, [part], identity, {name: origin})
             notices += _origin_notices(sides[role].origins)
@@ -166,21 +158,15 @@ class Pairings:
         trains = {name: folds.fold(name, config.fold).train for name in collection.domains}
         if config.leak:
             trains[target] = folds.leaky_train(target, config.fold)
-        own, small = _subset(
-            trains.pop(target), config.small_size or "full", seed, "small_size", target, notices
-        )
+        own, small = _subset(trains.pop(target), config.small_size or "full", seed, "small_size", target, notices)
         # The other domains take turns, so that a smaller `size` keeps them balanced.
-        turns = sorted(
-            (place, name, index) for name, train in trains.items() for place, index in enumerate(train)
-        )
+        turns = sorted((place, name, index) for name, train in trains.items() for place, index in enumerate(train))
         taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
         others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
         shared = {"version": folds.version}
         small |= {"name": target, **shared} | ({"leak": True} if config.leak else {})
         sides = {
-            "large": Side(
-                OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins
-            ),
+            "large": Side(OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins),
             "small": Side(target, [part(target, own)], small, collection.origins),
         }
         return Pairing(sides, collection.tag_columns, {"kind": kind, "fold": config.fold}, notices)
@@ -192,9 +178,7 @@ def _subset(
     """The first `size` items, or with a seed the first of one permutation, so that sizes nest."""
     if size == "full" or size >= len(items):
         if size != "full" and size > len(items):
-            notices.append(
-                f"{key}={size} is more than the {len(items):,} training sentences of {name}: using full."
-            )
+            notices.append(f"{key}={size} is more than the {len(items):,} training sentences of {name}: using full.")
         return items, {"size": "full"}
     if seed is None:
         return items[:size], {"size": size}
@@ -208,17 +192,13 @@ def _origin_notices(origins: dict[str, dict[str, Any]]) -> list[str]:
         if origin["stand_in"]:
             notices.append(f"{name} is a stand-in ({origin['stand_in']}); results will say so.")
         if origin["skipped"]:
-            notices.append(
-                f"Skipped {origin['skipped']:,} bad sentences of {name}; `treeshift data check` lists them."
-            )
+            notices.append(f"Skipped {origin['skipped']:,} bad sentences of {name}; `treeshift data check` lists them.")
     return notices
 
 
 def _check_names(names: list[str]) -> None:
     for name in names:
         if not _NAME.fullmatch(name) or name == "joint":
-            raise SettingsError(
-                f"{name!r} cannot name a treebank: use up to 60 characters, no slash, not 'joint'."
-            )
+            raise SettingsError(f"{name!r} cannot name a treebank: use up to 60 characters, no slash, not 'joint'.")
     if len({name.lower() for name in names}) < len(names):
         raise SettingsError(f"Treebanks need distinct names, got {', '.join(names)}. Set pairing.small.name.")

@@ -84,9 +84,7 @@ class Library:
             self._files[key] = TextFile(str(path), sentences, len({problem.block for problem in problems}))
         return self._files[key]
 
-    def treebank(
-        self, config: TreebankConfig, key: str, *, skip_bad: bool = False, seed: int = 0
-    ) -> Treebank:
+    def treebank(self, config: TreebankConfig, key: str, *, skip_bad: bool = False, seed: int = 0) -> Treebank:
         """`key` is the treebank's place in the config, for messages and as its default name."""
         name = config.name or config.ud or key.rpartition(".")[2]
         given = {split: Path(path) for split in SPLITS if (path := getattr(config, split))}
@@ -205,6 +203,4 @@ def _synthetic(name: str, domain: str) -> Treebank:
         for split, text in sample.generate(domain).items()
     }
     splits = {split: file.sentences for split, file in files.items()}
-    return Treebank(
-        name, splits, digest(f.checksum for f in files.values()), origin_of(files, {"synthetic": True})
-    )
+    return Treebank(name, splits, digest(f.checksum for f in files.values()), origin_of(files, {"synthetic": True}))

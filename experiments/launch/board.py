@@ -63,8 +63,6 @@ class Board:
         reached = self.done + len(self.failed) + sum(self._running.values())
         tally = f"{self.done}/{self.total} done, {len(self._running)} running, {len(self.failed)} failed"
         if 0.05 < reached < self.total:
-            tally += (
-                f", {duration((time.monotonic() - self._started) * (self.total - reached) / reached)} left"
-            )
+            tally += f", {duration((time.monotonic() - self._started) * (self.total - reached) / reached)} left"
         self._bars.update(self._overall, completed=reached, note=tally)
         return tally

@@ -64,9 +64,7 @@ class Grid:
                     yield from _vary(config, [*inner, *outer], [a for a in values.values() if not a.composed])
 
     def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
-        return self._parse(
-            [f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()]
-        )
+        return self._parse([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])
 
     def _parse(self, lines: Sequence[str]) -> dict[str, Axis]:
         for line in lines:
@@ -104,11 +102,7 @@ def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterato
         node = config[key]
         return OmegaConf.to_container(node, resolve=resolve) if OmegaConf.is_config(node) else node
 
-    linked = {
-        key
-        for key in keys
-        if OmegaConf.is_interpolation(config, key) or "${" in str(plain(key, resolve=False))
-    }
+    linked = {key for key in keys if OmegaConf.is_interpolation(config, key) or "${" in str(plain(key, resolve=False))}
     linked |= {axis.key.partition(".")[0] for axis in axes if "${" in str(axis.values)}
     current: dict[str, Any] = {}
     before: Sequence[int] = [-1] * len(axes)

@@ -80,9 +80,7 @@ def _check_needs(plan: Plan, *, downloads: bool) -> None:
         except MissingDataError as error:
             plan.missing[str(error)] = None
     if any(config.tensorboard for config in configs) and not importlib.util.find_spec("tensorboard"):
-        plan.problems[
-            "tensorboard=true needs the extra: pip install '.[tensorboard]' in treeshift's folder."
-        ] = None
+        plan.problems["tensorboard=true needs the extra: pip install '.[tensorboard]' in treeshift's folder."] = None
     for out_dir in sorted({config.out_dir for config in configs}):
         path = Path(out_dir).expanduser().absolute()
         nearest = next(folder for folder in (path, *path.parents) if folder.exists())

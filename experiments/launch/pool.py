@@ -92,9 +92,7 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
                 if slot not in workers:
                     workers[slot] = _Worker({**places[slot], "OMP_NUM_THREADS": str(threads)})
                 job = running[slot] = queue.popleft()
-                own = {"threads": job.config["threads"] or threads} | (
-                    {"device": "cuda"} if places[slot] else {}
-                )
+                own = {"threads": job.config["threads"] or threads} | ({"device": "cuda"} if places[slot] else {})
                 with suppress(ConnectionError):  # its death is noticed below
                     workers[slot].connection.send(replace(job, config=job.config | own))
                 if job.name not in awaited:

@@ -31,9 +31,7 @@ _MOST_LISTED = 20
 class Session:
     """`master` is the composed config; `launcher` is a Hydra launcher, or None for this machine."""
 
-    def __init__(
-        self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True
-    ) -> None:
+    def __init__(self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True) -> None:
         self.grid, self.master, self.launcher = grid, master, launcher
         self.pairings = Pairings(downloads=downloads)
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
@@ -65,9 +63,7 @@ class Session:
         finished = [planned for planned in plan.runs.values() if not planned.work]
         _tidy(finished)
         if not single:
-            log.info(
-                "%d settings make %d distinct runs; %d are done.", plan.points, len(plan.runs), len(finished)
-            )
+            log.info("%d settings make %d distinct runs; %d are done.", plan.points, len(plan.runs), len(finished))
         with Board(len(pending)) as board, _terminate_as_interrupt():
             try:
                 # A source-only run's further scores must wait for its training.
@@ -100,13 +96,9 @@ class Session:
             pairs, most = [(job, p.spec) for job, p in zip(jobs, chosen)], self.master.hydra.sweeper.max_array
             run_on_slurm(pairs, self.launcher, board, max_array=most, fail_fast=config.fail_fast)
             return
-        for job, returned in zip(
-            jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
-        ):
+        for job, returned in zip(jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)):
             outcome = returned.return_value
-            board.finish(
-                job, Outcome("failed", "Another process holds it.") if outcome.state == "busy" else outcome
-            )
+            board.finish(job, Outcome("failed", "Another process holds it.") if outcome.state == "busy" else outcome)
 
     def _run_here(self, job: Job, board: Board) -> None:
         board.start(job)
@@ -137,9 +129,7 @@ def _tidy(finished: Sequence[Planned]) -> None:
 
 def _sum_up(plan: Plan, board: Board, single: bool) -> None:
     if board.failed:
-        lines = [
-            f"  {job.directory}: {cause.partition(chr(10))[0]}" for job, cause in board.failed[:_MOST_LISTED]
-        ]
+        lines = [f"  {job.directory}: {cause.partition(chr(10))[0]}" for job, cause in board.failed[:_MOST_LISTED]]
         left = board.total - board.done - len(board.failed)
         heading = f"{len(board.failed)} failed, {board.done} finished" + (f", {left} not run" if left else "")
         raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))

@@ -56,9 +56,7 @@ def _executor(params: dict[str, Any]) -> Any:
     params = dict(params)
     folder, requeues = params.pop("submitit_folder"), params.pop("max_num_timeout")
     executor = submitit.AutoExecutor(folder, cluster="slurm", slurm_max_num_timeout=requeues)
-    executor.update_parameters(
-        **{key if key in _COMMON else f"slurm_{key}": value for key, value in params.items()}
-    )
+    executor.update_parameters(**{key if key in _COMMON else f"slurm_{key}": value for key, value in params.items()})
     return executor
 
 
@@ -88,9 +86,7 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
     cause = run.failure()
     if cause is None:
         state = re.search(r"JobState=(\w+)", _ask("scontrol", "show", "job", ticket) or "")
-        cause = (
-            f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
-        )
+        cause = f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
         run.record_failure(cause)
     return Outcome("failed", cause)
 

@@ -51,14 +51,10 @@ def register() -> None:
     sys.modules[_PLUGIN_MODULE] = sys.modules[__name__]
 
 
-def _session(
-    context: HydraContext, task: TaskFunction | None, master: DictConfig, *, downloads: bool
-) -> Session:
+def _session(context: HydraContext, task: TaskFunction | None, master: DictConfig, *, downloads: bool) -> Session:
     launcher = None
     if task is not None and not master.hydra.launcher._target_.endswith(".BasicLauncher"):
-        launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=context, task_function=task, config=master
-        )
+        launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=task, config=master)
     lines = [line for line in master.hydra.overrides.hydra if not line.startswith("hydra.mode")]
     return Session(Grid(context.config_loader, lines), master, launcher, downloads=downloads)
 

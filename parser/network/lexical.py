@@ -36,9 +36,7 @@ class Spelling(nn.Module):
         responses = self.filters(self.characters(batch.tensor(np.array(windows))).flatten(1))
         index = batch.tensor(owner)[:, None].expand_as(responses)
         pooled = responses.new_zeros(len(spellings), responses.shape[1])  # the zeros act as a ReLU
-        return pooled.scatter_reduce(0, index, responses, "amax").index_select(
-            0, batch.tensor(np.array(tokens))
-        )
+        return pooled.scatter_reduce(0, index, responses, "amax").index_select(0, batch.tensor(np.array(tokens)))
 
 
 class LayerMix(nn.Module):

@@ -176,9 +176,7 @@ class Trainer:
         if not math.isfinite(sum(losses) + float(weights_sum)):
             raise DivergedError(f"Training diverged to NaN by update {progress.updates}. Try a lower rate.")
         with self.average.applied():
-            counts = {
-                n: scoring.count(d.sentences, self.network.parse(d.examples)) for n, d in self.dev.items()
-            }
+            counts = {n: scoring.count(d.sentences, self.network.parse(d.examples)) for n, d in self.dev.items()}
             self._keep_best(counts)
         progress.seconds += time.monotonic() - self._clocks[0]
         progress.cpu_seconds += time.process_time() - self._clocks[1]

@@ -1,0 +1,37 @@
+"""How alike two sets of sentences are, without using their trees."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from math import log2
+
+from treeshift.parser.sentence import Sentence
+
+FEATURES = ("upos", "xpos", "characters")
+
+
+def trigrams(sentences: Iterable[Sentence], feature: str) -> Counter[tuple[str, ...]]:
+    counts: Counter[tuple[str, ...]] = Counter()
+    for sentence in sentences:
+        items = " ".join(sentence.forms).lower() if feature == "characters" else sentence.tags(feature)
+        padded = ["", *items, ""]
+        counts.update(zip(padded, padded[1:], padded[2:]))
+    return counts
+
+
+def divergence(left: Counter[tuple[str, ...]], right: Counter[tuple[str, ...]]) -> float:
+    """Jensen-Shannon, in bits: 0 for equal distributions, 1 for disjoint ones."""
+    total, sizes = 0.0, (left.total(), right.total())
+    for key in left.keys() | right.keys():
+        shares = left[key] / sizes[0], right[key] / sizes[1]
+        total += sum(share * log2(2 * share / sum(shares)) for share in shares if share) / 2
+    return total
+
+
+def rank(target: Sequence[Sentence], sources: Mapping[str, Sequence[Sentence]]) -> tuple[str, list[tuple[str, float]]]:
+    """The first feature that all of them have, and the sources by it, most alike first."""
+    groups = [target, *sources.values()]
+    tagged = (f for f in FEATURES[:2] if all(any(s.has_tags(f) for s in group) for group in groups))
+    feature = next(tagged, "characters")
+    wanted = trigrams(target, feature)
+    scores = {name: divergence(wanted, trigrams(sentences, feature)) for name, sentences in sources.items()}
+    return feature, sorted(scores.items(), key=lambda entry: entry[1])

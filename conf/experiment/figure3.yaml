@@ -1,0 +1,12 @@
+# @package _global_
+# Dakota et al. 2021, Figure 3: learning curves. Add recipe=fast for a laptop.
+defaults:
+  - override /recipe: dakota2021
+  - override /seeds: paper
+hydra:
+  sweeper:
+    params:
+      pairing: isdt_twittiro
+      embedding: word,word_pos,word_pos_bert
+      method: stl_large,stl_small,mtl_unshared,mtl_shared
+      size: 1000,2000,4000,8000,full

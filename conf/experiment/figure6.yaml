@@ -1,0 +1,12 @@
+# @package _global_
+# Dakota et al. 2021, Figure 6: loss weights. Add recipe=fast for a laptop.
+defaults:
+  - override /recipe: dakota2021
+  - override /seeds: paper
+hydra:
+  sweeper:
+    params:
+      pairing: isdt_twittiro
+      method: mtl_shared
+      size: 1000,2000,4000,full
+      w: range(0.05,0.96,0.05)

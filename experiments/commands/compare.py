@@ -1,0 +1,93 @@
+"""`treeshift compare`: one condition against another."""
+
+import glob
+import json
+from argparse import Namespace
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from treeshift.analysis.comparison import compare, unit_for
+from treeshift.analysis.grouping import split_by
+from treeshift.analysis.runs import Run, find_runs
+from treeshift.analysis.tidy import Cell, Factors, cells_of
+from treeshift.experiments.display import print_table
+from treeshift.parser.errors import DataError, SettingsError
+
+_KEYS = [field.name for field in fields(Factors)]
+
+
+def _by_path(pattern: str) -> list[Cell]:
+    paths = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern))  # noqa: PTH207
+    runs: list[Run] = find_runs(*map(Path, paths)).runs
+    return cells_of(runs)
+
+
+def _matches(value: object, wanted: str) -> bool:
+    try:
+        return float(wanted) == value
+    except ValueError:
+        text = "null" if value in (None, "") else str(value)
+        return wanted in (text, text.partition(" ")[0])
+
+
+def _by_filter(cells: list[Cell], text: str) -> list[Cell]:
+    for term in text.replace(",", " ").split():
+        key, _, wanted = term.partition("=")
+        if key not in _KEYS:
+            raise SettingsError(f"Cannot filter by {key!r}. The keys are: {', '.join(_KEYS)}.")
+        cells = [cell for cell in cells if _matches(getattr(cell.factors, key), wanted)]
+    return cells
+
+
+def _only(cells: list[Cell], name: str) -> Cell:
+    if len(cells) > 1:
+        differing = [key for key in _KEYS if len({getattr(cell.factors, key) for cell in cells}) > 1]
+        raise SettingsError(
+            f"The runs of {name} differ in {', '.join(differing)}, not only in seed or fold. "
+            "Narrow them with a glob, or with --in DIR and filters such as 'method=mtl_shared w=0.9'."
+        )
+    return cells[0]
+
+
+def run(options: Namespace) -> None:
+    names = options.first, options.second
+    pool = cells_of(find_runs(options.within).runs) if options.within else None
+    sides = []
+    for name in names:
+        cells = _by_path(name) if pool is None else _by_filter(pool, name)
+        if not cells:
+            raise DataError(f"No finished run matches {name}.")
+        sides.append(split_by(cells, lambda cell: cell.factors.treebank))
+    rows = {}
+    for treebank in sorted(sides[0].keys() & sides[1].keys()):
+        if options.treebank in (None, treebank):
+            first, second = (_only(side[treebank], name) for side, name in zip(sides, names))
+            unit = options.by or unit_for(first)
+            if found := compare(first.scores, second.scores, options.split, unit=unit):
+                rows[treebank] = found, unit
+    if not rows:
+        scored = " and ".join(f"{name} on {', '.join(side)}" for name, side in zip(names, sides))
+        raise DataError(
+            f"There are no {options.treebank or 'shared'} sentences to compare: {scored}, in their own splits."
+        )
+    if options.json:
+        entries = {name: {**asdict(d), "difference": d.difference, "unit": unit} for name, (d, unit) in rows.items()}
+        print(json.dumps(entries, indent=1))
+        return
+    print_table(
+        (f"{options.split} LAS", "A", "B", "B - A [95% interval]", "p", "resampled", "runs"),
+        (
+            (
+                name,
+                d.first,
+                d.second,
+                str(d),
+                f"{d.p:.2g}",
+                f"{d.units:,} {unit}s",
+                "{} and {}".format(*d.runs),
+            )
+            for name, (d, unit) in rows.items()
+        ),
+    )
+    if any(1 in found.runs for found, _ in rows.values()):
+        print("With one run on a side, the interval leaves out the luck of its training. Add seeds.")

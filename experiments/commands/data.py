@@ -1,0 +1,147 @@
+"""`treeshift data`, `data check`, `data similar` and `cache`."""
+
+import shutil
+from argparse import Namespace
+from collections import Counter
+from itertools import permutations
+from pathlib import Path
+
+from filelock import FileLock
+
+from treeshift.analysis.similarity import rank
+from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
+from treeshift.experiments.data.folds import wording
+from treeshift.experiments.data.pairings import Pairing, Pairings, cache_root, data_root
+from treeshift.experiments.data.treebanks import Library
+from treeshift.experiments.display import file_size, print_table
+from treeshift.experiments.schema import Config, TreebankConfig, from_plain
+from treeshift.experiments.validation import validate
+from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.reading import read_leniently, stream_unparsed
+from treeshift.parser.sentence import Sentence
+
+
+def _configs(overrides: list[str]) -> list[Config]:
+    from treeshift.experiments.launch.sweeper import open_session
+
+    with open_session(overrides) as (session, arguments):
+        configs = [from_plain(point.config) for point in session.grid.points(arguments)]
+    for config in configs:
+        validate(config)
+    return configs
+
+
+def fetch(options: Namespace) -> None:
+    names = [word for word in options.overrides if "=" not in word]
+    if unknown := [name for name in names if name not in CATALOGUE]:
+        raise SettingsError(
+            f"There is no treebank {unknown[0]!r}; there are {', '.join(CATALOGUE)}. For a file, use `data check`."
+        )
+    configs = _configs([word for word in options.overrides if "=" in word])
+    library, pairings = Library(data_root(configs[0].data_dir), downloads=True), Pairings(downloads=True)
+    origins = {name: library.treebank(TreebankConfig(ud=name), name).origin for name in names}
+    for config in () if names else configs:
+        origins |= {
+            name: origin for side in pairings.get(config).sides.values() for name, origin in side.origins.items()
+        }
+    rows = [
+        (
+            name,
+            f"UD {origin['release']}"
+            if origin["release"]
+            else origin["stand_in"] and f"stand-in: {origin['stand_in']}",
+            *(origin["files"].get(split, {}).get("sentences") for split in (*SPLITS, "all")),
+            CATALOGUE[name].licence if name in CATALOGUE else None,
+            Path(next(iter(origin["files"].values()))["path"]).parent,
+        )
+        for name, origin in origins.items()
+    ]
+    print_table(("treebank", "release", *SPLITS, "unsplit", "licence", "folder"), rows)
+
+
+def check(options: Namespace) -> None:
+    files: dict[str, list[Sentence]] = {}
+    problems = []
+    for path in options.files:
+        try:
+            sentences, found = read_leniently(path)
+        except DataError as error:
+            sentences, found = [], [error]  # type: ignore[list-item]
+        problems += [str(problem) for problem in found]
+        if sentences:
+            files[path] = sentences
+    if files:
+        _describe(files)
+    if problems:
+        hint = "To train on the sound sentences of a training file, set skip_bad=true."
+        raise DataError("\n".join([*problems, f"Problems: {len(problems):,}. {hint}"]))
+    print("\nNo problems.")
+
+
+def _describe(files: dict[str, list[Sentence]]) -> None:
+    texts = {path: Counter(map(wording, sentences)) for path, sentences in files.items()}
+    labels = {path: Counter(label for s in sentences for label in s.labels) for path, sentences in files.items()}
+    print_table(
+        ("file", "sentences", "words", "longest", "repeats", "labels", "tags"),
+        (
+            (
+                *(path, len(sentences), sum(map(len, sentences)), max(map(len, sentences))),
+                *(len(sentences) - len(texts[path]), len(labels[path])),
+                " ".join(c.upper() for c in ("upos", "xpos") if any(s.has_tags(c) for s in sentences)) or "none",
+            )
+            for path, sentences in files.items()
+        ),
+    )
+    everywhere = set.intersection(*map(set, labels.values()))
+    print(f"\nLabels{' in every file' if len(files) > 1 else ''}: {' '.join(sorted(everywhere))}")
+    for path, counts in labels.items():
+        if own := sorted(counts.keys() - everywhere):
+            print(f"Also in {path}: {', '.join(f'{label} ({counts[label]})' for label in own)}")
+    if len(files) > 1:
+        shared = ((a, b, sum(n for text, n in texts[a].items() if text in texts[b])) for a, b in permutations(files, 2))
+        rows = [(a, b, count, 100 * count / len(files[a])) for a, b, count in shared if count]
+        print("\nOverlap, ignoring case, punctuation and tokenisation:" + ("" if rows else " none."))
+        if rows:
+            print_table(("sentences of", "also in", "count", "%"), rows)
+
+
+def similar(options: Namespace) -> None:
+    paths = [item for item in options.items if "=" not in item or Path(item).exists()]
+    overrides = [item for item in options.items if item not in paths]
+    sources = {path: list(stream_unparsed(path)) for path in paths}
+    target = sources.pop(paths[0]) if paths else None
+    if overrides:
+        config = _configs(overrides)[0]
+        pairing: Pairing = Pairings(downloads=True).get(config)
+        parts = {part.name: part.train for side in pairing.sides.values() for part in side.parts if part.train}
+        if target is None or config.domain:
+            own = parts.pop(pairing.sides["small"].name)
+            target = target or own
+        sources |= parts
+    if not target or not sources or not all(sources.values()):
+        raise DataError("Give a sample of the target, then candidate files or a pairing; none may be empty.")
+    feature, ranking = rank(target, sources)
+    print_table(
+        ("source", "sentences", f"divergence of {feature} trigrams"),
+        ((n, len(sources[n]), f"{d:.4f}") for n, d in ranking),
+    )
+    if overrides and ranking[0][0] not in paths and len(sources) > 1:
+        print(f"To train without the target's trees: sampling_weight.favour={ranking[0][0]} mu=0.35")
+
+
+def cache(options: Namespace) -> None:
+    def size(folder: Path) -> int:
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+    features = sorted((cache_root() / "features").glob("*/"))
+    rows = [(folder, file_size(size(folder))) for folder in (*features, cache_root() / "ud") if folder.exists()]
+    if options.clear:
+        freed = sum(map(size, features))
+        for folder in features:
+            with FileLock(folder / ".lock"):
+                shutil.rmtree(folder)
+        print(f"Deleted {file_size(freed)} of frozen features.")
+    elif rows:
+        print_table(("cache", "size"), rows)
+    else:
+        print(f"{cache_root()} is empty.")

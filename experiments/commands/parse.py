@@ -1,0 +1,34 @@
+"""`treeshift parse`: a saved model over a file or a pipe."""
+
+import gzip
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+
+from treeshift.experiments import machine
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.files import replacing
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import stream_unparsed
+
+
+def run(options: Namespace) -> None:
+    if options.threads is not None and options.threads < 1:
+        raise SettingsError(f"--threads must be at least 1, got {options.threads}.")
+    torch.set_num_threads(options.threads or machine.thread_share(1))
+    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised")}
+    parser = Parser.load(options.run, **choices)
+    with ExitStack() as stack:
+        output: Any = sys.stdout.buffer
+        if path := options.output:
+            special = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
+            output = stack.enter_context(
+                (path if special else stack.enter_context(replacing(path.resolve()))).open("wb")
+            )
+            if path.suffix == ".gz":
+                output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
+        for sentence, tree in parser.stream(stream_unparsed(options.input, options.format)):
+            output.write(sentence.with_tree(tree).encode())

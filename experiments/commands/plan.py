@@ -1,0 +1,34 @@
+"""`treeshift plan`: a dry run."""
+
+import json
+from argparse import Namespace
+
+from treeshift.experiments import estimates, machine
+from treeshift.experiments.display import duration, file_size
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.parser.errors import TreeshiftError
+
+
+def run(options: Namespace) -> None:
+    with open_session(options.overrides, config_dir=options.config_dir) as (session, arguments):
+        plan = session.plan(arguments, sweep=options.multirun)
+    training = [planned.spec for planned in plan.runs.values() if planned.work == "train"]
+    single = plan.points == 1 and not options.multirun
+    rate = machine.matrix_rate() if training else 1.0
+    seconds = sum(estimates.core_seconds(spec, rate) for spec in training)
+    disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
+    total, done = len(plan.runs) + len(plan.unplaced), sum(not planned.work for planned in plan.runs.values())
+    if options.json:
+        counts = {"settings": plan.points, "runs": total, "done": done, "to_do": total - done}
+        lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}
+        print(json.dumps({**counts, "core_seconds": round(seconds), "disk_bytes": round(disk), **lines}, indent=1))
+    else:
+        print(f"{plan.points:,} settings make {total:,} distinct runs: {done:,} done, {total - done:,} to do.")
+        if training:
+            scope = f" for the {len(training):,} whose data is here" if plan.unplaced else ""
+            print(f"Rough estimate{scope}: {duration(seconds)} on one core of this CPU, and {file_size(disk)} of disk.")
+        for label, entries in (("Note", plan.notices), ("Missing", plan.missing)):
+            for entry in entries:
+                print(f"{label}: {entry}")
+    if plan.problems:
+        raise TreeshiftError("\n".join(plan.problems))

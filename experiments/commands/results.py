@@ -1,0 +1,50 @@
+"""`treeshift figures`, `report` and `export`."""
+
+import logging
+from argparse import Namespace
+
+from treeshift.analysis.artifacts import Options
+from treeshift.analysis.runs import Found, find_runs
+from treeshift.parser.errors import DataError
+from treeshift.parser.files import write_text
+
+log = logging.getLogger(__name__)
+
+_MOST_NOTES = 10
+
+
+def _finished(options: Namespace) -> Found:
+    found = find_runs(*options.folders)
+    if not found.runs:
+        hint = " `treeshift status` shows the unfinished ones." if found.unfinished else ""
+        raise DataError(f"There are no finished runs under {', '.join(map(str, options.folders))}.{hint}")
+    return found
+
+
+def figures(options: Namespace) -> None:
+    from treeshift.analysis.figures import write_figures
+
+    found = _finished(options)
+    written, notes = write_figures(found, options.output, Options(options.split, options.published))
+    for note in notes[:_MOST_NOTES]:
+        log.info("%s", note)
+    if len(notes) > _MOST_NOTES:
+        log.info("... and %d more, in %s.", len(notes) - _MOST_NOTES, options.output / "notes.md")
+    print(f"From {len(found.runs):,} runs (figures also as PDF, tables as LaTeX, all with their CSV):")
+    for path in written:
+        if path.suffix in (".png", ".md") or path.name == "runs.csv":
+            print(f"  {path}")
+
+
+def report(options: Namespace) -> None:
+    from treeshift.analysis.report import render
+
+    write_text(options.output, render(_finished(options), Options(options.split, options.published)))
+    print(options.output)
+
+
+def export(options: Namespace) -> None:
+    from treeshift.analysis import export
+
+    added, held = export.export(_finished(options).runs, options.output)
+    print(f"{options.output} holds {held:,} runs, {added:,} of them new.")
