@@ -19,6 +19,7 @@ class _Lines(logging.Handler):
 
 @cache
 def log_to_console() -> None:
+    logging.getLogger().setLevel(logging.WARNING)  # Hydra would print every library's HTTP requests
     logger = logging.getLogger("treeshift")
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -11,7 +11,7 @@ _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 
 
-def _multiplications(spec: RunSpec) -> float:
+def multiplications(spec: RunSpec) -> float:
     """Per word, in one forward pass."""
     recipe = spec.recipe
     assert recipe.lstm_hidden and recipe.arc_dim and recipe.label_dim
@@ -41,7 +41,7 @@ def _words_seen(spec: RunSpec) -> float:
 
 def core_seconds(spec: RunSpec, matrix_rate: float) -> float:
     """Training is three passes' worth, of two operations for each multiplication."""
-    return 6 * _multiplications(spec) * _words_seen(spec) / (_EFFICIENCY * matrix_rate)
+    return 6 * multiplications(spec) * _words_seen(spec) / (_EFFICIENCY * matrix_rate)
 
 
 def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
@@ -49,7 +49,7 @@ def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
     size = 30e3 + 20 * sentences * _PREDICTION_BYTES_PER_WORD
     if with_model:
         rows = min(20_000, sum(part.words for part in spec.parts) / 12)
-        weights = 4 * (_multiplications(spec) + rows * spec.recipe.word_dim)
+        weights = 4 * (multiplications(spec) + rows * spec.recipe.word_dim)
         finetuned = spec.config.embedding.transformer == "finetuned"
         size += (_BASE_ENCODER_FILE if finetuned else weights) * len({t.selected_on for t in spec.targets})
     return size

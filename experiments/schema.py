@@ -9,6 +9,8 @@ from typing import Any
 
 from hydra.core.config_store import ConfigStore
 
+from treeshift.parser.errors import SettingsError
+
 
 @dataclass
 class TreebankConfig:
@@ -27,7 +29,7 @@ class PairingConfig:
     name: str = "custom"
     large: TreebankConfig = field(default_factory=TreebankConfig)
     small: TreebankConfig = field(default_factory=TreebankConfig)
-    extra: dict[str, TreebankConfig] = field(default_factory=dict)
+    extra: dict[str, Any] = field(default_factory=dict)  # of TreebankConfig, which Hydra's + cannot create
     small_train_cap: int | None = None
     small_eval_cap: int | None = None
     # Cross-validation over domains, in place of `large` and `small`.
@@ -158,13 +160,20 @@ def register() -> None:
     ConfigStore.instance().store(name="treeshift_schema", node=Config)
 
 
+def _treebank(key: str, plain: Any) -> TreebankConfig:
+    known = TreebankConfig.__dataclass_fields__
+    if not isinstance(plain, dict) or not plain.keys() <= known.keys():
+        raise SettingsError(f"{key} takes the keys {', '.join(known)}; got {plain}.")
+    return TreebankConfig(**{name: None if value is None else str(value) for name, value in plain.items()})
+
+
 def from_plain(plain: dict[str, Any]) -> Config:
     """A resolved config, already checked against this schema, as dataclasses."""
     pairing = dict(plain["pairing"])
     for key in ("large", "small"):
         pairing[key] = TreebankConfig(**pairing[key])
     for key in ("extra", "sources"):
-        pairing[key] = {name: TreebankConfig(**source) for name, source in pairing[key].items()}
+        pairing[key] = {name: _treebank(f"pairing.{key}.{name}", source) for name, source in pairing[key].items()}
     sections = {
         "pairing": PairingConfig(**pairing),
         "method": plain["method"] and MethodConfig(**plain["method"]),

@@ -1,16 +1,31 @@
-# Ours: a compact network on a short schedule. Tuned on dev scores only.
+# Ours: a compact network on a short decaying schedule. Tuned on dev scores only.
 name: fast
-word_dim: 64
+word_dim: 100
 tag_dim: 64
+char_dim: 64
+frozen_dim: 100
+embedding_std: 0.3
+sparse_words: true
+encoder_lr_factor: 0.01
 lstm_layers: 2
-lstm_hidden: 128
-arc_dim: 96
-label_dim: 31
-dropout: 0.2
-mlp_dropout: 0.2
-batch_size: 250
-lr: 6e-3
-epochs: 10
-evaluations: 20
+embedding_dropout: 0.1
+input_dropout: 0.2
+batching: words
+beta2: 0.95
+weight_decay: 0.08
+averaging: 0.12
+schedule: trapezoid
 warmup: 0.03
 decay: 0.4
+evaluations: 16
+# Interpolated by the number of training words. Set any of these directly to fix it: recipe.epochs=40.
+by_size:
+  words: [20000, 100000, 300000]
+  epochs: [16, 20, 12]
+  batch_size: [250, 1200, 1200]
+  lr: [8e-3, 6e-3, 5e-3]
+  lstm_hidden: [96, 160, 160]
+  arc_dim: [96, 128, 128]
+  label_dim: [31, 47, 47]
+  dropout: [0.15, 0.25, 0.2]
+  mlp_dropout: [0.15, 0.2, 0.2]

@@ -140,12 +140,13 @@ class Library:
         entry = CATALOGUE.get(config.ud or "")
         if entry is None:
             return {}
-        if not moved and tuple(blob_id(paths[split]) for split in SPLITS) == entry.blob_ids:
-            return {"release": entry.release}
-        label = paths["train"].expanduser().absolute().parent.name if moved else f"not UD {entry.release}"
-        if config.release not in (None, entry.release) and not moved:
-            label = f"UD {config.release}"
-        return {"stand_in": label}
+        if moved:
+            return {"stand_in": paths["train"].expanduser().absolute().parent.name}
+        if config.release not in (None, entry.release):
+            return {"stand_in": f"UD {config.release}"}
+        if tuple(blob_id(paths[split]) for split in SPLITS) != entry.blob_ids:
+            return {"stand_in": f"not UD {entry.release}"}
+        return {"release": entry.release}
 
     def _one_file(self, name: str, config: TreebankConfig, key: str, skip_bad: bool, seed: int) -> Treebank:
         path = Path(config.file or self.data_dir / "tweeDe.conllu")

@@ -19,22 +19,32 @@ Rows = list[list[Window]]  # windows that share a row of the model's input
 _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shorter than its first
 
 
+def _load(source: str | Path, weights: bool, **options: bool) -> tuple[Any, Any, Any]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    if weights:
+        model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    else:
+        model = transformers.AutoModel.from_config(config, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers builds when it finds no files
+        raise OSError("its tokenizer files are missing")
+    return config, tokenizer, model
+
+
 class Pretrained(nn.Module):
     """`weights=False` builds the network from its config alone, for a caller that has its own."""
 
     def __init__(self, source: str | Path, *, weights: bool = True) -> None:
         super().__init__()
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         try:
-            config = transformers.AutoConfig.from_pretrained(source)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-            if weights:
-                model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32)
-            else:
-                model = transformers.AutoModel.from_config(config, dtype=torch.float32)
+            try:  # thousands of runs should not each ask the hub about a model that is already here
+                config, self.tokenizer, model = _load(source, weights, local_files_only=True)
+            except (OSError, ValueError):
+                config, self.tokenizer, model = _load(source, weights, local_files_only=False)
         except (OSError, ValueError, KeyError) as error:
             raise ModelError(f"Cannot load the encoder {source}: {str(error).splitlines()[0]}") from None
         self.model = model.get_encoder() if config.is_encoder_decoder else model

@@ -1,0 +1,39 @@
+"""python -m treeshift.experiments.benchmarks NAME. Each prints a Markdown table; run them on a quiet machine."""
+
+import argparse
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from treeshift.experiments import machine
+from treeshift.parser.errors import TreeshiftError
+
+_NAMES = {
+    "speed": "training and parsing speed and memory, beside SuPar",
+    "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
+    "sweeps": "launching, status, plan and figures for grids of thousands of runs",
+    "kills": "a real sweep, killed at random, against an undisturbed one",
+    "tuning": "the search for w, on the published curves",
+    "coverage": "how often the intervals hold the truth, by simulation",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=_NAMES, help="; ".join(f"{k}: {v}" for k, v in _NAMES.items()))
+    parser.add_argument("--supar", default=".venv-supar/bin/python", help="the Python of SuPar's own environment")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only", help="comma-separated parts of `speed`, `accuracy` or `sweeps`")
+    parser.add_argument("--model", type=Path, help="a trained recipe=dakota2021 run, for `accuracy`")
+    options = parser.parse_args()
+    print(f"{machine.processor()}, {machine.cores()} cores, {options.threads} thread(s) a run\n", flush=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix="treeshift-bench-") as folder:
+            importlib.import_module(f"{__package__}.{options.name}").run(options, Path(folder))
+    except TreeshiftError as error:
+        sys.exit(str(error))
+
+
+main()

@@ -1,0 +1,60 @@
+"""How often the 95% interval holds the true difference, in simulated experiments where that is known."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from treeshift.analysis.bootstrap import Block, difference
+from treeshift.experiments.benchmarks.harness import print_rows
+
+_TRUE_GAIN = 1.0  # LAS
+
+
+@dataclass(frozen=True)
+class World:
+    """Sentences differ in difficulty and in how much the second system suits them; so may documents and runs."""
+
+    seeds: int = 1
+    folds: int = 1
+    sentences: int = 150
+    run_noise: float = 0.0  # LAS, shared by all of a run's sentences
+    document_noise: float = 0.0  # LAS, shared by the ten sentences of a document
+    by_document: bool = False
+
+    def block(self, rng: np.random.Generator) -> Block:
+        words = 3 + rng.poisson(rng.gamma(3, 6, self.sentences))
+        accuracy = rng.uniform(0.65, 0.85, self.sentences)
+        documents = np.arange(self.sentences) // 10
+        suits = rng.normal(0, 2, self.sentences) + rng.normal(0, self.document_noise, documents[-1] + 1)[documents]
+        sides = [
+            rng.binomial(words, (accuracy + (gain + rng.normal(0, self.run_noise, (self.seeds, 1))) / 100).clip(0, 1))
+            for gain in (0, _TRUE_GAIN + suits)
+        ]
+        if self.by_document:
+            return Block(*(np.add.reduceat(x, np.arange(0, self.sentences, 10), -1) for x in (words, *sides)))
+        return Block(words, *sides)
+
+    def coverage(self, experiments: int) -> float:
+        rng = np.random.default_rng(0)
+        found = (difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments))
+        return float(np.mean([each.low <= _TRUE_GAIN <= each.high for each in found]))
+
+
+WORLDS = {
+    "One run a side, no training noise": World(),
+    "Three seeds, no training noise": World(seeds=3),
+    "Three seeds, training noise 0.3": World(seeds=3, run_noise=0.3),
+    "Three seeds, training noise 1.5": World(seeds=3, run_noise=1.5),
+    "Ten folds, training noise 0.3": World(folds=10, sentences=100, run_noise=0.3),
+    "Ten folds, training noise 1.5": World(folds=10, sentences=100, run_noise=1.5),
+    "Three folds, training noise 0.3": World(folds=3, sentences=100, run_noise=0.3),
+    "Documents differ by 3, resampled by document": World(document_noise=3, by_document=True),
+    "Misuse: documents differ by 3, resampled by sentence": World(document_noise=3),
+    "Misuse: one run a side, training noise 1.5": World(run_noise=1.5),
+}
+
+
+def run(options: Namespace, folder: Path) -> None:
+    print_rows(("2,000 experiments", "Coverage"), ((name, f"{w.coverage(2000):.1%}") for name, w in WORLDS.items()))

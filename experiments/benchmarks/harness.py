@@ -1,0 +1,95 @@
+"""What the benchmarks share: child processes, data files and tables."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.download import download
+from treeshift.experiments.data.pairings import data_root
+from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.reading import read
+from treeshift.parser.scoring import universal
+
+TRAIN = [sys.executable, "-m", "treeshift.experiments.train"]
+TREESHIFT = [sys.executable, "-m", "treeshift.experiments.cli"]
+Row = Sequence[object]
+
+
+def print_rows(header: Row, rows: Iterable[Row]) -> None:
+    print("| " + " | ".join(map(str, header)) + " |\n|" + " --- |" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def chosen_rows(options: Namespace, parts: Mapping[str, Callable[[], Iterable[Row]]]) -> Iterable[Row]:
+    names = options.only.split(",") if options.only else list(parts)
+    if unknown := set(names) - parts.keys():
+        raise SettingsError(f"--only takes {', '.join(parts)}; got {', '.join(unknown)}.")
+    return (row for name in names for row in parts[name]())
+
+
+def measure(options: Namespace, tool: str, probe: str, **arguments: Any) -> dict[str, Any]:
+    """Run one probe of `probes.py` or `supar_probes.py` in a process of its own."""
+    script = Path(__file__).with_name("supar_probes.py")
+    command = [options.supar, "-P", str(script)] if tool == "supar" else [sys.executable, "-m", f"{__package__}.probes"]
+    if not Path(command[0]).exists():
+        raise SettingsError(f"{command[0]} is missing; `make bench` sets up SuPar's environment.")
+    environment = {**os.environ, "OMP_NUM_THREADS": str(options.threads), "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+    command += [probe, json.dumps(arguments, default=str)]
+    answer = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if answer.returncode:
+        raise TreeshiftError(f"The {tool} probe {probe} failed:\n{answer.stderr[-2000:]}")
+    return json.loads(answer.stdout.splitlines()[-1])
+
+
+def timed(command: Sequence[str]) -> tuple[float, float]:
+    """Wall-clock seconds and peak megabytes of a command that must succeed."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    errors = process.stderr.read() if process.stderr else ""
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise TreeshiftError(f"{' '.join(command)} failed:\n{errors[-2000:]}")
+    return time.monotonic() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def plain_copy(folder: Path, treebank: str, split: str, *, first: int | None = None, subtypes: bool = True) -> Path:
+    """A file that both tools read alike: words only, with XPOS in both tag columns, since SuPar reads the first."""
+    entry = CATALOGUE[treebank]
+    source = data_root(None) / f"ud-treebanks-v{entry.release}" / entry.repository / entry.file_name(split)
+    if not source.exists():
+        download(entry, entry.release, split, source)
+    lines = []
+    for sentence in read(source)[:first]:
+        for n, (form, tag, head, label) in enumerate(zip(sentence.forms, sentence.xpos, *sentence.tree), 1):
+            lines.append(f"{n}\t{form}\t_\t{tag}\t{tag}\t_\t{head}\t{label if subtypes else universal(label)}\t_\t_")
+        lines.append("")
+    path = folder / f"{treebank}-{split}{'' if subtypes else '-universal'}.conllu"
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def supar_settings(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's network, rate and batch size under SuPar's names."""
+    names = {
+        "n_embed": "word_dim",
+        "n_pretrained": "word_dim",
+        "n_feat_embed": "tag_dim",
+        "n_lstm_hidden": "lstm_hidden",
+        "n_lstm_layers": "lstm_layers",
+        "n_arc_mlp": "arc_dim",
+        "n_rel_mlp": "label_dim",
+        "embed_dropout": "embedding_dropout",
+        "encoder_dropout": "dropout",
+        "mlp_dropout": "mlp_dropout",
+        "lr": "lr",
+        "batch_size": "batch_size",
+    }
+    return {theirs: recipe[ours] for theirs, ours in names.items()}

@@ -1,0 +1,121 @@
+"""treeshift's side of the benchmarks. Each probe runs in a process of its own, and prints JSON."""
+
+import json
+import sys
+import time
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from treeshift.experiments import estimates, machine
+from treeshift.experiments.assembly import assemble
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.job import Job, run_job
+from treeshift.experiments.launch.planning import Planned
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.parser import scoring
+from treeshift.parser.devices import pick_device
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import read, stream_unparsed
+from treeshift.parser.storage import Route, save_model
+
+
+def _clock() -> float:
+    """CPU seconds on one thread, where they are steadier; otherwise the wall clock."""
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.process_time() if torch.get_num_threads() == 1 and not torch.cuda.is_available() else time.monotonic()
+
+
+def _planned(overrides: list[str]) -> Planned:
+    with open_session(overrides) as (session, arguments):
+        session.pairings = Pairings(downloads=True)
+        plan = session.plan(arguments, sweep=False)
+    plan.require_sound()
+    return next(iter(plan.runs.values()))
+
+
+def epoch(overrides: list[str], save: str) -> dict[str, Any]:
+    spec = _planned(overrides).spec
+    trainer, _ = assemble(spec, pick_device())
+    torch.set_flush_denormal(True)
+    count, batches = trainer.pool.batching.count(trainer.pool.lengths), trainer.batches()
+    first = list(islice(batches, count))
+    trainer.update(first[0])
+    started = _clock()
+    for batch in first:
+        trainer.update(batch)
+    seconds, memory, words = _clock() - started, machine.peak_memory(), int(trainer.pool.lengths.sum())
+    weights = {name: tensor.cpu() for name, tensor in trainer.network.state_dict().items()}
+    save_model(Path(save), trainer.network, {0: weights}, {"any": Route(0, 0, 0)}, default="any", joint=0)
+    rate = 6 * estimates.multiplications(spec) * words / seconds
+    found = {"seconds": seconds, "words": words, "memory": memory, "recipe": asdict(spec.recipe)}
+    return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
+
+
+def _matrix_rate(device: torch.device) -> float:
+    square, rates = torch.ones((4096 if device.type == "cuda" else 1024,) * 2, device=device), []
+    for _ in range(20):
+        started = _clock()
+        square @ square
+        rates.append(2 * len(square) ** 3 / (_clock() - started))
+    return sorted(rates)[len(rates) // 2]
+
+
+def parse(model: str, source: str, quantised: bool = False, score: bool = False) -> dict[str, Any]:
+    """File to file, with the model loaded and its compiled code warm."""
+    parser, output = Parser.load(model, quantised=quantised), Path(source + ".parsed")
+    list(parser.stream(islice(stream_unparsed(source), 2)))
+    started, words = _clock(), 0
+    with output.open("w", encoding="utf-8") as file:
+        for sentence, tree in parser.stream(stream_unparsed(source)):
+            file.write(sentence.with_tree(tree))
+            words += len(sentence)
+    found = {"seconds": _clock() - started, "words": words, "memory": machine.peak_memory()}
+    return found | ({"las": scoring.count(read(source), [s.tree for s in read(output)]).las} if score else {})
+
+
+def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
+    """The same random batches, packed and then padded to their longest sentence."""
+    trainer, _ = assemble(_planned(overrides).spec, pick_device())
+    encoder, batches = trainer.network.encoder.pretrained, trainer.batches()
+    position = encoder.first_position
+    trainer.update(next(batches)[:4])
+    seconds: dict[str, list[float]] = {"packed": [], "padded": []}
+    for batch in islice(batches, updates):
+        for way, times in seconds.items():
+            encoder.first_position = position
+            vars(encoder).pop("arrange", None)
+            if way == "padded":
+                encoder.first_position, encoder.arrange = None, lambda windows: [[[window] for window in windows]]
+            started = _clock()
+            trainer.update(batch)
+            times.append(_clock() - started)
+    return seconds
+
+
+def time_to(overrides: list[str], las: float) -> dict[str, Any]:
+    spec = _planned(overrides).spec
+    trainer, _ = assemble(spec, pick_device())
+    started, reached = _clock(), False
+    for _ in trainer.train():
+        if reached := max(best["las"] for best in trainer.progress.best.values()) >= las:
+            break
+    return {"seconds": _clock() - started, "reached": reached, "recipe": asdict(spec.recipe)}
+
+
+def first_update(overrides: list[str]) -> dict[str, Any]:
+    """From a worker that has its imports but has read no data."""
+    planned, times = _planned(overrides), []
+    job = Job(planned.spec.directory, planned.point.config, [])
+    del planned
+    started = time.monotonic()
+    run_job(job, Pairings(downloads=False), lambda *_: times.append(time.monotonic() - started))
+    return {"seconds": times[0]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -1,0 +1,103 @@
+"""The cost of the machinery around a large sweep. Its made-up results never leave the temporary folder."""
+
+import json
+import random
+import shutil
+import subprocess
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, chosen_rows, measure, print_rows, timed
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.parser.errors import TreeshiftError
+
+_GRID = ["+experiment=striebel2024", "embedding=word_pos", "recipe=fast"]
+_COMPOSED = 50
+
+
+def _first_job(folder: Path) -> Iterator[Row]:
+    out = folder / "first"
+    started = time.monotonic()
+    process = subprocess.Popen([*TRAIN, *_GRID, f"out_dir={out}"], stderr=subprocess.DEVNULL)
+    try:
+        while not list(out.glob("*/train.log")):
+            if process.poll() is not None:
+                raise TreeshiftError("The sweep ended before its first job; is the data there?")
+            time.sleep(0.05)
+        yield "2,100 runs: until a worker holds the first job", f"{time.monotonic() - started:.1f} s", "", "10 s"
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
+    """Returns the number of runs, and the seconds that stock Hydra would need to compose them."""
+    result, draw = json.loads((template / "result.json").read_text()), random.Random(0)
+    with open_session(grid) as (session, arguments):
+        runs = list(session.plan(arguments, sweep=True).runs.values())
+        started = time.monotonic()
+        for planned in runs[:_COMPOSED]:
+            session.grid.loader.load_sweep_config(session.master, planned.point.overrides)
+        composing = (time.monotonic() - started) / _COMPOSED * len(runs)
+    for spec in (planned.spec for planned in runs):
+        target, scores = spec.targets[0], {}
+        (spec.directory / "counts").mkdir(parents=True)
+        for split in ("dev", "test"):
+            lengths = [len(sentence) for sentence in getattr(target.part, split)]
+            right = [max(0, length - int(5 * draw.random())) for length in lengths]
+            rows = "".join(f"0,{length},{count},{count}\n" for length, count in zip(lengths, right))
+            path = spec.directory / "counts" / f"{target.name}-{split}-sentences.csv"
+            path.write_text("document,words,attached,labelled\n" + rows)
+            scores[split] = dict.fromkeys(("las", "uas", "clas"), 100 * sum(right) / sum(lengths)) | {
+                "words": sum(lengths)
+            }
+        described = next(iter(result["targets"].values())) | {"name": target.name, "evaluation": target.part.evaluation}
+        result |= {"name": spec.name, "settings": spec.settings, "targets": {target.name: described}}
+        result |= {"scores": {target.name: scores}, "joint": {"scores": {target.name: scores}}}
+        (spec.directory / "result.json").write_text(json.dumps(result, indent=1))
+    return len(runs), composing
+
+
+def _finished_grid(folder: Path, seeds: int) -> Iterator[Row]:
+    timed([*TRAIN, "pairing=ewt_gum", "mu=0.1", "max_updates=1", f"out_dir={folder / 'template'}"])
+    out = folder / "done"
+    grid = [*_GRID, f"seed=range({seeds})", f"out_dir={out}"]
+    runs, composing = _make_up_results(grid, next((folder / "template").iterdir()))
+    commands = {
+        f"relaunch (stock Hydra composes it in {composing:.0f} s)": ([*TRAIN, *grid], composing / 5 / seeds),
+        "status": ([*TREESHIFT, "status", str(out)], 5),
+        "plan": ([*TREESHIFT, "plan", *grid], 30),
+        "figures": ([*TREESHIFT, "figures", str(out), "-o", str(folder / "figures")], 30),
+    }
+    for name, (command, limit) in commands.items():
+        seconds, megabytes = timed(command)
+        yield f"{runs:,} runs: {name}", f"{seconds:.1f} s", f"{megabytes:.0f} MB", f"{limit * seeds:.0f} s"
+    shutil.rmtree(out)
+
+
+def _workers(folder: Path) -> Iterator[Row]:
+    grid = ["-m", "method=stl_small", "seed=1,2,3,4", "threads=1"]
+    one, two = (timed([*TRAIN, *grid, f"workers={n}", f"out_dir={folder / f'workers{n}'}"])[0] for n in (1, 2))
+    yield f"Four runs, two workers against one ({two:.0f} s and {one:.0f} s)", f"{one / two:.2f}x", "", "1.8x"
+
+
+def _first_update(options: Namespace, folder: Path) -> Iterator[Row]:
+    times = [
+        measure(options, "treeshift", "first_update", overrides=[*run, f"out_dir={folder / 'update'}"])["seconds"]
+        for run in (["pairing=ewt_gum", "max_updates=1", "threads=1", f"seed={n}"] for n in range(options.repeats))
+    ]
+    yield "EWT + GUM: from a ready worker to its first update", f"{median(times):.1f} s", "", "3 s"
+
+
+def run(options: Namespace, folder: Path) -> None:
+    parts = {
+        "first": lambda: _first_job(folder),
+        "update": lambda: _first_update(options, folder),
+        "2100": lambda: _finished_grid(folder, 1),
+        "21000": lambda: _finished_grid(folder, 10),
+        "workers": lambda: _workers(folder),
+    }
+    print_rows(("Measure", "Result", "Peak memory", "Target"), chosen_rows(options, parts))

@@ -1,0 +1,84 @@
+"""Ways to drive treeshift from a test."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from treeshift.experiments.data import sample
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.train import task
+from treeshift.parser.reading import stream_conllu
+
+NETWORK = [
+    "recipe.lstm_hidden=16",
+    "recipe.word_dim=16",
+    "recipe.tag_dim=16",
+    "recipe.arc_dim=16",
+    "recipe.label_dim=8",
+]
+QUICK = [*NETWORK, "recipe.batch_size=80", "recipe.lr=0.02", "max_updates=20", "threads=1", "device=cpu"]
+TINY = ["pairing=sample", "size=80", "small_size=40", *QUICK]
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parent.parent
+_DATA = os.environ.get("TREESHIFT_DATA")
+
+
+def real_data():
+    if not _DATA or not Path(_DATA, "ud-treebanks-v2.12").is_dir():
+        pytest.skip("needs real treebanks: set TREESHIFT_DATA")
+    return Path(_DATA).absolute()
+
+
+def needs(variable, what):
+    return pytest.mark.skipif(not os.environ.get(variable), reason=f"needs {what}: set {variable}")
+
+
+def plan(*overrides, multirun=False):
+    with open_session(overrides) as (session, arguments):
+        return session.plan(arguments, sweep=multirun)
+
+
+def spec(*overrides):
+    found = plan(*overrides)
+    found.require_sound()
+    return next(iter(found.runs.values())).spec
+
+
+def sweep(out_dir, *overrides):
+    """Launch from this process; a single run also trains in it. Returns the run directories."""
+    with open_session([*overrides, f"out_dir={out_dir}"], task=task) as (session, arguments):
+        return list(session.run(arguments, sweep=False).runs)
+
+
+def command(name, *arguments, fails=False, **options):
+    done = subprocess.run([BIN / name, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    assert bool(done.returncode) == fails, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def result(run):
+    return json.loads((run / "result.json").read_text())
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def sentences(domain="chat", split="dev"):
+    return list(stream_conllu(enumerate(sample.generate(domain)[split].split("\n"), 1), domain, [], trees=True))
+
+
+def is_tree(heads):
+    def reaches_root(word):
+        for _ in heads:
+            word = word and heads[word - 1]
+        return word == 0
+
+    return list(heads).count(0) == 1 and all(map(reaches_root, range(1, len(heads) + 1)))

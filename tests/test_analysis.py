@@ -1,0 +1,200 @@
+import json
+import shutil
+import statistics
+
+import pytest
+from support import QUICK, TINY, command, result, rows, sweep
+
+from treeshift.analysis import escaping
+from treeshift.analysis.artifacts import Options
+from treeshift.analysis.export import export
+from treeshift.analysis.figures import artifacts_of, styled, write_figures
+from treeshift.analysis.runs import find_runs
+from treeshift.analysis.tidy import cells_of
+from treeshift.parser.errors import DataError
+
+NASTY = "=<b>&_$x$%"
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A partial sweep of most things, on a treebank with an awkward name."""
+    folder = tmp_path_factory.mktemp("runs")
+    grids = [
+        "{method:'stl_large,stl_small,mtl_shared',size:'40,80',seed:'1,2'}",
+        "{method:mtl_unshared,size:80,seed:1}",
+        "{w:'0.1,0.5,0.9',size:80,seed:'1,2'}",
+        "{mu:'null,0.2,0.7',method:pooled,size:80,seed:1}",
+        "{loss_weight:lbtw,size:80,seed:1}",
+        "{method:stl_small,small_size:20,seed:1}",
+    ]
+    named = f"pairing.small.name='{NASTY}'"
+    small = [f"{grid[:-1]},small_size:40}}" if "small_size" not in grid else grid for grid in grids]
+    sweep(folder, "pairing=sample", named, *QUICK, f"hydra.sweeper.grids=[{','.join(small)}]")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def figures(runs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("figures")
+    command("treeshift", "figures", runs, "-o", folder)
+    return folder
+
+
+def artifacts(folder, **options):
+    with styled():
+        return list(artifacts_of(cells_of(find_runs(folder).runs), Options(**options)))
+
+
+def edit(run, change):
+    outcome = result(run)
+    change(outcome)
+    (run / "result.json").write_text(json.dumps(outcome))
+
+
+def test_every_kind_comes_in_every_format(figures):
+    def suffixes(kind):
+        return {path.suffix for path in figures.glob(f"{kind}-*")}
+
+    for kind in ("sizes", "annotation", "weights", "tradeoff", "gains", "moving"):
+        assert suffixes(kind) == {".png", ".pdf", ".csv"}, kind
+    for kind in ("best", "joint", "methods", "mu-scores", "mu-length"):
+        assert suffixes(kind) == {".md", ".tex", ".csv"}, kind
+    notes = (figures / "notes.md").read_text()
+    assert "method=mtl_unshared, size=40" in notes and "size=80: seed 2" in notes
+
+
+def test_a_figures_numbers_are_the_runs(runs, figures):
+    scores = [result(run)["scores"]["prose"]["dev"]["las"] for run in runs.glob("*-w0.9-*")]
+    (row,) = [r for r in rows(next(figures.glob("weights-*.csv"))) if (r["w"], r["treebank"]) == ("0.9", "prose")]
+    expected = [statistics.mean(scores), statistics.stdev(scores), min(scores), 2]
+    assert [float(row[key]) for key in ("las", "sd", "min", "runs")] == pytest.approx(expected, abs=1e-3)
+
+
+def test_figures_carry_their_caveats_and_baselines(runs):
+    plot = next(found for found in artifacts(runs) if found.kind == "sizes")
+    assert {"SYNTHETIC data from a toy grammar: draw no conclusions.", "Gold XPOS tags were input."} <= set(plot.notes)
+    labels = [text.get_text() for text in plot.figure.legends[0].get_texts()]
+    assert {f"{NASTY}: source only", f"{NASTY}: single-task", "prose: shared MLPs"} <= set(labels)
+
+
+def test_runs_that_differ_are_never_averaged(tmp_path):
+    for change in ("seed=1", "seed=2", "recipe.lr=0.01", "max_updates=10", "embedding.tags=upos", "subset=random"):
+        sweep(tmp_path, *TINY, "method=stl_small", change)
+    assert sorted(len(cell.scores) for cell in cells_of(find_runs(tmp_path).runs)) == [1, 1, 1, 1, 2]
+
+
+def test_w_and_mu_are_chosen_on_dev_and_collapsed_seeds_are_flagged(runs, tmp_path):
+    copy = shutil.copytree(runs, tmp_path / "runs")
+    for pattern, split, las in (
+        ("*-w0.1-*", "dev", 99),
+        ("*-w0.9-*", "test", 99),
+        ("*-mu0.2-*", "dev", 99),
+        ("*-mu0.7-*", "test", 99),
+    ):
+        for run in copy.glob(pattern):
+            edit(run, lambda outcome, split=split, las=las: outcome["scores"][NASTY][split].update(las=las))
+    collapsed = next(copy.glob("*-w0.1-seed2-*"))
+    edit(collapsed, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=68))
+    tables = {found.kind: found for found in artifacts(copy) if "unshared" not in found.subject}
+    (row,) = [r for r in tables["best"].rows if r["weighted"] and (r["treebank"], r["split"]) == (NASTY, "dev")]
+    assert (row["w"], row["weighted"]) == (0.1, (99 + 68) / 2)
+    (row,) = tables["mu-scores"].rows
+    assert (row["mu, chosen on dev"], row["mu, best on test (optimistic)"]) == (0.2, 0.7)
+    notes = write_figures(find_runs(collapsed.parent), tmp_path / "figures", Options())[1]
+    assert [note for note in notes if note.startswith("Collapsed") and collapsed.name in note]
+
+
+def test_names_stay_text(figures):
+    assert r"=\textless{}b\textgreater{}\&\_\$x\$\%" in next(figures.glob("best-*.tex")).read_text()
+    assert r"=\<b\>\&\_\$x\$%" in next(figures.glob("best-*.md")).read_text()
+    assert {row["treebank"] for row in rows(figures / "runs.csv")} == {"prose", f"'{NASTY}"}
+    for text in ("=1", "'=1", "'plain", "-", "nsubj"):
+        assert escaping.from_csv_text(escaping.csv_text(text)) == text
+
+
+def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
+    found, folder = find_runs(runs).runs, tmp_path / "export"
+    assert export(found[:5], folder) == (5, 5)
+    assert export(found[3:], folder) == (len(found) - 5, len(found))
+    content = "".join(path.read_text() for path in folder.iterdir())
+    words = {
+        line.split("\t")[1]
+        for line in next(runs.glob("*/predictions/*")).read_text().splitlines()
+        if "\tNOUN\t" in line
+    }
+    assert (
+        words
+        and not any(f'"{word}"' in content or f" {word} " in content for word in words)
+        and str(runs) not in content
+    )
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / ".written").write_text("stale.png")
+    for name in ("stale.png", "mine.png"):
+        (tmp_path / "figures" / name).touch()
+    write_figures(find_runs(folder), tmp_path / "figures", Options())
+    for path in figures.glob("*.csv"):
+        assert path.read_text() == (tmp_path / "figures" / path.name).read_text()
+    assert not (tmp_path / "figures" / "stale.png").exists() and (tmp_path / "figures" / "mine.png").exists()
+    assert len(find_runs(folder, runs).runs) == len(found)
+
+
+def test_a_newer_format_is_refused(runs, tmp_path):
+    edit(shutil.copytree(next(runs.iterdir()), tmp_path / "run"), lambda outcome: outcome.update(format=99))
+    with pytest.raises(DataError, match="Upgrade treeshift"):
+        find_runs(tmp_path)
+
+
+def test_compare_by_glob_and_by_filter(runs):
+    by_glob = json.loads(command("treeshift", "compare", f"{runs}/*-w0.1-*", f"{runs}/*-w0.9-*", "--json").stdout)
+    assert by_glob == json.loads(command("treeshift", "compare", "w=0.1", "w=0.9", "--in", runs, "--json").stdout)
+    means = [
+        statistics.mean(result(run)["scores"]["prose"]["test"]["las"] for run in runs.glob(f"*-w{w}-*"))
+        for w in (0.1, 0.9)
+    ]
+    found = by_glob["prose"]
+    assert found["low"] < found["difference"] == pytest.approx(means[1] - means[0]) and found["runs"] == [2, 2]
+    assert "differ in" in command("treeshift", "compare", runs, runs, fails=True).stderr
+
+
+def test_the_published_curves_can_be_laid_over(ud, tmp_path):
+    stand_in = f"pairing.large.dir={ud / 'ud-treebanks-v2.7' / 'UD_Italian-ParTUT'}"
+    sweep(
+        tmp_path,
+        "pairing=isdt_twittiro",
+        stand_in,
+        f"data_dir={ud}",
+        *QUICK,
+        "size=1000",
+        "w=null,0.9",
+        "max_updates=1",
+    )
+    plots = {found.kind: found for found in artifacts(tmp_path, published=True)}
+    assert len([row for row in plots["weights"].rows if row["split"] == "published dev"]) == 2 * 19
+    assert len([row for row in plots["sizes"].rows if row["split"] == "published dev"]) == 2
+    assert "isdt is a stand-in: UD_Italian-ParTUT." in plots["sizes"].notes
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_report_in_a_browser(runs, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    command("treeshift", "report", runs, "-o", tmp_path / "report.html")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page, events = browser.new_page(offline=True), []
+        page.on("pageerror", events.append)
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.locator(".verdict p").first.inner_text().startswith(f"For {NASTY}, use ")
+        assert page.locator("b").count() == 0 and page.locator("svg g.marked").count() > 0
+        assert page.evaluate("document.images.length > 5 && [...document.images].every(image => image.naturalWidth)")
+        column = page.locator("#runs th").all_inner_texts().index("test LAS")
+        for descending in (False, True):
+            page.get_by_role("button", name="test LAS").click()
+            values = list(map(float, page.locator(f"#runs td:nth-child({column + 1})").all_inner_texts()))
+            assert values == sorted(values, reverse=descending) and len(set(values)) > 5
+        page.fill("#filter", "lbtw")
+        assert page.locator("#runs tbody tr:visible").count() == 2 and not events
+        browser.close()

@@ -1,0 +1,142 @@
+import json
+import os
+import pty
+import subprocess
+import time
+
+import psutil
+import pytest
+from support import BIN, TINY, command, needs, result, sweep
+
+from treeshift.experiments.benchmarks import kills
+from treeshift.experiments.launch.pool import slots
+from treeshift.experiments.rundir import RunDirectory
+
+LONG = [*TINY, "max_updates=400", "recipe.evaluate_every=20"]
+
+
+def states(folder):
+    return {row["run"]: row for row in json.loads(command("treeshift", "status", folder, "--json").stdout)}
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+@pytest.fixture
+def launch():
+    started = []
+
+    def start(*arguments):
+        started.append(subprocess.Popen([BIN / "treeshift-train", *arguments], stderr=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def test_a_sweep_killed_at_random_ends_like_an_undisturbed_one(tmp_path):
+    grid = [*TINY, "max_updates=100", "w=0.2,0.5,0.8"]
+    sweep(tmp_path / "calm", *grid)
+    assert kills.disturbed_sweep(grid, tmp_path / "killed", 3, 0.1) == 3
+    assert kills.resumed(tmp_path / "killed") > 0
+    assert kills.outcomes(tmp_path / "killed") == kills.outcomes(tmp_path / "calm")
+
+
+def test_a_diverging_job_costs_only_itself_and_is_retried(tmp_path):
+    grid = ["-m", *TINY, "recipe.lr=1e30,0.02", f"out_dir={tmp_path}"]
+    assert "1 failed, 0 finished, 1 not run" in command("treeshift-train", *grid, "fail_fast=true", fails=True).stderr
+    assert "1 failed, 1 finished" in command("treeshift-train", *grid, fails=True).stderr
+    found = {row["state"]: row for row in states(tmp_path).values()}
+    assert set(found) == {"done", "failed"} and "diverged" in found["failed"]["cause"]
+    assert (tmp_path / found["failed"]["run"] / "train.log").read_text().count("Traceback") == 2
+    assert not (tmp_path / found["done"]["run"] / "model").exists()
+
+
+def test_a_killed_worker_is_recorded_and_workers_die_with_their_parent(tmp_path, launch):
+    parent = launch("-m", *LONG, "max_updates=100000", "seed=1,2", f"out_dir={tmp_path}")
+
+    def worker_of(seed):
+        wait_for(lambda: list(tmp_path.glob(f"*seed{seed}-*/history.csv")))
+        return next(c for c in psutil.Process(parent.pid).children() if "spawn_main" in " ".join(c.cmdline()))
+
+    worker_of(1).kill()
+    second = worker_of(2)
+    failed, running = states(tmp_path).values()
+    assert (failed["state"], running["state"]) == ("failed", "running") and "SIGKILL" in failed["cause"]
+    parent.kill()
+    wait_for(lambda: not RunDirectory(tmp_path / running["run"]).is_held())
+    wait_for(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+    assert states(tmp_path)[running["run"]]["state"] == "interrupted"
+
+
+def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
+    both = [launch("-m", *TINY, "max_updates=100", "seed=1,2,3", f"out_dir={tmp_path}") for _ in range(2)]
+    assert [process.wait(200) for process in both] == [0, 0]
+    assert [(run / "train.log").read_text().count("Training sentences") for run in tmp_path.iterdir()] == [1, 1, 1]
+    again = command("treeshift-train", "-m", *TINY, "max_updates=100", "seed=1,2,3", f"out_dir={tmp_path}")
+    assert "3 are done" in again.stderr and "started" not in again.stderr
+
+
+def test_a_terminal_gets_bars_and_a_log_gets_lines(tmp_path):
+    ours, theirs = pty.openpty()
+    arguments = [BIN / "treeshift-train", "-m", *TINY, "seed=1,2", "workers=2", f"out_dir={tmp_path}"]
+    process = subprocess.Popen(arguments, stderr=theirs, env={**os.environ, "TERM": "xterm", "COLUMNS": "140"})
+    os.close(theirs)
+    screen = b""
+    with pytest.raises(OSError):  # a terminal's way of saying that it has closed
+        while block := os.read(ours, 4096):
+            screen += block
+    os.close(ours)
+    assert process.wait() == 0 and b"\x1b[" in screen and b"0/2 done, 2 running" in screen
+    assert "\x1b" not in command("treeshift-train", *TINY, f"out_dir={tmp_path}").stderr
+
+
+def test_workers_get_their_own_gpus():
+    def gpus(*arguments):
+        return [place.get("CUDA_VISIBLE_DEVICES") for place in slots(*arguments)]
+
+    assert gpus(3, 1, ["4", "6"]) == ["4", "6"]
+    assert gpus(3, 2, ["4", "6"]) == ["4", "6", "4"]
+    assert gpus(2, 1, []) == [None, None]
+
+
+def test_another_hydra_launcher_runs_the_same_runs(tmp_path):
+    arguments = ["-m", *TINY, "w=0.3", f"out_dir={tmp_path / 'other'}"]
+    command("treeshift-train", *arguments, "hydra/launcher=submitit_local")
+    (here,) = sweep(tmp_path / "here", *TINY, "w=0.3")
+    assert result(tmp_path / "other" / here.name)["scores"] == result(here)["scores"]
+
+
+def test_tune_trains_ordinary_runs_and_prints_a_command_that_works(tmp_path):
+    for options, key in ((["--for", "both"], "w"), (["--param", "mu"], "mu")):
+        printed = command("treeshift", "tune", *TINY, "--budget", "3", *options, f"out_dir={tmp_path / key}").stdout
+        assert "90% interval" in printed and len(states(tmp_path / key)) == 3
+        name, *arguments = printed.splitlines()[-1].split()
+        assert arguments[-2].startswith(f"{key}=")
+    command(name, *arguments)
+    assert len(list((tmp_path / key).glob("*/model"))) == 1
+    assert "no w to tune" in command("treeshift", "tune", *TINY, "method=pooled", "--param", "w", fails=True).stderr
+
+
+@needs("TREESHIFT_TEST_SLURM", "a Slurm cluster, such as the one that .ci/slurm starts")
+def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, launch):
+    grid, out = [*LONG, "seed=1,2,3,4"], tmp_path / "cluster"
+    sweep(out, *LONG, "seed=4")
+    cluster = ["cluster=slurm", "hydra.launcher.cpus_per_task=1", "hydra.launcher.mem_gb=1", f"out_dir={out}"]
+    process = launch("-m", *grid, *cluster)
+    run = wait_for(lambda: list(out.glob("*seed1-*/resume/state.pt")))[0].parent.parent
+    ticket = (run / "slurm-job.txt").read_text().strip()
+    subprocess.run(["scontrol", "requeue", ticket], check=True)
+    _, log = process.communicate(timeout=300)
+    assert process.returncode == 0, log
+    assert "Submitted 2 jobs" in log and "Submitted 1 jobs" in log  # the cluster's MaxArraySize is 2
+    assert result(run)["resumed_from_update"] > 0
+    assert result(run)["scores"] == result(sweep(tmp_path / "here", *LONG, "seed=1")[0])["scores"]
+    assert {row["state"] for row in states(out).values()} == {"done"}

@@ -1,0 +1,163 @@
+"""Every fast path against a plain version, gradients included."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from support import sentences
+from torch.nn import functional
+
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.biaffine import Network
+from treeshift.parser.network.lstm import Layer
+from treeshift.parser.network.lstm_cpu import CpuLayer
+from treeshift.parser.network.lstm_gpu import chunked_layer
+from treeshift.parser.network.quantised import quantise
+from treeshift.parser.network.small_product import row_products
+from treeshift.parser.vocabulary import Vocabulary
+
+CPU = torch.device("cpu")
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DATA = sentences("prose")[:14]
+VOCABULARY = Vocabulary.build({"a": DATA, "b": DATA}, tag_column="xpos")
+EXAMPLES = [VOCABULARY.encode(sentence, 1, gold=True) for sentence in DATA]
+
+
+def network(**shape):
+    torch.manual_seed(0)
+    sizes = {"word_dim": 12, "tag_dim": 6, "lstm_hidden": 16, "arc_dim": 10, "label_dim": 7}
+    made = Network(Architecture(**sizes | shape), VOCABULARY)
+    for parameter in made.heads.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    return made
+
+
+def assert_same_with_gradients(fast, plain, inputs, tolerance=2e-4):
+    torch.testing.assert_close(fast, plain, atol=tolerance, rtol=tolerance)
+    probe = torch.randn_like(plain)
+    gradients = [torch.autograd.grad(out, inputs, probe, materialize_grads=True) for out in (fast, plain)]
+    assert any(gradient.abs().max() > 0.01 for gradient in gradients[1])
+    torch.testing.assert_close(*gradients, atol=tolerance, rtol=tolerance)
+
+
+def plain_lstm(inputs, masks, sizes, weights):
+    """One sentence, one direction and one step at a time."""
+    starts, rows = np.cumsum([0, *sizes]), [[None, None] for _ in inputs]
+    for sentence in range(sizes[0]):
+        places = [start + sentence for start, size in zip(starts, sizes) if sentence < size]
+        for direction in (0, 1):
+            state = cell = torch.zeros_like(masks[0, :1])
+            for place in places[:: -1 if direction else 1]:
+                carried = state * masks[direction, sentence], cell
+                state, cell = torch.lstm_cell(inputs[place][None], carried, *weights[4 * direction : 4 * direction + 4])
+                rows[place][direction] = state[0]
+    return torch.stack([torch.cat(row) for row in rows])
+
+
+@pytest.mark.parametrize("hidden", [16, 7])
+@pytest.mark.parametrize("scale", [1, 8])
+@pytest.mark.parametrize(
+    ("layer", "device"),
+    [
+        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, *weights), "cpu"),
+        (chunked_layer, "cpu"),
+        pytest.param(chunked_layer, "cuda", marks=cuda),
+    ],
+)
+def test_lstm_with_recurrent_dropout(layer, device, hidden, scale):
+    torch.manual_seed(0)
+    sizes = [9, 9, 8, 7, 5, 5, 4, 3, 2, 2, 1]
+    weights = list(torch.nn.LSTM(5, hidden, bidirectional=True).to(device).parameters())
+    inputs = (scale * torch.randn(sum(sizes), 5, device=device)).requires_grad_()
+    masks = (torch.rand(2, 9, hidden, device=device) > 0.3) / 0.7
+    arguments = inputs, masks, sizes, weights
+    assert_same_with_gradients(layer(*arguments), plain_lstm(*arguments), [inputs, *weights])
+
+
+def test_lstm_without_masks_is_torchs():
+    layer, sizes, inputs = Layer(5, 32, "orthogonal"), [70, 70, 3, 1], torch.randn(144, 5, requires_grad=True)
+    plain = layer.lstm(torch.nn.utils.rnn.PackedSequence(inputs, torch.tensor(sizes)))[0].data
+    assert_same_with_gradients(layer(inputs, sizes, None), plain, [inputs, *layer.parameters()])
+
+
+@pytest.mark.parametrize("width", [16, 48, 20])
+def test_small_products_touch_only_their_rows(width):
+    left, weight = torch.randn(30, 11), torch.randn(width, 11).T
+    for size in range(1, 20):
+        out = torch.randn(30, width)
+        expected = out.clone()
+        expected[3 : 3 + size] += left[3 : 3 + size] @ weight
+        row_products(out, left, weight)(3, size)
+        torch.testing.assert_close(out, expected, atol=1e-4, rtol=1e-4)
+
+
+def plain_loss(made, examples):
+    """Sentence by sentence, scoring every label at every head."""
+    total, head = 0, made.heads[1]
+    for example in examples:
+        batch = Batch([example], CPU)
+        roles = made.mlps[-1](made.encoder(batch), batch)
+        padded = [functional.pad(role, (0, 1), value=1) for role in roles]
+        if made.shape.head == "dozat":
+            arcs = padded[0] @ head.arc @ roles[1].T
+            labels = torch.einsum("di,ilj,hj->dhl", padded[2], head.label, padded[3])
+        else:
+            arcs = padded[0] @ head.arc @ padded[1].T
+            labels = torch.einsum("di,ilj,hj->dhl", roles[2], head.label, roles[3]) + head.label_bias
+        heads = torch.tensor(example.heads)
+        total += functional.cross_entropy(arcs[1:], heads, reduction="sum")
+        at_gold = labels[torch.arange(1, len(arcs)), heads]
+        total += functional.cross_entropy(at_gold, torch.tensor(example.labels), reduction="sum")
+    return total / sum(map(len, examples))
+
+
+@pytest.mark.parametrize("shape", [{}, {"head": "machamp", "shared_mlp": False}, {"char_dim": 9}])
+def test_the_loss_of_a_packed_batch(shape):
+    made = network(**shape)
+    assert len(Batch(EXAMPLES, CPU).parts) > 1
+    assert_same_with_gradients(made.loss(EXAMPLES), plain_loss(made, EXAMPLES), list(made.parameters()))
+
+
+def test_spelling_is_a_pooled_convolution():
+    spelling, example = network(char_dim=9).encoder.spelling, EXAMPLES[0]
+    kernel = spelling.filters.weight.view(9, 3, -1).transpose(1, 2)
+    words = (spelling.characters(torch.tensor(VOCABULARY.spell(form))).T for form in example.forms)
+    plain = torch.stack([functional.conv1d(word, kernel, spelling.filters.bias).relu().amax(1) for word in words])
+    assert_same_with_gradients(spelling(Batch([example], CPU))[1:], plain, list(spelling.parameters()))
+
+
+def test_a_parse_is_the_same_alone_and_in_a_batch():
+    made = network(char_dim=9, dropout=0.5)
+    assert made.parse(EXAMPLES) == [made.parse([example])[0] for example in EXAMPLES]
+    for tree in made.parse(EXAMPLES):
+        assert [label == "root" for label in tree.labels] == [head == 0 for head in tree.heads]
+
+
+def test_embedding_dropout_drops_whole_vectors_and_doubles_a_lone_survivor():
+    encoder, batch = network(embedding_dropout=0.33).encoder, Batch(EXAMPLES * 5, CPU)
+    ratios = (encoder.train().embed(batch) / encoder.eval().embed(batch)).round(decimals=3)
+    assert (ratios[:, :12] == ratios[:, :1]).all() and (ratios[:, 12:] == ratios[:, -1:]).all()
+    assert set(map(tuple, ratios[:, [0, -1]].tolist())) == {(0, 0), (1, 1), (2, 0), (0, 2)}
+    assert (ratios[:, 0] == 0).float().mean() == pytest.approx(0.33, abs=0.05)
+
+
+def test_quantised_vectors_are_close():
+    made, batch = network().eval(), Batch(EXAMPLES, CPU)
+    rounded = copy.deepcopy(made)
+    quantise(rounded)
+    with torch.no_grad():
+        exact, near = made.encoder(batch), rounded.encoder(batch)
+    assert 0 < (exact - near).norm() / exact.norm() < 0.06
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+def test_bfloat16_stays_near_float32(device):
+    made = network()
+    exact = made.loss(EXAMPLES).item()
+    made.to(device).bfloat16 = True
+    loss = made.loss(EXAMPLES)
+    loss.backward()
+    assert loss.item() == pytest.approx(exact, rel=0.02)
+    assert made.encoder.words.weight.grad.isfinite().all()

@@ -1,0 +1,119 @@
+import copy
+import shutil
+import threading
+
+import numpy as np
+import pytest
+import torch
+from support import TINY, command, is_tree, needs, result, rows, spec, sweep
+
+from treeshift.parser import Parser
+from treeshift.parser.frozen import FeatureCache, FrozenFeatures
+from treeshift.parser.network.pretrained import Pretrained
+
+hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")
+SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
+SENTENCES = [["a", "bad", "cab"], ["the", "quick", "brown", "fox", "jumps"], ["ok"], ["we", "go"] * 4] * 3
+CPU = torch.device("cpu")
+
+
+def plain_vectors(encoder, forms):
+    """The library's own way: one sentence, with its word alignment."""
+    inputs = encoder.tokenizer(forms, is_split_into_words=True, return_tensors="pt")
+    states, owners = encoder.model(**inputs).last_hidden_state[0], inputs.word_ids()
+    return [states[0], *(states[[owner == word for owner in owners]].mean(0) for word in range(len(forms)))]
+
+
+def check_against_plain(encoder):
+    fast = encoder(SENTENCES)[0]
+    plain = torch.stack([vector for forms in SENTENCES for vector in plain_vectors(encoder, forms)])
+    torch.testing.assert_close(fast, plain, atol=2e-4, rtol=1e-3)
+    probe, parameters = torch.randn_like(plain), list(encoder.parameters())
+    ours, theirs = (torch.cat([g.flatten() for g in torch.autograd.grad(v, parameters, probe)]) for v in (fast, plain))
+    assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_packed_rows_and_sorted_parts_keep_the_vectors_and_the_gradient(tiny_bert, packed):
+    encoder = Pretrained(tiny_bert)
+    assert encoder.first_position == 0
+    encoder.first_position = 0 if packed else None
+    windows = [window for forms in SENTENCES for window in encoder.splitter.windows(forms)]
+    computed = sum(len(call) * max(sum(len(w.ids) for w in row) for row in call) for call in encoder.arrange(windows))
+    assert computed < 1.15 * sum(len(window.ids) for window in windows)
+    check_against_plain(encoder)
+
+
+@hub
+def test_a_real_model_packs_too():
+    encoder = Pretrained(SMALL_BERT)
+    assert encoder.first_position == 0
+    check_against_plain(encoder)
+
+
+@pytest.fixture(params=["tiny", pytest.param(SMALL_BERT, marks=hub)])
+def encoder(request, tiny_bert):
+    return Pretrained(tiny_bert if request.param == "tiny" else request.param)
+
+
+def test_every_word_gets_a_vector(encoder):
+    forms = ["\u200b", "a-" * 236 + "a", "x" * 473, *["word", "another"] * 400, "\ufffd"]
+    windows, pieces = encoder.splitter.windows(forms), encoder.splitter.pieces(forms)
+    assert len(windows) > 2 and max(len(window.ids) for window in windows) <= encoder.config.max_position_embeddings
+    owned = [(owner, piece) for window in windows for owner, piece in zip(window.owners, window.ids) if owner > 0]
+    assert owned == [(word, piece) for word, own in enumerate(pieces, 1) for piece in own]
+    with torch.no_grad():
+        vectors = encoder([forms, ["short"]])[0]
+    assert len(vectors) == len(forms) + 3 and (vectors.norm(dim=1) > 0.1).all()
+
+
+def test_the_cache_computes_each_sentence_once_under_parallel_use(tiny_bert, tmp_path):
+    caches = [FeatureCache(tmp_path, FrozenFeatures(str(tiny_bert), 4, 20, CPU), "tiny") for _ in range(3)]
+    threads = [threading.Thread(target=cache.get, args=(SENTENCES,)) for cache in caches]
+    for action in ("start", "join"):
+        for thread in threads:
+            getattr(thread, action)()
+    assert sorted(cache.features.computed for cache in caches) == [0, 0, 4]
+    expected = copy.copy(caches[0].features).compute(SENTENCES)
+    for path in tmp_path.rglob("*.npy"):
+        path.write_bytes(path.read_bytes()[:200])
+    for found, wanted, forms in zip(caches[0].get(SENTENCES), expected, SENTENCES, strict=True):
+        assert found.shape == (len(forms) + 1, 4, 16) and np.array_equal(found, wanted)
+
+
+def test_a_second_run_computes_no_features_until_the_cache_is_cleared(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path / "cache"))
+    frozen = [*TINY, "method=stl_small", "embedding=word_pos_bert", f"embedding.model={tiny_bert}"]
+    first, second = (sweep(tmp_path, *frozen, f"seed={seed}")[0] for seed in (1, 2))
+    assert result(first)["cost"]["features_computed"] > 200 and result(second)["cost"]["features_computed"] == 0
+    parsed = command("treeshift", "parse", first, first / "predictions/chat-test.conllu").stdout
+    assert parsed == (first / "predictions/chat-test.conllu").read_text()
+    assert "tiny-bert" in command("treeshift", "cache").stdout
+    command("treeshift", "cache", "--clear")
+    assert not list((tmp_path / "cache").rglob("*.npy"))
+
+
+def test_fine_tuning_follows_the_second_papers_rates_and_saves_a_model_that_stands_alone(tiny_bert, tmp_path):
+    source = shutil.copytree(tiny_bert, tmp_path / "encoder")
+    settings = ["pairing=sample", "embedding=bert", "recipe=striebel2024", "recipe.label_dim=8", "recipe.arc_dim=8"]
+    settings += ["recipe.batch_size=2", "mu=0.5", "max_updates=30", "threads=1"]
+    (run,) = sweep(tmp_path, *settings, f"embedding.model={source}")
+    assert spec(*settings, f"embedding.model={tiny_bert}").name == run.name
+    rates = [[float(row[f"rate/{group}"]) for group in ("main", "encoder")] for row in rows(run / "history.csv")]
+    after = 1e-4 * (1 + 31 * 5 / 955) / 32
+    assert rates == [pytest.approx([1e-4 / 32, 0]), pytest.approx([after, 0.38 * after], rel=1e-5)]
+    shutil.rmtree(source)
+    (tokens,) = Parser.load(run).parse([["tabas", "un", "bon"] * 20])
+    assert is_tree([token["head"] for token in tokens]) and not any(":" in token["deprel"] for token in tokens)
+
+
+def test_the_encoder_is_frozen_at_first(tiny_bert):
+    from treeshift.experiments.assembly import assemble
+
+    trainer, _ = assemble(spec(*TINY, "embedding=bert", f"embedding.model={tiny_bert}", "recipe.frozen_updates=2"), CPU)
+    weight = trainer.network.encoder.pretrained.model.encoder.layer[0].output.dense.weight
+    before, changed = weight.detach().clone(), []
+    for _ in range(3):
+        trainer.update(np.arange(4))
+        changed.append(not torch.equal(before, weight))
+    assert changed == [False, False, True]
