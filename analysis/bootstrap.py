@@ -88,8 +88,8 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
         freedom, error = variance**2 / wobble, np.sqrt(variance)
         margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
-    numbers = (scale * first.sum(), scale * second.sum(), gain - margin, gain + margin, p)
-    return Difference(*map(float, numbers), len(words), runs_used)  # type: ignore[call-arg]
+    scores = float(scale * first.sum()), float(scale * second.sum())
+    return Difference(*scores, float(gain - margin), float(gain + margin), float(p), len(words), runs_used)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

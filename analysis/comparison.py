@@ -43,6 +43,13 @@ def compare(
     return difference(blocks, resamples=resamples) if blocks else None
 
 
+def gain_over(baseline: Cell | None, cell: Cell | None) -> Difference | None:
+    """On test; None unless there are two cells to compare."""
+    if baseline is None or cell is None or baseline is cell:
+        return None
+    return compare(baseline.scores, cell.scores, "test", unit=unit_for(cell))
+
+
 def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
     """The highest LAS. Where the cells have finished different folds, each fold's difficulty is taken out."""
     if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:

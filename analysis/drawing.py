@@ -77,7 +77,7 @@ def finish(figure: Figure, title: str, notes: Sequence[str]) -> Figure:
     figure.text(0.5, 1 - 0.1 / total, "\n".join(heading), ha="center", va="top", fontsize=11)
     figure.text(0.12 / width, 0.06 / total, "\n".join(footer), va="bottom", fontsize=8, color="#444444")
     if legend:
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, notes_height / total)}
+        place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, notes_height / total)}
         figure.legend(list(legend.values()), list(legend), ncols=columns, handlelength=3, fontsize=8.5, **place)
     if any(note.startswith("SYNTHETIC") for note in notes):
         figure.text(0.5, 0.6, "SYNTHETIC", ha="center", va="center", fontsize=44, alpha=0.1, rotation=15)

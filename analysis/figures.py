@@ -44,7 +44,7 @@ def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
 
 
 def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Path], list[str]]:
-    """Returns the files written, and the lines of notes.md. Files that an earlier call wrote and this one does not are removed."""
+    """Returns the files written and the lines of notes.md. An earlier call's other files are removed."""
     cells, written = cells_of(found.runs), []
     notes = warnings_of(found, cells)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treeshift.analysis.artifacts import Table
-from treeshift.analysis.comparison import compare, unit_for
+from treeshift.analysis.comparison import gain_over
 from treeshift.analysis.grouping import SCENE, Group, caveats, groups_of, size_order, split_by
 from treeshift.analysis.tidy import Cell, Score
 from treeshift.analysis.views.methods import Contender, contenders
@@ -35,8 +35,9 @@ class Finding:
 
     def recommendation(self) -> str:
         cell = self.winner.cell
-        text = f"For {cell.factors.treebank}, use {self.winner.name}: it is best on dev, and has {cell.las('test'):.2f} test LAS"
-        gain = self.baseline and compare(self.baseline.cell.scores, cell.scores, "test", unit=unit_for(cell))
+        text = f"For {cell.factors.treebank}, use {self.winner.name}: it is best on dev, and has "
+        text += f"{cell.las('test'):.2f} test LAS"
+        gain = self.baseline and gain_over(self.baseline.cell, cell)
         if not (gain and self.baseline):
             return text + "."
         verdict = "a clear gain" if gain.low > 0 else "a loss on test" if gain.high < 0 else "which is within the noise"
@@ -80,7 +81,7 @@ class Finding:
             return []
         parses = zip(*(read_leniently(path)[0] for path in paths))
         correct = zip(*(score.run.sentences(score.key, "test")["labelled"] for score in pair))
-        found = [Disagreement(both, right) for both, right in zip(parses, correct) if any(differing(*both))]  # type: ignore[arg-type]
+        found = [Disagreement(both, right) for both, right in zip(parses, correct) if any(differing(*both))]
         found = [entry for entry in found if len(entry.parses[0]) <= _TREE_WORDS] or found
         found.sort(key=lambda entry: entry.correct[0] - entry.correct[1])
         return found if len(found) <= _TREES else [*found[: _TREES - 1], found[-1]]
@@ -122,4 +123,4 @@ def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
             baseline = natural_baseline(line, [c for c in own if "sampling_weight" not in c.result["settings"]])
         if baseline is None or baseline is winner.cell:
             baseline = others[0].cell if others else None
-        yield Finding(setting, winner, baseline and Contender(baseline, 1, 0))
+        yield Finding(setting, winner, Contender(baseline, 1, 0) if baseline else None)

@@ -120,7 +120,8 @@ class Found:
 
 def find_runs(*roots: Path) -> Found:
     """Each run once. Of two copies, the one with more scores wins, and then the one with a directory."""
-    found, best = Found(), {}
+    found = Found()
+    best: dict[str, tuple[tuple[int, bool], Run]] = {}
     for path, exported in (entry for root in roots for entry in walk(root)):
         runs = read_export(path) if exported else _read_directory(path)
         if not runs and not exported:

@@ -71,7 +71,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 
     torch.manual_seed(spec.config.seed)
     network = build_network(_architecture(spec, examples[drawable[0]]), vocabulary).to(device)
-    network.bfloat16 = spec.settings["precision"] == "bf16"
+    network.mixed_precision = spec.settings["precision"] == "bf16"
     trainer = Trainer(
         network=network,
         examples=examples,

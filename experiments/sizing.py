@@ -1,6 +1,7 @@
 """Filling in the parts of a recipe that depend on the amount of data."""
 
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ _WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (int, in
 
 def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
     """Interpolate each null setting in `by_size`, on a log scale of the training words."""
-    table, filled = dict(recipe.by_size or {}), {}
+    table = dict(recipe.by_size or {})
+    filled: dict[str, Any] = {}
     anchors = table.pop("words", [])
     for key, values in table.items():
         if not hasattr(recipe, key) or not isinstance(values, list) or len(values) != len(anchors):

@@ -89,7 +89,7 @@ def score_another(spec: RunSpec, run: RunDirectory, result: dict[str, Any]) -> d
     """Score a finished source-only model on one more small treebank."""
     device, saved, target = _device(spec), SavedModel(run.path), spec.targets[-1]
     network = saved.network(saved.routes[target.selected_on].checkpoint).to(device)
-    network.bfloat16 = spec.settings["precision"] == "bf16"
+    network.mixed_precision = spec.settings["precision"] == "bf16"
     name = target.name if target.name not in result["scores"] else f"{target.name}-{target.part.evaluation[:6]}"
     log.info("Scoring the finished model on %s.", name)
     scores = outputs.score_target(run.path, network, Inputs(spec, saved.vocabulary, device), target, name)

@@ -80,7 +80,7 @@ class FeatureCache:
         return [found[key] for key in keys]
 
     def _find(self, wanted: dict[str, Forms]) -> dict[str, np.ndarray]:
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for index in sorted(self.folder.glob("*.index")):
             try:
                 entries = [line.split() for line in index.read_text().splitlines()]

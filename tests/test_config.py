@@ -110,7 +110,10 @@ def test_the_name_follows_what_changes_the_result_and_nothing_else(custom, files
 
 def test_hashes_stay_as_they_are():
     """If this fails, every user's finished runs would be trained again."""
-    assert spec("pairing=sample", "recipe=dakota2021", "w=0.9", "device=cpu").name == "prose+chat-mtl_shared-word_pos-dakota2021-w0.9-seed10-82bf1387b9"
+    assert (
+        spec("pairing=sample", "recipe=dakota2021", "w=0.9", "device=cpu").name
+        == "prose+chat-mtl_shared-word_pos-dakota2021-w0.9-seed10-82bf1387b9"
+    )
 
 
 def test_the_first_papers_recipe():

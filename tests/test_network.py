@@ -156,7 +156,7 @@ def test_quantised_vectors_are_close():
 def test_bfloat16_stays_near_float32(device):
     made = network()
     exact = made.loss(EXAMPLES).item()
-    made.to(device).bfloat16 = True
+    made.to(device).mixed_precision = True
     loss = made.loss(EXAMPLES)
     loss.backward()
     assert loss.item() == pytest.approx(exact, rel=0.02)

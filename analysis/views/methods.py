@@ -7,7 +7,7 @@ from matplotlib.ticker import NullFormatter
 
 from treeshift.analysis import drawing
 from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
-from treeshift.analysis.comparison import best_of, compare, unit_for
+from treeshift.analysis.comparison import best_of, gain_over
 from treeshift.analysis.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by
 from treeshift.analysis.tidy import Cell
 from treeshift.analysis.views.weights import single_task
@@ -54,12 +54,12 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
                 "method": contender.name,
                 "dev": contender.cell.las("dev"),
                 "test": contender.cell.las("test"),
-                "gain": None if contender.cell is baseline else compare(baseline.scores, contender.cell.scores, "test", unit=unit_for(baseline)),
+                "gain": gain_over(baseline, contender.cell),
                 "minutes": contender.minutes,
                 "runs": len(contender.cell.scores),
             }
             for contender in contenders(setting)
-        ]  # fmt: skip
+        ]
         notes = [
             f"LAS on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are core-minutes "
             "(wall-clock if any run used a GPU), for one run of each w or mu tried.",

@@ -125,8 +125,8 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
         },
     }
     for split, style in marks.items():
-        mu = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
-        axes.plot([mu or 0], [rows[mus.index(mu)]["test"]], linestyle="none", color=drawing.GREEN, **style)
+        best = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
+        axes.plot([best or 0], [rows[mus.index(best)]["test"]], linestyle="none", color=drawing.GREEN, **style)
     if options.published and len(curves) == 1 and (theirs := published.by_mu(curves[0].best("dev"))):
         axes.plot(
             list(theirs),

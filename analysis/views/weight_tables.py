@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from treeshift.analysis.artifacts import Options, Table
-from treeshift.analysis.comparison import best_of, compare, unit_for
+from treeshift.analysis.comparison import best_of, gain_over
 from treeshift.analysis.grouping import Group, caveats, groups_of, size_label
 from treeshift.analysis.tidy import Cell
 from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_task
@@ -56,10 +56,7 @@ def _own_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:
             row |= {name: cell and cell.las(split) for name, cell in columns.items()}
             row["w"] = columns["weighted"] and float(columns["weighted"].factors.w or 0)
             for second, first in (("MTL", "STL"), ("weighted", "STL"), ("weighted", "MTL")):
-                left, right = columns[first], columns[second]
-                row[f"{second} - {first}"] = None
-                if left and right and split == "test":
-                    row[f"{second} - {first}"] = compare(left.scores, right.scores, split, unit=unit_for(left))
+                row[f"{second} - {first}"] = gain_over(columns[first], columns[second]) if split == "test" else None
             yield row | {"runs": "-".join(map(str, sorted({min(counts), max(counts)})))}
 
 

@@ -22,10 +22,8 @@ def _probe(session: Session, arguments: list[str], key: str, objective: str) -> 
     plan = session.plan([*arguments, f"{key}=0.5"], sweep=True)
     plan.require_sound()
     specs = [planned.spec for planned in plan.runs.values()]
-    if any(getattr(spec.choices, key) is None for spec in specs):
-        raise SettingsError(
-            f"There is no {key} to tune: {specs[0].choices.idle[0] if specs[0].choices.idle else 'a method ignores it'}."
-        )
+    if reasons := [reason for spec in specs for reason in spec.choices.idle]:
+        raise SettingsError(f"There is no {key} to tune: {reasons[0]}.")
     conditions = {repr({**spec.settings, "seed": 0, "folds": spec.config.folds}) for spec in specs}
     if len(conditions) > 1:
         raise SettingsError("tune takes one setting at a time; only seed and fold may be swept.")
@@ -65,7 +63,7 @@ def run(options: Namespace) -> None:
     scored = " and ".join(dict.fromkeys(cell.factors.treebank for cell in cells))
     print(
         f"Best for {scored}: {key}={found.value:g} (90% interval {found.low:g} to {found.high:g}), with fitted dev "
-        f"LAS {found.las:.2f} and an expected {found.shortfall:.2f} below the best value. To train it and keep the model:"
+        f"LAS {found.las:.2f}, an expected {found.shortfall:.2f} below the best value.\nTo train it and keep the model:"
     )
     extra = ["--config-dir", options.config_dir] if options.config_dir else []
     kept = [argument for argument in options.overrides if not argument.startswith(("workers=", "save_model="))]

@@ -108,7 +108,8 @@ class Pairings:
     def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in settings.extra.items()}}
-        sides, notices, errors, columns = {}, [], [], {"xpos", "upos"}
+        sides, errors, columns = {}, [], {"xpos", "upos"}
+        notices: list[str] = []
         for role, place in {**roles, "small": settings.small}.items():
             unused = alone and role != "small"
             if unused and (place.ud or not (place.train or place.file or place.dir)):

@@ -12,6 +12,7 @@ from treeshift.experiments.data.treebanks import MissingDataError
 from treeshift.experiments.hub import require_model
 from treeshift.experiments.job import work_left
 from treeshift.experiments.launch.grid import Point
+from treeshift.experiments.launch.unread import unread_overrides
 from treeshift.experiments.rundir import RunDirectory
 from treeshift.experiments.schema import Config, from_plain
 from treeshift.experiments.spec import RunSpec, canonical, model_settings, resolve, settings_hash
@@ -60,7 +61,7 @@ def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) ->
         except TreeshiftError as error:
             plan.problems |= dict.fromkeys(str(error).splitlines())
             continue
-        plan.notices |= dict.fromkeys([*spec.notices, *_idle_overrides(point, spec, in_sweep)])
+        plan.notices |= dict.fromkeys([*spec.notices, *unread_overrides(point.overrides, spec, in_sweep=in_sweep)])
         small = spec.pairing.sides["small"].identity if spec.choices.method.trains_on == "large" else {}
         key = spec.directory, small.get("name"), small.get("version"), small.get("evaluation")
         if key not in seen:
@@ -97,43 +98,3 @@ def _identity_without_data(config: Config) -> str:
     if trains_on != "large":
         data["small"] = repr((pairing.small, pairing.sources, config.small_size))
     return settings_hash(canonical({**model_settings(config, choices, config.embedding.tags), **data}))
-
-
-def _idle_overrides(point: Point, spec: RunSpec, in_sweep: bool) -> list[str]:
-    """Notices for overrides of keys that this run never reads."""
-    given = [line.lstrip("+").partition("=")[0] for line in point.overrides]
-    embedding, recipe, method = spec.config.embedding, spec.recipe, spec.choices.method
-    lexical = "word_dim embedding_std sparse_words word_lr_factor lstm_layers lstm_hidden embedding_dropout"
-    unread = [
-        (method.trains_on == "small", f"method={method.name}", "size"),
-        (method.trains_on == "large", f"method={method.name}", "small_size"),
-        (all(side.identity["size"] == "full" for side in spec.sides.values()), "full treebanks", "subset"),
-        (not embedding.transformer, f"embedding={embedding.name}", "embedding.model pairing.bert"),
-        (not embedding.tags, f"embedding={embedding.name}", "recipe.tag_dim"),
-        (not embedding.characters, f"embedding={embedding.name}", "recipe.char_dim"),
-        (embedding.transformer != "frozen", f"embedding={embedding.name}", "embedding.layers embedding.pieces recipe.frozen_dim"),
-        (embedding.transformer != "finetuned", f"embedding={embedding.name}", "recipe.encoder_lr_factor"),
-        (
-            embedding.transformer == "finetuned",
-            f"embedding={embedding.name}",
-            "embedding.tags embedding.characters recipe.input_dropout recipe.recurrent_dropout "
-            + " ".join(f"recipe.{key}" for key in lexical.split()),
-        ),
-        (recipe.batching != "buckets", f"recipe.batching={recipe.batching}", "recipe.buckets"),
-        (recipe.schedule != "exponential", f"recipe.schedule={recipe.schedule}", "recipe.decay_every"),
-        (recipe.schedule == "exponential", f"recipe.schedule={recipe.schedule}", "recipe.warmup"),
-        (recipe.schedule == "slanted", f"recipe.schedule={recipe.schedule}", "recipe.decay"),
-        (bool(recipe.evaluate_every), "a set recipe.evaluate_every", "recipe.evaluations"),
-        (recipe.schedule == "trapezoid" and bool(spec.config.max_updates), "a set max_updates", "recipe.epochs"),
-        (not in_sweep, "a single run", "workers per_gpu fail_fast"),
-    ]  # fmt: skip
-    notices = [
-        f"{key} has no effect with {why}."
-        for holds, why, keys in unread
-        if holds
-        for key in keys.split()
-        if key in given
-    ]
-    if recipe.name == "striebel2024" and embedding.transformer != "finetuned":
-        notices.append("recipe=striebel2024 has rates for embedding=bert; an LSTM learns slowly at them.")
-    return notices

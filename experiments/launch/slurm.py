@@ -47,7 +47,7 @@ def _ask(*command: str) -> str | None:
 
 def _queue() -> dict[str, str] | None:
     listing = _ask("squeue", "--noheader", "--array", "--user", getpass.getuser(), "--format", "%i %T")
-    return None if listing is None else dict(line.split()[:2] for line in listing.splitlines())  # type: ignore[misc]
+    return None if listing is None else dict(line.split()[:2] for line in listing.splitlines())
 
 
 def _executor(params: dict[str, Any]) -> Any:

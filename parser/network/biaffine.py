@@ -28,18 +28,18 @@ class Network(nn.Module):
         super().__init__()
         self.shape, self.vocabulary = shape, vocabulary
         self.label_sets = list(vocabulary.labels.values())
-        self.encoder = LexicalEncoder(shape, vocabulary) if encoder is None else encoder
+        self.encoder: Any = LexicalEncoder(shape, vocabulary) if encoder is None else encoder
         copies = 1 if shape.shared_mlp else len(self.label_sets)
         self.mlps = nn.ModuleList(RoleMLPs(self.encoder.width, shape) for _ in range(copies))
         self.heads: Any = nn.ModuleList(Biaffines(shape, len(labels.names)) for labels in self.label_sets)
-        self.bfloat16 = False
+        self.mixed_precision = False
 
     @property
     def device(self) -> torch.device:
         return self.heads[0].arc.device
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision)
 
     def _roles(self, batch: Batch) -> Roles:
         tokens = self.encoder(batch)
@@ -50,7 +50,7 @@ class Network(nn.Module):
     def loss(self, examples: Sequence[Example]) -> Tensor:
         """Mean arc cross-entropy plus mean label cross-entropy at the gold head, over one task's words."""
         batch = Batch(examples, self.device)
-        gold = np.concatenate([example.heads for example in batch.examples])  # type: ignore[misc]
+        gold = np.concatenate([example.heads for example in batch.examples])
         with self._autocast():
             roles, head = self._roles(batch), self.heads[batch.task]
             arcs = [scores.flatten(0, 1) for scores in head.arc_scores(roles, batch)]

@@ -1,0 +1,66 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+BENCH := $(BIN)/python -m treeshift.experiments.benchmarks
+RUNS ?= runs
+FIGURES ?= figures
+# A fresh clone has no runs, and draws the project's own results instead.
+SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
+
+.PHONY: help setup demo figures report test lint wheel-check bench bench-long bench-sweeps
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+setup: $(READY) ## Build .venv, with known-good versions
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
+	  { echo "treeshift needs Python 3.11 to 3.13. Try: make PYTHON=python3.12 $(MAKECMDGOALS)"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(READY) ## Run a small sweep and draw its figures, in demo/
+	@if $(BIN)/treeshift data pairing=partut_twittiro; then data=pairing=partut_twittiro; else \
+	  echo; echo "The treebanks are not here and could not be downloaded."; \
+	  echo "Running on pairing=sample instead: SYNTHETIC data, which shows the tool and nothing else."; echo; \
+	  data=pairing=sample; fi; \
+	set -x; $(BIN)/treeshift-train +experiment=demo $$data workers=2 out_dir=demo/runs
+	$(BIN)/treeshift figures demo/runs -o demo/figures
+	$(BIN)/treeshift report demo/runs -o demo/report.html
+
+figures: $(READY) ## Draw everything in runs/ (or docs/results) into figures/; PUBLISHED=1 overlays the papers
+	$(BIN)/treeshift figures $(SOURCE) -o $(FIGURES) $(if $(PUBLISHED),--published)
+
+report: $(READY) ## The same as one page, figures/report.html
+	$(BIN)/treeshift report $(SOURCE) -o $(FIGURES)/report.html $(if $(PUBLISHED),--published)
+
+test: $(READY) ## Run the tests
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(READY) ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p .typecheck/treeshift
+	@for part in analysis conf experiments parser; do ln -sfn ../../$$part .typecheck/treeshift/$$part; done
+	$(BIN)/mypy
+
+wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
+	.ci/installed wheel
+
+.venv-supar/.ready:
+	$(PYTHON) -m venv .venv-supar
+	.venv-supar/bin/pip install --quiet --constraint constraints.txt torch dill nltk opt_einsum stanza
+	.venv-supar/bin/pip install --quiet --no-deps supar==1.1.4
+	touch $@
+
+bench: $(READY) .venv-supar/.ready ## Speed and memory beside SuPar (ten minutes)
+	$(BENCH) speed
+
+bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
+	$(BENCH) accuracy
+
+bench-sweeps: $(READY) ## The cost of launching and analysing thousands of runs, and killing a sweep
+	$(BENCH) sweeps
+	$(BENCH) kills
