@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from treeshift.experiments import components
-from treeshift.experiments.data.pairings import cache_root
+from treeshift.experiments.data.caches import cache_root
 from treeshift.experiments.hub import model_identity
 from treeshift.experiments.schema import RecipeConfig
 from treeshift.experiments.spec import RunSpec, Target

@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("data similar", "data.similar", "Rank source domains by their likeness to a target sample.")
     add("items", nargs="+", metavar="ITEM", help="the sample, then candidate files or a pairing's overrides")
     add = command("cache", "data.cache", "Show the size of the caches.")
-    add("--clear", action="store_true", help="delete the frozen transformer features")
+    add("--clear", action="store_true", help="delete frozen transformer features and parsed copies of files")
     add = command("plan", "plan.run", "Count a sweep's runs and estimate its cost, without training or downloading.")
     overrides(add)
     add("-m", "--multirun", action="store_true", help="as for treeshift-train")

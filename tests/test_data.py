@@ -7,10 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import QUICK, command, plan, spec
 
+from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.schema import TreebankConfig
 from treeshift.parser.errors import DataError, TreeshiftError
+from treeshift.parser.reading import read
 
 
 @pytest.fixture
@@ -174,3 +176,15 @@ def test_similar_ranks_the_like_domain_first_without_trees_or_tags(files, tmp_pa
     for sample, feature in ((text, "characters"), (files["chat", "dev"], "upos")):
         lines = command("treeshift", "data", "similar", sample, files["prose", "train"], files["chat", "train"]).stdout
         assert feature in lines and lines.index("chat-train") < lines.index("prose-train")
+
+
+def test_a_large_file_is_cached_by_its_content(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path))
+    path = tmp_path / "large.conllu"
+    for label in ("nsubj", "csubj"):
+        path.write_text(3 * files["prose", "train"].read_text().replace("nsubj", label))
+        assert read_cached(path) == read_cached(path) == (read(path), [])
+    entries = list((tmp_path / "sentences").iterdir())
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:1000])
+    assert len(entries) == 2 and read_cached(path) == (read(path), [])

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.download import download
-from treeshift.experiments.data.pairings import data_root
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import universal

@@ -9,9 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from treeshift.analysis.similarity import rank
+from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.folds import wording
-from treeshift.experiments.data.pairings import Pairing, Pairings, cache_root, data_root
+from treeshift.experiments.data.pairings import Pairing, Pairings
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import file_size, print_table
 from treeshift.experiments.schema import Config, TreebankConfig, from_plain
@@ -133,14 +134,14 @@ def cache(options: Namespace) -> None:
     def size(folder: Path) -> int:
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
-    features = sorted((cache_root() / "features").glob("*/"))
-    rows = [(folder, file_size(size(folder))) for folder in (*features, cache_root() / "ud") if folder.exists()]
+    made = [*sorted(cache_root().glob("features/*/")), *cache_root().glob("sentences/")]
+    rows = [(folder, file_size(size(folder))) for folder in (*made, *cache_root().glob("ud/"))]
     if options.clear:
-        freed = sum(map(size, features))
-        for folder in features:
+        freed = sum(map(size, made))
+        for folder in made:
             with FileLock(folder / ".lock"):
                 shutil.rmtree(folder)
-        print(f"Deleted {file_size(freed)} of frozen features.")
+        print(f"Deleted {file_size(freed)}. Downloaded treebanks are kept.")
     elif rows:
         print_table(("cache", "size"), rows)
     else:

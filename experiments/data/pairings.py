@@ -1,6 +1,5 @@
 """From a pairing's settings to the sentences that a run trains on and is scored on."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,8 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
-
+from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
 from treeshift.experiments.data.treebanks import Library, digest, raise_together, shuffled
@@ -20,14 +18,6 @@ from treeshift.parser.sentence import Sentence, document_numbers
 T = TypeVar("T")
 OTHERS = "others"  # the large side of a cross-validated pairing
 _NAME = re.compile(r"[^/\\\x00-\x1f]{1,60}")
-
-
-def cache_root() -> Path:
-    return Path(os.environ.get("TREESHIFT_CACHE") or platformdirs.user_cache_dir("treeshift"))
-
-
-def data_root(data_dir: str | None) -> Path:
-    return Path(data_dir or os.environ.get("TREESHIFT_DATA") or cache_root() / "ud").expanduser()
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,10 +150,13 @@ class Pairings:
         if config.leak:
             trains[target] = folds.leaky_train(target, config.fold)
         own, small = _subset(trains.pop(target), config.small_size or "full", seed, "small_size", target, notices)
-        # The other domains take turns, so that a smaller `size` keeps them balanced.
-        turns = sorted((place, name, index) for name, train in trains.items() for place, index in enumerate(train))
-        taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
-        others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
+        large: dict[str, Any] = {"size": "full"}
+        if config.size == "full":  # the same parts serve every target of this fold
+            others = [self._once((folds, name, config.fold), partial(part, name, trains[name])) for name in trains]
+        else:  # the other domains take turns, so that they stay balanced
+            turns = sorted((place, name, index) for name in trains for place, index in enumerate(trains[name]))
+            taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
+            others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
         shared = {"version": folds.version}
         small |= {"name": target, **shared} | ({"leak": True} if config.leak else {})
         sides = {

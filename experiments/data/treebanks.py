@@ -1,6 +1,5 @@
 """Finding, reading and fingerprinting treebanks. Each file is read once per process."""
 
-import gc
 import hashlib
 import random
 from collections.abc import Iterable, Sequence
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.experiments.data import sample
+from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.download import blob_id, download
 from treeshift.experiments.schema import TreebankConfig
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.reading import describe, read_leniently, stream_conllu
+from treeshift.parser.reading import describe, stream_conllu
 from treeshift.parser.sentence import Sentence, document_numbers
 
 _TWEEDE_SPLIT = (1000, 1150)  # Dakota et al. 2021, section 3.1
@@ -74,11 +74,7 @@ class Library:
             raise MissingDataError(f"{path}: no such file.")
         key = (path, path.stat().st_mtime_ns, path.stat().st_size, skip_bad)
         if key not in self._files:
-            gc.disable()  # a million small objects, none of them garbage
-            try:
-                sentences, problems = read_leniently(path)
-            finally:
-                gc.enable()
+            sentences, problems = read_cached(path)
             if problems and not (skip_bad and sentences):
                 raise DataError(describe(problems))
             self._files[key] = TextFile(str(path), sentences, len({problem.block for problem in problems}))

@@ -7,6 +7,7 @@ combination of config groups; plain values are then set on that config, through 
 import copy
 import difflib
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -20,6 +21,8 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBase
 from treeshift.experiments.launch.overrides import parse
 from treeshift.experiments.schema import Config
 from treeshift.parser.errors import SettingsError
+
+_PLAIN_INTERPOLATION = re.compile(r"\$\{(\w+)[\w.]*\}")
 
 
 @dataclass(frozen=True)
@@ -93,35 +96,55 @@ def _combinations(axes: Sequence[Axis]) -> Iterator[list[str]]:
 
 
 def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterator[Point]:
-    """Only the sections that an axis or an interpolation can change are converted again for each point."""
+    """Each top-level section is converted once for each combination of the axes that can change it."""
     keys = [str(key) for key in config if key != "hydra"]
     if unknown := [key for key in keys if key not in Config.__dataclass_fields__]:
         raise SettingsError(unknown_key(unknown[0]))
+    influences = _influences(config, keys, axes)
+    sections: dict[tuple[Any, ...], Any] = {}
+    applied = [-1] * len(axes)
 
-    def plain(key: str, *, resolve: bool = True) -> Any:
-        node = config[key]
-        return OmegaConf.to_container(node, resolve=resolve) if OmegaConf.is_config(node) else node
+    def section(key: str, choice: Sequence[int]) -> Any:
+        place = (key, *(choice[number] for number in influences[key]))
+        if place not in sections:
+            for number in influences[key]:
+                if applied[number] != choice[number]:
+                    _apply(config, axes[number], choice[number])
+                    applied[number] = choice[number]
+            try:
+                node = config[key]
+                sections[place] = OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
+            except OmegaConfBaseException as error:
+                raise SettingsError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
+        return sections[place]
 
-    linked = {key for key in keys if OmegaConf.is_interpolation(config, key) or "${" in str(plain(key, resolve=False))}
-    linked |= {axis.key.partition(".")[0] for axis in axes if "${" in str(axis.values)}
-    current: dict[str, Any] = {}
-    before: Sequence[int] = [-1] * len(axes)
+    for axis in axes:  # also one whose key is in no section
+        _apply(config, axis, 0)
     for choice in itertools.product(*(range(len(axis.lines)) for axis in axes)):
-        stale = set(linked if current else keys)
-        line = ""
-        try:
-            for axis, index, old in zip(axes, choice, before):
-                if index != old:
-                    line = axis.lines[index]
-                    OmegaConf.update(config, axis.key, axis.values[index])
-                    stale.add(axis.key.partition(".")[0])
-            current = current | {key: plain(key) for key in stale}
-        except (ConfigAttributeError, ConfigKeyError):
-            raise SettingsError(unknown_key(line.partition("=")[0], config)) from None
-        except OmegaConfBaseException as error:
-            raise SettingsError(f"{line or error.full_key}: {str(error).splitlines()[0]}.") from None
-        before = choice
-        yield Point([*fixed, *(axis.lines[index] for axis, index in zip(axes, choice))], current)
+        lines = [axis.lines[index] for axis, index in zip(axes, choice)]
+        yield Point([*fixed, *lines], {key: section(key, choice) for key in keys})
+
+
+def _apply(config: DictConfig, axis: Axis, index: int) -> None:
+    try:
+        OmegaConf.update(config, axis.key, axis.values[index])
+    except (ConfigAttributeError, ConfigKeyError):
+        raise SettingsError(unknown_key(axis.key, config)) from None
+    except OmegaConfBaseException as error:
+        raise SettingsError(f"{axis.lines[index]}: {str(error).splitlines()[0]}.") from None
+
+
+def _influences(config: DictConfig, keys: Sequence[str], axes: Sequence[Axis]) -> dict[str, list[int]]:
+    """For each section, the axes that set something in it or in a section that it interpolates."""
+    raw = cast(dict[str, Any], OmegaConf.to_container(config))
+    homes = [axis.key.partition(".")[0] for axis in axes]
+    texts = {key: str([raw[key], *(a.values for a, home in zip(axes, homes) if home == key)]) for key in keys}
+    influences = {}
+    for key, text in texts.items():
+        named = _PLAIN_INTERPOLATION.findall(text)
+        direct = len(named) == text.count("${") and not any("${" in texts.get(name, "${") for name in named)
+        influences[key] = [number for number, home in enumerate(homes) if not direct or home in (key, *named)]
+    return influences
 
 
 def unknown_key(key: str, config: DictConfig | None = None) -> str:

@@ -1,0 +1,53 @@
+"""Where treeshift keeps what it can make again, and the cache of large files that it has read."""
+
+import gc
+import hashlib
+import marshal
+import os
+import sys
+from contextlib import suppress
+from dataclasses import fields
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+import platformdirs
+
+from treeshift.parser import reading, sentence, textfile
+from treeshift.parser.files import replacing
+from treeshift.parser.sentence import Sentence
+
+_WORTH_CACHING = 1_000_000  # bytes
+_as_tuple = attrgetter(*(field.name for field in fields(Sentence)))
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("TREESHIFT_CACHE") or platformdirs.user_cache_dir("treeshift"))
+
+
+def data_root(data_dir: str | None) -> Path:
+    return Path(data_dir or os.environ.get("TREESHIFT_DATA") or cache_root() / "ud").expanduser()
+
+
+@cache
+def _reader_version() -> bytes:
+    sources = (Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile))
+    return b"".join([sys.version.encode(), *sources])
+
+
+def read_cached(path: Path) -> tuple[list[Sentence], list[reading.Problem]]:
+    """`read_leniently`, about ten times faster for a large, sound file that has been read before."""
+    gc.disable()  # a million small objects, none of them garbage
+    try:
+        if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
+            return reading.read_leniently(path)
+        entry = cache_root() / "sentences" / hashlib.sha256(_reader_version() + path.read_bytes()).hexdigest()[:32]
+        with suppress(OSError, EOFError, ValueError, TypeError):
+            return [Sentence(*values) for values in marshal.loads(entry.read_bytes())], []
+        sentences, problems = reading.read_leniently(path)
+        if not problems:
+            with suppress(OSError), replacing(entry) as scratch:  # a cache that cannot be written is no error
+                scratch.write_bytes(marshal.dumps(list(map(_as_tuple, sentences))))
+        return sentences, problems
+    finally:
+        gc.enable()
