@@ -1,0 +1,86 @@
+"""The docs' commands run, and their reference is complete."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import fields
+
+import pytest
+from support import BIN, NETWORK, ROOT, plan
+
+from treeshift.experiments.schema import Config, RecipeConfig
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The commands are the docs' own; only the network and the schedule are made small.
+PREAMBLE = f"""
+set -euo pipefail
+small=({" ".join(NETWORK)} max_updates=10 threads=1)
+treeshift-train() {{
+  if [[ $* == *--cfg* ]]; then command treeshift-train "$@"; else command treeshift-train "$@" "${{small[@]}}"; fi
+}}
+treeshift() {{
+  if [[ $1 == tune ]]; then command treeshift "$@" "${{small[@]}}"; else command treeshift "$@"; fi
+}}
+"""
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+
+
+def follow(folder, *names):
+    script = PREAMBLE
+    for language, text in (block for name in names for block in blocks(ROOT / "docs" / name)):
+        if language == "sh":
+            script += text
+        elif named := re.match(r"# (\S+\.(?:py|yaml))\n", text):
+            (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)
+            (folder / named[1]).write_text(text)
+        else:
+            script += f"python -c {shlex.quote(text)}\n"
+    environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def test_the_walkthrough_and_the_references(files, tmp_path):
+    shutil.copy(files["prose", "dev"], tmp_path / "news.conllu")
+    shutil.copy(files["chat", "dev"], tmp_path / "mine.conllu")
+    printed = follow(tmp_path, "walkthrough.md", "commands.md", "configuration.md")
+    assert "\ttokenised\t" in printed and "[('Words', " in printed
+    assert "For mine, use " in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_adding_methods_from_outside(tmp_path):
+    follow(tmp_path, "extending.md")
+    table = (tmp_path / "my_figures" / "runs.csv").read_text()
+    assert all(label in table for label in ("short_first sampler", "fading (rate=0.8) weights", "fading (rate=0.95)"))
+
+
+@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "reproduction.md"])
+def test_the_other_pages_launch_only_valid_settings(page):
+    text = "".join(text for _, text in blocks(ROOT / "docs" / page)).replace("\\\n", "")
+    launches = re.findall(r"^treeshift-train (?:-m )?(.*)", text, re.M)
+    assert launches
+    for line in launches:
+        assert not plan(*shlex.split(line, comments=True), multirun=True).problems, line
+
+
+def test_every_key_and_option_is_in_the_reference():
+    text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    keys = [field.name for section in (Config, RecipeConfig) for field in fields(section) if field.name != "name"]
+    options = [path.stem for path in ROOT.glob("conf/*/*.yaml")]
+    assert [name for name in (*keys, *options) if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
