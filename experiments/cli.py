@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import sys
@@ -106,6 +107,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options.overrides += rest
     module, _, function = options.handler.partition(".")
     log_to_console()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' words must not crash a terminal that cannot show them
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         getattr(importlib.import_module(f"treeshift.experiments.commands.{module}"), function)(options)
         sys.stdout.flush()

@@ -86,26 +86,29 @@ class Parser:
     def stream(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Tree]]:
         """Parse any number of sentences, in order, in constant memory."""
         chunk: list[Sentence] = []
-        words = 0
-        for number, sentence in enumerate(sentences, 1):
-            self._require_tags(sentence, number)
+        words = done = 0
+        for sentence in sentences:
+            if words >= _CHUNK_WORDS:
+                yield from zip(chunk, self._trees(chunk, done))
+                chunk, words, done = [], 0, done + len(chunk)
             chunk.append(sentence)
             words += len(sentence)
-            if words >= _CHUNK_WORDS:
-                yield from zip(chunk, self._trees(chunk))
-                chunk, words = [], 0
-        yield from zip(chunk, self._trees(chunk))
+        yield from zip(chunk, self._trees(chunk, done))
 
-    def _require_tags(self, sentence: Sentence, number: int) -> None:
+    def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
+        """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
         column = self.tag_column
-        if column and not sentence.has_tags(column) and "_" not in self.network.vocabulary.tags:
-            place = f" (line {sentence.line})" if sentence.line else ""
+        bare = [number for number, sentence in enumerate(sentences) if column and not sentence.has_tags(column)]
+        if column and bare and ("_" not in self.network.vocabulary.tags or (len(bare) == len(sentences) and not done)):
+            line = sentences[bare[0]].line
             raise DataError(
-                f"This model needs {column.upper()} tags, and sentence {number}{place} has none. Tag the "
-                "input first, or train a model without tags (embedding=word, word_char or bert)."
+                f"This model needs {column.upper()} tags, and sentence {done + bare[0] + 1}"
+                f"{f' (line {line})' if line else ''} has none. Tag the input first, or train a model without "
+                "tags (embedding=word, word_char or bert)."
             )
 
-    def _trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
+    def _trees(self, sentences: Sequence[Sentence], done: int) -> list[Tree]:
+        self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
         if self._frozen:
             for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):

@@ -24,6 +24,7 @@ _EXTRA_ID = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty nod
 _CONLLU_ROW = re.compile(r"[0-9]+([-.][0-9]+)?\t|1(-[0-9]+)?( +\S+){8} +_$")
 _MAX_BLOCK = 10 * MAX_WORDS
 _MAX_SHOWN = 100
+_EMPTY = "line 1: the file is empty; it holds no sentences."
 _TOO_LONG = f"the sentence is longer than the limit of {MAX_WORDS:,} words"
 
 
@@ -59,7 +60,7 @@ def read_leniently(path: str | Path, *, trees: bool = True) -> tuple[list[Senten
     problems: list[Problem] = []
     sentences = list(stream_conllu(numbered_lines(path), display_name(path), problems, trees=trees))
     if not sentences and not problems:
-        raise DataError(f"{display_name(path)}, line 1: the file is empty; it holds no sentences.")
+        raise DataError(f"{display_name(path)}, {_EMPTY}")
     return sentences, problems
 
 
@@ -79,9 +80,12 @@ def stream_unparsed(path: str | Path, form: str | None = None) -> Iterator[Sente
     problems: list[Problem] = []
     rest = chain(opening, lines)
     stream = stream_text(rest, name, problems) if form == "text" else stream_conllu(rest, name, problems, trees=False)
-    yield from (sentence for sentence in stream if not problems)
-    if problems:
-        raise DataError(describe(problems))
+    sentence = None
+    for sentence in stream:
+        if not problems:
+            yield sentence
+    if problems or sentence is None:
+        raise DataError(describe(problems) or f"{name}, {_EMPTY}")
 
 
 def stream_conllu(lines: Lines, name: str, problems: list[Problem], *, trees: bool) -> Iterator[Sentence]:
@@ -110,14 +114,12 @@ def stream_conllu(lines: Lines, name: str, problems: list[Problem], *, trees: bo
 
 
 def stream_text(lines: Lines, name: str, problems: list[Problem]) -> Iterator[Sentence]:
-    """One sentence a line, with spaces or tabs between its words."""
-    for number, line in lines:
-        if not line.strip():
-            continue
-        words = re.findall(r"[^ \t]+", line)
+    """One sentence a line, with white space between its words."""
+    for count, (number, line) in enumerate((entry for entry in lines if entry[1].strip()), 1):
+        words = line.split()
         message = encoding_problem(line) or (_TOO_LONG if len(words) > MAX_WORDS else None)
         if message:
-            problems.append(Problem(name, number, "on this line", message))
+            problems.append(Problem(name, number, f"no. {count}", message, count))
         else:
             yield Sentence.from_words(words, line=number)
 

@@ -1,7 +1,7 @@
 """Learning curves: Figures 2-4 and 8 of Dakota et al. 2021, and the same over the small treebank's size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -51,8 +51,16 @@ def _by_embedding(group: Group) -> dict[str, Group]:
     return {name: Group(group.shared, found[name], ()) for name in sorted(found)}
 
 
+def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:
+    """Further methods that were tried at one size only are left to the figure of gains."""
+    lines = split_by(cells, lambda cell: cell.factors.approach)
+    kept = [cell for name, line in lines.items() if name in _KNOWN or len(sizes_of(line, axis)) > 1 for cell in line]
+    return kept or cells
+
+
 def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis: str, options: Options) -> Plot:
     figure, all_axes = drawing.panels(len(panels), 3)
+    panels = {name: replace(panel, cells=_curves_only(panel.cells, axis)) for name, panel in panels.items()}
     cells = [cell for panel in panels.values() for cell in panel.cells]
     others = sorted({cell.factors.approach for cell in cells} - _KNOWN.keys())
     rows, missing = [], []

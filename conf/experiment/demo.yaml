@@ -5,7 +5,7 @@ recipe:
 hydra:
   sweeper:
     params:
-      size: 400,full
+      size: 300,1000
     grids:
       - {method: 'stl_large,stl_small,mtl_shared,mtl_unshared'}
       - {method: mtl_shared, w: '0.1,0.5,0.9'}

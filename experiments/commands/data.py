@@ -119,8 +119,8 @@ def similar(options: Namespace) -> None:
             own = parts.pop(pairing.sides["small"].name)
             target = target or own
         sources |= parts
-    if not target or not sources or not all(sources.values()):
-        raise DataError("Give a sample of the target, then candidate files or a pairing; none may be empty.")
+    if not target or not sources:
+        raise DataError("Give a sample of the target, and then candidate files or a pairing.")
     feature, ranking = rank(target, sources)
     print_table(
         ("source", "sentences", f"divergence of {feature} trigrams"),
