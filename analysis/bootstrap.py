@@ -23,6 +23,7 @@ class Block:
     words: np.ndarray
     first: np.ndarray
     second: np.ndarray
+    names: np.ndarray | None = None  # [units]; units of one name, in any blocks, are resampled together
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,12 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
     scale, gains = 100 / words.sum(), second - first
     # With one test set, each run's deviation from its side's mean is resampled as well.
     sides = [runs for runs in (blocks[0].first, blocks[0].second) if len(runs) > 1] if len(blocks) == 1 else []
-    sampled, *explained = _resampled_variance(words, np.vstack([gains, *(r - r.mean(0) for r in sides)]), resamples)
+    table = np.vstack([words, gains, *(runs - runs.mean(0) for runs in sides)])
+    if names := [block.names for block in blocks if block.names is not None]:
+        merged = np.unique(np.concatenate(names), return_inverse=True)[1]
+        table = np.array([np.bincount(merged, row) for row in table])
+    units = table.shape[1]
+    sampled, *explained = _resampled_variance(table[0], table[1:], resamples)
 
     between = []  # (variance between runs, the part that is sentence noise, degrees of freedom)
     for runs in sides:
@@ -74,7 +80,7 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
         rate, count = gains.sum() / words.sum(), len(blocks)
         residuals = np.array([(b.second.mean(0) - b.first.mean(0) - rate * b.words).sum() for b in blocks])
         between.append((scale**2 * (residuals**2).sum() * count / (count - 1), sampled, count - 1))
-    variance, wobble = sampled, sampled**2 / max(1, len(words) - 1)
+    variance, wobble = sampled, sampled**2 / max(1, units - 1)
     for total, noise, freedom in between:
         excess = max(0.0, total - noise)
         variance += excess
@@ -82,14 +88,14 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
 
     gain, margin = scale * gains.sum(), 0.0
     p = float(abs(gain) < 1e-9)
-    if len(words) < 2:
+    if units < 2:
         margin, p = np.inf, 1.0
     elif variance > 1e-18:
         freedom, error = variance**2 / wobble, np.sqrt(variance)
         margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
     scores = float(scale * first.sum()), float(scale * second.sum())
-    return Difference(*scores, float(gain - margin), float(gain + margin), float(p), len(words), runs_used)
+    return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -12,12 +12,8 @@ from treeshift.analysis.tidy import Cell, Score
 
 
 @lru_cache(maxsize=4096)
-def _counts(score: Score, split: str, unit: str) -> tuple[np.ndarray, np.ndarray]:
-    table = score.run.sentences(score.key, split)
-    if unit == "sentence":
-        return np.array(table["words"]), np.array(table["labelled"])
-    documents = np.unique(table["document"], return_inverse=True)[1]
-    return np.bincount(documents, table["words"]), np.bincount(documents, table["labelled"])
+def _counts(score: Score, split: str) -> dict[str, np.ndarray]:
+    return {key: np.array(column) for key, column in score.run.sentences(score.key, split).items()}
 
 
 def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
@@ -38,8 +34,10 @@ def compare(
     """Second minus first, on the test sets that both were scored on; None if there is none."""
     left, right, blocks = _by_test_set(first), _by_test_set(second), []
     for key in sorted(left.keys() & right.keys()):
-        sides = (np.array([_counts(score, split, unit)[1] for score in side[key]]) for side in (left, right))
-        blocks.append(Block(_counts(left[key][0], split, unit)[0], *sides))
+        shared = _counts(left[key][0], split)
+        before, after = (np.array([_counts(score, split)["labelled"] for score in side[key]]) for side in (left, right))
+        # Documents are numbered across a whole collection, so one that spans two folds stays one unit.
+        blocks.append(Block(shared["words"], before, after, shared["document"] if unit == "document" else None))
     return difference(blocks, resamples=resamples) if blocks else None
 
 

@@ -173,7 +173,7 @@ def _regime(spec: RunSpec, pool: Pool) -> Regime:
             clip=recipe.clip,
         ),
         evaluate_every=recipe.evaluate_every or interval,
-        horizon=horizon,
+        horizon=min(horizon, limit or horizon),
         max_updates=min(filter(None, (limit, length)), default=None),
         patience=recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
         frozen_updates=recipe.frozen_updates,

@@ -8,6 +8,8 @@ from treeshift.experiments import components
 from treeshift.experiments.schema import Config, MethodConfig
 from treeshift.parser.errors import SettingsError
 
+_EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuffled"}
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -29,18 +31,20 @@ class Choices:
 def choose(config: Config) -> Choices:
     w, idle = config.w, []
     weighting: Any = config.loss_weight if {"_target_", "weights"} & _given(config.loss_weight) else None
-    schedule: Any = config.task_schedule if config.task_schedule.get("name") != "equal" else None
+    schedule: Any = config.task_schedule if config.task_schedule != _EQUAL else None
     sampler: Any = config.sampling_weight
     mu = sampler.get("mu")
-    if config.mu is not None and "mu" not in sampler:
-        idle.append(f"mu has no effect on sampling_weight={sampler.get('name')}")
+    if config.mu not in (None, mu):
+        idle.append(f"mu has no effect on sampling_weight={sampler.get('name')}, which does not read it")
     if mu is None and components.requires("sampling_weight", sampler, "mu"):
         if sampler.get("name") != "paper" or sampler.get("favour"):
             idle.append("sampling_weight has no effect without mu")
         sampler = None
 
     method = config.method
-    if method is None:
+    if method.name == "auto":
+        if method != MethodConfig(name="auto"):
+            raise SettingsError("Choose a method, such as method=mtl_shared, before setting its keys.")
         weighted = w is not None or weighting or schedule
         pooled = sampler or (config.pairing.cross_validate and not weighted)
         method = MethodConfig() if pooled else MethodConfig(name="mtl_shared", head_per_treebank=True)
@@ -66,6 +70,8 @@ def choose(config: Config) -> Choices:
         weighting = components.identity("loss_weight", weighting)
     if method.sampler:
         components.build("method.sampler", method.sampler)
+    if sampler and "mu" in sampler and mu is None:  # the sampler's own default
+        mu = getattr(components.build("sampling_weight", sampler), "mu", None)
     w, mu = (None if value is None else round(value, 10) for value in (w, mu))
     return Choices(
         method,

@@ -86,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", choices=("conllu", "text"), help="default: told from the first lines")
     add("--joint", action="store_true", help="use the checkpoint that was best for all treebanks together")
     add("--quantised", "--quantized", action="store_true", help="8-bit weights: faster on a CPU")
+    add("--encoder", help="where a word_pos_bert model's frozen transformer is now, if it has moved")
     add("--device", default="auto")
     add("--threads", type=int)
     add = command("evaluate", "evaluate.run", "Score a parse against gold trees, as the CoNLL 2018 scorer does.")

@@ -1,6 +1,7 @@
 """One job, under any launcher: claim the run, do what is left of it, and say how it went."""
 
 import logging
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.files import write_text
 
 log = logging.getLogger(__name__)
+
+Report = Callable[[int, int, str], None]  # updates made, updates expected, the latest dev scores
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def summarise(result: dict[str, Any]) -> str:
     return "LAS dev / test: " + ", ".join(scores)
 
 
-def run_job(job: Job, pairings: Pairings, report: Callable[[int, int, str], None] = lambda *_: None) -> Outcome:
+def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
     """Never raises for a failure of the run: its cause goes to the directory and to the outcome."""
     run = RunDirectory(job.directory)
     try:
@@ -71,7 +74,17 @@ def run_job(job: Job, pairings: Pairings, report: Callable[[int, int, str], None
         return Outcome("failed", f"Cannot write to {job.directory}: {error.strerror}.")
 
 
-def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Callable[[int, int, str], None]) -> dict[str, Any]:
+def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
+    """Waits while another process holds the run, which usually leaves nothing to do."""
+    if (outcome := run_job(job, pairings, report)).state == "busy":
+        log.info("Another process is training this run; waiting for it.")
+    while outcome.state == "busy":
+        time.sleep(1)
+        outcome = run_job(job, pairings, report)
+    return outcome
+
+
+def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> dict[str, Any]:
     from treeshift.experiments import training
 
     (run.path / FAILURE).unlink(missing_ok=True)

@@ -123,7 +123,7 @@ class RecipeConfig:
 @dataclass
 class Config:
     pairing: PairingConfig = field(default_factory=PairingConfig)
-    method: MethodConfig | None = None
+    method: MethodConfig = field(default_factory=MethodConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
     recipe: RecipeConfig = field(default_factory=RecipeConfig)
     loss_weight: dict[str, Any] = field(default_factory=dict)
@@ -176,7 +176,7 @@ def from_plain(plain: dict[str, Any]) -> Config:
         pairing[key] = {name: _treebank(f"pairing.{key}.{name}", source) for name, source in pairing[key].items()}
     sections = {
         "pairing": PairingConfig(**pairing),
-        "method": plain["method"] and MethodConfig(**plain["method"]),
+        "method": MethodConfig(**plain["method"]),
         "embedding": EmbeddingConfig(**plain["embedding"]),
         "recipe": RecipeConfig(**plain["recipe"]),
     }

@@ -9,7 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.job import Job, Outcome, run_job
+from treeshift.experiments.job import Job, Outcome, run_job_when_free
 from treeshift.experiments.launch import sweeper
 from treeshift.experiments.launch.overrides import quoted
 from treeshift.parser.errors import TreeshiftError
@@ -20,7 +20,9 @@ def task(config: DictConfig) -> Outcome:
     """One job under a Hydra launcher. On this machine the sweeper's own workers call `run_job` directly."""
     runtime = HydraConfig.get()
     plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-    return run_job(Job(Path(runtime.runtime.output_dir), plain, list(runtime.overrides.task)), Pairings(downloads=True))
+    return run_job_when_free(
+        Job(Path(runtime.runtime.output_dir), plain, list(runtime.overrides.task)), Pairings(downloads=True)
+    )
 
 
 def main() -> None:

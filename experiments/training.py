@@ -9,6 +9,8 @@ import torch
 
 from treeshift.experiments import machine, outputs
 from treeshift.experiments.assembly import Inputs, assemble
+from treeshift.experiments.data.treebanks import digest
+from treeshift.experiments.job import Report
 from treeshift.experiments.rundir import RESULT, RunDirectory
 from treeshift.experiments.spec import RunSpec
 from treeshift.parser.devices import has_bfloat16, pick_device
@@ -19,12 +21,12 @@ from treeshift.parser.training.trainer import JOINT, Trainer
 
 log = logging.getLogger(__name__)
 
-Report = Callable[[int, int, str], None]  # updates made, updates expected, the latest dev scores
-
 
 def _device(spec: RunSpec) -> torch.device:
     torch.set_num_threads(spec.config.threads or machine.thread_share(1))
     device = pick_device(spec.config.device)
+    if device.type == "cuda" and device.index:
+        torch.cuda.set_device(device)
     if spec.settings["precision"] == "bf16" and device.type == "cuda" and not has_bfloat16(device):
         raise SettingsError(f"{torch.cuda.get_device_name(device)} has no bfloat16. Set precision=fp32.")
     return device
@@ -90,7 +92,8 @@ def score_another(spec: RunSpec, run: RunDirectory, result: dict[str, Any]) -> d
     device, saved, target = _device(spec), SavedModel(run.path), spec.targets[-1]
     network = saved.network(saved.routes[target.selected_on].checkpoint).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
-    name = target.name if target.name not in result["scores"] else f"{target.name}-{target.part.evaluation[:6]}"
+    suffix = digest([spec.pairing.sides["small"].identity["version"], target.part.evaluation])[:6]
+    name = f"{target.name}-{suffix}" if target.name in result["scores"] else target.name
     log.info("Scoring the finished model on %s.", name)
     scores = outputs.score_target(run.path, network, Inputs(spec, saved.vocabulary, device), target, name)
     source = result["targets"][target.selected_on]

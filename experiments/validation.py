@@ -73,7 +73,7 @@ def _problems(config: Config) -> Iterator[str]:
             yield f"{key} must be a number of sentences, such as 4000, or full; got {size}."
     if config.embedding.transformer and not config.embedding.model:
         yield "embedding.model must name a hub model or a folder."
-    if config.method and config.method.trains_on not in ("all", "large", "small"):
+    if config.method.trains_on not in ("all", "large", "small"):
         yield f"method.trains_on must be all or large or small, got {config.method.trains_on}."
     yield from _fold_problems(config) if config.pairing.cross_validate else _treebank_problems(config)
 
@@ -86,6 +86,8 @@ def _fold_problems(config: Config) -> Iterator[str]:
         yield "folds=authors needs folds_dir: the folder of sentence id lists (see docs/data.md)."
     if config.folds_dir and config.folds not in (None, "authors"):
         yield f"folds_dir has no effect with folds={config.folds}."
+    if pairing.small_train_cap or pairing.small_eval_cap:
+        yield f"The small treebank's caps have no effect on pairing={pairing.name}. Use small_size."
     if config.leak and config.folds != "document":
         yield "leak=true needs folds=document."
     if pairing.extra or TreebankConfig() != pairing.large or TreebankConfig() != pairing.small:

@@ -20,13 +20,13 @@ _BLANK = dict.fromkeys(("id", "form", "lemma", "upos", "xpos", "feats", "head", 
 
 
 class Parser:
-    def __init__(self, network: Network, route: Route) -> None:
+    def __init__(self, network: Network, route: Route, encoder: str | None = None) -> None:
         self.network, self.route = network, route
         shape = network.shape
         self._frozen = None
         if shape.frozen_model:
             sizes = shape.frozen_layers, shape.frozen_pieces
-            self._frozen = FrozenFeatures(shape.frozen_model, *sizes, network.device)
+            self._frozen = FrozenFeatures(encoder or shape.frozen_model, *sizes, network.device)
 
     @classmethod
     def load(
@@ -37,12 +37,14 @@ class Parser:
         device: str = "auto",
         joint: bool = False,
         quantised: bool = False,
+        encoder: str | None = None,
     ) -> "Parser":
         """Load a run directory or its `model` folder.
 
         task: the treebank whose head and best checkpoint to use; by default the small one.
         joint: use the one checkpoint that was best for all treebanks together.
         quantised: parse with 8-bit weights, on the CPU.
+        encoder: where a word_pos_bert model's frozen transformer is now, if it has moved.
         """
         saved = SavedModel(run)
         route = saved.routes.get(task or saved.default)
@@ -50,10 +52,12 @@ class Parser:
             raise SettingsError(f"This model has no task {task!r}. It has: {', '.join(saved.routes)}.")
         if quantised and device not in ("auto", "cpu"):
             raise SettingsError(f"Quantised parsing runs on the CPU, not on {device}.")
+        if encoder and not saved.shape.frozen_model:
+            raise SettingsError("This model has no frozen transformer, so `encoder` has no effect.")
         network = saved.network(saved.joint if joint else route.checkpoint)
         if quantised:
             quantise(network)
-        return cls(network.to(pick_device("cpu" if quantised else device)), route)
+        return cls(network.to(pick_device("cpu" if quantised else device)), route, encoder)
 
     @property
     def tag_column(self) -> str | None:

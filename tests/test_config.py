@@ -35,6 +35,8 @@ def test_every_shipped_config_composes(option, custom, files):
         ("+experiment=figure6 size=50,100", 2 * 19 * 3),
         ("+experiment=figure6,figure3 size=50 embedding=word_pos seed=1", 19 + 4),
         ("+experiment=methods seed=1", 23),
+        ("+experiment=figure6 loss_weight=grid size=50 seed=1", 21),
+        ("sampling_weight=ramp mu=null,0.6", 1),
     ],
 )
 def test_grids_come_to_their_distinct_runs(overrides, runs):
@@ -64,6 +66,11 @@ def test_the_quick_expansion_gives_what_hydra_composes():
         ("loss_weight=dwa loss_weight.temperature=0", "temperature must be above 0"),
         ("sampling_weight=rounds", "no effect without mu"),
         ("mu=0.3 +sampling_weight.speed=2", "unexpected keyword argument 'speed'"),
+        ("method.shared_mlp=false", "Choose a method"),
+        ("recipe.by_size.words=1000", "lists of numbers"),
+        ("+experiment=[figure5,figure6]", "leave out the brackets"),
+        ("mu=0.5 sampling_weight.mu=0.3", "mu has no effect"),
+        ("method=pooled +task_schedule.temperature=2", "task_schedule has no effect"),
         ("fold=3", "fold has no effect"),
         ("method=best", "Could not find 'method/best'"),
         ("hydra.sweep.dir=elsewhere", "out_dir=FOLDER"),

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from treeshift.parser.training import schedules
+from treeshift.parser.training import optimizer, schedules
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.optimizer import Adam, AdamSettings
 
@@ -36,7 +36,9 @@ def test_adamw_without_bias_correction():
         assert parameter.item() == pytest.approx(value, rel=1e-5)
 
 
-def test_sparse_rows_are_updated_like_dense_ones_and_the_rest_not_at_all():
+@pytest.mark.parametrize("rows", [optimizer.gathered_rows, optimizer.masked_rows])
+def test_sparse_rows_are_updated_like_dense_ones_and_the_rest_not_at_all(rows, monkeypatch):
+    monkeypatch.setattr(optimizer, "gathered_rows", rows)
     tables = [
         torch.nn.Embedding.from_pretrained(torch.arange(12.0).view(6, 2), False, sparse=way) for way in (True, False)
     ]

@@ -31,6 +31,13 @@ def test_a_system_does_not_differ_from_itself():
     assert (found.low, found.difference, found.high, found.p) == (0, 0, 0, 1)
 
 
+def test_a_document_that_spans_folds_is_one_unit():
+    rng = np.random.default_rng(0)
+    half = Block(np.full(30, 20), rng.integers(5, 15, (1, 30)), rng.integers(5, 15, (1, 30)), np.arange(30))
+    once, twice = difference([half]), difference([half, half])
+    assert (twice.units, twice.low, twice.high) == (30, pytest.approx(once.low), pytest.approx(once.high))
+
+
 def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.5]) == pytest.approx([0.04, 0.09, 0.09, 0.5])
 

@@ -8,6 +8,7 @@ import torch
 from support import TINY, command, is_tree, needs, result, rows, spec, sweep
 
 from treeshift.parser import Parser
+from treeshift.parser.errors import ModelError
 from treeshift.parser.frozen import FeatureCache, FrozenFeatures
 from treeshift.parser.network.pretrained import Pretrained
 
@@ -88,6 +89,8 @@ def test_a_second_run_computes_no_features_until_the_cache_is_cleared(tiny_bert,
     assert result(first)["cost"]["features_computed"] > 200 and result(second)["cost"]["features_computed"] == 0
     parsed = command("treeshift", "parse", first, first / "predictions/chat-test.conllu").stdout
     assert parsed == (first / "predictions/chat-test.conllu").read_text()
+    with pytest.raises(ModelError, match="Cannot load the encoder"):
+        Parser.load(first, encoder=str(tmp_path)).parse([["a"]], tags=[["N"]])
     assert "tiny-bert" in command("treeshift", "cache").stdout
     command("treeshift", "cache", "--clear")
     assert not list((tmp_path / "cache").rglob("*.npy"))

@@ -50,6 +50,8 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
         plain = [cell for cell in scene.cells if "sampling_weight" not in cell.result["settings"]]
         sampled = [cell for cell in scene.cells if cell.factors.mu is not None]
         for approach, chosen in split_by(sampled, lambda cell: cell.factors.approach).items():
+            if "ramp" in approach and len(sizes_of(chosen, "mu")) == 1:
+                continue  # one ramp is a method, not a curve
             shared = {**scene.shared, "approach": approach} | ({"large": None} if scene.shared["folds"] else {})
             group = Group(shared, chosen, scene.distinctive)
             curves = [

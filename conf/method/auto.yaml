@@ -1,3 +1,2 @@
-# @package _global_
 # mtl_shared; but pooled when mu is set, and over cross-validated domains unless the losses are weighted.
-method: null
+name: auto

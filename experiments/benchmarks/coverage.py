@@ -32,9 +32,7 @@ class World:
             rng.binomial(words, (accuracy + (gain + rng.normal(0, self.run_noise, (self.seeds, 1))) / 100).clip(0, 1))
             for gain in (0, _TRUE_GAIN + suits)
         ]
-        if self.by_document:
-            return Block(*(np.add.reduceat(x, np.arange(0, self.sentences, 10), -1) for x in (words, *sides)))
-        return Block(words, *sides)
+        return Block(words, sides[0], sides[1], documents if self.by_document else None)
 
     def coverage(self, experiments: int) -> float:
         rng = np.random.default_rng(0)

@@ -19,7 +19,7 @@ def run(options: Namespace) -> None:
     if options.threads is not None and options.threads < 1:
         raise SettingsError(f"--threads must be at least 1, got {options.threads}.")
     torch.set_num_threads(options.threads or machine.thread_share(1))
-    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised")}
+    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder")}
     parser = Parser.load(options.run, **choices)
     with ExitStack() as stack:
         output: Any = sys.stdout.buffer

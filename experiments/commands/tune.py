@@ -36,7 +36,9 @@ def run(options: Namespace) -> None:
     objective = options.objective
     with open_session(options.overrides, config_dir=options.config_dir, task=task) as (session, arguments):
         master = session.master
-        two_heads = master.method.head_per_treebank if master.method else not master.pairing.cross_validate
+        two_heads = (
+            not master.pairing.cross_validate if master.method.name == "auto" else master.method.head_per_treebank
+        )
         key = options.param or ("w" if two_heads else "mu")
         if any(argument.partition("=")[0] == key for argument in arguments):
             raise SettingsError(f"tune chooses {key} itself; leave it out, or tune the other with --param.")

@@ -22,6 +22,7 @@ from treeshift.experiments.launch.overrides import parse
 from treeshift.experiments.schema import Config
 from treeshift.parser.errors import SettingsError
 
+_SWEEPING_GROUPS = ("loss_weight", "sampling_weight", "seeds")  # their options may bring an axis
 _PLAIN_INTERPOLATION = re.compile(r"\$\{(\w+)[\w.]*\}")
 
 
@@ -58,12 +59,14 @@ class Grid:
         given = self._parse(arguments)
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
             base = self.compose(outer)
+            sweeping = [line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS]
+            asked = self._preset(self.compose(sweeping).hydra.sweeper.params) if sweeping else {}
             for grid in base.hydra.sweeper.get("grids") or [{}]:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
                 for inner in _combinations(groups):
                     config = self.compose([*inner, *outer]) if inner else copy.deepcopy(base)
-                    values = self._preset(config.hydra.sweeper.params) | axes | given
+                    values = self._preset(config.hydra.sweeper.params) | axes | asked | given
                     yield from _vary(config, [*inner, *outer], [a for a in values.values() if not a.composed])
 
     def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
@@ -87,6 +90,8 @@ class Grid:
             if not lines:
                 raise SettingsError(f"{line} holds no values.")
         values = [parse(each).value() for each in lines]
+        if key in self._groups and any(isinstance(value, list) for value in values):
+            raise SettingsError(f"{line} would merge these into one. To run each, leave out the brackets.")
         composed = key in self._groups or key.startswith("hydra") or line.startswith(("+", "~"))
         return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))
 

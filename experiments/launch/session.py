@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +12,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.job import Job, Outcome, run_job, summarise
+from treeshift.experiments.job import Job, run_job_when_free, summarise
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Grid
 from treeshift.experiments.launch.overrides import quote
@@ -57,6 +56,10 @@ class Session:
         """Raises unless every run ends with a result."""
         plan = self.plan(arguments, sweep=sweep)
         plan.require_sound()
+        if self.launcher is None and self.master.device.startswith("cuda"):
+            from treeshift.parser.devices import pick_device
+
+            pick_device(self.master.device)
         for notice in plan.notices:
             log.info("Note: %s", notice)
         single, pending = not sweep and plan.points == 1, plan.pending
@@ -83,9 +86,10 @@ class Session:
         if self.launcher is None:
             os.environ.update(self.master.hydra.job.env_set)
             section = OmegaConf.to_yaml({"hydra": self.master.hydra})
-            jobs = [Job(p.spec.directory, p.point.config, p.point.overrides, single, section) for p in chosen]
+            jobs = [Job(p.spec.directory, _pinned(p), p.point.overrides, single, section) for p in chosen]
             if single:
-                self._run_here(jobs[0], board)
+                board.start(jobs[0])
+                board.finish(jobs[0], run_job_when_free(jobs[0], self.pairings, partial(board.progress, jobs[0])))
             else:
                 run_locally(jobs, config, board)
             return
@@ -97,23 +101,22 @@ class Session:
             run_on_slurm(pairs, self.launcher, board, max_array=most, fail_fast=config.fail_fast)
             return
         for job, returned in zip(jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)):
-            outcome = returned.return_value
-            board.finish(job, Outcome("failed", "Another process holds it.") if outcome.state == "busy" else outcome)
+            board.finish(job, returned.return_value)
 
-    def _run_here(self, job: Job, board: Board) -> None:
-        board.start(job)
-        attempt = partial(run_job, job, self.pairings, partial(board.progress, job))
-        if (outcome := attempt()).state == "busy":
-            log.info("Another process is training this run; waiting for it.")
-        while outcome.state == "busy":
-            time.sleep(1)
-            outcome = attempt()
-        board.finish(job, outcome)
+
+def _pinned(planned: Planned) -> dict[str, Any]:
+    """The config with the precision that named the run, whichever GPU it lands on."""
+    return planned.point.config | {"precision": planned.spec.settings["precision"]}
 
 
 def _launcher_overrides(planned: Planned, single: bool) -> list[str]:
-    extra = ["save_model=true"] if single and planned.spec.config.save_model is None else []
-    return [*planned.point.overrides, *extra, f"hydra.sweep.subdir={quote(planned.spec.name)}"]
+    spec = planned.spec
+    extra = ["save_model=true"] if single and spec.config.save_model is None else []
+    place = [
+        f"hydra.sweep.dir={quote(str(spec.directory.parent.absolute()))}",
+        f"hydra.sweep.subdir={quote(spec.name)}",
+    ]
+    return [*planned.point.overrides, *extra, f"precision={spec.settings['precision']}", *place]
 
 
 def _tidy(finished: Sequence[Planned]) -> None:

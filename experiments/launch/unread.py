@@ -34,6 +34,13 @@ def _unread_keys(spec: RunSpec, in_sweep: bool) -> Iterator[tuple[str, dict[str,
     yield f"recipe.batching={recipe.batching}", {"recipe.buckets": recipe.batching != "buckets"}
     yield "recipe.evaluate_every set", {"recipe.evaluations": bool(recipe.evaluate_every)}
     yield "max_updates set", {"recipe.epochs": recipe.schedule == "trapezoid" and bool(config.max_updates)}
+    yield "folds_dir, whose lists name the sentences", {"pairing.sentences pairing.split_seed": bool(config.folds_dir)}
+    open_ended = recipe.updates or (recipe.patience and recipe.schedule == "exponential")
+    scheduled = method.sampler or (spec.choices.sampling_weight or {}).get("name") not in (None, "paper", "rounds")
+    yield (
+        f"recipe={recipe.name}; to cut it short, set max_updates",
+        {"recipe.epochs": bool(open_ended and not scheduled)},
+    )
     yield "full treebanks", {"subset": whole}
     yield "a single run", {"workers per_gpu fail_fast": not in_sweep}
 

@@ -76,9 +76,10 @@ def _replay(function: Callable[..., Tensors], *arguments: Tensor) -> Tensors:
 
 def _record(function: Callable[..., Tensors], inputs: Tensors) -> tuple[Any, Tensors, Tensors] | None:
     function(*inputs)  # cuBLAS sets itself up on first use, which a recording does not allow
-    graph = torch.cuda.CUDAGraph()
+    graph, device = torch.cuda.CUDAGraph(), inputs[0].device
+    options: dict[str, Any] = {"stream": torch.cuda.Stream(device), "capture_error_mode": "thread_local"}
     try:
-        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        with torch.cuda.device(device), torch.cuda.graph(graph, **options):
             outputs = function(*inputs)
     except RuntimeError as error:
         log.warning("Could not record a CUDA graph (%s); the LSTM runs step by step.", error)

@@ -1,6 +1,6 @@
 """One Adam for all tasks. It cancels a constant scale, so an optimiser per task would erase w."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from torch.optim.adam import adam
 
 # Starting the step count here makes both correction terms exactly 1, which torch has no switch for.
 _LONG_AGO = 1e7
+# A dense gradient; the parameter and moments to update with it; and how to write those back.
+_Work = tuple[Tensor, list[Tensor], Callable[[], object]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,21 @@ class AdamSettings:
     weight_decay: float = 0.0  # decoupled, as in AdamW
     bias_correction: bool = True
     clip: float = 5.0
+
+
+def gathered_rows(gradient: Tensor, *tables: Tensor) -> _Work:
+    gradient = gradient.coalesce()
+    rows = gradient.indices()[0]
+    copies = [table.index_select(0, rows) for table in tables]
+    return gradient.values(), copies, lambda: [table.index_copy_(0, rows, new) for table, new in zip(tables, copies)]
+
+
+def masked_rows(gradient: Tensor, *tables: Tensor) -> _Work:
+    """The same update through a mask, since counting the distinct rows would wait for a GPU."""
+    rows, copies = gradient._indices()[0], [table.clone() for table in tables]
+    named = torch.zeros(len(gradient), 1, dtype=torch.bool, device=rows.device).index_fill_(0, rows, True)
+    dense = torch.zeros_like(tables[0]).index_add_(0, rows, gradient._values())
+    return dense, copies, lambda: [table.copy_(new.where(named, table)) for table, new in zip(tables, copies)]
 
 
 class Adam:
@@ -49,33 +66,22 @@ class Adam:
     @torch.no_grad()
     def step(self, rates: Mapping[str, float]) -> None:
         """Clip the gradients' joint norm, update, and clear them."""
-        gradients: dict[Tensor, Tensor] = {}
-        rows: dict[Tensor, Tensor] = {}
-        for parameter in self._state:
+        work: dict[Tensor, _Work] = {}
+        for parameter, (mean, square, _) in self._state.items():
             gradient, parameter.grad = parameter.grad, None
             if gradient is not None and gradient.is_sparse:
-                if gradient.is_cuda:  # finding the distinct rows would wait for the GPU
-                    gradient = gradient.to_dense()
-                else:
-                    gradient = gradient.coalesce()
-                    rows[parameter], gradient = gradient.indices()[0], gradient.values()
-            if gradient is not None:
-                gradients[parameter] = gradient.contiguous()
-        norm = torch.nn.utils.get_total_norm(gradients.values(), foreach=True)
+                work[parameter] = (masked_rows if gradient.is_cuda else gathered_rows)(
+                    gradient, parameter, mean, square
+                )
+            elif gradient is not None:
+                work[parameter] = gradient.contiguous(), [parameter, mean, square], lambda: None
+        norm = torch.nn.utils.get_total_norm([gradient for gradient, _, _ in work.values()], foreach=True)
         excess = (norm / self.settings.clip).clamp(min=1)
         for name, group in self.groups.items():
-            entries = []
-            for parameter in (p for p in group if p in gradients):
-                mean, square, step = self._state[parameter]
-                whole = [parameter, mean, square]
-                touched = [t.index_select(0, rows[parameter]) for t in whole] if parameter in rows else whole
-                entries.append((parameter, *touched, gradients[parameter], step))
-            if entries:
-                self._update(rates[name], excess, *list(zip(*entries))[1:])
-            for parameter, *touched, _, _ in entries:
-                if parameter in rows:
-                    for tensor, values in zip((parameter, *self._state[parameter][:2]), touched):
-                        tensor.index_copy_(0, rows[parameter], values)
+            if entries := [(*work[p][1], work[p][0], self._state[p][2]) for p in group if p in work]:
+                self._update(rates[name], excess, *zip(*entries))
+        for _, _, write_back in work.values():
+            write_back()
 
     def _update(self, rate: float, excess: Tensor, *columns: Any) -> None:
         parameters, means, squares, gradients, steps = map(list, columns)
