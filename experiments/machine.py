@@ -1,5 +1,6 @@
 """Facts about this machine and this process."""
 
+import ctypes
 import os
 import platform
 import re
@@ -9,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
 _MOST_THREADS = 8  # these networks' products are too small to gain from more
 
 
@@ -41,6 +43,14 @@ def peak_memory() -> int:
 def reset_peak_memory() -> None:
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
+
+
+def keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, only to fault its pages back in for the next batch."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def matrix_rate(seconds: float = 0.3) -> float:

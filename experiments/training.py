@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def _device(spec: RunSpec) -> torch.device:
+    machine.keep_freed_memory()
     torch.set_num_threads(spec.config.threads or machine.thread_share(1))
     device = pick_device(spec.config.device)
     if device.type == "cuda" and device.index:

@@ -118,4 +118,5 @@ def first_update(overrides: list[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    machine.keep_freed_memory()  # as the commands do
     print(json.dumps(globals()[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -18,6 +18,7 @@ from treeshift.parser.reading import stream_unparsed
 def run(options: Namespace) -> None:
     if options.threads is not None and options.threads < 1:
         raise SettingsError(f"--threads must be at least 1, got {options.threads}.")
+    machine.keep_freed_memory()
     torch.set_num_threads(options.threads or machine.thread_share(1))
     choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder")}
     parser = Parser.load(options.run, **choices)

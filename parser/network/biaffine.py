@@ -18,6 +18,7 @@ from treeshift.parser.sentence import Tree
 from treeshift.parser.vocabulary import Example, Vocabulary
 
 _IGNORE = -100
+_LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}
 
 
@@ -85,7 +86,9 @@ class Network(nn.Module):
                     for part, scores in zip(batch.parts, head.arc_scores(roles, batch))
                 ]
             )
-            scores = head.label_scores(roles, batch.word_tokens, batch.head_tokens(heads))
+            step = _LABEL_WORDS if self.device.type == "cpu" else batch.words
+            blocks = zip(batch.word_tokens.split(step), batch.head_tokens(heads).split(step))
+            scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
         # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
         allowed = np.where(heads[:, None] == 0, labels.on_root, labels.on_word)
         best = np.where(allowed, scores.float().cpu().numpy(), -np.inf).argmax(1)
