@@ -18,7 +18,7 @@ from treeshift.analysis.runs import Run
 COLLAPSE = 30  # LAS below a run's peers; Dakota et al. 2021, footnote 5
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
-_ALWAYS_SHOWN = {"favour", "weights"}
+_ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
 
 
 @dataclass(frozen=True)
