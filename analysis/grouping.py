@@ -37,7 +37,7 @@ class Group:
 
 
 def _worth_saying(key: str, value: Any, distinctive: Sequence[str]) -> bool:
-    return key in distinctive or (key not in ("small_size", "subset") or value == "random")
+    return value != "full" and (key in distinctive or key not in ("small_size", "subset") or value == "random")
 
 
 def split_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

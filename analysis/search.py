@@ -57,15 +57,17 @@ def trial_values(key: str, count: int) -> list[float]:
 
 
 def fit(trials: Mapping[float, float], prior: Prior, noise: float = NOISE) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean and covariance of dev LAS on the grid."""
+    """The posterior mean and covariance of dev LAS on the grid. Trials that fit badly widen the covariance."""
     seen = [int(np.abs(GRID - value).argmin()) for value in trials]
     expected = _BASIS @ [0, prior.a, prior.b]
     residuals = np.array(list(trials.values())) - expected[seen]
     covariance = _BASIS @ np.diag([100, prior.a_spread**2, prior.b_spread**2]) @ _BASIS.T
     covariance += _ROUGHNESS**2 * np.eye(len(GRID))
-    gain = np.linalg.solve(covariance[np.ix_(seen, seen)] + noise**2 * np.eye(len(seen)), covariance[seen]).T
-    level = residuals.mean()
-    return expected + level + gain @ (residuals - level), covariance - gain @ covariance[seen]
+    observed = covariance[np.ix_(seen, seen)] + noise**2 * np.eye(len(seen))
+    gain, level = np.linalg.solve(observed, covariance[seen]).T, residuals.mean()
+    residuals -= level
+    misfit = max(1.0, residuals @ np.linalg.solve(observed, residuals) / max(1, len(seen) - 1))
+    return expected + level + gain @ residuals, misfit * (covariance - gain @ covariance[seen])
 
 
 def estimate(trials: Mapping[float, float], prior: Prior, noise: float = NOISE) -> Estimate:

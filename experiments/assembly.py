@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from treeshift.parser.storage import build_network
 from treeshift.parser.training import batching, schedules
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
-from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
+from treeshift.parser.training.sampling import Epoch, FineTuning, Pool, Sampler, Shuffled
 from treeshift.parser.training.trainer import DevSet, Regime, Trainer
 from treeshift.parser.training.weighting import Fixed, Weighting
 from treeshift.parser.vocabulary import Example, Vocabulary
@@ -79,7 +80,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         sampler=sampler,
         weighting=_weighting(spec),
         dev=dev,
-        regime=_regime(spec, pool),
+        regime=_regime(spec, pool, sampler),
         seed=spec.config.seed,
         store=ResumeStore(resume_in) if resume_in else None,
     )
@@ -140,7 +141,7 @@ def _architecture(spec: RunSpec, example: Example) -> Architecture:
     return Architecture(**values, **{key: getattr(recipe, key) for key in keys})
 
 
-def _regime(spec: RunSpec, pool: Pool) -> Regime:
+def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
     recipe, limit = spec.recipe, spec.config.max_updates
     assert recipe.epochs and recipe.lr
     # Lengths come from plain shuffling, so that every sampler gets the same number of updates.
@@ -148,9 +149,15 @@ def _regime(spec: RunSpec, pool: Pool) -> Regime:
     horizon = recipe.epochs * epoch
     length = recipe.updates or (None if recipe.patience and recipe.schedule == "exponential" else horizon)
     schedule: schedules.Schedule
+    switch = 0
     if recipe.schedule == "trapezoid":
         length = horizon = limit or recipe.updates or horizon
         schedule = schedules.Trapezoid(length, recipe.warmup, recipe.decay)
+        if isinstance(sampler, FineTuning):  # or its second stage would get only the dregs of the rate
+            switch = math.ceil(sampler.settles_at(pool) * (length - 1))
+            schedule = schedules.Stages(
+                replace(schedule, updates=switch), switch, replace(schedule, updates=length - switch)
+            )
     elif recipe.schedule == "slanted":
         schedule = schedules.SlantedTriangular(length or horizon, recipe.frozen_updates, recipe.warmup)
     else:
@@ -178,4 +185,5 @@ def _regime(spec: RunSpec, pool: Pool) -> Regime:
         patience=recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
         frozen_updates=recipe.frozen_updates,
         averaging=recipe.averaging,
+        first_stage=switch,
     )

@@ -147,3 +147,10 @@ def test_tensorboard_gets_the_history(tmp_path):
     (run,) = sweep(tmp_path, *TINY, "tensorboard=true")
     logged = [event.value for event in EventAccumulator(str(run / "tensorboard")).Reload().Scalars("dev_las/chat")]
     assert logged == pytest.approx([float(row["dev_las/chat"]) for row in rows(run / "history.csv")], abs=1e-3)
+
+
+def test_fine_tuning_starts_its_rate_again_for_the_small_treebank(tmp_path):
+    settings = ["method=finetune", "method.sampler.share=0.5", "max_updates=40", "recipe.evaluate_every=10"]
+    history = rows(sweep(tmp_path, *TINY, *settings)[0] / "history.csv")
+    assert [float(row["in_domain_share"]) for row in history] == [0, 0, 1, 1]
+    assert [float(row["rate/main"]) for row in history] == pytest.approx([0.02, 0.02 / 8] * 2)

@@ -23,6 +23,18 @@ class Trapezoid:
 
 
 @dataclass(frozen=True)
+class Stages:
+    """One schedule for `updates` updates, and then another from its start."""
+
+    first: Schedule
+    updates: int
+    second: Schedule
+
+    def __call__(self, update: int) -> float:
+        return self.first(update) if update <= self.updates else self.second(update - self.updates)
+
+
+@dataclass(frozen=True)
 class Exponential:
     factor: float
     every: int

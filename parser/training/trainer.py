@@ -38,6 +38,7 @@ class Regime:
     patience: int | None = None
     frozen_updates: int = 0
     averaging: float = 0.0
+    first_stage: int = 0  # updates after which the average forgets, and starts again
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,8 @@ class Trainer:
         task, loss = examples[0].task, self.network.loss(examples)
         self.weighting(loss, task).backward()
         self.optimizer.step(rates)
-        self.average.observe(progress.updates)
+        stage = self.regime.first_stage
+        self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)
 
         self._losses[task] += loss.detach()  # stays on the device until the next evaluation
         self._batches[task] += 1
