@@ -7,6 +7,7 @@ import subprocess
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -37,11 +38,12 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
     """Returns the number of runs, and the seconds that stock Hydra would need to compose them."""
     result, draw = json.loads((template / "result.json").read_text()), random.Random(0)
     with open_session(grid) as (session, arguments):
+        points = list(islice(session.grid.points(arguments), _COMPOSED))
+        started = time.process_time()
+        for point in points:
+            session.grid.loader.load_sweep_config(session.master, point.overrides)
+        each = (time.process_time() - started) / _COMPOSED
         runs = list(session.plan(arguments, sweep=True).runs.values())
-        started = time.monotonic()
-        for planned in runs[:_COMPOSED]:
-            session.grid.loader.load_sweep_config(session.master, planned.point.overrides)
-        composing = (time.monotonic() - started) / _COMPOSED * len(runs)
     for spec in (planned.spec for planned in runs):
         target, scores = spec.targets[0], {}
         (spec.directory / "counts").mkdir(parents=True)
@@ -58,7 +60,7 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
         result |= {"name": spec.name, "settings": spec.settings, "targets": {target.name: described}}
         result |= {"scores": {target.name: scores}, "joint": {"scores": {target.name: scores}}}
         (spec.directory / "result.json").write_text(json.dumps(result, indent=1))
-    return len(runs), composing
+    return len(runs), each * len(runs)
 
 
 def _finished_grid(folder: Path, seeds: int) -> Iterator[Row]:
