@@ -55,12 +55,11 @@ def bars() -> "Progress":
     )
 
 
-class Meter:
-    """One bar, for a download."""
+class Display:
+    """Shows its bars inside a `with` block. Stopping disabled ones would leave a blank line in a log."""
 
-    def __init__(self, name: str, total: int | None) -> None:
+    def __init__(self) -> None:
         self._bars = bars()
-        self._task = self._bars.add_task(name, total=total, note="")
 
     def __enter__(self) -> Self:
         if not self._bars.disable:
@@ -70,6 +69,14 @@ class Meter:
     def __exit__(self, *error: Any) -> None:
         if not self._bars.disable:
             self._bars.stop()
+
+
+class Meter(Display):
+    """One bar, for a download."""
+
+    def __init__(self, name: str, total: int | None) -> None:
+        super().__init__()
+        self._task = self._bars.add_task(name, total=total, note="")
 
     def update(self, size: int) -> None:
         self._bars.update(self._task, completed=size, note=file_size(size))

@@ -2,9 +2,9 @@
 
 import logging
 import time
-from typing import Any, Self
+from typing import Any
 
-from treeshift.experiments.display import bars, duration
+from treeshift.experiments.display import Display, duration
 from treeshift.experiments.job import Job, Outcome
 
 log = logging.getLogger(__name__)
@@ -12,24 +12,15 @@ log = logging.getLogger(__name__)
 _MOST_BARS = 16
 
 
-class Board:
+class Board(Display):
     def __init__(self, total: int) -> None:
+        super().__init__()
         self.total, self.done = total, 0
         self.failed: list[tuple[Job, str]] = []
         self._running: dict[str, float] = {}  # each one's share of its updates
         self._rows: dict[str, Any] = {}
         self._started = time.monotonic()
-        self._bars = bars()
         self._overall = self._bars.add_task("all runs", total=total, note="", visible=total > 1)
-
-    def __enter__(self) -> Self:
-        if not self._bars.disable:
-            self._bars.start()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        if not self._bars.disable:
-            self._bars.stop()
 
     def start(self, job: Job) -> None:
         if job.name not in self._running:
