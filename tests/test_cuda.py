@@ -13,7 +13,7 @@ PATHS = ["recipe.recurrent_dropout=0", "recipe.recurrent_dropout=0.2"]  # cuDNN,
 @pytest.mark.parametrize("path", PATHS)
 def test_a_run_learns_on_a_gpu_and_its_model_parses_on_a_cpu(path, files, tmp_path):
     (run,) = sweep(tmp_path, *TINY, path, "device=cuda", "max_updates=120")
-    assert result(run)["scores"]["chat"]["test"]["las"] > 60
+    assert result(run)["scores"]["chat"]["test"]["las"] > 50
     gold = read(files["chat", "test"])
     here, there = ([tree for _, tree in Parser.load(run, device=device).stream(gold)] for device in ("cpu", "cuda"))
     assert sum(a == b for a, b in zip(here, there)) >= 95

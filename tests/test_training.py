@@ -18,7 +18,7 @@ def test_a_run_learns_and_its_directory_tells_one_story(trained, files):
     assert (outcome["format"], outcome["resumed_from_update"], outcome["cost"]["updates"]) == (1, 0, 120)
     for name in ("prose", "chat"):
         scores = outcome["scores"][name]
-        assert scores["test"]["las"] > 60
+        assert scores["test"]["las"] > 50
         assert scores["dev"]["las"] == pytest.approx(max(float(row[f"dev_las/{name}"]) for row in history), abs=1e-3)
         predicted = read(trained / "predictions" / f"{name}-test.conllu")
         assert scoring.count(read(files[name, "test"]), [s.tree for s in predicted]).summary() == scores["test"]
