@@ -28,6 +28,7 @@ def test_every_shipped_config_composes(option, custom, files):
         ("loss_weight=grid", 21),
         ("sampling_weight=grid seeds=paper", 63),
         ("seeds=paper seed=30", 1),
+        ("seeds=paper cluster=slurm hydra.launcher.partition=long", 3),
         ("w=1,1.0,0.35,0.35000000000000003", 2),
         ("method=stl_large,stl_small,mtl_shared w=0.1,0.9 size=50,100", 2 + 1 + 4),
         ("method=stl_small,pooled mu=0.1,0.9", 3),

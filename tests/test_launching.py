@@ -1,12 +1,13 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import time
 
 import psutil
 import pytest
-from support import BIN, TINY, command, needs, result, sweep
+from support import BIN, ROOT, TINY, command, needs, result, sweep
 
 from treeshift.experiments.benchmarks import kills
 from treeshift.experiments.launch.pool import slots
@@ -126,17 +127,23 @@ def test_tune_trains_ordinary_runs_and_prints_a_command_that_works(tmp_path):
 
 
 @needs("TREESHIFT_TEST_SLURM", "a Slurm cluster, such as the one that .ci/slurm starts")
-def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, launch):
-    grid, out = [*LONG, "seed=1,2,3,4"], tmp_path / "cluster"
-    sweep(out, *LONG, "seed=4")
+def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, launch, monkeypatch):
+    out, stalled = tmp_path / "cluster", tmp_path / "stalled"
+    monkeypatch.setenv("STALLED", str(stalled))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    settings = [*LONG, "max_updates=100", "loss_weight=dwa", "loss_weight._target_=stalling.Stalling"]
+    settings += ["~loss_weight.temperature"]
+    sweep(out, *settings, "seed=4")
     cluster = ["cluster=slurm", "hydra.launcher.cpus_per_task=1", "hydra.launcher.mem_gb=1", f"out_dir={out}"]
-    process = launch("-m", *grid, *cluster)
-    run = wait_for(lambda: list(out.glob("*seed1-*/resume/state.pt")))[0].parent.parent
-    ticket = (run / "slurm-job.txt").read_text().strip()
+    process = launch("-m", *settings, "seed=1,2,3,4", *cluster)
+    ticket = wait_for(lambda: process.poll() is not None or (stalled.exists() and stalled.read_text()))
+    assert process.poll() is None, process.stderr.read()
     subprocess.run(["scontrol", "requeue", ticket], check=True)
     _, log = process.communicate(timeout=300)
     assert process.returncode == 0, log
     assert "Submitted 2 jobs" in log and "Submitted 1 jobs" in log  # the cluster's MaxArraySize is 2
+    (run,) = [file.parent for file in out.glob("*/slurm-job.txt") if file.read_text().strip() == ticket]
     assert result(run)["resumed_from_update"] > 0
-    assert result(run)["scores"] == result(sweep(tmp_path / "here", *LONG, "seed=1")[0])["scores"]
+    (here,) = sweep(tmp_path / "here", *settings, re.search(r"seed(\d)", run.name).expand(r"seed=\1"))
+    assert result(run)["scores"] == result(here)["scores"]
     assert {row["state"] for row in states(out).values()} == {"done"}

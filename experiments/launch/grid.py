@@ -59,8 +59,7 @@ class Grid:
         given = self._parse(arguments)
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
             base = self.compose(outer)
-            sweeping = [line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS]
-            asked = self._preset(self.compose(sweeping).hydra.sweeper.params) if sweeping else {}
+            asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
             for grid in base.hydra.sweeper.get("grids") or [{}]:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
@@ -68,6 +67,11 @@ class Grid:
                     config = self.compose([*inner, *outer]) if inner else copy.deepcopy(base)
                     values = self._preset(config.hydra.sweeper.params) | axes | asked | given
                     yield from _vary(config, [*inner, *outer], [a for a in values.values() if not a.composed])
+
+    def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
+        """The axes that these groups bring, composed alone and so without the launcher that another one chose."""
+        alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line])
+        return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
     def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
         return self._parse([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])

@@ -1,0 +1,23 @@
+"""A weighting that hangs in mid-run, so that a test can strike there however quick the machine is."""
+
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from treeshift.parser.training.weighting import Weighting
+
+
+class Stalling(Weighting):
+    """The first Slurm job to reach its 50th update creates the file $STALLED, holding its id, and hangs."""
+
+    updates = 0
+
+    def forward(self, loss, task):
+        self.updates += 1
+        if self.updates == 50 and "SLURM_ARRAY_TASK_ID" in os.environ:
+            with suppress(FileExistsError):
+                with Path(os.environ["STALLED"]).open("x") as file:
+                    file.write("{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ))
+                threading.Event().wait()
+        return super().forward(loss, task)
