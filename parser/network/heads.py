@@ -65,10 +65,16 @@ class Biaffines(nn.Module):
             for parameter in (self.label, self.label_bias):
                 nn.init.uniform_(parameter, -(side**-0.5), side**-0.5)
 
+    def arc_halfway(self, dependents: Tensor) -> Tensor:
+        return torch.addmm(self.arc[-1], dependents, self.arc[:-1])
+
+    def label_halfway(self, dependents: Tensor) -> Tensor:
+        return dependents @ self.label.flatten(1)
+
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
         """[sentences, dependent, head] for each of the batch's parts. Padded heads score -inf."""
         tokens, padding = (batch.tensor(array) for array in batch.padded)
-        dependents = torch.addmm(self.arc[-1], roles.arc_dependent, self.arc[:-1])
+        dependents = self.arc_halfway(roles.arc_dependent)
         heads = roles.arc_head if self.dozat else _with_one(roles.arc_head)
         penalty = dependents.new_zeros(len(padding)).masked_fill(padding, -torch.inf)
         cells = [(last - first) * width for first, last, width in batch.parts]
@@ -84,6 +90,6 @@ class Biaffines(nn.Module):
         left, right = roles.label_dependent.index_select(0, words), roles.label_head.index_select(0, heads)
         if self.dozat:
             left, right = _with_one(left), _with_one(right)
-        halfway = (left @ self.label.flatten(1)).view(len(words), -1, right.shape[1])
+        halfway = self.label_halfway(left).view(len(words), -1, right.shape[1])
         scores = row_dots(halfway, right)
         return scores if self.label_bias is None else scores + self.label_bias

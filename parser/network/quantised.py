@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.network.heads import Biaffines
 from treeshift.parser.network.lstm import Layer
 from treeshift.parser.network.lstm_cpu import run_direction
 
@@ -53,12 +54,30 @@ class _Layer(nn.Module):
         return output
 
 
+class _Biaffines(Biaffines):
+    def __init__(self, head: Biaffines) -> None:
+        nn.Module.__init__(self)
+        self.dozat, self.arc, self.label_bias = head.dozat, head.arc, head.label_bias
+        self.packed = (
+            _pack(head.arc[:-1].T.contiguous(), head.arc[-1]),
+            _pack(head.label.flatten(1).T.contiguous(), None),
+        )
+
+    def arc_halfway(self, dependents: Tensor) -> Tensor:
+        return _multiply(dependents, self.packed[0])
+
+    def label_halfway(self, dependents: Tensor) -> Tensor:
+        return _multiply(dependents, self.packed[1])
+
+
 def quantise(module: nn.Module) -> None:
-    """Replace the LSTM layers and linear maps in place. The result can parse but not train or be saved."""
+    """Replace the LSTM layers, linear maps and biaffines in place. The result can parse but not train or be saved."""
     for name, child in module.named_children():
         if isinstance(child, Layer):
             setattr(module, name, _Layer(child))
         elif isinstance(child, nn.Linear):
             setattr(module, name, _Linear(child))
+        elif isinstance(child, Biaffines):
+            setattr(module, name, _Biaffines(child))
         else:
             quantise(child)
