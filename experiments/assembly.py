@@ -126,7 +126,7 @@ def _weighting(spec: RunSpec) -> Weighting:
 
 def _architecture(spec: RunSpec, example: Example) -> Architecture:
     recipe, embedding, method = spec.recipe, spec.config.embedding, spec.choices.method
-    keys = ["init", "head", "arc_dim", "label_dim", "dropout", "mlp_dropout"]
+    keys = ["init", "head", "arc_loss", "arc_dim", "label_dim", "dropout", "mlp_dropout"]
     values: dict[str, Any] = {"shared_mlp": method.shared_mlp, "domain_dim": method.domain_dim}
     if embedding.transformer == "finetuned":
         return Architecture(encoder=_model(spec), **values, **{key: getattr(recipe, key) for key in keys})

@@ -83,6 +83,7 @@ class RecipeConfig:
     lstm_hidden: int | None = None
     init: str = "orthogonal"
     head: str = "dozat"
+    arc_loss: str = "heads"  # heads or tree
     arc_dim: int | None = None
     label_dim: int | None = None
     embedding_dropout: float = 0.0

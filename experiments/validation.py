@@ -19,6 +19,7 @@ _CHOICES = {
     "embedding.transformer": ("frozen", "finetuned"),
     "recipe.init": ("orthogonal", "uniform"),
     "recipe.head": ("dozat", "machamp"),
+    "recipe.arc_loss": ("heads", "tree"),
     "recipe.batching": ("words", "sentences", "buckets"),
     "recipe.schedule": ("trapezoid", "exponential", "slanted"),
 }

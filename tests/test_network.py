@@ -1,13 +1,15 @@
 """Every fast path against a plain version, gradients included."""
 
 import copy
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
-from support import sentences
+from support import is_tree, sentences
 from torch.nn import functional
 
+from treeshift.parser.network.arc_losses import NO_HEAD, tree_loss
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.biaffine import Network
@@ -120,6 +122,29 @@ def test_the_loss_of_a_packed_batch(shape):
     assert_same_with_gradients(made.loss(EXAMPLES), plain_loss(made, EXAMPLES), list(made.parameters()))
 
 
+@pytest.mark.parametrize("spread", [1, 4])
+def test_the_tree_loss_sums_over_every_single_rooted_tree(spread):
+    torch.manual_seed(0)
+    trees = [[2, 0, 2, 5, 3], [3, 3, 0], [0]]
+    scores = (spread * torch.randn(3, 6, 6)).requires_grad_()
+    gold = torch.tensor([[NO_HEAD, *heads] + [NO_HEAD] * (5 - len(heads)) for heads in trees])
+    padding = torch.tensor([[head > len(heads) for head in range(6)] for heads in trees])
+    plain = 0
+    for table, heads in zip(scores, trees):
+        rivals = [rival for rival in product(range(len(heads) + 1), repeat=len(heads)) if is_tree(rival)]
+        totals = table[torch.arange(1, len(heads) + 1), torch.tensor([heads, *rivals])].sum(1)
+        plain += totals[1:].logsumexp(0) - totals[0]
+    assert_same_with_gradients(tree_loss(scores.masked_fill(padding[:, None], -torch.inf), gold), plain, [scores])
+
+
+def test_the_tree_loss_recovers_from_a_confident_cycle():
+    scores = torch.zeros(1, 5, 5)
+    scores[0, 3, 4] = scores[0, 4, 3] = 200
+    loss = tree_loss(scores.requires_grad_(), torch.tensor([[NO_HEAD, 0, 1, 2, 3]]))
+    (gradient,) = torch.autograd.grad(loss, scores)
+    assert 0 < loss < 300 and gradient.isfinite().all() and gradient[0, 3, 4] > 0.5 > -0.5 > gradient[0, 3, 2]
+
+
 def test_spelling_is_a_pooled_convolution():
     spelling, example = network(char_dim=9).encoder.spelling, EXAMPLES[0]
     kernel = spelling.filters.weight.view(9, 3, -1).transpose(1, 2)
@@ -143,18 +168,27 @@ def test_embedding_dropout_drops_whole_vectors_and_doubles_a_lone_survivor():
     assert (ratios[:, 0] == 0).float().mean() == pytest.approx(0.33, abs=0.05)
 
 
-def test_quantised_vectors_are_close():
-    made, batch = network().eval(), Batch(EXAMPLES, CPU)
+@pytest.mark.parametrize("head", ["dozat", "machamp"])
+def test_quantised_vectors_and_scores_are_close(head):
+    made, batch = network(head=head).eval(), Batch(EXAMPLES, CPU)
     rounded = copy.deepcopy(made)
     quantise(rounded)
+    heads = batch.head_tokens(np.concatenate([example.heads for example in batch.examples]))
+
+    def outputs(each):
+        roles, scorer = made.mlps[0](made.encoder(batch), batch), each.heads[1]
+        arcs = scorer.arc_scores(roles, batch)[0].nan_to_num(neginf=0)
+        return each.encoder(batch), arcs, scorer.label_scores(roles, batch.word_tokens, heads)
+
     with torch.no_grad():
-        exact, near = made.encoder(batch), rounded.encoder(batch)
-    assert 0 < (exact - near).norm() / exact.norm() < 0.06
+        for exact, near in zip(outputs(made), outputs(rounded)):
+            assert 0 < (exact - near).norm() / exact.norm() < 0.06
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
-def test_bfloat16_stays_near_float32(device):
-    made = network()
+@pytest.mark.parametrize("arc_loss", ["heads", "tree"])
+def test_bfloat16_stays_near_float32(device, arc_loss):
+    made = network(arc_loss=arc_loss)
     exact = made.loss(EXAMPLES).item()
     made.to(device).mixed_precision = True
     loss = made.loss(EXAMPLES)

@@ -31,6 +31,7 @@ class Architecture:
     init: str = "orthogonal"  # of the LSTM and the MLPs; or "uniform", torch's default
 
     head: str = "dozat"  # or "machamp"
+    arc_loss: str = "heads"  # or "tree"
     arc_dim: int = 128
     label_dim: int = 48
     mlp_dropout: float = 0.0

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treeshift.parser.decoding import best_trees
+from treeshift.parser.network.arc_losses import ARC_LOSSES, NO_HEAD
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
@@ -17,7 +18,6 @@ from treeshift.parser.network.lexical import LexicalEncoder
 from treeshift.parser.sentence import Tree
 from treeshift.parser.vocabulary import Example, Vocabulary
 
-_IGNORE = -100
 _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}
 
@@ -49,16 +49,17 @@ class Network(nn.Module):
         return self.mlps[0 if self.shape.shared_mlp else batch.task](tokens, batch)
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
-        """Mean arc cross-entropy plus mean label cross-entropy at the gold head, over one task's words."""
+        """The arc loss plus the label cross-entropy at the gold head, as a mean over one task's words."""
         batch = Batch(examples, self.device)
         gold = np.concatenate([example.heads for example in batch.examples])
         with self._autocast():
             roles, head = self._roles(batch), self.heads[batch.task]
-            arcs = [scores.flatten(0, 1) for scores in head.arc_scores(roles, batch)]
+            arcs = head.arc_scores(roles, batch)
             labels = head.label_scores(roles, batch.word_tokens, batch.head_tokens(gold))
         total = functional.cross_entropy(labels.float(), batch.joined("labels"), reduction="sum")
-        for scores, wanted in zip(arcs, batch.padded_heads(gold, _IGNORE).split([len(a) for a in arcs])):
-            total = total + functional.cross_entropy(scores.float(), wanted, reduction="sum")
+        cells = [scores.shape[:2].numel() for scores in arcs]
+        for scores, wanted in zip(arcs, batch.padded_heads(gold, NO_HEAD).split(cells)):
+            total = total + ARC_LOSSES[self.shape.arc_loss](scores, wanted.view(scores.shape[:2]))
         return total / batch.words
 
     @torch.no_grad()
