@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from treeshift.analysis.artifacts import csv_of
 from treeshift.analysis.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
-from treeshift.analysis.tidy import tidy_table
+from treeshift.analysis.tidy import cells_of, tidy_table
 from treeshift.parser.files import replacing, write_text
 
 
@@ -42,5 +42,5 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
                 file.write(_line({"name": name, **details}))
                 results.append(result)
         write_text(folder / EXPORT_RUNS, "".join(map(_line, results)))
-        write_text(folder / "scores.csv", csv_of(tidy_table([Run(r, folder, True) for r in results])))
+        write_text(folder / "scores.csv", csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

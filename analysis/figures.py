@@ -52,7 +52,7 @@ def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Pa
         write_text(folder / name, text)
         written.append(folder / name)
 
-    write("runs.csv", csv_of(tidy_table(found.runs)))
+    write("runs.csv", csv_of(tidy_table(cells)))
     with styled():
         for artifact in artifacts_of(cells, options):
             stem = escaping.file_stem(f"{artifact.kind}-{artifact.subject.replace(' + ', '+').replace(', ', '-')}")

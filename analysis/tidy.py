@@ -198,10 +198,10 @@ def _factors(run: Run, names: dict[str, str]) -> Iterator[tuple[str, Factors]]:
         )  # fmt: skip
 
 
-def tidy_table(runs: Sequence[Run]) -> pd.DataFrame:
+def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
     """A row for each run, treebank and split."""
     rows = []
-    for cell in cells_of(runs):
+    for cell in cells:
         factors, collapsed = asdict(cell.factors), cell.collapsed()
         for score in cell.scores:
             result = score.run.result

@@ -21,7 +21,7 @@ from treeshift.parser.storage import build_network
 from treeshift.parser.training import batching, schedules
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
-from treeshift.parser.training.sampling import Epoch, FineTuning, Pool, Sampler, Shuffled
+from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
 from treeshift.parser.training.trainer import DevSet, Regime, Trainer
 from treeshift.parser.training.weighting import Fixed, Weighting
 from treeshift.parser.vocabulary import Example, Vocabulary
@@ -153,8 +153,8 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
     if recipe.schedule == "trapezoid":
         length = horizon = limit or recipe.updates or horizon
         schedule = schedules.Trapezoid(length, recipe.warmup, recipe.decay)
-        if isinstance(sampler, FineTuning):  # or its second stage would get only the dregs of the rate
-            switch = math.ceil(sampler.settles_at(pool) * (length - 1))
+        if restart := sampler.restarts_at(pool):
+            switch = math.ceil(restart * (length - 1))
             schedule = schedules.Stages(
                 replace(schedule, updates=switch), switch, replace(schedule, updates=length - switch)
             )

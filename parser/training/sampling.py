@@ -49,6 +49,10 @@ class Sampler(ABC):
         """The progress before which the sampler is still changing, so that stopping early is held off."""
         return 0.0
 
+    def restarts_at(self, pool: Pool) -> float:
+        """The progress at which a second stage begins, with its own rise and fall of the rate; 0 if none does."""
+        return 0.0
+
 
 @dataclass(frozen=True)
 class Shuffled(Sampler):
@@ -100,6 +104,9 @@ class FineTuning(Sampler):
 
     def settles_at(self, pool: Pool) -> float:
         return 1 - (self.share or float(pool.lengths[pool.in_domain].sum() / pool.lengths.sum()))
+
+    def restarts_at(self, pool: Pool) -> float:
+        return self.settles_at(pool)  # or the second stage would get only the dregs of the rate
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
         switch = self.settles_at(pool)
