@@ -39,15 +39,21 @@ class Outcome:
     message: str = ""
 
 
+def answers(result: dict[str, Any], spec: RunSpec) -> bool:
+    """A source-only run may have been scored on other small treebanks than this one."""
+    if spec.choices.method.trains_on != "large":
+        return True
+    side = spec.pairing.sides["small"]
+    scored = [(target["name"], target["version"], target["evaluation"]) for target in result["targets"].values()]
+    return (side.name, side.identity["version"], side.whole.evaluation) in scored
+
+
 def work_left(spec: RunSpec, run: RunDirectory) -> Literal["train", "score"] | None:
     result = run.result()
     if result is None or (spec.config.save_model and not run.has_model()):
         return "train"
-    if spec.choices.method.trains_on == "large":
-        side = spec.pairing.sides["small"]
-        wanted = side.name, side.identity["version"], side.whole.evaluation
-        if wanted not in [(t["name"], t["version"], t["evaluation"]) for t in result["targets"].values()]:
-            return "score" if run.has_model() else "train"
+    if not answers(result, spec):
+        return "score" if run.has_model() else "train"
     return None
 
 

@@ -148,6 +148,7 @@ class Config:
 
     data_dir: str | None = None
     out_dir: str = "runs"
+    done_in: str | None = None
     device: str = "auto"
     threads: int | None = None
     save_model: bool | None = None

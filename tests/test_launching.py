@@ -7,11 +7,14 @@ import time
 
 import psutil
 import pytest
-from support import BIN, ROOT, TINY, command, needs, result, sweep
+from support import BIN, ROOT, TINY, command, needs, plan, result, sweep
 
+from treeshift.analysis.export import export
+from treeshift.analysis.runs import find_runs
 from treeshift.experiments.benchmarks import kills
 from treeshift.experiments.launch.pool import slots
 from treeshift.experiments.rundir import RunDirectory
+from treeshift.parser.errors import SettingsError
 
 LONG = [*TINY, "max_updates=400", "recipe.evaluate_every=20"]
 
@@ -83,6 +86,18 @@ def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
     assert [(run / "train.log").read_text().count("Training sentences") for run in tmp_path.iterdir()] == [1, 1, 1]
     again = command("treeshift-train", "-m", *TINY, "max_updates=100", "seed=1,2,3", f"out_dir={tmp_path}")
     assert "3 are done" in again.stderr and "started" not in again.stderr
+
+
+def test_runs_in_an_export_count_as_done(tmp_path):
+    (first,) = sweep(tmp_path / "first", *TINY, "seed=1")
+    export(find_runs(first).runs, tmp_path / "shelf")
+    settings = [*TINY, f"done_in={tmp_path / 'shelf'}", f"out_dir={tmp_path / 'later'}"]
+    assert [planned.spec.config.seed for planned in plan(*settings, "seed=1,2").pending] == [2]
+    assert plan(*settings, "seed=1", "save_model=true").pending
+    assert "Already done, in" in command("treeshift-train", *settings, "seed=1").stderr
+    assert not (tmp_path / "later").exists()
+    with pytest.raises(SettingsError, match="done_in: nowhere is not a folder"):
+        plan(*TINY, "done_in=nowhere")
 
 
 def test_a_terminal_gets_bars_and_a_log_gets_lines(tmp_path):

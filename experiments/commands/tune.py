@@ -51,7 +51,8 @@ def run(options: Namespace) -> None:
         values = search.trial_values(key, options.budget // each)
         plan = session.run([*arguments, f"{key}={','.join(map(str, values))}"], sweep=True)
 
-    cells = [c for c in cells_of(find_runs(*plan.runs).runs) if objective in ("both", c.factors.role)]
+    runs = [planned.elsewhere or find_runs(path).runs[0] for path, planned in plan.runs.items()]
+    cells = [c for c in cells_of(runs) if objective in ("both", c.factors.role)]
     trials = {
         value: statistics.fmean(
             c.las("dev", joint=objective == "both") for c in cells if getattr(c.factors, key) == value

@@ -9,7 +9,7 @@ from hydra.errors import HydraException
 
 from treeshift.parser.errors import SettingsError
 
-_PATH_KEY = re.compile(r"(_dir|\.(dir|train|dev|test|file|model)|\.files\.[^.]+|\.pattern)$")
+_PATH_KEY = re.compile(r"(_dir|^done_in|\.(dir|train|dev|test|file|model)|\.files\.[^.]+|\.pattern)$")
 
 
 @cache

@@ -2,21 +2,23 @@
 
 import importlib.util
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
+from treeshift.analysis.runs import Run, find_runs
 from treeshift.experiments.choices import choose
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.treebanks import MissingDataError
 from treeshift.experiments.hub import require_model
-from treeshift.experiments.job import work_left
+from treeshift.experiments.job import answers, work_left
 from treeshift.experiments.launch.grid import Point
 from treeshift.experiments.launch.unread import unread_overrides
 from treeshift.experiments.rundir import RunDirectory
 from treeshift.experiments.schema import Config, from_plain
 from treeshift.experiments.spec import RunSpec, canonical, model_settings, resolve, settings_hash
-from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.errors import SettingsError, TreeshiftError
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Planned:
     point: Point
     spec: RunSpec
     work: str | None  # "train", "score", or None if it is done
+    elsewhere: Run | None = None  # its result in `done_in`, if that is what makes it done
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Plan:
 
 
 def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
-    plan, seen = Plan(), set()
+    plan, seen, shelf = Plan(), set(), cache(_runs_in)
     for point in points:
         plan.points += 1
         config = from_plain(point.config)
@@ -66,11 +69,26 @@ def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) ->
         key = spec.directory, small.get("name"), small.get("version"), small.get("evaluation")
         if key not in seen:
             seen.add(key)
-            planned = Planned(point, spec, work_left(spec, RunDirectory(spec.directory)))
+            planned = _planned(point, spec, shelf)
             if plan.runs.setdefault(spec.directory, planned) is not planned:
                 plan.rescores.append(replace(planned, work=planned.work and "score"))
     _check_needs(plan, downloads=pairings.downloads)
     return plan
+
+
+def _runs_in(folder: str) -> dict[str, Run]:
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        raise SettingsError(f"done_in: {folder} is not a folder.")
+    return {run.name: run for run in find_runs(path).runs}
+
+
+def _planned(point: Point, spec: RunSpec, shelf: Callable[[str], Mapping[str, Run]]) -> Planned:
+    work, config = work_left(spec, RunDirectory(spec.directory)), spec.config
+    found = shelf(config.done_in).get(spec.name) if config.done_in else None
+    if work and found and answers(found.result, spec) and not config.save_model:
+        return Planned(point, spec, None, found)
+    return Planned(point, spec, work)
 
 
 def _check_needs(plan: Plan, *, downloads: bool) -> None:

@@ -6,7 +6,6 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -138,7 +137,11 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
         raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))
     first = next(iter(plan.runs))
     if not single:
-        log.info("All %d runs are done, in %s.", len(plan.runs), Path(first).parent)
+        places = {p.spec.config.done_in if p.elsewhere else str(path.parent): None for path, p in plan.runs.items()}
+        log.info("All %d runs are done, in %s.", len(plan.runs), " and ".join(map(str, places)))
+        return
+    if found := plan.runs[first].elsewhere:
+        log.info("Already done, in %s. %s", found.path, summarise(found.result))
         return
     run = RunDirectory(first)
     if not board.total:
