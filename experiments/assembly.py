@@ -130,7 +130,7 @@ def _architecture(spec: RunSpec, example: Example) -> Architecture:
     values: dict[str, Any] = {"shared_mlp": method.shared_mlp, "domain_dim": method.domain_dim}
     if embedding.transformer == "finetuned":
         return Architecture(encoder=_model(spec), **values, **{key: getattr(recipe, key) for key in keys})
-    keys += ["word_dim", "embedding_std", "sparse_words", "lstm_layers", "lstm_hidden"]
+    keys += ["word_dim", "embedding_std", "sparse_words", "lstm_layers", "lstm_hidden", "forget_bias"]
     keys += ["embedding_dropout", "input_dropout", "recurrent_dropout"]
     keys += ["tag_dim"] * bool(spec.tag_column) + ["char_dim"] * embedding.characters
     if example.features is not None:

@@ -81,6 +81,7 @@ class RecipeConfig:
     sparse_words: bool = False
     lstm_layers: int = 3
     lstm_hidden: int | None = None
+    forget_bias: float = 0.0
     init: str = "orthogonal"
     head: str = "dozat"
     arc_loss: str = "heads"  # heads or tree

@@ -32,7 +32,11 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "recipe.lstm_layers recipe.lstm_hidden recipe.arc_dim recipe.label_dim recipe.batch_size recipe.buckets "
         "recipe.decay_every recipe.epochs recipe.updates recipe.evaluate_every recipe.evaluations recipe.patience",
     ),
-    ("at least 0", lambda value: 0 <= value < 2**63, "seed fold recipe.frozen_updates recipe.weight_decay"),
+    (
+        "at least 0",
+        lambda value: 0 <= value < 2**63,
+        "seed fold recipe.frozen_updates recipe.weight_decay recipe.forget_bias",
+    ),
     ("at least 4", lambda value: value >= 4, "pairing.n_folds"),
     (
         "above 0",

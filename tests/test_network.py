@@ -84,6 +84,18 @@ def test_lstm_without_masks_is_torchs():
     assert_same_with_gradients(layer(inputs, sizes, None), plain, [inputs, *layer.parameters()])
 
 
+def test_a_high_forget_bias_carries_the_first_word_to_the_last():
+    def reach(bias):
+        layer, inputs = Layer(4, 16, "orthogonal", bias), torch.zeros(30, 4, requires_grad=True)
+        for name, parameter in layer.named_parameters():
+            if "weight_hh" in name:
+                torch.nn.init.zeros_(parameter)
+        (gradient,) = torch.autograd.grad(layer(inputs, [1] * 30, None)[-1, :16].sum(), inputs)
+        return float(gradient[0].norm() / gradient[-1].norm())
+
+    assert reach(0) < 1e-6 and reach(3) == pytest.approx(torch.sigmoid(torch.tensor(3.0)).item() ** 29, rel=1e-3)
+
+
 @pytest.mark.parametrize("width", [16, 48, 20])
 def test_small_products_touch_only_their_rows(width):
     left, weight = torch.randn(30, 11), torch.randn(width, 11).T

@@ -28,6 +28,7 @@ class Architecture:
     input_dropout: float = 0.0  # the first LSTM layer's input
     dropout: float = 0.0  # later layers' inputs and the encoder's output
     recurrent_dropout: float = 0.0
+    forget_bias: float = 0.0  # where the forget gates start
     init: str = "orthogonal"  # of the LSTM and the MLPs; or "uniform", torch's default
 
     head: str = "dozat"  # or "machamp"

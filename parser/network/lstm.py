@@ -14,12 +14,14 @@ from treeshift.parser.network.lstm_gpu import chunked_layer
 class Layer(nn.Module):
     """Chooses the quickest implementation for the device. All compute the same function."""
 
-    def __init__(self, width: int, hidden: int, init: str) -> None:
+    def __init__(self, width: int, hidden: int, init: str, forget_bias: float = 0.0) -> None:
         super().__init__()
         self.lstm = nn.LSTM(width, hidden, bidirectional=True)
         for name, parameter in self.lstm.named_parameters():
             if "bias" in name:
                 nn.init.zeros_(parameter)
+                if "_ih_" in name:
+                    nn.init.constant_(parameter[hidden : 2 * hidden], forget_bias)
             elif init == "orthogonal":
                 nn.init.orthogonal_(parameter)
 
@@ -42,7 +44,9 @@ class BiLSTM(nn.Module):
         self.shape = shape
         self.width = 2 * shape.lstm_hidden
         widths = [width] + [self.width] * (shape.lstm_layers - 1)
-        self.layers = nn.ModuleList(Layer(inputs, shape.lstm_hidden, shape.init) for inputs in widths)
+        self.layers = nn.ModuleList(
+            Layer(inputs, shape.lstm_hidden, shape.init, shape.forget_bias) for inputs in widths
+        )
 
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
         """[tokens, width] to [tokens, 2 * hidden]."""
