@@ -185,5 +185,7 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
         patience=recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
         frozen_updates=recipe.frozen_updates,
         averaging=recipe.averaging,
+        grafts=recipe.grafts,
+        word_dropout=recipe.word_dropout,
         first_stage=switch,
     )

@@ -93,6 +93,8 @@ class RecipeConfig:
     recurrent_dropout: float = 0.0
     mlp_dropout: float | None = None
     # Batches
+    grafts: float = 0.0
+    word_dropout: float = 0.0
     batching: str = "words"  # words, sentences or buckets
     batch_size: int | None = None
     buckets: int = 32

@@ -35,7 +35,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     (
         "at least 0",
         lambda value: 0 <= value < 2**63,
-        "seed fold recipe.frozen_updates recipe.weight_decay recipe.forget_bias",
+        "seed fold recipe.frozen_updates recipe.weight_decay recipe.forget_bias recipe.word_dropout",
     ),
     ("at least 4", lambda value: value >= 4, "pairing.n_folds"),
     (
@@ -47,7 +47,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "at least 0 and below 1",
         lambda value: 0 <= value < 1,
         "recipe.embedding_dropout recipe.input_dropout recipe.dropout recipe.recurrent_dropout "
-        "recipe.mlp_dropout recipe.beta1 recipe.beta2 recipe.averaging recipe.warmup",
+        "recipe.mlp_dropout recipe.beta1 recipe.beta2 recipe.averaging recipe.warmup recipe.grafts",
     ),
     ("between 0 and 1", lambda value: 0 <= value <= 1, "recipe.decay"),
     ("auto, cpu, cuda or cuda:N", lambda value: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", value)), "device"),

@@ -7,7 +7,7 @@ from treeshift.experiments.spec import RunSpec
 _LEXICAL = (
     "embedding.tags embedding.characters recipe.word_dim recipe.embedding_std recipe.sparse_words "
     "recipe.word_lr_factor recipe.lstm_layers recipe.lstm_hidden recipe.embedding_dropout recipe.input_dropout "
-    "recipe.recurrent_dropout recipe.forget_bias"
+    "recipe.recurrent_dropout recipe.forget_bias recipe.word_dropout"
 )
 
 

@@ -14,6 +14,7 @@ from treeshift.parser import scoring
 from treeshift.parser.errors import DivergedError
 from treeshift.parser.network.biaffine import Network
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.optimizer import Adam, AdamSettings
 from treeshift.parser.training.resume import ResumeStore, Weights
@@ -38,6 +39,8 @@ class Regime:
     patience: int | None = None
     frozen_updates: int = 0
     averaging: float = 0.0
+    grafts: float = 0.0
+    word_dropout: float = 0.0
     first_stage: int = 0  # updates after which the average forgets, and starts again
 
 
@@ -77,7 +80,8 @@ class Trainer:
         seed: int,
         store: ResumeStore | None = None,
     ) -> None:
-        self.network, self.examples, self.pool, self.sampler = network, examples, pool, sampler
+        self.network, self.pool, self.sampler = network, pool, sampler
+        self.augmentation = Augmentation(examples, regime.grafts, regime.word_dropout)
         self.weighting = weighting.to(network.device)
         self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
         groups: dict[str, list[torch.Tensor]] = {
@@ -153,7 +157,7 @@ class Trainer:
         rates = self.rates(progress.updates)
         for parameter in self.optimizer.groups.get("encoder", ()):
             parameter.requires_grad_(rates["encoder"] > 0)
-        examples = [self.examples[index] for index in batch.tolist()]
+        examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
         task, loss = examples[0].task, self.network.loss(examples)
         self.weighting(loss, task).backward()
         self.optimizer.step(rates)

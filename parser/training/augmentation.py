@@ -1,0 +1,31 @@
+"""What an update sees of its sentences. The changes follow from its random generator alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from treeshift.parser.training.grafting import Grafting
+from treeshift.parser.vocabulary import UNKNOWN, Example
+
+
+class Augmentation:
+    """grafts: subtree swaps tried per word.
+
+    word_dropout: a word seen n times is unknown with chance a / (a + n) (Kiperwasser and Goldberg 2016).
+    """
+
+    def __init__(self, examples: Mapping[int, Example], grafts: float, word_dropout: float) -> None:
+        self._examples = examples
+        self._grafting = Grafting(examples, grafts) if grafts else None
+        self._unknown = None
+        if word_dropout:
+            counts = np.bincount(np.concatenate([example.words for example in examples.values()]))
+            self._unknown = word_dropout / (word_dropout + counts)
+
+    def __call__(self, indices: Sequence[int], rng: np.random.Generator) -> list[Example]:
+        examples = [self._grafting(index, rng) if self._grafting else self._examples[index] for index in indices]
+        if self._unknown is None:
+            return examples
+        dropped = (rng.random(len(example.words)) < self._unknown[example.words] for example in examples)
+        return [replace(e, words=np.where(drop, UNKNOWN, e.words)) for e, drop in zip(examples, dropped)]
