@@ -1,7 +1,9 @@
 # @package _global_
-# What `make demo` runs: both kinds of figure in a few minutes, on a shortened schedule.
+# What `make demo` runs: both kinds of figure in a few minutes, with a narrow network on a short schedule.
 recipe:
   epochs: 8
+  lstm_hidden: 96
+  arc_dim: 96
 hydra:
   sweeper:
     params:
