@@ -64,3 +64,5 @@ bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside S
 bench-sweeps: $(READY) ## The cost of launching and analysing thousands of runs, and killing a sweep
 	$(BENCH) sweeps
 	$(BENCH) kills
+
+include study.mk

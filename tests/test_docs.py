@@ -69,6 +69,15 @@ def test_the_other_pages_launch_only_valid_settings(page):
         assert not plan(*shlex.split(line, comments=True), multirun=True).problems, line
 
 
+def test_the_study_launches_only_valid_settings():
+    script = subprocess.check_output(["make", "--dry-run", "study"], cwd=ROOT, text=True)
+    launches = re.findall(r"treeshift-train -m (.*)", script)
+    assert len(launches) > 8
+    for line in launches:
+        found = plan(*shlex.split(line), f"done_in={ROOT / 'docs/results'}", multirun=True)
+        assert not found.problems and found.unplaced, line
+
+
 def test_every_key_and_option_is_in_the_reference():
     text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
     keys = [field.name for section in (Config, RecipeConfig) for field in fields(section) if field.name != "name"]

@@ -1,0 +1,56 @@
+# The study behind docs/reproduction.md. Each part skips the runs that docs/results holds, and adds its own there.
+WORKERS ?= 2
+ISDT ?= pairing.large.release=2.6
+# The second paper's lists of sentence ids: see docs/data.md.
+FOLDS ?= folds
+
+STUDY := $(BIN)/treeshift-train -m done_in=docs/results out_dir=$(RUNS)/study workers=$(WORKERS) threads=1
+ITALIAN := $(STUDY) recipe=fast $(ISDT)
+# Six epochs are 48,000 sentences, about what the second paper's runs see.
+ENGLISH := $(STUDY) recipe=fast embedding=word_pos recipe.epochs=6
+CURVES := $(ITALIAN) +experiment=figure3
+WEIGHTS := $(ITALIAN) +experiment=figure6
+EXPORT := test ! -d $(RUNS)/study || $(BIN)/treeshift export $(RUNS)/study -o docs/results
+PARTS := $(addprefix study-,curves mu w partut methods leakage network bert)
+
+.PHONY: study $(PARTS)
+
+study: $(PARTS) ## Train what docs/results lacks of the study (over 20 core-hours in all)
+
+study-curves: $(READY)
+	$(CURVES) embedding=word_pos size=1000,4000
+	$(CURVES) embedding=word_pos size=2000,8000,full seed=10
+	$(CURVES) embedding=word size=1000
+	$(CURVES) embedding=word_pos_bert size=1000 embedding.model=google-bert/bert-base-multilingual-cased
+	$(EXPORT)
+
+study-mu: $(READY)
+	$(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0 mu=0,0.1,0.35,0.6,1
+	$(EXPORT)
+
+study-w: $(READY)
+	$(WEIGHTS) size=1000 w=0.1,0.3,0.5,0.7,0.9
+	$(WEIGHTS) size=4000 w=0.1,0.3,0.5,0.7,0.9 seed=10
+	$(WEIGHTS) size=full w=0.1,0.5,0.9 seed=10
+	$(WEIGHTS) size=4000,full w=0.9
+	$(EXPORT)
+
+study-partut: $(READY)
+	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=1000,4000,full method=stl_large,stl_small,mtl_shared seed=10
+	$(EXPORT)
+
+study-methods: $(READY)
+	$(ITALIAN) +experiment=methods pairing=isdt_twittiro size=2000
+	$(EXPORT)
+
+study-leakage: $(READY)
+	$(ENGLISH) +experiment=leakage
+	$(EXPORT)
+
+study-network: $(READY)
+	$(STUDY) recipe=dakota2021 method=stl_small
+	$(EXPORT)
+
+study-bert: $(READY)
+	$(STUDY) +experiment=striebel2024 folds_dir=$(FOLDS) domain=fiction fold=0 mu=0.45
+	$(EXPORT)
