@@ -58,7 +58,7 @@ class Grafting:
         number = self._numbers[index]
         example, (low, high) = self._examples[number], self._of_example[number : number + 2]
         tries = rng.poisson(self.rate * len(example)) if high > low else 0
-        sites = rng.integers(low, high, tries) if tries else []
+        sites: list[int] = rng.integers(low, high, tries).tolist() if tries else []
         edge = len(example) + 1
         for site in sorted(sites, key=lambda site: -self._sites[site, 1]):  # from the right, so that numbers hold
             _, first, top, last = self._sites[site].tolist()
