@@ -157,3 +157,8 @@ def test_layers_import_one_way():
         ),
     ):
         assert command("python", "-c", script.format(modules, banned)).stdout.strip() == "[]"
+
+
+def test_fast_gives_a_tiny_treebank_hundreds_of_updates():
+    tiny = spec("pairing=sample", "method=stl_small", "small_size=250")
+    assert tiny.recipe.epochs * tiny.parts[0].words / tiny.recipe.batch_size > 200

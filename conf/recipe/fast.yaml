@@ -24,12 +24,12 @@ decay: 0.4
 evaluations: 16
 # Interpolated by the number of training words. Set any of these directly to fix it: recipe.epochs=40.
 by_size:
-  words: [20000, 100000, 300000]
-  epochs: [16, 21, 18]
-  batch_size: [250, 1000, 1500]
-  lr: [8e-3, 8e-3, 5.5e-3]
-  lstm_hidden: [96, 208, 256]
-  arc_dim: [96, 160, 192]
-  label_dim: [31, 39, 39]
-  dropout: [0.15, 0.25, 0.25]
-  mlp_dropout: [0.15, 0.2, 0.2]
+  words: [2000, 20000, 100000, 300000]
+  epochs: [60, 16, 21, 18]
+  batch_size: [250, 250, 1000, 1500]
+  lr: [8e-3, 8e-3, 8e-3, 5.5e-3]
+  lstm_hidden: [96, 96, 208, 256]
+  arc_dim: [96, 96, 160, 192]
+  label_dim: [31, 31, 39, 39]
+  dropout: [0.15, 0.15, 0.25, 0.25]
+  mlp_dropout: [0.15, 0.15, 0.2, 0.2]
