@@ -4,6 +4,7 @@ import pty
 import re
 import subprocess
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -12,6 +13,8 @@ from support import BIN, ROOT, TINY, command, needs, plan, result, sweep
 from treeshift.analysis.export import export
 from treeshift.analysis.runs import find_runs
 from treeshift.experiments.benchmarks import kills
+from treeshift.experiments.job import Job, Outcome
+from treeshift.experiments.launch import board
 from treeshift.experiments.launch.pool import slots
 from treeshift.experiments.rundir import RunDirectory
 from treeshift.parser.errors import SettingsError
@@ -74,6 +77,7 @@ def test_a_killed_worker_is_recorded_and_workers_die_with_their_parent(tmp_path,
     second = worker_of(2)
     failed, running = states(tmp_path).values()
     assert (failed["state"], running["state"]) == ("failed", "running") and "SIGKILL" in failed["cause"]
+    assert running["best_dev"].keys() == {"prose", "chat"} and running["scores"] is None
     parent.kill()
     wait_for(lambda: not RunDirectory(tmp_path / running["run"]).is_held())
     wait_for(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
@@ -86,6 +90,16 @@ def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
     assert [(run / "train.log").read_text().count("Training sentences") for run in tmp_path.iterdir()] == [1, 1, 1]
     again = command("treeshift-train", "-m", *TINY, "max_updates=100", "seed=1,2,3", f"out_dir={tmp_path}")
     assert "3 are done" in again.stderr and "started" not in again.stderr
+
+
+def test_the_time_left_allows_for_the_runs_sizes(tmp_path, monkeypatch):
+    lines, clock = [], SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(board, "time", clock)
+    monkeypatch.setattr(board.log, "info", lambda text, *values: lines.append(text % values))
+    display = board.Board(2, {"short": 1, "long": 10})
+    clock.monotonic = lambda: 60
+    display.finish(Job(tmp_path / "short", {}, []), Outcome("done", ""))
+    assert lines[-1].endswith("10 min left]")
 
 
 def test_runs_in_an_export_count_as_done(tmp_path):

@@ -1,5 +1,6 @@
 """`treeshift status`: the state of every run under a folder."""
 
+import csv
 import json
 from argparse import Namespace
 from collections import Counter
@@ -12,6 +13,7 @@ from treeshift.experiments.display import print_table
 from treeshift.experiments.rundir import RunDirectory
 
 STATES = ("done", "running", "failed", "interrupted")
+_DEV = "dev_las/"
 
 
 def _describe(path: Path) -> dict[str, Any]:
@@ -22,14 +24,18 @@ def _describe(path: Path) -> dict[str, Any]:
         "state": "",
         "updates": None,
         "scores": None,
+        "best_dev": None,
         "cause": None,
     }
     held = (result := directory.result()) is None and directory.is_held()
     if not held and (result := result or directory.result()):  # it may have finished as we looked
         scores = {name: {split: s["las"] for split, s in splits.items()} for name, splits in result["scores"].items()}
         return row | {"state": "done", "updates": result["cost"]["updates"], "scores": scores}
-    with suppress(OSError, ValueError, IndexError):
-        row["updates"] = int((path / "history.csv").read_text("utf-8").splitlines()[-1].partition(",")[0])
+    with suppress(OSError, ValueError, LookupError, TypeError, csv.Error):
+        history = list(csv.DictReader((path / "history.csv").read_text("utf-8").splitlines()))
+        row["updates"] = int(history[-1]["updates"])
+        scored = [key for key in history[-1] if key.startswith(_DEV)]
+        row["best_dev"] = {key.removeprefix(_DEV): max(float(line[key]) for line in history) for key in scored}
     cause = None if held else directory.failure()
     return row | {"state": "running" if held else "failed" if cause else "interrupted", "cause": cause}
 
@@ -41,7 +47,8 @@ def run(options: Namespace) -> None:
         return
 
     def detail(row: dict[str, Any]) -> str:
-        return row["cause"] or ", ".join(f"{name} {las['dev']:.2f}" for name, las in (row["scores"] or {}).items())
+        scores = {name: las["dev"] for name, las in (row["scores"] or {}).items()} or row["best_dev"] or {}
+        return row["cause"] or ", ".join(f"{name} {las:.2f}" for name, las in scores.items())
 
     rows.sort(key=lambda row: STATES.index(row["state"]))
     if rows:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from treeshift.experiments.display import Display, duration
@@ -13,14 +14,17 @@ _MOST_BARS = 16
 
 
 class Board(Display):
-    def __init__(self, total: int) -> None:
+    """`work` is each run's expected cost, by name and in any unit, so that the time left allows for their sizes."""
+
+    def __init__(self, total: int, work: Mapping[str, float]) -> None:
         super().__init__()
         self.total, self.done = total, 0
+        self._left, self._spent, self._all = dict(work), 0.0, sum(work.values())
         self.failed: list[tuple[Job, str]] = []
         self._running: dict[str, float] = {}  # each one's share of its updates
         self._rows: dict[str, Any] = {}
         self._started = time.monotonic()
-        self._overall = self._bars.add_task("all runs", total=total, note="", visible=total > 1)
+        self._overall = self._bars.add_task("all runs", total=1, note="", visible=total > 1)
 
     def start(self, job: Job) -> None:
         if job.name not in self._running:
@@ -43,6 +47,8 @@ class Board(Display):
         if job.name in self._rows:
             self._bars.remove_task(self._rows.pop(job.name))
         self.done += outcome.state == "done"
+        if outcome.state != "busy":
+            self._spent += self._left.pop(job.name, 0)
         if outcome.state == "failed":
             self.failed.append((job, outcome.message))
         tally = self._refresh()
@@ -51,9 +57,10 @@ class Board(Display):
             log.info("%s %s: %s%s", outcome.state, job.name, outcome.message.partition("\n")[0], suffix)
 
     def _refresh(self) -> str:
-        reached = self.done + len(self.failed) + sum(self._running.values())
+        running = sum(share * self._left.get(name, 0) for name, share in self._running.items())
+        reached = (self._spent + running) / (self._all or 1)
         tally = f"{self.done}/{self.total} done, {len(self._running)} running, {len(self.failed)} failed"
-        if 0.05 < reached < self.total:
-            tally += f", {duration((time.monotonic() - self._started) * (self.total - reached) / reached)} left"
+        if self._left and reached * self.total > 0.05:
+            tally += f", {duration((time.monotonic() - self._started) * max(0, 1 / reached - 1))} left"
         self._bars.update(self._overall, completed=reached, note=tally)
         return tally

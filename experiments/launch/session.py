@@ -10,6 +10,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from treeshift.experiments import estimates
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.job import Job, run_job_when_free, summarise
 from treeshift.experiments.launch.board import Board
@@ -66,7 +67,8 @@ class Session:
         _tidy(finished)
         if not single:
             log.info("%d settings make %d distinct runs; %d are done.", plan.points, len(plan.runs), len(finished))
-        with Board(len(pending)) as board, _terminate_as_interrupt():
+        work = {p.spec.name: estimates.core_seconds(p.spec, 1) for p in pending if p.work == "train"}
+        with Board(len(pending), work) as board, _terminate_as_interrupt():
             try:
                 # A source-only run's further scores must wait for its training.
                 for stage in ("train", "score"):
