@@ -10,12 +10,19 @@ ITALIAN := $(STUDY) recipe=fast $(ISDT)
 ENGLISH := $(STUDY) recipe=fast embedding=word_pos recipe.epochs=6
 CURVES := $(ITALIAN) +experiment=figure3
 WEIGHTS := $(ITALIAN) +experiment=figure6
-EXPORT := test ! -d $(RUNS)/study || $(BIN)/treeshift export $(RUNS)/study -o docs/results
+define EXPORT
+mkdir -p $(RUNS)/study
+$(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
+$(BIN)/python -m treeshift.analysis.study docs/results docs/reproduction.md
+endef
 PARTS := $(addprefix study-,curves mu w partut methods leakage network bert)
 
-.PHONY: study $(PARTS)
+.PHONY: study study-export $(PARTS)
 
 study: $(PARTS) ## Train what docs/results lacks of the study (over 20 core-hours in all)
+
+study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
+	$(EXPORT)
 
 study-curves: $(READY)
 	$(CURVES) embedding=word_pos size=1000,4000
@@ -26,6 +33,7 @@ study-curves: $(READY)
 
 study-mu: $(READY)
 	$(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0 mu=0,0.1,0.35,0.6,1
+	$(ENGLISH) pairing=ewt_gum folds_dir=$(FOLDS) domain=fiction sampling_weight=rounds sampling_weight.favour=interview mu=0.35
 	$(EXPORT)
 
 study-w: $(READY)

@@ -98,6 +98,16 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
     return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used)
 
 
+def between_groups(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:
+    """Welch's interval, for two unpaired groups of scores or gains."""
+    from scipy.stats import ttest_ind  # slow to import
+
+    test = ttest_ind(second, first, equal_var=False)
+    low, high = map(float, test.confidence_interval(level))
+    means, counts = (float(np.mean(first)), float(np.mean(second))), (len(first), len(second))
+    return Difference(*means, low, high, float(test.pvalue), sum(counts), counts)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down correction for the number of comparisons."""
     adjusted, worst = [0.0] * len(p_values), 0.0

@@ -34,6 +34,14 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def grid_size(settings: int, runs: int) -> str:
+    return f"{counted(settings, 'setting')} make{'s' * (settings == 1)} {counted(runs, 'distinct run')}"
+
+
 def file_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 

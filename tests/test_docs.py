@@ -60,22 +60,13 @@ def test_adding_methods_from_outside(tmp_path):
     assert all(label in table for label in ("short_first sampler", "fading (rate=0.8) weights", "fading (rate=0.95)"))
 
 
-@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "reproduction.md"])
+@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "study.md"])
 def test_the_other_pages_launch_only_valid_settings(page):
     text = "".join(text for _, text in blocks(ROOT / "docs" / page)).replace("\\\n", "")
     launches = re.findall(r"^treeshift-train (?:-m )?(.*)", text, re.M)
     assert launches
     for line in launches:
         assert not plan(*shlex.split(line, comments=True), multirun=True).problems, line
-
-
-def test_the_study_launches_only_valid_settings():
-    script = subprocess.check_output(["make", "--dry-run", "study"], cwd=ROOT, text=True)
-    launches = re.findall(r"treeshift-train -m (.*)", script)
-    assert len(launches) > 8
-    for line in launches:
-        found = plan(*shlex.split(line), f"done_in={ROOT / 'docs/results'}", multirun=True)
-        assert not found.problems and found.unplaced, line
 
 
 def test_every_key_and_option_is_in_the_reference():

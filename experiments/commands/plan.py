@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from treeshift.experiments import estimates, machine
-from treeshift.experiments.display import duration, file_size
+from treeshift.experiments.display import duration, file_size, grid_size
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import TreeshiftError
 
@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
         lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}
         print(json.dumps({**counts, "core_seconds": round(seconds), "disk_bytes": round(disk), **lines}, indent=1))
     else:
-        print(f"{plan.points:,} settings make {total:,} distinct runs: {done:,} done, {total - done:,} to do.")
+        print(f"{grid_size(plan.points, total)}: {done:,} done, {total - done:,} to do.")
         if training:
             scope = f" for the {len(training):,} whose data is here" if plan.unplaced else ""
             print(f"Rough estimate{scope}: {duration(seconds)} on one core of this CPU, and {file_size(disk)} of disk.")

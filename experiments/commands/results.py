@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from treeshift.analysis.artifacts import Options
 from treeshift.analysis.runs import Found, find_runs
+from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
 from treeshift.parser.files import write_text
 
@@ -30,7 +31,7 @@ def figures(options: Namespace) -> None:
         log.info("%s", note)
     if len(notes) > _MOST_NOTES:
         log.info("... and %d more, in %s.", len(notes) - _MOST_NOTES, options.output / "notes.md")
-    print(f"From {len(found.runs):,} runs (figures also as PDF, tables as LaTeX, all with their CSV):")
+    print(f"From {counted(len(found.runs), 'run')} (figures also as PDF, tables as LaTeX, all with their CSV):")
     for path in written:
         if path.suffix in (".png", ".md") or path.name == "runs.csv":
             print(f"  {path}")
@@ -47,4 +48,4 @@ def export(options: Namespace) -> None:
     from treeshift.analysis import export
 
     added, held = export.export(_finished(options).runs, options.output)
-    print(f"{options.output} holds {held:,} runs, {added:,} of them new.")
+    print(f"{options.output} holds {counted(held, 'run')}, {added:,} of them new.")

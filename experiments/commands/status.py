@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.runs import walk
-from treeshift.experiments.display import print_table
+from treeshift.experiments.display import counted, print_table
 from treeshift.experiments.rundir import RunDirectory
 
 STATES = ("done", "running", "failed", "interrupted")
@@ -55,4 +55,4 @@ def run(options: Namespace) -> None:
         header = ("state", "updates", "run", "dev LAS, or cause")
         print_table(header, ((row["state"], row["updates"], row["run"], detail(row)) for row in rows))
     counts = Counter(row["state"] for row in rows)
-    print(f"{len(rows):,} runs: " + ", ".join(f"{counts[state]:,} {state}" for state in STATES) + ".")
+    print(f"{counted(len(rows), 'run')}: " + ", ".join(f"{counts[state]:,} {state}" for state in STATES) + ".")

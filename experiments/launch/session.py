@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from treeshift.experiments import estimates
 from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.display import grid_size
 from treeshift.experiments.job import Job, run_job_when_free, summarise
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Grid
@@ -66,7 +67,8 @@ class Session:
         finished = [planned for planned in plan.runs.values() if not planned.work]
         _tidy(finished)
         if not single:
-            log.info("%d settings make %d distinct runs; %d are done.", plan.points, len(plan.runs), len(finished))
+            verb = "is" if len(finished) == 1 else "are"
+            log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
         work = {p.spec.name: estimates.core_seconds(p.spec, 1) for p in pending if p.work == "train"}
         with Board(len(pending), work) as board, _terminate_as_interrupt():
             try:
@@ -140,7 +142,8 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
     first = next(iter(plan.runs))
     if not single:
         places = {p.spec.config.done_in if p.elsewhere else str(path.parent): None for path, p in plan.runs.items()}
-        log.info("All %d runs are done, in %s.", len(plan.runs), " and ".join(map(str, places)))
+        subject = f"All {len(plan.runs):,} runs are" if len(plan.runs) > 1 else "The run is"
+        log.info("%s done, in %s.", subject, " and ".join(map(str, places)))
         return
     if found := plan.runs[first].elsewhere:
         log.info("Already done, in %s. %s", found.path, summarise(found.result))

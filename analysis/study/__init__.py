@@ -1,0 +1,1 @@
+"""The tables of docs/reproduction.md, computed from the study's results."""

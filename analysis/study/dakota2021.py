@@ -1,0 +1,101 @@
+"""Our runs beside Dakota et al. 2021."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from treeshift.analysis import published
+from treeshift.analysis.grouping import size_label
+from treeshift.analysis.study.evidence import Claim, Row, find, minutes, trained_with
+from treeshift.analysis.tidy import Cell
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One point of the paper's curves."""
+
+    treebank: str
+    size: int | str
+    method: str = "mtl_shared"
+    w: float | None = None
+    embedding: str = "word_pos"
+    large: str = "isdt"
+    small: str = "twittiro"
+
+    @property
+    def alone(self) -> "Condition":
+        return replace(self, method="stl_large" if self.treebank == self.large else "stl_small", w=None)
+
+    def ours(self, cells: Sequence[Cell]) -> Cell | None:
+        data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
+        data |= {} if self.method == "stl_large" else {"small": self.small}
+        own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
+        return find(trained_with(cells, name="fast", epochs=None), variant="", **own, **data)
+
+    def theirs(self) -> float:
+        pair, scores = f"{self.large} {self.small}", published.scores()
+        if self.w is not None:
+            return scores["by_w"][f"{pair} {size_label(self.size)} {self.treebank}"][published.WEIGHTS.index(self.w)]
+        curve = scores["by_size"][f"{pair} {self.embedding} {self.method} {self.treebank}"]
+        return curve[published.SIZES.index(self.size)]
+
+
+def _contrasts() -> Iterator[tuple[str, Condition, Condition]]:
+    small = {size: Condition("twittiro", size) for size in published.SIZES}
+    large = {size: Condition("isdt", size) for size in published.SIZES}
+    yield "Tags help TWITTIRÒ, at 1k", replace(small[1000], embedding="word"), small[1000]
+    yield "BERT features help it further", small[1000], replace(small[1000], embedding="word_pos_bert")
+    for size in (1000, 4000, "full"):
+        yield f"Multi-task training helps TWITTIRÒ, at {size_label(size)}", small[size].alone, small[size]
+    for size in (4000, "full"):  # at 1k, the paper's two curves meet
+        unshared = replace(small[size], method="mtl_unshared")
+        yield f"Shared MLPs suit it better, at {size_label(size)}", unshared, small[size]
+    yield "Multi-task training helps ISDT, at 1k", large[1000].alone, large[1000]
+    for size in (8000, "full"):
+        yield f"It hurts ISDT, at {size_label(size)}", large[size].alone, large[size]
+    for name, side in (("ISDT", large), ("TWITTIRÒ", small)):
+        yield f"w = 0.9 does worse than 0.5 for {name}, at 1k", replace(side[1000], w=0.5), replace(side[1000], w=0.9)
+        yield f"w = 0.9 beats no weights for {name}, at full", side["full"], replace(side["full"], w=0.9)
+    yield "w = 0.9 beats ISDT alone, at full", large["full"].alone, replace(large["full"], w=0.9)
+    helped = Condition("partut", "full", small="partut")
+    yield "In one domain too, the small treebank gains: ParTUT, at full", helped.alone, helped
+    for text, size in (("With ParTUT, ISDT gains, at 1k", 1000), ("With ParTUT, ISDT loses, at full", "full")):
+        yield text, large[size].alone, replace(large[size], small="partut")
+    for name, other in (
+        ("PoSTWITA", Condition("postwita", "full", w=0.9, small="postwita")),
+        ("tweeDe", Condition("tweede", "full", w=0.9, large="gsd", small="tweede")),
+    ):
+        yield f"w = 0.9 beats {name} alone, at full", other.alone, other
+
+
+def claims(cells: Sequence[Cell]) -> list[Row]:
+    return [
+        Claim(text, [first.ours(cells)], [second.ours(cells)], second.theirs() - first.theirs()).row()
+        for text, first, second in _contrasts()
+    ]
+
+
+def scores(cells: Sequence[Cell]) -> list[Row]:
+    """Dev LAS, with the published score in parentheses."""
+
+    def row(name: str, *sides: Condition | None) -> Iterator[Row]:
+        found = [side.ours(cells) if side else None for side in sides]
+        if any_cell := next(filter(None, found), None):
+            texts = [
+                f"{cell.las('dev'):.2f} ({side.theirs():.2f})" if side and cell else ""
+                for side, cell in zip(sides, found)
+            ]
+            costs = {"Seeds": str(len(any_cell.scores)), "Core-minutes": minutes(any_cell)}
+            yield {"Training data": name, **dict(zip(("ISDT", "TWITTIRÒ"), texts)), **costs}
+
+    rows: list[Row] = []
+    for embedding in ("word", "word_pos", "word_pos_bert"):
+        name = "TWITTIRÒ" + f", `{embedding}`" * (embedding != "word_pos")
+        rows += row(name, None, Condition("twittiro", 1000, embedding=embedding).alone)
+    for size in published.SIZES:
+        name = f"ISDT {size_label(size)}"
+        both = Condition("isdt", size), Condition("twittiro", size)
+        rows += row(name, both[0].alone, None)
+        rows += row(f"{name} + TWITTIRÒ", *both)
+        if size in (4000, "full"):
+            rows += row(f"{name} + TWITTIRÒ, w = 0.9", *(replace(side, w=0.9) for side in both))
+    return rows

@@ -1,0 +1,30 @@
+"""The papers' own networks, each trained until it stops."""
+
+from collections.abc import Sequence
+
+from treeshift.analysis import published
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find, las_with_interval, minutes, trained_with
+from treeshift.analysis.tidy import Cell
+
+
+def to_their_stop(cells: Sequence[Cell]) -> list[Row]:
+    scores, rows = published.scores(), []
+    network = find(
+        trained_with(cells, name="dakota2021"), method="stl_small", treebank="twittiro", embedding="word_pos"
+    )
+    bert = find(trained_with(cells, name="striebel2024"), treebank="fiction", mu=0.45)
+    for name, cell, split, theirs in (
+        (
+            "`dakota2021`, TWITTIRÒ alone",
+            network,
+            "dev",
+            scores["by_size"]["isdt twittiro word_pos stl_small twittiro"][0],
+        ),
+        ("The same", network, "test", scores["test"]["twittiro word_pos stl_small"]),
+        ("`striebel2024`, fiction, mu = 0.45, fold 0", bert, "test", scores["by_mu"]["fiction"][2]),
+    ):
+        ours = las_with_interval(cell.scores[0], split) if cell else NOT_RUN
+        rows.append(
+            {"Run": name, "Split": split, "Published": f"{theirs:.2f}", "Ours": ours, "Core-minutes": minutes(cell)}
+        )
+    return rows

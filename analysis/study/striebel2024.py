@@ -1,0 +1,100 @@
+"""Our runs beside Striebel et al. 2024, and the test of their gain on folds by document."""
+
+import statistics
+from collections.abc import Sequence
+
+from treeshift.analysis import published
+from treeshift.analysis.bootstrap import Difference, between_groups
+from treeshift.analysis.comparison import best_of
+from treeshift.analysis.study.evidence import NOT_RUN, Claim, Row, find, gain, trained_with, verdict
+from treeshift.analysis.tidy import Cell
+
+_RECIPE = {"name": "fast", "epochs": 6}
+_MUS = (0, 0.1, 0.35, 0.6, 1)
+_EWT = ("answers", "email", "newsgroup", "reviews", "weblog")
+_GUM = ("conversation", "fiction", "interview", "vlog", "whow")
+_GENRES = (*_EWT, *_GUM)
+_LEAKAGE = ("email", "fiction", "conversation")
+
+
+def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = _GENRES) -> list[Cell | None]:
+    shared = {"folds": "authors folds", "variant": "rounds sampler", "mu": mu}
+    return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in genres]
+
+
+def _best(cells: Sequence[Cell], genre: str, split: str) -> Cell | None:
+    curve = [cell for mu in _MUS for cell in _at(cells, mu, [genre]) if cell]
+    return best_of(curve, split) if len(curve) == len(_MUS) else None
+
+
+def _their_gain(genres: Sequence[str]) -> float:
+    entries = (published.scores()["by_mu"][genre] for genre in genres)
+    return statistics.fmean(best - baseline for _, baseline, best in entries)
+
+
+def claims(cells: Sequence[Cell]) -> list[Row]:
+    baseline, theirs = _at(cells, 0.1), _their_gain(_GENRES)
+    chosen, hindsight = ([_best(cells, genre, split) for genre in _GENRES] for split in ("dev", "test"))
+    their_way = Claim("The same, with mu chosen on test, as the paper does", baseline, hindsight, theirs).row()
+    return [
+        Claim("A tuned mu beats the baseline, mu = 0.1", baseline, chosen, theirs).row(),
+        their_way | ({} if their_way["Verdict"] == NOT_RUN else {"Verdict": "none: optimistic"}),
+        Claim("mu = 0.35 beats the baseline", baseline, _at(cells, 0.35)).row(),
+        Claim("The baseline beats the other genres alone, mu = 0", _at(cells, 0), baseline).row(),
+        Claim("mu = 0.35 beats the genre alone, mu = 1", _at(cells, 1), _at(cells, 0.35)).row(),
+        _gum_prefers_more(cells),
+        {"Claim": "mu does not reliably shorten training", "Verdict": NOT_RUN},
+    ]
+
+
+def _gum_prefers_more(cells: Sequence[Cell]) -> Row:
+    def contrast(split: str) -> Difference | None:
+        slopes = [[gain(_at(cells, 0.35, [g]), _at(cells, 0.6, [g]), split) for g in group] for group in (_EWT, _GUM)]
+        if not all(map(all, slopes)):
+            return None
+        return between_groups(*([slope.difference for slope in group if slope] for group in slopes))
+
+    row, dev, test = {"Claim": "GUM gains more than EWT from mu = 0.6 over 0.35"}, contrast("dev"), contrast("test")
+    if not (dev and test):
+        return row | {"Verdict": NOT_RUN}
+    ours = {"Ours, dev": f"{dev.difference:+.2f}", "Ours, test": str(test), "Runs": "10, 10"}
+    return row | ours | {"Verdict": verdict(test)}
+
+
+def genres(cells: Sequence[Cell]) -> list[Row]:
+    """The claim that every genre gains."""
+    rows = []
+    for genre in _GENRES:
+        (baseline,), chosen, theirs = _at(cells, 0.1, [genre]), _best(cells, genre, "dev"), _their_gain([genre])
+        row = {"Genre": genre, "Published gain (mu)": f"{theirs:+.2f} ({published.scores()['by_mu'][genre][0]:g})"}
+        if not (baseline and chosen and (found := gain([baseline], [chosen]))):
+            rows.append(row | {"Verdict": NOT_RUN})
+            continue
+        row |= {"Our baseline": f"{baseline.las('test'):.2f}", "Our mu": f"{chosen.factors.mu:g}"}
+        if chosen is baseline:  # nothing was compared, so there is no interval to judge by
+            rows.append(row | {"Our gain": "none", "Verdict": "the baseline was best on dev"})
+        else:
+            rows.append(row | {"Our gain": str(found), "Verdict": verdict(found, theirs)})
+    return rows
+
+
+def favour(cells: Sequence[Cell]) -> list[Row]:
+    shared = {"treebank": "fiction", "folds": "authors folds", "variant": "rounds (favour=interview) sampler"}
+    favoured = find(trained_with(cells, **_RECIPE), **shared, mu=0.35)
+    return [Claim("mu = 0.35 for interview beats mu = 0", _at(cells, 0, ["fiction"]), [favoured]).row()]
+
+
+def leakage(cells: Sequence[Cell]) -> list[Row]:
+    def at(mu: float, *, leak: bool) -> list[Cell | None]:
+        variant = "paper sampler" + ", test documents in training" * leak
+        shared = {"folds": "document folds", "variant": variant, "mu": mu}
+        return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
+
+    theirs = _their_gain(_LEAKAGE)
+    return [
+        Claim(
+            "With the test documents in training, mu = 0.35 beats 0.1", at(0.1, leak=True), at(0.35, leak=True), theirs
+        ).row(),
+        Claim("Without them, it still does", at(0.1, leak=False), at(0.35, leak=False), theirs).row(),
+        Claim("They raise the baseline's score", at(0.1, leak=False), at(0.1, leak=True)).row(),
+    ]
