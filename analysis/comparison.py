@@ -50,6 +50,7 @@ def gain_over(baseline: Cell | None, cell: Cell | None) -> Difference | None:
 
 def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
     """The highest LAS. Where the cells have finished different folds, each fold's difficulty is taken out."""
+    cells = sorted(cells, key=lambda cell: (cell.factors.w or 0, cell.factors.mu or 0))  # for ties
     if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:
         return max(cells, key=lambda cell: cell.las(split))
 

@@ -1,8 +1,10 @@
 """The study's commands, its verdicts, and its page."""
 
+import copy
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 from support import ROOT, plan
@@ -11,8 +13,9 @@ from treeshift.analysis.bootstrap import Difference, between_groups
 from treeshift.analysis.runs import find_runs
 from treeshift.analysis.study.__main__ import TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
-from treeshift.analysis.study.evidence import Claim, verdict
+from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
 from treeshift.analysis.tidy import cells_of
+from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
 
@@ -40,38 +43,57 @@ def test_the_page_shows_the_committed_results(cells):
 def test_the_page_can_be_filled_from_any_one_run(cells):
     page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
     for cell in (cells[0], cells[-1]):
-        assert "| holds |\n" not in filled(page, [cell])
+        assert filled(page, [cell]).count("not run") > 30
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "published", "expected"),
+    ("low", "high", "direction", "size"),
     [
-        (0.1, 1.5, 1, "holds"),
-        (0.1, 0.5, 1, "holds; smaller"),
-        (-0.1, 1.5, 1, "too noisy to say"),
-        (-2.0, 1.5, 1, "too noisy to say"),
-        (-0.1, 0.9, 1, "too noisy to say; smaller"),
-        (-0.9, 0.5, 1, "does not hold"),
-        (-0.9, 0.5, None, "too noisy to say"),
-        (-0.9, -0.1, None, "does not hold"),
+        (0.1, 1.5, "holds", "consistent"),
+        (0.1, 0.5, "holds", "smaller"),
+        (1.1, 1.5, "holds", "larger"),
+        (-0.1, 1.5, "too noisy to say", "consistent"),
+        (-0.9, 0.5, "too noisy to say", "smaller"),
+        (-2.9, -2.1, "does not hold", "smaller"),
     ],
 )
-def test_verdicts(low, high, published, expected):
-    def found(low, high):
-        return Difference(0, (low + high) / 2, low, high, 1, 1, (1, 1))
-
-    assert verdict(found(low, high), published) == expected
-    assert published is None or verdict(found(-high, -low), -published) == expected
+def test_verdicts_on_a_published_point(low, high, direction, size):
+    for sign in (1, -1):
+        found = Difference(0, sign * (low + high) / 2, *sorted((sign * low, sign * high)), 1, 1, (1, 1))
+        assert (verdict(found, sign), relative_size(found, sign)) == (direction, size)
 
 
 def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(cells):
     both = Condition("twittiro", "full", w=0.9)
     alone, paired = both.alone.ours(cells), both.ours(cells)
-    row = Claim("", [alone], [paired], 2).row()
+    row = judged("", *gains([alone], [paired]))
     assert row["Ours, test"].startswith(f"{paired.las('test') - alone.las('test'):+.2f} [")
-    assert (row["Verdict"], Claim("", [paired], [alone], 5).row()["Verdict"]) == ("holds", "does not hold")
-    assert Claim("", [alone, alone], [paired, None], 5).row()["Verdict"] == "not run"
+    assert (row["Verdict"], judged("", *gains([paired], [alone]))["Verdict"]) == ("holds", "does not hold")
+    assert judged("", *gains([alone, alone], [paired, None]))["Verdict"] == "not run"
     assert (both.alone.theirs(), both.theirs()) == (78.17, 83.76)
+
+
+def test_two_releases_of_a_treebank_are_refused(cells):
+    point = Condition("isdt", "full", w=0.9)
+    run = point.ours(cells).scores[0].run
+    other = copy.deepcopy(run.result)
+    other["settings"]["data"]["large"]["version"] = "another"
+    with pytest.raises(DataError, match="another release"):
+        point.ours(cells_of([run, replace(run, result=other)]))
+
+
+def test_leakage_is_the_difference_between_two_gains(cells):
+    """Four real runs play the four conditions of each genre."""
+    parts = {(False, 0.1): 0, (False, 0.35): 0.1, (True, 0.1): 1, (True, 0.35): 0.35}
+    planted = []
+    for genre in ("email", "fiction", "conversation"):
+        for (leak, mu), source in parts.items():
+            cell = find(cells, treebank="email", folds="authors folds", variant="rounds sampler", mu=source)
+            variant = "paper sampler" + ", test documents in training" * leak
+            factors = replace(cell.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
+            planted.append(replace(cell, factors=factors))
+    leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
+    assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
 
 
 def test_between_groups_of_equal_spread():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from treeshift.analysis import published
 from treeshift.analysis.grouping import size_label
-from treeshift.analysis.study.evidence import Claim, Row, find, minutes, trained_with
+from treeshift.analysis.study.evidence import Row, find, gains, judged, minutes, relative_size, trained_with
 from treeshift.analysis.tidy import Cell
 
 
@@ -68,10 +68,11 @@ def _contrasts() -> Iterator[tuple[str, Condition, Condition]]:
 
 
 def claims(cells: Sequence[Cell]) -> list[Row]:
-    return [
-        Claim(text, [first.ours(cells)], [second.ours(cells)], second.theirs() - first.theirs()).row()
-        for text, first, second in _contrasts()
-    ]
+    rows = []
+    for text, first, second in _contrasts():
+        theirs, (dev, test) = second.theirs() - first.theirs(), gains([first.ours(cells)], [second.ours(cells)])
+        rows.append(judged(text, dev, test, theirs) | {"Size, on dev": relative_size(dev, theirs) if dev else ""})
+    return rows
 
 
 def scores(cells: Sequence[Cell]) -> list[Row]:

@@ -1,7 +1,6 @@
 """A published claim set against our runs, and the rule that gives its verdict."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,20 +24,33 @@ def trained_with(cells: Iterable[Cell], **recipe: Any) -> list[Cell]:
 
 
 def find(cells: Iterable[Cell], **factors: Any) -> Cell | None:
-    found = [cell for cell in cells if all(getattr(cell.factors, key) == value for key, value in factors.items())]
+    """Data is matched by name, so that two versions of a treebank are an error, not an empty row."""
+
+    def value(cell: Cell, key: str) -> Any:
+        label = getattr(cell.factors, key)
+        return label.partition(" (")[0] if label and key in ("large", "small", "folds") else label
+
+    found = [cell for cell in cells if all(value(cell, key) == wanted for key, wanted in factors.items())]
     if len(found) > 1:
-        raise DataError(f"{len(found)} conditions fit {factors}, where the study has one.")
+        raise DataError(
+            f"{len(found)} conditions fit {factors}, where the study has one. "
+            "Runs on another release of a treebank, or with other settings, belong in another export."
+        )
     return found[0] if found else None
 
 
-def verdict(found: Difference, published: float | None = None) -> str:
-    """On the claim that the difference has the sign of `published`, or is positive if there is none."""
-    sign = -1 if published is not None and published < 0 else 1
-    low, high = sorted((sign * found.low, sign * found.high))
-    smaller = published is not None and high < abs(published)
-    if high < 0 or (smaller and sign * found.difference <= 0):
-        return "does not hold"
-    return ("holds" if low > 0 else "too noisy to say") + "; smaller" * smaller
+def verdict(found: Difference, claimed: float = 1) -> str:
+    """On the claim that the difference has the sign of `claimed`."""
+    if found.low <= 0 <= found.high:
+        return "too noisy to say"
+    return "holds" if found.difference * claimed > 0 else "does not hold"
+
+
+def relative_size(found: Difference, published: float) -> str:
+    """Our effect against the published one, both measured in the claimed direction."""
+    if found.low <= published <= found.high:
+        return "consistent"
+    return "larger" if (found.difference - published) * published > 0 else "smaller"
 
 
 def gain(first: Sequence[Cell | None], second: Sequence[Cell | None], split: str = "test") -> Difference | None:
@@ -50,26 +62,17 @@ def gain(first: Sequence[Cell | None], second: Sequence[Cell | None], split: str
     return compare(before, after, split, unit=unit_for(sides[0][0]))
 
 
-@dataclass(frozen=True)
-class Claim:
-    """That `second` minus `first` has the sign of `published`; or is positive, where the paper gives no number."""
+def judged(claim: str, dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
+    """The claim is that the difference has the sign of `published`; or is positive, if the paper gives no number."""
+    row = {"Claim": claim, "Published": "" if published is None else f"{published:+.2f}"}
+    if not (dev and test):
+        return row | {"Verdict": NOT_RUN}
+    ours = {"Ours, dev": f"{dev.difference:+.2f}", "Ours, test": str(test), "Runs": "{}, {}".format(*test.runs)}
+    return row | ours | {"Verdict": verdict(test, published or 1)}
 
-    text: str
-    first: Sequence[Cell | None]
-    second: Sequence[Cell | None]
-    published: float | None = None
 
-    def row(self) -> Row:
-        row = {"Claim": self.text, "Published": "" if self.published is None else f"{self.published:+.2f}"}
-        dev, test = (gain(self.first, self.second, split) for split in ("dev", "test"))
-        if not (dev and test):
-            return row | {"Ours, dev": "", "Ours, test": "", "Runs": "", "Verdict": NOT_RUN}
-        return row | {
-            "Ours, dev": f"{dev.difference:+.2f}",
-            "Ours, test": str(test),
-            "Runs": "{}, {}".format(*test.runs),
-            "Verdict": verdict(test, self.published),
-        }
+def gains(first: Sequence[Cell | None], second: Sequence[Cell | None]) -> tuple[Difference | None, Difference | None]:
+    return gain(first, second, "dev"), gain(first, second, "test")
 
 
 def las_with_interval(score: Score, split: str) -> str:

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 
 from treeshift.analysis.comparison import gain_over
-from treeshift.analysis.grouping import SETTING, groups_of
-from treeshift.analysis.study.evidence import Row, find
+from treeshift.analysis.grouping import SETTING, Group, groups_of
+from treeshift.analysis.study.evidence import Row, find, trained_with
 from treeshift.analysis.tidy import Cell
 from treeshift.analysis.views.methods import contenders
 
 
 def ranking(cells: Sequence[Cell]) -> list[Row]:
-    """In the setting where the most methods have run."""
-    setting = max(groups_of(cells, SETTING), key=lambda group: len({cell.factors.approach for cell in group.cells}))
+    trial = trained_with(cells, name="fast", epochs=10)
+    settings = [group for group in groups_of(trial, SETTING) if group.shared["size"] == 500]
+    return [row for setting in settings for row in _rows(setting)]
+
+
+def _rows(setting: Group) -> list[Row]:
     baseline = find(setting.cells, role="small", approach="mtl_shared", w=None)
     return [
         {

@@ -2,11 +2,12 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treeshift.analysis import published
 from treeshift.analysis.bootstrap import Difference, between_groups
 from treeshift.analysis.comparison import best_of
-from treeshift.analysis.study.evidence import NOT_RUN, Claim, Row, find, gain, trained_with, verdict
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, judged, trained_with, verdict
 from treeshift.analysis.tidy import Cell
 
 _RECIPE = {"name": "fast", "epochs": 6}
@@ -35,30 +36,26 @@ def _their_gain(genres: Sequence[str]) -> float:
 def claims(cells: Sequence[Cell]) -> list[Row]:
     baseline, theirs = _at(cells, 0.1), _their_gain(_GENRES)
     chosen, hindsight = ([_best(cells, genre, split) for genre in _GENRES] for split in ("dev", "test"))
-    their_way = Claim("The same, with mu chosen on test, as the paper does", baseline, hindsight, theirs).row()
+    their_way = judged("The same, with mu chosen on test, as the paper does", *gains(baseline, hindsight), theirs)
     return [
-        Claim("A tuned mu beats the baseline, mu = 0.1", baseline, chosen, theirs).row(),
-        their_way | ({} if their_way["Verdict"] == NOT_RUN else {"Verdict": "none: optimistic"}),
-        Claim("mu = 0.35 beats the baseline", baseline, _at(cells, 0.35)).row(),
-        Claim("The baseline beats the other genres alone, mu = 0", _at(cells, 0), baseline).row(),
-        Claim("mu = 0.35 beats the genre alone, mu = 1", _at(cells, 1), _at(cells, 0.35)).row(),
-        _gum_prefers_more(cells),
-        {"Claim": "mu does not reliably shorten training", "Verdict": NOT_RUN},
+        judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(baseline, chosen)),
+        their_way | ({} if their_way["Verdict"] == NOT_RUN else {"Verdict": "none: it is optimistic"}),
+        judged("mu = 0.35 beats the baseline", *gains(baseline, _at(cells, 0.35))),
+        judged("The baseline beats the other genres alone, mu = 0", *gains(_at(cells, 0), baseline)),
+        judged("mu = 0.35 beats the genre alone, mu = 1", *gains(_at(cells, 1), _at(cells, 0.35))),
+        judged(
+            "GUM gains more than EWT from mu = 0.6 over 0.35", _gum_over_ewt(cells, "dev"), _gum_over_ewt(cells, "test")
+        ),
+        judged("mu does not reliably shorten training", None, None),
     ]
 
 
-def _gum_prefers_more(cells: Sequence[Cell]) -> Row:
-    def contrast(split: str) -> Difference | None:
-        slopes = [[gain(_at(cells, 0.35, [g]), _at(cells, 0.6, [g]), split) for g in group] for group in (_EWT, _GUM)]
-        if not all(map(all, slopes)):
-            return None
-        return between_groups(*([slope.difference for slope in group if slope] for group in slopes))
-
-    row, dev, test = {"Claim": "GUM gains more than EWT from mu = 0.6 over 0.35"}, contrast("dev"), contrast("test")
-    if not (dev and test):
-        return row | {"Verdict": NOT_RUN}
-    ours = {"Ours, dev": f"{dev.difference:+.2f}", "Ours, test": str(test), "Runs": "10, 10"}
-    return row | ours | {"Verdict": verdict(test)}
+def _gum_over_ewt(cells: Sequence[Cell], split: str) -> Difference | None:
+    slopes = [[gain(_at(cells, 0.35, [g]), _at(cells, 0.6, [g]), split) for g in group] for group in (_EWT, _GUM)]
+    if not all(map(all, slopes)):
+        return None
+    found = between_groups(*([slope.difference for slope in group if slope] for group in slopes))
+    return replace(found, runs=(2 * len(_EWT), 2 * len(_GUM)))
 
 
 def genres(cells: Sequence[Cell]) -> list[Row]:
@@ -72,16 +69,16 @@ def genres(cells: Sequence[Cell]) -> list[Row]:
             continue
         row |= {"Our baseline": f"{baseline.las('test'):.2f}", "Our mu": f"{chosen.factors.mu:g}"}
         if chosen is baseline:  # nothing was compared, so there is no interval to judge by
-            rows.append(row | {"Our gain": "none", "Verdict": "the baseline was best on dev"})
+            rows.append(row | {"Our gain": "none", "Verdict": "no mu beat the baseline on dev"})
         else:
-            rows.append(row | {"Our gain": str(found), "Verdict": verdict(found, theirs)})
+            rows.append(row | {"Our gain": str(found), "Verdict": verdict(found)})
     return rows
 
 
 def favour(cells: Sequence[Cell]) -> list[Row]:
     shared = {"treebank": "fiction", "folds": "authors folds", "variant": "rounds (favour=interview) sampler"}
     favoured = find(trained_with(cells, **_RECIPE), **shared, mu=0.35)
-    return [Claim("mu = 0.35 for interview beats mu = 0", _at(cells, 0, ["fiction"]), [favoured]).row()]
+    return [judged("mu = 0.35 for interview beats mu = 0", *gains(_at(cells, 0, ["fiction"]), [favoured]))]
 
 
 def leakage(cells: Sequence[Cell]) -> list[Row]:
@@ -90,11 +87,16 @@ def leakage(cells: Sequence[Cell]) -> list[Row]:
         shared = {"folds": "document folds", "variant": variant, "mu": mu}
         return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
 
-    theirs = _their_gain(_LEAKAGE)
+    (clean, clean_mu), (leaky, leaky_mu) = ((at(0.1, leak=leak), at(0.35, leak=leak)) for leak in (False, True))
+    # Each side is the mean of two conditions, so their difference is half of that between the two gains.
+    between = (half and _doubled(half) for half in gains([*leaky, *clean_mu], [*leaky_mu, *clean]))
     return [
-        Claim(
-            "With the test documents in training, mu = 0.35 beats 0.1", at(0.1, leak=True), at(0.35, leak=True), theirs
-        ).row(),
-        Claim("Without them, it still does", at(0.1, leak=False), at(0.35, leak=False), theirs).row(),
-        Claim("They raise the baseline's score", at(0.1, leak=False), at(0.1, leak=True)).row(),
+        judged("With the test documents in training, mu = 0.35 beats 0.1", *gains(leaky, leaky_mu)),
+        judged("Without them, it still does", *gains(clean, clean_mu)),
+        judged("The gain is larger with them", next(between), next(between)),
+        judged("They raise the baseline's score", *gains(clean, leaky)),
     ]
+
+
+def _doubled(half: Difference) -> Difference:
+    return replace(half, first=2 * half.first, second=2 * half.second, low=2 * half.low, high=2 * half.high)
