@@ -86,17 +86,23 @@ class Table(Artifact):
         return "\n".join([f"## {escaping.markdown(self.title)}", "", *body, "", notes]) + "\n"
 
     def latex(self) -> str:
-        def line(values: Iterable[str]) -> str:
-            return " & ".join(map(escaping.latex, values)) + r" \\"
-
         numeric = [any(isinstance(row.get(key), float | int | Difference) for row in self.rows) for key in self.columns]
+
+        def line(values: Iterable[str]) -> str:
+            return " & ".join(values) + r" \\"
+
+        header = line(map(escaping.latex, self.columns))
+        body = [
+            line(escaping.latex(text).replace("-", "$-$" if number else "-") for text, number in zip(row, numeric))
+            for row in self.text()
+        ]
         return "\n".join(
             [
                 r"% Needs \usepackage{booktabs,adjustbox}",
                 r"\begin{table*}\centering",
                 r"\begin{adjustbox}{max width=\textwidth}",
                 r"\begin{tabular}{" + "".join("lr"[right] for right in numeric) + "}",
-                *(r"\toprule", line(self.columns), r"\midrule", *map(line, self.text()), r"\bottomrule"),
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}",
                 r"\end{adjustbox}",
                 r"\caption{" + escaping.latex(" ".join([self.title + ".", *self.notes])) + "}",

@@ -36,4 +36,4 @@ def from_csv_text(text: str) -> str:
 
 
 def file_stem(text: str) -> str:
-    return re.sub(r"[^\w.+-]+", "_", text).strip("_.")[:150]
+    return re.sub(r"[^\w.+-]+", "_", text).replace("_-", "-").strip("_.")[:150]

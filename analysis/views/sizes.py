@@ -65,9 +65,9 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
     others = sorted({cell.factors.approach for cell in cells} - _KNOWN.keys())
     rows, missing = [], []
     for axes, (name, panel) in zip(all_axes, panels.items()):
-        rows += _panel(axes, panel, axis, others, options, by_role=kind == "pairs")
-        axes.set_title(name)
         scope = panel.cells if kind == "pairs" else cells
+        rows += _panel(axes, panel, axis, sizes_of(scope, axis), others, options, by_role=kind == "pairs")
+        axes.set_title(name)
         sized = {c.factors.approach for c in scope if getattr(c.factors, axis) is not None}
         found = {(c.factors.approach, getattr(c.factors, axis)): c for c in panel.cells}
         missing += [f"{name}: {gap}" for gap in gaps({"method": sorted(sized), axis: sizes_of(scope, axis)}, found)]
@@ -79,9 +79,9 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
 
 
 def _panel(
-    axes: Axes, panel: Group, axis: str, others: list[str], options: Options, *, by_role: bool
+    axes: Axes, panel: Group, axis: str, sizes: list[Any], others: list[str], options: Options, *, by_role: bool
 ) -> list[dict[str, Any]]:
-    sizes, rows = sizes_of(panel.cells, axis) or ["any"], []
+    rows = []
     lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
     for (role, treebank, approach), line in sorted(lines.items()):
         name, style = _KNOWN.get(approach) or (approach, drawing.nth_style(others.index(approach)))
