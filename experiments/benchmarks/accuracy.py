@@ -58,7 +58,7 @@ def run(options: Namespace, folder: Path) -> None:
     def quantised() -> Iterator[Row]:
         model = options.model
         if model is None:
-            timed([*TRAIN, *_PAPER, "max_updates=960", f"out_dir={folder / 'runs'}"])
+            timed([*TRAIN, *_PAPER, "max_updates=992", f"out_dir={folder / 'runs'}"])
             model = next((folder / "runs").iterdir())
         for treebank in ("twittiro", "postwita", "isdt"):
             source = plain_copy(folder, treebank, "dev")
