@@ -103,6 +103,19 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
     return list(notes)
 
 
+def timing_caveats(cells: Iterable[Cell]) -> list[str]:
+    """A sweep can move between machines, and its times then compare the machines as well as the methods."""
+
+    def label(hardware: dict[str, Any]) -> str:
+        if hardware["device"] != "cpu":
+            return hardware["device"]
+        name = " ".join(filter(None, (hardware["processor"], hardware.get("instructions"))))
+        return name if hardware["threads"] == 1 else f"{name}, {hardware['threads']} threads"
+
+    kinds = sorted({label(score.run.result["hardware"]) for cell in cells for score in cell.scores})
+    return [f"Timed on different hardware, so compare minutes loosely: {'; '.join(kinds)}."] if kinds[1:] else []
+
+
 def run_counts(cells: Iterable[Cell]) -> str:
     counts = {len(cell.scores) for cell in cells}
     if max(counts) == 1:

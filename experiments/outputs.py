@@ -108,6 +108,7 @@ def describe_run(spec: RunSpec, trainer: Trainer, resumed_from: int) -> dict[str
         "hardware": {
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
             "processor": machine.processor(),
+            "instructions": torch.backends.cpu.get_cpu_capability(),  # virtual machines hide the processor's model
             "threads": torch.get_num_threads(),
             "system": sys.platform,
         },

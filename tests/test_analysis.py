@@ -78,6 +78,17 @@ def test_figures_carry_their_caveats_and_baselines(runs):
     assert {f"{NASTY}: source only", f"{NASTY}: single-task", "prose: shared MLPs"} <= set(labels)
 
 
+def test_minutes_from_different_machines_are_flagged(runs, tmp_path):
+    def warnings(folder):
+        table = next(found for found in artifacts(folder) if found.kind == "methods")
+        return [note for note in table.notes if "different hardware" in note]
+
+    copy = shutil.copytree(runs, tmp_path / "runs")
+    edit(next(copy.glob("*-mu0.2-*")), lambda outcome: outcome["hardware"].update(instructions="SVE512"))
+    (warning,) = warnings(copy)
+    assert "SVE512" in warning and not warnings(runs)
+
+
 def test_runs_that_differ_are_never_averaged(tmp_path):
     for change in ("seed=1", "seed=2", "recipe.lr=0.01", "max_updates=10", "embedding.tags=upos", "subset=random"):
         sweep(tmp_path, *TINY, "method=stl_small", change)

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullFormatter
 from treeshift.analysis import drawing
 from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
 from treeshift.analysis.comparison import best_of, gain_over
-from treeshift.analysis.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by
+from treeshift.analysis.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
 from treeshift.analysis.tidy import Cell
 from treeshift.analysis.views.weights import single_task
 
@@ -63,6 +63,7 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
         notes = [
             f"LAS on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are core-minutes "
             "(wall-clock if any run used a GPU), for one run of each w or mu tried.",
+            *timing_caveats(setting.cells),
             *caveats(setting.cells),
         ]
         table = Table("methods", setting.title, "Methods", notes, rows)
