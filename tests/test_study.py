@@ -73,6 +73,11 @@ def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(cells):
     assert (both.alone.theirs(), both.theirs()) == (78.17, 83.76)
 
 
+def test_the_test_scores_are_from_test(cells):
+    weighted = TABLES["dakota2021 test"](cells)[-1]
+    assert weighted["ISDT"] == f"{Condition('isdt', 'full', w=0.9).ours(cells).las('test'):.2f} (92.07)"
+
+
 def test_two_releases_of_a_treebank_are_refused(cells):
     point = Condition("isdt", "full", w=0.9)
     run = point.ours(cells).scores[0].run

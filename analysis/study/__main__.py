@@ -14,6 +14,7 @@ from treeshift.parser.files import write_text
 TABLES = {
     "dakota2021 claims": dakota2021.claims,
     "dakota2021 scores": dakota2021.scores,
+    "dakota2021 test": dakota2021.table4,
     "striebel2024 claims": striebel2024.claims,
     "striebel2024 genres": striebel2024.genres,
     "favour": striebel2024.favour,

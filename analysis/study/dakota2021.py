@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from treeshift.analysis import published
 from treeshift.analysis.grouping import size_label
-from treeshift.analysis.study.evidence import Row, find, gains, judged, minutes, relative_size, trained_with
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged, minutes, relative_size, trained_with
 from treeshift.analysis.tidy import Cell
+
+_NAMES = {"isdt": "ISDT", "twittiro": "TWITTIRÒ"}
 
 
 @dataclass(frozen=True)
@@ -75,27 +77,46 @@ def claims(cells: Sequence[Cell]) -> list[Row]:
     return rows
 
 
+def _beside(cell: Cell | None, split: str, theirs: float) -> str:
+    return f"{cell.las(split):.2f} ({theirs:.2f})" if cell else NOT_RUN
+
+
+def table4(cells: Sequence[Cell]) -> list[Row]:
+    """Test LAS at full size. The paper chose a w for each treebank; ours lies between the two."""
+
+    def text(side: Condition) -> str:
+        key = f"{side.treebank} {side.embedding} {side.method if side.w is None else 'weighted'}"
+        return _beside(side.ours(cells), "test", published.scores()["test"][key])
+
+    both = [Condition(treebank, "full") for treebank in _NAMES]
+    return [
+        {"Training": name} | {_NAMES[side.treebank]: text(side) for side in sides}
+        for name, sides in (
+            ("Single-task", [side.alone for side in both]),
+            ("Multi-task", both),
+            ("Multi-task, w = 0.9", [replace(side, w=0.9) for side in both]),
+        )
+    ]
+
+
 def scores(cells: Sequence[Cell]) -> list[Row]:
     """Dev LAS, with the published score in parentheses."""
 
-    def row(name: str, *sides: Condition | None) -> Iterator[Row]:
-        found = [side.ours(cells) if side else None for side in sides]
-        if any_cell := next(filter(None, found), None):
-            texts = [
-                f"{cell.las('dev'):.2f} ({side.theirs():.2f})" if side and cell else ""
-                for side, cell in zip(sides, found)
-            ]
-            costs = {"Seeds": str(len(any_cell.scores)), "Core-minutes": minutes(any_cell)}
-            yield {"Training data": name, **dict(zip(("ISDT", "TWITTIRÒ"), texts)), **costs}
+    def row(name: str, *sides: Condition) -> Iterator[Row]:
+        found = [(side, cell) for side in sides if (cell := side.ours(cells))]
+        if found:
+            texts = {_NAMES[side.treebank]: _beside(cell, "dev", side.theirs()) for side, cell in found}
+            costs = {"Seeds": str(len(found[0][1].scores)), "Core-minutes": minutes(found[0][1])}
+            yield {"Training data": name} | dict.fromkeys(_NAMES.values(), "") | texts | costs
 
     rows: list[Row] = []
     for embedding in ("word", "word_pos", "word_pos_bert"):
         name = "TWITTIRÒ" + f", `{embedding}`" * (embedding != "word_pos")
-        rows += row(name, None, Condition("twittiro", 1000, embedding=embedding).alone)
+        rows += row(name, Condition("twittiro", 1000, embedding=embedding).alone)
     for size in published.SIZES:
         name = f"ISDT {size_label(size)}"
         both = Condition("isdt", size), Condition("twittiro", size)
-        rows += row(name, both[0].alone, None)
+        rows += row(name, both[0].alone)
         rows += row(f"{name} + TWITTIRÒ", *both)
         if size in (4000, "full"):
             rows += row(f"{name} + TWITTIRÒ, w = 0.9", *(replace(side, w=0.9) for side in both))
