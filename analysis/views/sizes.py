@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from matplotlib.axes import Axes
+from mpl_toolkits.axes_grid1 import make_axes_locatable
 
 from treeshift.analysis import drawing, published
 from treeshift.analysis.artifacts import Options, Plot
@@ -60,6 +61,7 @@ def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:
 
 def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis: str, options: Options) -> Plot:
     figure, all_axes = drawing.panels(len(panels), 3)
+    figure.set_figheight(1.25 * figure.get_figheight())  # two treebanks' curves, whose gaps are small
     panels = {name: replace(panel, cells=_curves_only(panel.cells, axis)) for name, panel in panels.items()}
     cells = [cell for panel in panels.values() for cell in panel.cells]
     others = sorted({cell.factors.approach for cell in cells} - _KNOWN.keys())
@@ -72,6 +74,8 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
         found = {(c.factors.approach, getattr(c.factors, axis)): c for c in panel.cells}
         missing += [f"{name}: {gap}" for gap in gaps({"method": sorted(sized), axis: sizes_of(scope, axis)}, found)]
     notes = [f"{run_counts(cells)}; bars span the lowest to the highest.", *caveats(cells)]
+    if len(figure.axes) > len(panels):
+        notes.append("The source-only strip has its own scale.")
     if any(row["split"] == "published dev" for row in rows):
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
     drawing.finish(figure, f"{heading}: {group.title}", notes)
@@ -83,19 +87,21 @@ def _panel(
 ) -> list[dict[str, Any]]:
     rows = []
     lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
+    strip = _strip_below(axes, panel.cells, options.split)
     for (role, treebank, approach), line in sorted(lines.items()):
         name, style = _KNOWN.get(approach) or (approach, drawing.nth_style(others.index(approach)))
         style = {**style, "linestyle": {"large": "-", "small": "--"}.get(role, "-.")}
         if role == "small":
             style["markerfacecolor"] = "white"
-        if role == "small" and approach == "stl_large":
+        if _source_only(line[0]):
             name, style = "source only", {**style, "color": drawing.GREY, "marker": "D", "linestyle": ":"}
         # A baseline that ignores this axis is the same at every size.
         at = {size: c for c in line for size in sizes if getattr(c.factors, axis) in (size, None)}
         shown = [size for size in sizes if size in at]
         label = f" {role if by_role else treebank}: {name}"
+        place = strip if _source_only(line[0]) else axes
         drawing.curve(
-            axes, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style
+            place, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style
         )
         rows += [{**asdict(cell.factors), **cell.spread(options.split)} for cell in line]
         if options.published and axis == "size" and options.split == "dev":
@@ -104,8 +110,25 @@ def _panel(
             axes.plot([sizes.index(size) for size in theirs], list(theirs.values()), **style, alpha=0.3, linewidth=3)
             base = asdict(line[0].factors)
             rows += [{**base, "size": size, "split": "published dev", "las": las} for size, las in theirs.items()]
-    axes.set_xticks(range(len(sizes)), map(size_label, sizes))
-    axes.set_xlim(-0.3, len(sizes) - 0.7)
+    strip.set_xticks(range(len(sizes)), map(size_label, sizes))
+    strip.set_xlim(-0.3, len(sizes) - 0.7)
     varied = panel.shared["large" if axis == "size" else "small"] or "the large treebank"
-    axes.set(xlabel=f"training sentences of {varied}", ylabel=f"{options.split} LAS")
+    strip.set_xlabel(f"training sentences of {varied}")
+    axes.set_ylabel(f"{options.split} LAS")
     return rows
+
+
+def _source_only(cell: Cell) -> bool:
+    return (cell.factors.role, cell.factors.approach) == ("small", "stl_large")
+
+
+def _strip_below(axes: Axes, cells: list[Cell], split: str) -> Axes:
+    """Where the source-only baseline goes: on a scale of its own if it would squash the other curves."""
+    low, rest = ([cell.las(split) for cell in cells if _source_only(cell) == wanted] for wanted in (True, False))
+    if not (low and rest and max(low) < min(rest)):
+        return axes
+    strip = make_axes_locatable(axes).append_axes("bottom", size="20%", pad=0.12, sharex=axes)
+    strip.margins(y=0.25)
+    strip.locator_params(axis="y", nbins=3)
+    axes.tick_params(bottom=False, labelbottom=False)
+    return strip
