@@ -35,6 +35,12 @@ def _parser() -> argparse.ArgumentParser:
         add("folders", nargs="+", type=Path, metavar="DIR", help="searched for runs and exports")
         add("-o", "--output", type=Path, default=Path(output), help=f"default: {output}")
         add("--split", choices=("dev", "test"), default="dev", help="of the size and w curves (default: dev)")
+        add(
+            "--only",
+            action="append",
+            metavar="FILTER",
+            help="just the runs that match, as in 'embedding=word size=1000', and their baselines; repeat to add more",
+        )
         add("--published", action="store_true", help="overlay the papers' scores")
 
     add = command("data", "data.fetch", "Download and check treebanks. See also `data check` and `data similar`.")

@@ -78,6 +78,30 @@ def test_figures_carry_their_caveats_and_baselines(runs):
     assert {f"{NASTY}: source only", f"{NASTY}: single-task", "prose: shared MLPs"} <= set(labels)
 
 
+def test_a_filter_keeps_its_runs_and_their_baselines(runs, tmp_path):
+    command("treeshift", "figures", runs, "--only", "w=0.9", "--only", "method=pooled mu=0.2", "-o", tmp_path)
+    table = rows(tmp_path / "runs.csv")
+    assert {(row["method"], row["w"], row["mu"]) for row in table} == {
+        ("mtl_shared", "0.9", ""),
+        ("pooled", "", "0.2"),
+        ("stl_small", "", ""),
+        ("stl_large", "", ""),
+    }
+    assert ({row["size"] for row in table}, {row["small_size"] for row in table}) == ({"80", ""}, {"40", ""})
+    for text, complaint in (("w=0.8", "No finished run matches w=0.8"), ("colour=red", "The keys are")):
+        assert complaint in command("treeshift", "report", runs, "--only", text, cwd=tmp_path, fails=True).stderr
+
+
+@pytest.mark.parametrize(("las", "scales"), [(0, 2), (100, 1)])
+def test_a_distant_source_only_baseline_has_its_own_scale(runs, tmp_path, las, scales):
+    copy = shutil.copytree(runs, tmp_path / "runs")
+    for run in copy.glob("*-stl_large-*"):
+        edit(run, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=las))
+    plot = next(found for found in artifacts(copy) if found.kind == "sizes")
+    assert len(plot.figure.axes) == scales == 1 + any("own scale" in note for note in plot.notes)
+    assert f" {NASTY}: source only" in plot.figure.axes[-1].get_legend_handles_labels()[1]
+
+
 def test_minutes_from_different_machines_are_flagged(runs, tmp_path):
     def warnings(folder):
         table = next(found for found in artifacts(folder) if found.kind == "methods")

@@ -3,17 +3,16 @@
 import glob
 import json
 from argparse import Namespace
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 
 from treeshift.analysis.comparison import compare, unit_for
+from treeshift.analysis.filters import KEYS, matching
 from treeshift.analysis.grouping import split_by
 from treeshift.analysis.runs import Run, find_runs
-from treeshift.analysis.tidy import Cell, Factors, cells_of
+from treeshift.analysis.tidy import Cell, cells_of
 from treeshift.experiments.display import print_table
 from treeshift.parser.errors import DataError, SettingsError
-
-_KEYS = [field.name for field in fields(Factors)]
 
 
 def _by_path(pattern: str) -> list[Cell]:
@@ -22,26 +21,9 @@ def _by_path(pattern: str) -> list[Cell]:
     return cells_of(runs)
 
 
-def _matches(value: object, wanted: str) -> bool:
-    try:
-        return float(wanted) == value
-    except ValueError:
-        text = "null" if value in (None, "") else str(value)
-        return wanted in (text, text.partition(" ")[0])
-
-
-def _by_filter(cells: list[Cell], text: str) -> list[Cell]:
-    for term in text.replace(",", " ").split():
-        key, _, wanted = term.partition("=")
-        if key not in _KEYS:
-            raise SettingsError(f"Cannot filter by {key!r}. The keys are: {', '.join(_KEYS)}.")
-        cells = [cell for cell in cells if _matches(getattr(cell.factors, key), wanted)]
-    return cells
-
-
 def _only(cells: list[Cell], name: str) -> Cell:
     if len(cells) > 1:
-        differing = [key for key in _KEYS if len({getattr(cell.factors, key) for cell in cells}) > 1]
+        differing = [key for key in KEYS if len({getattr(cell.factors, key) for cell in cells}) > 1]
         raise SettingsError(
             f"The runs of {name} differ in {', '.join(differing)}, not only in seed or fold. "
             "Narrow them with a glob, or with --in DIR and filters such as 'method=mtl_shared w=0.9'."
@@ -54,7 +36,7 @@ def run(options: Namespace) -> None:
     pool = cells_of(find_runs(options.within).runs) if options.within else None
     sides = []
     for name in names:
-        cells = _by_path(name) if pool is None else _by_filter(pool, name)
+        cells = _by_path(name) if pool is None else matching(pool, name)
         if not cells:
             raise DataError(f"No finished run matches {name}.")
         sides.append(split_by(cells, lambda cell: cell.factors.treebank))

@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from dataclasses import replace
 
 from treeshift.analysis.artifacts import Options
 from treeshift.analysis.runs import Found, find_runs
@@ -22,10 +23,17 @@ def _finished(options: Namespace) -> Found:
     return found
 
 
+def _chosen(options: Namespace) -> Found:
+    from treeshift.analysis.filters import only
+
+    found = _finished(options)
+    return replace(found, runs=only(found.runs, options.only)) if options.only else found
+
+
 def figures(options: Namespace) -> None:
     from treeshift.analysis.figures import write_figures
 
-    found = _finished(options)
+    found = _chosen(options)
     written, notes = write_figures(found, options.output, Options(options.split, options.published))
     for note in notes[:_MOST_NOTES]:
         log.info("%s", note)
@@ -40,7 +48,7 @@ def figures(options: Namespace) -> None:
 def report(options: Namespace) -> None:
     from treeshift.analysis.report import render
 
-    write_text(options.output, render(_finished(options), Options(options.split, options.published)))
+    write_text(options.output, render(_chosen(options), Options(options.split, options.published)))
     print(options.output)
 
 
