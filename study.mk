@@ -17,12 +17,17 @@ $(BIN)/python -m treeshift.analysis.study docs/results docs/reproduction.md
 endef
 PARTS := $(addprefix study-,curves mu w partut methods leakage network bert)
 
-.PHONY: study study-export $(PARTS)
+.PHONY: study study-export study-figure $(PARTS)
 
 study: $(PARTS) ## Train what docs/results lacks of the study (over 20 core-hours in all)
 
 study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
 	$(EXPORT)
+
+study-figure: $(READY) ## Redraw the README's figure from docs/results
+	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos w=null variant=null' \
+	  --published -o $(FIGURES)/readme
+	cp $(FIGURES)/readme/sizes-*.png docs/curves.png
 
 study-curves: $(READY)
 	$(CURVES) embedding=word_pos size=1000,4000
