@@ -9,12 +9,15 @@ from dataclasses import replace
 import pytest
 from support import ROOT, plan
 
+from treeshift.analysis.artifacts import Options
 from treeshift.analysis.bootstrap import Difference, between_groups
+from treeshift.analysis.filters import matching
 from treeshift.analysis.runs import find_runs
 from treeshift.analysis.study.__main__ import TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
 from treeshift.analysis.tidy import cells_of
+from treeshift.analysis.views import sampling
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
@@ -99,6 +102,16 @@ def test_leakage_is_the_difference_between_two_gains(cells):
             planted.append(replace(cell, factors=factors))
     leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
     assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
+
+
+def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
+    """Real genres differ in length, so their mean is not their pooled score."""
+    genres = matching(cells, "folds=authors method=pooled")
+    rows = next(found for found in sampling.build(genres, Options()) if len(found.rows) == 12).rows
+    assert [row["domain"] for row in rows[-2:]] == ["mean of domains", "all their words"]
+    for row in (row for row in rows if row.get("gain")):
+        assert row["gain"].difference == pytest.approx(row["LAS"] - row["baseline"], abs=1e-3)
+    assert abs(rows[-1]["LAS"] - rows[-2]["LAS"]) > 0.01
 
 
 def test_between_groups_of_equal_spread():

@@ -81,6 +81,8 @@ def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
     figure, all_axes = drawing.panels(len(views), 4 if len(views) > 6 else 2 if len(views) == 4 else 3)
     rows = [row for axes, view in zip(all_axes, views.items()) for row in _panel(axes, *view, options)]
     notes = [f"{run_counts(group.cells)}. Bars: the 95% interval of the difference from the baseline."]
+    if len(views) > len(curves):
+        notes.append("The mean's bars take their width from the difference over all words.")
     if not all(curve.baseline for curve in curves):
         notes.append("Where there is no baseline (a run without mu), bars span the lowest run to the highest.")
     notes += caveats(group.cells)
@@ -161,7 +163,9 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
         lengths.append({"domain": curve.name, "mu": float(chosen.factors.mu or 0), **_lengths(baseline, chosen)})
     if len(curves) > 1 and all(curve.baseline for curve in curves):
         means = {key: statistics.fmean(row[key] for row in scores) for key in ("baseline", "LAS", "its LAS")}  # type: ignore[misc]
-        scores.append({"domain": "mean", **means, "gain": _gain([(c.baseline, c.best("dev")) for c in curves])})
+        scores.append({"domain": "mean of domains", **means})  # the paper's average
+        if gain := _gain([(curve.baseline, curve.best("dev")) for curve in curves]):
+            scores.append({"domain": "all their words", "baseline": gain.first, "LAS": gain.second, "gain": gain})
     notes = ["Test LAS, pooled over the words of the folds. Striebel et al. 2024 choose mu on test."]
     if any(len({score.fold for score in cell.scores}) > 1 for cell in group.cells):
         notes.append("One fold's dev sentences are another's test sentences, parsed there by another model.")
