@@ -14,7 +14,7 @@ from treeshift.experiments.data.caches import cache_root
 from treeshift.experiments.hub import model_identity
 from treeshift.experiments.schema import RecipeConfig
 from treeshift.experiments.spec import RunSpec, Target
-from treeshift.parser.frozen import FeatureCache, FrozenFeatures
+from treeshift.parser.frozen import PROBE, FeatureCache, FrozenFeatures, fingerprint
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage import build_network
@@ -67,11 +67,12 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     inputs.add_features(list(examples.values()))
     selecting = [target for target in spec.targets if target.selected_on == target.name]
     dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
+    shape = _architecture(spec, inputs)
     if inputs.cache:
         inputs.cache.features.release()
 
     torch.manual_seed(spec.config.seed)
-    network = build_network(_architecture(spec, examples[drawable[0]]), vocabulary).to(device)
+    network = build_network(shape, vocabulary).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     trainer = Trainer(
         network=network,
@@ -124,7 +125,7 @@ def _weighting(spec: RunSpec) -> Weighting:
     return components.build("loss_weight", node, words) if node else Weighting(words)
 
 
-def _architecture(spec: RunSpec, example: Example) -> Architecture:
+def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
     recipe, embedding, method = spec.recipe, spec.config.embedding, spec.choices.method
     keys = ["init", "head", "arc_loss", "arc_dim", "label_dim", "dropout", "mlp_dropout"]
     values: dict[str, Any] = {"shared_mlp": method.shared_mlp, "domain_dim": method.domain_dim}
@@ -133,11 +134,12 @@ def _architecture(spec: RunSpec, example: Example) -> Architecture:
     keys += ["word_dim", "embedding_std", "sparse_words", "lstm_layers", "lstm_hidden", "forget_bias"]
     keys += ["embedding_dropout", "input_dropout", "recurrent_dropout"]
     keys += ["tag_dim"] * bool(spec.tag_column) + ["char_dim"] * embedding.characters
-    if example.features is not None:
-        _, layers, width = example.features.shape
+    if inputs.cache:
+        (probe,) = inputs.cache.get([PROBE])
+        _, layers, width = probe.shape
         keys.append("frozen_dim")
         values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
-        values |= {"frozen_model": _model(spec)}
+        values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
     return Architecture(**values, **{key: getattr(recipe, key) for key in keys})
 
 

@@ -18,6 +18,14 @@ log = logging.getLogger(__name__)
 Forms = Sequence[str]
 _SHARD = 500  # sentences; an interruption loses at most one shard's work
 _GPU_BATCH = 64
+# Saved models hold a fingerprint of this sentence's vectors, so neither it nor the function may change.
+PROBE = ("The", "parser", "reads", "Straße", "perché", "42", "unheard-of", "words", ".")
+_TOLERANCE = 0.02  # relative; rounding and other hardware move a fingerprint far less
+
+
+def fingerprint(vectors: np.ndarray) -> list[float]:
+    """A few numbers of each of `PROBE`'s words, from the last layer."""
+    return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
 class FrozenFeatures:
@@ -34,6 +42,11 @@ class FrozenFeatures:
     def release(self) -> None:
         """Free the transformer's memory until it is next needed."""
         self.__dict__.pop("_encoder", None)
+
+    def matches(self, expected: Sequence[float]) -> bool:
+        """Whether this is the transformer of that fingerprint, however its files have been saved since."""
+        difference = np.subtract(fingerprint(self.compute([PROBE])[0]), expected)
+        return bool(np.linalg.norm(difference) <= _TOLERANCE * np.linalg.norm(expected))
 
     @torch.no_grad()
     def compute(self, sentences: Sequence[Forms]) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Any
 from conllu.models import Token, TokenList
 
 from treeshift.parser.devices import pick_device
-from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.frozen import FrozenFeatures
 from treeshift.parser.network.biaffine import Network
 from treeshift.parser.network.quantised import quantise
@@ -27,6 +27,11 @@ class Parser:
         if shape.frozen_model:
             sizes = shape.frozen_layers, shape.frozen_pieces
             self._frozen = FrozenFeatures(encoder or shape.frozen_model, *sizes, network.device)
+            if shape.frozen_fingerprint and not self._frozen.matches(shape.frozen_fingerprint):
+                raise ModelError(
+                    f"{self._frozen.model} is not the transformer that this model was trained with: its word "
+                    "vectors differ. Say where the original is with --encoder (in Python, encoder=)."
+                )
 
     @classmethod
     def load(

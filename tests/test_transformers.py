@@ -96,6 +96,21 @@ def test_a_second_run_computes_no_features_until_the_cache_is_cleared(tiny_bert,
     assert not list((tmp_path / "cache").rglob("*.npy"))
 
 
+def test_a_frozen_encoder_may_move_and_be_saved_anew_but_not_change(tiny_bert, tmp_path):
+    source = shutil.copytree(tiny_bert, tmp_path / "encoder")
+    (run,) = sweep(tmp_path, *TINY, "method=stl_small", "embedding=word_pos_bert", f"embedding.model={source}")
+    expected = Parser.load(run).parse([["tabas", "un", "bon"]], tags=[["N"] * 3])
+    encoder = Pretrained(source)
+    encoder.save_description(tmp_path / "moved")
+    encoder.model.half().save_pretrained(tmp_path / "moved")
+    assert Parser.load(run, encoder=str(tmp_path / "moved")).parse(expected) == expected
+    torch.manual_seed(0)
+    torch.nn.init.normal_(encoder.model.encoder.layer[-1].output.dense.weight, std=0.3)
+    encoder.model.save_pretrained(source)
+    with pytest.raises(ModelError, match="is not the transformer that this model was trained with"):
+        Parser.load(run)
+
+
 def test_fine_tuning_follows_the_second_papers_rates_and_saves_a_model_that_stands_alone(tiny_bert, tmp_path):
     source = shutil.copytree(tiny_bert, tmp_path / "encoder")
     settings = ["pairing=sample", "embedding=bert", "recipe=striebel2024", "recipe.label_dim=8", "recipe.arc_dim=8"]

@@ -20,6 +20,7 @@ class Architecture:
     frozen_pieces: int = 20
     frozen_width: int = 0
     frozen_dim: int = 0
+    frozen_fingerprint: list[float] | None = None
 
     encoder: str | None = None
 
