@@ -1,6 +1,7 @@
 """Training one claimed run to its result."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -45,7 +46,8 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Report)
     with _tensorboard(spec, resumed_from) as publish:
         for row in trainer.train(lambda updates: report(updates, max(expected, updates + 1), note)):  # noqa: B023
             note = "dev LAS " + ", ".join(f"{name} {row[f'dev_las/{name}']:.2f}" for name in trainer.dev)
-            losses = ", ".join(f"{value:.3f}" for key, value in row.items() if key.startswith("loss/"))
+            means = [value for key, value in row.items() if key.startswith("loss/")]
+            losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch
             log.info("update %d, %.0f s: loss %s; %s", row["updates"], row["seconds"], losses, note)
             outputs.write_history(run.path, trainer.progress.history)
             publish(row)
