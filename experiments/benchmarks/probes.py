@@ -7,6 +7,7 @@ from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -21,6 +22,7 @@ from treeshift.parser.devices import pick_device
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read, stream_unparsed
 from treeshift.parser.storage import Route, save_model
+from treeshift.parser.training import products
 
 
 def _clock() -> float:
@@ -53,7 +55,8 @@ def epoch(overrides: list[str], save: str) -> dict[str, Any]:
     save_model(Path(save), trainer.network, {0: weights}, {"any": Route(0, 0, 0)}, default="any", joint=0)
     rate = 6 * estimates.multiplications(spec) * words / seconds
     found = {"seconds": seconds, "words": words, "memory": memory, "recipe": asdict(spec.recipe)}
-    return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
+    with products.fastest_products(trainer.network.device, width=1024):
+        return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
 
 
 def _matrix_rate(device: torch.device) -> float:
@@ -94,6 +97,22 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
             started = _clock()
             trainer.update(batch)
             times.append(_clock() - started)
+    return seconds
+
+
+def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
+    """The same batches, with the library that training chooses and then with torch's default."""
+    trainer, _ = assemble(_planned(overrides).spec, pick_device())
+    torch.set_flush_denormal(True)
+    batches, seconds = trainer.batches(), {"chosen": 0.0, "default": 0.0}
+    trainer.update(next(batches))
+    choices = {"chosen": products.onednn_is_better(), "default": False}
+    for batch in islice(batches, updates):
+        for way, onednn in choices.items():
+            with mock.patch.object(products, "onednn_is_better", return_value=onednn):
+                started = _clock()
+                trainer.update(batch)
+                seconds[way] += (_clock() - started) / updates
     return seconds
 
 

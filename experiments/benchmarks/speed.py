@@ -67,6 +67,18 @@ def _bert(options: Namespace) -> Iterator[Row]:
     )
 
 
+def _libraries(options: Namespace) -> Iterator[Row]:
+    for name, overrides, updates in (
+        ("fast, ISDT + TWITTIRÒ", ["recipe=fast", "size=full"], 20),
+        ("the paper's network", _PAPER, 8),
+        ("bert-base", _BERT, 1),
+    ):
+        found = measure(options, "treeshift", "library_updates", overrides=overrides, updates=updates * options.repeats)
+        chosen, default = found["chosen"], found["default"]
+        label = f"Seconds an update, {name}, against torch's default matrix library"
+        yield label, f"{chosen:.3f}", f"{default:.3f}", f"{default / chosen:.2f}x", ""
+
+
 def _scaling(options: Namespace, folder: Path) -> Iterator[Row]:
     measure(options, "treeshift", "epoch", overrides=_COMPACT, save=folder / "model")
     text, found = plain_copy(folder, "isdt", "dev").read_text("utf-8"), []
@@ -84,6 +96,7 @@ def run(options: Namespace, folder: Path) -> None:
         "compact": lambda: _network(options, folder, "compact network", _COMPACT, "2x"),
         "paper": lambda: _network(options, folder, "the paper's network", _PAPER, "1.2x"),
         "bert": lambda: _bert(options),
+        "libraries": lambda: _libraries(options),
         "scaling": lambda: _scaling(options, folder),
     }
     print_rows(("Measure", "treeshift", "SuPar", "Ratio", "Target"), chosen_rows(options, parts))

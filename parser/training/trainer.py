@@ -17,6 +17,7 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.optimizer import Adam, AdamSettings
+from treeshift.parser.training.products import fastest_products
 from treeshift.parser.training.resume import ResumeStore, Weights
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 from treeshift.parser.training.schedules import Schedule
@@ -158,8 +159,9 @@ class Trainer:
         for parameter in self.optimizer.groups.get("encoder", ()):
             parameter.requires_grad_(rates["encoder"] > 0)
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
-        task, loss = examples[0].task, self.network.loss(examples)
-        self.weighting(loss, task).backward()
+        with fastest_products(self.network.device, self.network.encoder.width):
+            task, loss = examples[0].task, self.network.loss(examples)
+            self.weighting(loss, task).backward()
         self.optimizer.step(rates)
         stage = self.regime.first_stage
         self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+from support import TINY, spec
+
+from treeshift.experiments.assembly import assemble
+from treeshift.parser.training import products
+
+CPU = torch.device("cpu")
+has_the_switch = pytest.mark.skipif(not hasattr(torch.backends.mkldnn, "matmul"), reason="needs torch 2.9")
+
+
+def test_the_probe_notices_rounding():
+    assert products.products_are_exact()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert not products.products_are_exact()
+
+
+@has_the_switch
+@pytest.mark.parametrize(("amd", "exact"), [(True, False), (False, True)])
+def test_onednn_is_refused_where_it_rounds_or_gains_nothing(amd, exact, monkeypatch):
+    monkeypatch.setattr(products, "_amd_with_avx512", lambda: amd)
+    monkeypatch.setattr(products, "products_are_exact", lambda: exact)
+    assert not products.onednn_is_better.__wrapped__()
+
+
+@has_the_switch
+def test_the_switch_is_for_wide_networks_and_is_put_back(monkeypatch):
+    monkeypatch.setattr(products, "onednn_is_better", lambda: True)
+    settings = torch.backends.mkldnn.matmul
+    before = settings.fp32_precision
+    for device, width in ((CPU, 192), (torch.device("cuda"), 800)):
+        with products.fastest_products(device, width):
+            assert settings.fp32_precision == before
+    with pytest.raises(KeyboardInterrupt), products.fastest_products(CPU, 800):
+        assert settings.fp32_precision != before
+        raise KeyboardInterrupt
+    assert settings.fp32_precision == before
+
+
+@pytest.mark.skipif(not products.onednn_is_better(), reason="needs an AMD processor with AVX-512")
+def test_both_libraries_give_the_same_gradients():
+    trainer, _ = assemble(spec(*TINY, "recipe.lstm_hidden=160", "recipe.arc_dim=128"), CPU)
+    network, batch = trainer.network, next(trainer.batches())
+    examples = trainer.augmentation(batch.tolist(), np.random.default_rng(0))
+    for parameter in network.heads.parameters():
+        torch.nn.init.normal_(parameter, std=0.1)  # at zero they would pass no gradient back
+
+    def gradients():
+        torch.manual_seed(0)
+        return torch.autograd.grad(network.loss(examples), list(network.parameters()), allow_unused=True)
+
+    plain = gradients()
+    with products.through_onednn():
+        torch.testing.assert_close(gradients(), plain, rtol=1e-4, atol=1e-6)
