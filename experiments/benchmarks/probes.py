@@ -101,14 +101,15 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
 
 
 def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
-    """The same batches, with the library that training chooses and then with torch's default."""
+    """The same batches, with the library that training chooses and with torch's default."""
     trainer, _ = assemble(_planned(overrides).spec, pick_device())
     torch.set_flush_denormal(True)
     batches, seconds = trainer.batches(), {"chosen": 0.0, "default": 0.0}
     trainer.update(next(batches))
-    choices = {"chosen": products.onednn_is_better(), "default": False}
+    choices = [("chosen", products.onednn_is_better()), ("default", False)]
     for batch in islice(batches, updates):
-        for way, onednn in choices.items():
+        choices.reverse()  # a batch is quicker the second time
+        for way, onednn in choices:
             with mock.patch.object(products, "onednn_is_better", return_value=onednn):
                 started = _clock()
                 trainer.update(batch)

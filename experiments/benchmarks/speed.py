@@ -11,6 +11,7 @@ from treeshift.experiments.benchmarks.harness import Row, chosen_rows, measure, 
 _PAPER = ["method=stl_small", "recipe=dakota2021"]
 _COMPACT_SIZES = {"word_dim": 64, "tag_dim": 64, "lstm_layers": 2, "lstm_hidden": 128, "arc_dim": 128, "label_dim": 48}
 _COMPACT = [*_PAPER, *(f"recipe.{key}={size}" for key, size in _COMPACT_SIZES.items())]
+_WIDEST_FAST = ["recipe=fast", "recipe.lstm_hidden=256", "recipe.arc_dim=192", "recipe.batch_size=1500"]
 _BERT = ["pairing=ewt_gum", "embedding=bert", "recipe=striebel2024", "recipe.frozen_updates=0"]
 
 
@@ -69,9 +70,9 @@ def _bert(options: Namespace) -> Iterator[Row]:
 
 def _libraries(options: Namespace) -> Iterator[Row]:
     for name, overrides, updates in (
-        ("fast, ISDT + TWITTIRÒ", ["recipe=fast", "size=full"], 20),
+        ("fast at its widest", _WIDEST_FAST, 20),
         ("the paper's network", _PAPER, 8),
-        ("bert-base", _BERT, 1),
+        ("bert-base", _BERT, 2),
     ):
         found = measure(options, "treeshift", "library_updates", overrides=overrides, updates=updates * options.repeats)
         chosen, default = found["chosen"], found["default"]
