@@ -49,7 +49,7 @@ study-w: $(READY)
 	$(EXPORT)
 
 study-partut: $(READY)
-	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=1000,4000,full method=stl_large,stl_small,mtl_shared seed=10
+	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=1000,4000,full method=stl_small,mtl_shared seed=10
 	$(EXPORT)
 
 study-methods: $(READY)

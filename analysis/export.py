@@ -18,14 +18,23 @@ def _line(value: Any) -> str:
 
 
 def _merged(old: Run, new: Run) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The new record, keeping scores that only the old one has: those of a source-only run."""
-    result = dict(new.result)
-    if old.result["scores"].keys() <= result["scores"].keys():
-        return result, new.details()
+    """The new record; or, if it lacks scores of the old one, the old with what the new one adds.
+
+    The second is a source-only run, scored on another small treebank. It may have been trained again on other
+    hardware, which must not move some of the exported scores and leave the rest.
+    """
+    if old.result["scores"].keys() <= new.result["scores"].keys():
+        return dict(new.result), new.details()
+    result = dict(old.result)
     for key in ("scores", "targets", "origins"):
-        result[key] = old.result[key] | result[key]
-    result["joint"] = {**result["joint"], "scores": old.result["joint"]["scores"] | result["joint"]["scores"]}
-    return result, old.details() | new.details()
+        result[key] = _extended(result[key], new.result[key])
+    joint = result["joint"]
+    result["joint"] = {**joint, "scores": _extended(joint["scores"], new.result["joint"]["scores"])}
+    return result, _extended(old.details(), new.details())
+
+
+def _extended(kept: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    return kept | {key: value for key, value in more.items() if key not in kept}
 
 
 def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:

@@ -174,6 +174,24 @@ def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
     assert len(find_runs(folder, runs).runs) == len(found)
 
 
+def test_a_source_only_run_trained_again_adds_scores_to_an_export_and_moves_none(tmp_path):
+    def exported(*folders):
+        export(find_runs(*folders).runs, tmp_path / "export")
+        (run,) = find_runs(tmp_path / "export").runs
+        return run
+
+    settings = [*TINY, "method=stl_large"]
+    (first,) = sweep(tmp_path / "first", *settings)
+    (again,) = sweep(tmp_path / "again", *settings, "pairing.small.name=other")
+    edit(again, lambda outcome: outcome["scores"]["prose"]["test"].update(las=1.0))
+    before = exported(first).result["scores"]
+    after = exported(again)
+    assert after.result["scores"] == before | {"other": result(again)["scores"]["other"]}
+    assert after.sentences("other", "test") == after.sentences("chat", "test")
+    edit(first, lambda outcome: outcome["scores"]["prose"]["test"].update(las=2.0))
+    assert exported(first).result["scores"] == after.result["scores"]
+
+
 def test_a_newer_format_is_refused(runs, tmp_path):
     edit(shutil.copytree(next(runs.iterdir()), tmp_path / "run"), lambda outcome: outcome.update(format=99))
     with pytest.raises(DataError, match="Upgrade treeshift"):
