@@ -10,8 +10,8 @@ from treeshift.analysis.views.methods import contenders
 
 
 def ranking(cells: Sequence[Cell]) -> list[Row]:
-    trial = trained_with(cells, name="fast", epochs=10)
-    settings = [group for group in groups_of(trial, SETTING) if group.shared["size"] == 500]
+    groups = groups_of(trained_with(cells, name="fast", epochs=None), SETTING)
+    settings = [group for group in groups if group.shared["size"] == 2000]
     return [row for setting in settings for row in _rows(setting)]
 
 
@@ -23,6 +23,7 @@ def _rows(setting: Group) -> list[Row]:
             "Dev": f"{contender.cell.las('dev'):.2f}",
             "Test": f"{contender.cell.las('test'):.2f}",
             "Against `mtl_shared`, on test": str(gain_over(baseline, contender.cell) or ""),
+            "Runs": str(len(contender.cell.scores)),
         }
         for contender in contenders(setting)
     ]
