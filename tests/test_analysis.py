@@ -78,6 +78,16 @@ def test_figures_carry_their_caveats_and_baselines(runs):
     assert {f"{NASTY}: source only", f"{NASTY}: single-task", "prose: shared MLPs"} <= set(labels)
 
 
+def test_each_method_has_its_own_row_of_gain_and_cost(runs):
+    found = {artifact.kind: artifact for artifact in artifacts(runs)}
+    methods = [row for row in found["methods"].rows if row["gain"]]
+    gains, costs = found["gains"].figure.axes
+    assert len(methods) > 3
+    assert [label.get_text() for label in gains.get_yticklabels()] == [row["method"] for row in methods]
+    assert list(gains.lines[-1].get_xdata()) == [row["gain"].difference for row in methods]
+    assert [bar.get_width() for bar in costs.patches] == pytest.approx([row["minutes"] for row in methods])
+
+
 def test_a_filter_keeps_its_runs_and_their_baselines(runs, tmp_path):
     command("treeshift", "figures", runs, "--only", "w=0.9", "--only", "method=pooled mu=0.2", "-o", tmp_path)
     table = rows(tmp_path / "runs.csv")

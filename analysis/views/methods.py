@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from matplotlib.ticker import NullFormatter
+from matplotlib.figure import Figure
 
 from treeshift.analysis import drawing
 from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
@@ -68,20 +68,21 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
         ]
         table = Table("methods", setting.title, "Methods", notes, rows)
         yield table
-        yield _plot(setting, table, [f"{run_counts(setting.cells)}; bars are 95% intervals.", *notes])
+        yield _plot(setting, table, [f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first.", *notes])
 
 
 def _plot(setting: Group, table: Table, notes: list[str]) -> Plot:
-    figure, (axes,) = drawing.panels(1, 1)
-    figure.set_size_inches(8, 4.4)
-    axes.axhline(0, color=drawing.RED, linewidth=1, label=" stl_small")
-    for number, row in enumerate(row for row in table.rows if row["gain"]):
-        gain, style, minutes = row["gain"], drawing.nth_style(number), max(row["minutes"], 1e-3)
-        axes.vlines(minutes, gain.low, gain.high, color=style["color"], alpha=0.5)
-        axes.plot(minutes, gain.difference, linestyle="none", markersize=8, label=f" {row['method']}", **style)
-    axes.set(xscale="log", xlabel="minutes of training", ylabel="gain in test LAS")
-    low, high = axes.get_xlim()
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("{x:g}" if high < 12 * low else NullFormatter())
+    """A row for each method, since most cost and gain about the same, and would overlap as points."""
+    rows = [row for row in table.rows if row["gain"]]
+    figure = Figure(figsize=(8.5, 1.2 + 0.25 * len(rows)))
+    gains, costs = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+    places = range(len(rows))
+    gains.axvline(0, color=drawing.RED, linewidth=1, label=" stl_small")
+    gains.hlines(places, [row["gain"].low for row in rows], [row["gain"].high for row in rows], color=drawing.BLUE)
+    gains.plot([row["gain"].difference for row in rows], places, "o", color=drawing.BLUE)
+    gains.set_yticks(places, [row["method"] for row in rows])
+    gains.set(xlabel="gain in test LAS", ylim=(len(rows) - 0.4, -0.6))
+    costs.barh(places, [row["minutes"] for row in rows], height=0.6, color=drawing.SKY)
+    costs.set(xlabel="minutes of training")
     drawing.finish(figure, f"Gain against compute: {setting.title}", notes)
     return Plot("gains", setting.title, "Gain against compute", notes, table.numbers(), figure)
