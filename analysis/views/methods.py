@@ -68,7 +68,9 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
         ]
         table = Table("methods", setting.title, "Methods", notes, rows)
         yield table
-        yield _plot(setting, table, [f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first.", *notes])
+        yield _plot(
+            setting, table, [f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first.", *notes]
+        )
 
 
 def _plot(setting: Group, table: Table, notes: list[str]) -> Plot:
