@@ -17,7 +17,7 @@ from treeshift.analysis.study.__main__ import TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
 from treeshift.analysis.tidy import cells_of
-from treeshift.analysis.views import sampling
+from treeshift.analysis.views import sampling, sizes
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
@@ -112,6 +112,12 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
     for row in (row for row in rows if row.get("gain")):
         assert row["gain"].difference == pytest.approx(row["LAS"] - row["baseline"], abs=1e-3)
     assert abs(rows[-1]["LAS"] - rows[-2]["LAS"]) > 0.01
+
+
+def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):
+    plots = [plot for plot in sizes.build(cells, Options()) if plot.kind == "sizes"]
+    shown = {plot.title.partition(",")[0]: {row["embedding"] for row in plot.rows} for plot in plots}
+    assert shown == {"isdt + partut": {"word_pos"}, "isdt + twittiro": {"word", "word_pos", "word_pos_bert"}}
 
 
 def test_between_groups_of_equal_spread():

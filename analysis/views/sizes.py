@@ -49,7 +49,13 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
 
 def _by_embedding(group: Group) -> dict[str, Group]:
     found = split_by(group.cells, lambda cell: cell.factors.embedding)
-    return {name: Group(group.shared, found[name], ()) for name in sorted(found)}
+    shown = [name for name, cells in found.items() if not _lone_baseline(cells)] or found
+    return {name: Group(group.shared, found[name], ()) for name in sorted(shown)}
+
+
+def _lone_baseline(cells: list[Cell]) -> bool:
+    """A single-task run joins every pairing of its treebank, even those that were never run with its embedding."""
+    return len(cells) == 1 and None in (cells[0].factors.large, cells[0].factors.small)
 
 
 def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:

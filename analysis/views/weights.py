@@ -140,6 +140,7 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
                     label=" single-task",
                 )
         axes.margins(0.12)
+        axes.locator_params(axis="x", nbins=5)
         axes.set(title=f"{group.shared['large']}: {size_label(size)}")
         axes.set(xlabel=f"{group.shared['large']}, {split} LAS", ylabel=f"{group.shared['small']}, {split} LAS")
     notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.cells)}."]
