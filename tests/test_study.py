@@ -115,9 +115,9 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
 
 
 def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):
-    plots = [plot for plot in sizes.build(cells, Options()) if plot.kind == "sizes"]
-    shown = {plot.title.partition(",")[0]: {row["embedding"] for row in plot.rows} for plot in plots}
-    assert shown == {"isdt + partut": {"word_pos"}, "isdt + twittiro": {"word", "word_pos", "word_pos_bert"}}
+    shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(cells, Options())}
+    assert shown["Learning curves: isdt + partut, fast"] == {"word_pos"}
+    assert shown["Learning curves: isdt + twittiro, fast"] == {"word", "word_pos", "word_pos_bert"}
 
 
 def test_between_groups_of_equal_spread():
