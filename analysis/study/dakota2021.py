@@ -118,6 +118,6 @@ def scores(cells: Sequence[Cell]) -> list[Row]:
         both = Condition("isdt", size), Condition("twittiro", size)
         rows += row(name, both[0].alone)
         rows += row(f"{name} + TWITTIRÒ", *both)
-        if size in (4000, "full"):
-            rows += row(f"{name} + TWITTIRÒ, w = 0.9", *(replace(side, w=0.9) for side in both))
+        for w in (0.1, 0.9) if size in (4000, "full") else ():
+            rows += row(f"{name} + TWITTIRÒ, w = {w}", *(replace(side, w=w) for side in both))
     return rows
