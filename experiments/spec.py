@@ -109,7 +109,8 @@ class RunSpec:
             self.config.embedding.name,
             self.config.recipe.name,
         ]
-        words += [settings[key]["name"] for key in ("loss_weight", "task_schedule") if key in settings]
+        suffixes = {"loss_weight": "", "task_schedule": "_schedule"}  # both have a `proportional`
+        words += [settings[key]["name"] + suffix for key, suffix in suffixes.items() if key in settings]
         sampler = settings.get("sampling_weight", {}).get("name")
         words += [sampler] if sampler not in (None, "paper") else []
         words += [f"{key}{settings[key]}" for key in ("w", "mu") if key in settings]

@@ -116,6 +116,11 @@ def test_the_name_follows_what_changes_the_result_and_nothing_else(custom, files
     assert spec(*alone).name == spec(*alone, f"pairing.large.train={copy}").name
 
 
+def test_names_tell_a_schedule_from_a_weighting():
+    assert "-fast-proportional-seed" in spec("pairing=sample", "loss_weight=proportional").name
+    assert "-fast-proportional_schedule-seed" in spec("pairing=sample", "task_schedule=proportional").name
+
+
 def test_hashes_stay_as_they_are():
     """If this fails, every user's finished runs would be trained again."""
     assert (
