@@ -15,7 +15,7 @@ from typing import Any, cast
 import torch
 
 _LEAST_WIDTH = 320  # of the encoder; below it, compiling a kernel for each new shape costs what the kernel saves
-_KERNELS_KEPT = "64"  # every batch has new shapes, and the default of 1,024 holds about 900 MB
+_KERNELS_KEPT = "16"  # every batch has new shapes, so more gain no speed; the default of 1,024 holds about 900 MB
 
 
 def fastest_products(device: torch.device, width: int) -> AbstractContextManager[None]:
