@@ -8,10 +8,10 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
+from treeshift.experiments.config.overrides import quoted
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.job import Job, Outcome, run_job_when_free
 from treeshift.experiments.launch import sweeper
-from treeshift.experiments.launch.overrides import quoted
+from treeshift.experiments.runs.job import Job, Outcome, run_job_when_free
 from treeshift.parser.errors import TreeshiftError
 
 

@@ -9,8 +9,8 @@ from conllu.models import Token, TokenList
 
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
-from treeshift.parser.frozen import FrozenFeatures
-from treeshift.parser.network.biaffine import Network
+from treeshift.parser.network.encoders.frozen import FrozenFeatures
+from treeshift.parser.network.network import Network
 from treeshift.parser.network.quantised import quantise
 from treeshift.parser.sentence import MAX_WORDS, Sentence, Tree
 from treeshift.parser.storage import Route, SavedModel

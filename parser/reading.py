@@ -12,8 +12,8 @@ from pathlib import Path
 from sys import intern
 
 from treeshift.parser.errors import DataError
+from treeshift.parser.formats.textfile import display_name, encoding_problem, numbered_lines
 from treeshift.parser.sentence import MAX_WORDS, Sentence, comment_value
-from treeshift.parser.textfile import display_name, encoding_problem, numbered_lines
 
 Lines = Iterable[tuple[int, str]]
 

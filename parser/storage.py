@@ -14,9 +14,9 @@ from torch import Tensor
 from treeshift.parser.errors import ModelError
 from treeshift.parser.files import replacing, write_json
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.biaffine import Network
-from treeshift.parser.network.finetuned import FineTunedEncoder
-from treeshift.parser.network.pretrained import Pretrained
+from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
+from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.network.network import Network
 from treeshift.parser.vocabulary import LabelSet, Vocabulary
 
 FORMAT = 1

@@ -5,12 +5,12 @@ import statistics
 import pytest
 from support import QUICK, TINY, command, result, rows, sweep
 
-from treeshift.analysis import escaping
-from treeshift.analysis.artifacts import Options
-from treeshift.analysis.export import export
-from treeshift.analysis.figures import artifacts_of, styled, write_figures
-from treeshift.analysis.runs import find_runs
-from treeshift.analysis.tidy import cells_of
+from treeshift.analysis.records import escaping
+from treeshift.analysis.records.export import export
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.views.artifacts import Options
+from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
 from treeshift.parser.errors import DataError
 
 NASTY = "=<b>&_$x$%"

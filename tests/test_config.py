@@ -1,8 +1,8 @@
 import pytest
 from support import ROOT, command, plan, spec
 
-from treeshift.experiments.schema import RecipeConfig
-from treeshift.experiments.sizing import sized
+from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.experiments.config.sizing import sized
 from treeshift.parser.errors import TreeshiftError
 
 OPTIONS = [
@@ -132,7 +132,7 @@ def test_hashes_stay_as_they_are():
 def test_the_first_papers_recipe():
     import torch
 
-    from treeshift.experiments.assembly import assemble
+    from treeshift.experiments.runs.assembly import assemble
 
     trainer, _ = assemble(spec("pairing=sample", "recipe=dakota2021", "method=stl_large"), torch.device("cpu"))
     network, regime = trainer.network, trainer.regime
@@ -155,7 +155,7 @@ def test_sizes_are_interpolated_unless_given():
 def test_layers_import_one_way():
     script = "import sys, {}; print([name for name in {} if name in sys.modules])"
     for modules, banned in (
-        ("treeshift.analysis.report, treeshift.analysis.export, treeshift.experiments.train", ["torch"]),
+        ("treeshift.analysis.views.report, treeshift.analysis.records.export, treeshift.experiments.train", ["torch"]),
         (
             "treeshift.parser.model, treeshift.parser.training.trainer",
             ["hydra", "treeshift.experiments", "treeshift.analysis"],

@@ -2,7 +2,7 @@ import pytest
 import torch
 from support import TINY, result, spec, sweep
 
-from treeshift.experiments.assembly import assemble
+from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.reading import read
 

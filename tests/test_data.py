@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import QUICK, command, plan, spec
 
+from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.treebanks import Library
-from treeshift.experiments.schema import TreebankConfig
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.reading import read
 

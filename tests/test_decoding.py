@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import is_tree
 
-from treeshift.parser.decoding import best_trees
+from treeshift.parser.kernels.decoding import best_trees
 
 
 def decode(scores):

@@ -10,7 +10,7 @@ from dataclasses import fields
 import pytest
 from support import BIN, NETWORK, ROOT, plan
 
-from treeshift.experiments.schema import Config, RecipeConfig
+from treeshift.experiments.config.schema import Config, RecipeConfig
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The commands are the docs' own; only the network and the schedule are made small.

@@ -10,13 +10,13 @@ import psutil
 import pytest
 from support import BIN, ROOT, TINY, command, needs, plan, result, sweep
 
-from treeshift.analysis.export import export
-from treeshift.analysis.runs import find_runs
+from treeshift.analysis.records.export import export
+from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks import kills
-from treeshift.experiments.job import Job, Outcome
 from treeshift.experiments.launch import board
 from treeshift.experiments.launch.pool import slots
-from treeshift.experiments.rundir import RunDirectory
+from treeshift.experiments.runs.job import Job, Outcome
+from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.parser.errors import SettingsError
 
 LONG = [*TINY, "max_updates=400", "recipe.evaluate_every=20"]

@@ -9,15 +9,15 @@ import torch
 from support import is_tree, sentences
 from torch.nn import functional
 
-from treeshift.parser.network.arc_losses import NO_HEAD, tree_loss
+from treeshift.parser.kernels.lstm_cpu import CpuLayer
+from treeshift.parser.kernels.lstm_gpu import chunked_layer
+from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
-from treeshift.parser.network.biaffine import Network
-from treeshift.parser.network.lstm import Layer
-from treeshift.parser.network.lstm_cpu import CpuLayer
-from treeshift.parser.network.lstm_gpu import chunked_layer
+from treeshift.parser.network.encoders.lstm import Layer
+from treeshift.parser.network.network import Network
+from treeshift.parser.network.predictors.arc_losses import NO_HEAD, tree_loss
 from treeshift.parser.network.quantised import quantise
-from treeshift.parser.network.small_product import row_products
 from treeshift.parser.vocabulary import Vocabulary
 
 CPU = torch.device("cpu")

@@ -6,7 +6,7 @@ import conllu
 import pytest
 from support import ROOT, command, is_tree, result
 
-from treeshift.analysis.runs import find_runs
+from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser, scoring
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.reading import read

@@ -5,10 +5,10 @@ import re
 import pytest
 from support import NETWORK, ROOT, result, sentences, sweep
 
-from treeshift.analysis.artifacts import Options
-from treeshift.analysis.figures import artifacts_of, styled
-from treeshift.analysis.runs import find_runs
-from treeshift.analysis.tidy import cells_of
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.views.artifacts import Options
+from treeshift.analysis.views.figures import artifacts_of, styled
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 
 GENRES = {"ewt": "answers email newsgroup reviews weblog", "gum": "conversation fiction interview vlog whow"}

@@ -3,8 +3,8 @@ import pytest
 import torch
 from support import TINY, spec
 
-from treeshift.experiments.assembly import assemble
-from treeshift.parser.training import products
+from treeshift.experiments.runs.assembly import assemble
+from treeshift.parser.kernels import products
 
 CPU = torch.device("cpu")
 has_the_switch = pytest.mark.skipif(not hasattr(torch.backends.mkldnn, "matmul"), reason="needs torch 2.9")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from treeshift.analysis import search
-from treeshift.analysis.bootstrap import Block, difference, holm
+from treeshift.analysis.stats import search
+from treeshift.analysis.stats.bootstrap import Block, difference, holm
 from treeshift.experiments.benchmarks import coverage, tuning
 
 

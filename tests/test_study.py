@@ -9,15 +9,15 @@ from dataclasses import replace
 import pytest
 from support import ROOT, plan
 
-from treeshift.analysis.artifacts import Options
-from treeshift.analysis.bootstrap import Difference, between_groups
-from treeshift.analysis.filters import matching
-from treeshift.analysis.runs import find_runs
+from treeshift.analysis.records.filters import matching
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.study.__main__ import TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
-from treeshift.analysis.tidy import cells_of
 from treeshift.analysis.views import sampling, sizes
+from treeshift.analysis.views.artifacts import Options
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"

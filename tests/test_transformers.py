@@ -9,8 +9,8 @@ from support import TINY, command, is_tree, needs, result, rows, spec, sweep
 
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
-from treeshift.parser.frozen import FeatureCache, FrozenFeatures
-from treeshift.parser.network.pretrained import Pretrained
+from treeshift.parser.network.encoders.frozen import FeatureCache, FrozenFeatures
+from treeshift.parser.network.encoders.pretrained import Pretrained
 
 hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")
 SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -126,7 +126,7 @@ def test_fine_tuning_follows_the_second_papers_rates_and_saves_a_model_that_stan
 
 
 def test_the_encoder_is_frozen_at_first(tiny_bert):
-    from treeshift.experiments.assembly import assemble
+    from treeshift.experiments.runs.assembly import assemble
 
     trainer, _ = assemble(spec(*TINY, "embedding=bert", f"embedding.model={tiny_bert}", "recipe.frozen_updates=2"), CPU)
     weight = trainer.network.encoder.pretrained.model.encoder.layer[0].output.dense.weight

@@ -5,7 +5,7 @@ import pytest
 import torch
 from support import TINY, spec
 
-from treeshift.experiments.assembly import assemble
+from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser.training import weighting
 
 WORDS = {"large": 900, "small": 100}

@@ -5,10 +5,10 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.runs import find_runs
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import Cell, cells_of
 from treeshift.analysis.study import dakota2021, methods, recipes, striebel2024
 from treeshift.analysis.study.evidence import NOT_RUN, Row
-from treeshift.analysis.tidy import Cell, cells_of
 from treeshift.parser.files import write_text
 
 TABLES = {

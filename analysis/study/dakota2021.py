@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from treeshift.analysis import published
-from treeshift.analysis.grouping import size_label
+from treeshift.analysis.records.grouping import size_label
+from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged, minutes, relative_size, trained_with
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.views import published
 
 _NAMES = {"isdt": "ISDT", "twittiro": "TWITTIRÒ"}
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from treeshift.analysis.bootstrap import Block, Difference, difference
-from treeshift.analysis.comparison import compare, unit_for
-from treeshift.analysis.tidy import Cell, Score
+from treeshift.analysis.records.tidy import Cell, Score
+from treeshift.analysis.stats.bootstrap import Block, Difference, difference
+from treeshift.analysis.stats.comparison import compare, unit_for
 from treeshift.parser.errors import DataError
 
 Row = dict[str, str]

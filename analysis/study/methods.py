@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from treeshift.analysis.comparison import gain_over
-from treeshift.analysis.grouping import SETTING, Group, groups_of
+from treeshift.analysis.records.grouping import SETTING, Group, groups_of
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.study.evidence import Row, find, trained_with
-from treeshift.analysis.tidy import Cell
 from treeshift.analysis.views.methods import contenders
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from treeshift.analysis import published
+from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, las_with_interval, minutes, trained_with
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.views import published
 
 
 def to_their_stop(cells: Sequence[Cell]) -> list[Row]:

@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treeshift.analysis import published
-from treeshift.analysis.bootstrap import Difference, between_groups
-from treeshift.analysis.comparison import best_of
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.bootstrap import Difference, between_groups
+from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, judged, trained_with, verdict
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.views import published
 
 _RECIPE = {"name": "fast", "epochs": 6}
 _MUS = (0, 0.1, 0.35, 0.6, 1)

@@ -5,10 +5,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from treeshift.analysis import drawing
-from treeshift.analysis.artifacts import Options, Plot
-from treeshift.analysis.grouping import SETTING, caveats, groups_of
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.grouping import SETTING, caveats, groups_of
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.views import drawing
+from treeshift.analysis.views.artifacts import Options, Plot
 
 _MOST_RUNS = 10
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from treeshift.analysis import drawing
-from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
-from treeshift.analysis.comparison import best_of, gain_over
-from treeshift.analysis.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.comparison import best_of, gain_over
+from treeshift.analysis.views import drawing
+from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
 from treeshift.analysis.views.weights import single_task
 
 _PAPER_ONE = {"stl_large", "stl_small", "mtl_shared", "mtl_unshared"}

@@ -8,12 +8,12 @@ from typing import Any
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
-from treeshift.analysis import drawing, published
-from treeshift.analysis.artifacts import Artifact, Options, Plot, Table
-from treeshift.analysis.bootstrap import Difference
-from treeshift.analysis.comparison import best_of, compare, unit_for
-from treeshift.analysis.grouping import Group, caveats, gaps, groups_of, run_counts, sizes_of, split_by
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.grouping import Group, caveats, gaps, groups_of, run_counts, sizes_of, split_by
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.bootstrap import Difference
+from treeshift.analysis.stats.comparison import best_of, compare, unit_for
+from treeshift.analysis.views import drawing, published
+from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
 
 _KEYS = ("large", "extra", "folds", "subset", "setup", "embedding", "size", "small_size")
 _FIGURE_RESAMPLES = 400  # an error bar needs a variance to a few percent only

@@ -7,9 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from mpl_toolkits.axes_grid1 import make_axes_locatable
 
-from treeshift.analysis import drawing, published
-from treeshift.analysis.artifacts import Options, Plot
-from treeshift.analysis.grouping import (
+from treeshift.analysis.records.grouping import (
     SCENE,
     Group,
     caveats,
@@ -20,7 +18,9 @@ from treeshift.analysis.grouping import (
     sizes_of,
     split_by,
 )
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.views import drawing, published
+from treeshift.analysis.views.artifacts import Options, Plot
 
 _KNOWN = {
     "stl_large": ("single-task", {"color": drawing.RED, "marker": "o"}),

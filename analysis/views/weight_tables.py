@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from treeshift.analysis.artifacts import Options, Table
-from treeshift.analysis.comparison import best_of, gain_over
-from treeshift.analysis.grouping import Group, caveats, groups_of, size_label
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.grouping import Group, caveats, groups_of, size_label
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.comparison import best_of, gain_over
+from treeshift.analysis.views.artifacts import Options, Table
 from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_task
 
 

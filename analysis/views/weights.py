@@ -6,10 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from treeshift.analysis import drawing, published
-from treeshift.analysis.artifacts import Options, Plot
-from treeshift.analysis.comparison import best_of
-from treeshift.analysis.grouping import (
+from treeshift.analysis.records.grouping import (
     SCENE,
     Group,
     caveats,
@@ -20,7 +17,10 @@ from treeshift.analysis.grouping import (
     sizes_of,
     split_by,
 )
-from treeshift.analysis.tidy import Cell
+from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.stats.comparison import best_of
+from treeshift.analysis.views import drawing, published
+from treeshift.analysis.views.artifacts import Options, Plot
 
 _STYLES: dict[str, dict[str, Any]] = {
     "large": {"color": drawing.BLUE, "marker": "o"},

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from treeshift.analysis.bootstrap import Block, difference
+from treeshift.analysis.stats.bootstrap import Block, difference
 from treeshift.experiments.benchmarks.harness import print_rows
 
 _TRUE_GAIN = 1.0  # LAS

@@ -11,18 +11,19 @@ from unittest import mock
 
 import torch
 
-from treeshift.experiments import estimates, machine
-from treeshift.experiments.assembly import assemble
+from treeshift.experiments import machine
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.job import Job, run_job
 from treeshift.experiments.launch.planning import Planned
 from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.runs import estimates
+from treeshift.experiments.runs.assembly import assemble
+from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser import scoring
 from treeshift.parser.devices import pick_device
+from treeshift.parser.kernels import products
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read, stream_unparsed
 from treeshift.parser.storage import Route, save_model
-from treeshift.parser.training import products
 
 
 def _clock() -> float:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from treeshift.analysis.similarity import rank
+from treeshift.analysis.stats.similarity import rank
+from treeshift.experiments.config.schema import Config, TreebankConfig, from_plain
+from treeshift.experiments.config.validation import validate
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.folds import wording
 from treeshift.experiments.data.pairings import Pairing, Pairings
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import file_size, print_table
-from treeshift.experiments.schema import Config, TreebankConfig, from_plain
-from treeshift.experiments.validation import validate
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.reading import read_leniently, stream_unparsed
 from treeshift.parser.sentence import Sentence

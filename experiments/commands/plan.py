@@ -3,9 +3,10 @@
 import json
 from argparse import Namespace
 
-from treeshift.experiments import estimates, machine
+from treeshift.experiments import machine
 from treeshift.experiments.display import duration, file_size, grid_size
 from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.runs import estimates
 from treeshift.parser.errors import TreeshiftError
 
 

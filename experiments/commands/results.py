@@ -4,8 +4,8 @@ import logging
 from argparse import Namespace
 from dataclasses import replace
 
-from treeshift.analysis.artifacts import Options
-from treeshift.analysis.runs import Found, find_runs
+from treeshift.analysis.records.runs import Found, find_runs
+from treeshift.analysis.views.artifacts import Options
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
 from treeshift.parser.files import write_text
@@ -24,14 +24,14 @@ def _finished(options: Namespace) -> Found:
 
 
 def _chosen(options: Namespace) -> Found:
-    from treeshift.analysis.filters import only
+    from treeshift.analysis.records.filters import only
 
     found = _finished(options)
     return replace(found, runs=only(found.runs, options.only)) if options.only else found
 
 
 def figures(options: Namespace) -> None:
-    from treeshift.analysis.figures import write_figures
+    from treeshift.analysis.views.figures import write_figures
 
     found = _chosen(options)
     written, notes = write_figures(found, options.output, Options(options.split, options.published))
@@ -46,14 +46,14 @@ def figures(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
-    from treeshift.analysis.report import render
+    from treeshift.analysis.views.report import render
 
     write_text(options.output, render(_chosen(options), Options(options.split, options.published)))
     print(options.output)
 
 
 def export(options: Namespace) -> None:
-    from treeshift.analysis import export
+    from treeshift.analysis.records import export
 
     added, held = export.export(_finished(options).runs, options.output)
     print(f"{options.output} holds {counted(held, 'run')}, {added:,} of them new.")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.runs import walk
+from treeshift.analysis.records.runs import walk
 from treeshift.experiments.display import counted, print_table
-from treeshift.experiments.rundir import RunDirectory
+from treeshift.experiments.runs.rundir import RunDirectory
 
 STATES = ("done", "running", "failed", "interrupted")
 _DEV = "dev_las/"

@@ -4,9 +4,9 @@ import shlex
 import statistics
 from argparse import Namespace
 
-from treeshift.analysis import search
-from treeshift.analysis.runs import find_runs
-from treeshift.analysis.tidy import cells_of
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.stats import search
 from treeshift.experiments.display import print_table
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session

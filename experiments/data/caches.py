@@ -13,8 +13,9 @@ from pathlib import Path
 
 import platformdirs
 
-from treeshift.parser import reading, sentence, textfile
+from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
+from treeshift.parser.formats import textfile
 from treeshift.parser.sentence import Sentence
 
 _WORTH_CACHING = 1_000_000  # bytes

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treeshift.experiments.config.schema import PairingConfig
 from treeshift.experiments.data.treebanks import Library, digest, origin_of, raise_together
-from treeshift.experiments.schema import PairingConfig
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.sentence import Sentence, document_numbers
 

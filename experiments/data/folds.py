@@ -8,8 +8,8 @@ from pathlib import Path
 from treeshift.experiments.data.domains import Collection, Domain
 from treeshift.experiments.data.treebanks import MissingDataError, digest, shuffled
 from treeshift.parser.errors import DataError
+from treeshift.parser.formats.textfile import numbered_lines
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.textfile import numbered_lines
 
 KINDS = ("sentence", "authors", "document")
 

@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
 from treeshift.experiments.data.treebanks import Library, digest, raise_together, shuffled
-from treeshift.experiments.schema import Config
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.sentence import Sentence, document_numbers
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data import sample
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.download import blob_id, download
-from treeshift.experiments.schema import TreebankConfig
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.reading import describe, stream_conllu
 from treeshift.parser.sentence import Sentence, document_numbers

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from treeshift.experiments.display import Display, duration
-from treeshift.experiments.job import Job, Outcome
+from treeshift.experiments.runs.job import Job, Outcome
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from treeshift.experiments.launch.overrides import parse
-from treeshift.experiments.schema import Config
+from treeshift.experiments.config.overrides import parse
+from treeshift.experiments.config.schema import Config
 from treeshift.parser.errors import SettingsError
 
 _SWEEPING_GROUPS = ("loss_weight", "sampling_weight", "seeds")  # their options may bring an axis

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from treeshift.analysis.runs import Run, find_runs
-from treeshift.experiments.choices import choose
+from treeshift.analysis.records.runs import Run, find_runs
+from treeshift.experiments.config.choices import choose
+from treeshift.experiments.config.schema import Config, from_plain
+from treeshift.experiments.config.unread import unread_overrides
+from treeshift.experiments.data.hub import require_model
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.treebanks import MissingDataError
-from treeshift.experiments.hub import require_model
-from treeshift.experiments.job import answers, work_left
 from treeshift.experiments.launch.grid import Point
-from treeshift.experiments.launch.unread import unread_overrides
-from treeshift.experiments.rundir import RunDirectory
-from treeshift.experiments.schema import Config, from_plain
-from treeshift.experiments.spec import RunSpec, canonical, model_settings, resolve, settings_hash
+from treeshift.experiments.runs.job import answers, work_left
+from treeshift.experiments.runs.rundir import RunDirectory
+from treeshift.experiments.runs.spec import RunSpec, canonical, model_settings, resolve, settings_hash
 from treeshift.parser.errors import SettingsError, TreeshiftError
 
 

@@ -10,17 +10,17 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from treeshift.experiments import estimates
+from treeshift.experiments.config.overrides import quote
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
-from treeshift.experiments.job import Job, run_job_when_free, summarise
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Grid
-from treeshift.experiments.launch.overrides import quote
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
 from treeshift.experiments.launch.pool import run_locally
 from treeshift.experiments.launch.slurm import run_on_slurm
-from treeshift.experiments.rundir import BusyError, RunDirectory
+from treeshift.experiments.runs import estimates
+from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
+from treeshift.experiments.runs.rundir import BusyError, RunDirectory
 from treeshift.parser.errors import SettingsError, TreeshiftError
 
 log = logging.getLogger(__name__)

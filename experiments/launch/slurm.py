@@ -17,10 +17,10 @@ from typing import Any
 
 from hydra.core.singleton import Singleton
 
-from treeshift.experiments.job import Job, Outcome, summarise, work_left
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.rundir import FAILURE, RunDirectory
-from treeshift.experiments.spec import RunSpec
+from treeshift.experiments.runs.job import Job, Outcome, summarise, work_left
+from treeshift.experiments.runs.rundir import FAILURE, RunDirectory
+from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 

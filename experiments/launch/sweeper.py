@@ -14,10 +14,10 @@ from hydra.plugins import sweeper
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
-from treeshift.experiments import schema
+from treeshift.experiments.config import schema
+from treeshift.experiments.config.overrides import quote, quoted
 from treeshift.experiments.display import log_to_console
 from treeshift.experiments.launch.grid import Grid
-from treeshift.experiments.launch.overrides import quote, quoted
 from treeshift.experiments.launch.session import Session
 from treeshift.parser.errors import TreeshiftError
 

@@ -9,7 +9,7 @@ import time
 from multiprocessing.connection import Connection, wait
 
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.job import run_job
+from treeshift.experiments.runs.job import run_job
 
 _REPORT_SECONDS = 0.25
 
@@ -26,7 +26,7 @@ def serve(connection: Connection, environment: dict[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.update(environment)
-    importlib.import_module("treeshift.experiments.training")  # torch must see the environment first
+    importlib.import_module("treeshift.experiments.runs.training")  # torch must see the environment first
     pairings, reported = Pairings(downloads=True), 0.0
 
     def report(updates: int, expected: int, note: str) -> None:

@@ -1,1 +1,1 @@
-"""The neural network: input features, encoders and biaffine heads."""
+"""The neural network: collated batches, one encoder, and a predictor for each kind of output."""

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.network.heads import Biaffines
-from treeshift.parser.network.lstm import Layer
-from treeshift.parser.network.lstm_cpu import run_direction
+from treeshift.parser.kernels.lstm_cpu import run_direction
+from treeshift.parser.network.encoders.lstm import Layer
+from treeshift.parser.network.predictors.biaffine import Biaffines
 
 
 def _pack(weight: Tensor, bias: Tensor | None) -> Any:

@@ -12,12 +12,12 @@ import torch
 
 from treeshift.parser import scoring
 from treeshift.parser.errors import DivergedError
-from treeshift.parser.network.biaffine import Network
+from treeshift.parser.kernels.products import fastest_products
+from treeshift.parser.network.network import Network
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.optimizer import Adam, AdamSettings
-from treeshift.parser.training.products import fastest_products
 from treeshift.parser.training.resume import ResumeStore, Weights
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 from treeshift.parser.training.schedules import Schedule

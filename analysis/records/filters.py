@@ -1,0 +1,46 @@
+"""Choosing runs by terms such as `embedding=word_pos size=1000`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
+from treeshift.analysis.records.runs import Run
+from treeshift.analysis.records.tidy import Cell, Factors, cells_of
+from treeshift.parser.errors import DataError, SettingsError
+
+KEYS = [field.name for field in fields(Factors)]
+_DATA = ("large", "small", "size", "small_size", "subset", "extra")
+
+
+def _matches(value: object, wanted: str) -> bool:
+    try:
+        return float(wanted) == value
+    except ValueError:
+        text = "null" if value in (None, "") else str(value)
+        return wanted in (text, text.partition(" ")[0])
+
+
+def matching(cells: Iterable[Cell], text: str) -> list[Cell]:
+    kept = list(cells)
+    for term in text.replace(",", " ").split():
+        key, _, wanted = term.partition("=")
+        if key not in KEYS:
+            raise SettingsError(f"Cannot filter by {key!r}. The keys are: {', '.join(KEYS)}.")
+        kept = [cell for cell in kept if _matches(getattr(cell.factors, key), wanted)]
+    return kept
+
+
+def only(runs: Sequence[Run], filters: Sequence[str]) -> list[Run]:
+    """The runs that match any of the filters, and the single-task baselines of those."""
+    cells, kept = cells_of(runs), set()
+    baselines = [cell for cell in cells if cell.factors.method in ("stl_small", "stl_large")]
+    for text in filters:
+        if not (found := matching(cells, text)):
+            raise DataError(f"No finished run matches {text}.")
+        found += [cell for cell in baselines if any(_serves(cell.factors, other.factors) for other in found)]
+        kept |= {score.run.name for cell in found for score in cell.scores}
+    return [run for run in runs if run.name in kept]
+
+
+def _serves(baseline: Factors, other: Factors) -> bool:
+    data = [key for key in _DATA if getattr(baseline, key) is not None]
+    return all(getattr(baseline, key) == getattr(other, key) for key in (*data, "folds", "setup", "embedding"))

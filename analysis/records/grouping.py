@@ -1,0 +1,135 @@
+"""Which cells belong in one figure or table, and what must be said beside them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeVar
+
+from treeshift.analysis.records.tidy import Cell
+
+K = TypeVar("K")
+T = TypeVar("T")
+Pattern = tuple[Any, ...]
+
+SCENE = ("large", "small", "extra", "folds", "subset", "setup")  # one pairing, under one set-up
+SETTING = (*SCENE, "embedding", "size", "small_size")  # within which methods can be compared
+
+
+@dataclass(frozen=True)
+class Group:
+    shared: dict[str, Any]
+    cells: list[Cell]
+    distinctive: tuple[str, ...]  # the keys in which it differs from its sibling groups
+
+    def where(self, **factors: Any) -> list[Cell]:
+        return [c for c in self.cells if all(getattr(c.factors, key) == value for key, value in factors.items())]
+
+    @property
+    def title(self) -> str:
+        names = [self.shared.get(key) for key in ("large", "extra", "small")]
+        details = [
+            f"{key} {size_label(value)}" if key.endswith(("size", "subset")) else str(value)
+            for key, value in self.shared.items()
+            if value and key not in ("large", "extra", "small") and _worth_saying(key, value, self.distinctive)
+        ]
+        return ", ".join(filter(None, (" + ".join(filter(None, names)), *details)))
+
+
+def _worth_saying(key: str, value: Any, distinctive: Sequence[str]) -> bool:
+    return value != "full" and (key in distinctive or key not in ("small_size", "subset") or value == "random")
+
+
+def split_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def _join(left: Pattern, right: Pattern) -> Pattern | None:
+    if any(a != b and a is not None and b is not None for a, b in zip(left, right)):
+        return None
+    return tuple(b if a is None else a for a, b in zip(left, right))
+
+
+def groups_of(cells: Iterable[Cell], keys: Sequence[str]) -> list[Group]:
+    """Group by `keys`. A baseline that does not depend on a key joins every group that it fits."""
+    members = split_by(cells, lambda cell: tuple(getattr(cell.factors, key) for key in keys))
+    open_ended = [pattern for pattern in members if None in pattern]
+    widest = [pattern for pattern in members if None not in pattern]
+    for pattern in sorted(open_ended, key=lambda pattern: pattern.count(None)):
+        if any(_join(pattern, known) == known for known in widest):
+            continue
+        joins = {known: joined for known in widest if (joined := _join(pattern, known))}
+        widest = [known for known in widest if known not in joins] + (list(joins.values()) or [pattern])
+    widest = sorted(set(widest), key=lambda pattern: [size_order(value) for value in pattern])
+    distinctive = tuple(key for n, key in enumerate(keys) if len({p[n] for p in widest} - {None}) > 1)
+    groups = []
+    for pattern in widest:
+        fitting = [other for other in open_ended if other != pattern and _join(other, pattern) == pattern]
+        found = [cell for each in (pattern, *fitting) for cell in members.get(each, ())]
+        groups.append(Group(dict(zip(keys, pattern)), found, distinctive))
+    return groups
+
+
+def size_order(size: Any) -> tuple[int, float, str]:
+    return (0, size, "") if isinstance(size, int | float) else (1, 0, str(size))
+
+
+def size_label(size: Any) -> str:
+    return f"{size // 1000}k" if isinstance(size, int) and size % 1000 == 0 else str(size)
+
+
+def sizes_of(cells: Iterable[Cell], key: str) -> list[Any]:
+    return sorted({getattr(cell.factors, key) for cell in cells} - {None}, key=size_order)
+
+
+def caveats(cells: Sequence[Cell]) -> list[str]:
+    """What a reader must know about the data and the input behind these cells."""
+    notes: dict[str, None] = {}
+    for cell in cells:
+        used = {cell.factors.treebank, *(side["name"] for side in cell.result["data"].values())}
+        for name, origin in cell.result["origins"].items():
+            if name in used or cell.factors.folds:
+                if origin.get("synthetic"):
+                    notes["SYNTHETIC data from a toy grammar: draw no conclusions."] = None
+                if origin["stand_in"]:
+                    notes[f"{name} is a stand-in: {origin['stand_in']}."] = None
+        if column := cell.result["settings"]["embedding"].get("tags"):
+            notes[f"Gold {column.upper()} tags were input."] = None
+    if collapsed := sum(len(cell.collapsed()) for cell in cells):
+        notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
+    return list(notes)
+
+
+def timing_caveats(cells: Iterable[Cell]) -> list[str]:
+    """A sweep can move between machines, and its times then compare the machines as well as the methods."""
+
+    def label(hardware: dict[str, Any]) -> str:
+        if hardware["device"] != "cpu":
+            return hardware["device"]
+        name = " ".join(filter(None, (hardware["processor"], hardware.get("instructions"))))
+        return name if hardware["threads"] == 1 else f"{name}, {hardware['threads']} threads"
+
+    kinds = sorted({label(score.run.result["hardware"]) for cell in cells for score in cell.scores})
+    return [f"Timed on different hardware, so compare minutes loosely: {'; '.join(kinds)}."] if kinds[1:] else []
+
+
+def run_counts(cells: Iterable[Cell]) -> str:
+    counts = {len(cell.scores) for cell in cells}
+    if max(counts) == 1:
+        return "1 run per point"
+    return f"{min(counts)}{f' to {max(counts)}' if len(counts) > 1 else ''} runs per point"
+
+
+def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Cell]) -> Iterator[str]:
+    """The runs that the grid over `axes` lacks, taking every seed and fold seen as intended."""
+    repeats = {(score.seed, score.fold) for cell in found.values() for score in cell.scores}
+    for point in product(*axes.values()):
+        place = ", ".join(f"{key}={value}" for key, value in zip(axes, point) if value is not None)
+        if point not in found:
+            yield place
+        elif absent := sorted(repeats - {(score.seed, score.fold) for score in found[point].scores}):
+            listed = (f"seed {seed}" + ("" if fold is None else f" fold {fold}") for seed, fold in absent)
+            yield f"{place}: {', '.join(listed)}"

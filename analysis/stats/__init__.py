@@ -1,0 +1,1 @@
+"""Intervals, choices and searches."""

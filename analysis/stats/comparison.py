@@ -1,0 +1,67 @@
+"""Comparing cells on the sentences they share, and choosing between them on dev."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from treeshift.analysis.records.tidy import Cell, Score
+from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference
+
+
+@lru_cache(maxsize=4096)
+def _counts(score: Score, split: str) -> dict[str, np.ndarray]:
+    return {key: np.array(column) for key, column in score.run.sentences(score.key, split).items()}
+
+
+def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
+    groups = defaultdict(list)
+    for score in scores:
+        groups[score.target["evaluation"]].append(score)
+    return groups
+
+
+def compare(
+    first: Iterable[Score],
+    second: Iterable[Score],
+    split: str,
+    *,
+    unit: str = "sentence",
+    resamples: int = RESAMPLES,
+) -> Difference | None:
+    """Second minus first, on the test sets that both were scored on; None if there is none."""
+    left, right, blocks = _by_test_set(first), _by_test_set(second), []
+    for key in sorted(left.keys() & right.keys()):
+        shared = _counts(left[key][0], split)
+        before, after = (np.array([_counts(score, split)["labelled"] for score in side[key]]) for side in (left, right))
+        # Documents are numbered across a whole collection, so one that spans two folds stays one unit.
+        blocks.append(Block(shared["words"], before, after, shared["document"] if unit == "document" else None))
+    return difference(blocks, resamples=resamples) if blocks else None
+
+
+def gain_over(baseline: Cell | None, cell: Cell | None) -> Difference | None:
+    """On test; None unless there are two cells to compare."""
+    if baseline is None or cell is None or baseline is cell:
+        return None
+    return compare(baseline.scores, cell.scores, "test", unit=unit_for(cell))
+
+
+def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
+    """The highest LAS. Where the cells have finished different folds, each fold's difficulty is taken out."""
+    cells = sorted(cells, key=lambda cell: (cell.factors.w or 0, cell.factors.mu or 0))  # for ties
+    if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:
+        return max(cells, key=lambda cell: cell.las(split))
+
+    def las(score: Score) -> float:
+        return score.on(split)["las"]
+
+    groups = _by_test_set(score for cell in cells for score in cell.scores)
+    usual = {key: statistics.fmean(map(las, scores)) for key, scores in groups.items()}
+    return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target["evaluation"]] for s in c.scores))
+
+
+def unit_for(cell: Cell) -> str:
+    """Folds by document are resampled by document."""
+    return "document" if cell.factors.folds.startswith("document") else "sentence"

@@ -1,0 +1,130 @@
+"""Figures and tables as values, and how each is written."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from treeshift.analysis.records import escaping
+from treeshift.analysis.stats.bootstrap import Difference, holm
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Options:
+    split: str = "dev"  # of the curves; the first paper plots dev
+    published: bool = False
+
+
+@dataclass
+class Artifact:
+    kind: str  # the start of its file names
+    subject: str
+    heading: str
+    notes: list[str]
+    rows: list[dict[str, Any]]  # the numbers behind it
+
+    @property
+    def title(self) -> str:
+        return f"{self.heading}: {self.subject}"
+
+
+@dataclass
+class Plot(Artifact):
+    figure: "Figure"
+    missing: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Table(Artifact):
+    """A Difference among the values is shown with its interval, and marked if it is significant."""
+
+    def __post_init__(self) -> None:
+        places = [(row, key) for row in self.rows for key, value in row.items() if isinstance(value, Difference)]
+        self.corrected = dict(zip((id(row[key]) for row, key in places), holm([r[k].p for r, k in places])))
+        self.columns = [
+            key for key in dict.fromkeys(key for row in self.rows for key in row)
+            if any(row.get(key) is not None for row in self.rows)
+        ]  # fmt: skip
+        if places:
+            self.notes = [
+                *self.notes,
+                f"Brackets: 95% intervals, uncorrected. *: p < {SIGNIFICANCE} after Holm's correction for the "
+                f"{len(places)} comparisons here. With one run on a side, its training noise is not counted.",
+            ]
+
+    def text(self) -> list[list[str]]:
+        return [[self._text(row.get(key)) for key in self.columns] for row in self.rows]
+
+    def _text(self, value: Any) -> str:
+        if isinstance(value, Difference):
+            return f"{value}{'*' * (self.corrected[id(value)] < SIGNIFICANCE)}"
+        return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+
+    def numbers(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{} for _ in self.rows]
+        for flat, row in zip(rows, self.rows):
+            for key in self.columns:
+                value = flat[key] = row.get(key)
+                if isinstance(value, Difference):
+                    flat |= {key: value.difference, f"{key} low": value.low, f"{key} high": value.high}
+                    flat |= {f"{key} p": value.p, f"{key} p corrected": self.corrected[id(value)]}
+        return rows
+
+    def markdown(self) -> str:
+        def line(values: Iterable[str]) -> str:
+            return "| " + " | ".join(map(escaping.markdown, values)) + " |"
+
+        rule = "|" + " --- |" * len(self.columns)
+        body = [line(self.columns), rule, *map(line, self.text())]
+        notes = " ".join(map(escaping.markdown, self.notes))
+        return "\n".join([f"## {escaping.markdown(self.title)}", "", *body, "", notes]) + "\n"
+
+    def latex(self) -> str:
+        numeric = [any(isinstance(row.get(key), float | int | Difference) for row in self.rows) for key in self.columns]
+
+        def line(values: Iterable[str]) -> str:
+            return " & ".join(values) + r" \\"
+
+        header = line(map(escaping.latex, self.columns))
+        body = [
+            line(escaping.latex(text).replace("-", "$-$" if number else "-") for text, number in zip(row, numeric))
+            for row in self.text()
+        ]
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs,adjustbox}",
+                r"\begin{table*}\centering",
+                r"\begin{adjustbox}{max width=\textwidth}",
+                r"\begin{tabular}{" + "".join("lr"[right] for right in numeric) + "}",
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}",
+                r"\end{adjustbox}",
+                r"\caption{" + escaping.latex(" ".join([self.title + ".", *self.notes])) + "}",
+                r"\end{table*}",
+                "",
+            ]
+        )
+
+
+def frame(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Columns of whole numbers stay whole where some are absent."""
+    table = pd.DataFrame(rows, dtype=object)
+    for name in table:
+        if all(isinstance(value, float) or value is None for value in table[name]):
+            table[name] = table[name].astype(float)
+    return table
+
+
+def csv_of(table: pd.DataFrame) -> str:
+    def safe(value: Any) -> Any:
+        if isinstance(value, float):
+            return None if value != value else f"{value:.6g}"
+        return escaping.csv_text(value) if isinstance(value, str) else "" if value is None else str(value)
+
+    return table.map(safe).rename(columns=safe).to_csv(index=False, lineterminator="\n")

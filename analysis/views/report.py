@@ -1,0 +1,78 @@
+"""The whole analysis as one HTML page that needs no network."""
+
+import base64
+import io
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from treeshift.analysis.records.runs import Found
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.views import trees
+from treeshift.analysis.views.artifacts import Options, Plot, Table
+from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
+from treeshift.analysis.views.findings import Finding, differing, findings
+from treeshift.analysis.views.histories import training_curves
+
+
+def _image(plot: Plot) -> dict[str, str]:
+    content = io.BytesIO()
+    plot.figure.savefig(content, format="png", dpi=130)
+    source = "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
+    return {"source": source, "title": plot.title, "width": str(round(100 * plot.figure.get_figwidth()))}
+
+
+def _detail(finding: Finding) -> dict[str, Any]:
+    sides = [side for side in (finding.baseline, finding.winner) if side]
+    pairs = [
+        [
+            {
+                "name": side.name,
+                "correct": right,
+                "words": len(parse),
+                "tree": trees.draw(parse, differing(*entry.parses)),
+            }
+            for side, parse, right in zip(sides, entry.parses, entry.correct)
+        ]
+        for entry in finding.disagreements()
+    ]
+    return {
+        "title": finding.setting.title,
+        "recommendation": finding.recommendation(),
+        "notes": finding.notes,
+        "curves": _image(training_curves(finding.setting.title, {side.name: side.cell for side in sides})),
+        "relations": finding.relations(),
+        "trees": pairs,
+    }
+
+
+def render(found: Found, options: Options) -> str:
+    cells = cells_of(found.runs)
+    notes, images, tables = warnings_of(found, cells), [], []
+    with styled():
+        details = [_detail(finding) for finding in findings(cells)]
+        for artifact in artifacts_of(cells, options):
+            if isinstance(artifact, Plot):
+                images.append(_image(artifact))
+                notes += [f"Missing from {artifact.title}: {gap}" for gap in artifact.missing]
+            else:
+                tables.append(artifact)
+    shown = ("treebank", "approach", "embedding", "setup", "size", "small_size", "w", "mu")
+    rows = [
+        {
+            **{key.replace("_", " "): getattr(cell.factors, key) for key in shown},
+            "seed": score.seed,
+            "fold": score.fold,
+            **{f"{split} LAS": score.on(split)["las"] for split in ("dev", "test")},
+            "seconds": round(score.run.result["cost"]["seconds"]),
+            "collapsed": "yes" if score in cell.collapsed() else None,
+            "directory": f"{score.run.name} (exported)" if score.run.exported else str(score.run.path),
+        }
+        for cell in cells
+        for score in cell.scores
+    ]
+    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+    page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
+    runs = Table("runs", "", "Runs", [], rows)
+    return page.render(count=len(found.runs), findings=details, notes=notes, images=images, tables=tables, runs=runs)

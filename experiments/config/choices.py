@@ -1,0 +1,110 @@
+"""What a config's method, weighting and sampler come to, before any data is read."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from treeshift.experiments.config import components
+from treeshift.experiments.config.schema import Config, MethodConfig
+from treeshift.parser.errors import SettingsError
+
+_EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuffled"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Only settings that have an effect; `idle` names the ones that were given and have none."""
+
+    method: MethodConfig
+    w: float | None
+    mu: float | None
+    loss_weight: dict[str, Any] | None
+    sampling_weight: dict[str, Any] | None
+    task_schedule: dict[str, Any] | None
+    idle: list[str]
+
+    @property
+    def favour(self) -> str | None:
+        return (self.sampling_weight or {}).get("favour")
+
+
+def choose(config: Config) -> Choices:
+    w, idle = config.w, []
+    weighting: Any = config.loss_weight if {"_target_", "weights"} & _given(config.loss_weight) else None
+    schedule: Any = config.task_schedule if config.task_schedule != _EQUAL else None
+    sampler: Any = config.sampling_weight
+    mu = sampler.get("mu")
+    if config.mu not in (None, mu):
+        idle.append(f"mu has no effect on sampling_weight={sampler.get('name')}, which does not read it")
+    if mu is None and components.requires("sampling_weight", sampler, "mu"):
+        if sampler.get("name") != "paper" or sampler.get("favour"):
+            idle.append("sampling_weight has no effect without mu")
+        sampler = None
+
+    method = config.method
+    if method.name == "auto":
+        if method != MethodConfig(name="auto"):
+            raise SettingsError("Choose a method, such as method=mtl_shared, before setting its keys.")
+        weighted = w is not None or weighting or schedule
+        pooled = sampler or (config.pairing.cross_validate and not weighted)
+        method = MethodConfig() if pooled else MethodConfig(name="mtl_shared", head_per_treebank=True)
+
+    if sampler and (method.head_per_treebank or method.sampler):
+        reason = "has a head per treebank" if method.head_per_treebank else "has its own order of sentences"
+        raise SettingsError(f"mu cannot be used with method={method.name}, which {reason}. Use method=pooled.")
+    if sampler and method.trains_on != "all":
+        idle.append(f"mu has no effect on method={method.name}, which trains on one treebank")
+        sampler = mu = None
+    if not method.head_per_treebank:
+        given = {"w": w is not None, "loss_weight": weighting, "task_schedule": schedule}
+        idle += [f"{key} has no effect on method={method.name}, which has one head" for key in given if given[key]]
+        w = weighting = schedule = None
+    if weighting and w is not None:
+        idle.append(f"w has no effect when loss_weight={weighting['name']} sets the weights")
+        w = None
+    if w is not None and config.pairing.extra:
+        raise SettingsError("w is for two treebanks. Give each its own: loss_weight.weights='{NAME:0.6,...}'.")
+
+    if weighting and "_target_" in weighting:
+        components.build("loss_weight", weighting, {"large": 2, "small": 1})
+        weighting = components.identity("loss_weight", weighting)
+    if method.sampler:
+        components.build("method.sampler", method.sampler)
+    if sampler and "mu" in sampler and mu is None:  # the sampler's own default
+        mu = getattr(components.build("sampling_weight", sampler), "mu", None)
+    w, mu = (None if value is None else round(value, 10) for value in (w, mu))
+    return Choices(
+        method,
+        w,
+        mu,
+        weighting,
+        _checked("sampling_weight", sampler),
+        _checked("task_schedule", schedule),
+        idle,
+    )
+
+
+def _given(node: dict[str, Any]) -> set[str]:
+    return {key for key, value in node.items() if value is not None}
+
+
+def _checked(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
+    if node is None:
+        return None
+    components.build(key, node)
+    return components.identity(key, node)
+
+
+def fixed_weights(choices: Choices, tasks: list[str]) -> dict[str, float] | None:
+    """Each task's weight, where the config states them."""
+    if choices.w is not None:
+        return dict(zip(tasks, (choices.w, 1 - choices.w), strict=True))
+    weights = (choices.loss_weight or {}).get("weights")
+    if weights is None or "_target_" in (choices.loss_weight or {}):
+        return None
+    if not isinstance(weights, dict) or set(weights) != set(tasks):
+        raise SettingsError(f"loss_weight.weights must give a weight to each of {', '.join(tasks)}; got {weights}.")
+    numbers = all(isinstance(weight, int | float) and 0 <= weight < math.inf for weight in weights.values())
+    if not numbers or not any(weights.values()):
+        raise SettingsError(f"loss_weight.weights must be numbers of at least 0, not all 0; got {weights}.")
+    return weights

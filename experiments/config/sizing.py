@@ -1,0 +1,42 @@
+"""Filling in the parts of a recipe that depend on the amount of data."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.parser.errors import SettingsError
+
+_REQUIRED = ("lstm_hidden", "arc_dim", "label_dim", "dropout", "mlp_dropout", "batch_size", "lr", "epochs")
+_MULTIPLES = {"lstm_hidden": 16, "arc_dim": 16}  # whole panels of the CPU kernel
+_WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (int, int | None)}
+
+
+def _checked(table: Any) -> dict[str, list[float]]:
+    lists = isinstance(table, dict) and all(
+        isinstance(values, list) and all(isinstance(value, int | float) and value >= 0 for value in values)
+        for values in table.values()
+    )
+    if not lists or not table.keys() <= {"words", *RecipeConfig.__dataclass_fields__} or "words" not in table:
+        raise SettingsError("recipe.by_size must map `words`, and recipe settings, to lists of numbers.")
+    if len(set(map(len, table.values()))) > 1 or table["words"] != sorted(set(table["words"]) - {0}):
+        raise SettingsError("recipe.by_size needs rising `words`, and as many values in each other list.")
+    return dict(table)
+
+
+def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
+    """Interpolate each null setting in `by_size`, on a log scale of the training words."""
+    table = _checked(recipe.by_size or {"words": []})
+    filled: dict[str, Any] = {}
+    anchors = table.pop("words")
+    for key, values in table.items():
+        if getattr(recipe, key) is None:
+            value, step = float(np.interp(np.log(words), np.log(anchors), values)), _MULTIPLES.get(key, 1)
+            filled[key] = max(1, round(value / step)) * step if key in _WHOLE else float(f"{value:.3g}")
+    recipe = replace(recipe, **filled)
+    if missing := [f"recipe.{key}" for key in _REQUIRED if getattr(recipe, key) is None]:
+        raise SettingsError(f"{', '.join(missing)} must be set.")
+    if recipe.schedule == "exponential" and not recipe.decay:
+        raise SettingsError("recipe.decay must be above 0 for the exponential schedule.")
+    return recipe

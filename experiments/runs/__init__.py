@@ -1,0 +1,1 @@
+"""One run: what it is, its steps, and its directory."""

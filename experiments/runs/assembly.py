@@ -1,0 +1,193 @@
+"""From a run's spec to the objects that train it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from treeshift.experiments.config import components
+from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.experiments.data.caches import cache_root
+from treeshift.experiments.data.hub import model_identity
+from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.encoders.frozen import PROBE, FeatureCache, FrozenFeatures, fingerprint
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage import build_network
+from treeshift.parser.training import batching, schedules
+from treeshift.parser.training.optimizer import AdamSettings
+from treeshift.parser.training.resume import ResumeStore
+from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
+from treeshift.parser.training.trainer import DevSet, Regime, Trainer
+from treeshift.parser.training.weighting import Fixed, Weighting
+from treeshift.parser.vocabulary import Example, Vocabulary
+
+_LEAST_BETWEEN_EVALUATIONS = 10
+
+
+class Inputs:
+    """Turns sentences into examples, with frozen features where the embedding has them."""
+
+    def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
+        self.vocabulary, embedding = vocabulary, spec.config.embedding
+        self.cache = None
+        if embedding.transformer == "frozen":
+            features = FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device)
+            self.cache = FeatureCache(cache_root() / "features", features, model_identity(embedding.model))
+
+    def add_features(self, examples: Sequence[Example]) -> None:
+        if self.cache:
+            for example, features in zip(examples, self.cache.get([example.forms for example in examples])):
+                example.features = features
+
+    def of_target(self, target: Target, sentences: Sequence[Sentence]) -> list[Example]:
+        examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
+        self.add_features(examples)
+        return examples
+
+
+def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
+    sentences = [sentence for part in spec.parts for sentence in part.train]
+    pool, sampler = _pool(spec), _sampler(spec)
+    drawable = np.flatnonzero(sampler.drawable(pool)).tolist()
+    tasks, domains = pool.tasks.tolist(), pool.domains.tolist()
+    by_task = {name: [sentences[i] for i in drawable if tasks[i] == n] for n, name in enumerate(spec.tasks)}
+    vocabulary = Vocabulary.build(
+        by_task,
+        domains=[part.name for part in spec.parts],
+        tag_column=spec.tag_column,
+        subtypes=spec.recipe.subtypes,
+    )
+    inputs = Inputs(spec, vocabulary, device)
+    examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i], gold=True) for i in drawable}
+    inputs.add_features(list(examples.values()))
+    selecting = [target for target in spec.targets if target.selected_on == target.name]
+    dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
+    shape = _architecture(spec, inputs)
+    if inputs.cache:
+        inputs.cache.features.release()
+
+    torch.manual_seed(spec.config.seed)
+    network = build_network(shape, vocabulary).to(device)
+    network.mixed_precision = spec.settings["precision"] == "bf16"
+    trainer = Trainer(
+        network=network,
+        examples=examples,
+        pool=pool,
+        sampler=sampler,
+        weighting=_weighting(spec),
+        dev=dev,
+        regime=_regime(spec, pool, sampler),
+        seed=spec.config.seed,
+        store=ResumeStore(resume_in) if resume_in else None,
+    )
+    return trainer, inputs
+
+
+def _model(spec: RunSpec) -> str:
+    folder = Path(str(spec.config.embedding.model)).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else str(spec.config.embedding.model)
+
+
+def _pool(spec: RunSpec) -> Pool:
+    sizes = [len(part.train) for part in spec.parts]
+    return Pool(
+        lengths=np.array([len(sentence) for part in spec.parts for sentence in part.train]),
+        tasks=np.repeat([task for task, parts in enumerate(spec.tasks.values()) for _ in parts], sizes),
+        domains=np.repeat(range(len(sizes)), sizes),
+        in_domain=np.repeat([part.name == spec.in_domain for part in spec.parts], sizes),
+        batching=_batching(spec.recipe),
+    )
+
+
+def _batching(recipe: RecipeConfig) -> batching.Batching:
+    assert recipe.batch_size
+    if recipe.batching == "buckets":
+        return batching.BucketBatches(recipe.buckets, recipe.batch_size)
+    return (batching.WordBatches if recipe.batching == "words" else batching.SentenceBatches)(recipe.batch_size)
+
+
+def _sampler(spec: RunSpec) -> Sampler:
+    choices = spec.choices
+    node = choices.method.sampler or choices.sampling_weight or choices.task_schedule
+    return components.build("sampler", node) if node else Shuffled()
+
+
+def _weighting(spec: RunSpec) -> Weighting:
+    words = {name: sum(part.words for part in parts) for name, parts in spec.tasks.items()}
+    if spec.weights is not None:
+        return Fixed(words, spec.weights)
+    node = spec.choices.loss_weight
+    return components.build("loss_weight", node, words) if node else Weighting(words)
+
+
+def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
+    recipe, embedding, method = spec.recipe, spec.config.embedding, spec.choices.method
+    keys = ["init", "head", "arc_loss", "arc_dim", "label_dim", "dropout", "mlp_dropout"]
+    values: dict[str, Any] = {"shared_mlp": method.shared_mlp, "domain_dim": method.domain_dim}
+    if embedding.transformer == "finetuned":
+        return Architecture(encoder=_model(spec), **values, **{key: getattr(recipe, key) for key in keys})
+    keys += ["word_dim", "embedding_std", "sparse_words", "lstm_layers", "lstm_hidden", "forget_bias"]
+    keys += ["embedding_dropout", "input_dropout", "recurrent_dropout"]
+    keys += ["tag_dim"] * bool(spec.tag_column) + ["char_dim"] * embedding.characters
+    if inputs.cache:
+        (probe,) = inputs.cache.get([PROBE])
+        _, layers, width = probe.shape
+        keys.append("frozen_dim")
+        values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
+        values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
+    return Architecture(**values, **{key: getattr(recipe, key) for key in keys})
+
+
+def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
+    recipe, limit = spec.recipe, spec.config.max_updates
+    assert recipe.epochs and recipe.lr
+    # Lengths come from plain shuffling, so that every sampler gets the same number of updates.
+    epoch = sum(1 for _ in Shuffled().epoch(pool, Epoch(np.random.default_rng(0))))
+    horizon = recipe.epochs * epoch
+    length = recipe.updates or (None if recipe.patience and recipe.schedule == "exponential" else horizon)
+    schedule: schedules.Schedule
+    switch = 0
+    if recipe.schedule == "trapezoid":
+        length = horizon = limit or recipe.updates or horizon
+        schedule = schedules.Trapezoid(length, recipe.warmup, recipe.decay)
+        if restart := sampler.restarts_at(pool):
+            switch = math.ceil(restart * (length - 1))
+            schedule = schedules.Stages(
+                replace(schedule, updates=switch), switch, replace(schedule, updates=length - switch)
+            )
+    elif recipe.schedule == "slanted":
+        schedule = schedules.SlantedTriangular(length or horizon, recipe.frozen_updates, recipe.warmup)
+    else:
+        schedule = schedules.Exponential(recipe.decay, recipe.decay_every)
+    interval = epoch
+    if recipe.evaluations:
+        interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
+    return Regime(
+        rates={
+            "main": recipe.lr,
+            "words": recipe.lr * recipe.word_lr_factor,
+            "encoder": recipe.lr * recipe.encoder_lr_factor,
+        },
+        schedule=schedule,
+        adam=AdamSettings(
+            betas=(recipe.beta1, recipe.beta2),
+            eps=recipe.eps,
+            weight_decay=recipe.weight_decay,
+            bias_correction=recipe.bias_correction,
+            clip=recipe.clip,
+        ),
+        evaluate_every=recipe.evaluate_every or interval,
+        horizon=min(horizon, limit or horizon),
+        max_updates=min(filter(None, (limit, length)), default=None),
+        patience=recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
+        frozen_updates=recipe.frozen_updates,
+        averaging=recipe.averaging,
+        grafts=recipe.grafts,
+        word_dropout=recipe.word_dropout,
+        first_stage=switch,
+    )

@@ -1,0 +1,218 @@
+"""A config and its data, resolved into one run: what it trains on, what it scores, and its name."""
+
+import hashlib
+import json
+import re
+import shutil
+import unicodedata
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from treeshift.experiments.config import components
+from treeshift.experiments.config.choices import Choices, choose, fixed_weights
+from treeshift.experiments.config.schema import Config, RecipeConfig
+from treeshift.experiments.config.sizing import sized
+from treeshift.experiments.config.validation import validate
+from treeshift.experiments.data.hub import model_identity
+from treeshift.experiments.data.pairings import Pairing, Pairings, Part, Side
+from treeshift.parser.errors import DataError, SettingsError
+
+REVISION = 1  # raise it when a fix changes results, so that old runs are not taken for new ones
+_POOLED_TASK = "pooled"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A treebank that gets scores. `selected_on` names the dev set that picks its checkpoint."""
+
+    part: Part
+    role: str
+    task: int
+    domain: int
+    selected_on: str
+
+    @property
+    def name(self) -> str:
+        return self.part.name
+
+
+@dataclass(frozen=True, eq=False)
+class RunSpec:
+    config: Config
+    choices: Choices
+    pairing: Pairing
+    sides: dict[str, Side]  # those that it trains on
+    tag_column: str | None
+    notices: list[str]
+
+    @cached_property
+    def tasks(self) -> dict[str, list[Part]]:
+        """The training data of each head."""
+        if self.choices.method.head_per_treebank or len(self.sides) == 1:
+            return {side.name: side.parts for side in self.sides.values()}
+        return {_POOLED_TASK: [part for side in self.sides.values() for part in side.parts]}
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [part for parts in self.tasks.values() for part in parts]
+
+    @property
+    def in_domain(self) -> str:
+        return self.choices.favour or self.pairing.sides["small"].name
+
+    @cached_property
+    def weights(self) -> dict[str, float] | None:
+        return fixed_weights(self.choices, list(self.tasks))
+
+    @cached_property
+    def recipe(self) -> RecipeConfig:
+        return sized(self.config.recipe, sum(part.words for part in self.parts))
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        method, domains = self.choices.method, [part.name for part in self.parts]
+        targets = []
+        if favour := self.choices.favour:
+            number = domains.index(favour)
+            targets.append(Target(self.parts[number], "favoured", 0, number, favour))
+        for task, (role, side) in enumerate({} if favour else self.sides.items()):
+            untrained = self.weights is not None and not self.weights[side.name]
+            background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks
+            if not untrained and not background:
+                number = domains.index(side.name) if side.name in domains else 0
+                targets.append(Target(side.whole, role, task * method.head_per_treebank, number, side.name))
+        if "small" not in self.sides:  # scored without being seen, by the checkpoint of the nearest thing
+            source = targets[0]
+            targets.append(Target(self.pairing.sides["small"].whole, "small", 0, source.domain, source.name))
+        return targets
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Everything that changes the result, and nothing else."""
+        # A source-only run is one run for all small treebanks; their scores are added to it later.
+        sides = self.pairing.sides if self.choices.favour else self.sides
+        data = {role: side.identity for role, side in sides.items()}
+        settings = model_settings(self.config, self.choices, self.tag_column)
+        return canonical({**settings, "data": data, "folds": self.pairing.folds})
+
+    @cached_property
+    def name(self) -> str:
+        settings = self.settings
+        sides = [
+            f"{side['name']}{'' if side['size'] == 'full' else side['size']}" for side in settings["data"].values()
+        ]
+        words = [
+            "+".join(sides),
+            self.choices.method.name,
+            self.config.embedding.name,
+            self.config.recipe.name,
+        ]
+        suffixes = {"loss_weight": "", "task_schedule": "_schedule"}  # both have a `proportional`
+        words += [settings[key]["name"] + suffix for key, suffix in suffixes.items() if key in settings]
+        sampler = settings.get("sampling_weight", {}).get("name")
+        words += [sampler] if sampler not in (None, "paper") else []
+        words += [f"{key}{settings[key]}" for key in ("w", "mu") if key in settings]
+        words += [f"fold{self.config.fold}"] if self.pairing.folds else []
+        plain = unicodedata.normalize("NFKD", "-".join(words)).encode("ascii", "ignore").decode()
+        readable = re.sub(r"[^\w.+-]+", "_", plain).lstrip("._+-")[:120]
+        return f"{readable}-seed{self.config.seed}-{settings_hash(settings)}"
+
+    def keeps_model(self, *, single: bool) -> bool:
+        """A source-only model is always kept, to be scored on other small treebanks later."""
+        wanted = self.config.save_model
+        return (single if wanted is None else wanted) or self.choices.method.trains_on == "large"
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.config.out_dir).expanduser() / self.name
+
+
+def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
+    """Check a config against its data. In a sweep, a setting without effect is folded, not refused."""
+    validate(config)
+    choices = choose(config)
+    if choices.idle and not in_sweep:
+        raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
+    trains_on = choices.method.trains_on
+    pairing = pairings.get(config, small_only=trains_on == "small")
+    sides = {role: side for role, side in pairing.sides.items() if trains_on in ("all", role)}
+    if choices.favour:
+        del sides["small"]
+        names = [part.name for side in sides.values() for part in side.parts if part.train]
+        if choices.favour not in names or len(names) < 2:
+            raise SettingsError(
+                "sampling_weight.favour must be one of at least two domains other than the target "
+                f"(here: {', '.join(names)}), got {choices.favour!r}."
+            )
+    notices = [*pairing.notices, *(f"{reason}: folded into the run without it." for reason in choices.idle)]
+    column = config.embedding.tags
+    if column and column not in pairing.tag_columns:
+        if "upos" not in pairing.tag_columns:
+            raise DataError(
+                f"embedding={config.embedding.name} needs tags, but not every file has {column.upper()}"
+                f"{' or UPOS' if column == 'xpos' else ''}. Use embedding=word_char, word or bert."
+            )
+        notices.append("Not every treebank has XPOS tags, so UPOS is used.")
+        column = "upos"
+    spec = RunSpec(config, choices, pairing, sides, column, notices)
+    _ = spec.weights, spec.recipe, spec.name  # these raise on settings that do not fit the data
+    return spec
+
+
+def model_settings(config: Config, choices: Choices, tag_column: str | None) -> dict[str, Any]:
+    """The settings that do not describe the data."""
+    embedding = _changed(config.embedding) | {"tags": tag_column}
+    if config.embedding.transformer:
+        embedding["model"] = model_identity(config.embedding.model)
+    else:
+        embedding |= dict.fromkeys(("model", "layers", "pieces"))
+    method = _changed(choices.method)
+    if choices.method.sampler:
+        method["sampler"] = components.identity("method.sampler", choices.method.sampler)
+    return {
+        "revision": REVISION,
+        "method": method,
+        "embedding": embedding,
+        "recipe": _changed(config.recipe),
+        **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
+        "seed": config.seed,
+        "max_updates": config.max_updates,
+        "precision": local_precision(config.device) if config.precision == "auto" else config.precision,
+    }
+
+
+def may_have_gpu(device: str) -> bool:
+    """A quick test, so that planning imports torch only where it might find one."""
+    return device != "cpu" and bool(device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists())
+
+
+@cache
+def local_precision(device: str) -> str:
+    if not may_have_gpu(device):
+        return "fp32"
+    from treeshift.parser.devices import has_bfloat16, pick_device
+
+    return "bf16" if has_bfloat16(pick_device(device)) else "fp32"
+
+
+def _changed(section: Any) -> dict[str, Any]:
+    values = ((field, getattr(section, field.name)) for field in fields(section))
+    return {field.name: value for field, value in values if value != field.default or field.name == "name"}
+
+
+def canonical(value: Any) -> Any:
+    """Drop nulls and float noise, and make 1.0 the same as 1."""
+    if isinstance(value, dict):
+        return {key: canonical(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [canonical(item) for item in value]
+    if isinstance(value, float):
+        value = float(f"{value:.10g}")
+        return int(value) if value.is_integer() else value
+    return value
+
+
+def settings_hash(settings: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]

@@ -1,0 +1,1 @@
+"""Runs that depend on the results of other runs."""

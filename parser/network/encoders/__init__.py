@@ -1,0 +1,1 @@
+"""From a batch to a vector for each word."""

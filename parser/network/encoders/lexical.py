@@ -1,0 +1,87 @@
+"""The encoder that is trained from scratch: embeddings, then a BiLSTM."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.encoders.lstm import BiLSTM
+from treeshift.parser.vocabulary import Vocabulary
+
+_CHARACTER_DIM, _WINDOW = 32, 3
+
+
+def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Embedding:
+    table = nn.Embedding(rows, width, sparse=sparse)
+    nn.init.normal_(table.weight, std=std)
+    return table
+
+
+class Spelling(nn.Module):
+    """A convolution over characters with max pooling, computed once per distinct word in a batch."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.characters = _table(len(vocabulary.character_index), _CHARACTER_DIM, 1.0)
+        self.filters = nn.Linear(_WINDOW * _CHARACTER_DIM, width)
+
+    def forward(self, batch: Batch) -> Tensor:
+        distinct: dict[str, int] = {}
+        tokens = [distinct.setdefault(f, len(distinct)) for e in batch.examples for f in ("\t", *e.forms)]
+        spellings = [self.vocabulary.spell(form or " ") for form in distinct]
+        windows = [word[i : i + _WINDOW] for word in spellings for i in range(len(word) - _WINDOW + 1)]
+        owner = np.repeat(np.arange(len(spellings)), [len(word) - _WINDOW + 1 for word in spellings])
+        responses = self.filters(self.characters(batch.tensor(np.array(windows))).flatten(1))
+        index = batch.tensor(owner)[:, None].expand_as(responses)
+        pooled = responses.new_zeros(len(spellings), responses.shape[1])  # the zeros act as a ReLU
+        return pooled.scatter_reduce(0, index, responses, "amax").index_select(0, batch.tensor(np.array(tokens)))
+
+
+class LayerMix(nn.Module):
+    """A learned softmax mix of a frozen encoder's last layers, scaled and projected."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.mix = nn.Parameter(torch.zeros(shape.frozen_layers))
+        self.scale = nn.Parameter(torch.ones(()))
+        self.projection = nn.Linear(shape.frozen_width, shape.frozen_dim, bias=False)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.projection((self.scale * self.mix.softmax(0)) @ batch.joined("features").float())
+
+
+class LexicalEncoder(nn.Module):
+    def __init__(self, shape: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.shape, std = shape, shape.embedding_std
+        self.words = _table(len(vocabulary.word_index), shape.word_dim, std, sparse=shape.sparse_words)
+        self.tags = _table(len(vocabulary.tag_index), shape.tag_dim, std) if shape.tag_dim else None
+        self.spelling = Spelling(vocabulary, shape.char_dim) if shape.char_dim else None
+        self.frozen = LayerMix(shape) if shape.frozen_model else None
+        self.domains = _table(len(vocabulary.domains), shape.domain_dim, std) if shape.domain_dim else None
+        width = shape.word_dim + shape.tag_dim + shape.char_dim + shape.frozen_dim + shape.domain_dim
+        self.lstm = BiLSTM(width, shape)
+        self.width = self.lstm.width
+
+    def embed(self, batch: Batch) -> Tensor:
+        """[tokens, width]: the word, then its other features, then its domain."""
+        groups = [self.words(batch.joined("words"))]
+        features = [module(batch) for module in (self.spelling, self.frozen) if module is not None]
+        if self.tags is not None:
+            features.insert(0, self.tags(batch.joined("tags")))
+        if features:
+            groups.append(torch.cat(features, 1))
+        if self.training and self.shape.embedding_dropout:
+            # Whole vectors are dropped, independently; a lone survivor is doubled.
+            noise = torch.rand(len(groups), len(groups[0]), 1, device=batch.device)
+            kept = (noise >= self.shape.embedding_dropout).float()
+            scales = kept * len(groups) / kept.sum(0).clamp(min=1)
+            groups = [group * scale for group, scale in zip(groups, scales)]
+        if self.domains is not None:
+            groups.append(self.domains(batch.domains))
+        return torch.cat(groups, 1)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.lstm(self.embed(batch), batch)

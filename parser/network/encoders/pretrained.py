@@ -1,0 +1,136 @@
+"""Any Hugging Face encoder, run over words with next to no padding."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from treeshift.parser.errors import ModelError
+from treeshift.parser.network.batch import to_device
+from treeshift.parser.network.encoders.pieces import Splitter, Window
+
+log = logging.getLogger(__name__)
+
+Rows = list[list[Window]]  # windows that share a row of the model's input
+_PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shorter than its first
+
+
+def _load(source: str | Path, weights: bool, **options: bool) -> tuple[Any, Any, Any]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    if weights:
+        model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    else:
+        model = transformers.AutoModel.from_config(config, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers builds when it finds no files
+        raise OSError("its tokenizer files are missing")
+    return config, tokenizer, model
+
+
+class Pretrained(nn.Module):
+    """`weights=False` builds the network from its config alone, for a caller that has its own."""
+
+    def __init__(self, source: str | Path, *, weights: bool = True) -> None:
+        super().__init__()
+        try:
+            try:  # thousands of runs should not each ask the hub about a model that is already here
+                config, self.tokenizer, model = _load(source, weights, local_files_only=True)
+            except (OSError, ValueError):
+                config, self.tokenizer, model = _load(source, weights, local_files_only=False)
+        except (OSError, ValueError, KeyError) as error:
+            raise ModelError(f"Cannot load the encoder {source}: {str(error).splitlines()[0]}") from None
+        self.model = model.get_encoder() if config.is_encoder_decoder else model
+        if getattr(self.model, "pooler", None) is not None:
+            self.model.pooler = None
+        self.config, self.width = config, config.hidden_size
+        self.splitter = Splitter(self.tokenizer, config)
+        self.first_position = self._probe_packing()
+        if self.first_position is None:
+            log.info("%s cannot share rows between sentences; using length-sorted parts.", source)
+
+    def save_description(self, folder: Path) -> None:
+        """Everything but the weights."""
+        self.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    @torch.no_grad()
+    def _probe_packing(self) -> int | None:
+        """The first position id with which packed rows give the same vectors as separate ones, if any."""
+        self.eval()
+        windows = [self.splitter.windows(text.split())[0] for text in ("one two three four", "five six")]
+        apart = torch.cat([self._run([[window]], None, 1)[0] for window in windows])
+        for first in (0, (self.tokenizer.pad_token_id or 0) + 1):
+            try:
+                packed = self._run([windows], first, 1)[0]
+            except (TypeError, ValueError, RuntimeError, IndexError):
+                continue
+            if packed.shape == apart.shape and torch.allclose(packed, apart, atol=2e-4):
+                return first
+        return None
+
+    def arrange(self, windows: Sequence[Window]) -> list[Rows]:
+        """Group windows into calls of the model."""
+        ordered = sorted(windows, key=lambda window: -len(window.ids))
+        if self.first_position is None:
+            parts: list[Rows] = []
+            for window in ordered:
+                if not parts or len(window.ids) < _PART_SLACK * len(parts[-1][0][0].ids):
+                    parts.append([])
+                parts[-1].append([window])
+            return parts
+        # As many rows as the longest window allows, each window going to the emptiest.
+        total = sum(len(window.ids) for window in ordered)
+        rows: Rows = [[] for _ in range(total // max(len(ordered[0].ids), 64) or 1)]
+        filled = [0] * len(rows)
+        for window in ordered:
+            emptiest = filled.index(min(filled))
+            rows[emptiest].append(window)
+            filled[emptiest] += len(window.ids)
+        if max(filled) > 512:  # some models size their buffers by the row
+            return [[[window]] for window in ordered]
+        return [rows]
+
+    def _run(self, rows: Rows, first_position: int | None, layers: int) -> Tensor:
+        """[layers, pieces, width] for the pieces of all windows, row after row."""
+        shape = len(rows), max(sum(len(window.ids) for window in row) for row in rows)
+        ids = np.full(shape, self.tokenizer.pad_token_id or 0)
+        segments, positions = np.zeros(shape, int), np.zeros(shape, int)
+        for number, row in enumerate(rows):
+            at = 0
+            for segment, window in enumerate(row, 1):
+                span = number, slice(at, at + len(window.ids))
+                ids[span], segments[span], positions[span] = window.ids, segment, np.arange(len(window.ids))
+                at += len(window.ids)
+        device = next(self.model.parameters()).device
+        inputs: dict[str, Any] = {"input_ids": ids, "attention_mask": (segments > 0).astype(int)}
+        if first_position is not None:
+            apart = segments[:, None, :, None] != segments[:, None, None, :]
+            inputs |= {"attention_mask": apart * np.float32(-1e9), "position_ids": positions + first_position}
+        inputs = {name: to_device(array, device) for name, array in inputs.items()}
+        output = self.model(**inputs, output_hidden_states=layers > 1)
+        states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
+        return states.flatten(1, 2).index_select(1, to_device(np.flatnonzero(segments), device))
+
+    def forward(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
+        """[layers, tokens, width]: each word's mean piece. A root gets the first special token, or zeros."""
+        windows, tokens = [], 0
+        for forms in sentences:
+            for window in self.splitter.windows(forms, most):
+                windows.append(Window(window.ids, [-1 if o < 0 else o + tokens for o in window.owners]))
+            tokens += len(forms) + 1
+        calls = self.arrange(windows)
+        states = torch.cat([self._run(rows, self.first_position, layers) for rows in calls], 1).float()
+        owners = np.array([owner for rows in calls for row in rows for w in row for owner in w.owners])
+        owners[owners < 0] = tokens  # a spare slot, cut off below
+        counts = np.bincount(owners, minlength=tokens + 1).clip(min=1).astype(np.float32)
+        sums = states.new_zeros(len(states), tokens + 1, self.width)
+        sums = sums.index_add(1, to_device(owners, states.device), states)
+        return (sums / to_device(counts, states.device)[:, None])[:, :tokens]

@@ -1,0 +1,95 @@
+"""Biaffine scoring of arcs and labels (Dozat and Manning 2017)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from treeshift.parser.kernels.row_dots import row_dots
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.dropout import sentence_dropout
+
+
+class Roles(NamedTuple):
+    """Each token's vector in four roles, all [tokens, width]."""
+
+    arc_dependent: Tensor
+    arc_head: Tensor
+    label_dependent: Tensor
+    label_head: Tensor
+
+
+def _with_one(vectors: Tensor) -> Tensor:
+    return functional.pad(vectors, (0, 1), value=1.0)
+
+
+class RoleMLPs(nn.Module):
+    """The four one-layer MLPs, computed as one product."""
+
+    def __init__(self, width: int, shape: Architecture) -> None:
+        super().__init__()
+        self.widths = [shape.arc_dim, shape.arc_dim, shape.label_dim, shape.label_dim]
+        self.linear = nn.Linear(width, sum(self.widths))
+        self.dropout = shape.mlp_dropout
+        self.activation = nn.LeakyReLU(0.1) if shape.head == "dozat" else nn.ELU()
+        if shape.init == "orthogonal":
+            nn.init.zeros_(self.linear.bias)
+            for block in self.linear.weight.detach().split(self.widths):
+                nn.init.orthogonal_(block)
+
+    def forward(self, tokens: Tensor, batch: Batch) -> Roles:
+        roles = self.activation(self.linear(tokens))
+        if self.training:
+            roles = sentence_dropout(roles, batch.sentence, len(batch.examples), self.dropout)
+        return Roles(*roles.split(self.widths, 1))
+
+
+class Biaffines(nn.Module):
+    """One task's scorers.
+
+    dozat: zero weights; a bias input on the arc's dependent and on both sides of the label.
+    machamp: random weights; bias inputs on both sides of the arc, and a plain bias per label.
+    """
+
+    def __init__(self, shape: Architecture, labels: int) -> None:
+        super().__init__()
+        self.dozat = shape.head == "dozat"
+        side = shape.label_dim + self.dozat
+        self.arc = nn.Parameter(torch.zeros(shape.arc_dim + 1, shape.arc_dim + (not self.dozat)))
+        self.label = nn.Parameter(torch.zeros(side, labels, side))  # [dependent, label, head]
+        self.label_bias = None if self.dozat else nn.Parameter(torch.zeros(labels))
+        if self.label_bias is not None:
+            nn.init.xavier_uniform_(self.arc)
+            for parameter in (self.label, self.label_bias):
+                nn.init.uniform_(parameter, -(side**-0.5), side**-0.5)
+
+    def arc_halfway(self, dependents: Tensor) -> Tensor:
+        return torch.addmm(self.arc[-1], dependents, self.arc[:-1])
+
+    def label_halfway(self, dependents: Tensor) -> Tensor:
+        return dependents @ self.label.flatten(1)
+
+    def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
+        """[sentences, dependent, head] for each of the batch's parts. Padded heads score -inf."""
+        tokens, padding = (batch.tensor(array) for array in batch.padded)
+        dependents = self.arc_halfway(roles.arc_dependent)
+        heads = roles.arc_head if self.dozat else _with_one(roles.arc_head)
+        penalty = dependents.new_zeros(len(padding)).masked_fill(padding, -torch.inf)
+        cells = [(last - first) * width for first, last, width in batch.parts]
+        pieces = dependents.index_select(0, tokens), heads.index_select(0, tokens), penalty
+        scores = []
+        for (first, last, width), left, right, bias in zip(batch.parts, *(p.split(cells) for p in pieces)):
+            shape = last - first, width, -1
+            scores.append(torch.baddbmm(bias.view(-1, 1, width), left.view(shape), right.view(shape).mT))
+        return scores
+
+    def label_scores(self, roles: Roles, words: Tensor, heads: Tensor) -> Tensor:
+        """[words, labels], at one head per word only. `words` and `heads` are token numbers."""
+        left, right = roles.label_dependent.index_select(0, words), roles.label_head.index_select(0, heads)
+        if self.dozat:
+            left, right = _with_one(left), _with_one(right)
+        halfway = self.label_halfway(left).view(len(words), -1, right.shape[1])
+        scores = row_dots(halfway, right)
+        return scores if self.label_bias is None else scores + self.label_bias
