@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint wheel-check bench bench-long bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check bench bench-long bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -39,12 +39,17 @@ report: $(READY) ## The same as one page, figures/report.html
 test: $(READY) ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: $(READY) ## Run ruff and mypy
+lint: $(READY) ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@mkdir -p .typecheck/treeshift
 	@for part in analysis conf experiments parser; do ln -sfn ../../$$part .typecheck/treeshift/$$part; done
 	$(BIN)/mypy
+	PYTHONPATH=.typecheck $(BIN)/lint-imports --no-cache
+
+docs: $(READY) ## Rewrite the docs' generated tables, from the schema and docs/results
+	$(BIN)/python -m treeshift.experiments.config.reference docs/configuration.md
+	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel

@@ -13,7 +13,7 @@ WEIGHTS := $(ITALIAN) +experiment=figure6
 define EXPORT
 mkdir -p $(RUNS)/study
 $(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
-$(BIN)/python -m treeshift.analysis.study docs/results docs/reproduction.md
+$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
 PARTS := $(addprefix study-,curves mu w partut methods leakage network bert)
 

@@ -4,6 +4,7 @@ defaults:
   - pairing: partut_twittiro
   - method: auto
   - embedding: word_pos
+  - predict: trees
   - recipe: fast
   - loss_weight: fixed
   - sampling_weight: paper

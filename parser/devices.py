@@ -1,5 +1,6 @@
 """Choosing where to compute."""
 
+import numpy as np
 import torch
 
 from treeshift.parser.errors import SettingsError
@@ -21,3 +22,10 @@ def pick_device(name: str = "auto") -> torch.device:
 
 def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    host = torch.from_numpy(array)
+    if device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
+        return host.pin_memory().to(device, non_blocking=True)
+    return host.to(device)

@@ -10,13 +10,13 @@ from conllu.models import Token, TokenList
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
-from treeshift.parser.network.network import Network
+from treeshift.parser.network.network import Network, predict
 from treeshift.parser.network.quantised import quantise
-from treeshift.parser.sentence import MAX_WORDS, Sentence, Tree
+from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Annotation, Sentence, Tree
 from treeshift.parser.storage import Route, SavedModel
 
 _CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
-_BLANK = dict.fromkeys(("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"))
+_BLANK = dict.fromkeys(COLUMNS)
 
 
 class Parser:
@@ -87,22 +87,26 @@ class Parser:
                 for token, tag in zip(tokens, row):
                     token[self.tag_column or "xpos"] = tag
         inputs = [_sentence(tokens, number) for number, tokens in enumerate(words, 1)]
-        for tokens, (_, tree) in zip(words, self.stream(inputs)):
-            for token, head, label in zip(tokens, *tree):
-                token.update(head=head, deprel=label, deps=None)
+        for tokens, (_, annotation) in zip(words, self.annotations(inputs)):
+            for token, *values in zip(tokens, *annotation.values()):
+                token.update(zip(annotation, values))
         return parsed
 
     def stream(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Tree]]:
         """Parse any number of sentences, in order, in constant memory."""
+        return ((sentence, Tree.of(annotation)) for sentence, annotation in self.annotations(sentences))
+
+    def annotations(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Annotation]]:
+        """As `stream`, with every column that the model predicts."""
         chunk: list[Sentence] = []
         words = done = 0
         for sentence in sentences:
             if words >= _CHUNK_WORDS:
-                yield from zip(chunk, self._trees(chunk, done))
+                yield from zip(chunk, self._annotate(chunk, done))
                 chunk, words, done = [], 0, done + len(chunk)
             chunk.append(sentence)
             words += len(sentence)
-        yield from zip(chunk, self._trees(chunk, done))
+        yield from zip(chunk, self._annotate(chunk, done))
 
     def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
         """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
@@ -116,13 +120,13 @@ class Parser:
                 "tags (embedding=word, word_char or bert)."
             )
 
-    def _trees(self, sentences: Sequence[Sentence], done: int) -> list[Tree]:
+    def _annotate(self, sentences: Sequence[Sentence], done: int) -> list[Annotation]:
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
         if self._frozen:
             for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):
                 example.features = features
-        return self.network.parse(examples)
+        return predict(self.network, examples)
 
 
 def _token_list(item: Any) -> TokenList:

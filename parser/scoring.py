@@ -6,6 +6,7 @@ Punctuation counts, and relation subtypes are ignored.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence, Tree
@@ -20,6 +21,22 @@ CONTENT_RELATIONS = frozenset(
     }
 )
 _LENGTH_BINS = ((1, 10), (11, 20), (21, 30), (31, 40), (41, None))
+
+
+class Tally(Protocol):
+    """What one predictor got right in a set of sentences."""
+
+    def summary(self) -> dict[str, float]:
+        """Its measures, for the result."""
+
+    def followed(self) -> dict[str, float]:
+        """Those of them that the history follows."""
+
+    def merit(self) -> tuple[int, int]:
+        """What is right, and of how much. The first predictor's merit chooses the checkpoints."""
+
+    def tables(self) -> dict[str, dict[str, list[Any]]]:
+        """Counts behind the measures, as columns by table. The table "sentences" has a row for each."""
 
 
 def universal(label: str) -> str:
@@ -65,6 +82,20 @@ class Counts:
             "las_subtypes": _percent(self.with_subtypes, words),
             "words": words,
             "sentences": len(self.words),
+        }
+
+    def followed(self) -> dict[str, float]:
+        return {name: value for name, value in self.summary().items() if name in ("las", "uas", "las_subtypes")}
+
+    def merit(self) -> tuple[int, int]:
+        return sum(self.labelled), sum(self.words)
+
+    def tables(self) -> dict[str, dict[str, list[Any]]]:
+        names = sorted(self.relations)
+        relations = {key: [getattr(self.relations[n], key) for n in names] for key in ("gold", "system", "correct")}
+        return {
+            "sentences": {"words": self.words, "attached": self.attached, "labelled": self.labelled},
+            "relations": {"relation": names, **relations},
         }
 
     def by_relation(self) -> dict[str, dict[str, float]]:

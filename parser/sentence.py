@@ -1,10 +1,13 @@
 """A sentence, kept with its original lines so that a parse changes nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_WORDS = 2000
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+Annotation = Mapping[str, Sequence[Any]]  # a value for each word, by column; None stands for `_`
 
 
 class Tree(NamedTuple):
@@ -12,6 +15,14 @@ class Tree(NamedTuple):
 
     heads: Sequence[int]
     labels: Sequence[str]
+
+    @classmethod
+    def of(cls, annotation: Annotation) -> "Tree":
+        return cls(annotation["head"], annotation["deprel"])
+
+    def columns(self) -> Annotation:
+        """DEPS is cleared, because it described the old tree."""
+        return {"head": self.heads, "deprel": self.labels, "deps": [None] * len(self.heads)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +66,17 @@ class Sentence:
         return comment_value(self.text.split("\n"), key)
 
     def with_tree(self, tree: Tree) -> str:
-        """CoNLL-U with this parse. DEPS is cleared, because it described the old tree."""
-        lines = self.text.split("\n")
-        arcs = zip(tree.heads, tree.labels)
+        """CoNLL-U with this parse."""
+        return self.with_columns(tree.columns())
+
+    def with_columns(self, annotation: Annotation) -> str:
+        """CoNLL-U with these columns replaced. This is the one writer."""
+        lines, places, words = self.text.split("\n"), list(map(COLUMNS.index, annotation)), zip(*annotation.values())
         for index, line in enumerate(lines):
             fields = line.split("\t")
             if fields[0].isdigit():
-                head, label = next(arcs)
-                fields[6:9] = str(head), label, "_"
+                for place, value in zip(places, next(words)):
+                    fields[place] = "_" if value is None else str(value)
                 lines[index] = "\t".join(fields)
         return "\n".join(lines) + "\n\n"
 

@@ -15,9 +15,10 @@ from treeshift.parser.errors import ModelError
 from treeshift.parser.files import replacing, write_json
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
+from treeshift.parser.network.encoders.lexical import LexicalEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
-from treeshift.parser.vocabulary import LabelSet, Vocabulary
+from treeshift.parser.vocabulary import Vocabulary
 
 FORMAT = 1
 _MANIFEST, _ENCODER = "model.json", "encoder"
@@ -34,7 +35,7 @@ class Route:
 
 def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None = None) -> Network:
     if shape.encoder is None:
-        return Network(shape, vocabulary)
+        return Network(shape, vocabulary, LexicalEncoder(shape, vocabulary))
     pretrained = Pretrained(saved_in / _ENCODER, weights=False) if saved_in else Pretrained(shape.encoder)
     domains = len(vocabulary.domains) if shape.domain_dim else 0
     return Network(shape, vocabulary, FineTunedEncoder(pretrained, domains))
@@ -47,6 +48,17 @@ def _checksum(path: Path) -> str:
 
 def _weights_name(checkpoint: int) -> str:
     return f"weights-{checkpoint}.safetensors"
+
+
+def _plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
+    """The manifest calls the trees' inventory `labels`, and names the tasks there."""
+    plain = asdict(vocabulary)
+    plain["labels"] = dict(zip(plain.pop("tasks"), plain["outputs"].pop("trees")))
+    return {key: value for key, value in plain.items() if key != "outputs" or value}
+
+
+def _vocabulary(labels: dict[str, Any], outputs: dict[str, Any] | None = None, **inputs: Any) -> Vocabulary:
+    return Vocabulary(**inputs, tasks=list(labels), outputs={"trees": list(labels.values()), **(outputs or {})})
 
 
 def save_model(
@@ -66,7 +78,7 @@ def save_model(
         with replacing(path) as scratch:
             save_file(checkpoints[update], scratch)
         checksums[path.name] = _checksum(path)
-    if network.shape.encoder:
+    if isinstance(network.encoder, FineTunedEncoder):
         network.encoder.pretrained.save_description(folder / _ENCODER)
     manifest = {
         "format": FORMAT,
@@ -75,7 +87,7 @@ def save_model(
         "default": default,
         "joint": joint,
         "sha256": checksums,
-        "vocabulary": asdict(network.vocabulary),
+        "vocabulary": _plain_vocabulary(network.vocabulary),
     }
     write_json(folder / _MANIFEST, manifest)
 
@@ -101,8 +113,7 @@ class SavedModel:
                 f"release reads ({FORMAT}). Upgrade treeshift."
             )
         self.shape = Architecture(**manifest["architecture"])
-        labels = {task: LabelSet(**names) for task, names in manifest["vocabulary"]["labels"].items()}
-        self.vocabulary = Vocabulary(**{**manifest["vocabulary"], "labels": labels})
+        self.vocabulary = _vocabulary(**manifest["vocabulary"])
         self.routes = {name: Route(**route) for name, route in manifest["routes"].items()}
         self.default: str = manifest["default"]
         self.joint: int = manifest["joint"]
@@ -116,7 +127,7 @@ class SavedModel:
             # The random start is overwritten at once, so the costly orthogonal one is skipped.
             shape = Architecture(**{**asdict(self.shape), "init": "uniform"})
             network = build_network(shape, self.vocabulary, self.folder)
-            network.load_state_dict(load_file(path))
+            network.load_weights(load_file(path))
         except (RuntimeError, TypeError, ValueError):
             raise ModelError(f"{self.folder} is damaged: its weights do not fit {_MANIFEST}.") from None
         return network.eval()

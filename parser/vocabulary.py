@@ -3,14 +3,16 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import Sentence
 
+Targets = dict[str, np.ndarray]  # a value for each word, by name
+Inventory = dict[str, list[Any]]  # what one head can give, as plain data
 UNKNOWN, ROOT = 0, 1
 _RESERVED = 2
 _EDGE_CHARACTERS = 12  # a longer word is spelled by its two ends
@@ -36,26 +38,16 @@ class Index:
         return [ROOT, *[find(item, UNKNOWN) for item in items]]
 
 
-@dataclass(frozen=True)
-class LabelSet:
-    """One task's relations. Some are seen only on the root, and some never."""
-
-    names: list[str]
-    on_root: list[bool]
-    on_word: list[bool]
-
-
 @dataclass(slots=True)
 class Example:
-    """One sentence as arrays. Inputs start with the root; heads and labels do not."""
+    """One sentence as arrays. Inputs start with the root; targets do not."""
 
     forms: Sequence[str]
     words: np.ndarray
     tags: np.ndarray
     task: int
     domain: int
-    heads: np.ndarray | None = None
-    labels: np.ndarray | None = None
+    targets: Targets = field(default_factory=dict)
     features: np.ndarray | None = None  # [1 + words, layers, width], from a frozen encoder
 
     def __len__(self) -> int:
@@ -67,10 +59,11 @@ class Vocabulary:
     words: list[str]
     tags: list[str]
     characters: list[str]
-    labels: dict[str, LabelSet]  # by task, in the order of the heads
+    tasks: list[str]  # in the order of the heads
     domains: list[str]
     tag_column: str | None
     subtypes: bool
+    outputs: dict[str, list[Inventory]] = field(default_factory=dict)  # by predictor, then by task
 
     @classmethod
     def build(
@@ -95,7 +88,7 @@ class Vocabulary:
             words=sorted(word for word, times in words.items() if times > 1),
             tags=sorted(tags),
             characters=sorted(character for character, times in characters.items() if times > 1),
-            labels={task: _label_set(group, subtypes) for task, group in tasks.items()},
+            tasks=list(tasks),
             domains=list(domains),
             tag_column=tag_column,
             subtypes=subtypes,
@@ -113,10 +106,6 @@ class Vocabulary:
     def character_index(self) -> Index:
         return Index(self.characters)
 
-    @cached_property
-    def _label_numbers(self) -> list[dict[str, int]]:
-        return [{name: n for n, name in enumerate(labels.names)} for labels in self.labels.values()]
-
     def spell(self, form: str) -> list[int]:
         """A word's characters between two ROOT marks."""
         form = unicodedata.normalize("NFC", form)
@@ -124,21 +113,7 @@ class Vocabulary:
             form = form[:_EDGE_CHARACTERS] + form[-_EDGE_CHARACTERS:]
         return [*self.character_index(form), ROOT]
 
-    def encode(self, sentence: Sentence, task: int = 0, domain: int = 0, *, gold: bool = False) -> Example:
+    def encode(self, sentence: Sentence, task: int = 0, domain: int = 0) -> Example:
         words = np.array(self.word_index(map(normalise, sentence.forms)))
         tags = np.array(self.tag_index(sentence.tags(self.tag_column or "xpos")))
-        example = Example(sentence.forms, words, tags, task, domain)
-        if gold:
-            numbers = self._label_numbers[task]
-            labels = sentence.labels if self.subtypes else map(universal, sentence.labels)
-            example.heads = np.array(sentence.heads)
-            example.labels = np.array([numbers[label] for label in labels])
-        return example
-
-
-def _label_set(sentences: Sequence[Sentence], subtypes: bool) -> LabelSet:
-    seen = {(label, head == 0) for sentence in sentences for head, label in zip(*sentence.tree)}
-    if not subtypes:
-        seen = {(universal(label), root) for label, root in seen}
-    names = sorted({label for label, _ in seen})
-    return LabelSet(names, [(name, True) in seen for name in names], [(name, False) in seen for name in names])
+        return Example(sentence.forms, words, tags, task, domain)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from treeshift.experiments.data import sample
+from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
-from treeshift.experiments.train import task
 from treeshift.parser.reading import stream_conllu
 
 NETWORK = [

@@ -7,9 +7,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from treeshift.analysis.records.frames import csv_of
+from treeshift.analysis.records.record import Record, record_text
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
 from treeshift.analysis.records.tidy import cells_of, tidy_table
-from treeshift.analysis.views.artifacts import csv_of
 from treeshift.parser.files import replacing, write_text
 
 
@@ -17,20 +18,18 @@ def _line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
-def _merged(old: Run, new: Run) -> tuple[dict[str, Any], dict[str, Any]]:
+def _merged(old: Run, new: Run) -> tuple[Record, dict[str, Any]]:
     """The new record; or, if it lacks scores of the old one, the old with what the new one adds.
 
     The second is a source-only run, scored on another small treebank. It may have been trained again on other
     hardware, which must not move some of the exported scores and leave the rest.
     """
-    if old.result["scores"].keys() <= new.result["scores"].keys():
-        return dict(new.result), new.details()
-    result = dict(old.result)
-    for key in ("scores", "targets", "origins"):
-        result[key] = _extended(result[key], new.result[key])
-    joint = result["joint"]
-    result["joint"] = {**joint, "scores": _extended(joint["scores"], new.result["joint"]["scores"])}
-    return result, _extended(old.details(), new.details())
+    record, more = old.record, new.record
+    if record.scores.keys() <= more.scores.keys():
+        return more, new.details()
+    for key in (key for key in more.scores if key not in record.scores):
+        record = record.with_target(key, more.targets[key], more.scores[key], {key: more.origins[key]})
+    return record, _extended(old.details(), new.details())
 
 
 def _extended(kept: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
@@ -50,6 +49,6 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
                 result, details = _merged(old.get(name, run), run)
                 file.write(_line({"name": name, **details}))
                 results.append(result)
-        write_text(folder / EXPORT_RUNS, "".join(map(_line, results)))
+        write_text(folder / EXPORT_RUNS, "".join(record_text(r.without_paths(), one_line=True) for r in results))
         write_text(folder / "scores.csv", csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
+from treeshift.analysis.records.cells import Cell, Factors
 from treeshift.analysis.records.runs import Run
-from treeshift.analysis.records.tidy import Cell, Factors, cells_of
+from treeshift.analysis.records.tidy import cells_of
 from treeshift.parser.errors import DataError, SettingsError
 
 KEYS = [field.name for field in fields(Factors)]
@@ -32,7 +33,7 @@ def matching(cells: Iterable[Cell], text: str) -> list[Cell]:
 def only(runs: Sequence[Run], filters: Sequence[str]) -> list[Run]:
     """The runs that match any of the filters, and the single-task baselines of those."""
     cells, kept = cells_of(runs), set()
-    baselines = [cell for cell in cells if cell.factors.method in ("stl_small", "stl_large")]
+    baselines = [cell for cell in cells if cell.single_task]
     for text in filters:
         if not (found := matching(cells, text)):
             raise DataError(f"No finished run matches {text}.")

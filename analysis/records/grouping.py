@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
 
-from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.record import Hardware
 
 K = TypeVar("K")
 T = TypeVar("T")
 Pattern = tuple[Any, ...]
 
+SYNTHETIC = "SYNTHETIC data from a toy grammar: draw no conclusions."
 SCENE = ("large", "small", "extra", "folds", "subset", "setup")  # one pairing, under one set-up
 SETTING = (*SCENE, "embedding", "size", "small_size")  # within which methods can be compared
 
@@ -24,6 +26,10 @@ class Group:
 
     def where(self, **factors: Any) -> list[Cell]:
         return [c for c in self.cells if all(getattr(c.factors, key) == value for key, value in factors.items())]
+
+    def name_of(self, role: str) -> str | None:
+        """The plain name of its large or small treebank."""
+        return next(filter(None, (getattr(cell.traits, role) for cell in self.cells)), None)
 
     @property
     def title(self) -> str:
@@ -89,14 +95,14 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
     """What a reader must know about the data and the input behind these cells."""
     notes: dict[str, None] = {}
     for cell in cells:
-        used = {cell.factors.treebank, *(side["name"] for side in cell.result["data"].values())}
-        for name, origin in cell.result["origins"].items():
+        used = {cell.factors.treebank, *(side.name for side in cell.record.data.values())}
+        for name, origin in cell.record.origins.items():
             if name in used or cell.factors.folds:
-                if origin.get("synthetic"):
-                    notes["SYNTHETIC data from a toy grammar: draw no conclusions."] = None
-                if origin["stand_in"]:
-                    notes[f"{name} is a stand-in: {origin['stand_in']}."] = None
-        if column := cell.result["settings"]["embedding"].get("tags"):
+                if origin.synthetic:
+                    notes[SYNTHETIC] = None
+                if origin.stand_in:
+                    notes[f"{name} is a stand-in: {origin.stand_in}."] = None
+        if column := cell.record.settings.embedding.tags:
             notes[f"Gold {column.upper()} tags were input."] = None
     if collapsed := sum(len(cell.collapsed()) for cell in cells):
         notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
@@ -106,13 +112,13 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
 def timing_caveats(cells: Iterable[Cell]) -> list[str]:
     """A sweep can move between machines, and its times then compare the machines as well as the methods."""
 
-    def label(hardware: dict[str, Any]) -> str:
-        if hardware["device"] != "cpu":
-            return hardware["device"]
-        name = " ".join(filter(None, (hardware["processor"], hardware.get("instructions"))))
-        return name if hardware["threads"] == 1 else f"{name}, {hardware['threads']} threads"
+    def label(hardware: Hardware) -> str:
+        if hardware.device != "cpu":
+            return hardware.device
+        name = " ".join(filter(None, (hardware.processor, hardware.instructions)))
+        return name if hardware.threads == 1 else f"{name}, {hardware.threads} threads"
 
-    kinds = sorted({label(score.run.result["hardware"]) for cell in cells for score in cell.scores})
+    kinds = sorted({label(score.record.hardware) for cell in cells for score in cell.scores})
     return [f"Timed on different hardware, so compare minutes loosely: {'; '.join(kinds)}."] if kinds[1:] else []
 
 

@@ -1,74 +1,55 @@
 """Finished runs, read from run directories and from exports alike."""
 
-import csv
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from treeshift.analysis.records.escaping import from_csv_text
+from treeshift.analysis.records.record import NewerFormatError, Record, read_record
+from treeshift.analysis.records.tables import HISTORY, Columns, read_table, table_name, table_path
 from treeshift.parser.errors import DataError
 
-FORMAT = 1  # of result.json, and of an export's lines
-EXPORT_RUNS, EXPORT_DETAILS = "runs.jsonl", "details.jsonl"
-_RUN_MARKS = {"result.json", "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
-
-Columns = dict[str, list[Any]]
+RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
+_RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`result` is result.json without its file paths."""
-
-    result: dict[str, Any]
+    record: Record
     path: Path
     exported: bool = False
 
     @property
     def name(self) -> str:
-        return self.result["name"]
+        return self.record.name
 
     def history(self) -> Columns:
-        return self._table("history", "history.csv")
+        return self._table(HISTORY)
 
-    def sentences(self, treebank: str, split: str) -> Columns:
+    def sentences(self, key: str, split: str) -> Columns:
         """document, words, attached, labelled: one entry per sentence."""
-        return self._table(f"{treebank}-{split}-sentences")
+        return self._table(table_name(key, split, "sentences"))
 
-    def relations(self, treebank: str, split: str) -> Columns:
+    def relations(self, key: str, split: str) -> Columns:
         """relation, gold, system, correct: one entry per relation."""
-        return self._table(f"{treebank}-{split}-relations")
+        return self._table(table_name(key, split, "relations"))
 
     def details(self) -> dict[str, Columns]:
         """Every table of the run."""
-        keys = [
-            f"{treebank}-{split}-{kind}"
-            for treebank, splits in self.result["scores"].items()
-            for split in splits
-            for kind in ("sentences", "relations")
-        ]
-        return {"history": self.history(), **{key: self._table(key) for key in keys}}
+        kinds = [(split, kind) for split in ("dev", "test") for kind in ("sentences", "relations")]
+        tables = [HISTORY, *(table_name(key, *kind) for key in self.record.scores for kind in kinds)]
+        return {table: self._table(table) for table in tables}
 
-    def _table(self, key: str, file: str | None = None) -> Columns:
-        path = self.path / (EXPORT_DETAILS if self.exported else file or f"counts/{key}.csv")
+    def _table(self, table: str) -> Columns:
+        path = self.path / EXPORT_DETAILS if self.exported else table_path(self.path, table)
         try:
             if self.exported:
-                return _exported_details(path, path.stat().st_mtime_ns, self.name)[key]
-            with path.open(encoding="utf-8", newline="") as lines:
-                header, *rows = csv.reader(lines)
-            columns = zip(header, zip(*rows, strict=True), strict=True)
-            return {name: _values(name, column) for name, column in columns}
+                return _exported_details(path, path.stat().st_mtime_ns, self.name)[table]
+            return read_table(self.path, table)
         except (OSError, ValueError, KeyError) as error:
             raise DataError(f"{path} is missing or damaged, for the run {self.name} ({error!r}).") from None
-
-
-def _values(name: str, column: tuple[str, ...]) -> list[Any]:
-    if name == "relation":
-        return [from_csv_text(text) for text in column]
-    return [int(text) if text.isdigit() else float(text) if text else None for text in column]
 
 
 @lru_cache(maxsize=32)
@@ -109,7 +90,7 @@ def walk(root: Path) -> Iterator[tuple[Path, bool]]:
 
 
 def _is_moved_run(files: list[str], folders: list[str]) -> bool:
-    return "result.json" in files and ("counts" in folders or "history.csv" in files)
+    return RESULT in files and ("counts" in folders or "history.csv" in files)
 
 
 @dataclass
@@ -123,11 +104,11 @@ def find_runs(*roots: Path) -> Found:
     found = Found()
     best: dict[str, tuple[tuple[int, bool], Run]] = {}
     for path, exported in (entry for root in roots for entry in walk(root)):
-        runs = read_export(path) if exported else _read_directory(path)
+        runs = read_export(path) if exported else [Run(record, path)] if (record := record_in(path)) else []
         if not runs and not exported:
             found.unfinished.append(path)
         for run in runs:
-            rank = len(run.result["scores"]), not run.exported
+            rank = len(run.record.scores), not run.exported
             if run.name not in best or rank > best[run.name][0]:
                 best[run.name] = rank, run
     found.runs = [run for _, (_, run) in sorted(best.items())]
@@ -135,28 +116,16 @@ def find_runs(*roots: Path) -> Found:
 
 
 def read_export(folder: Path) -> list[Run]:
-    runs, path = [], folder / EXPORT_RUNS
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                runs += [Run(_checked(json.loads(line), path), folder, exported=True)] if line.strip() else []
-            except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-                raise DataError(f"{path}, line {number}: this is not a run's record.") from None
-    return runs
+    with (path := folder / EXPORT_RUNS).open("rb") as lines:
+        records = [read_record(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
+    return [Run(record, folder, exported=True) for record in records]
 
 
-def _read_directory(folder: Path) -> list[Run]:
+def record_in(folder: Path) -> Record | None:
+    """A run directory's result, if it has a whole one."""
     try:
-        return [Run(_checked(json.loads((folder / "result.json").read_bytes()), folder), folder)]
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        return []
-
-
-def _checked(result: dict[str, Any], place: Path) -> dict[str, Any]:
-    if result["format"] > FORMAT:
-        raise DataError(f"{place} has format {result['format']}, newer than this release reads. Upgrade treeshift.")
-    for origin in result["origins"].values():
-        for file in origin["files"].values():
-            file.pop("path", None)
-    _ = result["name"], result["settings"], result["scores"], result["targets"]
-    return result
+        return read_record((folder / RESULT).read_bytes(), folder)
+    except NewerFormatError:
+        raise
+    except (OSError, DataError):
+        return None

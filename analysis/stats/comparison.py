@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from treeshift.analysis.records.tidy import Cell, Score
+from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference
 
 
@@ -19,7 +19,7 @@ def _counts(score: Score, split: str) -> dict[str, np.ndarray]:
 def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
     groups = defaultdict(list)
     for score in scores:
-        groups[score.target["evaluation"]].append(score)
+        groups[score.target.evaluation].append(score)
     return groups
 
 
@@ -55,13 +55,13 @@ def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
         return max(cells, key=lambda cell: cell.las(split))
 
     def las(score: Score) -> float:
-        return score.on(split)["las"]
+        return score.on(split).las
 
     groups = _by_test_set(score for cell in cells for score in cell.scores)
     usual = {key: statistics.fmean(map(las, scores)) for key, scores in groups.items()}
-    return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target["evaluation"]] for s in c.scores))
+    return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target.evaluation] for s in c.scores))
 
 
 def unit_for(cell: Cell) -> str:
     """Folds by document are resampled by document."""
-    return "document" if cell.factors.folds.startswith("document") else "sentence"
+    return "document" if cell.traits.folds == "document" else "sentence"

@@ -1,17 +1,18 @@
-"""`python -m treeshift.analysis.study RESULTS PAGE`: rewrite the table after each `<!-- table: NAME -->` in PAGE."""
+"""`python -m treeshift.analysis.study RESULTS PAGE...`: rewrite the table after each `<!-- table: NAME -->`."""
 
-import re
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import Cell, cells_of
+from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.study import dakota2021, methods, recipes, striebel2024
-from treeshift.analysis.study.evidence import NOT_RUN, Row
+from treeshift.analysis.views.pages import with_tables
 from treeshift.parser.files import write_text
 
 TABLES = {
+    "headlines": dakota2021.headlines,
     "dakota2021 claims": dakota2021.claims,
     "dakota2021 scores": dakota2021.scores,
     "dakota2021 test": dakota2021.table4,
@@ -22,25 +23,20 @@ TABLES = {
     "recipes": recipes.to_their_stop,
     "methods": methods.ranking,
 }
-_SLOT = re.compile(r"^<!-- table: (.*) -->\n(?:\|.*\n)*", re.M)
-
-
-def _markdown(rows: Sequence[Row]) -> str:
-    columns = [key for key in max(rows, key=len, default={}) if any(row.get(key) for row in rows)] or [NOT_RUN]
-    lines = [columns, ["---"] * len(columns), *([row.get(key, "") for key in columns] for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def filled(page: str, cells: Sequence[Cell]) -> str:
-    return _SLOT.sub(lambda slot: f"<!-- table: {slot[1]} -->\n{_markdown(TABLES[slot[1]](cells))}", page)
+    return with_tables(page, lambda name: TABLES[name](cells))
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    parser.add_argument("page", type=Path)
+    parser.add_argument("pages", type=Path, nargs="+")
     options = parser.parse_args()
-    write_text(options.page, filled(options.page.read_text("utf-8"), cells_of(find_runs(options.results).runs)))
+    cells = cells_of(find_runs(options.results).runs)
+    for page in options.pages:
+        write_text(page, filled(page.read_text("utf-8"), cells))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import size_label
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged, minutes, relative_size, trained_with
 from treeshift.analysis.views import published
 
@@ -31,7 +31,11 @@ class Condition:
         data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
         data |= {} if self.method == "stl_large" else {"small": self.small}
         own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
-        return find(trained_with(cells, name="fast", epochs=None), variant="", **own, **data)
+        return find(trained_with(cells, name="fast", epochs=None), **own, **data)
+
+    def their_test(self) -> float:
+        method = self.method if self.w is None else "weighted"
+        return published.scores()["test"][f"{self.treebank} {self.embedding} {method}"]
 
     def theirs(self) -> float:
         pair, scores = f"{self.large} {self.small}", published.scores()
@@ -81,12 +85,30 @@ def _beside(cell: Cell | None, split: str, theirs: float) -> str:
     return f"{cell.las(split):.2f} ({theirs:.2f})" if cell else NOT_RUN
 
 
+def headlines(cells: Sequence[Cell]) -> list[Row]:
+    """The README's table."""
+    weighted = Condition("twittiro", "full", w=0.9)
+    return [
+        {
+            "Training data": name,
+            "Scored on": _NAMES[side.treebank],
+            "treeshift": f"{cell.las('test'):.2f}" if (cell := side.ours(cells)) else NOT_RUN,
+            "The paper": f"{side.their_test():.2f}",
+            "Core-minutes": minutes(cell),
+        }
+        for name, side in (
+            ("1,000 tweets of TWITTIRÒ", weighted.alone),
+            ("Those and all of ISDT, weighted", weighted),
+            ("The same runs", replace(weighted, treebank="isdt")),
+        )
+    ]
+
+
 def table4(cells: Sequence[Cell]) -> list[Row]:
     """Test LAS at full size. The paper chose a w for each treebank; ours lies between the two."""
 
     def text(side: Condition) -> str:
-        key = f"{side.treebank} {side.embedding} {side.method if side.w is None else 'weighted'}"
-        return _beside(side.ours(cells), "test", published.scores()["test"][key])
+        return _beside(side.ours(cells), "test", side.their_test())
 
     both = [Condition(treebank, "full") for treebank in _NAMES]
     return [

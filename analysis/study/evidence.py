@@ -5,35 +5,35 @@ from typing import Any
 
 import numpy as np
 
-from treeshift.analysis.records.tidy import Cell, Score
+from treeshift.analysis.records.cells import Cell, Score
+from treeshift.analysis.records.record import Settings
 from treeshift.analysis.stats.bootstrap import Block, Difference, difference
 from treeshift.analysis.stats.comparison import compare, unit_for
+from treeshift.analysis.views.pages import Row
 from treeshift.parser.errors import DataError
 
-Row = dict[str, str]
 NOT_RUN = "not run"
 
 
 def trained_with(cells: Iterable[Cell], **recipe: Any) -> list[Cell]:
     """Those whose recipe has these settings, and that were not cut short."""
 
-    def fits(settings: dict[str, Any]) -> bool:
-        return "max_updates" not in settings and all(settings["recipe"].get(k) == v for k, v in recipe.items())
+    def fits(settings: Settings) -> bool:
+        return not settings.max_updates and all(settings.hashed["recipe"].get(k) == v for k, v in recipe.items())
 
-    return [cell for cell in cells if fits(cell.result["settings"])]
+    return [cell for cell in cells if fits(cell.record.settings)]
 
 
-def find(cells: Iterable[Cell], **factors: Any) -> Cell | None:
-    """Data is matched by name, so that two versions of a treebank are an error, not an empty row."""
+def find(cells: Iterable[Cell], **traits: Any) -> Cell | None:
+    """A weighting, schedule, sampler or leak counts only if it is asked for.
 
-    def value(cell: Cell, key: str) -> Any:
-        label = getattr(cell.factors, key)
-        return label.partition(" (")[0] if label and key in ("large", "small", "folds") else label
-
-    found = [cell for cell in cells if all(value(cell, key) == wanted for key, wanted in factors.items())]
+    Data is matched by name, so that two versions of a treebank are an error, not an empty row.
+    """
+    wanted = dict.fromkeys(("weighting", "schedule", "sampler", "favour")) | {"leak": False} | traits
+    found = [cell for cell in cells if all(getattr(cell.traits, key) == value for key, value in wanted.items())]
     if len(found) > 1:
         raise DataError(
-            f"{len(found)} conditions fit {factors}, where the study has one. "
+            f"{len(found)} conditions fit {traits}, where the study has one. "
             "Runs on another release of a treebank, or with other settings, belong in another export."
         )
     return found[0] if found else None
@@ -86,5 +86,5 @@ def las_with_interval(score: Score, split: str) -> str:
 def minutes(cell: Cell | None) -> str:
     if cell is None:
         return ""
-    spent = cell.mean_cost("cpu_seconds") / 60
+    spent = cell.mean_seconds() / 60
     return f"{spent:.1f}" if spent < 20 else f"{spent:.0f}"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SETTING, Group, groups_of
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.study.evidence import Row, find, trained_with
 from treeshift.analysis.views.methods import contenders
@@ -16,7 +16,7 @@ def ranking(cells: Sequence[Cell]) -> list[Row]:
 
 
 def _rows(setting: Group) -> list[Row]:
-    baseline = find(setting.cells, role="small", approach="mtl_shared", w=None)
+    baseline = find(setting.cells, role="small", method="mtl_shared", w=None)
     return [
         {
             "Method, best on dev first": contender.name,

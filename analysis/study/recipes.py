@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, las_with_interval, minutes, trained_with
 from treeshift.analysis.views import published
 
@@ -12,7 +12,7 @@ def to_their_stop(cells: Sequence[Cell]) -> list[Row]:
     network = find(
         trained_with(cells, name="dakota2021"), method="stl_small", treebank="twittiro", embedding="word_pos"
     )
-    bert = find(trained_with(cells, name="striebel2024"), treebank="fiction", mu=0.45)
+    bert = find(trained_with(cells, name="striebel2024"), treebank="fiction", sampler="rounds", mu=0.45)
     for name, cell, split, theirs in (
         (
             "`dakota2021`, TWITTIRÒ alone",

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, judged, trained_with, verdict
@@ -19,7 +19,7 @@ _LEAKAGE = ("email", "fiction", "conversation")
 
 
 def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = _GENRES) -> list[Cell | None]:
-    shared = {"folds": "authors folds", "variant": "rounds sampler", "mu": mu}
+    shared = {"folds": "authors", "sampler": "rounds", "mu": mu}
     return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in genres]
 
 
@@ -76,15 +76,14 @@ def genres(cells: Sequence[Cell]) -> list[Row]:
 
 
 def favour(cells: Sequence[Cell]) -> list[Row]:
-    shared = {"treebank": "fiction", "folds": "authors folds", "variant": "rounds (favour=interview) sampler"}
+    shared = {"treebank": "fiction", "folds": "authors", "sampler": "rounds", "favour": "interview"}
     favoured = find(trained_with(cells, **_RECIPE), **shared, mu=0.35)
     return [judged("mu = 0.35 for interview beats mu = 0", *gains(_at(cells, 0, ["fiction"]), [favoured]))]
 
 
 def leakage(cells: Sequence[Cell]) -> list[Row]:
     def at(mu: float, *, leak: bool) -> list[Cell | None]:
-        variant = "paper sampler" + ", test documents in training" * leak
-        shared = {"folds": "document folds", "variant": variant, "mu": mu}
+        shared = {"folds": "document", "sampler": "paper", "leak": leak, "mu": mu}
         return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
 
     (clean, clean_mu), (leaky, leaky_mu) = ((at(0.1, leak=leak), at(0.35, leak=leak)) for leak in (False, True))

@@ -8,7 +8,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from treeshift.analysis.records.tidy import Cell
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.grouping import SYNTHETIC
 
 RED, BLUE, GREEN, ORANGE, PURPLE, SKY, GREY = (
     "#D55E00",
@@ -79,6 +80,6 @@ def finish(figure: Figure, title: str, notes: Sequence[str]) -> Figure:
     if legend:
         place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, notes_height / total)}
         figure.legend(list(legend.values()), list(legend), ncols=columns, handlelength=3, fontsize=8.5, **place)
-    if any(note.startswith("SYNTHETIC") for note in notes):
+    if SYNTHETIC in notes:
         figure.text(0.5, 0.6, "SYNTHETIC", ha="center", va="center", fontsize=44, alpha=0.1, rotation=15)
     return figure

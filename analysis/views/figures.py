@@ -9,10 +9,12 @@ from pathlib import Path
 import matplotlib
 
 from treeshift.analysis.records import escaping
+from treeshift.analysis.records.cells import COLLAPSE, Cell
+from treeshift.analysis.records.frames import csv_of, frame
 from treeshift.analysis.records.runs import Found
-from treeshift.analysis.records.tidy import COLLAPSE, Cell, cells_of, tidy_table
+from treeshift.analysis.records.tidy import cells_of, tidy_table
 from treeshift.analysis.views import drawing, histories, methods, sampling, sizes, weight_tables, weights
-from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table, csv_of, frame
+from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
 from treeshift.parser.files import replacing, write_text
 
 _VIEWS = (sizes, weights, weight_tables, sampling, methods, histories)
@@ -35,7 +37,7 @@ def artifacts_of(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
 def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
     """Collapsed and unfinished runs."""
     lines = [
-        f"Collapsed, but included: {score.run.name} has dev LAS {score.on('dev')['las']:.2f} on "
+        f"Collapsed, but included: {score.run.name} has dev LAS {score.on('dev').las:.2f} on "
         f"{cell.factors.treebank}, over {COLLAPSE} below its best peer."
         for cell in cells
         for score in cell.collapsed()

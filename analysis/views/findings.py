@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.records.grouping import SCENE, Group, caveats, groups_of, size_order, split_by
-from treeshift.analysis.records.tidy import Cell, Score
+from treeshift.analysis.records.tables import predictions_path
 from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.views.artifacts import Table
 from treeshift.analysis.views.methods import Contender, contenders
@@ -50,8 +51,8 @@ class Finding:
     def _shared(self) -> list[list[Score]]:
         """The baseline's and the winner's scores on the test sets that both have."""
         sides = [self.baseline.cell.scores if self.baseline else [], self.winner.cell.scores]
-        common = set.intersection(*({score.target["evaluation"] for score in side} for side in sides))
-        return [[score for score in side if score.target["evaluation"] in common] for side in sides]
+        common = set.intersection(*({score.target.evaluation for score in side} for side in sides))
+        return [[score for score in side if score.target.evaluation in common] for side in sides]
 
     def relations(self) -> Table | None:
         before, after = map(_relation_counts, self._shared())
@@ -75,8 +76,8 @@ class Finding:
     def disagreements(self) -> list[Disagreement]:
         """Short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
         before, after = self._shared()
-        pair = next(((a, b) for a in before for b in after if a.target["evaluation"] == b.target["evaluation"]), ())
-        paths = [score.run.path / "predictions" / f"{score.key}-test.conllu" for score in pair]
+        pair = next(((a, b) for a in before for b in after if a.target.evaluation == b.target.evaluation), ())
+        paths = [predictions_path(score.run.path, score.key, "test") for score in pair]
         if not pair or not all(path.exists() for path in paths):
             return []
         parses = zip(*(read_leniently(path)[0] for path in paths))
@@ -104,14 +105,14 @@ def _relation_counts(scores: Sequence[Score]) -> dict[str, Any]:
 
 def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
     """One for each pairing and embedding, at the largest sizes where anything can be compared."""
-    honest = [c for c in cells if not c.result["settings"]["data"].get("small", {}).get("leak")]
+    honest = [c for c in cells if not c.traits.leak]
     settings = [s for s in groups_of(honest, (*SCENE, "embedding", "small_size", "size")) if s.where(role="small")]
     scenes = split_by(settings, lambda s: tuple(s.shared[key] for key in (*SCENE, "embedding")))
     for candidates in scenes.values():
         setting = max(
             candidates,
             key=lambda s: (
-                any(not cell.method.startswith("stl") for cell in s.cells),
+                any(not cell.single_task for cell in s.cells),
                 *(size_order(s.shared[key]) for key in ("small_size", "size")),
             ),
         )
@@ -120,7 +121,7 @@ def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
         baseline = single_task(own, "small")
         if baseline is None and winner.cell.factors.mu is not None:
             line = [cell for cell in own if cell.factors.approach == winner.cell.factors.approach]
-            baseline = natural_baseline(line, [c for c in own if "sampling_weight" not in c.result["settings"]])
+            baseline = natural_baseline(line, [c for c in own if not c.traits.sampler])
         if baseline is None or baseline is winner.cell:
             baseline = others[0].cell if others else None
         yield Finding(setting, winner, Contender(baseline, 1, 0) if baseline else None)

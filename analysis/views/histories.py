@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SETTING, caveats, groups_of
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
 
@@ -14,8 +14,7 @@ _MOST_RUNS = 10
 
 
 def _moves(cell: Cell) -> bool:
-    settings = cell.result["settings"]
-    weighting, sampler = (settings.get(key, {}).get("name") for key in ("loss_weight", "sampling_weight"))
+    weighting, sampler = cell.traits.weighting, cell.traits.sampler
     return weighting not in (None, "fixed", "proportional") or sampler not in (None, "paper", "rounds")
 
 
@@ -42,9 +41,9 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
         figure, all_axes = drawing.panels(len(setting.cells), 3 if len(setting.cells) != 4 else 2)
         rows = []
         for axes, cell in zip(all_axes, setting.cells):
-            if "loss_weight" in cell.result["settings"]:
-                for number, side in enumerate(cell.result["data"].values()):
-                    rows += _draw(axes, cell, f"weight/{side['name']}", f"weight of {side['name']}", number)
+            if cell.traits.weighting:
+                for number, side in enumerate(cell.record.data.values()):
+                    rows += _draw(axes, cell, f"weight/{side.name}", f"weight of {side.name}", number)
             else:
                 rows += _draw(axes, cell, "in_domain_share", "in-domain share drawn", 3)
             axes.set_title(cell.factors.approach + ("" if cell.factors.mu is None else f", mu={cell.factors.mu:g}"))

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.stats.comparison import best_of, gain_over
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
 from treeshift.analysis.views.weights import single_task
-
-_PAPER_ONE = {"stl_large", "stl_small", "mtl_shared", "mtl_unshared"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Contender:
     def name(self) -> str:
         factors = self.cell.factors
         values = [f"{key}={value:g}" for key in ("w", "mu") if (value := getattr(factors, key)) is not None]
-        name = ", ".join(["source only" if factors.approach == "stl_large" else factors.approach, *values])
+        name = ", ".join(["source only" if self.cell.paper_method == "stl_large" else factors.approach, *values])
         return f"{name} (best of {self.tried})" if self.tried > 1 else name
 
 
@@ -36,9 +34,9 @@ def contenders(setting: Group) -> list[Contender]:
     families = split_by(
         setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None)
     )
-    clock = "cpu_seconds" if all(c.result["hardware"]["device"] == "cpu" for c in setting.cells) else "seconds"
+    cpu = all(cell.record.hardware.device == "cpu" for cell in setting.cells)
     found = [
-        Contender(best_of(cells), len(cells), sum(c.mean_cost(clock) for c in cells) / 60)
+        Contender(best_of(cells), len(cells), sum(c.mean_seconds(cpu=cpu) for c in cells) / 60)
         for cells in families.values()
     ]
     return sorted(found, key=lambda contender: -contender.cell.las("dev"))
@@ -47,7 +45,7 @@ def contenders(setting: Group) -> list[Contender]:
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
     for setting in groups_of(cells, SETTING):
         baseline = single_task(setting.cells, "small")
-        if baseline is None or {cell.factors.approach for cell in setting.cells} <= _PAPER_ONE:
+        if baseline is None or all(cell.paper_method for cell in setting.cells):
             continue  # the first paper's own figures cover those
         rows = [
             {

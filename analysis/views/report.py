@@ -64,8 +64,8 @@ def render(found: Found, options: Options) -> str:
             **{key.replace("_", " "): getattr(cell.factors, key) for key in shown},
             "seed": score.seed,
             "fold": score.fold,
-            **{f"{split} LAS": score.on(split)["las"] for split in ("dev", "test")},
-            "seconds": round(score.run.result["cost"]["seconds"]),
+            **{f"{split} LAS": score.on(split).las for split in ("dev", "test")},
+            "seconds": round(score.record.cost.seconds),
             "collapsed": "yes" if score in cell.collapsed() else None,
             "directory": f"{score.run.name} (exported)" if score.run.exported else str(score.run.path),
         }

@@ -8,8 +8,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import Group, caveats, gaps, groups_of, run_counts, sizes_of, split_by
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, compare, unit_for
 from treeshift.analysis.views import drawing, published
@@ -34,23 +34,23 @@ class Curve:
 
 def natural_baseline(line: Sequence[Cell], plain: Sequence[Cell]) -> Cell | None:
     """Plain shuffling; or, as in the paper, the mu that equals the domain's share of the data."""
-    factors, leak = line[0].factors, line[0].result["settings"]["data"].get("small", {}).get("leak")
+    factors, traits = line[0].factors, line[0].traits
     for cell in plain:
         same = cell.factors.method == factors.method and cell.factors.small == factors.small
-        if same and cell.result["settings"]["data"]["small"].get("leak") == leak:
+        if same and cell.traits.leak == traits.leak:
             return cell
-    share = statistics.fmean(score.run.result["natural_share"] for score in line[0].scores)
-    steady = "ramp" not in factors.variant
+    share = statistics.fmean(score.record.natural_share for score in line[0].scores)
+    steady = traits.sampler != "ramp"
     return next((cell for cell in line if steady and abs((cell.factors.mu or 0) - share) < _NEAR), None)
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
-    relevant = [cell for cell in cells if cell.factors.role == "small" and not cell.method.startswith(("stl", "mtl"))]
+    relevant = [cell for cell in cells if cell.factors.role == "small" and not (cell.single_task or cell.multi_task)]
     for scene in groups_of(relevant, _KEYS):
-        plain = [cell for cell in scene.cells if "sampling_weight" not in cell.result["settings"]]
+        plain = [cell for cell in scene.cells if not cell.traits.sampler]
         sampled = [cell for cell in scene.cells if cell.factors.mu is not None]
         for approach, chosen in split_by(sampled, lambda cell: cell.factors.approach).items():
-            if "ramp" in approach and len(sizes_of(chosen, "mu")) == 1:
+            if chosen[0].traits.sampler == "ramp" and len(sizes_of(chosen, "mu")) == 1:
                 continue  # one ramp is a method, not a curve
             shared = {**scene.shared, "approach": approach} | ({"large": None} if scene.shared["folds"] else {})
             group = Group(shared, chosen, scene.distinctive)
@@ -116,7 +116,7 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
     if all(baselines):
         known = [cell for cell in baselines if cell]
         level = _mean(known, "test")
-        share = statistics.fmean(c.factors.mu or c.result["natural_share"] for c in known)
+        share = statistics.fmean(c.factors.mu or c.record.natural_share for c in known)
         axes.axhline(level, color=drawing.BLUE, linewidth=0.8)
         axes.plot([share], [level], "s", color=drawing.BLUE, markersize=7, label=" baseline")
     marks: dict[str, dict[str, Any]] = {
@@ -177,8 +177,7 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
 def _lengths(baseline: Cell | None, chosen: Cell) -> dict[str, Any]:
     def seen(cell: Cell | None, until: str) -> dict[Any, float]:
         return {
-            (s.seed, s.fold): (s.target["sentences_to_best"] if until == "best" else s.run.result["cost"]["sentences"])
-            / 1000
+            (s.seed, s.fold): (s.target.sentences_to_best if until == "best" else s.record.cost.sentences) / 1000
             for s in (cell.scores if cell else ())
         }
 

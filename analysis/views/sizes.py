@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from mpl_toolkits.axes_grid1 import make_axes_locatable
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import (
     SCENE,
     Group,
@@ -18,7 +19,6 @@ from treeshift.analysis.records.grouping import (
     sizes_of,
     split_by,
 )
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
 
@@ -61,7 +61,7 @@ def _lone_baseline(cells: list[Cell]) -> bool:
 def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:
     """Further methods that were tried at one size only are left to the figure of gains."""
     lines = split_by(cells, lambda cell: cell.factors.approach)
-    kept = [cell for name, line in lines.items() if name in _KNOWN or len(sizes_of(line, axis)) > 1 for cell in line]
+    kept = [cell for line in lines.values() if line[0].paper_method or len(sizes_of(line, axis)) > 1 for cell in line]
     return kept or cells
 
 
@@ -70,7 +70,7 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
     figure.set_figheight(1.25 * figure.get_figheight())  # two treebanks' curves, whose gaps are small
     panels = {name: replace(panel, cells=_curves_only(panel.cells, axis)) for name, panel in panels.items()}
     cells = [cell for panel in panels.values() for cell in panel.cells]
-    others = sorted({cell.factors.approach for cell in cells} - _KNOWN.keys())
+    others = sorted({cell.factors.approach for cell in cells if not cell.paper_method})
     rows, missing = [], []
     for axes, (name, panel) in zip(all_axes, panels.items()):
         scope = panel.cells if kind == "pairs" else cells
@@ -95,7 +95,7 @@ def _panel(
     lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
     strip = _strip_below(axes, panel.cells, options.split)
     for (role, treebank, approach), line in sorted(lines.items()):
-        name, style = _KNOWN.get(approach) or (approach, drawing.nth_style(others.index(approach)))
+        name, style = _KNOWN.get(line[0].paper_method or "") or (approach, drawing.nth_style(others.index(approach)))
         style = {**style, "linestyle": {"large": "-", "small": "--"}.get(role, "-.")}
         if role == "small":
             style["markerfacecolor"] = "white"
@@ -111,7 +111,7 @@ def _panel(
         )
         rows += [{**asdict(cell.factors), **cell.spread(options.split)} for cell in line]
         if options.published and axis == "size" and options.split == "dev":
-            theirs = published.by_size(panel.shared["large"], panel.shared["small"], line[0])
+            theirs = published.by_size(panel.name_of("large"), panel.name_of("small"), line[0])
             theirs = {size: las for size, las in theirs.items() if size in sizes}
             axes.plot([sizes.index(size) for size in theirs], list(theirs.values()), **style, alpha=0.3, linewidth=3)
             base = asdict(line[0].factors)
@@ -125,7 +125,7 @@ def _panel(
 
 
 def _source_only(cell: Cell) -> bool:
-    return (cell.factors.role, cell.factors.approach) == ("small", "stl_large")
+    return (cell.traits.role, cell.paper_method) == ("small", "stl_large")
 
 
 def _strip_below(axes: Axes, cells: list[Cell], split: str) -> Axes:

@@ -3,20 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import Group, caveats, groups_of, size_label
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.stats.comparison import best_of, gain_over
 from treeshift.analysis.views.artifacts import Options, Table
 from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_task
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Table]:
-    relevant = [
-        cell for cell in cells if cell.factors.approach in ("stl_large", "stl_small", "mtl_shared", "mtl_unshared")
-    ]
+    relevant = [cell for cell in cells if cell.paper_method]
     for group in groups_of(relevant, ("folds", "subset", "setup", "embedding")):
         settings = groups_of(group.cells, ("large", "extra", "small", "size", "small_size"))
-        for method in sorted({cell.method for cell in group.cells if cell.method.startswith("mtl")}) or [""]:
+        for method in sorted({cell.traits.method for cell in group.cells if cell.multi_task}) or [""]:
             subject = ", ".join(filter(None, (group.title, method)))
             notes = [
                 "Each treebank is scored by its own best checkpoint and its own w, both chosen on dev, so dev "
@@ -42,10 +40,10 @@ def _place(setting: Group) -> dict[str, Any]:
 def _own_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:
     for role in sorted({cell.factors.role for cell in setting.cells}):
         own = setting.where(role=role)
-        multi = [cell for cell in own if cell.method == method]
+        multi = [cell for cell in own if cell.traits.method == method]
         weighted = [cell for cell in multi if cell.factors.w is not None]
         columns = {
-            "source only": next((cell for cell in own if cell.method == "stl_large" and role == "small"), None),
+            "source only": next((cell for cell in own if cell.traits.method == "stl_large" and role == "small"), None),
             "STL": single_task(own, role),
             "MTL": next((cell for cell in multi if cell.factors.w is None), None),
             "weighted": best_of(weighted) if weighted else None,
@@ -61,7 +59,7 @@ def _own_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:
 
 
 def _joint_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:
-    if pairs := pairs_by_w(setting.where(method=method)):
+    if pairs := pairs_by_w([cell for cell in setting.cells if cell.traits.method == method]):
         w = best_for_both(pairs)
         for cell in pairs[w]:
             baseline = single_task(setting.cells, cell.factors.role)

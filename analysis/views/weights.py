@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import (
     SCENE,
     Group,
@@ -17,7 +18,6 @@ from treeshift.analysis.records.grouping import (
     sizes_of,
     split_by,
 )
-from treeshift.analysis.records.tidy import Cell
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
@@ -30,7 +30,7 @@ Pair = tuple[Cell, Cell]
 
 
 def single_task(cells: Sequence[Cell], role: str) -> Cell | None:
-    return next((c for c in cells if c.method == f"stl_{role}" and c.factors.role == role), None)
+    return next((c for c in cells if c.record.settings.method.trains_on == c.traits.role == role), None)
 
 
 def pairs_by_w(cells: Sequence[Cell]) -> dict[float, Pair]:
@@ -46,7 +46,7 @@ def best_for_both(pairs: dict[float, Pair]) -> float:
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
-    relevant = [cell for cell in cells if cell.factors.w is not None or cell.method.startswith("stl_")]
+    relevant = [cell for cell in cells if cell.factors.w is not None or cell.single_task]
     for scene in groups_of(relevant, (*SCENE, "embedding", "small_size")):
         weighted = [cell for cell in scene.cells if cell.factors.w is not None]
         baselines = [cell for cell in scene.cells if cell.factors.w is None]

@@ -1,6 +1,5 @@
 """A sweep that is killed at random and relaunched must end exactly as an undisturbed one."""
 
-import json
 import random
 import signal
 import subprocess
@@ -13,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks.harness import TRAIN, print_rows, timed
 from treeshift.parser.errors import TreeshiftError
 
@@ -76,16 +76,16 @@ def outcomes(out: Path) -> dict[str, Any]:
     """Everything about a sweep's results that must not depend on interruptions."""
     found = {}
     for run in sorted(out.iterdir()):
-        result = json.loads((run / "result.json").read_text())
+        record = find_runs(run).runs[0].record
         files = {
             path.name: path.read_bytes() for folder in ("predictions", "counts") for path in (run / folder).iterdir()
         }
-        found[run.name] = result["scores"], result["joint"], result["targets"], files, (run / "resume").exists()
+        found[run.name] = record.scores, record.joint, record.targets, files, (run / "resume").exists()
     return found
 
 
 def resumed(out: Path) -> int:
-    return sum(json.loads(path.read_text())["resumed_from_update"] > 0 for path in out.glob("*/result.json"))
+    return sum(run.record.resumed_from_update > 0 for run in find_runs(out).runs)
 
 
 def run(options: Namespace, folder: Path) -> None:

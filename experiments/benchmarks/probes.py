@@ -22,6 +22,7 @@ from treeshift.parser import scoring
 from treeshift.parser.devices import pick_device
 from treeshift.parser.kernels import products
 from treeshift.parser.model import Parser
+from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.reading import read, stream_unparsed
 from treeshift.parser.storage import Route, save_model
 
@@ -52,7 +53,7 @@ def epoch(overrides: list[str], save: str) -> dict[str, Any]:
     for batch in first:
         trainer.update(batch)
     seconds, memory, words = _clock() - started, machine.peak_memory(), int(trainer.pool.lengths.sum())
-    weights = {name: tensor.cpu() for name, tensor in trainer.network.state_dict().items()}
+    weights = {name: tensor.cpu() for name, tensor in trainer.network.weights().items()}
     save_model(Path(save), trainer.network, {0: weights}, {"any": Route(0, 0, 0)}, default="any", joint=0)
     rate = 6 * estimates.multiplications(spec) * words / seconds
     found = {"seconds": seconds, "words": words, "memory": memory, "recipe": asdict(spec.recipe)}
@@ -85,6 +86,7 @@ def parse(model: str, source: str, quantised: bool = False, score: bool = False)
 def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
     """The same random batches, packed and then padded to their longest sentence."""
     trainer, _ = assemble(_planned(overrides).spec, pick_device())
+    assert isinstance(trainer.network.encoder, FineTunedEncoder)
     encoder, batches = trainer.network.encoder.pretrained, trainer.batches()
     position = encoder.first_position
     trainer.update(next(batches)[:4])
@@ -94,7 +96,8 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
             encoder.first_position = position
             vars(encoder).pop("arrange", None)
             if way == "padded":
-                encoder.first_position, encoder.arrange = None, lambda windows: [[[window] for window in windows]]
+                encoder.first_position = None
+                vars(encoder)["arrange"] = lambda windows: [[[window] for window in windows]]
             started = _clock()
             trainer.update(batch)
             times.append(_clock() - started)
@@ -123,7 +126,7 @@ def time_to(overrides: list[str], las: float) -> dict[str, Any]:
     trainer, _ = assemble(spec, pick_device())
     started, reached = _clock(), False
     for _ in trainer.train():
-        if reached := max(best["las"] for best in trainer.progress.best.values()) >= las:
+        if reached := max(best.score for best in trainer.progress.best.values()) >= las:
             break
     return {"seconds": _clock() - started, "reached": reached, "recipe": asdict(spec.recipe)}
 

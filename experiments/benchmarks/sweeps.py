@@ -1,6 +1,5 @@
 """The cost of the machinery around a large sweep. Its made-up results never leave the temporary folder."""
 
-import json
 import random
 import shutil
 import subprocess
@@ -11,9 +10,16 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
+from msgspec.structs import replace
+
+from treeshift.analysis.records.record import Measures, Settings, Splits
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tables import HISTORY, table_name, table_path, write_table
 from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, chosen_rows, measure, print_rows, timed
 from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.scoring import Counts, RelationCount
 
 _GRID = ["+experiment=striebel2024", "embedding=word_pos", "recipe=fast"]
 _COMPOSED = 50
@@ -36,7 +42,7 @@ def _first_job(folder: Path) -> Iterator[Row]:
 
 def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
     """Returns the number of runs, and the seconds that stock Hydra would need to compose them."""
-    result, draw = json.loads((template / "result.json").read_text()), random.Random(0)
+    record, draw = find_runs(template).runs[0].record, random.Random(0)
     with open_session(grid) as (session, arguments):
         points = list(islice(session.grid.points(arguments), _COMPOSED))
         started = time.process_time()
@@ -45,21 +51,22 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
         each = (time.process_time() - started) / _COMPOSED
         runs = list(session.plan(arguments, sweep=True).runs.values())
     for spec in (planned.spec for planned in runs):
-        target, scores = spec.targets[0], {}
-        (spec.directory / "counts").mkdir(parents=True)
+        target, measures = spec.targets[0], {}
         for split in ("dev", "test"):
             lengths = [len(sentence) for sentence in getattr(target.part, split)]
             right = [max(0, length - int(5 * draw.random())) for length in lengths]
-            rows = "".join(f"0,{length},{count},{count}\n" for length, count in zip(lengths, right))
-            path = spec.directory / "counts" / f"{target.name}-{split}-sentences.csv"
-            path.write_text("document,words,attached,labelled\n" + rows)
-            scores[split] = dict.fromkeys(("las", "uas", "clas"), 100 * sum(right) / sum(lengths)) | {
-                "words": sum(lengths)
-            }
-        described = next(iter(result["targets"].values())) | {"name": target.name, "evaluation": target.part.evaluation}
-        result |= {"name": spec.name, "settings": spec.settings, "targets": {target.name: described}}
-        result |= {"scores": {target.name: scores}, "joint": {"scores": {target.name: scores}}}
-        (spec.directory / "result.json").write_text(json.dumps(result, indent=1))
+            counts = Counts(
+                lengths, right, right, sum(right), {"dep": RelationCount(sum(lengths), sum(lengths), sum(right))}
+            )
+            for kind, columns in counts.tables().items():
+                documents = {"document": [0] * len(lengths)} if kind == "sentences" else {}
+                write_table(spec.directory, table_name(target.name, split, kind), documents | columns)
+            measures[split] = Measures(counts.summary())
+        shutil.copy(table_path(template, HISTORY), spec.directory)
+        described = replace(next(iter(record.targets.values())), name=target.name, evaluation=target.part.evaluation)
+        empty = replace(record, targets={}, scores={}, joint=replace(record.joint, scores={}))
+        made_up = replace(empty, name=spec.name, settings=Settings.of(spec.settings))
+        RunDirectory(spec.directory).write(made_up.with_target(target.name, described, Splits(**measures), {}))
     return len(runs), each * len(runs)
 
 

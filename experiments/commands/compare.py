@@ -6,10 +6,11 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.filters import KEYS, matching
 from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.records.runs import Run, find_runs
-from treeshift.analysis.records.tidy import Cell, cells_of
+from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.comparison import compare, unit_for
 from treeshift.experiments.display import print_table
 from treeshift.parser.errors import DataError, SettingsError

@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.schema import Config, TreebankConfig, from_plain
-from treeshift.experiments.config.validation import validate
+from treeshift.experiments.config.schema import Config, TreebankConfig
+from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.folds import wording
@@ -26,10 +26,7 @@ def _configs(overrides: list[str]) -> list[Config]:
     from treeshift.experiments.launch.sweeper import open_session
 
     with open_session(overrides) as (session, arguments):
-        configs = [from_plain(point.config) for point in session.grid.points(arguments)]
-    for config in configs:
-        validate(config)
-    return configs
+        return [checked(point.config) for point in session.grid.points(arguments)]
 
 
 def fetch(options: Namespace) -> None:
@@ -48,12 +45,10 @@ def fetch(options: Namespace) -> None:
     rows = [
         (
             name,
-            f"UD {origin['release']}"
-            if origin["release"]
-            else origin["stand_in"] and f"stand-in: {origin['stand_in']}",
-            *(origin["files"].get(split, {}).get("sentences") for split in (*SPLITS, "all")),
+            f"UD {origin.release}" if origin.release else origin.stand_in and f"stand-in: {origin.stand_in}",
+            *(origin.files[split].sentences if split in origin.files else None for split in (*SPLITS, "all")),
             CATALOGUE[name].licence if name in CATALOGUE else None,
-            Path(next(iter(origin["files"].values()))["path"]).parent,
+            Path(str(next(iter(origin.files.values())).path)).parent,
         )
         for name, origin in origins.items()
     ]

@@ -31,5 +31,5 @@ def run(options: Namespace) -> None:
             )
             if path.suffix == ".gz":
                 output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
-        for sentence, tree in parser.stream(stream_unparsed(options.input, options.format)):
-            output.write(sentence.with_tree(tree).encode())
+        for sentence, annotation in parser.annotations(stream_unparsed(options.input, options.format)):
+            output.write(sentence.with_columns(annotation).encode())

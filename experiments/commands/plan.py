@@ -13,12 +13,12 @@ from treeshift.parser.errors import TreeshiftError
 def run(options: Namespace) -> None:
     with open_session(options.overrides, config_dir=options.config_dir) as (session, arguments):
         plan = session.plan(arguments, sweep=options.multirun)
-    training = [planned.spec for planned in plan.runs.values() if planned.work == "train"]
+    training = [planned.spec for planned in plan.runs.values() if planned.trains]
     single = plan.points == 1 and not options.multirun
     rate = machine.matrix_rate() if training else 1.0
     seconds = sum(estimates.core_seconds(spec, rate) for spec in training)
     disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
-    total, done = len(plan.runs) + len(plan.unplaced), sum(not planned.work for planned in plan.runs.values())
+    total, done = len(plan.runs) + len(plan.unplaced), sum(not planned.steps for planned in plan.runs.values())
     if options.json:
         counts = {"settings": plan.points, "runs": total, "done": done, "to_do": total - done}
         lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}

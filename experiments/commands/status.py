@@ -1,6 +1,5 @@
 """`treeshift status`: the state of every run under a folder."""
 
-import csv
 import json
 from argparse import Namespace
 from collections import Counter
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.records.runs import walk
+from treeshift.analysis.records.tables import HISTORY, read_table
 from treeshift.experiments.display import counted, print_table
 from treeshift.experiments.runs.rundir import RunDirectory
 
@@ -27,15 +27,14 @@ def _describe(path: Path) -> dict[str, Any]:
         "best_dev": None,
         "cause": None,
     }
-    held = (result := directory.result()) is None and directory.is_held()
-    if not held and (result := result or directory.result()):  # it may have finished as we looked
-        scores = {name: {split: s["las"] for split, s in splits.items()} for name, splits in result["scores"].items()}
-        return row | {"state": "done", "updates": result["cost"]["updates"], "scores": scores}
-    with suppress(OSError, ValueError, LookupError, TypeError, csv.Error):
-        history = list(csv.DictReader((path / "history.csv").read_text("utf-8").splitlines()))
-        row["updates"] = int(history[-1]["updates"])
-        scored = [key for key in history[-1] if key.startswith(_DEV)]
-        row["best_dev"] = {key.removeprefix(_DEV): max(float(line[key]) for line in history) for key in scored}
+    held = (record := directory.record()) is None and directory.is_held()
+    if not held and (record := record or directory.record()):  # it may have finished as we looked
+        scores = {name: {"dev": splits.dev.las, "test": splits.test.las} for name, splits in record.scores.items()}
+        return row | {"state": "done", "updates": record.cost.updates, "scores": scores}
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        history = read_table(path, HISTORY)
+        row["updates"] = int(history["updates"][-1])
+        row["best_dev"] = {key.removeprefix(_DEV): float(max(history[key])) for key in history if key.startswith(_DEV)}
     cause = None if held else directory.failure()
     return row | {"state": "running" if held else "failed" if cause else "interrupted", "cause": cause}
 

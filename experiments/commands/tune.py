@@ -1,69 +1,19 @@
-"""`treeshift tune`: a few ordinary runs, and a curve fitted through their dev scores."""
+"""`treeshift tune`."""
 
 import shlex
-import statistics
 from argparse import Namespace
 
-from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.stats import search
 from treeshift.experiments.display import print_table
-from treeshift.experiments.launch.planning import Plan
-from treeshift.experiments.launch.session import Session
+from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
-from treeshift.experiments.train import task
-from treeshift.parser.errors import SettingsError
-
-_FEWEST_VALUES = 3
-
-
-def _probe(session: Session, arguments: list[str], key: str, objective: str) -> Plan:
-    """The runs of one trial, checked to be one condition that `key` has an effect on."""
-    plan = session.plan([*arguments, f"{key}=0.5"], sweep=True)
-    plan.require_sound()
-    specs = [planned.spec for planned in plan.runs.values()]
-    if reasons := [reason for spec in specs for reason in spec.choices.idle]:
-        raise SettingsError(f"There is no {key} to tune: {reasons[0]}.")
-    conditions = {repr({**spec.settings, "seed": 0, "folds": spec.config.folds}) for spec in specs}
-    if len(conditions) > 1:
-        raise SettingsError("tune takes one setting at a time; only seed and fold may be swept.")
-    if objective != "small" and all(target.role != "large" for target in specs[0].targets):
-        raise SettingsError(f"--for {objective}: these runs are scored on the target domain alone.")
-    return plan
+from treeshift.experiments.workflows.tuning import tune
 
 
 def run(options: Namespace) -> None:
-    objective = options.objective
     with open_session(options.overrides, config_dir=options.config_dir, task=task) as (session, arguments):
-        master = session.master
-        two_heads = (
-            not master.pairing.cross_validate if master.method.name == "auto" else master.method.head_per_treebank
-        )
-        key = options.param or ("w" if two_heads else "mu")
-        if any(argument.partition("=")[0] == key for argument in arguments):
-            raise SettingsError(f"tune chooses {key} itself; leave it out, or tune the other with --param.")
-        probe = _probe(session, arguments, key, objective)
-        each = len(probe.runs)
-        if options.budget < _FEWEST_VALUES * each:
-            raise SettingsError(
-                f"--budget must be at least {_FEWEST_VALUES * each}: {_FEWEST_VALUES} values of {each} runs."
-            )
-        values = search.trial_values(key, options.budget // each)
-        plan = session.run([*arguments, f"{key}={','.join(map(str, values))}"], sweep=True)
-
-    runs = [planned.elsewhere or find_runs(path).runs[0] for path, planned in plan.runs.items()]
-    cells = [c for c in cells_of(runs) if objective in ("both", c.factors.role)]
-    trials = {
-        value: statistics.fmean(
-            c.las("dev", joint=objective == "both") for c in cells if getattr(c.factors, key) == value
-        )
-        for value in values
-    }
-    sides = next(iter(probe.runs.values())).spec.pairing.sides
-    prior = search.prior_for(key, objective, len(sides["large"].whole.train) / len(sides["small"].whole.train))
-    found = search.estimate(trials, prior, search.NOISE / each**0.5)
-    print_table((key, "dev LAS"), trials.items())
-    scored = " and ".join(dict.fromkeys(cell.factors.treebank for cell in cells))
+        tuned = tune(session, arguments, key=options.param, objective=options.objective, budget=options.budget)
+    key, found, scored = tuned.key, tuned.estimate, " and ".join(tuned.treebanks)
+    print_table((key, "dev LAS"), tuned.trials.items())
     print(
         f"Best for {scored}: {key}={found.value:g} (90% interval {found.low:g} to {found.high:g}), with fitted dev "
         f"LAS {found.las:.2f}, an expected {found.shortfall:.2f} below the best value.\nTo train it and keep the model:"

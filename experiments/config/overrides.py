@@ -1,25 +1,18 @@
 """Command-line overrides as people type them."""
 
 import re
-from functools import cache
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
+from treeshift.experiments.config.hydra_internals import Override, parse_override
 from treeshift.parser.errors import SettingsError
 
 _PATH_KEY = re.compile(r"(_dir|^done_in|\.(dir|train|dev|test|file|model)|\.files\.[^.]+|\.pattern)$")
 
 
-@cache
-def _parser() -> OverridesParser:
-    return OverridesParser.create()
-
-
 def parse(line: str) -> Override:
     try:
-        return _parser().parse_overrides([line])[0]
+        return parse_override(line)
     except HydraException as error:
         raise SettingsError(f"Cannot read the override {line!r}: {str(error).splitlines()[0]}") from None
 

@@ -1,27 +1,33 @@
-"""The typed config. Values live in `conf/`; docs/configuration.md explains each key.
+"""The typed config: each setting's one home. Values live in `conf/`; `make docs` writes the reference from here.
 
 The defaults below are part of every run's identity: a setting at its default is left out of the
 hash, so that adding a setting keeps old hashes. Never change one; change the YAML instead.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
-from hydra.core.config_store import ConfigStore
+from msgspec import Meta
 
-from treeshift.parser.errors import SettingsError
+from treeshift.experiments.config import situations as unless
+from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.experiments.config.setting import Count, Index, Share, one_of, setting
+
+_for_domains, _for_treebanks = partial(setting, only_with="domains"), partial(setting, only_with="treebanks")
+_operational = partial(setting, hashed=False)
 
 
 @dataclass
 class TreebankConfig:
-    name: str | None = None
-    ud: str | None = None  # a treebank of the catalogue
-    release: str | None = None
-    dir: str | None = None
-    train: str | None = None
-    dev: str | None = None
-    test: str | None = None
-    file: str | None = None  # one file, to be split
+    name: str | None = setting(None, "What results call it")
+    ud: str | None = setting(None, "A treebank [by name](data.md#the-papers-treebanks)")
+    release: str | None = setting(None, "Its UD release")
+    dir: str | None = setting(None, "A folder that holds its files")
+    train: str | None = setting(None, "Its training file")
+    dev: str | None = setting(None, "Its dev file")
+    test: str | None = setting(None, "Its test file")
+    file: str | None = setting(None, "One file, to be split")
 
 
 @dataclass
@@ -29,99 +35,55 @@ class PairingConfig:
     name: str = "custom"
     large: TreebankConfig = field(default_factory=TreebankConfig)
     small: TreebankConfig = field(default_factory=TreebankConfig)
-    extra: dict[str, Any] = field(default_factory=dict)  # of TreebankConfig, which Hydra's + cannot create
-    small_train_cap: int | None = None
-    small_eval_cap: int | None = None
-    # Cross-validation over domains, in place of `large` and `small`.
-    cross_validate: bool = False
-    sources: dict[str, TreebankConfig] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    corpus: list[str] = field(default_factory=list)
-    comment: str = "sent_id"
-    pattern: str = "(.+)"
-    keep: list[str] = field(default_factory=list)
-    sentences: int | None = None
-    n_folds: int = 10
-    split_seed: int = 0
-    default_domain: str | None = None
-    bert: str = "google-bert/bert-base-multilingual-cased"
+    # Of TreebankConfig, which Hydra's + cannot create.
+    extra: dict[str, Any] = setting(dict, "[Further treebanks](data.md#more-than-two-treebanks), by name")
+    small_train_cap: Count | None = _for_treebanks(None, "The small treebank's size while `small_size` is unset")
+    small_eval_cap: Count | None = _for_treebanks(None, "The most dev and test sentences that it has")
+    cross_validate: bool = setting(False, "Cross-validate over domains, in place of `large` and `small`")
+    sources: dict[str, TreebankConfig] = _for_domains(dict, "Treebanks that mix domains")
+    files: dict[str, str] = _for_domains(dict, "A file per domain")
+    corpus: list[str] = _for_domains(list, "Files that mix domains")
+    comment: str = _for_domains("sent_id", "The comment that names a domain. It holds for the rest of its document")
+    pattern: str = _for_domains("(.+)", "A regular expression whose first group picks the name out")
+    keep: list[str] = _for_domains(list, "The domains to use; by default all")
+    sentences: Count | None = _for_domains(None, "Sentences per domain; by default all", unless.LISTED_FOLDS)
+    n_folds: Annotated[int, Meta(ge=4, description="at least 4")] = _for_domains(10, "The number of folds")
+    split_seed: int = setting(0, "Draws the folds, and the split of one file", unless.LISTED_FOLDS)
+    default_domain: str | None = setting(None, "The target while `domain` is unset")
+    bert: str = setting(
+        "google-bert/bert-base-multilingual-cased", "The default of `embedding.model`", unless.NO_TRANSFORMER
+    )
 
 
 @dataclass
 class MethodConfig:
     name: str = "pooled"
-    trains_on: str = "all"  # all, large or small
-    head_per_treebank: bool = False
-    shared_mlp: bool = True
-    domain_dim: int = 0
-    sampler: Any = None
+    trains_on: Annotated[str, one_of("all", "large", "small")] = setting("all", "The treebanks that it learns from")
+    head_per_treebank: bool = setting(False, "A task head for each, or one for all")
+    shared_mlp: bool = setting(True, "Whether the task heads share their MLPs")
+    domain_dim: Index = setting(0, "The width of a learned vector per domain")
+    sampler: Any = setting(None, "The method's own [sampler](extending.md)")
 
 
 @dataclass
 class EmbeddingConfig:
     name: str = "word"
-    tags: str | None = None  # xpos or upos
-    characters: bool = False
-    transformer: str | None = None  # frozen or finetuned
-    model: str | None = None
-    layers: int = 4
-    pieces: int = 20
+    tags: Annotated[str, one_of("xpos", "upos")] | None = setting(
+        None, "The gold tags that are read. UPOS stands in, with a notice, when a treebank has no XPOS", unless.NO_LSTM
+    )
+    characters: bool = setting(False, "Whether spelling is read", unless.NO_LSTM)
+    transformer: Annotated[str, one_of("frozen", "finetuned")] | None = setting(None, "How a transformer is used")
+    model: str | None = setting(None, "Its hub name or folder", unless.NO_TRANSFORMER)
+    layers: Count = setting(4, "The last layers that frozen features mix", unless.NOT_FROZEN)
+    pieces: Count = setting(20, "The pieces that they average per word", unless.NOT_FROZEN)
 
 
 @dataclass
-class RecipeConfig:
-    name: str = "fast"
-    subtypes: bool = True
-    # Network
-    word_dim: int = 300
-    tag_dim: int = 100
-    char_dim: int = 100
-    frozen_dim: int = 100
-    embedding_std: float = 1.0
-    sparse_words: bool = False
-    lstm_layers: int = 3
-    lstm_hidden: int | None = None
-    forget_bias: float = 0.0
-    init: str = "orthogonal"
-    head: str = "dozat"
-    arc_loss: str = "heads"  # heads or tree
-    arc_dim: int | None = None
-    label_dim: int | None = None
-    embedding_dropout: float = 0.0
-    input_dropout: float = 0.0
-    dropout: float | None = None
-    recurrent_dropout: float = 0.0
-    mlp_dropout: float | None = None
-    # Batches
-    grafts: float = 0.0
-    word_dropout: float = 0.0
-    batching: str = "words"  # words, sentences or buckets
-    batch_size: int | None = None
-    buckets: int = 32
-    # Optimiser
-    lr: float | None = None
-    word_lr_factor: float = 1.0
-    encoder_lr_factor: float = 0.01
-    beta1: float = 0.9
-    beta2: float = 0.999
-    eps: float = 1e-8
-    weight_decay: float = 0.0
-    bias_correction: bool = True
-    clip: float = 5.0
-    averaging: float = 0.0
-    # Schedule and stopping
-    schedule: str = "trapezoid"  # trapezoid, exponential or slanted
-    warmup: float = 0.0
-    decay: float = 0.0
-    decay_every: int = 5000
-    frozen_updates: int = 0
-    epochs: int | None = None
-    updates: int | None = None
-    evaluate_every: int | None = None
-    evaluations: int | None = None
-    patience: int | None = None
-    # Values for the settings above that are null, by the number of training words
-    by_size: Any = None
+class PredictConfig:
+    name: str = "trees"
+    outputs: list[str] = setting(
+        lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
+    )
 
 
 @dataclass
@@ -129,60 +91,58 @@ class Config:
     pairing: PairingConfig = field(default_factory=PairingConfig)
     method: MethodConfig = field(default_factory=MethodConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
+    predict: PredictConfig = field(default_factory=PredictConfig)
     recipe: RecipeConfig = field(default_factory=RecipeConfig)
     loss_weight: dict[str, Any] = field(default_factory=dict)
     sampling_weight: dict[str, Any] = field(default_factory=dict)
     task_schedule: dict[str, Any] = field(default_factory=dict)
 
-    w: float | None = None
-    mu: float | None = None
-    seed: int = 10
-    size: Any = "full"
-    small_size: Any = None
-    subset: str = "first"
-    domain: str | None = None
-    fold: int = 0
-    folds: str | None = None
-    folds_dir: str | None = None
-    leak: bool = False
-    skip_bad: bool = False
-    max_updates: int | None = None
-    precision: str = "auto"
+    w: Share | None = setting(None, "The large treebank's loss weight; the small one has 1 - w. Unset: both have 1")
+    mu: Share | None = setting(None, "The chance that a sentence is in-domain. Unset: plain shuffling")
+    seed: Index = setting(10, "Of the weights, the batches and dropout")
+    size: Any = setting(
+        "full",
+        "Training sentences of the large treebank, or of the other domains. More than there are means `full`",
+        unless.trained_on("small"),
+    )
+    small_size: Any = setting(
+        None,
+        "The same for the small treebank. The papers' pairings take 1,000; `full` lifts that cap",
+        unless.trained_on("large"),
+    )
+    subset: Annotated[str, one_of("first", "random")] = setting(
+        "first", "Which ones. Random ones are drawn by `seed`, with smaller sizes inside larger ones", unless.WHOLE
+    )
+    domain: str | None = _for_domains(None, "The target, in [cross-validation](data.md#domains-and-folds)")
+    fold: Index = _for_domains(0, "The block that is tested")
+    folds: Annotated[str, one_of("sentence", "authors", "document")] | None = _for_domains(None, "How blocks are made")
+    folds_dir: str | None = _for_domains(None, "The folder of the authors' sentence ids")
+    leak: bool = _for_domains(False, "Let the test documents into training")
+    skip_bad: bool = setting(
+        False, "Leave out malformed training sentences, and count them. With one `.file`, before it is split"
+    )
+    max_updates: Count | None = setting(
+        None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
+    )
+    precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting("auto", "`auto` is bf16 on a GPU that has it")
 
-    data_dir: str | None = None
-    out_dir: str = "runs"
-    done_in: str | None = None
-    device: str = "auto"
-    threads: int | None = None
-    save_model: bool | None = None
-    tensorboard: bool = False
-    workers: int = 1
-    per_gpu: int = 1
-    fail_fast: bool = False
-
-
-def register() -> None:
-    ConfigStore.instance().store(name="treeshift_schema", node=Config)
-
-
-def _treebank(key: str, plain: Any) -> TreebankConfig:
-    known = TreebankConfig.__dataclass_fields__
-    if not isinstance(plain, dict) or not plain.keys() <= known.keys():
-        raise SettingsError(f"{key} takes the keys {', '.join(known)}; got {plain}.")
-    return TreebankConfig(**{name: None if value is None else str(value) for name, value in plain.items()})
-
-
-def from_plain(plain: dict[str, Any]) -> Config:
-    """A resolved config, already checked against this schema, as dataclasses."""
-    pairing = dict(plain["pairing"])
-    for key in ("large", "small"):
-        pairing[key] = TreebankConfig(**pairing[key])
-    for key in ("extra", "sources"):
-        pairing[key] = {name: _treebank(f"pairing.{key}.{name}", source) for name, source in pairing[key].items()}
-    sections = {
-        "pairing": PairingConfig(**pairing),
-        "method": MethodConfig(**plain["method"]),
-        "embedding": EmbeddingConfig(**plain["embedding"]),
-        "recipe": RecipeConfig(**plain["recipe"]),
-    }
-    return Config(**{**plain, **sections})
+    data_dir: str | None = _operational(None, "Where treebanks are. Unset: `$TREESHIFT_DATA`, then the user's cache")
+    out_dir: str = _operational("runs", "Where run directories go")
+    done_in: str | None = _operational(
+        None, "A folder of exports or runs. What it holds counts as done, unless `save_model=true`"
+    )
+    device: Annotated[str, Meta(pattern=r"\A(auto|cpu|cuda(:\d+)?)\Z", description="auto, cpu, cuda or cuda:N")] = (
+        _operational("auto", "`auto` is a GPU if there is one")
+    )
+    threads: Count | None = _operational(
+        None, "Unset: the worker's share of cores, at most 8. A run repeats exactly on a CPU at an equal count"
+    )
+    save_model: bool | None = _operational(
+        None, "Unset: in single runs, and for `stl_large`. `true` also retrains a finished run that kept none"
+    )
+    tensorboard: bool = _operational(
+        False, "Log the history to the run's `tensorboard/`. Needs `pip install '.[tensorboard]'`"
+    )
+    workers: Count = _operational(1, "[Runs at once](sweeps.md#workers)", unless.SINGLE)
+    per_gpu: Count = _operational(1, "Workers that share a GPU", unless.SINGLE)
+    fail_fast: bool = _operational(False, "Stop a sweep at its first failure", unless.SINGLE)

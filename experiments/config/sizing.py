@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.experiments.config.setting import Count, Index
 from treeshift.parser.errors import SettingsError
 
 _REQUIRED = ("lstm_hidden", "arc_dim", "label_dim", "dropout", "mlp_dropout", "batch_size", "lr", "epochs")
 _MULTIPLES = {"lstm_hidden": 16, "arc_dim": 16}  # whole panels of the CPU kernel
-_WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (int, int | None)}
+_WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (Count, Count | None, Index)}
 
 
 def _checked(table: Any) -> dict[str, list[float]]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import PairingConfig
 from treeshift.experiments.data.treebanks import Library, digest, origin_of, raise_together
 from treeshift.parser.errors import DataError, SettingsError
@@ -24,7 +24,7 @@ class Domain:
 class Collection:
     domains: dict[str, Domain]
     version: str
-    origins: dict[str, dict[str, Any]]
+    origins: dict[str, Origin]
 
     @cached_property
     def tag_columns(self) -> set[str]:

@@ -11,8 +11,6 @@ from treeshift.parser.errors import DataError
 from treeshift.parser.formats.textfile import numbered_lines
 from treeshift.parser.sentence import Sentence
 
-KINDS = ("sentence", "authors", "document")
-
 
 @dataclass(frozen=True)
 class Fold:

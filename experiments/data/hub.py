@@ -4,12 +4,17 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.treebanks import MissingDataError
 
 
-@cache
-def model_identity(model: str) -> str:
+def model_identity(embedding: EmbeddingConfig) -> str | None:
     """A hub model's name, or a digest of a folder's files."""
+    return _identity(embedding.model) if embedding.transformer else None
+
+
+@cache
+def _identity(model: str) -> str:
     folder = Path(model).expanduser()
     if not folder.is_dir():
         return model

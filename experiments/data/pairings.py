@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.domains import collect
@@ -47,7 +48,7 @@ class Side:
     name: str
     parts: list[Part]
     identity: dict[str, Any]
-    origins: dict[str, dict[str, Any]]
+    origins: dict[str, Origin]
 
     @cached_property
     def whole(self) -> Part:
@@ -180,13 +181,13 @@ def _subset(
     return [items[index] for index in chosen], {"size": size, "subset": "random"}
 
 
-def _origin_notices(origins: dict[str, dict[str, Any]]) -> list[str]:
+def _origin_notices(origins: dict[str, Origin]) -> list[str]:
     notices = []
     for name, origin in origins.items():
-        if origin["stand_in"]:
-            notices.append(f"{name} is a stand-in ({origin['stand_in']}); results will say so.")
-        if origin["skipped"]:
-            notices.append(f"Skipped {origin['skipped']:,} bad sentences of {name}; `treeshift data check` lists them.")
+        if origin.stand_in:
+            notices.append(f"{name} is a stand-in ({origin.stand_in}); results will say so.")
+        if origin.skipped:
+            notices.append(f"Skipped {origin.skipped:,} bad sentences of {name}; `treeshift data check` lists them.")
     return notices
 
 

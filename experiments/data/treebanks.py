@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data import sample
 from treeshift.experiments.data.caches import read_cached
@@ -52,7 +53,7 @@ class Treebank:
     name: str
     splits: dict[str, list[Sentence]]
     version: str
-    origin: dict[str, Any]  # for the result: where it came from, and whether it is what its name says
+    origin: Origin
 
     @cached_property
     def tag_columns(self) -> set[str]:
@@ -185,13 +186,13 @@ def raise_together(errors: Sequence[DataError]) -> None:
         raise kind("\n".join(dict.fromkeys(map(str, errors))))
 
 
-def origin_of(files: dict[str, TextFile], provenance: dict[str, Any]) -> dict[str, Any]:
+def origin_of(files: dict[str, TextFile], provenance: dict[str, Any]) -> Origin:
     listed = {
-        split: {"path": file.path, "checksum": file.checksum, "sentences": len(file.sentences)}
+        split: File(path=file.path, checksum=file.checksum, sentences=len(file.sentences))
         for split, file in files.items()
     }
     skipped = sum(file.skipped for file in files.values())
-    return {"release": None, "stand_in": None, **provenance, "skipped": skipped, "files": listed}
+    return Origin(**dict.fromkeys(("release", "stand_in")) | provenance, skipped=skipped, files=listed)
 
 
 def _synthetic(name: str, domain: str) -> Treebank:

@@ -12,12 +12,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from hydra.core.config_loader import ConfigLoader
 from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from treeshift.experiments.config.hydra_internals import ConfigLoader, compose, group_names
 from treeshift.experiments.config.overrides import parse
 from treeshift.experiments.config.schema import Config
 from treeshift.parser.errors import SettingsError
@@ -45,12 +44,12 @@ class Grid:
 
     def __init__(self, loader: ConfigLoader, hydra_overrides: Sequence[str] = ()) -> None:
         self.loader, self.hydra_overrides = loader, hydra_overrides
-        self._groups = set(loader.list_groups(""))
+        self._groups = group_names(loader)
         self._axes: dict[str, Axis] = {}
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
         try:
-            return self.loader.load_configuration("config", [*self.hydra_overrides, *lines], RunMode.MULTIRUN)
+            return compose(self.loader, "config", [*self.hydra_overrides, *lines])
         except HydraException as error:
             raise SettingsError(explain(error)) from None
 

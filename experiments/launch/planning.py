@@ -2,31 +2,39 @@
 
 import importlib.util
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run, find_runs
 from treeshift.experiments.config.choices import choose
-from treeshift.experiments.config.schema import Config, from_plain
-from treeshift.experiments.config.unread import unread_overrides
-from treeshift.experiments.data.hub import require_model
+from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
+from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.validation import checked
+from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.treebanks import MissingDataError
 from treeshift.experiments.launch.grid import Point
-from treeshift.experiments.runs.job import answers, work_left
-from treeshift.experiments.runs.rundir import RunDirectory
-from treeshift.experiments.runs.spec import RunSpec, canonical, model_settings, resolve, settings_hash
+from treeshift.experiments.runs.spec import RunSpec, resolve
+from treeshift.experiments.runs.steps import Step, Train, goals, met_by, steps_left
 from treeshift.parser.errors import SettingsError, TreeshiftError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Planned:
+    """One job: the steps that it does, and the jobs that do the other steps it needs."""
+
     point: Point
     spec: RunSpec
-    work: str | None  # "train", "score", or None if it is done
+    steps: list[Step]  # none, if it is done
+    after: list["Planned"] = field(default_factory=list)
     elsewhere: Run | None = None  # its result in `done_in`, if that is what makes it done
+
+    @property
+    def trains(self) -> bool:
+        return any(isinstance(step, Train) for step in self.steps)
 
 
 @dataclass
@@ -34,16 +42,20 @@ class Plan:
     """`problems`, `missing` and `notices` are ordered sets of lines."""
 
     points: int = 0
-    runs: dict[Path, Planned] = field(default_factory=dict)
-    rescores: list[Planned] = field(default_factory=list)  # source-only runs, for a further small treebank
+    runs: dict[Path, Planned] = field(default_factory=dict)  # each run's first job
+    pending: list[Planned] = field(default_factory=list)
     unplaced: set[str] = field(default_factory=set)  # runs whose data is missing
     problems: dict[str, None] = field(default_factory=dict)
     missing: dict[str, None] = field(default_factory=dict)
     notices: dict[str, None] = field(default_factory=dict)
 
-    @property
-    def pending(self) -> list[Planned]:
-        return [planned for planned in (*self.runs.values(), *self.rescores) if planned.work]
+    def stages(self) -> Iterator[tuple[Planned, ...]]:
+        """The pending jobs, in groups that need only those before them."""
+        order = TopologicalSorter({planned: planned.after for planned in self.pending})
+        order.prepare()
+        while stage := order.get_ready():
+            yield stage
+            order.done(*stage)
 
     def require_sound(self) -> None:
         if self.problems or self.missing:
@@ -52,10 +64,11 @@ class Plan:
 
 def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
     plan, seen, shelf = Plan(), set(), cache(_runs_in)
+    owners: dict[Hashable, Planned] = {}
     for point in points:
         plan.points += 1
-        config = from_plain(point.config)
         try:
+            config = checked(point.config)
             spec = resolve(config, pairings, in_sweep=in_sweep)
         except MissingDataError as error:
             plan.missing |= dict.fromkeys(str(error).splitlines())
@@ -64,16 +77,23 @@ def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) ->
         except TreeshiftError as error:
             plan.problems |= dict.fromkeys(str(error).splitlines())
             continue
-        plan.notices |= dict.fromkeys([*spec.notices, *unread_overrides(point.overrides, spec, in_sweep=in_sweep)])
-        small = spec.pairing.sides["small"].identity if spec.choices.method.trains_on == "large" else {}
-        key = spec.directory, small.get("name"), small.get("version"), small.get("evaluation")
-        if key not in seen:
+        plan.notices |= dict.fromkeys([*spec.notices, *_unread_overrides(point, spec)])
+        if (key := tuple(step.key for step in goals(spec))) not in seen:
             seen.add(key)
-            planned = _planned(point, spec, shelf)
-            if plan.runs.setdefault(spec.directory, planned) is not planned:
-                plan.rescores.append(replace(planned, work=planned.work and "score"))
+            planned = _planned(point, spec, owners, shelf)
+            plan.runs.setdefault(spec.directory, planned)
+            plan.pending += [planned] * bool(planned.steps)
+            owners |= {step.key: planned for step in planned.steps}
     _check_needs(plan, downloads=pairings.downloads)
     return plan
+
+
+def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
+    for key in (line.lstrip("+").partition("=")[0] for line in point.overrides):
+        if key in spec.unread:
+            yield f"{key} has no effect with {spec.unread[key]}."
+    if spec.recipe.name == "striebel2024" and spec.config.embedding.transformer != "finetuned":
+        yield "recipe=striebel2024 has rates for embedding=bert; an LSTM learns slowly at them."
 
 
 def _runs_in(folder: str) -> dict[str, Run]:
@@ -83,12 +103,15 @@ def _runs_in(folder: str) -> dict[str, Run]:
     return {run.name: run for run in find_runs(path).runs}
 
 
-def _planned(point: Point, spec: RunSpec, shelf: Callable[[str], Mapping[str, Run]]) -> Planned:
-    work, config = work_left(spec, RunDirectory(spec.directory)), spec.config
-    found = shelf(config.done_in).get(spec.name) if config.done_in else None
-    if work and found and answers(found.result, spec) and not config.save_model:
-        return Planned(point, spec, None, found)
-    return Planned(point, spec, work)
+def _planned(
+    point: Point, spec: RunSpec, owners: Mapping[Hashable, Planned], shelf: Callable[[str], Mapping[str, Run]]
+) -> Planned:
+    steps, done_in = steps_left(spec), spec.config.done_in
+    found = shelf(done_in).get(spec.name) if done_in else None
+    if steps and found and met_by(spec, found.record):
+        return Planned(point, spec, [], elsewhere=found)
+    own = [step for step in steps if step.key not in owners]
+    return Planned(point, spec, own, [owners[step.key] for step in steps if step.key in owners])
 
 
 def _check_needs(plan: Plan, *, downloads: bool) -> None:
@@ -115,4 +138,6 @@ def _identity_without_data(config: Config) -> str:
         data["large"] = repr((pairing.large, pairing.extra, pairing.sources, config.size))
     if trains_on != "large":
         data["small"] = repr((pairing.small, pairing.sources, config.small_size))
-    return settings_hash(canonical({**model_settings(config, choices, config.embedding.tags), **data}))
+    return settings_hash(
+        canonical({**model_settings(config, choices, config.embedding.tags, model_identity(config.embedding)), **data})
+    )

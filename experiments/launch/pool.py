@@ -12,12 +12,12 @@ from dataclasses import replace
 from multiprocessing.connection import wait
 
 from treeshift.experiments import machine
+from treeshift.experiments.config.identity import may_have_gpu
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.worker import serve
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
-from treeshift.experiments.runs.spec import may_have_gpu
 
 log = logging.getLogger(__name__)
 

@@ -64,18 +64,18 @@ class Session:
         for notice in plan.notices:
             log.info("Note: %s", notice)
         single, pending = not sweep and plan.points == 1, plan.pending
-        finished = [planned for planned in plan.runs.values() if not planned.work]
+        finished = [planned for planned in plan.runs.values() if not planned.steps]
         _tidy(finished)
         if not single:
             verb = "is" if len(finished) == 1 else "are"
             log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
-        work = {p.spec.name: estimates.core_seconds(p.spec, 1) for p in pending if p.work == "train"}
+        work = {p.spec.name: estimates.core_seconds(p.spec, 1) for p in pending if p.trains}
         with Board(len(pending), work) as board, _terminate_as_interrupt():
             try:
-                # A source-only run's further scores must wait for its training.
-                for stage in ("train", "score"):
-                    chosen = [planned for planned in pending if planned.work == stage]
-                    if chosen and not (board.failed and self.master.fail_fast):
+                for stage in plan.stages():
+                    failed = {job.directory for job, _ in board.failed}
+                    chosen = [p for p in stage if not any(need.spec.directory in failed for need in p.after)]
+                    if chosen and not (failed and self.master.fail_fast):
                         self._launch(chosen, board, single)
             except KeyboardInterrupt:
                 queued = " Submitted jobs stay in the queue." if self.slurm else ""
@@ -146,11 +146,11 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
         log.info("%s done, in %s.", subject, " and ".join(map(str, places)))
         return
     if found := plan.runs[first].elsewhere:
-        log.info("Already done, in %s. %s", found.path, summarise(found.result))
+        log.info("Already done, in %s. %s", found.path, summarise(found.record))
         return
     run = RunDirectory(first)
-    if not board.total:
-        log.info("Already done. %s", summarise(run.result() or {}))
+    if not board.total and (record := run.record()):
+        log.info("Already done. %s", summarise(record))
         if not run.has_model() and plan.runs[first].spec.config.save_model is None:
             log.info("It kept no model; add save_model=true to train it again and keep one.")
     log.info("Run directory: %s", first)

@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra.core.singleton import Singleton
-
+from treeshift.experiments.config.hydra_internals import submitit_call
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.runs.job import Job, Outcome, summarise, work_left
+from treeshift.experiments.runs.job import Job, Outcome, summarise
 from treeshift.experiments.runs.rundir import FAILURE, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec
+from treeshift.experiments.runs.steps import steps_left
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 
@@ -63,8 +63,7 @@ def _executor(params: dict[str, Any]) -> Any:
 def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
     from submitit.core.utils import FailedJobError
 
-    state = Singleton.get_state()
-    calls = [(job.overrides, "hydra.sweep.dir", number, job.name, state) for number, job in enumerate(jobs)]
+    calls = [submitit_call(job.overrides, number, job.name) for number, job in enumerate(jobs)]
     for job in jobs:
         (job.directory / FAILURE).unlink(missing_ok=True)
     try:
@@ -79,8 +78,8 @@ def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
 
 def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
     run = RunDirectory(job.directory)
-    if work_left(spec, run) is None:
-        return Outcome("done", summarise(run.result() or {}))
+    if not steps_left(spec) and (record := run.record()):
+        return Outcome("done", summarise(record))
     if run.is_held():
         return Outcome("busy")
     cause = run.failure()

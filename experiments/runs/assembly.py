@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 import torch
 
 from treeshift.experiments.config import components
-from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.data.caches import cache_root
 from treeshift.experiments.data.hub import model_identity
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import PROBE, FeatureCache, FrozenFeatures, fingerprint
+from treeshift.parser.network.network import with_outputs
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage import build_network
 from treeshift.parser.training import batching, schedules
@@ -37,7 +38,12 @@ class Inputs:
         self.cache = None
         if embedding.transformer == "frozen":
             features = FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device)
-            self.cache = FeatureCache(cache_root() / "features", features, model_identity(embedding.model))
+            self.cache = FeatureCache(cache_root() / "features", features, str(model_identity(embedding)))
+
+    @property
+    def computed(self) -> int:
+        """The sentences whose features were not in the cache."""
+        return self.cache.features.computed if self.cache else 0
 
     def add_features(self, examples: Sequence[Example]) -> None:
         if self.cache:
@@ -62,8 +68,9 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         tag_column=spec.tag_column,
         subtypes=spec.recipe.subtypes,
     )
+    vocabulary = with_outputs(vocabulary, spec.config.predict.outputs, by_task)
     inputs = Inputs(spec, vocabulary, device)
-    examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i], gold=True) for i in drawable}
+    examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i]) for i in drawable}
     inputs.add_features(list(examples.values()))
     selecting = [target for target in spec.targets if target.selected_on == target.name]
     dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
@@ -74,6 +81,8 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     torch.manual_seed(spec.config.seed)
     network = build_network(shape, vocabulary).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
+    for index, example in examples.items():
+        example.targets = network.targets(sentences[index], example.task)
     trainer = Trainer(
         network=network,
         examples=examples,
@@ -125,22 +134,28 @@ def _weighting(spec: RunSpec) -> Weighting:
     return components.build("loss_weight", node, words) if node else Weighting(words)
 
 
+def _from_recipe(kind: type, spec: RunSpec) -> dict[str, Any]:
+    """The recipe's values for the fields of `kind` that share their names, where this run reads them."""
+    names = {field.name for field in fields(kind)}
+    return {
+        key: value for key, value in vars(spec.recipe).items() if key in names and f"recipe.{key}" not in spec.unread
+    }
+
+
 def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
-    recipe, embedding, method = spec.recipe, spec.config.embedding, spec.choices.method
-    keys = ["init", "head", "arc_loss", "arc_dim", "label_dim", "dropout", "mlp_dropout"]
-    values: dict[str, Any] = {"shared_mlp": method.shared_mlp, "domain_dim": method.domain_dim}
+    embedding, method = spec.config.embedding, spec.choices.method
+    values: dict[str, Any] = _from_recipe(Architecture, spec) | {
+        "shared_mlp": method.shared_mlp,
+        "domain_dim": method.domain_dim,
+    }
     if embedding.transformer == "finetuned":
-        return Architecture(encoder=_model(spec), **values, **{key: getattr(recipe, key) for key in keys})
-    keys += ["word_dim", "embedding_std", "sparse_words", "lstm_layers", "lstm_hidden", "forget_bias"]
-    keys += ["embedding_dropout", "input_dropout", "recurrent_dropout"]
-    keys += ["tag_dim"] * bool(spec.tag_column) + ["char_dim"] * embedding.characters
+        values["encoder"] = _model(spec)
     if inputs.cache:
         (probe,) = inputs.cache.get([PROBE])
         _, layers, width = probe.shape
-        keys.append("frozen_dim")
         values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
         values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
-    return Architecture(**values, **{key: getattr(recipe, key) for key in keys})
+    return Architecture(**values)
 
 
 def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
@@ -167,27 +182,19 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
     interval = epoch
     if recipe.evaluations:
         interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
-    return Regime(
-        rates={
+    derived: dict[str, Any] = {
+        "rates": {
             "main": recipe.lr,
             "words": recipe.lr * recipe.word_lr_factor,
             "encoder": recipe.lr * recipe.encoder_lr_factor,
         },
-        schedule=schedule,
-        adam=AdamSettings(
-            betas=(recipe.beta1, recipe.beta2),
-            eps=recipe.eps,
-            weight_decay=recipe.weight_decay,
-            bias_correction=recipe.bias_correction,
-            clip=recipe.clip,
-        ),
-        evaluate_every=recipe.evaluate_every or interval,
-        horizon=min(horizon, limit or horizon),
-        max_updates=min(filter(None, (limit, length)), default=None),
-        patience=recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
-        frozen_updates=recipe.frozen_updates,
-        averaging=recipe.averaging,
-        grafts=recipe.grafts,
-        word_dropout=recipe.word_dropout,
-        first_stage=switch,
-    )
+        "schedule": schedule,
+        "adam": AdamSettings(betas=(recipe.beta1, recipe.beta2), **_from_recipe(AdamSettings, spec)),
+        "evaluate_every": recipe.evaluate_every or interval,
+        "horizon": min(horizon, limit or horizon),
+        "max_updates": min(filter(None, (limit, length)), default=None),
+        "patience": recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
+        "frozen": {"encoder": recipe.frozen_updates},
+        "first_stage": switch,
+    }
+    return Regime(**_from_recipe(Regime, spec) | derived)

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from treeshift.experiments.config.schema import from_plain
+from treeshift.analysis.records.record import Record
+from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
-from treeshift.experiments.runs.spec import RunSpec, resolve
+from treeshift.experiments.runs.spec import resolve
+from treeshift.experiments.runs.steps import Score, steps_left
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.files import write_text
 
@@ -39,27 +41,10 @@ class Outcome:
     message: str = ""
 
 
-def answers(result: dict[str, Any], spec: RunSpec) -> bool:
-    """A source-only run may have been scored on other small treebanks than this one."""
-    if spec.choices.method.trains_on != "large":
-        return True
-    side = spec.pairing.sides["small"]
-    scored = [(target["name"], target["version"], target["evaluation"]) for target in result["targets"].values()]
-    return (side.name, side.identity["version"], side.whole.evaluation) in scored
-
-
-def work_left(spec: RunSpec, run: RunDirectory) -> Literal["train", "score"] | None:
-    result = run.result()
-    if result is None or (spec.config.save_model and not run.has_model()):
-        return "train"
-    if not answers(result, spec):
-        return "score" if run.has_model() else "train"
-    return None
-
-
-def summarise(result: dict[str, Any]) -> str:
-    scores = (f"{name} {s['dev']['las']:.2f} / {s['test']['las']:.2f}" for name, s in result["scores"].items())
-    return "LAS dev / test: " + ", ".join(scores)
+def summarise(record: Record) -> str:
+    return "LAS dev / test: " + ", ".join(
+        f"{name} {s.dev.las:.2f} / {s.test.las:.2f}" for name, s in record.scores.items()
+    )
 
 
 def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
@@ -90,24 +75,26 @@ def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: 
     return outcome
 
 
-def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> dict[str, Any]:
+def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Record:
     from treeshift.experiments.runs import training
 
     (run.path / FAILURE).unlink(missing_ok=True)
-    spec = resolve(from_plain(job.config), pairings, in_sweep=True)
+    spec = resolve(checked(job.config), pairings, in_sweep=True)
     if spec.name != job.name:
         raise DataError("The data changed after this sweep was launched. Launch it again.")
-    work, result = work_left(spec, run), run.result()
     for notice in spec.notices:
         log.debug("Note: %s", notice)
-    if work == "train" or result is None:
-        _write_hydra_files(job)
-        result = training.train(spec, run, keep_model=spec.keeps_model(single=job.single), report=report)
-    elif work == "score":
-        result = training.score_another(spec, run, result)
+    for step in steps_left(spec, lambda _: run.state()):
+        if isinstance(step, Score):
+            training.score_guest(spec, run, step.guest)
+        else:
+            _write_hydra_files(job)
+            training.train(spec, run, keep_model=spec.keeps_model(single=job.single), report=report)
     run.clear_resume()
-    log.debug(summarise(result))
-    return result
+    record = run.record()
+    assert record is not None
+    log.debug(summarise(record))
+    return record
 
 
 def _write_hydra_files(job: Job) -> None:

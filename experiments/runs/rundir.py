@@ -1,20 +1,21 @@
 """A run's directory: who holds it, and what state it is in."""
 
-import json
 import logging
 import os
 import platform
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from treeshift.analysis.records.record import Record, record_text
+from treeshift.analysis.records.runs import RESULT, record_in
 from treeshift.parser.files import remove_partial, write_text
 
-RESULT, FAILURE, LOG, LOCK = "result.json", "failure.txt", "train.log", ".lock"
+FAILURE, LOG, LOCK = "failure.txt", "train.log", ".lock"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
 
 
@@ -22,18 +23,24 @@ class BusyError(Exception):
     """Another process is training this run."""
 
 
+class State(NamedTuple):
+    record: Record | None
+    has_model: Callable[[], bool]
+
+
 class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resume, self.model = path / "resume", path / "model"
 
-    def result(self) -> dict[str, Any] | None:
-        """The result, if there is a whole one."""
-        try:
-            result = json.loads((self.path / RESULT).read_bytes())
-        except (OSError, ValueError):
-            return None
-        return result if isinstance(result, dict) and {"format", "scores"} <= result.keys() else None
+    def record(self) -> Record | None:
+        return record_in(self.path)
+
+    def state(self) -> State:
+        return State(self.record(), self.has_model)
+
+    def write(self, record: Record) -> None:
+        write_text(self.path / RESULT, record_text(record))
 
     def has_model(self) -> bool:
         return (self.model / "model.json").exists()

@@ -1,29 +1,26 @@
 """A config and its data, resolved into one run: what it trains on, what it scores, and its name."""
 
-import hashlib
-import json
 import re
-import shutil
 import unicodedata
-from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from treeshift.experiments.config import components
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
-from treeshift.experiments.config.schema import Config, RecipeConfig
+from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
+from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.sizing import sized
-from treeshift.experiments.config.validation import validate
+from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.hub import model_identity
 from treeshift.experiments.data.pairings import Pairing, Pairings, Part, Side
 from treeshift.parser.errors import DataError, SettingsError
 
-REVISION = 1  # raise it when a fix changes results, so that old runs are not taken for new ones
 _POOLED_TASK = "pooled"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """A treebank that gets scores. `selected_on` names the dev set that picks its checkpoint."""
 
@@ -32,6 +29,7 @@ class Target:
     task: int
     domain: int
     selected_on: str
+    version: str | None = None
 
     @property
     def name(self) -> str:
@@ -46,6 +44,7 @@ class RunSpec:
     sides: dict[str, Side]  # those that it trains on
     tag_column: str | None
     notices: list[str]
+    in_sweep: bool
 
     @cached_property
     def tasks(self) -> dict[str, list[Part]]:
@@ -82,19 +81,38 @@ class RunSpec:
             background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks
             if not untrained and not background:
                 number = domains.index(side.name) if side.name in domains else 0
-                targets.append(Target(side.whole, role, task * method.head_per_treebank, number, side.name))
+                targets.append(
+                    Target(
+                        side.whole, role, task * method.head_per_treebank, number, side.name, side.identity["version"]
+                    )
+                )
         if "small" not in self.sides:  # scored without being seen, by the checkpoint of the nearest thing
-            source = targets[0]
-            targets.append(Target(self.pairing.sides["small"].whole, "small", 0, source.domain, source.name))
+            source, small = targets[0], self.pairing.sides["small"]
+            targets.append(Target(small.whole, "small", 0, source.domain, source.name, small.identity["version"]))
         return targets
+
+    @cached_property
+    def identifying(self) -> dict[str, Side]:
+        """The sides that its hash covers."""
+        return self.pairing.sides if self.choices.favour else self.sides
+
+    @cached_property
+    def guests(self) -> list[Target]:
+        """The targets that its hash does not cover. One run serves all of them, through its saved model."""
+        return [target for target in self.targets if target.role in self.pairing.sides.keys() - self.identifying.keys()]
+
+    @cached_property
+    def unread(self) -> dict[str, str]:
+        """The keys that have no effect on this run, and why."""
+        whole = all(side.identity["size"] == "full" for side in self.sides.values())
+        config = replace(self.config, recipe=self.recipe)
+        return unread_keys(config, self.choices, heads=len(self.tasks), whole=whole, in_sweep=self.in_sweep)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """Everything that changes the result, and nothing else."""
-        # A source-only run is one run for all small treebanks; their scores are added to it later.
-        sides = self.pairing.sides if self.choices.favour else self.sides
-        data = {role: side.identity for role, side in sides.items()}
-        settings = model_settings(self.config, self.choices, self.tag_column)
+        data = {role: side.identity for role, side in self.identifying.items()}
+        settings = model_settings(self.config, self.choices, self.tag_column, model_identity(self.config.embedding))
         return canonical({**settings, "data": data, "folds": self.pairing.folds})
 
     @cached_property
@@ -120,9 +138,9 @@ class RunSpec:
         return f"{readable}-seed{self.config.seed}-{settings_hash(settings)}"
 
     def keeps_model(self, *, single: bool) -> bool:
-        """A source-only model is always kept, to be scored on other small treebanks later."""
+        """A model that has guests is always kept, for the next ones."""
         wanted = self.config.save_model
-        return (single if wanted is None else wanted) or self.choices.method.trains_on == "large"
+        return (single if wanted is None else wanted) or bool(self.guests)
 
     @property
     def directory(self) -> Path:
@@ -131,7 +149,6 @@ class RunSpec:
 
 def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
     """Check a config against its data. In a sweep, a setting without effect is folded, not refused."""
-    validate(config)
     choices = choose(config)
     if choices.idle and not in_sweep:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
@@ -156,63 +173,6 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
             )
         notices.append("Not every treebank has XPOS tags, so UPOS is used.")
         column = "upos"
-    spec = RunSpec(config, choices, pairing, sides, column, notices)
+    spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep)
     _ = spec.weights, spec.recipe, spec.name  # these raise on settings that do not fit the data
     return spec
-
-
-def model_settings(config: Config, choices: Choices, tag_column: str | None) -> dict[str, Any]:
-    """The settings that do not describe the data."""
-    embedding = _changed(config.embedding) | {"tags": tag_column}
-    if config.embedding.transformer:
-        embedding["model"] = model_identity(config.embedding.model)
-    else:
-        embedding |= dict.fromkeys(("model", "layers", "pieces"))
-    method = _changed(choices.method)
-    if choices.method.sampler:
-        method["sampler"] = components.identity("method.sampler", choices.method.sampler)
-    return {
-        "revision": REVISION,
-        "method": method,
-        "embedding": embedding,
-        "recipe": _changed(config.recipe),
-        **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
-        "seed": config.seed,
-        "max_updates": config.max_updates,
-        "precision": local_precision(config.device) if config.precision == "auto" else config.precision,
-    }
-
-
-def may_have_gpu(device: str) -> bool:
-    """A quick test, so that planning imports torch only where it might find one."""
-    return device != "cpu" and bool(device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists())
-
-
-@cache
-def local_precision(device: str) -> str:
-    if not may_have_gpu(device):
-        return "fp32"
-    from treeshift.parser.devices import has_bfloat16, pick_device
-
-    return "bf16" if has_bfloat16(pick_device(device)) else "fp32"
-
-
-def _changed(section: Any) -> dict[str, Any]:
-    values = ((field, getattr(section, field.name)) for field in fields(section))
-    return {field.name: value for field, value in values if value != field.default or field.name == "name"}
-
-
-def canonical(value: Any) -> Any:
-    """Drop nulls and float noise, and make 1.0 the same as 1."""
-    if isinstance(value, dict):
-        return {key: canonical(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [canonical(item) for item in value]
-    if isinstance(value, float):
-        value = float(f"{value:.10g}")
-        return int(value) if value.is_integer() else value
-    return value
-
-
-def settings_hash(settings: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]

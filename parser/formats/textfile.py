@@ -1,21 +1,23 @@
 """Bytes to numbered lines, however the file was saved."""
 
-import codecs
-import gzip
 import io
 import re
 import sys
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from treeshift.parser.errors import DataError
+
+Lines = Iterable[tuple[int, str]]
 
 MAX_LINE = 100_000
 STDIN = "-"
+_BLOCK = 1 << 16
 _UNDECODED = re.compile("[\udc80-\udcff\x00]")
 
 
@@ -33,26 +35,47 @@ def encoding_problem(line: str) -> str | None:
     )
 
 
-def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
-    """Stream UTF-8 or UTF-16, gzipped or not, without line ends, trailing blanks or byte-order marks.
+def text_blocks(path: str | Path) -> Iterator[str]:
+    """Stream UTF-8 or UTF-16, compressed or not, as it arrives, with plain line ends.
 
     Undecodable bytes come through as surrogates, so that `encoding_problem` can place them.
     """
-    name, number = display_name(path), 0
-    try:
-        with ExitStack() as stack:
-            raw: Any = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(Path(path).open("rb"))
-            if raw.peek(2).startswith(b"\x1f\x8b"):
-                raw = stack.enter_context(gzip.open(raw))
-            wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            text = io.TextIOWrapper(raw, encoding="utf-16" if wide else "utf-8", errors="surrogateescape")
-            for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise DataError(f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
-                yield number, line.lstrip("\ufeff").rstrip(" \t\n")
-    except FileNotFoundError:
-        raise DataError(f"{name}: no such file.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise DataError(f"{name}, after line {number}: the file is damaged or cut short ({error}).") from None
-    except OSError as error:
-        raise DataError(f"{name}: {error.strerror}.") from None
+    from xopen import xopen  # slow to import
+
+    name, ends, lines = display_name(path), io.IncrementalNewlineDecoder(None, translate=True), 0
+    with ExitStack() as stack:
+        try:
+            named = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(Path(path).open("rb"))
+            # Opened anew without its name, so that the content decides how it is read.
+            nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))
+            raw: Any = stack.enter_context(xopen(nameless, "rb", threads=0))
+            for block in webencodings.iter_decode(iter(partial(raw.read1, _BLOCK), b""), "utf-8", "surrogateescape")[0]:
+                yield (text := ends.decode(block))
+                lines += text.count("\n")
+            yield ends.decode("", final=True)
+        except FileNotFoundError:
+            raise DataError(f"{name}: no such file.") from None
+        except Exception as error:  # each decompressor has errors of its own
+            if isinstance(error, OSError) and error.strerror:
+                raise DataError(f"{name}: {error.strerror}.") from None
+            raise DataError(f"{name}, after line {lines}: the file is damaged or cut short ({error}).") from None
+
+
+def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
+    """Without line ends, trailing blanks or byte-order marks."""
+    count, rest = 0, ""
+    for block in text_blocks(path):
+        *lines, rest = (rest + block).split("\n")
+        for line in [*lines, rest] if len(rest) > MAX_LINE else lines:
+            count += 1
+            if len(line) > MAX_LINE:
+                raise DataError(
+                    f"{display_name(path)}, line {count}: longer than the limit of {MAX_LINE:,} characters."
+                )
+            yield count, _trimmed(line)
+    if rest:
+        yield count + 1, _trimmed(rest)
+
+
+def _trimmed(line: str) -> str:
+    return line.lstrip("\ufeff").rstrip(" \t")

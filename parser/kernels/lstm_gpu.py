@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treeshift.parser.network.batch import to_device
+from treeshift.parser.devices import to_device
 
 log = logging.getLogger(__name__)
 

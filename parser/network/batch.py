@@ -1,27 +1,25 @@
-"""Sentences laid end to end, without padding.
+"""Collating: sentences laid end to end, without padding, as the arrays that a network's parts ask for.
 
 A *token* is a word or a sentence's root; each sentence's tokens start with its root.
+Nothing here needs the network's weights or its device, so it can run ahead of a GPU.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from treeshift.parser.devices import to_device
 from treeshift.parser.vocabulary import Example
 
-
-def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    host = torch.from_numpy(array)
-    if device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
-        return host.pin_memory().to(device, non_blocking=True)
-    return host.to(device)
+Arrays = dict[str, np.ndarray]
 
 
-class Part(NamedTuple):
+class Stretch(NamedTuple):
     """Sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
 
     first: int
@@ -29,79 +27,84 @@ class Part(NamedTuple):
     width: int
 
 
-class Batch:
+class Layout:
     """Examples of one task, longest first. `order` gives each one's place in the input."""
 
-    def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
+    def __init__(self, examples: Sequence[Example]) -> None:
         self.order = sorted(range(len(examples)), key=lambda index: -len(examples[index]))
         self.examples = [examples[index] for index in self.order]
-        self.device = device
         self.task = examples[0].task
         self.sizes = np.array([len(example) + 1 for example in self.examples])
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self._sentence = np.repeat(np.arange(len(examples)), self.sizes)
-        self._position = np.arange(len(self._sentence)) - self.starts[self._sentence]
-        self.words = len(self._sentence) - len(examples)
+        self.sentence = np.repeat(np.arange(len(examples)), self.sizes)  # [tokens]
+        self.position = np.arange(len(self.sentence)) - self.starts[self.sentence]  # [tokens]
+        self.words = len(self.sentence) - len(examples)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return to_device(array, self.device)
+    def targets(self, *names: str) -> Arrays:
+        """[words] each: those of these targets that the examples have."""
+        known = [name for name in names if name in self.examples[0].targets]
+        return {name: np.concatenate([example.targets[name] for example in self.examples]) for name in known}
 
-    def joined(self, field: str) -> Tensor:
-        return self.tensor(np.concatenate([getattr(example, field) for example in self.examples]))
+    def by_sentence(self, values: np.ndarray) -> list[np.ndarray]:
+        """[words], cut at the sentences' ends."""
+        return np.split(values, np.cumsum(self.sizes - 1)[:-1])
 
-    @cached_property
-    def sentence(self) -> Tensor:
-        """[tokens]: the sentence that each belongs to."""
-        return self.tensor(self._sentence)
-
-    @cached_property
-    def domains(self) -> Tensor:
-        """[tokens]"""
-        return self.tensor(np.repeat([example.domain for example in self.examples], self.sizes))
-
-    @cached_property
-    def word_tokens(self) -> Tensor:
-        """[words]: the token that each word is."""
-        return self.tensor(np.flatnonzero(self._position))
-
-    def head_tokens(self, heads: np.ndarray) -> Tensor:
+    def head_tokens(self, heads: np.ndarray) -> np.ndarray:
         """[words]: the tokens that heads, numbered within their sentences, refer to."""
-        return self.tensor(heads + np.repeat(self.starts, self.sizes - 1))
+        return heads + np.repeat(self.starts, self.sizes - 1)
 
     @cached_property
     def step_sizes(self) -> list[int]:
         """How many sentences reach each position."""
-        return np.bincount(self._position).tolist()
+        return np.bincount(self.position).tolist()
 
     @cached_property
-    def packing(self) -> tuple[Tensor, Tensor]:
-        """Permutations of the tokens: into time-major order, and back."""
-        packed = np.argsort(self._position, kind="stable")
-        return self.tensor(packed), self.tensor(np.argsort(packed))
-
-    @cached_property
-    def parts(self) -> list[Part]:
+    def stretches(self) -> list[Stretch]:
         """Runs of similar length: none is padded by more than half."""
-        parts, first = [], 0
+        stretches, first = [], 0
         for index, size in enumerate(self.sizes):
             if 3 * size < 2 * self.sizes[first] and self.sizes[first] > 16:
-                parts.append(Part(first, index, int(self.sizes[first])))
+                stretches.append(Stretch(first, index, int(self.sizes[first])))
                 first = index
-        return [*parts, Part(first, len(self.sizes), int(self.sizes[first]))]
+        return [*stretches, Stretch(first, len(self.sizes), int(self.sizes[first]))]
 
-    @cached_property
     def padded(self) -> tuple[np.ndarray, np.ndarray]:
-        """For every cell of every part, in order: its token, and whether it is padding."""
+        """For every cell of every stretch, in order: its token, and whether it is padding."""
         tokens, padding = [], []
-        for first, last, width in self.parts:
+        for first, last, width in self.stretches:
             sizes = self.sizes[first:last, None]
             tokens.append((self.starts[first:last, None] + np.minimum(np.arange(width), sizes - 1)).ravel())
             padding.append((np.arange(width) >= sizes).ravel())
         return np.concatenate(tokens), np.concatenate(padding)
 
-    def padded_heads(self, heads: np.ndarray, ignore: int) -> Tensor:
-        """Gold heads by cell; roots and padding get `ignore`."""
-        by_token = np.full(len(self._position), ignore)
-        by_token[self._position > 0] = heads
-        tokens, padding = self.padded
-        return self.tensor(np.where(padding, ignore, by_token[tokens]))
+
+class Collates(Protocol):
+    def arrays(self, layout: Layout) -> Arrays:
+        """What this part will read from the batch, under names of its own. It must not touch weights."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`batch[name]` is a tensor on the device; `arrays` holds the same on the host."""
+
+    layout: Layout
+    arrays: Arrays
+    tensors: dict[str, Tensor]
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.tensors[name]
+
+    def __len__(self) -> int:
+        return len(self.layout.examples)
+
+
+def collate(examples: Sequence[Example], parts: Iterable[Collates], device: torch.device) -> Batch:
+    layout = Layout(examples)
+    arrays = {
+        "sentence": layout.sentence,  # [tokens]: the sentence that each belongs to
+        "domains": np.repeat([example.domain for example in layout.examples], layout.sizes),  # [tokens]
+        "word_tokens": np.flatnonzero(layout.position),  # [words]: the token that each word is
+    }
+    for part in parts:
+        arrays |= part.arrays(layout)
+    return Batch(layout, arrays, {name: to_device(array, device) for name, array in arrays.items()})

@@ -1,100 +1,106 @@
-"""The whole network: one shared encoder, and a head per task."""
+"""The whole network: one shared encoder, and its predictors."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from treeshift.parser.kernels.decoding import best_trees
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.batch import Batch, collate
 from treeshift.parser.network.dropout import sentence_dropout
-from treeshift.parser.network.encoders.lexical import LexicalEncoder
-from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD
-from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
-from treeshift.parser.sentence import Tree
-from treeshift.parser.vocabulary import Example, Vocabulary
+from treeshift.parser.network.parts import Encoder, Part, Predictor
+from treeshift.parser.network.predictors.trees import Trees
+from treeshift.parser.scoring import Tally
+from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.vocabulary import Example, Targets, Vocabulary
 
-_LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
+PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees}
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}
+# Saved weights name the trees' layers without their predictor.
+_TREES, _TREE_LAYERS = "predictors.trees.", ("mlps.", "heads.")
+
+
+def with_outputs(vocabulary: Vocabulary, names: Sequence[str], tasks: Mapping[str, Sequence[Sentence]]) -> Vocabulary:
+    """The vocabulary, with what these predictors can give for each task."""
+    outputs = {
+        name: [PREDICTORS[name].inventory(tasks[task], vocabulary) for task in vocabulary.tasks] for name in names
+    }
+    return replace(vocabulary, outputs=outputs)
 
 
 class Network(nn.Module):
-    """`encoder` maps a Batch to [tokens, encoder.width]; the default is the lexical one."""
+    """It has a predictor for each of the vocabulary's outputs."""
 
-    def __init__(self, shape: Architecture, vocabulary: Vocabulary, encoder: Any = None) -> None:
+    def __init__(self, shape: Architecture, vocabulary: Vocabulary, encoder: Encoder) -> None:
         super().__init__()
-        self.shape, self.vocabulary = shape, vocabulary
-        self.label_sets = list(vocabulary.labels.values())
-        self.encoder: Any = LexicalEncoder(shape, vocabulary) if encoder is None else encoder
-        copies = 1 if shape.shared_mlp else len(self.label_sets)
-        self.mlps = nn.ModuleList(RoleMLPs(self.encoder.width, shape) for _ in range(copies))
-        self.heads: Any = nn.ModuleList(Biaffines(shape, len(labels.names)) for labels in self.label_sets)
+        self.shape, self.vocabulary, self.encoder = shape, vocabulary, encoder
+        made = {
+            name: cast(nn.Module, PREDICTORS[name](encoder.width, shape, vocabulary)) for name in vocabulary.outputs
+        }
+        self.predictors = cast(Mapping[str, Predictor], nn.ModuleDict(made))
         self.mixed_precision = False
 
     @property
+    def parts(self) -> list[Part]:
+        return [self.encoder, *self.predictors.values()]
+
+    @property
     def device(self) -> torch.device:
-        return self.heads[0].arc.device
+        return next(self.parameters()).device
+
+    def weights(self) -> dict[str, Tensor]:
+        """The state dict, under the keys that saved models have."""
+        return {key.removeprefix(_TREES): tensor for key, tensor in self.state_dict().items()}
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        self.load_state_dict({_TREES * key.startswith(_TREE_LAYERS) + key: tensor for key, tensor in weights.items()})
+
+    def optimiser_groups(self) -> dict[str, list[Tensor]]:
+        named = {name: list(group) for part in self.parts for name, group in part.optimiser_groups().items()}
+        claimed = {parameter for group in named.values() for parameter in group}
+        return {"main": [parameter for parameter in self.parameters() if parameter not in claimed], **named}
+
+    def targets(self, sentence: Sentence, task: int) -> Targets:
+        return {
+            name: array for each in self.predictors.values() for name, array in each.targets(sentence, task).items()
+        }
+
+    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> list[Tally]:
+        return [predictor.count(gold, system, task) for predictor in self.predictors.values()]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision)
 
-    def _roles(self, batch: Batch) -> Roles:
-        tokens = self.encoder(batch)
-        if self.training:
-            tokens = sentence_dropout(tokens, batch.sentence, len(batch.examples), self.shape.dropout)
-        return self.mlps[0 if self.shape.shared_mlp else batch.task](tokens, batch)
-
-    def loss(self, examples: Sequence[Example]) -> Tensor:
-        """The arc loss plus the label cross-entropy at the gold head, as a mean over one task's words."""
-        batch = Batch(examples, self.device)
-        gold = np.concatenate([example.heads for example in batch.examples])
+    def loss(self, batch: Batch) -> Tensor:
+        """The predictors' losses together, as a mean over one task's words."""
         with self._autocast():
-            roles, head = self._roles(batch), self.heads[batch.task]
-            arcs = head.arc_scores(roles, batch)
-            labels = head.label_scores(roles, batch.word_tokens, batch.head_tokens(gold))
-        total = functional.cross_entropy(labels.float(), batch.joined("labels"), reduction="sum")
-        cells = [scores.shape[:2].numel() for scores in arcs]
-        for scores, wanted in zip(arcs, batch.padded_heads(gold, NO_HEAD).split(cells)):
-            total = total + ARC_LOSSES[self.shape.arc_loss](scores, wanted.view(scores.shape[:2]))
-        return total / batch.words
+            tokens = self.encoder(batch)
+            if self.training:
+                tokens = sentence_dropout(tokens, batch["sentence"], len(batch), self.shape.dropout)
+            first, *others = (predictor.loss(tokens, batch) for predictor in self.predictors.values())
+        return sum(others, first) / batch.layout.words
 
     @torch.no_grad()
-    def parse(self, examples: Sequence[Example]) -> list[Tree]:
-        """Parse one task's examples, in batches of similar length."""
-        was_training = self.training
-        self.eval()
-        order = np.argsort([len(example) for example in examples], kind="stable")
-        filled = np.cumsum([len(examples[index]) + 1 for index in order])
-        groups = filled // _PARSE_WORDS.get(self.device.type, 1500)
-        trees: dict[int, Tree] = {}
-        for members in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []:
-            batch = Batch([examples[index] for index in members], self.device)
-            trees.update(zip(members[batch.order].tolist(), self._parse_batch(batch)))
-        self.train(was_training)
-        return [trees[index] for index in range(len(examples))]
-
-    def _parse_batch(self, batch: Batch) -> list[Tree]:
-        lengths, labels = batch.sizes - 1, self.label_sets[batch.task]
+    def decode(self, batch: Batch) -> list[Annotation]:
+        """In the batch's order."""
         with self._autocast():
-            roles, head = self._roles(batch), self.heads[batch.task]
-            heads = np.concatenate(
-                [
-                    best_trees(scores.float().cpu().numpy(), lengths[part.first : part.last])
-                    for part, scores in zip(batch.parts, head.arc_scores(roles, batch))
-                ]
-            )
-            step = _LABEL_WORDS if self.device.type == "cpu" else batch.words
-            blocks = zip(batch.word_tokens.split(step), batch.head_tokens(heads).split(step))
-            scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
-        # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
-        allowed = np.where(heads[:, None] == 0, labels.on_root, labels.on_word)
-        best = np.where(allowed, scores.float().cpu().numpy(), -np.inf).argmax(1)
-        cuts = np.cumsum(lengths)[:-1]
-        return [
-            Tree(some_heads.tolist(), [labels.names[number] for number in numbers.tolist()])
-            for some_heads, numbers in zip(np.split(heads, cuts), np.split(best, cuts))
-        ]
+            tokens = self.encoder(batch)
+            found = [predictor.decode(tokens, batch) for predictor in self.predictors.values()]
+        return [{column: values for each in sentence for column, values in each.items()} for sentence in zip(*found)]
+
+
+def predict(network: Network, examples: Sequence[Example]) -> list[Annotation]:
+    """Annotate one task's examples, in batches of similar length."""
+    was_training = network.training
+    network.eval()
+    order = np.argsort([len(example) for example in examples], kind="stable")
+    groups = np.cumsum([len(examples[index]) + 1 for index in order]) // _PARSE_WORDS[network.device.type]
+    found: dict[int, Annotation] = {}
+    for members in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []:
+        batch = collate([examples[index] for index in members], network.parts, network.device)
+        found.update(zip(members[batch.layout.order].tolist(), network.decode(batch)))
+    network.train(was_training)
+    return [found[index] for index in range(len(examples))]

@@ -10,10 +10,13 @@ from treeshift.parser.errors import SettingsError
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 
 
+def percent_hint(name: str, value: float) -> str:
+    return f" For {value:g}%, use {name}={value / 100:g}." if 1 < value <= 100 else ""
+
+
 def check_share(name: str, value: float) -> None:
     if not 0 <= value <= 1:
-        hint = f" For {value:g}%, use {name}={value / 100:g}." if 1 < value <= 100 else ""
-        raise SettingsError(f"{name} must be between 0 and 1, got {value:g}.{hint}")
+        raise SettingsError(f"{name} must be between 0 and 1, got {value:g}.{percent_hint(name, value)}")
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,9 @@ class Grafting:
         self._numbers = {index: number for number, index in enumerate(examples)}
         lengths = np.array([len(example) for example in self._examples])
         owner, start = np.repeat(np.arange(len(lengths)), lengths), np.repeat(np.cumsum(lengths) - lengths, lengths)
-        heads, labels, tags = np.concatenate([(e.heads, e.labels, e.tags[1:]) for e in self._examples], 1)
+        heads, labels, tags = np.concatenate(
+            [(e.targets["head"], e.targets["deprel"], e.tags[1:]) for e in self._examples], 1
+        )
         parents = np.where(heads > 0, start + heads - 1, -1)
         first, last, size = _extents(parents)
         tops = np.flatnonzero((heads > 0) & (size > 1) & (size == last - first + 1))
@@ -72,7 +74,6 @@ class Grafting:
 
 def _swap(old: _Span, old_top: int, new: _Span, new_top: int) -> Example:
     host, donor = old.example, new.example
-    assert host.heads is not None and donor.heads is not None and host.labels is not None and donor.labels is not None
 
     def spliced(mine: np.ndarray, theirs: np.ndarray, roots: int) -> np.ndarray:
         """`roots` is 1 for arrays that start with the root."""
@@ -80,8 +81,10 @@ def _swap(old: _Span, old_top: int, new: _Span, new_top: int) -> Example:
         return np.concatenate([mine[: old.first - 1 + roots], inserted, mine[old.last + roots :]])
 
     growth = (new.last - new.first) - (old.last - old.first)
-    kept, moved = host.heads + growth * (host.heads > old.last), donor.heads + old.first - new.first
+    kept = host.targets["head"] + growth * (host.targets["head"] > old.last)
+    moved = donor.targets["head"] + old.first - new.first
     moved[new_top - 1] = kept[old_top - 1]
+    mine, theirs = host.targets | {"head": kept}, donor.targets | {"head": moved}
     features = None if host.features is None or donor.features is None else spliced(host.features, donor.features, 1)
     return Example(
         forms=[*host.forms[: old.first - 1], *donor.forms[new.first - 1 : new.last], *host.forms[old.last :]],
@@ -89,7 +92,6 @@ def _swap(old: _Span, old_top: int, new: _Span, new_top: int) -> Example:
         tags=spliced(host.tags, donor.tags, 1),
         task=host.task,
         domain=host.domain,
-        heads=spliced(kept, moved, 0),
-        labels=spliced(host.labels, donor.labels, 0),
+        targets={name: spliced(mine[name], theirs[name], 0) for name in mine},
         features=features,
     )

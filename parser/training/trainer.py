@@ -1,44 +1,43 @@
-"""The one trainer. A sampler yields batches, a weighting scales their loss, and it knows neither paper."""
+"""The one trainer. A sampler yields batches, a weighting scales their loss, and it knows no paper and no column."""
 
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
 
-from treeshift.parser import scoring
 from treeshift.parser.errors import DivergedError
 from treeshift.parser.kernels.products import fastest_products
-from treeshift.parser.network.network import Network
+from treeshift.parser.network.batch import collate
+from treeshift.parser.network.network import Network, predict
+from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.optimizer import Adam, AdamSettings
+from treeshift.parser.training.progress import Progress
 from treeshift.parser.training.resume import ResumeStore, Weights
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 from treeshift.parser.training.schedules import Schedule
 from treeshift.parser.training.weighting import Weighting
 from treeshift.parser.vocabulary import Example
 
-JOINT = "joint"  # the checkpoint with the best LAS over all dev sets' words together
-
 
 @dataclass(frozen=True, kw_only=True)
 class Regime:
     """How to optimise, and for how long. Every length counts updates."""
 
-    rates: Mapping[str, float]  # peaks, for "main", "words" and "encoder"
+    rates: Mapping[str, float]  # peaks, by optimiser group
     schedule: Schedule
     adam: AdamSettings
     evaluate_every: int
     horizon: int  # the length that samplers plan for
     max_updates: int | None = None
     patience: int | None = None
-    frozen_updates: int = 0
+    frozen: Mapping[str, int] = field(default_factory=dict)  # groups that rest at first, and for how long
     averaging: float = 0.0
     grafts: float = 0.0
     word_dropout: float = 0.0
@@ -49,22 +48,6 @@ class Regime:
 class DevSet:
     sentences: Sequence[Sentence]
     examples: Sequence[Example]
-
-
-@dataclass
-class Progress:
-    """Where training stands. `best` maps each dev set's name, and JOINT, to its best row's figures."""
-
-    updates: int = 0
-    sentences: int = 0
-    words: int = 0
-    epoch: int = 0
-    position: int = 0  # batches taken from the current epoch
-    seconds: float = 0.0
-    cpu_seconds: float = 0.0
-    finished: bool = False
-    best: dict[str, dict[str, Any]] = field(default_factory=dict)
-    history: list[dict[str, float]] = field(default_factory=list)
 
 
 class Trainer:
@@ -85,14 +68,8 @@ class Trainer:
         self.augmentation = Augmentation(examples, regime.grafts, regime.word_dropout)
         self.weighting = weighting.to(network.device)
         self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
-        groups: dict[str, list[torch.Tensor]] = {
-            "main": [*weighting.parameters()],
-            "words": [],
-            "encoder": [],
-        }
-        for name, parameter in network.named_parameters():
-            group = "encoder" if name.startswith("encoder.pretrained.") else "main"
-            groups["words" if name == "encoder.words.weight" else group].append(parameter)
+        groups = network.optimiser_groups()
+        groups["main"][:0] = weighting.parameters()
         self.optimizer = Adam(groups, regime.adam)
         self.average = MovingAverage(list(network.parameters()), regime.averaging)
         self.progress = Progress()
@@ -104,12 +81,12 @@ class Trainer:
         saved = self.store.load() if self.store else None
         if saved is not None:
             state, self.checkpoints = saved
-            self.network.load_state_dict(state["network"])
+            self.network.load_weights(state["network"])
             self.weighting.load_state_dict(state["weighting"])
             self.optimizer.load_state_dict(state["optimizer"])
             for mine, theirs in zip(self.average.values, state["average"]):
                 mine.copy_(theirs)
-            self.progress = Progress(**state["progress"])
+            self.progress = Progress.restored(state["progress"])
         return self.progress.updates
 
     def train(self, on_update: Callable[[int], None] = lambda updates: None) -> Iterator[dict[str, float]]:
@@ -147,20 +124,21 @@ class Trainer:
 
     def rates(self, update: int) -> dict[str, float]:
         share = self.regime.schedule(update)
-        rates = {group: share * self.regime.rates[group] for group in self.optimizer.groups}
-        if "encoder" in rates and update <= self.regime.frozen_updates:
-            rates["encoder"] = 0.0
-        return rates
+        return {
+            group: share * self.regime.rates[group] * (update > self.regime.frozen.get(group, 0))
+            for group in self.optimizer.groups
+        }
 
     def update(self, batch: np.ndarray) -> None:
         progress = self.progress
         progress.updates += 1
         rates = self.rates(progress.updates)
-        for parameter in self.optimizer.groups.get("encoder", ()):
-            parameter.requires_grad_(rates["encoder"] > 0)
+        for group in self.regime.frozen.keys() & rates.keys():
+            for parameter in self.optimizer.groups[group]:
+                parameter.requires_grad_(rates[group] > 0)
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
         with fastest_products(self.network.device, self.network.encoder.width):
-            task, loss = examples[0].task, self.network.loss(examples)
+            task, loss = examples[0].task, self.network.loss(collate(examples, self.network.parts, self.network.device))
             self.weighting(loss, task).backward()
         self.optimizer.step(rates)
         stage = self.regime.first_stage
@@ -173,7 +151,7 @@ class Trainer:
         progress.words += int(self.pool.lengths[batch].sum())
 
     def _open_window(self) -> None:
-        tasks = len(self.network.label_sets)
+        tasks = len(self.network.vocabulary.tasks)
         self._losses, self._batches = torch.zeros(tasks, device=self.network.device), [0] * tasks
         self._drawn = np.zeros(2, int)
         self._clocks = time.monotonic(), time.process_time()
@@ -184,7 +162,7 @@ class Trainer:
         if not math.isfinite(sum(losses) + float(weights_sum)):
             raise DivergedError(f"Training diverged to NaN by update {progress.updates}. Try a lower rate.")
         with self.average.applied():
-            counts = {n: scoring.count(d.sentences, self.network.parse(d.examples)) for n, d in self.dev.items()}
+            counts = {name: self._count(dev) for name, dev in self.dev.items()}
             self._keep_best(counts)
         progress.seconds += time.monotonic() - self._clocks[0]
         progress.cpu_seconds += time.process_time() - self._clocks[1]
@@ -198,31 +176,23 @@ class Trainer:
             "in_domain_share": float(self._drawn[0] / self._drawn[1]),
             **{f"rate/{group}": rate for group, rate in self.rates(progress.updates).items()},
         }
-        tasks = zip(self.network.vocabulary.labels, losses, self._batches, self.weighting.current())
+        tasks = zip(self.network.vocabulary.tasks, losses, self._batches, self.weighting.current())
         for task, loss, batches, weight in tasks:
             row |= {f"loss/{task}": loss / batches if batches else math.nan, f"weight/{task}": weight}
-        for name, count in counts.items():
-            summary = count.summary()
-            row |= {f"dev_{metric}/{name}": summary[metric] for metric in ("las", "uas", "las_subtypes")}
+        for name, tallies in counts.items():
+            row |= {f"dev_{measure}/{name}": value for tally in tallies for measure, value in tally.followed().items()}
         progress.history.append(row)
         return row
 
-    def _keep_best(self, counts: Mapping[str, scoring.Counts]) -> None:
+    def _count(self, dev: DevSet) -> list[Tally]:
+        return self.network.count(dev.sentences, predict(self.network, dev.examples), dev.examples[0].task)
+
+    def _keep_best(self, counts: Mapping[str, Sequence[Tally]]) -> None:
         progress = self.progress
-        scores = {name: count.las for name, count in counts.items()}
-        right = sum(sum(count.labelled) for count in counts.values())
-        scores[JOINT] = 100 * right / sum(sum(count.words) for count in counts.values())
-        for name, las in scores.items():
-            if name not in progress.best or las > progress.best[name]["las"]:
-                progress.best[name] = {
-                    "las": las,
-                    "updates": progress.updates,
-                    "sentences": progress.sentences,
-                }
-        wanted = {best["updates"] for best in progress.best.values()}
+        wanted = progress.observe({name: tallies[0].merit() for name, tallies in counts.items()})
         self.checkpoints = {update: kept for update, kept in self.checkpoints.items() if update in wanted}
         if progress.updates in wanted:
-            state = self.network.state_dict()
+            state = self.network.weights()
             self.checkpoints[progress.updates] = {k: v.to("cpu", copy=True) for k, v in state.items()}
 
     def _should_stop(self) -> bool:
@@ -230,16 +200,16 @@ class Trainer:
         if regime.max_updates is not None and progress.updates >= regime.max_updates:
             return True
         settled = self.sampler.settles_at(self.pool) * regime.horizon
-        improved = max(settled, *(best["updates"] for best in progress.best.values()))
+        improved = max(settled, *(best.updates for best in progress.best.values()))
         return regime.patience is not None and progress.updates - improved >= regime.patience
 
     def _save(self) -> None:
         if self.store is not None:
             state = {
-                "network": self.network.state_dict(),
+                "network": self.network.weights(),
                 "weighting": self.weighting.state_dict(),
                 "optimizer": self.optimizer.state_dict(),
                 "average": self.average.values,
-                "progress": asdict(self.progress),
+                "progress": self.progress.state(),
             }
             self.store.save(state, self.checkpoints)

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.network.parts import Groups
 
 
 class FineTunedEncoder(nn.Module):
@@ -16,7 +17,13 @@ class FineTunedEncoder(nn.Module):
         self.root = nn.Parameter(torch.randn(self.width))
         self.domains = nn.Parameter(torch.zeros(domains, self.width)) if domains else None
 
+    def optimiser_groups(self) -> Groups:
+        return {"encoder": list(self.pretrained.parameters())}
+
+    def arrays(self, layout: Layout) -> Arrays:
+        return {"roots": layout.starts} | self.pretrained.arrays([example.forms for example in layout.examples])
+
     def forward(self, batch: Batch) -> Tensor:
-        tokens = self.pretrained([example.forms for example in batch.examples])[0]
-        tokens = tokens.index_copy(0, batch.tensor(batch.starts), self.root.expand(len(batch.starts), -1))
-        return tokens if self.domains is None else tokens + self.domains.index_select(0, batch.domains)
+        tokens = self.pretrained(batch.tensors, batch.arrays["calls"])[0]
+        tokens = tokens.index_copy(0, batch["roots"], self.root.expand(len(batch), -1))
+        return tokens if self.domains is None else tokens + self.domains.index_select(0, batch["domains"])

@@ -56,7 +56,7 @@ class FrozenFeatures:
         features: list[np.ndarray] = []
         for start in range(0, len(sentences), step):
             group = sentences[start : start + step]
-            vectors = self._encoder(group, self.layers, self.pieces).transpose(0, 1)
+            vectors = self._encoder.vectors(group, self.layers, self.pieces).transpose(0, 1)
             rounded = vectors.clamp(-65504, 65504).half().contiguous().cpu().numpy()
             features += np.split(rounded, np.cumsum([len(forms) + 1 for forms in group])[:-1])
         self.computed += len(sentences)

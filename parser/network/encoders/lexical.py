@@ -5,8 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.encoders.lstm import BiLSTM
+from treeshift.parser.network.parts import Groups
 from treeshift.parser.vocabulary import Vocabulary
 
 _CHARACTER_DIM, _WINDOW = 32, 3
@@ -27,16 +28,19 @@ class Spelling(nn.Module):
         self.characters = _table(len(vocabulary.character_index), _CHARACTER_DIM, 1.0)
         self.filters = nn.Linear(_WINDOW * _CHARACTER_DIM, width)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def arrays(self, layout: Layout) -> Arrays:
         distinct: dict[str, int] = {}
-        tokens = [distinct.setdefault(f, len(distinct)) for e in batch.examples for f in ("\t", *e.forms)]
+        tokens = [distinct.setdefault(f, len(distinct)) for e in layout.examples for f in ("\t", *e.forms)]
         spellings = [self.vocabulary.spell(form or " ") for form in distinct]
         windows = [word[i : i + _WINDOW] for word in spellings for i in range(len(word) - _WINDOW + 1)]
-        owner = np.repeat(np.arange(len(spellings)), [len(word) - _WINDOW + 1 for word in spellings])
-        responses = self.filters(self.characters(batch.tensor(np.array(windows))).flatten(1))
-        index = batch.tensor(owner)[:, None].expand_as(responses)
-        pooled = responses.new_zeros(len(spellings), responses.shape[1])  # the zeros act as a ReLU
-        return pooled.scatter_reduce(0, index, responses, "amax").index_select(0, batch.tensor(np.array(tokens)))
+        owners = np.repeat(np.arange(len(spellings)), [len(word) - _WINDOW + 1 for word in spellings])
+        return {"spellings": np.array(tokens), "windows": np.array(windows), "window_owners": owners}
+
+    def forward(self, batch: Batch) -> Tensor:
+        responses = self.filters(self.characters(batch["windows"]).flatten(1))
+        index, distinct = batch["window_owners"][:, None].expand_as(responses), batch.arrays["window_owners"][-1] + 1
+        pooled = responses.new_zeros(distinct, responses.shape[1])  # the zeros act as a ReLU
+        return pooled.scatter_reduce(0, index, responses, "amax").index_select(0, batch["spellings"])
 
 
 class LayerMix(nn.Module):
@@ -49,7 +53,7 @@ class LayerMix(nn.Module):
         self.projection = nn.Linear(shape.frozen_width, shape.frozen_dim, bias=False)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.projection((self.scale * self.mix.softmax(0)) @ batch.joined("features").float())
+        return self.projection((self.scale * self.mix.softmax(0)) @ batch["features"].float())
 
 
 class LexicalEncoder(nn.Module):
@@ -65,22 +69,30 @@ class LexicalEncoder(nn.Module):
         self.lstm = BiLSTM(width, shape)
         self.width = self.lstm.width
 
+    def optimiser_groups(self) -> Groups:
+        return {"words": [self.words.weight]}
+
+    def arrays(self, layout: Layout) -> Arrays:
+        fields = ["words", *["tags"] * (self.tags is not None), *["features"] * (self.frozen is not None)]
+        arrays = {name: np.concatenate([getattr(example, name) for example in layout.examples]) for name in fields}
+        return arrays | self.lstm.arrays(layout) | (self.spelling.arrays(layout) if self.spelling else {})
+
     def embed(self, batch: Batch) -> Tensor:
         """[tokens, width]: the word, then its other features, then its domain."""
-        groups = [self.words(batch.joined("words"))]
+        groups = [self.words(batch["words"])]
         features = [module(batch) for module in (self.spelling, self.frozen) if module is not None]
         if self.tags is not None:
-            features.insert(0, self.tags(batch.joined("tags")))
+            features.insert(0, self.tags(batch["tags"]))
         if features:
             groups.append(torch.cat(features, 1))
         if self.training and self.shape.embedding_dropout:
             # Whole vectors are dropped, independently; a lone survivor is doubled.
-            noise = torch.rand(len(groups), len(groups[0]), 1, device=batch.device)
+            noise = torch.rand(len(groups), len(groups[0]), 1, device=groups[0].device)
             kept = (noise >= self.shape.embedding_dropout).float()
             scales = kept * len(groups) / kept.sum(0).clamp(min=1)
             groups = [group * scale for group, scale in zip(groups, scales)]
         if self.domains is not None:
-            groups.append(self.domains(batch.domains))
+            groups.append(self.domains(batch["domains"]))
         return torch.cat(groups, 1)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,5 +1,6 @@
 """A stack of bidirectional LSTM layers, with dropout masks shared across a sentence."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
@@ -7,7 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 from treeshift.parser.kernels.lstm_cpu import CpuLayer
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.dropout import dropout_mask, sentence_dropout
 
 
@@ -48,11 +49,16 @@ class BiLSTM(nn.Module):
             Layer(inputs, shape.lstm_hidden, shape.init, shape.forget_bias) for inputs in widths
         )
 
+    def arrays(self, layout: Layout) -> Arrays:
+        """Permutations of the tokens: into time-major order, and back."""
+        packed = np.argsort(layout.position, kind="stable")
+        return {"pack": packed, "unpack": np.argsort(packed)}
+
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
         """[tokens, width] to [tokens, 2 * hidden]."""
-        shape, sentences = self.shape, len(batch.examples)
-        pack, unpack = batch.packing
-        tokens, sentence = tokens.index_select(0, pack), batch.sentence.index_select(0, pack)
+        shape, sentences = self.shape, len(batch)
+        pack, unpack = batch["pack"], batch["unpack"]
+        tokens, sentence = tokens.index_select(0, pack), batch["sentence"].index_select(0, pack)
         for depth, layer in enumerate(self.layers):
             masks = None
             if self.training:
@@ -60,5 +66,5 @@ class BiLSTM(nn.Module):
                 tokens = sentence_dropout(tokens, sentence, sentences, rate)
                 if shape.recurrent_dropout:
                     masks = dropout_mask(tokens, (2, sentences, shape.lstm_hidden), shape.recurrent_dropout)
-            tokens = layer(tokens, batch.step_sizes, masks)
+            tokens = layer(tokens, batch.layout.step_sizes, masks)
         return tokens.index_select(0, unpack)

@@ -1,7 +1,7 @@
 """Any Hugging Face encoder, run over words with next to no padding."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
-from treeshift.parser.network.batch import to_device
+from treeshift.parser.network.batch import Arrays
 from treeshift.parser.network.encoders.pieces import Splitter, Window
 
 log = logging.getLogger(__name__)
@@ -66,10 +67,10 @@ class Pretrained(nn.Module):
         """The first position id with which packed rows give the same vectors as separate ones, if any."""
         self.eval()
         windows = [self.splitter.windows(text.split())[0] for text in ("one two three four", "five six")]
-        apart = torch.cat([self._run([[window]], None, 1)[0] for window in windows])
+        apart = torch.cat([self._run(torch.from_numpy(self._table([[window]])), None, 1)[0] for window in windows])
         for first in (0, (self.tokenizer.pad_token_id or 0) + 1):
             try:
-                packed = self._run([windows], first, 1)[0]
+                packed = self._run(torch.from_numpy(self._table([windows])), first, 1)[0]
             except (TypeError, ValueError, RuntimeError, IndexError):
                 continue
             if packed.shape == apart.shape and torch.allclose(packed, apart, atol=2e-4):
@@ -98,39 +99,58 @@ class Pretrained(nn.Module):
             return [[[window]] for window in ordered]
         return [rows]
 
-    def _run(self, rows: Rows, first_position: int | None, layers: int) -> Tensor:
-        """[layers, pieces, width] for the pieces of all windows, row after row."""
-        shape = len(rows), max(sum(len(window.ids) for window in row) for row in rows)
-        ids = np.full(shape, self.tokenizer.pad_token_id or 0)
-        segments, positions = np.zeros(shape, int), np.zeros(shape, int)
-        for number, row in enumerate(rows):
-            at = 0
-            for segment, window in enumerate(row, 1):
-                span = number, slice(at, at + len(window.ids))
-                ids[span], segments[span], positions[span] = window.ids, segment, np.arange(len(window.ids))
-                at += len(window.ids)
-        device = next(self.model.parameters()).device
-        inputs: dict[str, Any] = {"input_ids": ids, "attention_mask": (segments > 0).astype(int)}
-        if first_position is not None:
-            apart = segments[:, None, :, None] != segments[:, None, None, :]
-            inputs |= {"attention_mask": apart * np.float32(-1e9), "position_ids": positions + first_position}
-        inputs = {name: to_device(array, device) for name, array in inputs.items()}
-        output = self.model(**inputs, output_hidden_states=layers > 1)
-        states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
-        return states.flatten(1, 2).index_select(1, to_device(np.flatnonzero(segments), device))
-
-    def forward(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
-        """[layers, tokens, width]: each word's mean piece. A root gets the first special token, or zeros."""
+    def arrays(self, sentences: Sequence[Sequence[str]], most: int | None = None) -> Arrays:
+        """What `forward` needs. `most` caps a word's pieces."""
         windows, tokens = [], 0
         for forms in sentences:
             for window in self.splitter.windows(forms, most):
                 windows.append(Window(window.ids, [-1 if o < 0 else o + tokens for o in window.owners]))
             tokens += len(forms) + 1
         calls = self.arrange(windows)
-        states = torch.cat([self._run(rows, self.first_position, layers) for rows in calls], 1).float()
+        tables = [self._table(rows) for rows in calls]
+        pieces = np.concatenate([table.reshape(3, -1) for table in tables], 1)
         owners = np.array([owner for rows in calls for row in rows for w in row for owner in w.owners])
-        owners[owners < 0] = tokens  # a spare slot, cut off below
-        counts = np.bincount(owners, minlength=tokens + 1).clip(min=1).astype(np.float32)
-        sums = states.new_zeros(len(states), tokens + 1, self.width)
-        sums = sums.index_add(1, to_device(owners, states.device), states)
-        return (sums / to_device(counts, states.device)[:, None])[:, :tokens]
+        owners[owners < 0] = tokens  # a spare slot, cut off in the end
+        return {
+            "calls": np.array([table.shape[1:] for table in tables]),
+            "pieces": pieces,
+            "real_pieces": np.flatnonzero(pieces[1]),
+            "piece_owners": owners,
+            "piece_counts": np.bincount(owners, minlength=tokens + 1).clip(min=1).astype(np.float32),
+        }
+
+    def _table(self, rows: Rows) -> np.ndarray:
+        """[3, rows, length]: each cell's piece, its window's number in the row (0 for padding), and its position."""
+        table = np.zeros((3, len(rows), max(sum(len(window.ids) for window in row) for row in rows)), int)
+        table[0] = self.tokenizer.pad_token_id or 0
+        for number, row in enumerate(rows):
+            at = 0
+            for segment, window in enumerate(row, 1):
+                size = len(window.ids)
+                table[:, number, at : at + size] = window.ids, [segment] * size, range(size)
+                at += size
+        return table
+
+    def _run(self, table: Tensor, first_position: int | None, layers: int) -> Tensor:
+        """[layers, cells, width]"""
+        ids, segments, positions = table
+        inputs = {"input_ids": ids, "attention_mask": (segments > 0).long()}
+        if first_position is not None:
+            apart = segments[:, None, :, None] != segments[:, None, None, :]
+            inputs |= {"attention_mask": apart * -1e9, "position_ids": positions + first_position}
+        output = self.model(**inputs, output_hidden_states=layers > 1)
+        states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
+        return states.flatten(1, 2)
+
+    def forward(self, tensors: Mapping[str, Tensor], calls: np.ndarray, layers: int = 1) -> Tensor:
+        """[layers, tokens, width]: each word's mean piece. A root gets the first special token, or zeros."""
+        tables = zip(tensors["pieces"].split(calls.prod(1).tolist(), 1), calls.tolist())
+        states = torch.cat([self._run(t.unflatten(1, shape), self.first_position, layers) for t, shape in tables], 1)
+        states, counts = states.index_select(1, tensors["real_pieces"]).float(), tensors["piece_counts"]
+        sums = states.new_zeros(len(states), len(counts), self.width).index_add(1, tensors["piece_owners"], states)
+        return (sums / counts[:, None])[:, :-1]
+
+    def vectors(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
+        """`arrays` and `forward` in one."""
+        arrays, device = self.arrays(sentences, most), next(self.parameters()).device
+        return self({name: to_device(array, device) for name, array in arrays.items()}, arrays["calls"], layers)

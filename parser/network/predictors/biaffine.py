@@ -42,7 +42,7 @@ class RoleMLPs(nn.Module):
     def forward(self, tokens: Tensor, batch: Batch) -> Roles:
         roles = self.activation(self.linear(tokens))
         if self.training:
-            roles = sentence_dropout(roles, batch.sentence, len(batch.examples), self.dropout)
+            roles = sentence_dropout(roles, batch["sentence"], len(batch), self.dropout)
         return Roles(*roles.split(self.widths, 1))
 
 
@@ -72,15 +72,15 @@ class Biaffines(nn.Module):
         return dependents @ self.label.flatten(1)
 
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
-        """[sentences, dependent, head] for each of the batch's parts. Padded heads score -inf."""
-        tokens, padding = (batch.tensor(array) for array in batch.padded)
+        """[sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""
+        tokens, padding, stretches = batch["cell_tokens"], batch["cell_padding"], batch.layout.stretches
         dependents = self.arc_halfway(roles.arc_dependent)
         heads = roles.arc_head if self.dozat else _with_one(roles.arc_head)
         penalty = dependents.new_zeros(len(padding)).masked_fill(padding, -torch.inf)
-        cells = [(last - first) * width for first, last, width in batch.parts]
+        cells = [(last - first) * width for first, last, width in stretches]
         pieces = dependents.index_select(0, tokens), heads.index_select(0, tokens), penalty
         scores = []
-        for (first, last, width), left, right, bias in zip(batch.parts, *(p.split(cells) for p in pieces)):
+        for (first, last, width), left, right, bias in zip(stretches, *(p.split(cells) for p in pieces)):
             shape = last - first, width, -1
             scores.append(torch.baddbmm(bias.view(-1, 1, width), left.view(shape), right.view(shape).mT))
         return scores

@@ -1,0 +1,26 @@
+"""Rows as data frames, and those as CSV."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from treeshift.analysis.records import escaping
+
+
+def frame(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Columns of whole numbers stay whole where some are absent."""
+    table = pd.DataFrame(rows, dtype=object)
+    for name in table:
+        if all(isinstance(value, float) or value is None for value in table[name]):
+            table[name] = table[name].astype(float)
+    return table
+
+
+def csv_of(table: pd.DataFrame) -> str:
+    def safe(value: Any) -> Any:
+        if isinstance(value, float):
+            return None if value != value else f"{value:.6g}"
+        return escaping.csv_text(value) if isinstance(value, str) else "" if value is None else str(value)
+
+    return table.map(safe).rename(columns=safe).to_csv(index=False, lineterminator="\n")

@@ -1,0 +1,212 @@
+"""A run's result as typed fields, with its one reader and its one writer. docs/runs.md describes the format."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Struct, convert
+from msgspec.structs import replace
+
+from treeshift.parser.errors import DataError
+
+FORMAT = 1  # of result.json, and of an export's lines
+
+
+class NewerFormatError(DataError):
+    """A later release wrote it."""
+
+
+class _Fields(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Named(_Fields, frozen=True):
+    name: str | None = None  # a user's own component may have none
+    favour: str | None = None  # of a sampler
+
+
+class Method(_Fields, frozen=True):
+    name: str
+    trains_on: str = "all"
+    head_per_treebank: bool = False
+    shared_mlp: bool = True
+    domain_dim: int = 0
+
+
+class Embedding(_Fields, frozen=True):
+    name: str
+    tags: str | None = None
+
+
+class SideIdentity(_Fields, frozen=True):
+    name: str
+    size: int | str
+    version: str
+    evaluation: str | None = None  # absent in cross-validation
+    subset: str = "first"
+    without: str | None = None  # the target, for the other domains
+    leak: bool = False
+
+
+class Folds(_Fields, frozen=True):
+    kind: str
+    fold: int
+
+
+class Settings(_Fields, frozen=True):
+    """`hashed` is the whole identity as it is written; the other fields are what analysis reads of it."""
+
+    hashed: dict[str, Any]
+    method: Method
+    embedding: Embedding
+    recipe: Named
+    seed: int
+    data: dict[str, SideIdentity]  # by role
+    w: int | float | None = None
+    mu: int | float | None = None
+    max_updates: int | None = None
+    loss_weight: Named | None = None
+    sampling_weight: Named | None = None
+    task_schedule: Named | None = None
+    folds: Folds | None = None
+
+    @classmethod
+    def of(cls, hashed: dict[str, Any]) -> "Settings":
+        return convert({**hashed, "hashed": hashed}, cls)
+
+
+class Measures:
+    """Scores on one split. `by_name` also has whatever further predictors report."""
+
+    def __init__(self, by_name: dict[str, float]) -> None:
+        self.by_name = convert(by_name, dict[str, int | float])
+        self.las: float = by_name["las"]
+        self.words = int(by_name["words"])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Measures) and self.by_name == other.by_name
+
+
+class Splits(_Fields, frozen=True):
+    dev: Measures
+    test: Measures
+
+    def on(self, split: str) -> Measures:
+        return self.dev if split == "dev" else self.test
+
+
+class Joint(_Fields, frozen=True):
+    updates: int
+    scores: dict[str, Splits]
+
+
+class Target(_Fields, frozen=True):
+    name: str
+    role: str
+    version: str | None
+    evaluation: str
+    selected_on: str
+    updates_to_best: int
+    sentences_to_best: int
+
+
+class Size(_Fields, frozen=True):
+    name: str
+    sentences: int
+    words: int
+
+
+class File(_Fields, frozen=True, kw_only=True):
+    path: str | None = None  # exports leave it out
+    checksum: str
+    sentences: int
+
+
+class Origin(_Fields, frozen=True, kw_only=True):
+    """Where a treebank came from, and whether it is what its name says."""
+
+    release: str | None
+    stand_in: str | None
+    synthetic: bool = False
+    skipped: int
+    files: dict[str, File]
+
+
+class Hardware(_Fields, frozen=True, kw_only=True):
+    device: str
+    processor: str
+    instructions: str | None = None
+    threads: int
+    system: str
+
+
+class Cost(_Fields, frozen=True):
+    updates: int
+    sentences: int
+    words: int
+    seconds: float
+    cpu_seconds: float
+    peak_memory_mb: int
+    parameters: int
+    features_computed: int
+
+
+class Record(_Fields, frozen=True):
+    """`targets` and both kinds of scores are by a *key*: the treebank's name, with a suffix if that was taken."""
+
+    format: int
+    name: str
+    finished: str
+    settings: Settings
+    data: dict[str, Size]  # by role
+    origins: dict[str, Origin]
+    natural_share: float
+    recipe: dict[str, Any]
+    versions: dict[str, str]
+    hardware: Hardware
+    cost: Cost
+    resumed_from_update: int
+    targets: dict[str, Target]
+    joint: Joint
+    scores: dict[str, Splits]
+
+    def without_paths(self) -> "Record":
+        origins = {
+            name: replace(origin, files={split: replace(file, path=None) for split, file in origin.files.items()})
+            for name, origin in self.origins.items()
+        }
+        return replace(self, origins=origins)
+
+    def key_of(self, name: str, version: str | None, evaluation: str) -> str | None:
+        """Where this run keeps its scores on that very treebank, if it has any."""
+        wanted = name, version, evaluation
+        return next((key for key, t in self.targets.items() if (t.name, t.version, t.evaluation) == wanted), None)
+
+    def with_target(self, key: str, target: Target, scores: Splits, origins: dict[str, Origin]) -> "Record":
+        """Scored on one more treebank, by the one checkpoint that a run on a single treebank has."""
+        return replace(
+            self,
+            origins=self.origins | origins,
+            targets=self.targets | {key: target},
+            joint=replace(self.joint, scores=self.joint.scores | {key: scores}),
+            scores=self.scores | {key: scores},
+        )
+
+
+def read_record(content: bytes, place: object) -> Record:
+    """Raises a DataError that names `place`."""
+    try:
+        plain = json.loads(content)
+        if plain["format"] <= FORMAT:
+            plain["settings"] = {**plain["settings"], "hashed": plain["settings"]}
+            return convert(plain, Record, dec_hook=lambda kind, value: kind(value))
+    except (ValueError, LookupError, TypeError):
+        raise DataError(f"{place}: this is not a run's record.") from None
+    raise NewerFormatError(f"{place} has format {plain['format']}, newer than this release reads. Upgrade treeshift.")
+
+
+def record_text(record: Record, *, one_line: bool = False) -> str:
+    plain = msgspec.to_builtins(record, enc_hook=lambda measures: measures.by_name)
+    plain["settings"] = record.settings.hashed
+    layout: dict[str, Any] = {"separators": (",", ":")} if one_line else {"indent": 1}
+    return json.dumps(plain, ensure_ascii=False, allow_nan=False, **layout) + "\n"

@@ -1,0 +1,52 @@
+"""A run's history and counts, as CSV files of columns."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from treeshift.analysis.records.escaping import csv_text, from_csv_text
+from treeshift.parser.files import write_text
+
+Columns = dict[str, list[Any]]
+HISTORY = "history"
+
+
+def table_name(key: str, split: str, kind: str) -> str:
+    """`kind` is "sentences" or "relations"."""
+    return f"{key}-{split}-{kind}"
+
+
+def table_path(folder: Path, table: str) -> Path:
+    return folder / (f"{table}.csv" if table == HISTORY else f"counts/{table}.csv")
+
+
+def predictions_path(folder: Path, key: str, split: str) -> Path:
+    return folder / "predictions" / f"{key}-{split}.conllu"
+
+
+def write_table(folder: Path, table: str, columns: Columns) -> None:
+    def cell(value: Any) -> Any:
+        if isinstance(value, float):
+            return f"{value:.6g}" if value == value else ""
+        return csv_text(value) if isinstance(value, str) else value
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([columns, *(map(cell, row) for row in zip(*columns.values()))])
+    write_text(table_path(folder, table), text.getvalue())
+
+
+def read_table(folder: Path, table: str) -> Columns:
+    """Raises OSError or ValueError."""
+    with table_path(folder, table).open(encoding="utf-8", newline="") as lines:
+        try:
+            header, *rows = csv.reader(lines)
+        except csv.Error as error:
+            raise ValueError(error) from None
+    return {name: _values(name, column) for name, column in zip(header, zip(*rows, strict=True), strict=True)}
+
+
+def _values(name: str, column: tuple[str, ...]) -> list[Any]:
+    if name == "relation":
+        return [from_csv_text(text) for text in column]
+    return [int(text) if text.isdigit() else float(text) if text else None for text in column]

@@ -1,0 +1,3 @@
+# Heads and relations, for tokenised input.
+name: trees
+outputs: [trees]

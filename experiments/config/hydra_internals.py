@@ -1,0 +1,66 @@
+"""Everything that treeshift uses of Hydra beyond its documented API. tests/test_hydra.py fails when that changes."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from hydra import initialize_config_module
+from hydra._internal.callbacks import Callbacks
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
+from hydra.types import HydraContext, RunMode, TaskFunction
+from omegaconf import DictConfig
+
+__all__ = ["ConfigLoader", "Override"]
+
+# Hydra only accepts plugins under this package. A real module there would be imported by every
+# other Hydra application in the environment, so `register_sweeper` makes the name an alias.
+PLUGIN_MODULE = "hydra_plugins.treeshift"
+
+
+@cache
+def _parser() -> OverridesParser:
+    return OverridesParser.create()
+
+
+def parse_override(line: str) -> Override:
+    return _parser().parse_overrides([line])[0]
+
+
+def register_sweeper(kind: type, module: ModuleType) -> None:
+    Plugins.instance().register(kind)
+    sys.modules.setdefault("hydra_plugins", ModuleType("hydra_plugins"))
+    sys.modules[PLUGIN_MODULE] = module
+
+
+@contextmanager
+def open_loader() -> Iterator[ConfigLoader]:
+    """For commands that are not Hydra apps."""
+    with initialize_config_module("treeshift.conf", job_name="train", version_base="1.3"):
+        yield GlobalHydra.instance().config_loader()
+
+
+def group_names(loader: ConfigLoader) -> set[str]:
+    return set(loader.list_groups(""))
+
+
+def compose(loader: ConfigLoader, name: str, lines: Sequence[str]) -> DictConfig:
+    """With Hydra's own section, and with sweeps left out."""
+    return loader.load_configuration(name, list(lines), RunMode.MULTIRUN)
+
+
+def launcher_for(loader: ConfigLoader, task: TaskFunction, master: DictConfig) -> Any:
+    context = HydraContext(config_loader=loader, callbacks=Callbacks(master))
+    return Plugins.instance().instantiate_launcher(hydra_context=context, task_function=task, config=master)
+
+
+def submitit_call(overrides: list[str], number: int, name: str) -> tuple[Any, ...]:
+    """The arguments with which the submitit launcher, called on a node, runs one job."""
+    return overrides, "hydra.sweep.dir", number, name, Singleton.get_state()

@@ -1,0 +1,73 @@
+"""The part of a run's identity that needs no data, and its hash."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from treeshift.experiments.config import components
+from treeshift.experiments.config.choices import Choices
+from treeshift.experiments.config.schema import Config, PredictConfig
+
+REVISION = 1  # in every hash. A fix that changes some results adds a key to those runs' settings instead
+
+
+def model_settings(config: Config, choices: Choices, tag_column: str | None, model: str | None) -> dict[str, Any]:
+    """The settings that do not describe the data. `model` identifies the transformer."""
+    embedding = changed(config.embedding) | {"tags": tag_column}
+    if config.embedding.transformer:
+        embedding["model"] = model
+    else:
+        embedding |= dict.fromkeys(("model", "layers", "pieces"))
+    method = changed(choices.method)
+    if choices.method.sampler:
+        method["sampler"] = components.identity("method.sampler", choices.method.sampler)
+    return {
+        "revision": REVISION,
+        "method": method,
+        "embedding": embedding,
+        "recipe": changed(config.recipe),
+        **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
+        "predict": None if config.predict == PredictConfig() else changed(config.predict),
+        "seed": config.seed,
+        "max_updates": config.max_updates,
+        "precision": local_precision(config.device) if config.precision == "auto" else config.precision,
+    }
+
+
+def may_have_gpu(device: str) -> bool:
+    """A quick test, so that planning imports torch only where it might find one."""
+    return device != "cpu" and bool(device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists())
+
+
+@cache
+def local_precision(device: str) -> str:
+    if not may_have_gpu(device):
+        return "fp32"
+    from treeshift.parser.devices import has_bfloat16, pick_device
+
+    return "bf16" if has_bfloat16(pick_device(device)) else "fp32"
+
+
+def changed(section: Any) -> dict[str, Any]:
+    values = ((field, getattr(section, field.name)) for field in fields(section))
+    return {field.name: value for field, value in values if value != field.default or field.name == "name"}
+
+
+def canonical(value: Any) -> Any:
+    """Drop nulls and float noise, and make 1.0 the same as 1."""
+    if isinstance(value, dict):
+        return {key: canonical(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [canonical(item) for item in value]
+    if isinstance(value, float):
+        value = float(f"{value:.10g}")
+        return int(value) if value.is_integer() else value
+    return value
+
+
+def settings_hash(settings: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]

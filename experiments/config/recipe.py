@@ -1,0 +1,72 @@
+"""The keys of a recipe. As in the rest of the schema, never change a default."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from treeshift.experiments.config import situations as unless
+from treeshift.experiments.config.setting import Amount, Count, Index, Positive, Rate, Share, one_of, setting
+from treeshift.experiments.config.situations import NO_LSTM, with_schedule, with_set
+
+
+@dataclass
+class RecipeConfig:
+    """A key that shares its name with a field of `Architecture` or `Regime` reaches that field by itself."""
+
+    name: str = "fast"
+    subtypes: bool = setting(True, "Whether labels keep their subtypes")
+    # Network
+    word_dim: Count = setting(300, "The width of word vectors", NO_LSTM)
+    tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM)
+    char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM)
+    frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN)
+    embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM)
+    sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
+    lstm_layers: Count = setting(3, "BiLSTM layers", NO_LSTM)
+    lstm_hidden: Count | None = setting(None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM)
+    forget_bias: Amount = setting(0.0, "Where the forget gates start", NO_LSTM)
+    init: Annotated[str, one_of("orthogonal", "uniform")] = setting("orthogonal", "The start of the LSTM and the MLPs")
+    head: Annotated[str, one_of("dozat", "machamp")] = setting("dozat", "The first paper's scorers, or the second's")
+    arc_loss: Annotated[str, one_of("heads", "tree")] = setting(
+        "heads", "Each word picks its head alone, as in the papers; or the gold tree competes with all trees"
+    )
+    arc_dim: Count | None = setting(None, "The width of the arc MLPs")
+    label_dim: Count | None = setting(None, "The width of the label MLPs")
+    embedding_dropout: Rate = setting(0.0, "On whole input vectors", NO_LSTM)
+    input_dropout: Rate = setting(0.0, "On the first layer's input", NO_LSTM)
+    dropout: Rate | None = setting(None, "On later layers' input, and the encoder's output")
+    recurrent_dropout: Rate = setting(0.0, "On the LSTM's state", NO_LSTM)
+    mlp_dropout: Rate | None = setting(None, "On the MLPs")
+    # Batches
+    grafts: Rate = setting(0.0, "[Subtree swaps](methods.md#recipes) tried per word")
+    word_dropout: Amount = setting(0.0, "a, where a word seen n times is unknown with chance a / (a + n)", NO_LSTM)
+    batching: Annotated[str, one_of("words", "sentences", "buckets")] = setting("words", "What makes a batch")
+    batch_size: Count | None = setting(None, "In words or sentences; for length buckets, a ceiling in tokens")
+    buckets: Count = setting(32, "Length buckets a treebank", unless.NO_BUCKETS)
+    # Optimiser
+    lr: Positive | None = setting(None, "The peak rate")
+    word_lr_factor: Positive = setting(1.0, "Its multiple for word vectors", NO_LSTM)
+    encoder_lr_factor: Positive = setting(0.01, "Its multiple for a fine-tuned encoder", unless.NOT_FINETUNED)
+    beta1: Rate = setting(0.9, "AdamW's memory of the gradient")
+    beta2: Rate = setting(0.999, "AdamW's memory of its square")
+    eps: Positive = setting(1e-8, "AdamW's floor under the divisor")
+    weight_decay: Amount = setting(0.0, "Decoupled")
+    bias_correction: bool = setting(True, "Adam's correction of its first steps")
+    clip: Positive = setting(5.0, "The most that the gradient's norm may be")
+    averaging: Rate = setting(0.0, "Evaluate a moving average over about this share of the updates so far")
+    # Schedule and stopping
+    schedule: Annotated[str, one_of("trapezoid", "exponential", "slanted")] = setting("trapezoid", "The rate's course")
+    warmup: Rate = setting(0.0, "The share of the run in which it rises", with_schedule("exponential"))
+    decay: Share = setting(0.0, "The share in which it falls; or the exponential factor", with_schedule("slanted"))
+    decay_every: Count = setting(5000, "Updates to each such factor", with_schedule("trapezoid", "slanted"))
+    frozen_updates: Index = setting(0, "Updates before a fine-tuned encoder starts to learn")
+    epochs: Count | None = setting(
+        None,
+        "The planned length. An epoch is the updates that plain shuffling takes, whatever the sampler",
+        unless.FIXED_LENGTH,
+        unless.OPEN_ENDED,
+    )
+    updates: Count | None = setting(None, "The length in updates, in place of `epochs`")
+    evaluate_every: Count | None = setting(None, "Updates between evaluations; by default an epoch")
+    evaluations: Count | None = setting(None, "Or their number", with_set("recipe.evaluate_every"))
+    patience: Count | None = setting(None, "Evaluations without a gain before stopping")
+    by_size: Any = setting(None, "Values for unset keys, interpolated by the number of training `words`")

@@ -1,0 +1,67 @@
+"""The situations in which a run does not read a setting. Each returns its own description if it holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """The facts about a run that decide what it reads."""
+
+    method: str
+    trains_on: str
+    heads: int
+    embedding: str
+    tags: bool
+    characters: bool
+    transformer: str | None
+    recipe: str
+    schedule: str
+    batching: str
+    given: frozenset[str]  # the keys that have a value other than null, 0 or false
+    sampler_moves: bool  # it follows the progress of training
+    whole: bool  # no treebank is cut to a size
+    in_sweep: bool
+
+
+Unread = Callable[[Situation], str | None]
+
+
+def when(holds: Callable[[Situation], object], description: str) -> Unread:
+    """`description` completes "KEY has no effect with ...", and may name the situation's fields in braces."""
+    return lambda run: description.format_map(vars(run)) if holds(run) else None
+
+
+def with_set(key: str) -> Unread:
+    return when(lambda run: key in run.given, f"{key} set")
+
+
+def with_schedule(*names: str) -> Unread:
+    return when(lambda run: run.schedule in names, "recipe.schedule={schedule}")
+
+
+def trained_on(role: str) -> Unread:
+    return when(lambda run: run.trains_on == role, "method={method}")
+
+
+def _embedding(holds: Callable[[Situation], object]) -> Unread:
+    return when(holds, "embedding={embedding}")
+
+
+def _open_ended(run: Situation) -> bool:
+    stops = "recipe.updates" in run.given or ("recipe.patience" in run.given and run.schedule == "exponential")
+    return stops and not run.sampler_moves
+
+
+NO_LSTM = _embedding(lambda run: run.transformer == "finetuned")
+NO_TAGS = _embedding(lambda run: not run.tags)
+NO_SPELLING = _embedding(lambda run: not run.characters)
+NO_TRANSFORMER = _embedding(lambda run: not run.transformer)
+NOT_FROZEN = _embedding(lambda run: run.transformer != "frozen")
+NOT_FINETUNED = _embedding(lambda run: run.transformer != "finetuned")
+NO_BUCKETS = when(lambda run: run.batching != "buckets", "recipe.batching={batching}")
+FIXED_LENGTH = when(lambda run: run.schedule == "trapezoid" and "max_updates" in run.given, "max_updates set")
+OPEN_ENDED = when(_open_ended, "recipe={recipe}; to cut it short, set max_updates")
+LISTED_FOLDS = when(lambda run: "folds_dir" in run.given, "folds_dir, whose lists name the sentences")
+WHOLE = when(lambda run: run.whole, "full treebanks")
+SINGLE = when(lambda run: not run.in_sweep, "a single run")

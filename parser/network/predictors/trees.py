@@ -1,0 +1,98 @@
+"""The predictor of heads and relations."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from treeshift.parser import scoring
+from treeshift.parser.devices import to_device
+from treeshift.parser.kernels.decoding import best_trees
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.parts import Groups
+from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD
+from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
+from treeshift.parser.sentence import Annotation, Sentence, Tree
+from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
+
+_LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
+
+
+def _labels(sentence: Sentence, subtypes: bool) -> Sequence[str]:
+    return sentence.labels if subtypes else [scoring.universal(label) for label in sentence.labels]
+
+
+class Trees(nn.Module):
+    def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.shape, self.subtypes, self.labels = shape, vocabulary.subtypes, vocabulary.outputs["trees"]
+        self._numbers = [{name: n for n, name in enumerate(labels["names"])} for labels in self.labels]
+        self.mlps = nn.ModuleList(RoleMLPs(width, shape) for _ in range(1 if shape.shared_mlp else len(self.labels)))
+        self.heads = nn.ModuleList(Biaffines(shape, len(labels["names"])) for labels in self.labels)
+
+    @staticmethod
+    def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        """The relations. Some are seen only on the root, and some never."""
+        seen = {(label, head == 0) for s in sentences for head, label in zip(s.heads, _labels(s, vocabulary.subtypes))}
+        names = sorted({label for label, _ in seen})
+        on_root, on_word = ([(name, root) in seen for name in names] for root in (True, False))
+        return {"names": names, "on_root": on_root, "on_word": on_word}
+
+    def optimiser_groups(self) -> Groups:
+        return {}
+
+    def targets(self, sentence: Sentence, task: int) -> Targets:
+        numbers = self._numbers[task]
+        labels = [numbers[label] for label in _labels(sentence, self.subtypes)]
+        return {"head": np.array(sentence.heads), "deprel": np.array(labels)}
+
+    def arrays(self, layout: Layout) -> Arrays:
+        tokens, padding = layout.padded()
+        arrays = {"cell_tokens": tokens, "cell_padding": padding} | layout.targets("head", "deprel")
+        if "head" in arrays:
+            by_token = np.full(len(layout.position), NO_HEAD)
+            by_token[layout.position > 0] = arrays["head"]
+            arrays["cell_heads"] = np.where(padding, NO_HEAD, by_token[tokens])
+            arrays["head_tokens"] = layout.head_tokens(arrays["head"])
+        return arrays
+
+    def _scorers(self, tokens: Tensor, batch: Batch) -> tuple[Roles, Biaffines]:
+        task = batch.layout.task
+        return self.mlps[0 if self.shape.shared_mlp else task](tokens, batch), cast(Biaffines, self.heads[task])
+
+    def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
+        """The arc loss, plus the labels' cross-entropy at the gold head."""
+        roles, head = self._scorers(tokens, batch)
+        arcs = head.arc_scores(roles, batch)
+        labels = head.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
+        total = functional.cross_entropy(labels.float(), batch["deprel"], reduction="sum")
+        for scores, wanted in zip(arcs, batch["cell_heads"].split([scores.shape[:2].numel() for scores in arcs])):
+            total = total + ARC_LOSSES[self.shape.arc_loss](scores, wanted.view(scores.shape[:2]))
+        return total
+
+    def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
+        layout, (roles, head) = batch.layout, self._scorers(tokens, batch)
+        heads = np.concatenate(
+            [
+                best_trees(scores.float().cpu().numpy(), layout.sizes[first:last] - 1)
+                for (first, last, _), scores in zip(layout.stretches, head.arc_scores(roles, batch))
+            ]
+        )
+        step = _LABEL_WORDS if tokens.device.type == "cpu" else layout.words
+        blocks = zip(batch["word_tokens"].split(step), to_device(layout.head_tokens(heads), tokens.device).split(step))
+        scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
+        # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
+        labels = self.labels[layout.task]
+        allowed = np.where(heads[:, None] == 0, labels["on_root"], labels["on_word"])
+        best = np.where(allowed, scores.float().cpu().numpy(), -np.inf).argmax(1)
+        return [
+            Tree(some_heads.tolist(), [labels["names"][number] for number in numbers.tolist()]).columns()
+            for some_heads, numbers in zip(layout.by_sentence(heads), layout.by_sentence(best))
+        ]
+
+    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> scoring.Counts:
+        return scoring.count(gold, [Tree.of(annotation) for annotation in system])
