@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -78,16 +78,9 @@ class Display:
         if not self._bars.disable:
             self._bars.stop()
 
-
-class Meter(Display):
-    """One bar, for a download."""
-
-    def __init__(self, name: str, total: int | None) -> None:
-        super().__init__()
-        self._task = self._bars.add_task(name, total=total, note="")
-
-    def update(self, size: int) -> None:
-        self._bars.update(self._task, completed=size, note=file_size(size))
+    def reading(self, file: BinaryIO, name: str, size: int) -> BinaryIO:
+        """The file, with a bar that follows what is read of it."""
+        return self._bars.wrap_file(file, size, task_id=self._bars.add_task(name, note=file_size(size)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -5,6 +5,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import settings
+from stand_ins import write_stand_ins
 from support import TINY, real_data, sweep
 
 from treeshift.experiments.data import sample
@@ -39,6 +40,12 @@ def files(tmp_path_factory):
             paths[domain, split] = folder / f"{domain}-{split}.conllu"
             paths[domain, split].write_text(text, encoding="utf-8")
     return paths
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """A `data_dir`."""
+    return write_stand_ins(tmp_path_factory.mktemp("stand-ins"))
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,18 @@ def needs(variable, what):
 def plan(*overrides, multirun=False):
     with open_session(overrides) as (session, arguments):
         return session.plan(arguments, sweep=multirun)
+
+
+def assert_plans(overrides, data_dir, encoder):
+    """Every point comes to a run on the stand-ins. What points at the real data, or needs its size, is replaced."""
+    kept = [
+        line for line in overrides if not re.match(r"(data_dir|folds_dir|done_in|pairing\.\w+\.(dir|release))=", line)
+    ]
+    few = ["pairing.sentences=40"] * bool(
+        re.search("ewt_gum|striebel2024|leakage", " ".join(kept).replace("recipe=s", ""))
+    )
+    found = plan(*kept, *few, f"data_dir={data_dir}", f"pairing.bert={encoder}", multirun=True)
+    assert found.runs and not (found.problems or found.missing), overrides
 
 
 def spec(*overrides):

@@ -7,7 +7,7 @@ from support import QUICK, TINY, command, result, rows, sweep
 
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
-from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.runs import find_runs, record_in
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
@@ -194,12 +194,12 @@ def test_a_source_only_run_trained_again_adds_scores_to_an_export_and_moves_none
     (first,) = sweep(tmp_path / "first", *settings)
     (again,) = sweep(tmp_path / "again", *settings, "pairing.small.name=other")
     edit(again, lambda outcome: outcome["scores"]["prose"]["test"].update(las=1.0))
-    before = exported(first).result["scores"]
+    before = exported(first).record.scores
     after = exported(again)
-    assert after.result["scores"] == before | {"other": result(again)["scores"]["other"]}
+    assert after.record.scores == before | {"other": record_in(again).scores["other"]}
     assert after.sentences("other", "test") == after.sentences("chat", "test")
     edit(first, lambda outcome: outcome["scores"]["prose"]["test"].update(las=2.0))
-    assert exported(first).result["scores"] == after.result["scores"]
+    assert exported(first).record.scores == after.record.scores
 
 
 def test_a_newer_format_is_refused(runs, tmp_path):

@@ -1,18 +1,29 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import is_tree, sentences
 
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.network import with_outputs
+from treeshift.parser.network.predictors.trees import Trees
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.grafting import Grafting
 from treeshift.parser.vocabulary import UNKNOWN, Example, Vocabulary
 
 DOMAINS = [sentences("prose")[:60], sentences("chat")[:60]]
-VOCABULARY = Vocabulary.build({"all": DOMAINS[0] + DOMAINS[1]}, tag_column="xpos")
+TASKS = {"all": DOMAINS[0] + DOMAINS[1]}
+VOCABULARY = with_outputs(Vocabulary.build(TASKS, tag_column="xpos"), ["trees"], TASKS)
+TREES = Trees(4, Architecture(), VOCABULARY)
 
 
 def examples():
     """Under scattered keys, and with features that say which word each row belongs to."""
-    made = [VOCABULARY.encode(s, 0, domain, gold=True) for domain, group in enumerate(DOMAINS) for s in group]
+    made = [
+        replace(VOCABULARY.encode(s, 0, domain), targets=TREES.targets(s, 0))
+        for domain, group in enumerate(DOMAINS)
+        for s in group
+    ]
     for example in made:
         example.features = np.stack([example.words, example.tags], 1)[:, None]
     return {3 * number + 1: example for number, example in enumerate(made)}
@@ -20,8 +31,9 @@ def examples():
 
 def arcs(example):
     """Each word with its relation, its head's tag and the side of its head."""
-    columns = example.forms, example.words[1:], example.tags[1:], example.labels, example.tags[example.heads]
-    return set(zip(*columns, example.heads > np.arange(1, len(example) + 1), strict=True))
+    heads = example.targets["head"]
+    columns = example.forms, example.words[1:], example.tags[1:], example.targets["deprel"], example.tags[heads]
+    return set(zip(*columns, heads > np.arange(1, len(example) + 1), strict=True))
 
 
 def test_grafted_sentences_are_new_trees_made_of_their_own_domains_arcs():
@@ -30,7 +42,7 @@ def test_grafted_sentences_are_new_trees_made_of_their_own_domains_arcs():
     grafting = Grafting(originals, 0.3)
     made = [(original, grafting(index, rng)) for index, original in originals.items() for _ in range(10)]
     for original, example in made:
-        assert is_tree(example.heads.tolist()) and arcs(example) <= known[original.domain]
+        assert is_tree(example.targets["head"].tolist()) and arcs(example) <= known[original.domain]
         assert (example.features[:, 0] == np.stack([example.words, example.tags], 1)).all()
     assert sum(list(a.forms) != list(b.forms) for a, b in made) > len(made) / 2
     assert [arcs(e) for e in originals.values()] == [arcs(e) for e in examples().values()]
@@ -39,7 +51,9 @@ def test_grafted_sentences_are_new_trees_made_of_their_own_domains_arcs():
 def test_broken_subtrees_and_single_words_stay():
     def example(heads):
         inputs = np.zeros(len(heads) + 1, int)
-        return Example(list("abcd"[: len(heads)]), inputs, inputs, 0, 0, np.array(heads), inputs[1:])
+        return Example(
+            list("abcd"[: len(heads)]), inputs, inputs, 0, 0, {"head": np.array(heads), "deprel": inputs[1:]}
+        )
 
     originals = {0: example([3, 0, 2, 2]), 1: example([0]), 2: example([4, 0, 2, 2])}
     grafting, rng = Grafting(originals, 5), np.random.default_rng(0)

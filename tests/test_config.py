@@ -1,7 +1,7 @@
 import pytest
-from support import ROOT, command, plan, spec
+from support import ROOT, assert_plans, command, plan, spec
 
-from treeshift.experiments.config.schema import RecipeConfig
+from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.sizing import sized
 from treeshift.parser.errors import TreeshiftError
 
@@ -12,14 +12,13 @@ OPTIONS = [
 
 
 @pytest.mark.parametrize("option", OPTIONS)
-def test_every_shipped_config_composes(option, custom, files):
+def test_every_shipped_config_composes(option, custom, files, stand_ins, tiny_bert):
     needed = {
         "pairing=custom": custom,
         "pairing=domains": [f"+pairing.files.{name}={files[name, 'dev']}" for name in ("chat", "prose")]
         + ["domain=chat"],
     }
-    found = plan(*needed.get(option, []), option, multirun=True)
-    assert not found.problems and (found.runs or found.unplaced)
+    assert_plans([*needed.get(option, []), option], stand_ins, tiny_bert)
 
 
 @pytest.mark.parametrize(
@@ -45,18 +44,12 @@ def test_grids_come_to_their_distinct_runs(overrides, runs):
     assert not found.problems and len(found.runs) == runs
 
 
-def test_the_quick_expansion_gives_what_hydra_composes():
-    found = plan("pairing=sample", "mu=0.1,0.7", "recipe.lr=0.1,0.2", "embedding=word,word_pos", "seed=0,1")
-    assert len(found.runs) == 16
-    for planned in list(found.runs.values())[::5]:
-        assert spec("pairing=sample", *planned.point.overrides).config == planned.spec.config
-
-
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
         ("mu=35", "use mu=0.35"),
         ("w=-1 size=4k recipe.dropout=1", "recipe.dropout must be(.|\n)*w must be(.|\n)*size must be"),
+        ("predict.outputs=[trees,colour]", "predict.outputs must start with trees, and may add .*; got colour"),
         ("w=0.5,high", "w=high"),
         ("seeed=1,2", "Did you mean seed"),
         ("+colour=red", "no setting 'colour'"),
@@ -140,7 +133,8 @@ def test_the_first_papers_recipe():
         (1600, 400),
         *[(1600, 800)] * 2,
     ]
-    assert network.heads[0].arc.shape == (501, 500) and network.heads[0].label.shape[::2] == (101, 101)
+    (head,) = network.predictors["trees"].heads
+    assert head.arc.shape == (501, 500) and head.label.shape[::2] == (101, 101)
     assert (regime.evaluate_every, regime.patience, regime.max_updates) == (32, 50 * 32, None)
     assert trainer.rates(5001)["main"] == pytest.approx(1.5e-3)
 

@@ -8,6 +8,7 @@ import pytest
 from support import QUICK, command, plan, spec
 
 from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.experiments.data import download
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.treebanks import Library
@@ -22,6 +23,8 @@ def mirror(files, monkeypatch):
     ids = tuple(hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() for data in content.values())
     monkeypatch.setitem(CATALOGUE, "twittiro", replace(CATALOGUE["twittiro"], blob_ids=ids))
 
+    monkeypatch.setattr(download._fetch.retry, "sleep", lambda seconds: None)
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.paths.append(self.path)
@@ -29,7 +32,8 @@ def mirror(files, monkeypatch):
             sent = {"html": b"<!DOCTYPE html><p>Sign in", "altered": data.replace(b"nsubj", b"csubj")}.get(
                 server.mode, data
             )
-            self.send_response(404 if server.mode == "absent" else 200)
+            busy = server.mode == "busy" and server.paths.count(self.path) < 3
+            self.send_response(404 if server.mode == "absent" else 503 if busy else 200)
             self.send_header("Content-Length", str(len(sent)))
             self.end_headers()
             self.wfile.write(sent[: len(sent) // 2] if server.mode == "truncated" else sent)
@@ -53,7 +57,7 @@ def fetch(folder, **options):
 def test_a_download_is_checked_cached_and_announced_with_its_licence(mirror, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "treeshift"), caplog.filtering(logging.Filter("treeshift")):
         logging.getLogger("treeshift").addHandler(caplog.handler)
-        assert fetch(tmp_path).origin["release"] == fetch(tmp_path).origin["release"] == "2.7"
+        assert fetch(tmp_path).origin.release == fetch(tmp_path).origin.release == "2.7"
         logging.getLogger("treeshift").removeHandler(caplog.handler)
     assert mirror.paths == [f"/UD_Italian-TWITTIRO/r2.7/it_twittiro-ud-{split}.conllu" for split in SPLITS]
     assert "CC BY-SA 4.0" in caplog.text
@@ -79,16 +83,25 @@ def test_a_bad_download_leaves_nothing_behind(mirror, tmp_path, mode, message):
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_a_download_is_tried_again_unless_the_file_is_absent(mirror, tmp_path):
+    mirror.mode = "absent"
+    with pytest.raises(DataError):
+        fetch(tmp_path)
+    assert len(mirror.paths) == 1
+    mirror.mode = "busy"
+    assert fetch(tmp_path).origin.release == "2.7" and len(mirror.paths) == 9
+
+
 def test_a_stand_in_is_never_called_the_papers_release(mirror, tmp_path):
     other = fetch(tmp_path, release="2.6").origin
-    assert (other["release"], other["stand_in"]) == (None, "UD 2.6")
+    assert (other.release, other.stand_in) == (None, "UD 2.6")
     folder = tmp_path / "ud-treebanks-v2.6" / "UD_Italian-TWITTIRO"
-    assert fetch(tmp_path, dir=str(folder)).origin["stand_in"] == folder.name
+    assert fetch(tmp_path, dir=str(folder)).origin.stand_in == folder.name
     fetch(tmp_path)
     with next((tmp_path / "ud-treebanks-v2.7").rglob("*-dev.conllu")).open("a") as file:
         file.write("1\tx\t_\tX\tX\t_\t0\troot\t_\t_\n")
     edited = fetch(tmp_path).origin
-    assert (edited["release"], edited["stand_in"]) == (None, "not UD 2.7")
+    assert (edited.release, edited.stand_in) == (None, "not UD 2.7")
 
 
 def test_plan_downloads_nothing(mirror, tmp_path):
@@ -117,7 +130,7 @@ def test_the_caps_follow_the_small_role(ud):
     assert sizes("small") == (1000, 144, 142)
     assert sizes("small", "pairing=isdt_partut", "method=stl_small") == (1000, 150, 150)
     assert sizes("small", "small_size=full") == (1138, 144, 142)
-    assert spec(f"data_dir={ud}").pairing.sides["small"].origins["twittiro"]["release"] == "2.7"
+    assert spec(f"data_dir={ud}").pairing.sides["small"].origins["twittiro"].release == "2.7"
 
 
 def test_random_subsets_nest_and_follow_the_seed():
@@ -142,7 +155,7 @@ def test_bad_training_sentences_can_be_skipped_but_bad_test_sentences_cannot(cus
     bad = tmp_path / "bad.conllu"
     bad.write_text(files["chat", "train"].read_text().replace("\t0\troot", "\t99\troot", 3))
     found = spec(*custom, f"pairing.small.train={bad}", "skip_bad=true")
-    assert len(found.parts[1].train) == 197 and found.sides["small"].origins["small"]["skipped"] == 3
+    assert len(found.parts[1].train) == 197 and found.sides["small"].origins["small"].skipped == 3
     arguments = *custom, *QUICK, f"pairing.small.test={bad}", "skip_bad=true", f"out_dir={tmp_path / 'runs'}"
     assert command("treeshift-train", *arguments, fails=True).stderr.count("bad.conllu, line") == 3
     assert not (tmp_path / "runs").exists()

@@ -5,12 +5,14 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import fields
 
 import pytest
-from support import BIN, NETWORK, ROOT, plan
+from support import BIN, NETWORK, ROOT, assert_plans
 
-from treeshift.experiments.config.schema import Config, RecipeConfig
+from treeshift.analysis.views.pages import with_tables
+from treeshift.experiments.config.reference import rows_of
+from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.setting import settings_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The commands are the docs' own; only the network and the schedule are made small.
@@ -61,17 +63,29 @@ def test_adding_methods_from_outside(tmp_path):
 
 
 @pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "study.md"])
-def test_the_other_pages_launch_only_valid_settings(page):
+def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own = {"news": files["prose", "dev"].read_text(), "mine": files["chat", "dev"].read_text()}
+    own["all"] = "".join(
+        f"# newdoc\n# meta::genre = {genre}\n{text}" for genre, text in zip(("news", "blog"), own.values())
+    )
+    for name, text in own.items():
+        (tmp_path / f"{name}.conllu").write_text(re.sub("# newdoc id.*\n", "", text))
     text = "".join(text for _, text in blocks(ROOT / "docs" / page)).replace("\\\n", "")
     launches = re.findall(r"^treeshift-train (?:-m )?(.*)", text, re.M)
     assert launches
     for line in launches:
-        assert not plan(*shlex.split(line, comments=True), multirun=True).problems, line
+        assert_plans(shlex.split(line, comments=True), stand_ins, tiny_bert)
 
 
 def test_every_key_and_option_is_in_the_reference():
     text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
-    keys = [field.name for section in (Config, RecipeConfig) for field in fields(section) if field.name != "name"]
+    assert with_tables(text, rows_of) == text, "run `make docs`"
+    keys = [
+        setting.key
+        for setting in settings_of(Config)
+        if not setting.key.startswith(("pairing.large", "pairing.small."))
+    ]
     options = [path.stem for path in ROOT.glob("conf/*/*.yaml")]
     assert [name for name in (*keys, *options) if f"`{name}`" not in text] == []
 

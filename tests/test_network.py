@@ -1,6 +1,7 @@
 """Every fast path against a plain version, gradients included."""
 
 import copy
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,27 +14,35 @@ from treeshift.parser.kernels.lstm_cpu import CpuLayer
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.batch import collate
 from treeshift.parser.network.encoders.lstm import Layer
-from treeshift.parser.network.network import Network
+from treeshift.parser.network.network import predict, with_outputs
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, tree_loss
 from treeshift.parser.network.quantised import quantise
+from treeshift.parser.sentence import Tree
+from treeshift.parser.storage import build_network
 from treeshift.parser.vocabulary import Vocabulary
 
-CPU = torch.device("cpu")
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DATA = sentences("prose")[:14]
-VOCABULARY = Vocabulary.build({"a": DATA, "b": DATA}, tag_column="xpos")
-EXAMPLES = [VOCABULARY.encode(sentence, 1, gold=True) for sentence in DATA]
+TASKS = {"a": DATA, "b": DATA}
+VOCABULARY = with_outputs(Vocabulary.build(TASKS, tag_column="xpos"), ["trees"], TASKS)
 
 
 def network(**shape):
     torch.manual_seed(0)
     sizes = {"word_dim": 12, "tag_dim": 6, "lstm_hidden": 16, "arc_dim": 10, "label_dim": 7}
-    made = Network(Architecture(**sizes | shape), VOCABULARY)
-    for parameter in made.heads.parameters():
+    made = build_network(Architecture(**sizes | shape), VOCABULARY)
+    for parameter in made.predictors["trees"].heads.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     return made
+
+
+EXAMPLES = [replace(VOCABULARY.encode(s, 1), targets=network().targets(s, 1)) for s in DATA]
+
+
+def batch_of(made, examples=EXAMPLES):
+    return collate(examples, made.parts, made.device)
 
 
 def assert_same_with_gradients(fast, plain, inputs, tolerance=2e-4):
@@ -109,10 +118,10 @@ def test_small_products_touch_only_their_rows(width):
 
 def plain_loss(made, examples):
     """Sentence by sentence, scoring every label at every head."""
-    total, head = 0, made.heads[1]
+    total, head = 0, made.predictors["trees"].heads[1]
     for example in examples:
-        batch = Batch([example], CPU)
-        roles = made.mlps[-1](made.encoder(batch), batch)
+        batch = batch_of(made, [example])
+        roles = made.predictors["trees"].mlps[-1](made.encoder(batch), batch)
         padded = [functional.pad(role, (0, 1), value=1) for role in roles]
         if made.shape.head == "dozat":
             arcs = padded[0] @ head.arc @ roles[1].T
@@ -120,18 +129,18 @@ def plain_loss(made, examples):
         else:
             arcs = padded[0] @ head.arc @ padded[1].T
             labels = torch.einsum("di,ilj,hj->dhl", roles[2], head.label, roles[3]) + head.label_bias
-        heads = torch.tensor(example.heads)
+        heads = torch.tensor(example.targets["head"])
         total += functional.cross_entropy(arcs[1:], heads, reduction="sum")
         at_gold = labels[torch.arange(1, len(arcs)), heads]
-        total += functional.cross_entropy(at_gold, torch.tensor(example.labels), reduction="sum")
+        total += functional.cross_entropy(at_gold, torch.tensor(example.targets["deprel"]), reduction="sum")
     return total / sum(map(len, examples))
 
 
 @pytest.mark.parametrize("shape", [{}, {"head": "machamp", "shared_mlp": False}, {"char_dim": 9}])
 def test_the_loss_of_a_packed_batch(shape):
     made = network(**shape)
-    assert len(Batch(EXAMPLES, CPU).parts) > 1
-    assert_same_with_gradients(made.loss(EXAMPLES), plain_loss(made, EXAMPLES), list(made.parameters()))
+    assert len(batch_of(made).layout.stretches) > 1
+    assert_same_with_gradients(made.loss(batch_of(made)), plain_loss(made, EXAMPLES), list(made.parameters()))
 
 
 @pytest.mark.parametrize("spread", [1, 4])
@@ -158,22 +167,24 @@ def test_the_tree_loss_recovers_from_a_confident_cycle():
 
 
 def test_spelling_is_a_pooled_convolution():
-    spelling, example = network(char_dim=9).encoder.spelling, EXAMPLES[0]
+    made = network(char_dim=9)
+    spelling, example = made.encoder.spelling, EXAMPLES[0]
     kernel = spelling.filters.weight.view(9, 3, -1).transpose(1, 2)
     words = (spelling.characters(torch.tensor(VOCABULARY.spell(form))).T for form in example.forms)
     plain = torch.stack([functional.conv1d(word, kernel, spelling.filters.bias).relu().amax(1) for word in words])
-    assert_same_with_gradients(spelling(Batch([example], CPU))[1:], plain, list(spelling.parameters()))
+    assert_same_with_gradients(spelling(batch_of(made, [example]))[1:], plain, list(spelling.parameters()))
 
 
 def test_a_parse_is_the_same_alone_and_in_a_batch():
     made = network(char_dim=9, dropout=0.5)
-    assert made.parse(EXAMPLES) == [made.parse([example])[0] for example in EXAMPLES]
-    for tree in made.parse(EXAMPLES):
+    assert predict(made, EXAMPLES) == [predict(made, [example])[0] for example in EXAMPLES]
+    for tree in map(Tree.of, predict(made, EXAMPLES)):
         assert [label == "root" for label in tree.labels] == [head == 0 for head in tree.heads]
 
 
 def test_embedding_dropout_drops_whole_vectors_and_doubles_a_lone_survivor():
-    encoder, batch = network(embedding_dropout=0.33).encoder, Batch(EXAMPLES * 5, CPU)
+    made = network(embedding_dropout=0.33)
+    encoder, batch = made.encoder, batch_of(made, EXAMPLES * 5)
     ratios = (encoder.train().embed(batch) / encoder.eval().embed(batch)).round(decimals=3)
     assert (ratios[:, :12] == ratios[:, :1]).all() and (ratios[:, 12:] == ratios[:, -1:]).all()
     assert set(map(tuple, ratios[:, [0, -1]].tolist())) == {(0, 0), (1, 1), (2, 0), (0, 2)}
@@ -182,15 +193,14 @@ def test_embedding_dropout_drops_whole_vectors_and_doubles_a_lone_survivor():
 
 @pytest.mark.parametrize("head", ["dozat", "machamp"])
 def test_quantised_vectors_and_scores_are_close(head):
-    made, batch = network(head=head).eval(), Batch(EXAMPLES, CPU)
-    rounded = copy.deepcopy(made)
+    made = network(head=head).eval()
+    rounded, batch = copy.deepcopy(made), batch_of(made)
     quantise(rounded)
-    heads = batch.head_tokens(np.concatenate([example.heads for example in batch.examples]))
 
     def outputs(each):
-        roles, scorer = made.mlps[0](made.encoder(batch), batch), each.heads[1]
+        roles, scorer = made.predictors["trees"].mlps[0](made.encoder(batch), batch), each.predictors["trees"].heads[1]
         arcs = scorer.arc_scores(roles, batch)[0].nan_to_num(neginf=0)
-        return each.encoder(batch), arcs, scorer.label_scores(roles, batch.word_tokens, heads)
+        return each.encoder(batch), arcs, scorer.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
 
     with torch.no_grad():
         for exact, near in zip(outputs(made), outputs(rounded)):
@@ -201,9 +211,9 @@ def test_quantised_vectors_and_scores_are_close(head):
 @pytest.mark.parametrize("arc_loss", ["heads", "tree"])
 def test_bfloat16_stays_near_float32(device, arc_loss):
     made = network(arc_loss=arc_loss)
-    exact = made.loss(EXAMPLES).item()
+    exact = made.loss(batch_of(made)).item()
     made.to(device).mixed_precision = True
-    loss = made.loss(EXAMPLES)
+    loss = made.loss(batch_of(made))
     loss.backward()
     assert loss.item() == pytest.approx(exact, rel=0.02)
     assert made.encoder.words.weight.grad.isfinite().all()

@@ -5,6 +5,7 @@ from support import TINY, spec
 
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser.kernels import products
+from treeshift.parser.network.batch import collate
 
 CPU = torch.device("cpu")
 has_the_switch = pytest.mark.skipif(not hasattr(torch.backends.mkldnn, "matmul"), reason="needs torch 2.9")
@@ -43,12 +44,14 @@ def test_both_libraries_give_the_same_gradients():
     trainer, _ = assemble(spec(*TINY, "recipe.lstm_hidden=160", "recipe.arc_dim=128"), CPU)
     network, batch = trainer.network, next(trainer.batches())
     examples = trainer.augmentation(batch.tolist(), np.random.default_rng(0))
-    for parameter in network.heads.parameters():
+    for parameter in network.predictors["trees"].heads.parameters():
         torch.nn.init.normal_(parameter, std=0.1)  # at zero they would pass no gradient back
 
     def gradients():
         torch.manual_seed(0)
-        return torch.autograd.grad(network.loss(examples), list(network.parameters()), allow_unused=True)
+        return torch.autograd.grad(
+            network.loss(collate(examples, network.parts, CPU)), list(network.parameters()), allow_unused=True
+        )
 
     plain = gradients()
     with products.through_onednn():

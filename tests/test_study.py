@@ -1,15 +1,16 @@
 """The study's commands, its verdicts, and its page."""
 
-import copy
+import json
 import re
 import shlex
 import subprocess
 from dataclasses import replace
 
 import pytest
-from support import ROOT, plan
+from support import ROOT, assert_plans
 
 from treeshift.analysis.records.filters import matching
+from treeshift.analysis.records.record import read_record, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
@@ -28,19 +29,18 @@ def cells():
     return cells_of(find_runs(RESULTS).runs)
 
 
-def test_the_study_launches_only_valid_settings():
+def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
     script = subprocess.check_output(["make", "--dry-run", "study"], cwd=ROOT, text=True)
     launches = re.findall(r"treeshift-train -m (.*)", script)
     assert len(launches) > 8
     for line in launches:
-        found = plan(*shlex.split(line), f"done_in={RESULTS}", multirun=True)
-        assert not found.problems and found.unplaced, line
+        assert_plans(shlex.split(line), stand_ins, tiny_bert)
 
 
 def test_the_page_shows_the_committed_results(cells):
-    page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == set(TABLES)
-    assert filled(page, cells) == page, "run `make study-export`"
+    assert filled(page, cells) == page, "run `make docs`"
 
 
 def test_the_page_can_be_filled_from_any_one_run(cells):
@@ -84,10 +84,10 @@ def test_the_test_scores_are_from_test(cells):
 def test_two_releases_of_a_treebank_are_refused(cells):
     point = Condition("isdt", "full", w=0.9)
     run = point.ours(cells).scores[0].run
-    other = copy.deepcopy(run.result)
+    other = json.loads(record_text(run.record))
     other["settings"]["data"]["large"]["version"] = "another"
     with pytest.raises(DataError, match="another release"):
-        point.ours(cells_of([run, replace(run, result=other)]))
+        point.ours(cells_of([run, replace(run, record=read_record(json.dumps(other), ""))]))
 
 
 def test_leakage_is_the_difference_between_two_gains(cells):
@@ -96,10 +96,11 @@ def test_leakage_is_the_difference_between_two_gains(cells):
     planted = []
     for genre in ("email", "fiction", "conversation"):
         for (leak, mu), source in parts.items():
-            cell = find(cells, treebank="email", folds="authors folds", variant="rounds sampler", mu=source)
+            cell = find(cells, treebank="email", folds="authors", sampler="rounds", mu=source)
             variant = "paper sampler" + ", test documents in training" * leak
             factors = replace(cell.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
-            planted.append(replace(cell, factors=factors))
+            traits = replace(cell.traits, treebank=genre, folds="document", sampler="paper", leak=leak, mu=mu)
+            planted.append(replace(cell, factors=factors, traits=traits))
     leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
     assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
 

@@ -26,7 +26,7 @@ def plain_vectors(encoder, forms):
 
 
 def check_against_plain(encoder):
-    fast = encoder(SENTENCES)[0]
+    fast = encoder.vectors(SENTENCES)[0]
     plain = torch.stack([vector for forms in SENTENCES for vector in plain_vectors(encoder, forms)])
     torch.testing.assert_close(fast, plain, atol=2e-4, rtol=1e-3)
     probe, parameters = torch.randn_like(plain), list(encoder.parameters())
@@ -64,7 +64,7 @@ def test_every_word_gets_a_vector(encoder):
     owned = [(owner, piece) for window in windows for owner, piece in zip(window.owners, window.ids) if owner > 0]
     assert owned == [(word, piece) for word, own in enumerate(pieces, 1) for piece in own]
     with torch.no_grad():
-        vectors = encoder([forms, ["short"]])[0]
+        vectors = encoder.vectors([forms, ["short"]])[0]
     assert len(vectors) == len(forms) + 3 and (vectors.norm(dim=1) > 0.1).all()
 
 

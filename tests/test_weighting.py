@@ -14,7 +14,7 @@ WORDS = {"large": 900, "small": 100}
 def first_gradients(task, *overrides):
     """What reaches the optimiser from one batch of a task, in a network whose heads are not zero."""
     trainer, _ = assemble(spec(*TINY, *overrides), torch.device("cpu"))
-    for parameter in trainer.network.heads.parameters():
+    for parameter in trainer.network.predictors["trees"].heads.parameters():
         torch.nn.init.normal_(parameter)
     trainer.optimizer.step = lambda rates: None
     trainer.update(np.flatnonzero(trainer.pool.tasks == task)[:8])
@@ -27,11 +27,11 @@ def test_w_scales_each_tasks_gradient_on_the_shared_layers(task, weight):
     for ours, theirs in zip(weighted.encoder.lstm.parameters(), plain.encoder.lstm.parameters()):
         assert theirs.grad.abs().max() > 1e-4
         torch.testing.assert_close(ours.grad, weight * theirs.grad, atol=1e-5, rtol=1e-3)
-    assert weighted.heads[1 - task].arc.grad is None
+    assert weighted.predictors["trees"].heads[1 - task].arc.grad is None
 
 
 def test_unshared_mlps_get_only_their_own_tasks_gradient():
-    mlps = first_gradients(1, "method=mtl_unshared").mlps
+    mlps = first_gradients(1, "method=mtl_unshared").predictors["trees"].mlps
     assert [mlp.linear.weight.grad is None for mlp in mlps] == [True, False]
 
 

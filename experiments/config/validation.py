@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from treeshift.experiments.config import outputs
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.setting import Setting, Share, settings_of
 from treeshift.parser.errors import SettingsError
@@ -72,6 +73,10 @@ def _joint_problems(config: Config) -> Iterator[str]:
     pairing = config.pairing
     if config.embedding.transformer and not config.embedding.model:
         yield "embedding.model must name a hub model or a folder."
+    wanted = config.predict.outputs
+    if (unknown := [name for name in wanted if name not in outputs.NAMES]) or wanted[:1] != ["trees"]:
+        more, got = ", ".join(outputs.NAMES[1:]) or "nothing", ", ".join(unknown or wanted)
+        yield f"predict.outputs must start with trees, and may add {more}; got {got}."
     kind = "domains" if pairing.cross_validate else "treebanks"
     for setting, read in _TIED:
         if setting.about.only_with != kind and read(config) and read(config) != setting.default:

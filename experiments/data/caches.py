@@ -5,6 +5,7 @@ import hashlib
 import marshal
 import os
 import sys
+import zlib
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache
@@ -43,12 +44,13 @@ def read_cached(path: Path) -> tuple[list[Sentence], list[reading.Problem]]:
         if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
             return reading.read_leniently(path)
         entry = cache_root() / "sentences" / hashlib.sha256(_reader_version() + path.read_bytes()).hexdigest()[:32]
-        with suppress(OSError, EOFError, ValueError, TypeError):
-            return [Sentence(*values) for values in marshal.loads(entry.read_bytes())], []
+        with suppress(OSError, EOFError, ValueError, TypeError, zlib.error):
+            return [Sentence(*values) for values in marshal.loads(zlib.decompress(entry.read_bytes()))], []
         sentences, problems = reading.read_leniently(path)
         if not problems:
             with suppress(OSError), replacing(entry) as scratch:  # a cache that cannot be written is no error
-                scratch.write_bytes(marshal.dumps(list(map(_as_tuple, sentences))))
+                # Level 0 compresses nothing, and adds a checksum.
+                scratch.write_bytes(zlib.compress(marshal.dumps(list(map(_as_tuple, sentences))), 0))
         return sentences, problems
     finally:
         gc.enable()

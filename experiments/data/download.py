@@ -4,12 +4,15 @@ import hashlib
 import http.client
 import logging
 import os
+import shutil
 import urllib.error
 import urllib.request
 from pathlib import Path
 
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+
 from treeshift.experiments.data.catalogue import SPLITS, Entry
-from treeshift.experiments.display import Meter
+from treeshift.experiments.display import Display
 from treeshift.parser.errors import DataError
 from treeshift.parser.files import replacing
 from treeshift.parser.reading import read
@@ -49,12 +52,17 @@ def download(entry: Entry, release: str, split: str, target: Path) -> None:
         ) from None
 
 
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, urllib.error.HTTPError):
+        return error.code >= 500 or error.code == 429
+    cause = error.reason if isinstance(error, urllib.error.URLError) else error
+    return isinstance(cause, ConnectionError | TimeoutError | http.client.HTTPException)
+
+
+@retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(), reraise=True)
 def _fetch(url: str, target: Path, name: str) -> None:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as file:
-        expected, received = int(response.headers.get("Content-Length") or 0), 0
-        with Meter(name, expected or None) as meter:
-            while block := response.read(1 << 16):
-                received += file.write(block)
-                meter.update(received)
-    if received < expected:
-        raise DataError(f"it was cut short after {received:,} of {expected:,} bytes")
+    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as file, Display() as display:
+        size = int(response.headers.get("Content-Length") or 0)
+        shutil.copyfileobj(display.reading(response, name, size), file)
+        if file.tell() < size:
+            raise ConnectionError(f"it was cut short after {file.tell():,} of {size:,} bytes")

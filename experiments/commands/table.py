@@ -1,0 +1,125 @@
+"""Every subcommand's name, summary and arguments. It imports none of them, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Argument = tuple[tuple[str, ...], dict[str, Any]]  # as argparse takes them
+
+
+class Command(NamedTuple):
+    handler: str  # module.function, in this package
+    summary: str
+    arguments: list[Argument]
+
+
+def _value(names: str, help: str | None = None, **options: Any) -> Argument:
+    return tuple(names.split()), {"help": help, **options}
+
+
+def _flag(names: str, help: str | None = None) -> Argument:
+    return _value(names, help, action="store_true")
+
+
+def _drawing(output: str) -> list[Argument]:
+    only = "just the runs that match, as in 'embedding=word size=1000', and their baselines; repeat to add more"
+    return [
+        _value("folders", "searched for runs and exports", nargs="+", type=Path, metavar="DIR"),
+        _value("-o --output", f"default: {output}", type=Path, default=Path(output)),
+        _value("--split", "of the size and w curves (default: dev)", choices=("dev", "test"), default="dev"),
+        _value("--only", only, action="append", metavar="FILTER"),
+        _flag("--published", "overlay the papers' scores"),
+    ]
+
+
+_JSON = _flag("--json", "print JSON")
+_OVERRIDES = [
+    _value("overrides", "overrides, as for treeshift-train", nargs="*"),
+    _value("--config-dir", "a folder of your own config groups"),
+]
+
+COMMANDS = {
+    "data": Command(
+        "data.fetch",
+        "Download and check treebanks. See also `data check` and `data similar`.",
+        [_value("overrides", "treebank names, or overrides; default: the default pairing", nargs="*")],
+    ),
+    "data check": Command(
+        "data.check",
+        "Inspect your own files: problems, sizes, labels and overlap.",
+        [_value("files", nargs="+", metavar="FILE")],
+    ),
+    "data similar": Command(
+        "data.similar",
+        "Rank source domains by their likeness to a target sample.",
+        [_value("items", "the sample, then candidate files or a pairing's overrides", nargs="+", metavar="ITEM")],
+    ),
+    "cache": Command(
+        "data.cache",
+        "Show the size of the caches.",
+        [_flag("--clear", "delete frozen transformer features and parsed copies of files")],
+    ),
+    "plan": Command(
+        "plan.run",
+        "Count a sweep's runs and estimate its cost, without training or downloading.",
+        [*_OVERRIDES, _flag("-m --multirun", "as for treeshift-train"), _JSON],
+    ),
+    "status": Command(
+        "status.run",
+        "A row per run: done, running, failed or interrupted.",
+        [_value("folder", nargs="?", type=Path, default=Path("runs"), metavar="DIR"), _JSON],
+    ),
+    "figures": Command("results.figures", "Every figure and table that the runs support.", _drawing("figures")),
+    "report": Command("results.report", "The analysis as one offline HTML page.", _drawing("report.html")),
+    "export": Command(
+        "results.export",
+        "Merge finished runs into compact, text-free files.",
+        [
+            _value("folders", nargs="+", type=Path, metavar="DIR"),
+            _value("-o --output", type=Path, required=True, metavar="FOLDER"),
+        ],
+    ),
+    "compare": Command(
+        "compare.run",
+        "B minus A in LAS, with an interval and a p-value.",
+        [
+            _value("first", "a run, a folder or quoted glob of runs, or with --in a filter such as w=0.5", metavar="A"),
+            _value("second", metavar="B"),
+            _value("--in", "the runs or exports that filters choose from", dest="within", type=Path, metavar="DIR"),
+            _value("--treebank", "default: each that both were scored on"),
+            _value("--split", choices=("dev", "test"), default="test"),
+            _value("--by", "what is resampled (default: as the folds were made)", choices=("sentence", "document")),
+            _JSON,
+        ],
+    ),
+    "tune": Command(
+        "tune.run",
+        "Find w or mu on dev, for a fraction of a grid's cost.",
+        [
+            *_OVERRIDES,
+            _value("--param", "default: w, or mu where the method has one head", choices=("w", "mu")),
+            _value("--for", dest="objective", choices=("small", "large", "both"), default="small"),
+            _value("--budget", "runs, seeds and folds included (default: 5)", type=int, default=5),
+        ],
+    ),
+    "parse": Command(
+        "parse.run",
+        "Parse CoNLL-U, or one tokenised sentence a line.",
+        [
+            _value("run", "a run directory with a saved model", type=Path, metavar="RUN"),
+            _value("input", "default: standard input", nargs="?", default="-", metavar="INPUT"),
+            _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
+            _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME"),
+            _value("--format", "default: told from the first lines", choices=("conllu", "text")),
+            _flag("--joint", "use the checkpoint that was best for all treebanks together"),
+            _flag("--quantised --quantized", "8-bit weights: faster on a CPU"),
+            _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
+            _value("--device", default="auto"),
+            _value("--threads", type=int),
+        ],
+    ),
+    "evaluate": Command(
+        "evaluate.run",
+        "Score a parse against gold trees, as the CoNLL 2018 scorer does.",
+        [_value("gold", metavar="GOLD"), _value("system", metavar="SYSTEM"), _JSON],
+    ),
+}

@@ -1,0 +1,3 @@
+"""The predictors by name, for checks that must not wait for torch to load."""
+
+NAMES = ("trees",)
