@@ -2,19 +2,12 @@
 
 import sys
 
-from treeshift.experiments.config.overrides import quoted
-from treeshift.experiments.launch import sweeper
-from treeshift.experiments.launch.app import task
-from treeshift.parser.errors import TreeshiftError
-
 
 def main() -> None:
-    sweeper.register()
     try:
-        sys.argv[1:] = [argument if argument.startswith("-") else quoted(argument) for argument in sys.argv[1:]]
-        task()
-    except TreeshiftError as error:
-        sys.exit(str(error))
+        from treeshift.experiments.launch.command_line import run  # here, so that Ctrl-C is quiet from the start
+
+        run()
     except KeyboardInterrupt:
         sys.exit(130)
 

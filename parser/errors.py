@@ -19,3 +19,7 @@ class ModelError(TreeshiftError):
 
 class DivergedError(TreeshiftError):
     """The loss stopped being a finite number."""
+
+
+class MissingDataError(DataError):
+    """Data that is not here, as opposed to data that is wrong."""

@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,3 +39,26 @@ def remove_partial(folder: Path) -> None:
     """Delete the scratch files of killed writers. The caller must be the folder's only writer."""
     for leftover in folder.rglob(f".*{PARTIAL}"):
         leftover.unlink(missing_ok=True)
+
+
+def shortened(name: str, most: int) -> str:
+    """At most so many bytes, as file systems count names. A name that is cut ends in a digest of the whole."""
+    whole = name.encode()
+    return name if len(whole) <= most else f"{whole[: most - 9].decode(errors='ignore')}-{zlib.crc32(whole):08x}"
+
+
+def json_checksum(value: Any) -> str:
+    """Of the content, however it was laid out."""
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+
+
+def sealed(plain: dict[str, Any]) -> dict[str, Any]:
+    return plain | {"checksum": json_checksum(plain)}
+
+
+def unsealed(plain: dict[str, Any]) -> dict[str, Any]:
+    """Raises ValueError if it has changed since `sealed`. The first release sealed nothing."""
+    rest = {key: value for key, value in plain.items() if key != "checksum"}
+    if "checksum" in plain and plain["checksum"] != json_checksum(rest):
+        raise ValueError("it does not match its checksum")
+    return rest

@@ -1,12 +1,15 @@
 """The Python interface to a saved model."""
 
 import copy
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from conllu.models import Token, TokenList
 
+from treeshift.parser.chunks import chunks
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
@@ -14,8 +17,11 @@ from treeshift.parser.network.network import Network, predict
 from treeshift.parser.network.quantised import quantise
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Annotation, Sentence, Tree
 from treeshift.parser.storage import Route, SavedModel
+from treeshift.parser.vocabulary import UNKNOWN
 
-_CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
+log = logging.getLogger(__name__)
+
+_STRANGE_TAGS = 0.1  # the share of unknown tags that earns a warning
 _BLANK = dict.fromkeys(COLUMNS)
 
 
@@ -23,7 +29,7 @@ class Parser:
     def __init__(self, network: Network, route: Route, encoder: str | None = None) -> None:
         self.network, self.route = network, route
         shape = network.shape
-        self._frozen = None
+        self._frozen, self._warned = None, False
         if shape.frozen_model:
             sizes = shape.frozen_layers, shape.frozen_pieces
             self._frozen = FrozenFeatures(encoder or shape.frozen_model, *sizes, network.device)
@@ -96,17 +102,13 @@ class Parser:
         """Parse any number of sentences, in order, in constant memory."""
         return ((sentence, Tree.of(annotation)) for sentence, annotation in self.annotations(sentences))
 
-    def annotations(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Annotation]]:
-        """As `stream`, with every column that the model predicts."""
-        chunk: list[Sentence] = []
-        words = done = 0
-        for sentence in sentences:
-            if words >= _CHUNK_WORDS:
-                yield from zip(chunk, self._annotate(chunk, done))
-                chunk, words, done = [], 0, done + len(chunk)
-            chunk.append(sentence)
-            words += len(sentence)
-        yield from zip(chunk, self._annotate(chunk, done))
+    def annotations(self, sentences: Iterable[Sentence | None]) -> Iterator[tuple[Sentence, Annotation]]:
+        """As `stream`, with every column that the model predicts. At a None, what has come so far is answered."""
+        done = 0
+        for chunk in chunks(sentences):
+            found = iter(self._annotate([sentence for sentence in chunk if len(sentence)], done))
+            yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)
+            done += len(chunk)
 
     def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
         """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
@@ -123,6 +125,14 @@ class Parser:
     def _annotate(self, sentences: Sequence[Sentence], done: int) -> list[Annotation]:
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
+        if self.tag_column and examples and not self._warned:
+            share = np.mean(np.concatenate([example.tags[1:] for example in examples]) == UNKNOWN)
+            if share > _STRANGE_TAGS:
+                self._warned, known = True, " ".join(self.network.vocabulary.tags[:12])
+                message = (
+                    "Warning: %.0f%% of the %s tags are new to this model, so it will parse badly. It knows %s ..."
+                )
+                log.warning(message, 100 * share, self.tag_column.upper(), known)
         if self._frozen:
             for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):
                 example.features = features

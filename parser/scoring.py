@@ -10,16 +10,8 @@ from typing import Any, Protocol
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence, Tree
+from treeshift.parser.universal import CONTENT_RELATIONS
 
-# The relations that CLAS counts (Nivre and Fang 2017, as adopted by CoNLL 2018).
-CONTENT_RELATIONS = frozenset(
-    {
-        *("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep"),
-        *("discourse", "dislocated", "expl", "fixed", "flat", "goeswith", "iobj", "list", "nmod"),
-        *("nsubj", "nummod", "obj", "obl", "orphan", "parataxis", "reparandum", "root", "vocative"),
-        "xcomp",
-    }
-)
 _LENGTH_BINS = ((1, 10), (11, 20), (21, 30), (31, 40), (41, None))
 
 
@@ -32,8 +24,8 @@ class Tally(Protocol):
     def followed(self) -> dict[str, float]:
         """Those of them that the history follows."""
 
-    def merit(self) -> tuple[int, int]:
-        """What is right, and of how much. The first predictor's merit chooses the checkpoints."""
+    def merit(self, measure: str) -> tuple[int, int]:
+        """What is right by that measure, and of how much. The first predictor's merit chooses the checkpoints."""
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
         """Counts behind the measures, as columns by table. The table "sentences" has a row for each."""
@@ -87,8 +79,8 @@ class Counts:
     def followed(self) -> dict[str, float]:
         return {name: value for name, value in self.summary().items() if name in ("las", "uas", "las_subtypes")}
 
-    def merit(self) -> tuple[int, int]:
-        return sum(self.labelled), sum(self.words)
+    def merit(self, measure: str) -> tuple[int, int]:
+        return {"las": sum(self.labelled), "las_subtypes": self.with_subtypes}[measure], sum(self.words)
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
         names = sorted(self.relations)

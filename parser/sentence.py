@@ -1,11 +1,13 @@
 """A sentence, kept with its original lines so that a parse changes nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 MAX_WORDS = 2000
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+LAYOUT_KEY = "global.columns"  # CoNLL-U Plus names its columns in this comment
+UNKNOWN_HEAD = -1  # in a partial tree
 
 Annotation = Mapping[str, Sequence[Any]]  # a value for each word, by column; None stands for `_`
 
@@ -36,6 +38,7 @@ class Sentence:
     heads: Sequence[int] = ()  # empty when read without trees
     labels: Sequence[str] = ()
     line: int = 0
+    layout: Sequence[str] = COLUMNS  # of the rows in `text`
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -58,6 +61,17 @@ class Sentence:
     def tags(self, column: str) -> Sequence[str]:
         return self.upos if column == "upos" else self.xpos
 
+    @property
+    def partial(self) -> bool:
+        return UNKNOWN_HEAD in self.heads or "_" in self.labels
+
+    def column(self, name: str) -> list[str]:
+        """Each word's value as written; `_` throughout if the file has no such column."""
+        if name not in self.layout:
+            return ["_"] * len(self)
+        place, rows = self.layout.index(name), (line.split("\t") for line in self.text.split("\n"))
+        return [row[place].strip() or "_" for row in rows if row[0].isdigit()]
+
     def has_tags(self, column: str) -> bool:
         return any(tag != "_" for tag in self.tags(column))
 
@@ -71,14 +85,28 @@ class Sentence:
 
     def with_columns(self, annotation: Annotation) -> str:
         """CoNLL-U with these columns replaced. This is the one writer."""
-        lines, places, words = self.text.split("\n"), list(map(COLUMNS.index, annotation)), zip(*annotation.values())
+        known = {self.layout.index(name): values for name, values in annotation.items() if name in self.layout}
+        lines, places, words = self.text.split("\n"), list(known), zip(*known.values())
         for index, line in enumerate(lines):
             fields = line.split("\t")
-            if fields[0].isdigit():
+            if places and fields[0].isdigit():
                 for place, value in zip(places, next(words)):
                     fields[place] = "_" if value is None else str(value)
                 lines[index] = "\t".join(fields)
         return "\n".join(lines) + "\n\n"
+
+
+def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]]) -> Iterator[str]:
+    """Sentences for one file. Wherever their columns change, the next one says so."""
+    layout: Sequence[str] = COLUMNS
+    for sentence, annotation in annotated:
+        unsaid = sentence.layout != layout and sentence.comment(LAYOUT_KEY) is None
+        layout = sentence.layout
+        yield (layout_comment(layout) + "\n" if unsaid else "") + sentence.with_columns(annotation)
+
+
+def layout_comment(layout: Sequence[str]) -> str:
+    return f"# {LAYOUT_KEY} = {' '.join(name.upper() if name in COLUMNS else name for name in layout)}"
 
 
 def comment_value(lines: Sequence[str], key: str) -> str | None:

@@ -1,7 +1,5 @@
 """A model on disk: versioned JSON beside safetensors, with no pickle and no training data."""
 
-import hashlib
-import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -12,7 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import replacing, write_json
+from treeshift.parser.files import replacing
+from treeshift.parser.manifest import MANIFEST, damaged, read_manifest, verify, write_manifest
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
@@ -20,8 +19,7 @@ from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
 from treeshift.parser.vocabulary import Vocabulary
 
-FORMAT = 1
-_MANIFEST, _ENCODER = "model.json", "encoder"
+_ENCODER, _WEIGHTS = "encoder", "weights-"
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,8 @@ def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | 
     return Network(shape, vocabulary, FineTunedEncoder(pretrained, domains))
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _weights_name(checkpoint: int) -> str:
-    return f"weights-{checkpoint}.safetensors"
+    return f"{_WEIGHTS}{checkpoint}.safetensors"
 
 
 def _plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
@@ -70,26 +63,23 @@ def save_model(
     default: str,
     joint: int,
 ) -> None:
-    """The manifest comes last, so a folder that has one is whole."""
     shutil.rmtree(folder, ignore_errors=True)
-    checksums = {}
     for update in sorted({joint, *(route.checkpoint for route in routes.values())}):
-        path = folder / _weights_name(update)
-        with replacing(path) as scratch:
+        with replacing(folder / _weights_name(update)) as scratch:
+            scratch.touch()
+            usual = scratch.stat().st_mode
             save_file(checkpoints[update], scratch)
-        checksums[path.name] = _checksum(path)
+            scratch.chmod(usual)  # safetensors makes its files private
     if isinstance(network.encoder, FineTunedEncoder):
         network.encoder.pretrained.save_description(folder / _ENCODER)
     manifest = {
-        "format": FORMAT,
         "architecture": asdict(network.shape),
         "routes": {name: asdict(route) for name, route in routes.items()},
         "default": default,
         "joint": joint,
-        "sha256": checksums,
         "vocabulary": _plain_vocabulary(network.vocabulary),
     }
-    write_json(folder / _MANIFEST, manifest)
+    write_manifest(folder, manifest)
 
 
 class SavedModel:
@@ -97,21 +87,17 @@ class SavedModel:
 
     def __init__(self, path: str | Path) -> None:
         path = Path(path)
-        self.folder = path if (path / _MANIFEST).exists() else path / "model"
-        if not (self.folder / _MANIFEST).exists():
+        self.folder = path if (path / MANIFEST).exists() else path / "model"
+        if not (self.folder / MANIFEST).exists():
             hint = " Sweeps keep models only with save_model=true." if (path / "result.json").exists() else ""
             raise ModelError(f"There is no saved model in {path}.{hint}")
         try:
-            self._read(json.loads((self.folder / _MANIFEST).read_text(encoding="utf-8")))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ModelError(f"{self.folder / _MANIFEST} is damaged ({error!r}).") from None
+            self._read(read_manifest(self.folder))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(self.folder, f"{MANIFEST} lacks something ({error!r})") from None
+        verify(self.folder, {name: value for name, value in self._checksums.items() if not name.startswith(_WEIGHTS)})
 
     def _read(self, manifest: dict[str, Any]) -> None:
-        if manifest["format"] > FORMAT:
-            raise ModelError(
-                f"{self.folder} has model format {manifest['format']}, which is newer than this "
-                f"release reads ({FORMAT}). Upgrade treeshift."
-            )
         self.shape = Architecture(**manifest["architecture"])
         self.vocabulary = _vocabulary(**manifest["vocabulary"])
         self.routes = {name: Route(**route) for name, route in manifest["routes"].items()}
@@ -121,13 +107,12 @@ class SavedModel:
 
     def network(self, checkpoint: int) -> Network:
         path = self.folder / _weights_name(checkpoint)
-        if not path.exists() or _checksum(path) != self._checksums.get(path.name):
-            raise ModelError(f"{path} is missing or damaged: it does not match its recorded checksum.")
+        verify(self.folder, {path.name: self._checksums.get(path.name)})
         try:
             # The random start is overwritten at once, so the costly orthogonal one is skipped.
             shape = Architecture(**{**asdict(self.shape), "init": "uniform"})
             network = build_network(shape, self.vocabulary, self.folder)
             network.load_weights(load_file(path))
-        except (RuntimeError, TypeError, ValueError):
-            raise ModelError(f"{self.folder} is damaged: its weights do not fit {_MANIFEST}.") from None
+        except (RuntimeError, TypeError, ValueError, LookupError):
+            raise damaged(self.folder, f"its weights do not fit {MANIFEST}") from None
         return network.eval()

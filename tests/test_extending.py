@@ -80,7 +80,7 @@ def test_the_config_knows_every_predictor():
 def test_a_recipe_key_brings_its_check_its_notice_and_its_row():
     @dataclass
     class Extended(RecipeConfig):
-        zoneout: Rate = setting(0.0, "On the cell", NO_LSTM)
+        zoneout: Rate = setting(0.0, "On the cell", NO_LSTM)  # noqa: RUF009
 
     added = settings_of(Extended, "recipe.")[-1]
     assert value_problem(added, 2) == "recipe.zoneout must be at least 0 and below 1, got 2."

@@ -2,6 +2,8 @@
 
 import re
 
+from treeshift.parser.files import shortened
+
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -36,4 +38,4 @@ def from_csv_text(text: str) -> str:
 
 
 def file_stem(text: str) -> str:
-    return re.sub(r"[^\w.+-]+", "_", text).replace("_-", "-").strip("_.")[:150]
+    return shortened(re.sub(r"[^\w.+-]+", "_", text).replace("_-", "-").strip("_.")[:150], 220)

@@ -5,50 +5,40 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from treeshift.analysis.records.frames import csv_of
-from treeshift.analysis.records.record import Record, record_text
+from treeshift.analysis.records.record import record_text
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
 from treeshift.analysis.records.tidy import cells_of, tidy_table
-from treeshift.parser.files import replacing, write_text
+from treeshift.parser.files import replacing, sealed, write_text
+from treeshift.parser.locks import locked
 
 
 def _line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
-def _merged(old: Run, new: Run) -> tuple[Record, dict[str, Any]]:
-    """The new record; or, if it lacks scores of the old one, the old with what the new one adds.
+def _merged(old: Run, new: Run) -> Run:
+    """The new copy; or, if it lacks scores of the old one, the old with what the new one adds.
 
     The second is a source-only run, scored on another small treebank. It may have been trained again on other
     hardware, which must not move some of the exported scores and leave the rest.
     """
-    record, more = old.record, new.record
-    if record.scores.keys() <= more.scores.keys():
-        return more, new.details()
-    for key in (key for key in more.scores if key not in record.scores):
-        record = record.with_target(key, more.targets[key], more.scores[key], {key: more.origins[key]})
-    return record, _extended(old.details(), new.details())
-
-
-def _extended(kept: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    return kept | {key: value for key, value in more.items() if key not in kept}
+    return old.merged(new) if new.record.lacks(old.record) else new
 
 
 def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
     """Merge runs into `folder`, one sorted line each. Returns how many are new, and how many it holds."""
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".export-lock"):
+    with locked(folder / ".export-lock"):
         old = {run.name: run for run in read_export(folder)} if (folder / EXPORT_RUNS).exists() else {}
         new = {run.name: run for run in runs}
         results = []
         # Details first: lines there that the runs file does not name yet are never read.
         with replacing(folder / EXPORT_DETAILS) as scratch, scratch.open("w", encoding="utf-8") as file:
             for name, run in sorted((old | new).items()):
-                result, details = _merged(old.get(name, run), run)
-                file.write(_line({"name": name, **details}))
-                results.append(result)
+                merged = _merged(old.get(name, run), run)
+                file.write(_line(sealed({"name": name, **merged.details()})))
+                results.append(merged.record)
         write_text(folder / EXPORT_RUNS, "".join(record_text(r.without_paths(), one_line=True) for r in results))
         write_text(folder / "scores.csv", csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

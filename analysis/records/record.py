@@ -1,5 +1,6 @@
 """A run's result as typed fields, with its one reader and its one writer. docs/runs.md describes the format."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from treeshift.parser.errors import DataError
+from treeshift.parser.files import sealed, unsealed
 
 FORMAT = 1  # of result.json, and of an export's lines
 
@@ -169,18 +171,32 @@ class Record(_Fields, frozen=True):
     targets: dict[str, Target]
     joint: Joint
     scores: dict[str, Splits]
+    files: dict[str, str] = {}  # checksums, by path within the run's directory
+    encoder_files: str | None = None  # a digest of the hub model that it was trained with
 
     def without_paths(self) -> "Record":
         origins = {
             name: replace(origin, files={split: replace(file, path=None) for split, file in origin.files.items()})
             for name, origin in self.origins.items()
         }
-        return replace(self, origins=origins)
+        return replace(self, origins=origins, files={})
 
     def key_of(self, name: str, version: str | None, evaluation: str) -> str | None:
         """Where this run keeps its scores on that very treebank, if it has any."""
         wanted = name, version, evaluation
         return next((key for key, t in self.targets.items() if (t.name, t.version, t.evaluation) == wanted), None)
+
+    def free_key(self, name: str, version: str | None, evaluation: str) -> str:
+        suffix = hashlib.sha256(f"{version}\n\n{evaluation}".encode()).hexdigest()[:6]
+        return f"{name}-{suffix}" if name in self.scores else name
+
+    def lacks(self, other: "Record") -> list[str]:
+        """The keys of the other's targets that this record has no scores on."""
+        return [key for key, t in other.targets.items() if not self.key_of(t.name, t.version, t.evaluation)]
+
+    def with_target_of(self, other: "Record", key: str, own_key: str) -> "Record":
+        origins = {own_key: other.origins[key]} if key in other.origins else {}
+        return self.with_target(own_key, other.targets[key], other.scores[key], origins)
 
     def with_target(self, key: str, target: Target, scores: Splits, origins: dict[str, Origin]) -> "Record":
         """Scored on one more treebank, by the one checkpoint that a run on a single treebank has."""
@@ -198,10 +214,14 @@ def read_record(content: bytes, place: object) -> Record:
     try:
         plain = json.loads(content)
         if plain["format"] <= FORMAT:
+            plain = unsealed(plain)
             plain["settings"] = {**plain["settings"], "hashed": plain["settings"]}
-            return convert(plain, Record, dec_hook=lambda kind, value: kind(value))
-    except (ValueError, LookupError, TypeError):
-        raise DataError(f"{place}: this is not a run's record.") from None
+            record = convert(plain, Record, dec_hook=lambda kind, value: kind(value))
+            if not record.scores or not record.targets.keys() == record.scores.keys() == record.joint.scores.keys():
+                raise ValueError("its scores and targets differ")
+            return record
+    except (ValueError, LookupError, TypeError) as error:
+        raise DataError(f"{place} is damaged, or is not a run's record ({error}).") from None
     raise NewerFormatError(f"{place} has format {plain['format']}, newer than this release reads. Upgrade treeshift.")
 
 
@@ -209,4 +229,4 @@ def record_text(record: Record, *, one_line: bool = False) -> str:
     plain = msgspec.to_builtins(record, enc_hook=lambda measures: measures.by_name)
     plain["settings"] = record.settings.hashed
     layout: dict[str, Any] = {"separators": (",", ":")} if one_line else {"indent": 1}
-    return json.dumps(plain, ensure_ascii=False, allow_nan=False, **layout) + "\n"
+    return json.dumps(sealed(plain), ensure_ascii=False, allow_nan=False, **layout) + "\n"

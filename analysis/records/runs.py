@@ -2,14 +2,26 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, reduce
 from pathlib import Path
 
+from treeshift.analysis.records.integrity import damage, is_intact
 from treeshift.analysis.records.record import NewerFormatError, Record, read_record
-from treeshift.analysis.records.tables import HISTORY, Columns, read_table, table_name, table_path
+from treeshift.analysis.records.tables import (
+    HISTORY,
+    Columns,
+    predictions_path,
+    read_table,
+    table_name,
+    table_path,
+    tables_of,
+)
 from treeshift.parser.errors import DataError
+from treeshift.parser.files import unsealed
 
 RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
 _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
@@ -17,30 +29,61 @@ _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """`borrowed` has the targets whose tables are in another copy of the run: that copy, and their key there."""
+
     record: Record
     path: Path
     exported: bool = False
+    borrowed: dict[str, tuple["Run", str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.record.name
+
+    def merged(self, other: "Run") -> "Run":
+        """With the scores that only the other copy has."""
+        record, borrowed = self.record, dict(self.borrowed)
+        for key in record.lacks(other.record):
+            target = other.record.targets[key]
+            own = record.free_key(target.name, target.version, target.evaluation)
+            record, borrowed[own] = record.with_target_of(other.record, key, own), (other, key)
+        return replace(self, record=record, borrowed=borrowed)
 
     def history(self) -> Columns:
         return self._table(HISTORY)
 
     def sentences(self, key: str, split: str) -> Columns:
         """document, words, attached, labelled: one entry per sentence."""
-        return self._table(table_name(key, split, "sentences"))
+        table, stated = self._counts(key, split, "sentences"), self.record.scores[key].on(split)
+        with suppress(KeyError, TypeError):
+            if (
+                sum(table["words"]) == stated.words
+                and abs(100 * sum(table["labelled"]) / stated.words - stated.las) < 1e-6
+            ):
+                return table
+        raise DataError(f"The {split} counts of {self.name} in {self.path} are damaged: they do not give its LAS.")
 
     def relations(self, key: str, split: str) -> Columns:
         """relation, gold, system, correct: one entry per relation."""
-        return self._table(table_name(key, split, "relations"))
+        return self._counts(key, split, "relations")
+
+    def predictions(self, key: str, split: str) -> Path | None:
+        if key in self.borrowed:
+            other, theirs = self.borrowed[key]
+            return other.predictions(theirs, split)
+        path = predictions_path(self.path.absolute(), key, split)
+        return path if is_intact(self.path.absolute(), self.record, path) else None
 
     def details(self) -> dict[str, Columns]:
         """Every table of the run."""
-        kinds = [(split, kind) for split in ("dev", "test") for kind in ("sentences", "relations")]
-        tables = [HISTORY, *(table_name(key, *kind) for key in self.record.scores for kind in kinds)]
-        return {table: self._table(table) for table in tables}
+        counts = {name: self._counts(key, s, kind) for key in self.record.scores for s, kind, name in tables_of(key)}
+        return {HISTORY: self.history(), **counts}
+
+    def _counts(self, key: str, split: str, kind: str) -> Columns:
+        if key in self.borrowed:
+            other, theirs = self.borrowed[key]
+            return other._counts(theirs, split, kind)
+        return self._table(table_name(key, split, kind))
 
     def _table(self, table: str) -> Columns:
         path = self.path / EXPORT_DETAILS if self.exported else table_path(self.path, table)
@@ -48,8 +91,8 @@ class Run:
             if self.exported:
                 return _exported_details(path, path.stat().st_mtime_ns, self.name)[table]
             return read_table(self.path, table)
-        except (OSError, ValueError, KeyError) as error:
-            raise DataError(f"{path} is missing or damaged, for the run {self.name} ({error!r}).") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise DataError(f"{path} is missing or damaged, for the run {self.name} ({error!r:.200}).") from None
 
 
 @lru_cache(maxsize=32)
@@ -67,7 +110,7 @@ def _offsets(path: Path, modified: int) -> dict[str, int]:
 def _exported_details(path: Path, modified: int, name: str) -> dict[str, Columns]:
     with path.open("rb") as lines:
         lines.seek(_offsets(path, modified)[name])
-        return json.loads(lines.readline())
+        return unsealed(json.loads(lines.readline()))
 
 
 def walk(root: Path) -> Iterator[tuple[Path, bool]]:
@@ -97,21 +140,23 @@ def _is_moved_run(files: list[str], folders: list[str]) -> bool:
 class Found:
     runs: list[Run] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)
+    damaged: dict[Path, str] = field(default_factory=dict)
 
 
 def find_runs(*roots: Path) -> Found:
-    """Each run once. Of two copies, the one with more scores wins, and then the one with a directory."""
+    """Each run once, with the scores of all its copies. The one with most comes first, then one with a directory."""
     found = Found()
-    best: dict[str, tuple[tuple[int, bool], Run]] = {}
+    copies: dict[str, list[Run]] = defaultdict(list)
     for path, exported in (entry for root in roots for entry in walk(root)):
-        runs = read_export(path) if exported else [Run(record, path)] if (record := record_in(path)) else []
-        if not runs and not exported:
+        record, fault = (None, None) if exported else inspect(path)
+        for run in read_export(path) if exported else [Run(record, path)] if record else []:
+            copies[run.name].append(run)
+        if fault:
+            found.damaged[path] = fault
+        elif not record and not exported:
             found.unfinished.append(path)
-        for run in runs:
-            rank = len(run.record.scores), not run.exported
-            if run.name not in best or rank > best[run.name][0]:
-                best[run.name] = rank, run
-    found.runs = [run for _, (_, run) in sorted(best.items())]
+    for _, runs in sorted(copies.items()):
+        found.runs.append(reduce(Run.merged, sorted(runs, key=lambda run: (-len(run.record.scores), run.exported))))
     return found
 
 
@@ -121,11 +166,20 @@ def read_export(folder: Path) -> list[Run]:
     return [Run(record, folder, exported=True) for record in records]
 
 
-def record_in(folder: Path) -> Record | None:
-    """A run directory's result, if it has a whole one."""
+def inspect(folder: Path, *, tables: bool = True) -> tuple[Record | None, str | None]:
+    """A run directory's record if the run is finished and whole; or what is damaged; or neither."""
     try:
-        return read_record((folder / RESULT).read_bytes(), folder)
+        record = read_record((folder / RESULT).read_bytes(), folder)
     except NewerFormatError:
         raise
+    except (FileNotFoundError, NotADirectoryError):
+        lost = (folder / "counts").exists() and not any((folder / name).exists() for name in ("resume", "failure.txt"))
+        return None, f"{RESULT} is missing" if lost else None
     except (OSError, DataError):
-        return None
+        return None, f"{RESULT} is damaged"
+    fault = damage(folder, record) if tables else None
+    return None if fault else record, fault
+
+
+def record_in(folder: Path) -> Record | None:
+    return inspect(folder)[0]

@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.records.escaping import csv_text, from_csv_text
-from treeshift.parser.files import write_text
+from treeshift.parser.files import shortened, write_text
 
 Columns = dict[str, list[Any]]
 HISTORY = "history"
+_KEY_BYTES = 236  # with the longest ending, the 255 that a file name may have
 
 
 def table_name(key: str, split: str, kind: str) -> str:
     """`kind` is "sentences" or "relations"."""
-    return f"{key}-{split}-{kind}"
+    return f"{shortened(key, _KEY_BYTES)}-{split}-{kind}"
+
+
+def tables_of(key: str) -> list[tuple[str, str, str]]:
+    """Each of a target's tables: its split, kind and name."""
+    return [(s, kind, table_name(key, s, kind)) for s in ("dev", "test") for kind in ("sentences", "relations")]
 
 
 def table_path(folder: Path, table: str) -> Path:
@@ -22,7 +28,7 @@ def table_path(folder: Path, table: str) -> Path:
 
 
 def predictions_path(folder: Path, key: str, split: str) -> Path:
-    return folder / "predictions" / f"{key}-{split}.conllu"
+    return folder / "predictions" / f"{shortened(key, _KEY_BYTES)}-{split}.conllu"
 
 
 def write_table(folder: Path, table: str, columns: Columns) -> None:

@@ -14,6 +14,9 @@ from scipy.special import stdtr, stdtrit
 
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 2_000_000
+# Two runs can agree by luck, and their variance would then pass for a certain one. It is taken to be
+# as uncertain as if it were at least this share of what sentence noise alone gives.
+_NOISE_FLOOR = 0.55
 
 
 @dataclass(frozen=True)
@@ -82,9 +85,8 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
         between.append((scale**2 * (residuals**2).sum() * count / (count - 1), sampled, count - 1))
     variance, wobble = sampled, sampled**2 / max(1, units - 1)
     for total, noise, freedom in between:
-        excess = max(0.0, total - noise)
-        variance += excess
-        wobble += excess * total / freedom
+        variance += max(0.0, total - noise)
+        wobble += max(total, _NOISE_FLOOR * noise) ** 2 / freedom
 
     gain, margin = scale * gains.sum(), 0.0
     p = float(abs(gain) < 1e-9)

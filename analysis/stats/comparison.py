@@ -62,6 +62,11 @@ def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
     return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target.evaluation] for s in c.scores))
 
 
+def has_documents(cell: Cell, split: str) -> bool:
+    documents = [_counts(score, split)["document"] for score in cell.scores]
+    return any(len(set(each.tolist())) < len(each) for each in documents)
+
+
 def unit_for(cell: Cell) -> str:
     """Folds by document are resampled by document."""
     return "document" if cell.traits.folds == "document" else "sentence"

@@ -1,12 +1,17 @@
 """How alike two sets of sentences are, without using their trees."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from math import log2
+from random import Random
+from statistics import fmean
 
 from treeshift.parser.sentence import Sentence
 
 FEATURES = ("upos", "xpos", "characters")
+_DRAWS = 5
 
 
 def trigrams(sentences: Iterable[Sentence], feature: str) -> Counter[tuple[str, ...]]:
@@ -27,11 +32,21 @@ def divergence(left: Counter[tuple[str, ...]], right: Counter[tuple[str, ...]]) 
     return total
 
 
+def _sample(sentences: Sequence[Sentence], words: int, seed: int) -> list[Sentence]:
+    mixed = Random(seed).sample(sentences, len(sentences))
+    return mixed[: bisect_left(list(accumulate(map(len, mixed))), words) + 1]
+
+
 def rank(target: Sequence[Sentence], sources: Mapping[str, Sequence[Sentence]]) -> tuple[str, list[tuple[str, float]]]:
     """The first feature that all of them have, and the sources by it, most alike first."""
     groups = [target, *sources.values()]
     tagged = (f for f in FEATURES[:2] if all(any(s.has_tags(f) for s in group) for group in groups))
     feature = next(tagged, "characters")
     wanted = trigrams(target, feature)
-    scores = {name: divergence(wanted, trigrams(sentences, feature)) for name, sentences in sources.items()}
+    # A larger sample has seen more of the rare trigrams, so all sources are cut to the smallest.
+    words = min(sum(map(len, sentences)) for sentences in sources.values())
+    scores = {
+        name: fmean(divergence(wanted, trigrams(_sample(sentences, words, draw), feature)) for draw in range(_DRAWS))
+        for name, sentences in sources.items()
+    }
     return feature, sorted(scores.items(), key=lambda entry: entry[1])

@@ -35,8 +35,9 @@ def artifacts_of(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
 
 
 def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
-    """Collapsed and unfinished runs."""
-    lines = [
+    """Damaged, collapsed and unfinished runs."""
+    lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
+    lines += [
         f"Collapsed, but included: {score.run.name} has dev LAS {score.on('dev').las:.2f} on "
         f"{cell.factors.treebank}, over {COLLAPSE} below its best peer."
         for cell in cells

@@ -7,7 +7,6 @@ from typing import Any
 
 from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.records.grouping import SCENE, Group, caveats, groups_of, size_order, split_by
-from treeshift.analysis.records.tables import predictions_path
 from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.views.artifacts import Table
 from treeshift.analysis.views.methods import Contender, contenders
@@ -77,8 +76,8 @@ class Finding:
         """Short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
         before, after = self._shared()
         pair = next(((a, b) for a in before for b in after if a.target.evaluation == b.target.evaluation), ())
-        paths = [predictions_path(score.run.path, score.key, "test") for score in pair]
-        if not pair or not all(path.exists() for path in paths):
+        paths = [path for score in pair if (path := score.run.predictions(score.key, "test"))]
+        if len(paths) < 2:
             return []
         parses = zip(*(read_leniently(path)[0] for path in paths))
         correct = zip(*(score.run.sentences(score.key, "test")["labelled"] for score in pair))

@@ -12,6 +12,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from treeshift.analysis.records.integrity import checksums
 from treeshift.analysis.records.record import Measures, Settings, Splits
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tables import HISTORY, table_name, table_path, write_table
@@ -66,6 +67,7 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
         described = replace(next(iter(record.targets.values())), name=target.name, evaluation=target.part.evaluation)
         empty = replace(record, targets={}, scores={}, joint=replace(record.joint, scores={}))
         made_up = replace(empty, name=spec.name, settings=Settings.of(spec.settings))
+        made_up = replace(made_up, files=checksums(spec.directory, [target.name], history=True))
         RunDirectory(spec.directory).write(made_up.with_target(target.name, described, Splits(**measures), {}))
     return len(runs), each * len(runs)
 

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import logging
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -9,17 +10,32 @@ from pathlib import Path
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.filters import KEYS, matching
 from treeshift.analysis.records.grouping import split_by
-from treeshift.analysis.records.runs import Run, find_runs
+from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.stats.comparison import compare, unit_for
+from treeshift.analysis.stats.comparison import compare, has_documents, unit_for
 from treeshift.experiments.display import print_table
 from treeshift.parser.errors import DataError, SettingsError
+
+log = logging.getLogger(__name__)
 
 
 def _by_path(pattern: str) -> list[Cell]:
     paths = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern))  # noqa: PTH207
-    runs: list[Run] = find_runs(*map(Path, paths)).runs
-    return cells_of(runs)
+    return _cells(*map(Path, paths))
+
+
+def _cells(*roots: Path) -> list[Cell]:
+    found = find_runs(*roots)
+    for path, fault in found.damaged.items():
+        log.info("Damaged, so left out: %s: %s.", path.name, fault)
+    return cells_of(found.runs)
+
+
+def _scored_on(side: dict[str, list[Cell]], split: str) -> str:
+    sizes = {name: cells[0].scores[0].on(split).by_name for name, cells in side.items()}
+    return ", ".join(
+        f"{name} ({size['sentences']:,} sentences, {size['words']:,} words)" for name, size in sizes.items()
+    )
 
 
 def _only(cells: list[Cell], name: str) -> Cell:
@@ -34,7 +50,7 @@ def _only(cells: list[Cell], name: str) -> Cell:
 
 def run(options: Namespace) -> None:
     names = options.first, options.second
-    pool = cells_of(find_runs(options.within).runs) if options.within else None
+    pool = _cells(options.within) if options.within else None
     sides = []
     for name in names:
         cells = _by_path(name) if pool is None else matching(pool, name)
@@ -46,13 +62,22 @@ def run(options: Namespace) -> None:
         if options.treebank in (None, treebank):
             first, second = (_only(side[treebank], name) for side, name in zip(sides, names))
             unit = options.by or unit_for(first)
+            if unit == "document" and not has_documents(first, options.split):
+                log.info(
+                    "Note: no two %s sentences of %s share a `# newdoc`, so sentences are resampled.",
+                    options.split,
+                    treebank,
+                )
+                unit = "sentence"
             if found := compare(first.scores, second.scores, options.split, unit=unit):
                 rows[treebank] = found, unit
     if not rows:
-        scored = " and ".join(f"{name} on {', '.join(side)}" for name, side in zip(names, sides))
-        raise DataError(
-            f"There are no {options.treebank or 'shared'} sentences to compare: {scored}, in their own splits."
+        scored = [f"  {name}: {_scored_on(side, options.split)}" for name, side in zip(names, sides)]
+        heading = (
+            f"These runs were not scored on the same {options.treebank or 'treebank'}: the names differ, or some "
+            f"dev or test sentences do, perhaps only in their annotation. Their {options.split} sets are"
         )
+        raise DataError("\n".join([heading, *scored]))
     if options.json:
         entries = {name: {**asdict(d), "difference": d.difference, "unit": unit} for name, (d, unit) in rows.items()}
         print(json.dumps(entries, indent=1))

@@ -6,18 +6,18 @@ from collections import Counter
 from itertools import permutations
 from pathlib import Path
 
-from filelock import FileLock
-
 from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.folds import wording
 from treeshift.experiments.data.pairings import Pairing, Pairings
+from treeshift.experiments.data.splitting import wording
+from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.locks import locked
 from treeshift.parser.reading import read_leniently, stream_unparsed
 from treeshift.parser.sentence import Sentence
 
@@ -31,13 +31,17 @@ def _configs(overrides: list[str]) -> list[Config]:
 
 def fetch(options: Namespace) -> None:
     names = [word for word in options.overrides if "=" not in word]
-    if unknown := [name for name in names if name not in CATALOGUE]:
+    if unknown := [name for name in names if name not in CATALOGUE and not name.startswith("UD_")]:
         raise SettingsError(
-            f"There is no treebank {unknown[0]!r}; there are {', '.join(CATALOGUE)}. For a file, use `data check`."
+            f"There is no treebank {unknown[0]!r}; there are {', '.join(CATALOGUE)}, "
+            "and names like UD_Italian-VIT. For a file, use `data check`."
         )
     configs = _configs([word for word in options.overrides if "=" in word])
     library, pairings = Library(data_root(configs[0].data_dir), downloads=True), Pairings(downloads=True)
-    origins = {name: library.treebank(TreebankConfig(ud=name), name).origin for name in names}
+    origins = {
+        name: library.treebank(TreebankConfig(ud=name), name, Allowed(skip_bad=configs[0].skip_bad)).origin
+        for name in names
+    }
     for config in () if names else configs:
         origins |= {
             name: origin for side in pairings.get(config).sides.values() for name, origin in side.origins.items()
@@ -134,7 +138,7 @@ def cache(options: Namespace) -> None:
     if options.clear:
         freed = sum(map(size, made))
         for folder in made:
-            with FileLock(folder / ".lock"):
+            with locked(folder / ".lock"):
                 shutil.rmtree(folder)
         print(f"Deleted {file_size(freed)}. Downloaded treebanks are kept.")
     elif rows:

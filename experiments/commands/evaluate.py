@@ -9,7 +9,7 @@ from treeshift.parser.reading import read
 
 
 def run(options: Namespace) -> None:
-    gold, system = read(options.gold), read(options.system)
+    gold, system = (read(path, extra_roots=options.extra_roots) for path in (options.gold, options.system))
     scoring.require_same_words(gold, system)
     counts = scoring.count(gold, [sentence.tree for sentence in system])
     summary, tables = counts.summary(), {"relation": counts.by_relation(), "length": counts.by_length()}

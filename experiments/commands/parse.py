@@ -4,15 +4,21 @@ import gzip
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from treeshift.experiments import machine
+from treeshift.parser.chunks import with_pauses
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing
+from treeshift.parser.formats.textfile import STDIN
+from treeshift.parser.formats.valid import completed
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import stream_unparsed
+from treeshift.parser.sentence import conllu_texts
 
 
 def run(options: Namespace) -> None:
@@ -31,5 +37,12 @@ def run(options: Namespace) -> None:
             )
             if path.suffix == ".gz":
                 output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
-        for sentence, annotation in parser.annotations(stream_unparsed(options.input, options.format)):
-            output.write(sentence.with_columns(annotation).encode())
+        source = Path("/dev/stdin" if options.input == STDIN else options.input)
+        live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers
+        sentences = stream_unparsed(options.input, options.format, tag_column=parser.tag_column, live=live)
+        if options.valid:
+            sentences = map(completed, sentences, count(1))
+        for text in conllu_texts(parser.annotations(with_pauses(sentences) if live else sentences)):
+            output.write(text.encode())
+            if live:
+                output.flush()

@@ -18,7 +18,7 @@ _MOST_NOTES = 10
 def _finished(options: Namespace) -> Found:
     found = find_runs(*options.folders)
     if not found.runs:
-        hint = " `treeshift status` shows the unfinished ones." if found.unfinished else ""
+        hint = " `treeshift status` shows the unfinished and damaged ones." if found.unfinished or found.damaged else ""
         raise DataError(f"There are no finished runs under {', '.join(map(str, options.folders))}.{hint}")
     return found
 
@@ -55,5 +55,8 @@ def report(options: Namespace) -> None:
 def export(options: Namespace) -> None:
     from treeshift.analysis.records import export
 
-    added, held = export.export(_finished(options).runs, options.output)
+    found = _finished(options)
+    for path, fault in found.damaged.items():
+        log.info("Damaged, so left out: %s: %s.", path.name, fault)
+    added, held = export.export(found.runs, options.output)
     print(f"{options.output} holds {counted(held, 'run')}, {added:,} of them new.")

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.records.runs import walk
+from treeshift.analysis.records.runs import inspect, walk
 from treeshift.analysis.records.tables import HISTORY, read_table
 from treeshift.experiments.display import counted, print_table
 from treeshift.experiments.runs.rundir import RunDirectory
 
-STATES = ("done", "running", "failed", "interrupted")
+STATES = ("done", "running", "failed", "interrupted", "damaged")
 _DEV = "dev_las/"
 
 
@@ -27,8 +27,13 @@ def _describe(path: Path) -> dict[str, Any]:
         "best_dev": None,
         "cause": None,
     }
-    held = (record := directory.record()) is None and directory.is_held()
-    if not held and (record := record or directory.record()):  # it may have finished as we looked
+    record, fault = inspect(path)
+    held = record is None and directory.is_held()
+    if not record and not held:  # it may have finished as we looked
+        record, fault = inspect(path)
+    if fault and not held:
+        return row | {"state": "damaged", "cause": f"{fault}; its command trains it again"}
+    if record:
         scores = {name: {"dev": splits.dev.las, "test": splits.test.las} for name, splits in record.scores.items()}
         return row | {"state": "done", "updates": record.cost.updates, "scores": scores}
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -54,4 +59,5 @@ def run(options: Namespace) -> None:
         header = ("state", "updates", "run", "dev LAS, or cause")
         print_table(header, ((row["state"], row["updates"], row["run"], detail(row)) for row in rows))
     counts = Counter(row["state"] for row in rows)
-    print(f"{counted(len(rows), 'run')}: " + ", ".join(f"{counts[state]:,} {state}" for state in STATES) + ".")
+    shown = [state for state in STATES if state != "damaged" or counts[state]]
+    print(f"{counted(len(rows), 'run')}: " + ", ".join(f"{counts[state]:,} {state}" for state in shown) + ".")

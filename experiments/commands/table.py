@@ -109,7 +109,8 @@ COMMANDS = {
             _value("input", "default: standard input", nargs="?", default="-", metavar="INPUT"),
             _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
             _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME"),
-            _value("--format", "default: told from the first lines", choices=("conllu", "text")),
+            _value("--format", "default: told from the first lines", choices=("conllu", "text", "vertical")),
+            _flag("--valid", "add sent_id and text, and drop empty nodes, as the UD validator asks"),
             _flag("--joint", "use the checkpoint that was best for all treebanks together"),
             _flag("--quantised --quantized", "8-bit weights: faster on a CPU"),
             _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
@@ -120,6 +121,11 @@ COMMANDS = {
     "evaluate": Command(
         "evaluate.run",
         "Score a parse against gold trees, as the CoNLL 2018 scorer does.",
-        [_value("gold", metavar="GOLD"), _value("system", metavar="SYSTEM"), _JSON],
+        [
+            _value("gold", metavar="GOLD"),
+            _value("system", metavar="SYSTEM"),
+            _value("--extra-roots", "hang further roots from the first, by this relation", metavar="RELATION"),
+            _JSON,
+        ],
     ),
 }

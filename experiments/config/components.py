@@ -31,6 +31,10 @@ def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
         raise SettingsError(f"{key} cannot be built from {_arguments(node)}: {error}.") from None
 
 
+def attribute(key: str, node: Mapping[str, Any], name: str, default: Any) -> Any:
+    return getattr(_locate(key, node), name, default)
+
+
 def requires(key: str, node: Mapping[str, Any], argument: str) -> bool:
     parameter = inspect.signature(_locate(key, node)).parameters.get(argument)
     return parameter is not None and parameter.default is parameter.empty

@@ -1,5 +1,7 @@
 """Everything that treeshift uses of Hydra beyond its documented API. tests/test_hydra.py fails when that changes."""
 
+import argparse
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +11,11 @@ from typing import Any
 
 from hydra import initialize_config_module
 from hydra._internal.callbacks import Callbacks
+from hydra._internal.utils import get_args_parser
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, RangeSweep
 from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
 from hydra.types import HydraContext, RunMode, TaskFunction
@@ -32,6 +35,25 @@ def _parser() -> OverridesParser:
 
 def parse_override(line: str) -> Override:
     return _parser().parse_overrides([line])[0]
+
+
+def sweep_length(override: Override) -> float:
+    """Without listing a range, which may be endless."""
+    values = override.value()
+    if isinstance(values, RangeSweep):
+        return abs((values.stop - values.start) / values.step) if values.step else math.inf
+    return 0
+
+
+def sweep_values(override: Override, loader: ConfigLoader) -> list[str]:
+    override.config_loader = loader  # for glob()
+    return list(override.sweep_string_iterator())
+
+
+def command_line() -> argparse.ArgumentParser:
+    parser = get_args_parser()
+    parser.prog = "treeshift-train"
+    return parser
 
 
 def register_sweeper(kind: type, module: ModuleType) -> None:

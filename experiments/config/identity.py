@@ -25,8 +25,11 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
     method = changed(choices.method)
     if choices.method.sampler:
         method["sampler"] = components.identity("method.sampler", choices.method.sampler)
+    weighting = choices.loss_weight or {}
+    spared = "_target_" in weighting and not components.attribute("loss_weight", weighting, "decays", True)
     return {
         "revision": REVISION,
+        "undecayed_weighting": True if spared and config.recipe.weight_decay else None,
         "method": method,
         "embedding": embedding,
         "recipe": changed(config.recipe),

@@ -1,20 +1,26 @@
 """Command-line overrides as people type them."""
 
+import os
 import re
-
-from hydra.errors import HydraException
 
 from treeshift.experiments.config.hydra_internals import Override, parse_override
 from treeshift.parser.errors import SettingsError
 
-_PATH_KEY = re.compile(r"(_dir|^done_in|\.(dir|train|dev|test|file|model)|\.files\.[^.]+|\.pattern)$")
+_PATH_KEY = re.compile(r"(_dir|^\+*done_in|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$")
+_TEXT_KEY = re.compile(
+    r"(^\+*(domain|init|teacher|unlabelled)|\.(name|release|ud|pattern|comment|keep|favour|default_domain))$"
+)
+# What Hydra's grammar would take for a number or a truth value, as a whole element.
+_NOT_TEXT = re.compile(r"(?<![^,\[])(?:[-+]?[\d.][\d._]*(?:e[-+]?[\d_]+)?|true|false|[-+]?inf|nan)(?![^,\]])", re.I)
+_RELEASE_IN_DICT = re.compile(r"(?<=\brelease:)\s*([\d.]+)")
 
 
 def parse(line: str) -> Override:
     try:
         return parse_override(line)
-    except HydraException as error:
-        raise SettingsError(f"Cannot read the override {line!r}: {str(error).splitlines()[0]}") from None
+    except Exception as error:  # the grammar's functions raise their own errors
+        reason = str(error).partition("\n")[0] or type(error).__name__
+        raise SettingsError(f"Cannot read the override {line!r}: {reason}") from None
 
 
 def quote(text: str) -> str:
@@ -22,18 +28,21 @@ def quote(text: str) -> str:
 
 
 def quoted(argument: str) -> str:
-    """Quote what Hydra's grammar would refuse: accents anywhere, and brackets or apostrophes in a path."""
+    """Quote what Hydra's grammar would refuse or change: accents, brackets in a path, and text like 2.10."""
     key, equals, value = argument.partition("=")
     if not equals:
         return argument
+    path, text = _PATH_KEY.search(key), _TEXT_KEY.search(key)
     try:
         parse(argument)
     except SettingsError:
         if value.startswith("[") and value.endswith("]") and not key.endswith(".pattern"):
             return f"{key}=[{','.join(map(quote, value[1:-1].split(',')))}]"
-        if _PATH_KEY.search(key) or key.endswith(".name"):
+        if key.endswith(".pattern") or (path and os.path.lexists(value)):
             return f"{key}={quote(value)}"
-        if value.isascii():
+        if value.isascii() and not (path or key.endswith(".name")):
             raise
         return f"{key}={','.join(map(quote, value.split(',')))}"
-    return argument
+    if (path or text) and not re.search(r"""['"({]""", value):
+        return f"{key}={_NOT_TEXT.sub(lambda found: quote(found[0]), value)}"
+    return f"{key}={_RELEASE_IN_DICT.sub(lambda found: quote(found[1]), value)}" if value[:1] == "{" else argument

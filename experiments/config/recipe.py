@@ -58,15 +58,16 @@ class RecipeConfig:
     warmup: Rate = setting(0.0, "The share of the run in which it rises", with_schedule("exponential"))
     decay: Share = setting(0.0, "The share in which it falls; or the exponential factor", with_schedule("slanted"))
     decay_every: Count = setting(5000, "Updates to each such factor", with_schedule("trapezoid", "slanted"))
-    frozen_updates: Index = setting(0, "Updates before a fine-tuned encoder starts to learn")
+    frozen_updates: Index = setting(0, "Updates before a fine-tuned encoder starts to learn", unless.NOTHING_RESTS)
     epochs: Count | None = setting(
         None,
         "The planned length. An epoch is the updates that plain shuffling takes, whatever the sampler",
         unless.FIXED_LENGTH,
         unless.OPEN_ENDED,
     )
-    updates: Count | None = setting(None, "The length in updates, in place of `epochs`")
+    updates: Count | None = setting(None, "The length in updates, in place of `epochs`", unless.FIXED_LENGTH)
     evaluate_every: Count | None = setting(None, "Updates between evaluations; by default an epoch")
     evaluations: Count | None = setting(None, "Or their number", with_set("recipe.evaluate_every"))
     patience: Count | None = setting(None, "Evaluations without a gain before stopping")
+    select_by: Annotated[str, one_of("las", "las_subtypes")] = setting("las", "The dev score that chooses checkpoints")
     by_size: Any = setting(None, "Values for unset keys, interpolated by the number of training `words`")

@@ -21,10 +21,12 @@ _operational = partial(setting, hashed=False)
 @dataclass
 class TreebankConfig:
     name: str | None = setting(None, "What results call it")
-    ud: str | None = setting(None, "A treebank [by name](data.md#the-papers-treebanks)")
+    ud: str | None = setting(
+        None, "A treebank [by name](data.md#the-papers-treebanks), such as `isdt` or `UD_Italian-VIT`"
+    )
     release: str | None = setting(None, "Its UD release")
     dir: str | None = setting(None, "A folder that holds its files")
-    train: str | None = setting(None, "Its training file")
+    train: str | None = setting(None, "Its training file; or a folder or pattern of them")
     dev: str | None = setting(None, "Its dev file")
     test: str | None = setting(None, "Its test file")
     file: str | None = setting(None, "One file, to be split")
@@ -37,7 +39,12 @@ class PairingConfig:
     small: TreebankConfig = field(default_factory=TreebankConfig)
     # Of TreebankConfig, which Hydra's + cannot create.
     extra: dict[str, Any] = setting(dict, "[Further treebanks](data.md#more-than-two-treebanks), by name")
-    small_train_cap: Count | None = _for_treebanks(None, "The small treebank's size while `small_size` is unset")
+    small_train_cap: Count | None = _for_treebanks(
+        None,
+        "The small treebank's size while `small_size` is unset",
+        unless.with_set("small_size"),
+        unless.trained_on("large"),
+    )
     small_eval_cap: Count | None = _for_treebanks(None, "The most dev and test sentences that it has")
     cross_validate: bool = setting(False, "Cross-validate over domains, in place of `large` and `small`")
     sources: dict[str, TreebankConfig] = _for_domains(dict, "Treebanks that mix domains")
@@ -48,10 +55,18 @@ class PairingConfig:
     keep: list[str] = _for_domains(list, "The domains to use; by default all")
     sentences: Count | None = _for_domains(None, "Sentences per domain; by default all", unless.LISTED_FOLDS)
     n_folds: Annotated[int, Meta(ge=4, description="at least 4")] = _for_domains(10, "The number of folds")
-    split_seed: int = setting(0, "Draws the folds, and the split of one file", unless.LISTED_FOLDS)
-    default_domain: str | None = setting(None, "The target while `domain` is unset")
+    split_seed: int = setting(
+        0, "Draws the folds, and the splits of a treebank that lacks them", unless.LISTED_FOLDS, unless.NO_SPLIT
+    )
+    group_repeats: bool = _for_treebanks(
+        False, "Keep a sentence's copies on one side when one `.file` is split. Other splits always do", unless.NO_SPLIT
+    )
+    default_domain: str | None = _for_domains(None, "The target while `domain` is unset", unless.with_set("domain"))
     bert: str = setting(
-        "google-bert/bert-base-multilingual-cased", "The default of `embedding.model`", unless.NO_TRANSFORMER
+        "google-bert/bert-base-multilingual-cased",
+        "The default of `embedding.model`",
+        unless.NO_TRANSFORMER,
+        unless.OWN_MODEL,
     )
 
 
@@ -59,8 +74,8 @@ class PairingConfig:
 class MethodConfig:
     name: str = "pooled"
     trains_on: Annotated[str, one_of("all", "large", "small")] = setting("all", "The treebanks that it learns from")
-    head_per_treebank: bool = setting(False, "A task head for each, or one for all")
-    shared_mlp: bool = setting(True, "Whether the task heads share their MLPs")
+    head_per_treebank: bool = setting(False, "A task head for each, or one for all", unless.ONE_SIDE)
+    shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
     sampler: Any = setting(None, "The method's own [sampler](extending.md)")
 
@@ -69,7 +84,9 @@ class MethodConfig:
 class EmbeddingConfig:
     name: str = "word"
     tags: Annotated[str, one_of("xpos", "upos")] | None = setting(
-        None, "The gold tags that are read. UPOS stands in, with a notice, when a treebank has no XPOS", unless.NO_LSTM
+        None,
+        "The gold tags that are read. UPOS stands in, with a notice, when a treebank has few XPOS or none",
+        unless.TAGS_UNUSED,
     )
     characters: bool = setting(False, "Whether spelling is read", unless.NO_LSTM)
     transformer: Annotated[str, one_of("frozen", "finetuned")] | None = setting(None, "How a transformer is used")
@@ -121,6 +138,10 @@ class Config:
     skip_bad: bool = setting(
         False, "Leave out malformed training sentences, and count them. With one `.file`, before it is split"
     )
+    extra_roots: Annotated[str, Meta(pattern=r"\A(?!(root|_)\Z)\S+\Z", description="refuse, or a relation")] = setting(
+        "refuse", "What hangs a sentence's further roots from its first, such as `parataxis`"
+    )
+    partial: bool = _for_treebanks(False, "Also train on trees in which some HEAD or DEPREL is `_`")
     max_updates: Count | None = setting(
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )

@@ -11,6 +11,7 @@ class Situation:
     method: str
     trains_on: str
     heads: int
+    sides: int
     embedding: str
     tags: bool
     characters: bool
@@ -21,6 +22,8 @@ class Situation:
     given: frozenset[str]  # the keys that have a value other than null, 0 or false
     sampler_moves: bool  # it follows the progress of training
     whole: bool  # no treebank is cut to a size
+    splits: bool  # it draws folds, or splits a file
+    own_model: bool  # the transformer is not the pairing's
     in_sweep: bool
 
 
@@ -49,8 +52,11 @@ def _embedding(holds: Callable[[Situation], object]) -> Unread:
 
 
 def _open_ended(run: Situation) -> bool:
+    if run.schedule == "trapezoid":
+        return "recipe.updates" in run.given
     stops = "recipe.updates" in run.given or ("recipe.patience" in run.given and run.schedule == "exponential")
-    return stops and not run.sampler_moves
+    spaces_evaluations = "recipe.evaluations" in run.given and "recipe.evaluate_every" not in run.given
+    return stops and not run.sampler_moves and not spaces_evaluations
 
 
 NO_LSTM = _embedding(lambda run: run.transformer == "finetuned")
@@ -65,3 +71,9 @@ OPEN_ENDED = when(_open_ended, "recipe={recipe}; to cut it short, set max_update
 LISTED_FOLDS = when(lambda run: "folds_dir" in run.given, "folds_dir, whose lists name the sentences")
 WHOLE = when(lambda run: run.whole, "full treebanks")
 SINGLE = when(lambda run: not run.in_sweep, "a single run")
+ONE_HEAD = when(lambda run: run.heads == 1, "method={method}, which has one head")
+ONE_SIDE = when(lambda run: run.sides == 1, "method={method}, which trains on one treebank")
+NOTHING_RESTS = _embedding(lambda run: run.transformer != "finetuned" and run.schedule != "slanted")
+NO_SPLIT = when(lambda run: not run.splits, "treebanks that come in train, dev and test")
+OWN_MODEL = when(lambda run: run.own_model, "embedding.model set")
+TAGS_UNUSED = _embedding(lambda run: run.transformer == "finetuned" and "recipe.grafts" not in run.given)

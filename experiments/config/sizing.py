@@ -1,28 +1,35 @@
 """Filling in the parts of a recipe that depend on the amount of data."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.setting import Count, Index
+from treeshift.experiments.config.setting import Count, Index, settings_of
+from treeshift.experiments.config.validation import value_problem
 from treeshift.parser.errors import SettingsError
 
 _REQUIRED = ("lstm_hidden", "arc_dim", "label_dim", "dropout", "mlp_dropout", "batch_size", "lr", "epochs")
 _MULTIPLES = {"lstm_hidden": 16, "arc_dim": 16}  # whole panels of the CPU kernel
+_SETTINGS = {each.key.removeprefix("recipe."): each for each in settings_of(RecipeConfig, "recipe.")}
 _WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (Count, Count | None, Index)}
 
 
 def _checked(table: Any) -> dict[str, list[float]]:
     lists = isinstance(table, dict) and all(
-        isinstance(values, list) and all(isinstance(value, int | float) and value >= 0 for value in values)
+        isinstance(values, list) and all(isinstance(value, int | float) and 0 <= value < math.inf for value in values)
         for values in table.values()
     )
-    if not lists or not table.keys() <= {"words", *RecipeConfig.__dataclass_fields__} or "words" not in table:
+    if not lists or not table.keys() <= {"words", *_SETTINGS} - {"by_size"} or "words" not in table:
         raise SettingsError("recipe.by_size must map `words`, and recipe settings, to lists of numbers.")
     if len(set(map(len, table.values()))) > 1 or table["words"] != sorted(set(table["words"]) - {0}):
         raise SettingsError("recipe.by_size needs rising `words`, and as many values in each other list.")
+    for key, values in table.items():
+        for value in values if key != "words" else ():
+            if problem := value_problem(_SETTINGS[key], round(value) if key in _WHOLE else value):
+                raise SettingsError(problem.replace("recipe.", "recipe.by_size.", 1))
     return dict(table)
 
 

@@ -12,7 +12,9 @@ _KEYS = [setting.key for setting in settings_of(Config)]
 _values = attrgetter(*_KEYS)
 
 
-def unread_keys(config: Config, choices: Choices, *, heads: int, whole: bool, in_sweep: bool) -> dict[str, str]:
+def unread_keys(
+    config: Config, choices: Choices, *, heads: int, sides: int, whole: bool, splits: bool, in_sweep: bool
+) -> dict[str, str]:
     """For each such key, the reason. The config's recipe must have been sized."""
     method, embedding, sampler = choices.method, config.embedding, choices.sampling_weight
     return _unread(
@@ -20,6 +22,7 @@ def unread_keys(config: Config, choices: Choices, *, heads: int, whole: bool, in
             method=method.name,
             trains_on=method.trains_on,
             heads=heads,
+            sides=sides,
             embedding=embedding.name,
             tags=bool(embedding.tags),
             characters=embedding.characters,
@@ -30,6 +33,8 @@ def unread_keys(config: Config, choices: Choices, *, heads: int, whole: bool, in
             given=frozenset(key for key, value in zip(_KEYS, _values(config)) if value),
             sampler_moves=bool(method.sampler or (sampler and sampler.get("name") not in ("paper", "rounds"))),
             whole=whole,
+            splits=splits,
+            own_model=embedding.model != config.pairing.bert,
             in_sweep=in_sweep,
         )
     )

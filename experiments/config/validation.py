@@ -1,6 +1,8 @@
 """From a composed config to a checked one. All mistakes are reported at once, each by its key."""
 
-from collections.abc import Iterator
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import is_dataclass
 from functools import reduce
 from operator import attrgetter
 from typing import Any
@@ -22,6 +24,8 @@ _ELSEWHERE = {
 
 def checked(plain: dict[str, Any]) -> Config:
     """`plain` is a resolved config, without Hydra's own section."""
+    if strange := next(_unknown_keys(plain, Config), None):
+        raise SettingsError(unknown_key(strange))
     problems = list(_size_problems(plain))
     try:
         config = msgspec.convert(plain, Config)
@@ -32,6 +36,24 @@ def checked(plain: dict[str, Any]) -> Config:
     if problems := [*problems, *_joint_problems(config)]:
         raise SettingsError("\n".join(problems))
     return config
+
+
+def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:
+    """Hydra's + adds them even to a typed section."""
+    for key, value in plain.items() if isinstance(plain, dict) else ():
+        if (field := section.__dataclass_fields__.get(key)) is None:
+            yield f"{prefix}{key}"
+        elif isinstance(value, dict) and is_dataclass(field.type):
+            yield from _unknown_keys(value, field.type, f"{prefix}{key}.")
+        elif field.type == dict[str, TreebankConfig] and isinstance(value, dict):
+            for name, source in value.items():
+                yield from _unknown_keys(source, TreebankConfig, f"{prefix}{key}.{name}.")
+
+
+def unknown_key(key: str, others: Iterable[str] = ()) -> str:
+    known = [*(each.key for each in settings_of(Config)), *Config.__dataclass_fields__, *others, "+experiment"]
+    close = difflib.get_close_matches(key, known, 1)
+    return f"There is no setting {key!r}." + (f" Did you mean {close[0]}?" if close else "")
 
 
 def value_problem(setting: Setting, value: Any) -> str | None:

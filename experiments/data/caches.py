@@ -16,7 +16,7 @@ import platformdirs
 
 from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
-from treeshift.parser.formats import conllu, textfile
+from treeshift.parser.formats import conllu, textfile, trees
 from treeshift.parser.sentence import Sentence
 
 _WORTH_CACHING = 1_000_000  # bytes
@@ -33,7 +33,7 @@ def data_root(data_dir: str | None) -> Path:
 
 @cache
 def _reader_version() -> bytes:
-    sources = (Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile, conllu))
+    sources = (Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile, conllu, trees))
     return b"".join([sys.version.encode(), *sources])
 
 

@@ -1,8 +1,9 @@
-"""The Universal Dependencies treebanks that treeshift knows by name."""
+"""The Universal Dependencies treebanks that treeshift knows by a short name and by checksum."""
 
 from dataclasses import dataclass
 
 SPLITS = ("train", "dev", "test")
+DEFAULT_RELEASE = "2.16"  # of the treebanks that are not listed here
 
 
 @dataclass(frozen=True)

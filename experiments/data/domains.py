@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import PairingConfig
-from treeshift.experiments.data.treebanks import Library, digest, origin_of, raise_together
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.data.texts import Allowed, filled, origin_of, raise_together
+from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.sentence import Sentence, document_numbers
+from treeshift.parser.sentence import Sentence
 
 
 @dataclass(eq=False)
@@ -27,47 +29,48 @@ class Collection:
     origins: dict[str, Origin]
 
     @cached_property
-    def tag_columns(self) -> set[str]:
-        groups = [domain.sentences for domain in self.domains.values()]
-        return {c for c in ("xpos", "upos") if all(any(s.has_tags(c) for s in group) for group in groups)}
+    def filled(self) -> dict[str, float]:
+        return filled([domain.sentences for domain in self.domains.values()])
 
 
-def collect(config: PairingConfig, library: Library, *, skip_bad: bool = False) -> Collection:
+def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collection:
     try:
         pattern = re.compile(config.pattern)
     except re.error as error:
         raise SettingsError(f"pairing.pattern is not a regular expression: {error}.") from None
     if not (config.sources or config.files or config.corpus):
         raise SettingsError("Name the domains' data: +pairing.files.NAME=PATH for each, or pairing.corpus=[PATH].")
-    texts: list[tuple[str | None, Sequence[Sentence]]] = []
+    texts: list[tuple[str | None, Sequence[Sentence], list[int]]] = []
     origins, versions, errors = {}, [], []
     for key, source in config.sources.items():
         try:
-            treebank = library.treebank(source, f"pairing.sources.{key}", skip_bad=skip_bad)
+            treebank = library.treebank(source, f"pairing.sources.{key}", allowed, seed=config.split_seed)
         except DataError as error:
             errors.append(error)
             continue
-        texts += [(None, sentences) for sentences in treebank.splits.values()]
+        texts += [(None, sentences, treebank.documents[split]) for split, sentences in treebank.splits.items()]
         origins[treebank.name] = treebank.origin
         versions.append(treebank.version)
     for name, path in [*sorted(config.files.items()), *((None, path) for path in config.corpus)]:
         try:
-            file = library.file(Path(path), skip_bad=skip_bad)
+            file = library.texts.files(files_at(path, "pairing"), allowed, as_documents=True)
         except DataError as error:
             errors.append(error)
             continue
-        texts.append((name, file.sentences))
+        texts.append((name, file.sentences, file.documents))
         origins[name or f"corpus{len(texts)}"] = origin_of({"all": file}, {})
         versions += [name or "", file.checksum]
     raise_together(errors)
 
     domains: dict[str, Domain] = {}
     offset = 0
-    for name, sentences in texts:
-        documents = document_numbers(sentences)
+    for name, sentences, documents in texts:
         names = [name] * len(sentences) if name else _match(sentences, documents, config.comment, pattern)
+        names = [found if not config.keep or found in config.keep else None for found in names]
+        if len(set(zip(documents, names))) > len(set(documents)):  # the summary cannot tell how a document is divided
+            versions.append(str(names))
         for sentence, document, found in zip(sentences, documents, names):
-            if found and (not config.keep or found in config.keep):
+            if found:
                 domain = domains.setdefault(found, Domain())
                 domain.sentences.append(sentence)
                 domain.documents.append(offset + document)
@@ -92,7 +95,7 @@ def _match(
 
 
 def _summary(domains: dict[str, Domain]) -> list[str]:
-    """Which sentences went where, so that the version ignores how the pattern was spelled."""
+    """Which documents went where, so that the version ignores how the pattern was spelled."""
     return [f"{name} {domain.documents}" for name, domain in sorted(domains.items())]
 
 

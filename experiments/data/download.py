@@ -1,19 +1,23 @@
-"""Fetching a treebank file, and checking it before it is kept."""
+"""Fetching a treebank, and checking it before it is kept."""
 
 import hashlib
 import http.client
 import logging
 import os
+import re
 import shutil
+import tempfile
 import urllib.error
 import urllib.request
+import zipfile
+import zlib
 from pathlib import Path
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from treeshift.experiments.data.catalogue import SPLITS, Entry
 from treeshift.experiments.display import Display
-from treeshift.parser.errors import DataError
+from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.files import replacing
 from treeshift.parser.reading import read
 
@@ -21,6 +25,8 @@ log = logging.getLogger(__name__)
 
 MIRROR_VARIABLE = "TREESHIFT_UD_URL"
 _GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
+_ARCHIVES = "https://github.com/UniversalDependencies"
+_KEPT_MEMBER = re.compile(r"[^/]+/([\w.-]+\.conllu|README\.\w+|LICENSE\.txt)")
 _TIMEOUT = 30
 
 
@@ -44,12 +50,37 @@ def download(entry: Entry, release: str, split: str, target: Path) -> None:
             elif blob_id(scratch) != entry.blob_ids[SPLITS.index(split)]:
                 raise DataError("what arrived does not match the release's checksum")
     except (OSError, http.client.HTTPException, DataError) as error:
-        reason = error.reason if isinstance(error, urllib.error.URLError) else error
-        raise DataError(
-            f"{target} is missing, and downloading {url} failed: {str(reason).splitlines()[0]}.\n"
-            "Put the file there, or point data_dir (or TREESHIFT_DATA) at a folder that has it, or give "
-            "this treebank a stand-in with pairing.large.dir=FOLDER or pairing.small.dir=FOLDER."
-        ) from None
+        raise _failure(target, url, error) from None
+
+
+def download_treebank(repository: str, release: str, target: Path) -> None:
+    """From the tag's archive, since the files' names cannot be told from the treebank's."""
+    url = f"{os.environ.get(MIRROR_VARIABLE, _ARCHIVES).rstrip('/')}/{repository}/archive/refs/tags/r{release}.zip"
+    log.info("Downloading %s, UD %s. Its licence will be in %s.", repository, release, target / "LICENSE.txt")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
+            packed, unpacked = Path(scratch, "archive.zip"), Path(scratch, repository)
+            _fetch(url, packed, repository)
+            unpacked.mkdir()
+            with zipfile.ZipFile(packed) as archive:
+                for member in filter(None, map(_KEPT_MEMBER.fullmatch, archive.namelist())):
+                    (unpacked / member[1]).write_bytes(archive.read(member[0]))
+            if not any(unpacked.glob("*.conllu")):
+                raise DataError("the archive holds no CoNLL-U file")
+            if not target.exists():  # another worker may have been quicker
+                unpacked.rename(target)
+    except (OSError, http.client.HTTPException, DataError, zipfile.BadZipFile, zlib.error) as error:
+        raise _failure(target, url, error) from None
+
+
+def _failure(target: Path, url: str, error: Exception) -> MissingDataError:
+    reason = error.reason if isinstance(error, urllib.error.URLError) else error
+    return MissingDataError(
+        f"{target} is missing, and downloading {url} failed: {str(reason).partition(chr(10))[0]}.\n"
+        "Put it there, or point data_dir (or TREESHIFT_DATA) at a folder that has it, or give "
+        "this treebank a stand-in with pairing.large.dir=FOLDER or pairing.small.dir=FOLDER."
+    )
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
+from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import Collection, Domain
-from treeshift.experiments.data.treebanks import MissingDataError, digest, shuffled
-from treeshift.parser.errors import DataError
+from treeshift.experiments.data.splitting import wording
+from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.textfile import numbered_lines
-from treeshift.parser.sentence import Sentence
 
 
 @dataclass(frozen=True)
@@ -20,12 +19,6 @@ class Fold:
     dev: list[int]
     test: list[int]
     withheld: list[int]
-
-
-def wording(sentence: Sentence) -> str:
-    """What repeats share: their letters and digits, whatever the case, punctuation and tokenisation."""
-    text = "".join(sentence.forms).lower()
-    return "".join(filter(str.isalnum, text)) or text
 
 
 class Folds:
@@ -58,7 +51,11 @@ class Folds:
             units, unit = (documents, "documents") if kind == "document" else (chosen, "sentences")
             if len(units) < count:
                 raise DataError(f"{name} has {len(units)} {unit}: too few for pairing.n_folds={count}.")
-        self.version = digest([collection.version, kind, str(count), str(seed), str(self.chosen)])
+        parts = [collection.version, kind, str(count), str(seed), str(self.chosen)]
+        self._repeated = self._repeats(composed=True) if kind == "document" else {}
+        if self._repeated and self._repeated != self._repeats(composed=False):
+            parts.append("copies in any Unicode form")  # only such data has other folds than it first had
+        self.version = digest(parts)
         self._folds: dict[tuple[str, int], Fold] = {}
 
     def fold(self, name: str, number: int) -> Fold:
@@ -104,10 +101,11 @@ class Folds:
         fold.train.sort(key=rank.__getitem__)  # so that small_size takes a sample of all its documents
         return fold
 
-    @cached_property
-    def _repeated(self) -> dict[str, set[int]]:
+    def _repeats(self, *, composed: bool) -> dict[str, set[int]]:
         texts = {
-            name: {index: wording(self.collection.domains[name].sentences[index]) for index in chosen}
+            name: {
+                index: wording(self.collection.domains[name].sentences[index], composed=composed) for index in chosen
+            }
             for name, chosen in self.chosen.items()
         }
         times = Counter(text for domain in texts.values() for text in domain.values())

@@ -1,11 +1,20 @@
 """Pretrained models: finding them before training, and naming them without their paths."""
 
+import fnmatch
 import hashlib
+import json
+import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from treeshift.experiments.config.schema import EmbeddingConfig
-from treeshift.experiments.data.treebanks import MissingDataError
+from treeshift.experiments.data.digests import digest
+from treeshift.parser.errors import MissingDataError
+from treeshift.parser.transformer_files import attends_locally
+
+# Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
+_FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["tokenizer.json", "vocab.*", "*.model"])
 
 
 def model_identity(embedding: EmbeddingConfig) -> str | None:
@@ -26,20 +35,63 @@ def _identity(model: str) -> str:
     return f"folder-{total.hexdigest()[:16]}"
 
 
-def require_model(model: str, *, downloads: bool) -> None:
+def _folder(model: str) -> Path | None:
+    """Where its files are, if they are here."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(model, "config.json")
+    except ValueError:  # not a hub name
+        return None
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def hub_files(embedding: EmbeddingConfig) -> str | None:
+    """A digest of the files that stand behind a hub name, once they are here."""
+    model = str(embedding.model)
+    if not embedding.transformer or Path(model).expanduser().is_dir() or not (folder := _folder(model)):
+        return None
+    names = sorted(os.listdir(folder))  # noqa: PTH208
+    kinds = [next(filter(None, (fnmatch.filter(names, each) for each in patterns)), []) for patterns in _FILES]
+    if not all(kinds):
+        return None
+    # The cache links to files that are named by their checksums.
+    paths = [folder / name for kind in kinds for name in kind]
+    return digest(
+        path.readlink().name if path.is_symlink() else _checksum(path, path.stat().st_mtime_ns) for path in paths
+    )
+
+
+@cache
+def _checksum(path: Path, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def has_local_attention(embedding: EmbeddingConfig) -> bool:
+    folder = _folder(str(embedding.model)) if embedding.transformer else None
+    with suppress(OSError, ValueError, AttributeError):
+        return bool(folder and attends_locally(json.loads((folder / "config.json").read_bytes())))
+    return False
+
+
+def require_model(model: str, *, downloads: bool) -> bool:
+    """Returns whether its config had to be downloaded."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         if not (folder / "config.json").exists():
             raise MissingDataError(f"embedding.model: the folder {model} has no config.json.")
-        return
+        return False
     import huggingface_hub
 
     try:
         if isinstance(huggingface_hub.try_to_load_from_cache(model, "config.json"), str):
-            return
+            return False
         if downloads:
             huggingface_hub.hf_hub_download(model, "config.json")
-            return
+            return _folder(model) is not None
         reason = "is not in the Hugging Face cache; it would be downloaded"
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         reason = f"is neither a folder nor a model that can be downloaded ({type(error).__name__})"

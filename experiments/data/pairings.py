@@ -10,11 +10,13 @@ from typing import Any, TypeVar
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.caches import data_root
+from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
-from treeshift.experiments.data.treebanks import Library, digest, raise_together, shuffled
+from treeshift.experiments.data.texts import Allowed, raise_together
+from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
-from treeshift.parser.sentence import Sentence, document_numbers
+from treeshift.parser.sentence import Sentence
 
 T = TypeVar("T")
 OTHERS = "others"  # the large side of a cross-validated pairing
@@ -62,7 +64,8 @@ class Side:
 @dataclass(frozen=True, eq=False)
 class Pairing:
     sides: dict[str, Side]  # "large", any extras, "small"
-    tag_columns: set[str]
+    filled: dict[str, float]  # by tag column, the least share of a file's words that have a tag
+    splits: bool  # it draws folds, or splits a treebank
     folds: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)
 
@@ -88,7 +91,7 @@ class Pairings:
         """With `small_only`, the other treebanks need not exist."""
         root = data_root(config.data_dir)
         library = self._once(root, lambda: Library(root, downloads=self.downloads))
-        source = (root, repr(config.pairing), config.skip_bad)
+        source = (root, repr(config.pairing), _allowed(config))
         seed = config.seed if config.subset == "random" else None
         choice = (config.domain, config.fold, config.folds, config.folds_dir, config.leak)
         key = (source, choice, config.size, config.small_size, seed, small_only)
@@ -98,20 +101,25 @@ class Pairings:
 
     def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
         settings = config.pairing
-        roles = {"large": settings.large, **{f"extra.{k}": v for k, v in settings.extra.items()}}
-        sides, errors, columns = {}, [], {"xpos", "upos"}
+        roles = {"large": settings.large, **{f"extra.{k}": v for k, v in sorted(settings.extra.items())}}
+        sides, errors, filled, drawn = {}, [], {"xpos": 1.0, "upos": 1.0}, False
         notices: list[str] = []
         for role, place in {**roles, "small": settings.small}.items():
             unused = alone and role != "small"
             if unused and (place.ud or not (place.train or place.file or place.dir)):
                 continue
-            options: dict[str, Any] = {"skip_bad": config.skip_bad, "seed": settings.split_seed}
+            options: dict[str, Any] = {
+                "allowed": _allowed(config),
+                "seed": settings.split_seed,
+                "repeats": settings.group_repeats,
+            }
             try:
                 treebank = self._once((source, role), partial(library.treebank, place, f"pairing.{role}", **options))
             except DataError as error:
                 errors += [] if unused else [error]
                 continue
-            columns &= treebank.tag_columns  # also of a user's unused treebank, so that baselines compare
+            # Also of a user's unused treebank, so that baselines compare.
+            filled = {column: min(share, treebank.filled[column]) for column, share in filled.items()}
             if unused:
                 continue
             name, origin, train = treebank.name, treebank.origin, treebank.splits["train"]
@@ -121,17 +129,18 @@ class Pairings:
                 size = size or min(settings.small_train_cap or len(train), len(train))
             train, identity = _subset(train, size, seed, key, name, notices)
             dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
-            part = Part(name, train, dev, test, {"dev": document_numbers(dev), "test": document_numbers(test)})
+            part = Part(name, train, dev, test, {split: treebank.documents[split][:cap] for split in ("dev", "test")})
             identity |= {"name": name, "version": treebank.version, "evaluation": part.evaluation}
             sides[role] = Side(name, [part], identity, {name: origin})
-            notices += _origin_notices(sides[role].origins)
+            notices += [*_origin_notices(sides[role].origins), *treebank.notices]
+            drawn |= treebank.drawn
         raise_together(errors)
         _check_names([side.name for side in sides.values()])
-        return Pairing(sides, columns, None, notices)
+        return Pairing(sides, filled, drawn, None, notices)
 
     def _cross_validated(self, config: Config, library: Library, source: Any, seed: int | None) -> Pairing:
         settings, kind = config.pairing, config.folds or ("authors" if config.folds_dir else "sentence")
-        collection = self._once(source, lambda: collect(settings, library, skip_bad=config.skip_bad))
+        collection = self._once(source, lambda: collect(settings, library, _allowed(config)))
         lists = Path(config.folds_dir).expanduser() if config.folds_dir else None
         sizes = {"count": settings.n_folds, "size": settings.sentences, "seed": settings.split_seed}
         folds = self._once((source, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
@@ -164,7 +173,11 @@ class Pairings:
             "large": Side(OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins),
             "small": Side(target, [part(target, own)], small, collection.origins),
         }
-        return Pairing(sides, collection.tag_columns, {"kind": kind, "fold": config.fold}, notices)
+        return Pairing(sides, collection.filled, True, {"kind": kind, "fold": config.fold}, notices)
+
+
+def _allowed(config: Config) -> Allowed:
+    return Allowed(config.skip_bad, config.partial, None if config.extra_roots == "refuse" else config.extra_roots)
 
 
 def _subset(

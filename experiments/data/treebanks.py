@@ -1,204 +1,198 @@
-"""Finding, reading and fingerprinting treebanks. Each file is read once per process."""
+"""From a treebank's settings to its train, dev and test sentences."""
 
-import hashlib
-import random
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.records.record import File, Origin
+from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import TreebankConfig
-from treeshift.experiments.data import sample
-from treeshift.experiments.data.caches import read_cached
+from treeshift.experiments.data import locating, sample, splitting
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.download import blob_id, download
-from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.reading import describe, stream_conllu
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.download import blob_id
+from treeshift.experiments.data.locating import UNSPLIT, Files
+from treeshift.experiments.data.texts import Allowed, Text, Texts, filled, joined, origin_of, raise_together
+from treeshift.parser.errors import DataError, MissingDataError, SettingsError
+from treeshift.parser.reading import stream_conllu
 from treeshift.parser.sentence import Sentence, document_numbers
 
 _TWEEDE_SPLIT = (1000, 1150)  # Dakota et al. 2021, section 3.1
-_HELD_OUT = 0.1
-
-
-class MissingDataError(DataError):
-    """Data that is not here, as opposed to data that is wrong."""
-
-
-def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:16]
-
-
-def shuffled(size: int, *seed: object) -> list[int]:
-    """A permutation that is the same in every release of Python and NumPy."""
-    draw = random.Random(digest(map(str, seed))).random
-    return sorted(range(size), key=lambda _: draw())
-
-
-@dataclass(frozen=True, eq=False)
-class TextFile:
-    path: str
-    sentences: list[Sentence]
-    skipped: int = 0
-
-    @cached_property
-    def checksum(self) -> str:
-        """Of the text as read, so that it ignores how the file was saved."""
-        return digest(sentence.text for sentence in self.sentences)
+_REPOSITORY = re.compile(r"UD_\w+-[\w-]+", re.A)
+_STRICT = Allowed()
 
 
 @dataclass(frozen=True, eq=False)
 class Treebank:
     name: str
     splits: dict[str, list[Sentence]]
+    documents: dict[str, list[int]]
     version: str
     origin: Origin
+    drawn: bool = False  # some splits were drawn by the seed
+    notices: list[str] = field(default_factory=list)
 
     @cached_property
-    def tag_columns(self) -> set[str]:
-        """The columns that every split has tags in."""
-        columns = ("xpos", "upos")
-        return {c for c in columns if all(any(s.has_tags(c) for s in part) for part in self.splits.values())}
+    def filled(self) -> dict[str, float]:
+        return filled(list(self.splits.values()))
 
 
 class Library:
     """Treebanks under one `data_dir`."""
 
     def __init__(self, data_dir: Path, *, downloads: bool) -> None:
-        self.data_dir, self.downloads = data_dir, downloads
-        self._files: dict[tuple[Any, ...], TextFile] = {}
+        self.data_dir, self.downloads, self.texts = data_dir, downloads, Texts()
 
-    def file(self, path: Path, *, skip_bad: bool = False) -> TextFile:
-        path = path.expanduser().absolute()
-        if not path.exists():
-            raise MissingDataError(f"{path}: no such file.")
-        key = (path, path.stat().st_mtime_ns, path.stat().st_size, skip_bad)
-        if key not in self._files:
-            sentences, problems = read_cached(path)
-            if problems and not (skip_bad and sentences):
-                raise DataError(describe(problems))
-            self._files[key] = TextFile(str(path), sentences, len({problem.block for problem in problems}))
-        return self._files[key]
-
-    def treebank(self, config: TreebankConfig, key: str, *, skip_bad: bool = False, seed: int = 0) -> Treebank:
+    def treebank(
+        self, config: TreebankConfig, key: str, allowed: Allowed = _STRICT, *, seed: int = 0, repeats: bool = False
+    ) -> Treebank:
         """`key` is the treebank's place in the config, for messages and as its default name."""
-        name = config.name or config.ud or key.rpartition(".")[2]
-        given = {split: Path(path) for split in SPLITS if (path := getattr(config, split))}
-        if sum(map(bool, (given, config.dir, config.file))) > 1:
-            raise SettingsError(f"{key}: give only one of .dir, .file, and .train/.dev/.test.")
-        if config.release and (config.ud not in CATALOGUE or config.dir or config.file):
-            raise SettingsError(f"{key}.release only applies to a UD treebank that is found under data_dir.")
-        if config.ud not in (None, "tweede", *CATALOGUE, *sample.SIZES):
-            raise SettingsError(f"{key}.ud must be one of {', '.join(CATALOGUE)}, got {config.ud!r}.")
-        if config.file or (config.ud == "tweede" and not given and not config.dir):
-            return self._one_file(name, config, key, skip_bad, seed)
-        if config.ud in sample.SIZES and not given and not config.dir:
-            return _synthetic(name, config.ud)
-        paths, errors = {}, []
-        files: dict[str, TextFile] = {}
-        for split in SPLITS:
+        ud, own = _checked(config, key)
+        name = config.name or (ud.removeprefix("UD_").lower() if ud else key.rpartition(".")[2])
+        if ud in sample.SIZES and not own:
+            return _synthetic(name, ud)
+        files, provenance, notices = self._locate(config, ud, key)
+        trained = "train" if "train" in files else None
+        texts, errors = {}, []
+        for split, paths in files.items():
             try:
-                paths[split] = given.get(split) or self._locate(config, key, split)
-                files[split] = self.file(paths[split], skip_bad=skip_bad and split == "train")
+                lenient = allowed if trained in (None, split) else allowed.scored
+                texts[split] = self.texts.files(paths, lenient, as_documents=split == UNSPLIT)
             except DataError as error:
                 errors.append(error)
-                if isinstance(error, MissingDataError) and self.downloads and not given:
+        raise_together(errors)
+        if rehung := sum(text.rehung for text in texts.values()):
+            notices.append(f"In {rehung:,} sentences of {name}, further roots now hang from the first.")
+        origin = origin_of(texts, provenance)
+        if texts.keys() == set(SPLITS):
+            return _as_given(name, {split: texts[split] for split in SPLITS}, origin, notices)
+        if ud == "tweede" and UNSPLIT in texts:
+            return _in_order(name, texts[UNSPLIT], origin, notices)
+        one_file = bool(config.file) and len(files[UNSPLIT]) == 1
+        return _split(name, texts, origin, notices, seed, repeats=repeats or not one_file)
+
+    def _locate(self, config: TreebankConfig, ud: str | None, key: str) -> tuple[Files, dict[str, Any], list[str]]:
+        """The files, what is known of where they are from, and notices."""
+        given = {
+            split: locating.files_at(place, f"{key}.{split}") for split in SPLITS if (place := getattr(config, split))
+        }
+        entry, unused, provenance = CATALOGUE.get(ud or ""), list[Path](), dict[str, Any]()
+        if config.file or (ud == "tweede" and not given and not config.dir):
+            path = Path(config.file or self.data_dir / "tweeDe.conllu")
+            if ud == "tweede" and not path.expanduser().exists():
+                raise MissingDataError(
+                    f"tweeDe has no public download: it is one CoNLL-U file that you must supply (Rehbein et "
+                    f"al. 2019). Put it at {path}, or pass {key}.file=PATH."
+                )
+            return {UNSPLIT: locating.files_at(str(path), f"{key}.file")}, {"stand_in": path.name} if entry else {}, []
+        if config.dir:
+            given, unused = locating.files_in(Path(config.dir).expanduser(), f"{key}.dir")
+        elif entry:
+            return *self._catalogued(config, str(ud), given), []
+        elif ud and _REPOSITORY.fullmatch(ud):
+            folder, release = locating.released(ud, config.release, self.data_dir, downloads=self.downloads)
+            provenance = {"stand_in": "own files"} if given else {"release": release}
+            given = locating.files_in(folder, f"{key}.ud")[0] | given
+        elif "train" not in given:
+            raise SettingsError(f"{key}.train is not set. Give {key}.train, a {key}.dir, or one {key}.file.")
+        if entry:
+            provenance = {"stand_in": Path(str(config.dir)).expanduser().absolute().name}
+        names = ", ".join(path.name for path in unused[:5])
+        return given, provenance, [f"{key}.dir also holds {names}, which is not read."] * bool(unused)
+
+    def _catalogued(self, config: TreebankConfig, ud: str, given: Files) -> tuple[Files, dict[str, Any]]:
+        """Only files with the release's own checksums are ever called that release."""
+        entry, files, errors = CATALOGUE[ud], {}, list[DataError]()
+        for split in SPLITS:
+            try:
+                files[split] = given.get(split) or [
+                    locating.catalogued(entry, config, split, self.data_dir, downloads=self.downloads)
+                ]
+            except MissingDataError as error:
+                errors.append(error)
+                if self.downloads:
                     break  # the other downloads would fail the same way
         raise_together(errors)
-        origin = origin_of(files, self._provenance(config, paths, moved=bool(given or config.dir)))
-        version = digest(file.checksum for file in files.values())
-        return Treebank(name, {split: file.sentences for split, file in files.items()}, version, origin)
-
-    def _locate(self, config: TreebankConfig, key: str, split: str) -> Path:
-        if config.dir:
-            folder = Path(config.dir).expanduser()
-            found = [p for p in sorted(folder.glob(f"*{split}.conll*")) if not p.name.startswith(".")]
-            if len(found) != 1:
-                raise DataError(f"{key}.dir: {folder} has {len(found)} files named *{split}.conllu, not one.")
-            return found[0]
-        if config.ud not in CATALOGUE:
-            raise SettingsError(f"{key}.{split} is not set. Give .train, .dev and .test, or one {key}.file.")
-        entry = CATALOGUE[config.ud]
-        release = config.release or entry.release
-        path = self.data_dir / f"ud-treebanks-v{release}" / entry.repository / entry.file_name(split)
-        if not path.exists():
-            if not self.downloads:
-                raise MissingDataError(f"{path} is missing; it would be downloaded ({entry.licence}).")
-            try:
-                download(entry, release, split, path)
-            except DataError as error:
-                raise MissingDataError(str(error)) from None
-        return path
-
-    @staticmethod
-    def _provenance(config: TreebankConfig, paths: dict[str, Path], *, moved: bool) -> dict[str, Any]:
-        """Only files with the release's own checksums are ever called that release."""
-        entry = CATALOGUE.get(config.ud or "")
-        if entry is None:
-            return {}
-        if moved:
-            return {"stand_in": paths["train"].expanduser().absolute().parent.name}
+        if given:
+            return files, {"stand_in": files["train"][0].absolute().parent.name}
         if config.release not in (None, entry.release):
-            return {"stand_in": f"UD {config.release}"}
-        if tuple(blob_id(paths[split]) for split in SPLITS) != entry.blob_ids:
-            return {"stand_in": f"not UD {entry.release}"}
-        return {"release": entry.release}
-
-    def _one_file(self, name: str, config: TreebankConfig, key: str, skip_bad: bool, seed: int) -> Treebank:
-        path = Path(config.file or self.data_dir / "tweeDe.conllu")
-        if config.ud == "tweede" and not path.expanduser().exists():
-            raise MissingDataError(
-                f"tweeDe has no public download: it is one CoNLL-U file that you must supply (Rehbein et "
-                f"al. 2019). Put it at {path}, or pass {key}.file=PATH."
-            )
-        file = self.file(path, skip_bad=skip_bad)
-        if config.ud == "tweede":
-            first, second = _TWEEDE_SPLIT
-            parts = [file.sentences[:first], file.sentences[first:second], file.sentences[second:]]
-        else:
-            parts = split_three_ways(file.sentences, seed)
-        if not all(parts):
-            raise DataError(f"{path}: {len(file.sentences):,} sentences are too few for train, dev and test.")
-        origin = origin_of({"all": file}, {"stand_in": path.name} if config.ud in CATALOGUE else {})
-        version = digest([file.checksum, "in order" if config.ud == "tweede" else str(seed)])
-        return Treebank(name, dict(zip(SPLITS, parts)), version, origin)
+            return files, {"stand_in": f"UD {config.release}"}
+        if tuple(blob_id(files[split][0]) for split in SPLITS) != entry.blob_ids:
+            return files, {"stand_in": f"not UD {entry.release}"}
+        return files, {"release": entry.release}
 
 
-def split_three_ways(sentences: Sequence[Sentence], seed: int) -> list[list[Sentence]]:
-    """About 80/10/10 at random, in file order. Documents stay whole where there are at least twenty."""
-    units = document_numbers(sentences)
-    if units[-1] + 1 < 20:
-        units = list(range(len(sentences)))
-    members: list[list[int]] = [[] for _ in range(units[-1] + 1)]
-    for index, unit in enumerate(units):
-        members[unit].append(index)
-    train, dev, test = parts = [[], [], []]  # type: ignore[var-annotated]
-    for unit in shuffled(len(members), "split", seed):
-        short = [part for part in (test, dev) if len(part) < _HELD_OUT * len(sentences)]
-        (short[0] if short else train).extend(members[unit])
-    return [[sentences[index] for index in sorted(part)] for part in parts]
+def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
+    """The treebank's UD name, and whether files of the user's are given."""
+    ud, ways = locating.short_name(config.ud), [config.train or config.dev or config.test, config.dir, config.file]
+    in_ud = ud in CATALOGUE or bool(_REPOSITORY.fullmatch(ud or ""))
+    if sum(map(bool, ways)) > 1:
+        raise SettingsError(f"{key}: give only one of .dir, .file, and .train/.dev/.test.")
+    if not in_ud and ud not in (None, "tweede", *sample.SIZES):
+        raise SettingsError(
+            f"{key}.ud must be one of {', '.join(CATALOGUE)}, or a name like UD_Italian-VIT; got {ud!r}."
+        )
+    if config.release and (not in_ud or config.dir or config.file):
+        raise SettingsError(f"{key}.release only applies to a UD treebank that is found under data_dir.")
+    if config.release and not re.fullmatch(r"\d+\.\d+(\.\d+)?", config.release):
+        raise SettingsError(f"{key}.release must be a number such as 2.12, got {config.release!r}.")
+    return ud, any(ways)
 
 
-def raise_together(errors: Sequence[DataError]) -> None:
-    if errors:
-        kind = MissingDataError if all(isinstance(e, MissingDataError) for e in errors) else DataError
-        raise kind("\n".join(dict.fromkeys(map(str, errors))))
+def _as_given(name: str, texts: dict[str, Text], origin: Origin, notices: list[str]) -> Treebank:
+    splits, documents = ({s: getattr(text, part) for s, text in texts.items()} for part in ("sentences", "documents"))
+    return Treebank(name, splits, documents, digest(text.checksum for text in texts.values()), origin, False, notices)
 
 
-def origin_of(files: dict[str, TextFile], provenance: dict[str, Any]) -> Origin:
-    listed = {
-        split: File(path=file.path, checksum=file.checksum, sentences=len(file.sentences))
-        for split, file in files.items()
-    }
-    skipped = sum(file.skipped for file in files.values())
-    return Origin(**dict.fromkeys(("release", "stand_in")) | provenance, skipped=skipped, files=listed)
+def _taken(text: Text, places: dict[str, Any]) -> tuple[dict[str, list[Sentence]], dict[str, list[int]]]:
+    if not all(places.values()):
+        raise DataError(f"{text.path}: {len(text.sentences):,} sentences are too few for train, dev and test.")
+    sentences = {split: [text.sentences[index] for index in chosen] for split, chosen in places.items()}
+    return sentences, {split: [text.documents[index] for index in chosen] for split, chosen in places.items()}
+
+
+def _in_order(name: str, text: Text, origin: Origin, notices: list[str]) -> Treebank:
+    every, (first, second) = range(len(text.sentences)), _TWEEDE_SPLIT
+    places = dict(zip(SPLITS, (every[:first], every[first:second], every[second:])))
+    return Treebank(name, *_taken(text, places), digest([text.checksum, "in order"]), origin, False, notices)
+
+
+def _split(
+    name: str, texts: dict[str, Text], origin: Origin, notices: list[str], seed: int, *, repeats: bool
+) -> Treebank:
+    """What is lacking comes out of the training set; without one, everything is dealt anew."""
+    kept = {split: text for split, text in texts.items() if split != "train"} if "train" in texts else {}
+    text = texts["train"] if "train" in texts else joined(list(texts.values()))
+    lacking = [split for split in ("test", "dev") if split not in kept]
+    groups = splitting.units(text.sentences, text.documents, repeats=repeats)
+    unfinished = [index for group in groups for index in group if text.sentences[index].partial]
+    whole = [[index for index in group if not text.sentences[index].partial] for group in groups]
+    places = splitting.hold_out(list(filter(None, whole)), lacking, seed)
+    splits, documents = _taken(text, places | {"train": sorted(places["train"] + unfinished)})
+    splits |= {split: each.sentences for split, each in kept.items()}
+    documents |= {split: each.documents for split, each in kept.items()}
+    if UNSPLIT not in texts:
+        absent, sizes = " or ".join(s for s in SPLITS if s not in texts), (f"{len(splits[s]):,} {s}" for s in SPLITS)
+        notices.append(
+            f"{name} has no {absent} file, so it is split by pairing.split_seed: {', '.join(sizes)} sentences."
+        )
+    trained = set(map(splitting.wording, splits["train"]))
+    if copies := sum(splitting.wording(sentence) in trained for split in lacking for sentence in splits[split]):
+        notices.append(
+            f"{copies:,} dev and test sentences of {name} have a copy in its training set. "
+            "pairing.group_repeats=true keeps copies together."
+        )
+    # The places go in wherever they do not follow from the text and the seed alone.
+    plain = splitting.units(text.sentences, document_numbers(text.sentences), repeats=False)
+    drawn = [str(places)] * (places != splitting.hold_out(plain, ("test", "dev"), seed))
+    version = digest([*(each.checksum for each in texts.values()), str(seed), *drawn])
+    return Treebank(name, {split: splits[split] for split in SPLITS}, documents, version, origin, True, notices)
 
 
 def _synthetic(name: str, domain: str) -> Treebank:
-    files = {
-        split: TextFile("built in", list(stream_conllu(enumerate(text.split("\n"), 1), name, [], trees=True)))
-        for split, text in sample.generate(domain).items()
-    }
-    splits = {split: file.sentences for split, file in files.items()}
-    return Treebank(name, splits, digest(f.checksum for f in files.values()), origin_of(files, {"synthetic": True}))
+    texts = {}
+    for split, text in sample.generate(domain).items():
+        sentences = list(stream_conllu(enumerate(text.split("\n"), 1), name, [], trees=True))
+        texts[split] = Text("built in", sentences, document_numbers(sentences))
+    return _as_given(name, texts, origin_of(texts, {"synthetic": True}), [])

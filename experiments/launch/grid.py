@@ -5,10 +5,10 @@ combination of config groups; plain values are then set on that config, through 
 """
 
 import copy
-import difflib
 import itertools
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -16,9 +16,10 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from treeshift.experiments.config.hydra_internals import ConfigLoader, compose, group_names
+from treeshift.experiments.config.hydra_internals import ConfigLoader, compose, group_names, sweep_length, sweep_values
 from treeshift.experiments.config.overrides import parse
 from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.validation import unknown_key
 from treeshift.parser.errors import SettingsError
 
 _SWEEPING_GROUPS = ("loss_weight", "sampling_weight", "seeds")  # their options may bring an axis
@@ -40,22 +41,40 @@ class Point:
 
 
 class Grid:
-    """`hydra_overrides` go into every composition: a search path, or axes of the sweeper."""
+    """`hydra_overrides` go into every composition: a search path, or axes of the sweeper.
 
-    def __init__(self, loader: ConfigLoader, hydra_overrides: Sequence[str] = ()) -> None:
-        self.loader, self.hydra_overrides = loader, hydra_overrides
+    `master` is the launch's own config. It names the primary config, and holds the one value of `${now:...}`.
+    """
+
+    def __init__(
+        self, loader: ConfigLoader, hydra_overrides: Sequence[str] = (), master: DictConfig | None = None
+    ) -> None:
+        self.loader, self.hydra_overrides, self.master = loader, hydra_overrides, master
+        self._most = master.hydra.sweeper.max_points if master else math.inf
         self._groups = group_names(loader)
         self._axes: dict[str, Axis] = {}
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
         try:
-            return compose(self.loader, "config", [*self.hydra_overrides, *lines])
-        except HydraException as error:
+            name = self.master.hydra.job.config_name if self.master else "config"
+            config = compose(self.loader, name, [*self.hydra_overrides, *lines])
+        except Exception as error:  # Hydra also raises plain errors for bad input
             raise SettingsError(explain(error)) from None
+        if self.master:
+            OmegaConf.copy_cache(self.master, config)
+        return config
+
+    def _require_room(self, points: float) -> None:
+        if points > self._most:
+            raise SettingsError(
+                f"This grid has more than the limit of {self._most:,} points. Split it, or raise "
+                "hydra.sweeper.max_points."
+            )
 
     def points(self, arguments: Sequence[str]) -> Iterator[Point]:
         """The command line's axes replace a preset's. Each preset in `+experiment=a,b` gives its whole grid."""
-        given = self._parse(arguments)
+        given, total = self._parse(arguments), 0
+        self._require_room(_size(given.values()))
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
             base = self.compose(outer)
             asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
@@ -65,11 +84,13 @@ class Grid:
                 for inner in _combinations(groups):
                     config = self.compose([*inner, *outer]) if inner else copy.deepcopy(base)
                     values = self._preset(config.hydra.sweeper.params) | axes | asked | given
-                    yield from _vary(config, [*inner, *outer], [a for a in values.values() if not a.composed])
+                    plain = [axis for axis in values.values() if not axis.composed]
+                    self._require_room(total := total + _size(plain))
+                    yield from _vary(config, [*inner, *outer], plain)
 
     def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
         """The axes that these groups bring, composed alone and so without the launcher that another one chose."""
-        alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line])
+        alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
     def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
@@ -85,18 +106,30 @@ class Grid:
         override = parse(line)
         key, lines = override.key_or_group, [line]
         if override.is_sweep_override():
-            if not override.is_discrete_sweep():
+            if override.is_interval_sweep():
                 raise SettingsError(
                     f"{line}: sweep over a list of values or a range(); for a search, see `treeshift tune`."
                 )
-            lines = [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+            if (length := sweep_length(override)) == math.inf:
+                raise SettingsError(f"{line} never ends: a range needs finite ends, and a step other than 0.")
+            self._require_room(length)
+            try:
+                lines = [f"{override.get_key_element()}={value}" for value in sweep_values(override, self.loader)]
+            except (ValueError, TypeError, ArithmeticError) as error:
+                raise SettingsError(f"{line}: {error}.") from None
             if not lines:
                 raise SettingsError(f"{line} holds no values.")
         values = [parse(each).value() for each in lines]
         if key in self._groups and any(isinstance(value, list) for value in values):
             raise SettingsError(f"{line} would merge these into one. To run each, leave out the brackets.")
+        if key in self._groups and not line.startswith("~") and not all(isinstance(value, str) for value in values):
+            raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
         composed = key in self._groups or key.startswith("hydra") or line.startswith(("+", "~"))
         return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))
+
+
+def _size(axes: Iterable[Axis]) -> int:
+    return math.prod(len(axis.lines) for axis in axes)
 
 
 def _combinations(axes: Sequence[Axis]) -> Iterator[list[str]]:
@@ -137,9 +170,9 @@ def _apply(config: DictConfig, axis: Axis, index: int) -> None:
     try:
         OmegaConf.update(config, axis.key, axis.values[index])
     except (ConfigAttributeError, ConfigKeyError):
-        raise SettingsError(unknown_key(axis.key, config)) from None
-    except OmegaConfBaseException as error:
-        raise SettingsError(f"{axis.lines[index]}: {str(error).splitlines()[0]}.") from None
+        raise SettingsError(unknown_key(axis.key, _keys(OmegaConf.to_container(config)))) from None
+    except (OmegaConfBaseException, ValueError, TypeError, LookupError, AssertionError) as error:
+        raise SettingsError(f"{axis.lines[index]}: {str(error).partition(chr(10))[0]}.") from None
 
 
 def _influences(config: DictConfig, keys: Sequence[str], axes: Sequence[Axis]) -> dict[str, list[int]]:
@@ -155,21 +188,21 @@ def _influences(config: DictConfig, keys: Sequence[str], axes: Sequence[Axis]) -
     return influences
 
 
-def unknown_key(key: str, config: DictConfig | None = None) -> str:
-    def names(node: Any, prefix: str = "") -> Iterator[str]:
-        for name, value in node.items():
-            yield f"{prefix}{name}"
-            if isinstance(value, dict) and name != "hydra":
-                yield from names(value, f"{prefix}{name}.")
-
-    known = names(cast(Any, OmegaConf.to_container(config or OmegaConf.structured(Config))))
-    close = difflib.get_close_matches(key, [*known, "+experiment"], 1)
-    return f"There is no setting {key!r}." + (f" Did you mean {close[0]}?" if close else "")
+def _keys(node: Any, prefix: str = "") -> Iterator[str]:
+    for name, value in node.items():
+        yield f"{prefix}{name}"
+        if isinstance(value, dict) and name != "hydra":
+            yield from _keys(value, f"{prefix}{name}.")
 
 
 def explain(error: BaseException) -> str:
-    """Hydra's message and its cause, without the search path."""
-    lines = [str(error).partition("Config search path")[0].strip()]
-    if isinstance(error.__cause__, OmegaConfBaseException):
-        lines.append(f"{error.__cause__.full_key}: {str(error.__cause__).splitlines()[0]}")
-    return "\n".join(filter(None, lines))
+    """Hydra's message and its cause on one line, without the search path."""
+    cause = error if isinstance(error, OmegaConfBaseException) else error.__cause__
+    if isinstance(cause, ConfigKeyError | ConfigAttributeError) and cause.full_key:
+        return unknown_key(cause.full_key)
+    parts = [] if cause is error else [str(error).partition("Config search path")[0]]
+    if isinstance(cause, OmegaConfBaseException):
+        parts.append(f"{cause.full_key}: {str(cause).splitlines()[0]}")
+    if not isinstance(error, HydraException | OmegaConfBaseException):
+        parts = [f"{type(error).__name__}: {error}", "(HYDRA_FULL_ERROR=1 shows where)"]
+    return " ".join(" ".join(parts).split())

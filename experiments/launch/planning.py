@@ -2,24 +2,24 @@
 
 import importlib.util
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from treeshift.analysis.records.runs import Run, find_runs
+from treeshift.analysis.records.runs import Run
 from treeshift.experiments.config.choices import choose
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.data.treebanks import MissingDataError
+from treeshift.experiments.launch.finished import Finished
 from treeshift.experiments.launch.grid import Point
+from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, resolve
-from treeshift.experiments.runs.steps import Step, Train, goals, met_by, steps_left
-from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.experiments.runs.steps import Step, Train, goals, steps_left
+from treeshift.parser.errors import MissingDataError, TreeshiftError
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,8 @@ class Planned:
     spec: RunSpec
     steps: list[Step]  # none, if it is done
     after: list["Planned"] = field(default_factory=list)
-    elsewhere: Run | None = None  # its result in `done_in`, if that is what makes it done
+    elsewhere: Run | None = None  # what makes it done, if that is an equivalent run or one in `done_in`
+    shelf: str | None = None  # `done_in`, if that is where
 
     @property
     def trains(self) -> bool:
@@ -62,9 +63,10 @@ class Plan:
             raise TreeshiftError("\n".join([*self.problems, *self.missing]))
 
 
-def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
-    plan, seen, shelf = Plan(), set(), cache(_runs_in)
+def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
+    plan, seen, finished = Plan(), set(), Finished()
     owners: dict[Hashable, Planned] = {}
+    firsts: dict[tuple[Path, str], RunSpec] = {}
     for point in points:
         plan.points += 1
         try:
@@ -78,13 +80,17 @@ def make_plan(points: Iterable[Point], pairings: Pairings, *, in_sweep: bool) ->
             plan.problems |= dict.fromkeys(str(error).splitlines())
             continue
         plan.notices |= dict.fromkeys([*spec.notices, *_unread_overrides(point, spec)])
+        first = firsts.setdefault((spec.directory.parent, spec.essence), spec)
+        if first.name != spec.name and not spec.guests:
+            continue
         if (key := tuple(step.key for step in goals(spec))) not in seen:
             seen.add(key)
-            planned = _planned(point, spec, owners, shelf)
+            planned = _planned(point, spec, owners, finished)
             plan.runs.setdefault(spec.directory, planned)
             plan.pending += [planned] * bool(planned.steps)
             owners |= {step.key: planned for step in planned.steps}
-    _check_needs(plan, downloads=pairings.downloads)
+    if _check_needs(plan, downloads=pairings.downloads):
+        return make_plan(points, pairings, in_sweep=in_sweep)  # a transformer's config has a say in the name
     return plan
 
 
@@ -92,33 +98,29 @@ def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
     for key in (line.lstrip("+").partition("=")[0] for line in point.overrides):
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."
+        elif (
+            key.startswith("recipe.by_size.")
+            and getattr(spec.config.recipe, name := key.split(".")[2], None) is not None
+        ):
+            yield f"{key} has no effect while recipe.{name} is set. Add recipe.{name}=null."
     if spec.recipe.name == "striebel2024" and spec.config.embedding.transformer != "finetuned":
         yield "recipe=striebel2024 has rates for embedding=bert; an LSTM learns slowly at them."
 
 
-def _runs_in(folder: str) -> dict[str, Run]:
-    path = Path(folder).expanduser()
-    if not path.is_dir():
-        raise SettingsError(f"done_in: {folder} is not a folder.")
-    return {run.name: run for run in find_runs(path).runs}
-
-
-def _planned(
-    point: Point, spec: RunSpec, owners: Mapping[Hashable, Planned], shelf: Callable[[str], Mapping[str, Run]]
-) -> Planned:
-    steps, done_in = steps_left(spec), spec.config.done_in
-    found = shelf(done_in).get(spec.name) if done_in else None
-    if steps and found and met_by(spec, found.record):
-        return Planned(point, spec, [], elsewhere=found)
+def _planned(point: Point, spec: RunSpec, owners: Mapping[Hashable, Planned], finished: Finished) -> Planned:
+    steps = steps_left(spec, lambda each: RunDirectory(each.directory).state(verified=not each.in_sweep))
+    if steps and (found := finished.find(spec)):
+        return Planned(point, spec, [], [], *found)
     own = [step for step in steps if step.key not in owners]
     return Planned(point, spec, own, [owners[step.key] for step in steps if step.key in owners])
 
 
-def _check_needs(plan: Plan, *, downloads: bool) -> None:
-    configs = [planned.spec.config for planned in plan.pending]
+def _check_needs(plan: Plan, *, downloads: bool) -> bool:
+    """Returns whether anything was downloaded."""
+    configs, fetched = [planned.spec.config for planned in plan.pending], False
     for model in sorted({str(config.embedding.model) for config in configs if config.embedding.transformer}):
         try:
-            require_model(model, downloads=downloads)
+            fetched |= require_model(model, downloads=downloads)
         except MissingDataError as error:
             plan.missing[str(error)] = None
     if any(config.tensorboard for config in configs) and not importlib.util.find_spec("tensorboard"):
@@ -128,6 +130,7 @@ def _check_needs(plan: Plan, *, downloads: bool) -> None:
         nearest = next(folder for folder in (path, *path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             plan.problems[f"out_dir: {nearest} is not a folder that can be written to."] = None
+    return fetched
 
 
 def _identity_without_data(config: Config) -> str:

@@ -17,7 +17,7 @@ from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Grid
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
 from treeshift.experiments.launch.pool import run_locally
-from treeshift.experiments.launch.slurm import run_on_slurm
+from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
@@ -42,14 +42,13 @@ class Session:
         if launcher is None and master.hydra.callbacks:
             log.info("Note: on this machine's workers, Hydra's per-job callbacks are not called.")
 
+    @property
+    def _on_cluster_gpus(self) -> bool:
+        return self.slurm and self.master.device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
+
     def plan(self, arguments: Sequence[str], *, sweep: bool) -> Plan:
         if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
-            cluster = self.master.hydra.launcher
-            gpus = cluster.gpus_per_node or cluster.gpus_per_task or "gpu" in (cluster.gres or "")
-            arguments = [
-                *arguments,
-                f"precision={'bf16' if gpus and self.master.device != 'cpu' else 'fp32'}",
-            ]
+            arguments = [*arguments, f"precision={'bf16' if self._on_cluster_gpus else 'fp32'}"]
         points = list(self.grid.points(arguments))
         return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
@@ -98,7 +97,9 @@ class Session:
             return
         if config.workers > 1:
             log.info("Note: workers has no effect under a Hydra launcher.")
-        jobs = [Job(p.spec.directory, p.point.config, _launcher_overrides(p, single)) for p in chosen]
+        # A job that cannot use the GPU that it asked for must fail, not crawl on the CPU.
+        device = ["device=cuda"] * (self._on_cluster_gpus and config.device == "auto")
+        jobs = [Job(p.spec.directory, p.point.config, _launcher_overrides(p, single) + device) for p in chosen]
         if self.slurm:
             pairs, most = [(job, p.spec) for job, p in zip(jobs, chosen)], self.master.hydra.sweeper.max_array
             run_on_slurm(pairs, self.launcher, board, max_array=most, fail_fast=config.fail_fast)
@@ -141,7 +142,7 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
         raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))
     first = next(iter(plan.runs))
     if not single:
-        places = {p.spec.config.done_in if p.elsewhere else str(path.parent): None for path, p in plan.runs.items()}
+        places = {p.shelf or str(path.parent): None for path, p in plan.runs.items()}
         subject = f"All {len(plan.runs):,} runs are" if len(plan.runs) > 1 else "The run is"
         log.info("%s done, in %s.", subject, " and ".join(map(str, places)))
         return
@@ -151,7 +152,7 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
     run = RunDirectory(first)
     if not board.total and (record := run.record()):
         log.info("Already done. %s", summarise(record))
-        if not run.has_model() and plan.runs[first].spec.config.save_model is None:
+        if not run.has_model(verified=False) and plan.runs[first].spec.config.save_model is None:
             log.info("It kept no model; add save_model=true to train it again and keep one.")
     log.info("Run directory: %s", first)
 

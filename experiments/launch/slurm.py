@@ -6,12 +6,13 @@ job. Here it only runs the jobs; arrays are sized to the cluster and followed th
 
 import getpass
 import logging
+import os
 import re
 import shutil
 import subprocess
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,19 +42,46 @@ _COMMON = (
 
 
 def _ask(*command: str) -> str | None:
-    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    # These variables would filter the listing, and jobs that are not listed count as ended.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
+    answer = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
     return None if answer.returncode else answer.stdout
 
 
 def _queue() -> dict[str, str] | None:
-    listing = _ask("squeue", "--noheader", "--array", "--user", getpass.getuser(), "--format", "%i %T")
+    listing = _ask("squeue", "--noheader", "--all", "--array", "--user", getpass.getuser(), "--format", "%i %T")
     return None if listing is None else dict(line.split()[:2] for line in listing.splitlines())
+
+
+def _given(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The launcher's keys and the additional ones together, spelled alike."""
+    both = [*params.items(), *(params.get("additional_parameters") or {}).items()]
+    return {key.replace("-", "_"): value for key, value in both if value}
+
+
+def asks_for_gpus(params: Mapping[str, Any]) -> bool:
+    return any(
+        key.startswith("gpus") or (key.startswith(("gres", "tres_per")) and "gpu" in str(value))
+        for key, value in _given(params).items()
+    )
+
+
+def without_conflicts(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Slurm takes one way to ask for memory and one for CPUs, so the preset's give way to any other."""
+    given = _given(params).keys()
+    rivals = {"mem_gb": {"mem", "mem_per_cpu", "mem_per_gpu"}, "cpus_per_task": {"cpus_per_gpu"}}
+    return {key: value for key, value in params.items() if not given & rivals.get(key, set())}
+
+
+def array_limit(config: str, most: int) -> int:
+    """`config` is what `scontrol show config` prints."""
+    return max(1, min([most, *map(int, re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", config))]))
 
 
 def _executor(params: dict[str, Any]) -> Any:
     import submitit
 
-    params = dict(params)
+    params = without_conflicts(params)
     folder, requeues = params.pop("submitit_folder"), params.pop("max_num_timeout")
     executor = submitit.AutoExecutor(folder, cluster="slurm", slurm_max_num_timeout=requeues)
     executor.update_parameters(**{key if key in _COMMON else f"slurm_{key}": value for key, value in params.items()})
@@ -84,7 +112,7 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
         return Outcome("busy")
     cause = run.failure()
     if cause is None:
-        state = re.search(r"JobState=(\w+)", _ask("scontrol", "show", "job", ticket) or "")
+        state = re.search(r"JobState=(\w+)", _ask("scontrol", "--all", "show", "job", ticket) or "")
         cause = f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
         run.record_failure(cause)
     return Outcome("failed", cause)
@@ -95,13 +123,12 @@ def run_on_slurm(
 ) -> None:
     if not shutil.which("sbatch") or (queue := _queue()) is None:
         raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
-    stated = re.search(r"MaxArraySize\s*=\s*(\d+)", _ask("scontrol", "show", "config") or "")
-    array_size = max(1, int(stated[1])) if stated else max_array
+    array_size = array_limit(_ask("scontrol", "show", "config") or "", max_array)
     waiting = deque[tuple[Job, RunSpec]]()
     active: dict[str, tuple[Job, RunSpec]] = {}
     for job, spec in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
         earlier = job.directory / _TICKET
-        ticket = earlier.read_text().strip() if earlier.exists() else ""
+        ticket = earlier.read_text(errors="replace").strip() if earlier.exists() else ""
         if ticket in queue and ticket not in active:
             active[ticket] = job, spec
         else:

@@ -1,5 +1,6 @@
 """treeshift's Hydra sweeper, and the same machinery for commands that are not Hydra apps."""
 
+import copy
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
 from hydra.plugins import sweeper
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
 
 from treeshift.experiments.config import hydra_internals
 from treeshift.experiments.config.overrides import quote, quoted
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.display import log_to_console
-from treeshift.experiments.launch.grid import Grid
+from treeshift.experiments.launch.grid import Grid, explain
 from treeshift.experiments.launch.session import Session
-from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.errors import SettingsError
+
+_ALWAYS = ("out_dir", "device", "precision", "fail_fast", "pairing", "method", "embedding", "recipe")
 
 
 class Sweeper(sweeper.Sweeper):
@@ -31,11 +36,8 @@ class Sweeper(sweeper.Sweeper):
 
     def sweep(self, arguments: list[str]) -> None:
         log_to_console()
-        try:
-            session = _session(self.context.config_loader, self.task, self.master)
-            session.run(arguments, sweep=bool({"-m", "--multirun"} & set(sys.argv)))
-        except TreeshiftError as error:
-            sys.exit(str(error))  # anything else would reach the user as Hydra's traceback
+        session = _session(self.context.config_loader, self.task, self.master)
+        session.run(arguments, sweep="--multirun" in sys.argv)
 
 
 def register() -> None:
@@ -44,11 +46,21 @@ def register() -> None:
 
 
 def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, master: DictConfig) -> Session:
+    if absent := sorted(set(_ALWAYS) - set(master)):
+        raise SettingsError(
+            f"The config {master.hydra.job.config_name} has no {absent[0]}. A config of your own starts with "
+            "`defaults: [config, _self_]`, and these keys cannot be deleted."
+        )
+    HydraConfig.instance().set_config(copy.deepcopy(master))  # for ${hydra:...}
+    try:
+        _ = [master[key] for key in _ALWAYS]
+    except OmegaConfBaseException as error:
+        raise SettingsError(explain(error)) from None
     launcher = None
     if task is not None and not master.hydra.launcher._target_.endswith(".BasicLauncher"):
         launcher = hydra_internals.launcher_for(loader, task, master)
     lines = [line for line in master.hydra.overrides.hydra if not line.startswith("hydra.mode")]
-    return Session(Grid(loader, lines), master, launcher, downloads=task is not None)
+    return Session(Grid(loader, lines, master), master, launcher, downloads=task is not None)
 
 
 @contextmanager

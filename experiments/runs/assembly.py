@@ -12,7 +12,7 @@ import torch
 from treeshift.experiments.config import components
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.data.caches import cache_root
-from treeshift.experiments.data.hub import model_identity
+from treeshift.experiments.data.hub import hub_files, model_identity
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import PROBE, FeatureCache, FrozenFeatures, fingerprint
@@ -38,7 +38,10 @@ class Inputs:
         self.cache = None
         if embedding.transformer == "frozen":
             features = FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device)
-            self.cache = FeatureCache(cache_root() / "features", features, str(model_identity(embedding)))
+            if not Path(features.model).is_dir() and not hub_files(embedding):
+                _ = features.encoder  # downloads it
+            identity = f"{model_identity(embedding)} {hub_files(embedding)}"
+            self.cache = FeatureCache(cache_root() / "features", features, identity)
 
     @property
     def computed(self) -> int:

@@ -14,7 +14,7 @@ from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
 from treeshift.experiments.runs.spec import resolve
 from treeshift.experiments.runs.steps import Score, steps_left
-from treeshift.parser.errors import DataError, TreeshiftError
+from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,8 @@ def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> O
                 return Outcome("failed", cause)
     except BusyError:
         return Outcome("busy")
+    except SettingsError as error:
+        return Outcome("failed", str(error))
     except OSError as error:
         return Outcome("failed", f"Cannot write to {job.directory}: {error.strerror}.")
 

@@ -19,6 +19,7 @@ from treeshift.experiments.runs.assembly import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
 from treeshift.parser.network.network import Network, predict
+from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
@@ -43,7 +44,7 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
         measures[split] = record.Measures({name: value for each in tallies for name, value in each.summary().items()})
         if place:
             folder, key = place
-            text = "".join(sentence.with_columns(annotation) for sentence, annotation in zip(gold, system))
+            text = "".join(conllu_texts(zip(gold, system)))
             write_text(predictions_path(folder, key, split), text)
             tables: dict[str, Columns] = {"sentences": {"document": target.part.documents[split]}}
             for kind, columns in (table for each in tallies for table in each.tables().items()):

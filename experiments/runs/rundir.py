@@ -5,15 +5,17 @@ import os
 import platform
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from treeshift.analysis.records.record import Record, record_text
 from treeshift.analysis.records.runs import RESULT, record_in
+from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import remove_partial, write_text
+from treeshift.parser.locks import locked
+from treeshift.parser.manifest import MANIFEST, is_whole
 
 FAILURE, LOG, LOCK = "failure.txt", "train.log", ".lock"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
@@ -36,29 +38,30 @@ class RunDirectory:
     def record(self) -> Record | None:
         return record_in(self.path)
 
-    def state(self) -> State:
-        return State(self.record(), self.has_model)
+    def state(self, *, verified: bool = True) -> State:
+        return State(self.record(), partial(self.has_model, verified=verified))
 
     def write(self, record: Record) -> None:
         write_text(self.path / RESULT, record_text(record))
 
-    def has_model(self) -> bool:
-        return (self.model / "model.json").exists()
+    def has_model(self, *, verified: bool) -> bool:
+        """To verify it takes reading it, which is too slow for planning a large sweep."""
+        return is_whole(self.model) if verified else (self.model / MANIFEST).exists()
 
     def is_held(self) -> bool:
         if not (self.path / LOCK).exists():
             return False
         try:
-            with FileLock(self.path / LOCK, timeout=0):
+            with locked(self.path / LOCK, timeout=0):
                 return False
-        except Timeout:
+        except TimeoutError:
             return True
-        except OSError:  # a directory that we may only read
+        except (OSError, SettingsError):  # a directory that we may only read
             return False
 
     def failure(self) -> str | None:
         try:
-            return (self.path / FAILURE).read_text(encoding="utf-8").partition("\n")[0]
+            return (self.path / FAILURE).read_text("utf-8", "replace").partition("\n")[0]
         except OSError:
             return None
 
@@ -70,16 +73,13 @@ class RunDirectory:
     def claim(self) -> Iterator[None]:
         """Hold the run. The lock is the kernel's, so it frees itself when its holder dies."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / LOCK, timeout=_CLAIM_SECONDS)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise BusyError from None
-        try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.path / LOCK, _CLAIM_SECONDS))
+            except TimeoutError:
+                raise BusyError from None
             remove_partial(self.path)
             yield
-        finally:
-            lock.release()
 
     @contextmanager
     def logging(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A config and its data, resolved into one run: what it trains on, what it scores, and its name."""
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -7,15 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.runs import inspect
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
-from treeshift.experiments.data.hub import model_identity
+from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairing, Pairings, Part, Side
-from treeshift.parser.errors import DataError, SettingsError
+from treeshift.experiments.data.suitability import subtype_notices, tag_column
+from treeshift.parser.errors import SettingsError
 
 _POOLED_TASK = "pooled"
 
@@ -45,6 +49,7 @@ class RunSpec:
     tag_column: str | None
     notices: list[str]
     in_sweep: bool
+    encoder_files: str | None = None  # set if another version of its hub model has taken its plain name
 
     @cached_property
     def tasks(self) -> dict[str, list[Part]]:
@@ -106,14 +111,42 @@ class RunSpec:
         """The keys that have no effect on this run, and why."""
         whole = all(side.identity["size"] == "full" for side in self.sides.values())
         config = replace(self.config, recipe=self.recipe)
-        return unread_keys(config, self.choices, heads=len(self.tasks), whole=whole, in_sweep=self.in_sweep)
+        counts = {"heads": len(self.tasks), "sides": len(self.sides)}
+        return unread_keys(
+            config, self.choices, **counts, whole=whole, splits=self.pairing.splits, in_sweep=self.in_sweep
+        )
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """Everything that changes the result, and nothing else."""
         data = {role: side.identity for role, side in self.identifying.items()}
         settings = model_settings(self.config, self.choices, self.tag_column, model_identity(self.config.embedding))
+        settings["embedding"] |= {
+            "files": self.encoder_files,
+            "unpacked": has_local_attention(self.config.embedding) or None,
+        }
         return canonical({**settings, "data": data, "folds": self.pairing.folds})
+
+    @cached_property
+    def essence(self) -> str:
+        """Equal for runs that differ only in what they never read, or in how a value was arrived at.
+
+        The hash is finer, and must stay so: released commands keep their runs.
+        """
+        return self._essence(self.settings, vars(self.recipe))
+
+    def _essence(self, settings: dict[str, Any], recipe: dict[str, Any]) -> str:
+        full = settings | {"recipe": vars(RecipeConfig()) | recipe | {"by_size": None}}
+        for section in ("recipe", "method", "embedding"):
+            full[section] = {
+                key: value for key, value in full[section].items() if f"{section}.{key}" not in self.unread
+            }
+        return json.dumps(canonical(full), sort_keys=True)
+
+    def made(self, record: Record) -> bool:
+        """Whether training this would only repeat that record."""
+        same = record.name == self.name or self._essence(record.settings.hashed, record.recipe) == self.essence
+        return same and not _other_encoder(record, self.config)
 
     @cached_property
     def name(self) -> str:
@@ -164,15 +197,17 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
                 f"(here: {', '.join(names)}), got {choices.favour!r}."
             )
     notices = [*pairing.notices, *(f"{reason}: folded into the run without it." for reason in choices.idle)]
-    column = config.embedding.tags
-    if column and column not in pairing.tag_columns:
-        if "upos" not in pairing.tag_columns:
-            raise DataError(
-                f"embedding={config.embedding.name} needs tags, but not every file has {column.upper()}"
-                f"{' or UPOS' if column == 'xpos' else ''}. Use embedding=word_char, word or bert."
-            )
-        notices.append("Not every treebank has XPOS tags, so UPOS is used.")
-        column = "upos"
+    column = tag_column(config.embedding, pairing, notices)
     spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep)
     _ = spec.weights, spec.recipe, spec.name  # these raise on settings that do not fit the data
+    if spec.recipe.subtypes and spec.recipe.select_by == "las":
+        notices += subtype_notices(sides.values())
+    if config.embedding.transformer and _other_encoder(inspect(spec.directory, tables=False)[0], config):
+        notices.append(f"{config.embedding.model} has changed since these settings were trained, so this is a new run.")
+        return replace(spec, encoder_files=hub_files(config.embedding))
     return spec
+
+
+def _other_encoder(record: Record | None, config: Config) -> bool:
+    """The first release did not record its hub models' files, so its runs match any."""
+    return bool(record and record.encoder_files and hub_files(config.embedding) not in (None, record.encoder_files))

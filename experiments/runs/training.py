@@ -7,16 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 
-from treeshift.analysis.records.runs import RESULT
+from treeshift.analysis.records.integrity import checksums, damaged_tables
+from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.runs import inspect
 from treeshift.experiments import machine
-from treeshift.experiments.data.treebanks import digest
+from treeshift.experiments.data.hub import hub_files
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import Inputs, assemble
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.files import write_text
 from treeshift.parser.storage import Route, SavedModel, save_model
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
@@ -38,7 +42,10 @@ def _device(spec: RunSpec) -> torch.device:
 def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callable[[int, int, str], None]) -> None:
     """`report` takes the updates made, the updates expected, and the latest dev scores."""
     machine.reset_peak_memory()
+    earlier, standing = inspect(run.path, tables=False)[0], run.record() is not None
     trainer, inputs = assemble(spec, _device(spec), run.resume)
+    encoder_files = hub_files(spec.config.embedding)  # now that it has been downloaded
+    _forget_other_encoders(run, encoder_files)
     resumed_from = trainer.resume()
     sizes = ", ".join(f"{side.name} {len(side.whole.train):,}" for side in spec.sides.values())
     log.info("Training sentences: %s. Device: %s, %s.", sizes, trainer.network.device, spec.settings["precision"])
@@ -51,14 +58,31 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
             means = [value for key, value in row.items() if key.startswith("loss/")]
             losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch
             log.info("update %d, %.0f s: loss %s; %s", row["updates"], row["seconds"], losses, note)
-            outputs.write_history(run.path, trainer.progress.history)
+            if not standing:  # a finished run that is trained again for its model stays whole meanwhile
+                outputs.write_history(run.path, trainer.progress.history)
             publish(row)
-    (run.path / RESULT).unlink(missing_ok=True)  # of an earlier training that kept no model
     outputs.write_history(run.path, trainer.progress.history)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets if t not in spec.guests}
     if keep_model:
         _save(spec, run, trainer)
-    run.write(outputs.record_of(spec, trainer, scored, resumed_from=resumed_from, features=inputs.computed))
+    record = outputs.record_of(spec, trainer, scored, resumed_from=resumed_from, features=inputs.computed)
+    record = replace(record, files=checksums(run.path, scored, history=True), encoder_files=encoder_files)
+    run.write(_with_guests_of(earlier, record, run.path) if earlier else record)
+
+
+def _forget_other_encoders(run: RunDirectory, encoder_files: str | None) -> None:
+    if encoder_files:
+        mark = run.resume / "encoder.txt"
+        if mark.exists() and mark.read_bytes() != encoder_files.encode():
+            run.clear_resume()
+        write_text(mark, encoder_files)
+
+
+def _with_guests_of(earlier: Record, record: Record, folder: Path) -> Record:
+    for key in record.lacks(earlier):
+        if key not in record.scores and not damaged_tables(folder.absolute(), earlier, [key]):
+            record = replace(record.with_target_of(earlier, key, key), files=earlier.files | record.files)
+    return record
 
 
 def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> outputs.Scored:
@@ -86,16 +110,13 @@ def score_guest(spec: RunSpec, run: RunDirectory, guest: Target) -> None:
     assert record is not None
     network = saved.network(saved.routes[guest.selected_on].checkpoint).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
-    suffix = digest([str(guest.version), guest.part.evaluation])[:6]
-    key, host = (
-        f"{guest.name}-{suffix}" if guest.name in record.scores else guest.name,
-        record.targets[guest.selected_on],
-    )
+    key, host = record.free_key(guest.name, guest.version, guest.part.evaluation), record.targets[guest.selected_on]
     log.info("Scoring the model on %s.", key)
     scores = outputs.score_target(network, Inputs(spec, saved.vocabulary, device), guest, (run.path, key))
     origins = {key if name == guest.name else name: o for name, o in spec.pairing.sides[guest.role].origins.items()}
     target = outputs.describe_target(guest, host.updates_to_best, host.sentences_to_best)
-    run.write(record.with_target(key, target, scores, origins))
+    files = record.files | checksums(run.path, [key], history=False)
+    run.write(replace(record.with_target(key, target, scores, origins), files=files))
 
 
 @contextmanager

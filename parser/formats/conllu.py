@@ -1,4 +1,4 @@
-"""CoNLL-U and CoNLL-X.
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X.
 
 The `conllu` package is not used here: it shifts columns at double spaces, drops bare comments,
 and accepts rows and heads that would corrupt training.
@@ -12,7 +12,16 @@ from sys import intern
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.problems import TOO_LONG, Problem
 from treeshift.parser.formats.textfile import Lines, encoding_problem
-from treeshift.parser.sentence import MAX_WORDS, Sentence, comment_value
+from treeshift.parser.formats.trees import Leniency, tree_problems
+from treeshift.parser.sentence import (
+    COLUMNS,
+    LAYOUT_KEY,
+    MAX_WORDS,
+    UNKNOWN_HEAD,
+    Sentence,
+    comment_value,
+    layout_comment,
+)
 
 # A first row with a tab, or one whose tabs an editor turned into spaces.
 FIRST_ROW = re.compile(r"[0-9]+([-.][0-9]+)?\t|1(-[0-9]+)?( +\S+){8} +_$")
@@ -20,31 +29,65 @@ MAX_BLOCK = 10 * MAX_WORDS
 _IDS = tuple(str(number) for number in range(MAX_WORDS + 2))
 _HEADS = {text: number for number, text in enumerate(_IDS)}
 _EXTRA_ID = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+_STRICT = Leniency()
+_LEAST_2009_COLUMNS = 14
 
 
-def stream_conllu(lines: Lines, name: str, problems: list[Problem], *, trees: bool) -> Iterator[Sentence]:
-    """Yield sound sentences and append to `problems`. Without `trees`, HEAD and DEPREL are not read."""
-    held: Sentence | None = None  # one sentence late, so that comments at the file's end are kept
+def stream_conllu(
+    lines: Lines, name: str, problems: list[Problem], *, trees: bool, leniency: Leniency = _STRICT, live: bool = False
+) -> Iterator[Sentence]:
+    """Yield sound sentences and append to `problems`. Without `trees`, HEAD and DEPREL are not read.
+
+    Comments at the file's end join the last sentence, which is why each comes one late. If `live`, none
+    is late, and those comments come as a sentence of no words.
+    """
+    held: Sentence | None = None
+    layout: Sequence[str] = COLUMNS
     width = 0
     for count, (numbers, block) in enumerate(_blocks(lines, name), 1):
         rows = [line.split("\t") for line in block if line[0] != "#"]
-        if not rows:
-            held = held and replace(held, text="\n".join([held.text, *block]))
+        found = [(n, message) for n, line in zip(numbers, block) if not rows and (message := encoding_problem(line))]
+        sentence = None
+        if rows:
+            if block[0][0] == "#" and (stated := comment_value(block, LAYOUT_KEY)) is not None:
+                layout = _layout(stated, trees, f"{name}, line {numbers[0]}")
+                width = len(layout) if layout != COLUMNS else 0
+            width = width or _width(rows, f"{name}, line {numbers[0]}")
+            sentence = _sentence(numbers, block, rows, width, layout, found)
+        elif not found:
+            alone = Sentence("\n".join(block), (), (), (), layout=layout) if live and count > 1 else None
+            held = replace(held, text="\n".join([held.text, *block])) if held else alone
             break
-        # CoNLL-X may omit its last two columns, but then it does so from the start.
-        width = width or (8 if all(len(row) == 8 for row in rows) else 10)
-        found: list[tuple[int, str]] = []
-        sentence = _sentence(numbers, block, rows, width, trees, found)
+        if sentence is not None:
+            sentence = _with_tree(sentence, numbers, rows, leniency, found) if trees else _with_room(sentence)
         if sentence is None:
             label = comment_value(block, "sent_id") or f"no. {count}"
             label = label.encode(errors="replace").decode()
             problems.extend(Problem(name, line, label, message, count) for line, message in found)
-            continue
-        if held is not None:
-            yield held
-        held = sentence
+        elif live:
+            yield sentence
+        else:
+            if held is not None:
+                yield held
+            held = sentence
     if held is not None:
         yield held
+
+
+def _layout(stated: str, trees: bool, place: str) -> Sequence[str]:
+    layout = tuple(name.lower() if name.lower() in COLUMNS else name for name in stated.split())
+    needed = ("form", "head", "deprel") if trees else ("form",)
+    if layout[:1] != ("id",) or not set(needed) <= set(layout) or len(set(layout)) < len(layout):
+        wanted = ", ".join(needed).upper()
+        raise DataError(f"{place}: `# {LAYOUT_KEY}` must start with ID, include {wanted}, and name no column twice.")
+    return COLUMNS if layout == COLUMNS else layout
+
+
+def _width(rows: list[list[str]], place: str) -> int:
+    """CoNLL-X may omit its last two columns, but then it does so from the start."""
+    if all(len(row) >= _LEAST_2009_COLUMNS and (row[8].isdigit() or row[9].isdigit()) for row in rows):
+        raise DataError(f"{place}: this looks like CoNLL 2009. `cut -f1-3,5-7,9,11` makes it CoNLL-X, which is read.")
+    return 8 if all(len(row) == 8 for row in rows) else 10
 
 
 def _blocks(lines: Lines, name: str) -> Iterator[tuple[list[int], list[str]]]:
@@ -69,39 +112,67 @@ def _sentence(
     block: list[str],
     rows: list[list[str]],
     width: int,
-    trees: bool,
+    layout: Sequence[str],
     found: list[tuple[int, str]],
 ) -> Sentence | None:
     text = "\n".join(block)
     words = [row for row in rows if row[0] in _HEADS]
-    columns = list(zip(*words))
+    columns = dict(zip(layout, zip(*words)))
     plain = (  # checks on the whole sentence; the row-by-row diagnosis is for the few that fail
         0 < len(words) <= MAX_WORDS
         and set(map(len, rows)) == {width}
-        and columns[0] == _IDS[1 : len(words) + 1]
+        and columns["id"] == _IDS[1 : len(words) + 1]
         and (len(words) == len(rows) or all(r[0] in _HEADS or _EXTRA_ID.fullmatch(r[0]) for r in rows))
-        and "" not in columns[1]
+        and "" not in columns["form"]
         and not encoding_problem(text)
     )
     if not plain:
-        found.extend(_row_problems(numbers, block, width))
+        found.extend(_row_problems(numbers, block, width, layout.index("form")))
         return None
-    heads: Sequence[int] = ()
-    labels: Sequence[str] = ()
-    if trees:
-        heads = tuple([_HEADS.get(head.strip(), -1) for head in columns[6]])
-        labels = tuple([intern(label.strip()) for label in columns[7]])
-        if faults := _tree_problems(heads, columns[6], labels):
-            lines = [n for n, line in zip(numbers, block) if line.partition("\t")[0] in _HEADS]
-            found.extend((lines[word], message) for word, message in faults)
-            return None
-    if width == 8:
+    if width < len(layout):
         text = "\n".join(line if line[0] == "#" else line + "\t_\t_" for line in block)
-    upos, xpos = (tuple([intern(tag.strip() or "_") for tag in columns[i]]) for i in (3, 4))
-    return Sentence(text, tuple(map(intern, columns[1])), upos, xpos, heads, labels, numbers[0])
+    upos, xpos = (_tags(columns.get(name) or ["_"] * len(words)) for name in ("upos", "xpos"))
+    return Sentence(text, tuple(map(intern, columns["form"])), upos, xpos, (), (), numbers[0], layout)
 
 
-def _row_problems(numbers: list[int], block: list[str], width: int) -> list[tuple[int, str]]:
+def _tags(column: Sequence[str]) -> tuple[str, ...]:
+    return tuple([intern(tag.strip() or "_") for tag in column])
+
+
+def _with_tree(
+    sentence: Sentence, numbers: list[int], rows: list[list[str]], leniency: Leniency, found: list[tuple[int, str]]
+) -> Sentence | None:
+    at_head, at_label = map(sentence.layout.index, ("head", "deprel"))
+    words = rows if len(rows) == len(sentence) else [row for row in rows if row[0] in _HEADS]
+    raw, labels, text = [row[at_head].strip() for row in words], _tags([row[at_label] for row in words]), sentence.text
+    heads = tuple([_HEADS.get(head, UNKNOWN_HEAD) for head in raw])
+    if leniency.extra_roots and heads.count(0) > 1:
+        first = heads.index(0) + 1
+        further = [head == 0 and word > first for word, head in enumerate(heads, 1)]
+        heads = tuple(first if moved else head for moved, head in zip(further, heads))
+        labels = tuple(leniency.extra_roots if moved else label for moved, label in zip(further, labels))
+        raw = [str(first) if moved else head for moved, head in zip(further, raw)]
+        text = sentence.with_columns({"head": raw, "deprel": labels}).removesuffix("\n\n")
+    if faults := tree_problems(heads, raw, labels, partial=leniency.partial):
+        lines = [n for n, line in zip(numbers, text.split("\n")) if line.partition("\t")[0] in _HEADS]
+        found.extend((lines[word], message) for word, message in faults)
+        return None
+    return Sentence(text, sentence.forms, sentence.upos, sentence.xpos, heads, labels, sentence.line, sentence.layout)
+
+
+def _with_room(sentence: Sentence) -> Sentence:
+    """With columns for a tree, which a CoNLL-U Plus file may lack."""
+    if not (added := [name for name in ("head", "deprel") if name not in sentence.layout]):
+        return sentence
+    layout, lines = (*sentence.layout, *added), []
+    for line in sentence.text.split("\n"):
+        if comment_value([line], LAYOUT_KEY) is not None:
+            line = layout_comment(layout)
+        lines.append(line if line[0] == "#" else line + "\t_" * len(added))
+    return replace(sentence, text="\n".join(lines), layout=layout)
+
+
+def _row_problems(numbers: list[int], block: list[str], width: int, form: int) -> list[tuple[int, str]]:
     found, expected, count = [], 1, 0
     for number, line in zip(numbers, block):
         if message := encoding_problem(line):
@@ -111,8 +182,9 @@ def _row_problems(numbers: list[int], block: list[str], width: int) -> list[tupl
         row = line.split("\t")
         if len(row) != width:
             hint = "; columns must be separated by tabs" if len(row) == 1 else ""
+            hint = f"; further columns need a `# {LAYOUT_KEY}` line" if len(row) > width >= len(COLUMNS) else hint
             found.append((number, f"the row should have {width} columns but has {len(row)}{hint}"))
-        elif not row[1]:
+        elif not row[form]:
             found.append((number, "FORM is empty"))
         if row[0].isascii() and row[0].isdigit() and len(row[0]) < 10:
             if row[0] == "1" and expected > 1:
@@ -127,34 +199,3 @@ def _row_problems(numbers: list[int], block: list[str], width: int) -> list[tupl
     if count > MAX_WORDS:
         found.append((numbers[0], TOO_LONG))
     return found or [(numbers[0], "the sentence has no words")]
-
-
-def _tree_problems(heads: Sequence[int], raw: Sequence[str], labels: Sequence[str]) -> list[tuple[int, str]]:
-    """Faults as (index of the word, message)."""
-    size, found = len(heads), []
-    if min(heads) < 0 or max(heads) > size:
-        if set(raw) == {"_"}:
-            return [(0, "HEAD is `_` throughout: the sentence has no tree")]
-        for word, head in enumerate(heads):
-            if not 0 <= head <= size:
-                numeric = raw[word].lstrip("-").isdigit()
-                fault = f"is outside a sentence of {size} words" if numeric else "is not a number"
-                found.append((word, f"head {raw[word][:20] or '(empty)'} {fault}"))
-    if "_" in labels or "" in labels:
-        found += [(word, "DEPREL is missing") for word, label in enumerate(labels) if label in ("_", "")]
-    if heads.count(0) > 1:
-        roots = [word for word, head in enumerate(heads) if head == 0]
-        listed = ", ".join(str(word + 1) for word in roots)
-        found.append((roots[1], f"several roots: words {listed} all have head 0"))
-    walked = [0] * (size + 1)  # the word from which each was first reached
-    for start in range(1, size + 1):
-        word = start
-        while 0 < word <= size and not walked[word]:
-            walked[word] = start
-            word = heads[word - 1]
-        if 0 < word <= size and walked[word] == start:
-            cycle = [word]
-            while heads[cycle[-1] - 1] != word:
-                cycle.append(heads[cycle[-1] - 1])
-            found.append((word - 1, "the heads form a cycle: " + " -> ".join(map(str, [*cycle, word]))))
-    return found

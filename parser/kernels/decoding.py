@@ -1,10 +1,11 @@
 """The highest-scoring tree with a single root, projective or not."""
 
 import numpy as np
-from numba import njit
+
+from treeshift.parser.kernels.compiling import compiled
 
 
-@njit(cache=True)
+@compiled()
 def best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Decode a padded batch.
 
@@ -26,7 +27,7 @@ def best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return heads
 
 
-@njit(cache=True)
+@compiled()
 def _greedy(scores: np.ndarray) -> np.ndarray:
     heads = np.zeros(len(scores), np.int64)
     for word in range(1, len(scores)):
@@ -36,7 +37,7 @@ def _greedy(scores: np.ndarray) -> np.ndarray:
     return heads
 
 
-@njit(cache=True)
+@compiled()
 def _is_tree(heads: np.ndarray) -> bool:
     walked = np.zeros(len(heads), np.int64)
     roots = 0
@@ -51,7 +52,7 @@ def _is_tree(heads: np.ndarray) -> bool:
     return roots == 1
 
 
-@njit(cache=True)
+@compiled()
 def _spanning_tree(raw: np.ndarray) -> np.ndarray:
     """Chu-Liu/Edmonds in O(n^2), growing one path and contracting its cycles (Tarjan 1977).
 

@@ -8,7 +8,9 @@ input, forget, candidate, output.
 import numpy as np
 from numba import njit
 
-_compiled = njit(cache=True, fastmath=True, error_model="numpy")
+from treeshift.parser.kernels.compiling import compiled
+
+_compiled = compiled(fastmath=True, error_model="numpy")
 _HALF, _ONE, _SATURATED = np.float32(0.5), np.float32(1), np.float32(8.5)
 
 

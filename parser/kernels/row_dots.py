@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from treeshift.parser.kernels.compiling import compiled
 
-@njit(cache=True, fastmath=True)
+
+@compiled(fastmath=True)
 def _forward(matrices: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
     for word in range(len(out)):
         vector = vectors[word]
@@ -20,7 +21,7 @@ def _forward(matrices: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None
             out[word, label] = total
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _backward(matrices: np.ndarray, vectors: np.ndarray, d_out: np.ndarray, d_vectors: np.ndarray) -> None:
     """Replaces `matrices` by their gradient."""
     for word in range(len(d_out)):

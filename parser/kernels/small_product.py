@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor
+
+from treeshift.parser.kernels.compiling import compiled
 
 _PANEL = 16
 _FEW_ROWS = 64  # beyond this a BLAS is as fast, and can use several threads
@@ -59,7 +61,7 @@ def _tile(rows: int) -> Any:
 _TILE1, _TILE2, _TILE3, _TILE4, _TILE5, _TILE6 = map(_tile, range(1, 7))
 
 
-@njit(cache=True)
+@compiled()
 def _add_product(out: np.ndarray, left: np.ndarray, panels: np.ndarray, at: int, size: int) -> None:
     depth, width = left.shape[1], out.shape[1]
     for number in range(len(panels)):

@@ -1,7 +1,8 @@
 """New training trees from old ones, by swapping subtrees (after Shi, Livescu and Gimpel 2021).
 
-A subtree gives way to another from its own task and domain, with the same relation, tag and
-head's tag, on the same side of its head. Only unbroken runs of two or more words take part.
+A subtree gives way to another from its own task and domain, with the same relation and on the same side of
+its head; and with the same tag and head's tag, where the network reads tags. Only unbroken runs of
+two or more words take part.
 """
 
 from collections.abc import Mapping
@@ -46,7 +47,8 @@ class Grafting:
         )
         parents = np.where(heads > 0, start + heads - 1, -1)
         first, last, size = _extents(parents)
-        tops = np.flatnonzero((heads > 0) & (size > 1) & (size == last - first + 1))
+        whole = np.bincount(owner, labels < 0)[owner] == 0  # partial trees take no part
+        tops = np.flatnonzero(whole & (heads > 0) & (size > 1) & (size == last - first + 1))
         task, domain = np.array([(example.task, example.domain) for example in self._examples])[owner[tops]].T
         traits = np.array([task, domain, labels[tops], tags[tops], tags[parents[tops]], parents[tops] > tops])
         kinds = np.ravel_multi_index(tuple(traits), traits.max(1, initial=0) + 1)

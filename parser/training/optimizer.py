@@ -1,7 +1,8 @@
 """One Adam for all tasks. It cancels a constant scale, so an optimiser per task would erase w."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import torch
@@ -45,9 +46,11 @@ class Adam:
     rows of an embedding table that a sparse gradient does not name.
     """
 
-    def __init__(self, groups: Mapping[str, Sequence[Tensor]], settings: AdamSettings) -> None:
+    def __init__(
+        self, groups: Mapping[str, Sequence[Tensor]], settings: AdamSettings, undecayed: Iterable[Tensor] = ()
+    ) -> None:
         self.groups = {name: list(group) for name, group in groups.items() if group}
-        self.settings = settings
+        self.settings, self._undecayed = settings, set(undecayed)
         start = 0.0 if settings.bias_correction else _LONG_AGO
         self._state = {
             p: (torch.zeros_like(p), torch.zeros_like(p), torch.tensor(start, device=p.device))
@@ -77,18 +80,19 @@ class Adam:
                 work[parameter] = gradient.contiguous(), [parameter, mean, square], lambda: None
         norm = torch.nn.utils.get_total_norm([gradient for gradient, _, _ in work.values()], foreach=True)
         excess = (norm / self.settings.clip).clamp(min=1)
-        for name, group in self.groups.items():
-            if entries := [(*work[p][1], work[p][0], self._state[p][2]) for p in group if p in work]:
-                self._update(rates[name], excess, *zip(*entries))
+        for (name, group), spared in product(self.groups.items(), (False, True)):
+            chosen = [p for p in group if p in work and (p in self._undecayed) == spared]
+            if entries := [(*work[p][1], work[p][0], self._state[p][2]) for p in chosen]:
+                self._update(rates[name], 0.0 if spared else self.settings.weight_decay, excess, *zip(*entries))
         for _, _, write_back in work.values():
             write_back()
 
-    def _update(self, rate: float, excess: Tensor, *columns: Any) -> None:
+    def _update(self, rate: float, decay: float, excess: Tensor, *columns: Any) -> None:
         parameters, means, squares, gradients, steps = map(list, columns)
         settings = self.settings
         adam(
             parameters, gradients, means, squares, [], steps,
             fused=True, grad_scale=excess, amsgrad=False, maximize=False, decoupled_weight_decay=True,
             lr=rate, beta1=settings.betas[0], beta2=settings.betas[1], eps=settings.eps,
-            weight_decay=settings.weight_decay,
+            weight_decay=decay,
         )  # fmt: skip

@@ -1,8 +1,8 @@
 """What a run keeps on disk so that it can continue after being killed."""
 
 import logging
-import pickle
 import time
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class ResumeStore:
         try:
             state = _read(self.folder / "state.pt")
             found = state, {update: _read(self._weights_file(update)) for update in state["checkpoints"]}
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        except Exception as error:  # each layer of the file has errors of its own
             if (self.folder / "state.pt").exists():
                 log.warning("The resume state is unreadable (%s); starting from the beginning.", error)
         self._keep_only(found[1] if found else {})
@@ -65,4 +65,7 @@ def _write(path: Path, value: Any) -> None:
 
 
 def _read(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        if member := archive.testzip():  # torch writes checksums, and does not read them
+            raise ValueError(f"{path.name} is damaged at {member}")
     return torch.load(path, map_location="cpu", weights_only=True)

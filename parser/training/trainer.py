@@ -9,14 +9,14 @@ from itertools import islice
 import numpy as np
 import torch
 
-from treeshift.parser.errors import DivergedError
+from treeshift.parser.errors import DivergedError, SettingsError
 from treeshift.parser.kernels.products import fastest_products
-from treeshift.parser.network.batch import collate
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
+from treeshift.parser.training.gradients import backpropagate
 from treeshift.parser.training.optimizer import Adam, AdamSettings
 from treeshift.parser.training.progress import Progress
 from treeshift.parser.training.resume import ResumeStore, Weights
@@ -38,6 +38,7 @@ class Regime:
     max_updates: int | None = None
     patience: int | None = None
     frozen: Mapping[str, int] = field(default_factory=dict)  # groups that rest at first, and for how long
+    select_by: str = "las"  # the first predictor's measure that chooses the checkpoints
     averaging: float = 0.0
     grafts: float = 0.0
     word_dropout: float = 0.0
@@ -65,12 +66,13 @@ class Trainer:
         store: ResumeStore | None = None,
     ) -> None:
         self.network, self.pool, self.sampler = network, pool, sampler
+        self._drawable = set(examples)
         self.augmentation = Augmentation(examples, regime.grafts, regime.word_dropout)
         self.weighting = weighting.to(network.device)
         self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
         groups = network.optimiser_groups()
         groups["main"][:0] = weighting.parameters()
-        self.optimizer = Adam(groups, regime.adam)
+        self.optimizer = Adam(groups, regime.adam, () if weighting.decays else weighting.parameters())
         self.average = MovingAverage(list(network.parameters()), regime.averaging)
         self.progress = Progress()
         self.checkpoints: dict[int, Weights] = {}  # by update
@@ -117,10 +119,19 @@ class Trainer:
             epoch = Epoch(rng, progress.updates - progress.position, self.regime.horizon)
             for batch in islice(self.sampler.epoch(self.pool, epoch), progress.position, None):
                 progress.position += 1
-                yield batch
+                yield self._checked(np.asarray(batch))
             if progress.position == 0:
-                raise RuntimeError(f"{type(self.sampler).__name__} yielded no batch in an epoch.")
+                raise SettingsError(f"The sampler {type(self.sampler).__name__} yielded no batch in an epoch.")
             progress.epoch, progress.position = progress.epoch + 1, 0
+
+    def _checked(self, batch: np.ndarray) -> np.ndarray:
+        if batch.ndim != 1 or not len(batch) or not self._drawable.issuperset(batch.tolist()):
+            fault = "is not a list of drawable positions in the pool"
+        elif len(set(self.pool.tasks[batch].tolist())) > 1:
+            fault = "mixes tasks. Each batch is scored by one head: split it by pool.tasks, or use method=pooled"
+        else:
+            return batch
+        raise SettingsError(f"The sampler {type(self.sampler).__name__} yielded a batch that {fault}.")
 
     def rates(self, update: int) -> dict[str, float]:
         share = self.regime.schedule(update)
@@ -137,14 +148,14 @@ class Trainer:
             for parameter in self.optimizer.groups[group]:
                 parameter.requires_grad_(rates[group] > 0)
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
+        task = examples[0].task
         with fastest_products(self.network.device, self.network.encoder.width):
-            task, loss = examples[0].task, self.network.loss(collate(examples, self.network.parts, self.network.device))
-            self.weighting(loss, task).backward()
+            loss = backpropagate(self.network, examples, lambda loss: self.weighting(loss, task))
         self.optimizer.step(rates)
         stage = self.regime.first_stage
         self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)
 
-        self._losses[task] += loss.detach()  # stays on the device until the next evaluation
+        self._losses[task] += loss  # stays on the device until the next evaluation
         self._batches[task] += 1
         self._drawn += [int(self.pool.in_domain[batch].sum()), len(batch)]
         progress.sentences += len(batch)
@@ -189,7 +200,7 @@ class Trainer:
 
     def _keep_best(self, counts: Mapping[str, Sequence[Tally]]) -> None:
         progress = self.progress
-        wanted = progress.observe({name: tallies[0].merit() for name, tallies in counts.items()})
+        wanted = progress.observe({name: tallies[0].merit(self.regime.select_by) for name, tallies in counts.items()})
         self.checkpoints = {update: kept for update, kept in self.checkpoints.items() if update in wanted}
         if progress.updates in wanted:
             state = self.network.weights()

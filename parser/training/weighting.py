@@ -15,6 +15,7 @@ class Weighting(nn.Module):
     """Weight 1 for every task. `words` holds each task's training words, in the order of the heads."""
 
     weights: Tensor
+    decays = True  # whether its parameters get the recipe's weight decay
 
     def __init__(self, words: Mapping[str, int]) -> None:
         super().__init__()
@@ -48,6 +49,8 @@ class Proportional(Fixed):
 
 class Uncertainty(Weighting):
     """Kendall et al. 2018, for classification: loss / sigma^2 + log sigma, learning log sigma^2."""
+
+    decays = False
 
     def __init__(self, words: Mapping[str, int]) -> None:
         super().__init__(words)

@@ -2,15 +2,16 @@
 
 import hashlib
 import logging
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
 
 from treeshift.parser.files import remove_partial, replacing
+from treeshift.parser.locks import locked
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,11 @@ def fingerprint(vectors: np.ndarray) -> list[float]:
     return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
+def _checksum(key: str, vectors: np.ndarray) -> str:
+    start = zlib.crc32(f"{key}{vectors.shape}{vectors.dtype}".encode())
+    return f"{zlib.crc32(np.ascontiguousarray(vectors).data, start):x}"
+
+
 class FrozenFeatures:
     """The last `layers` layers, each averaged over a word's first `pieces` pieces, in float16."""
 
@@ -36,12 +42,12 @@ class FrozenFeatures:
         self.computed = 0
 
     @cached_property
-    def _encoder(self) -> Pretrained:
-        return Pretrained(self.model).to(self.device).eval()
+    def encoder(self) -> Pretrained:
+        return Pretrained(self.model, layers=self.layers).to(self.device).eval()
 
     def release(self) -> None:
         """Free the transformer's memory until it is next needed."""
-        self.__dict__.pop("_encoder", None)
+        self.__dict__.pop("encoder", None)
 
     def matches(self, expected: Sequence[float]) -> bool:
         """Whether this is the transformer of that fingerprint, however its files have been saved since."""
@@ -56,7 +62,7 @@ class FrozenFeatures:
         features: list[np.ndarray] = []
         for start in range(0, len(sentences), step):
             group = sentences[start : start + step]
-            vectors = self._encoder.vectors(group, self.layers, self.pieces).transpose(0, 1)
+            vectors = self.encoder.vectors(group, self.layers, self.pieces).transpose(0, 1)
             rounded = vectors.clamp(-65504, 65504).half().contiguous().cpu().numpy()
             features += np.split(rounded, np.cumsum([len(forms) + 1 for forms in group])[:-1])
         self.computed += len(sentences)
@@ -66,12 +72,12 @@ class FrozenFeatures:
 class FeatureCache:
     """Immutable shards, mapped into memory so that parallel workers share one copy.
 
-    A shard is a file of vectors and, written after it, an index of its sentences' digests.
+    A shard is a file of vectors and, written after it, an index of its sentences' digests, places and checksums.
     `identity` must change whenever the model's weights do.
     """
 
     def __init__(self, root: Path, features: FrozenFeatures, identity: str) -> None:
-        key = hashlib.sha256(f"1 {identity} {features.layers} {features.pieces}".encode()).hexdigest()
+        key = hashlib.sha256(f"2 {identity} {features.layers} {features.pieces}".encode()).hexdigest()
         self.folder = root / f"{Path(features.model).name}-{key[:12]}"
         self.features = features
 
@@ -81,7 +87,7 @@ class FeatureCache:
         found, computed = self._find(wanted), 0
         if len(found) < len(wanted):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock"):
+            with locked(self.folder / ".lock"):
                 remove_partial(self.folder)
                 found = self._find(wanted)  # another worker may have done the work meanwhile
                 missing = [key for key in wanted if key not in found]
@@ -99,8 +105,10 @@ class FeatureCache:
                 entries = [line.split() for line in index.read_text().splitlines()]
                 if entries := [entry for entry in entries if entry[0] in wanted]:
                     vectors = np.asarray(np.load(index.with_suffix(".npy"), mmap_mode="r"))
-                    found |= {key: vectors[int(start) : int(stop)] for key, start, stop in entries}
-            except (OSError, ValueError, IndexError, EOFError):
+                    for key, start, stop, checksum in entries:
+                        if _checksum(key, own := vectors[int(start) : int(stop)]) == checksum:
+                            found[key] = own
+            except Exception:  # numpy has many errors for a damaged header
                 log.warning("Ignoring the damaged cache shard %s.", index)
         return found
 
@@ -112,4 +120,4 @@ class FeatureCache:
             np.save(file, np.concatenate(features))
         with replacing(shard.with_suffix(".index")) as scratch:
             rows = zip(sentences, features, stops)
-            scratch.write_text("".join(f"{key} {stop - len(f)} {stop}\n" for key, f, stop in rows))
+            scratch.write_text("".join(f"{key} {stop - len(f)} {stop} {_checksum(key, f)}\n" for key, f, stop in rows))

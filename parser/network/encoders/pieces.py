@@ -28,7 +28,7 @@ class Splitter:
         self.prefix, self.suffix = framed[:at], framed[at + len(bare) :]
         unknown = tokenizer.unk_token_id
         self.unknown = bare[0] if unknown is None else unknown
-        positions = getattr(config, "max_position_embeddings", None) or _DEFAULT_WINDOW
+        positions = max(0, getattr(config, "max_position_embeddings", None) or 0) or _DEFAULT_WINDOW  # XLNet says -1
         stated = tokenizer.model_max_length
         # RoBERTa keeps two positions for itself, which only its tokenizer's limit admits.
         limit = stated if stated <= positions else positions - 2 * ("roberta" in config.model_type)

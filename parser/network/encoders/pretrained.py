@@ -1,6 +1,7 @@
 """Any Hugging Face encoder, run over words with next to no padding."""
 
 import logging
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.batch import Arrays
 from treeshift.parser.network.encoders.pieces import Splitter, Window
+from treeshift.parser.transformer_files import attends_locally
 
 log = logging.getLogger(__name__)
 
@@ -36,24 +38,40 @@ def _load(source: str | Path, weights: bool, **options: bool) -> tuple[Any, Any,
     return config, tokenizer, model
 
 
-class Pretrained(nn.Module):
-    """`weights=False` builds the network from its config alone, for a caller that has its own."""
+def _one_line(error: Exception) -> str:
+    return textwrap.shorten(str(error), 300, placeholder=" ...")
 
-    def __init__(self, source: str | Path, *, weights: bool = True) -> None:
+
+class Pretrained(nn.Module):
+    """`weights=False` builds the network from its config alone, for a caller that has its own.
+
+    `layers` is how many of its last layers will be asked for.
+    """
+
+    def __init__(self, source: str | Path, *, weights: bool = True, layers: int = 1) -> None:
         super().__init__()
         try:
             try:  # thousands of runs should not each ask the hub about a model that is already here
                 config, self.tokenizer, model = _load(source, weights, local_files_only=True)
             except (OSError, ValueError):
                 config, self.tokenizer, model = _load(source, weights, local_files_only=False)
-        except (OSError, ValueError, KeyError) as error:
-            raise ModelError(f"Cannot load the encoder {source}: {str(error).splitlines()[0]}") from None
-        self.model = model.get_encoder() if config.is_encoder_decoder else model
+        except Exception as error:  # each architecture and tokenizer has errors of its own
+            raise ModelError(f"Cannot load the encoder {source}: {_one_line(error)}") from None
+        self.model = model.get_encoder() if hasattr(model, "decoder") or config.is_encoder_decoder else model
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
-        self.config, self.width = config, config.hidden_size
-        self.splitter = Splitter(self.tokenizer, config)
-        self.first_position = self._probe_packing()
+        try:
+            self.config, self.width = config, config.hidden_size
+            self.splitter = Splitter(self.tokenizer, config)
+            self.eval()
+            self.first_position = None if attends_locally(config.to_dict()) else self._probe_packing()
+            with torch.no_grad():
+                self.vectors([("one", "two", "three", "four"), ("five",)], layers)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {_one_line(error)}"
+            raise ModelError(
+                f"The encoder {source} ({config.model_type}) gives no vectors for plain words: {cause}"
+            ) from None
         if self.first_position is None:
             log.info("%s cannot share rows between sentences; using length-sorted parts.", source)
 
@@ -65,7 +83,6 @@ class Pretrained(nn.Module):
     @torch.no_grad()
     def _probe_packing(self) -> int | None:
         """The first position id with which packed rows give the same vectors as separate ones, if any."""
-        self.eval()
         windows = [self.splitter.windows(text.split())[0] for text in ("one two three four", "five six")]
         apart = torch.cat([self._run(torch.from_numpy(self._table([[window]])), None, 1)[0] for window in windows])
         for first in (0, (self.tokenizer.pad_token_id or 0) + 1):

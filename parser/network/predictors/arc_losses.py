@@ -1,7 +1,7 @@
 """The negative log-likelihood of gold heads, summed over a padded batch.
 
 scores: [sentences, dependent, head], with -inf at padded heads; position 0 is the root.
-gold: [sentences, dependent], with NO_HEAD at the root and the padding.
+gold: [sentences, dependent], with NO_HEAD at the root, the padding, and words whose head is not known.
 """
 
 import torch
@@ -18,20 +18,36 @@ def head_loss(scores: Tensor, gold: Tensor) -> Tensor:
     return functional.cross_entropy(scores.flatten(0, 1).float(), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
 
 
-def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """The gold tree competes with all single-rooted trees, summed by the matrix-tree theorem (Koo et al. 2007)."""
-    scores, gold = scores[:, 1:].double(), gold[:, 1:]
-    words = gold != NO_HEAD
+def _chances(scores: Tensor) -> Tensor:
+    """A word has one head in every tree, so normalising its scores leaves the trees' chances as they are."""
     loops = torch.eye(scores.shape[2], dtype=torch.bool, device=scores.device)[1:]
-    # A word has one head in every tree, so normalising its scores leaves the trees' chances as they are.
-    chances = scores.masked_fill(loops, -torch.inf).log_softmax(2)
-    weights = chances.exp() + _FLOOR
+    return scores[:, 1:].double().masked_fill(loops, -torch.inf).log_softmax(2)
+
+
+def _log_sum_of_trees(weights: Tensor, words: Tensor) -> Tensor:
+    """Over all single-rooted trees, by the matrix-tree theorem (Koo et al. 2007)."""
     from_root = weights[:, :, :1] * words[:, :, None]
     between = weights[:, :, 1:] * (words[:, :, None] & words[:, None, :])
     laplacian = torch.diag_embed(between.sum(2) + ~words) - between  # the identity, over the padding
-    all_trees = torch.linalg.slogdet(torch.cat([from_root, laplacian[:, :, 1:]], 2)).logabsdet
+    return torch.linalg.slogdet(torch.cat([from_root, laplacian[:, :, 1:]], 2)).logabsdet.sum()
+
+
+def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
+    """The gold tree competes with all single-rooted trees."""
+    chances, gold = _chances(scores), gold[:, 1:]
+    all_trees = _log_sum_of_trees(chances.exp() + _FLOOR, gold != NO_HEAD)
     gold_tree = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
-    return (all_trees.sum() + gold_tree).float()
+    return (all_trees + gold_tree).float()
+
+
+def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
+    """The trees that have the known arcs compete with all."""
+    chances, gold, words = _chances(scores), gold[:, 1:], scores[:, 0, 1:].isfinite()
+    weights, known = chances.exp() + _FLOOR, gold != NO_HEAD
+    fixed = torch.where(known[:, :, None], functional.one_hot(gold.clamp(min=0), scores.shape[2]).double(), weights)
+    arcs = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
+    return (_log_sum_of_trees(weights, words) - _log_sum_of_trees(fixed, words) + arcs).float()
 
 
 ARC_LOSSES = {"heads": head_loss, "tree": tree_loss}
+PARTIAL_ARC_LOSSES = {"heads": head_loss, "tree": partial_tree_loss}

@@ -14,9 +14,9 @@ from treeshift.parser.kernels.decoding import best_trees
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.parts import Groups
-from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD
+from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD, PARTIAL_ARC_LOSSES
 from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
-from treeshift.parser.sentence import Annotation, Sentence, Tree
+from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence, Tree
 from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
 
 _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
@@ -37,7 +37,8 @@ class Trees(nn.Module):
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
         """The relations. Some are seen only on the root, and some never."""
-        seen = {(label, head == 0) for s in sentences for head, label in zip(s.heads, _labels(s, vocabulary.subtypes))}
+        arcs = (arc for s in sentences for arc in zip(s.heads, _labels(s, vocabulary.subtypes)))
+        seen = {(label, head == 0) for head, label in arcs if head != UNKNOWN_HEAD and label != "_"}
         names = sorted({label for label, _ in seen})
         on_root, on_word = ([(name, root) in seen for name in names] for root in (True, False))
         return {"names": names, "on_root": on_root, "on_word": on_word}
@@ -47,8 +48,10 @@ class Trees(nn.Module):
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
         numbers = self._numbers[task]
-        labels = [numbers[label] for label in _labels(sentence, self.subtypes)]
-        return {"head": np.array(sentence.heads), "deprel": np.array(labels)}
+        heads = np.array(sentence.heads)
+        labels = [numbers.get(label, NO_HEAD) for label in _labels(sentence, self.subtypes)]
+        known = heads != UNKNOWN_HEAD  # a label is scored at its head, so it is of no use without one
+        return {"head": np.where(known, heads, NO_HEAD), "deprel": np.where(known, labels, NO_HEAD)}
 
     def arrays(self, layout: Layout) -> Arrays:
         tokens, padding = layout.padded()
@@ -57,7 +60,7 @@ class Trees(nn.Module):
             by_token = np.full(len(layout.position), NO_HEAD)
             by_token[layout.position > 0] = arrays["head"]
             arrays["cell_heads"] = np.where(padding, NO_HEAD, by_token[tokens])
-            arrays["head_tokens"] = layout.head_tokens(arrays["head"])
+            arrays["head_tokens"] = layout.head_tokens(arrays["head"].clip(min=0))
         return arrays
 
     def _scorers(self, tokens: Tensor, batch: Batch) -> tuple[Roles, Biaffines]:
@@ -69,9 +72,10 @@ class Trees(nn.Module):
         roles, head = self._scorers(tokens, batch)
         arcs = head.arc_scores(roles, batch)
         labels = head.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
-        total = functional.cross_entropy(labels.float(), batch["deprel"], reduction="sum")
+        total = functional.cross_entropy(labels.float(), batch["deprel"], ignore_index=NO_HEAD, reduction="sum")
+        arc_loss = (PARTIAL_ARC_LOSSES if NO_HEAD in batch.arrays["head"] else ARC_LOSSES)[self.shape.arc_loss]
         for scores, wanted in zip(arcs, batch["cell_heads"].split([scores.shape[:2].numel() for scores in arcs])):
-            total = total + ARC_LOSSES[self.shape.arc_loss](scores, wanted.view(scores.shape[:2]))
+            total = total + arc_loss(scores, wanted.view(scores.shape[:2]))
         return total
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:

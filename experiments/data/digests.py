@@ -1,0 +1,15 @@
+"""Fingerprints and shuffles that runs' hashes rest on, and that so must never change."""
+
+import hashlib
+import random
+from collections.abc import Iterable
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:16]
+
+
+def shuffled(size: int, *seed: object) -> list[int]:
+    """A permutation that is the same in every release of Python and NumPy."""
+    draw = random.Random(digest(map(str, seed))).random
+    return sorted(range(size), key=lambda _: draw())

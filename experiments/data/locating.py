@@ -1,0 +1,80 @@
+"""Which files on disk make up a treebank."""
+
+import glob
+import re
+from pathlib import Path
+
+from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
+from treeshift.experiments.data.download import download, download_treebank
+from treeshift.parser.errors import DataError, MissingDataError
+
+Files = dict[str, list[Path]]  # by split; or all under UNSPLIT
+UNSPLIT = "all"
+_ANNOTATED = re.compile(r"[^.].*\.(conll\w*|cupt)(\.(gz|xz|bz2|zst))?", re.I)
+_SPELLINGS = {"train": "train|training", "dev": "dev|devel|development|valid|validation", "test": "test"}
+
+
+def files_at(place: str, key: str) -> list[Path]:
+    """A file; or the annotated files in a folder, or those that match a pattern, in name order."""
+    path = Path(place).expanduser()
+    if path.is_dir():
+        if found := _annotated(path):
+            return found
+        raise DataError(f"{key}: {path} holds no .conllu, .conll or .cupt file.")
+    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path)))) or [path]  # noqa: PTH207
+
+
+def _annotated(folder: Path) -> list[Path]:
+    """Those at the top; or, if there are none, those in its subfolders."""
+    for pattern in ("*", "**/*"):
+        found = [path for path in folder.glob(pattern) if _ANNOTATED.fullmatch(path.name) and path.is_file()]
+        if found := [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]:
+            return sorted(found)
+    return []
+
+
+def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
+    """A folder's files by the split that their names give, and those that are left over."""
+    if not folder.is_dir():
+        raise MissingDataError(f"{key}: {folder} is not a folder.")
+    exact = {s: [p for p in sorted(folder.glob(f"*{s}.conll*")) if not p.name.startswith(".")] for s in SPLITS}
+    files: Files = exact
+    if not all(len(paths) == 1 for paths in exact.values()):
+        files = {}
+        for path in files_at(str(folder), key):
+            words = re.findall(r"[a-z]+", str(path.relative_to(folder)).lower())
+            named = [split for word in words for split in SPLITS if re.fullmatch(_SPELLINGS[split], word)]
+            files.setdefault(named[-1] if named else UNSPLIT, []).append(path)
+        if len(files.get(UNSPLIT, ())) > sum(len(files.get(split, ())) for split in SPLITS):
+            return {UNSPLIT: _annotated(folder)}, []  # documents, of which one may be about trains or tests
+        files.pop(UNSPLIT, None)
+    used = {path for paths in files.values() for path in paths}
+    return files, [path for path in _annotated(folder) if path not in used]
+
+
+def catalogued(entry: Entry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:
+    release = config.release or entry.release
+    path = data_dir / f"ud-treebanks-v{release}" / entry.repository / entry.file_name(split)
+    if not path.exists():
+        if not downloads:
+            raise MissingDataError(f"{path} is missing; it would be downloaded ({entry.licence}).")
+        download(entry, release, split, path)
+    return path
+
+
+def released(repository: str, release: str | None, data_dir: Path, *, downloads: bool) -> tuple[Path, str]:
+    """Any UD treebank's folder and release: by default the newest that is here."""
+    here = {path.parent.name.removeprefix("ud-treebanks-v") for path in data_dir.glob(f"ud-treebanks-v*/{repository}")}
+    release = release or max(here, key=lambda text: [*map(int, re.findall(r"\d+", text))], default=DEFAULT_RELEASE)
+    folder = data_dir / f"ud-treebanks-v{release}" / repository
+    if not folder.is_dir():
+        if not downloads:
+            raise MissingDataError(f"{folder} is missing; it would be downloaded.")
+        download_treebank(repository, release, folder)
+    return folder, release
+
+
+def short_name(ud: str | None) -> str | None:
+    """The catalogue's name for a treebank, if it has one."""
+    return next((name for name, entry in CATALOGUE.items() if entry.repository == ud), ud)

@@ -1,0 +1,63 @@
+"""Hydra's command line, sent through treeshift's sweeper whatever the config and the mode."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from treeshift.experiments.config.hydra_internals import command_line
+from treeshift.experiments.config.overrides import parse, quoted
+from treeshift.experiments.launch import sweeper
+from treeshift.experiments.launch.app import task
+from treeshift.experiments.launch.grid import explain
+from treeshift.parser.errors import SettingsError, TreeshiftError
+
+_FULL_ERROR = "HYDRA_FULL_ERROR"
+# What conf/config.yaml sets, for a primary config that need not include it.
+_OWN = ["hydra/sweeper=treeshift", "hydra.sweep.dir=${oc.select:out_dir,runs}", "hydra.sweep.subdir=unplanned"]
+
+
+def _overrides(options: argparse.Namespace) -> list[str]:
+    lines = [quoted(argument) for argument in options.overrides]
+    given = {parse(line).key_or_group: line.partition("=")[2] for line in lines}
+    if options.experimental_rerun:
+        raise SettingsError("--experimental-rerun is not supported. Repeat the command: a run resumes by itself.")
+    if given.get("hydra/sweeper", "treeshift") != "treeshift":
+        raise SettingsError(
+            f"hydra/sweeper={given['hydra/sweeper']} is not supported: treeshift's own names, skips and resumes "
+            "the runs. For a search, see `treeshift tune`."
+        )
+    if given.get("hydra.mode", "RUN") not in ("RUN", "MULTIRUN", "null"):
+        raise SettingsError(f"hydra.mode must be RUN or MULTIRUN, got {given['hydra.mode']}.")
+    single = options.run or (given.get("hydra.mode") == "RUN" and not options.multirun)
+    if single and (swept := next((line for line in lines if parse(line).is_sweep_override()), None)):
+        raise SettingsError(f"{swept} is a sweep, but --run or hydra.mode=RUN asks for one run.")
+    own = _OWN * bool(options.config_name or options.config_path)
+    own += ["hydra.searchpath=[pkg://treeshift.conf]"] * bool(options.config_path)
+    kept = [line for line in lines if not line.startswith("hydra.mode=")]
+    return [*(line for line in own if line.partition("=")[0] not in given), *kept, "hydra.mode=MULTIRUN"]
+
+
+def _rewritten() -> list[str]:
+    parser = command_line()
+    options = parser.parse_intermixed_args()
+    if options.shell_completion:
+        return sys.argv[1:]
+    if options.config_path and "://" not in options.config_path:  # Hydra would look beside the installed module
+        options.config_path = str(Path(options.config_path).absolute())
+    flags = {key: value for key, value in vars(options).items() if key != "overrides" and value}
+    written = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in flags.items()]
+    return [*_overrides(options), *written]
+
+
+def run() -> None:
+    sweeper.register()
+    verbose = os.environ.get(_FULL_ERROR) == "1"
+    os.environ[_FULL_ERROR] = "1"  # Hydra then raises, where it would print its own traceback
+    try:
+        sys.argv[1:] = _rewritten()
+        task()
+    except Exception as error:
+        if verbose:
+            raise
+        sys.exit(str(error) if isinstance(error, TreeshiftError) else explain(error))

@@ -1,0 +1,57 @@
+"""A saved model's list of contents. It can be read and checked without torch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from treeshift.parser.errors import ModelError
+from treeshift.parser.files import sealed, unsealed, write_json
+
+FORMAT = 1
+MANIFEST = "model.json"
+_REMEDY = "To train it again, repeat its command with save_model=true."
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_manifest(folder: Path, entries: dict[str, Any]) -> None:
+    """It lists every file that is there. It comes last, so a folder that has one is whole."""
+    files = {
+        path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.rglob("*")) if path.is_file()
+    }
+    write_json(folder / MANIFEST, sealed({"format": FORMAT, "sha256": files, **entries}))
+
+
+def damaged(folder: Path, cause: object) -> ModelError:
+    return ModelError(f"The model in {folder} is damaged: {cause}. {_REMEDY}")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        plain = json.loads((folder / MANIFEST).read_bytes())
+        if plain["format"] <= FORMAT:
+            return unsealed(plain) | {"sha256": dict(plain["sha256"])}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(folder, f"{MANIFEST} cannot be read ({error})") from None
+    raise ModelError(
+        f"{folder} has model format {plain['format']}, which is newer than this "
+        f"release reads ({FORMAT}). Upgrade treeshift."
+    )
+
+
+def verify(folder: Path, checksums: dict[str, str | None]) -> None:
+    for name, expected in checksums.items():
+        if not (folder / name).is_file() or _checksum(folder / name) != expected:
+            raise damaged(folder, f"{name} is missing, or does not match its recorded checksum")
+
+
+def is_whole(folder: Path) -> bool:
+    try:
+        verify(folder, read_manifest(folder)["sha256"])
+    except ModelError:
+        return False
+    return True

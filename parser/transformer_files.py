@@ -1,0 +1,10 @@
+"""What a transformer's files say, without loading it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def attends_locally(config: Mapping[str, Any]) -> bool:
+    """Whether attention has a window. The mask of a packed row would replace it."""
+    kinds = config.get("layer_types") or ()
+    return bool(config.get("local_attention") or config.get("sliding_window") or "sliding_attention" in kinds)
