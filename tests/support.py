@@ -47,7 +47,9 @@ def plan(*overrides, multirun=False):
 def assert_plans(overrides, data_dir, encoder):
     """Every point comes to a run on the stand-ins. What points at the real data, or needs its size, is replaced."""
     kept = [
-        line for line in overrides if not re.match(r"(data_dir|folds_dir|done_in|pairing\.\w+\.(dir|release))=", line)
+        line
+        for line in overrides
+        if not re.match(r"(data_dir|folds_dir|done_in|embedding\.model|pairing\.\w+\.(dir|release))=", line)
     ]
     few = ["pairing.sentences=40"] * bool(
         re.search("ewt_gum|striebel2024|leakage", " ".join(kept).replace("recipe=s", ""))

@@ -41,7 +41,8 @@ def sweep_length(override: Override) -> float:
     """Without listing a range, which may be endless."""
     values = override.value()
     if isinstance(values, RangeSweep):
-        return abs((values.stop - values.start) / values.step) if values.step else math.inf
+        span = (values.stop or 0) - (values.start or 0)
+        return abs(span / values.step) if values.step else math.inf
     return 0
 
 

@@ -106,7 +106,8 @@ def raise_together(errors: Sequence[DataError]) -> None:
 def origin_of(texts: dict[str, Text], provenance: dict[str, Any]) -> Origin:
     listed = {split: File(path=t.path, checksum=t.checksum, sentences=len(t.sentences)) for split, t in texts.items()}
     skipped = sum(text.skipped for text in texts.values())
-    return Origin(**dict.fromkeys(("release", "stand_in")) | provenance, skipped=skipped, files=listed)
+    known: dict[str, Any] = {"release": None, "stand_in": None, **provenance}
+    return Origin(**known, skipped=skipped, files=listed)
 
 
 def filled(groups: Sequence[Sequence[Sentence]]) -> dict[str, float]:
