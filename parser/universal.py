@@ -17,3 +17,11 @@ CONTENT_RELATIONS = frozenset(
 )
 FUNCTION_RELATIONS = frozenset({"aux", "case", "cc", "clf", "cop", "det", "mark"})
 RELATIONS = CONTENT_RELATIONS | FUNCTION_RELATIONS | {"punct"}
+# The features that CoNLL 2018 scores.
+FEATURES = frozenset(
+    {
+        *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender", "Mood"),
+        *("Number", "NumType", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex", "Tense", "VerbForm"),
+        "Voice",
+    }
+)

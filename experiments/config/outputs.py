@@ -1,3 +1,3 @@
 """The predictors by name, for checks that must not wait for torch to load."""
 
-NAMES = ("trees",)
+NAMES = ("trees", "upos", "xpos", "feats", "lemmas")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from msgspec import Meta
+
 from treeshift.experiments.config import situations as unless
 from treeshift.experiments.config.setting import Amount, Count, Index, Positive, Rate, Share, one_of, setting
 from treeshift.experiments.config.situations import NO_LSTM, with_schedule, with_set
@@ -18,11 +20,17 @@ class RecipeConfig:
     word_dim: Count = setting(300, "The width of word vectors", NO_LSTM)
     tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM)
     char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM)
+    char_window: Annotated[int, Meta(ge=3, le=15, description="from 3 to 15")] = setting(
+        3, "The characters that its convolution sees at once", unless.NO_SPELLING, NO_LSTM
+    )
+    affix_dim: Index = setting(0, "The width of its hashed starts, ends and shape", unless.NO_SPELLING, NO_LSTM)
     frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN)
     embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
     lstm_layers: Count = setting(3, "BiLSTM layers", NO_LSTM)
     lstm_hidden: Count | None = setting(None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM)
+    residual: bool = setting(False, "Each layer after the first adds to its input", NO_LSTM)
+    skip: bool = setting(False, "The predictors also see the BiLSTM's input", NO_LSTM)
     forget_bias: Amount = setting(0.0, "Where the forget gates start", NO_LSTM)
     init: Annotated[str, one_of("orthogonal", "uniform")] = setting("orthogonal", "The start of the LSTM and the MLPs")
     head: Annotated[str, one_of("dozat", "machamp")] = setting("dozat", "The first paper's scorers, or the second's")
@@ -31,6 +39,9 @@ class RecipeConfig:
     )
     arc_dim: Count | None = setting(None, "The width of the arc MLPs")
     label_dim: Count | None = setting(None, "The width of the label MLPs")
+    tagger_dim: Count = setting(128, "The hidden width of each tag and lemma predictor", unless.TREES_ONLY)
+    tagger_weight: Positive = setting(1.0, "The weight of each one's loss; the trees have 1", unless.TREES_ONLY)
+    tagger_dropout: Rate = setting(0.0, "On those hidden layers", unless.TREES_ONLY)
     embedding_dropout: Rate = setting(0.0, "On whole input vectors", NO_LSTM)
     input_dropout: Rate = setting(0.0, "On the first layer's input", NO_LSTM)
     dropout: Rate | None = setting(None, "On later layers' input, and the encoder's output")

@@ -16,6 +16,8 @@ class Situation:
     tags: bool
     characters: bool
     transformer: str | None
+    predict: str
+    outputs: int
     recipe: str
     schedule: str
     batching: str
@@ -65,6 +67,7 @@ NO_SPELLING = _embedding(lambda run: not run.characters)
 NO_TRANSFORMER = _embedding(lambda run: not run.transformer)
 NOT_FROZEN = _embedding(lambda run: run.transformer != "frozen")
 NOT_FINETUNED = _embedding(lambda run: run.transformer != "finetuned")
+TREES_ONLY = when(lambda run: run.outputs == 1, "predict={predict}")
 NO_BUCKETS = when(lambda run: run.batching != "buckets", "recipe.batching={batching}")
 FIXED_LENGTH = when(lambda run: run.schedule == "trapezoid" and "max_updates" in run.given, "max_updates set")
 OPEN_ENDED = when(_open_ended, "recipe={recipe}; to cut it short, set max_updates")

@@ -27,6 +27,8 @@ def unread_keys(
             tags=bool(embedding.tags),
             characters=embedding.characters,
             transformer=embedding.transformer,
+            predict=config.predict.name,
+            outputs=len(config.predict.outputs),
             recipe=config.recipe.name,
             schedule=config.recipe.schedule,
             batching=config.recipe.batching,

@@ -10,6 +10,8 @@ class Architecture:
     word_dim: int = 0
     tag_dim: int = 0
     char_dim: int = 0
+    char_window: int = 3
+    affix_dim: int = 0
     domain_dim: int = 0
     embedding_std: float = 1.0
     embedding_dropout: float = 0.0
@@ -30,6 +32,8 @@ class Architecture:
     dropout: float = 0.0  # later layers' inputs and the encoder's output
     recurrent_dropout: float = 0.0
     forget_bias: float = 0.0  # where the forget gates start
+    residual: bool = False  # later layers add to their input
+    skip: bool = False  # the encoder's output also has the first layer's input
     init: str = "orthogonal"  # of the LSTM and the MLPs; or "uniform", torch's default
 
     head: str = "dozat"  # or "machamp"
@@ -38,3 +42,7 @@ class Architecture:
     label_dim: int = 48
     mlp_dropout: float = 0.0
     shared_mlp: bool = True
+
+    tagger_dim: int = 128
+    tagger_dropout: float = 0.0
+    tagger_weight: float = 1.0

@@ -12,12 +12,14 @@ from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, collate
 from treeshift.parser.network.dropout import sentence_dropout
 from treeshift.parser.network.parts import Encoder, Part, Predictor
+from treeshift.parser.network.predictors.lemmas import Lemmas
+from treeshift.parser.network.predictors.tags import Feats, Upos, Xpos
 from treeshift.parser.network.predictors.trees import Trees
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence
 from treeshift.parser.vocabulary import Example, Targets, Vocabulary
 
-PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees}
+PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees, "upos": Upos, "xpos": Xpos, "feats": Feats, "lemmas": Lemmas}
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}
 # Saved weights name the trees' layers without their predictor.
 _TREES, _TREE_LAYERS = "predictors.trees.", ("mlps.", "heads.")

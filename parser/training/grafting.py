@@ -1,7 +1,7 @@
 """New training trees from old ones, by swapping subtrees (after Shi, Livescu and Gimpel 2021).
 
 A subtree gives way to another from its own task and domain, with the same relation and on the same side of
-its head; and with the same tag and head's tag, where the network reads tags. Only unbroken runs of
+its head; and with the same tag and head's tag, where the network reads tags or learns UPOS. Only unbroken runs of
 two or more words take part.
 """
 
@@ -19,6 +19,10 @@ class _Span(NamedTuple):
     example: Example
     first: int
     last: int
+
+
+def _tags(example: Example) -> np.ndarray:
+    return example.targets["upos"].clip(min=-1) + 1 if "upos" in example.targets else example.tags[1:]
 
 
 def _extents(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -43,7 +47,7 @@ class Grafting:
         lengths = np.array([len(example) for example in self._examples])
         owner, start = np.repeat(np.arange(len(lengths)), lengths), np.repeat(np.cumsum(lengths) - lengths, lengths)
         heads, labels, tags = np.concatenate(
-            [(e.targets["head"], e.targets["deprel"], e.tags[1:]) for e in self._examples], 1
+            [(e.targets["head"], e.targets["deprel"], _tags(e)) for e in self._examples], 1
         )
         parents = np.where(heads > 0, start + heads - 1, -1)
         first, last, size = _extents(parents)

@@ -7,40 +7,15 @@ from torch import Tensor, nn
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.encoders.lstm import BiLSTM
+from treeshift.parser.network.encoders.spelling import Spelling
 from treeshift.parser.network.parts import Groups
 from treeshift.parser.vocabulary import Vocabulary
-
-_CHARACTER_DIM, _WINDOW = 32, 3
 
 
 def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Embedding:
     table = nn.Embedding(rows, width, sparse=sparse)
     nn.init.normal_(table.weight, std=std)
     return table
-
-
-class Spelling(nn.Module):
-    """A convolution over characters with max pooling, computed once per distinct word in a batch."""
-
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
-        super().__init__()
-        self.vocabulary = vocabulary
-        self.characters = _table(len(vocabulary.character_index), _CHARACTER_DIM, 1.0)
-        self.filters = nn.Linear(_WINDOW * _CHARACTER_DIM, width)
-
-    def arrays(self, layout: Layout) -> Arrays:
-        distinct: dict[str, int] = {}
-        tokens = [distinct.setdefault(f, len(distinct)) for e in layout.examples for f in ("\t", *e.forms)]
-        spellings = [self.vocabulary.spell(form or " ") for form in distinct]
-        windows = [word[i : i + _WINDOW] for word in spellings for i in range(len(word) - _WINDOW + 1)]
-        owners = np.repeat(np.arange(len(spellings)), [len(word) - _WINDOW + 1 for word in spellings])
-        return {"spellings": np.array(tokens), "windows": np.array(windows), "window_owners": owners}
-
-    def forward(self, batch: Batch) -> Tensor:
-        responses = self.filters(self.characters(batch["windows"]).flatten(1))
-        index, distinct = batch["window_owners"][:, None].expand_as(responses), batch.arrays["window_owners"][-1] + 1
-        pooled = responses.new_zeros(distinct, responses.shape[1])  # the zeros act as a ReLU
-        return pooled.scatter_reduce(0, index, responses, "amax").index_select(0, batch["spellings"])
 
 
 class LayerMix(nn.Module):
@@ -62,12 +37,13 @@ class LexicalEncoder(nn.Module):
         self.shape, std = shape, shape.embedding_std
         self.words = _table(len(vocabulary.word_index), shape.word_dim, std, sparse=shape.sparse_words)
         self.tags = _table(len(vocabulary.tag_index), shape.tag_dim, std) if shape.tag_dim else None
-        self.spelling = Spelling(vocabulary, shape.char_dim) if shape.char_dim else None
+        self.spelling = Spelling(vocabulary, shape) if shape.char_dim else None
         self.frozen = LayerMix(shape) if shape.frozen_model else None
         self.domains = _table(len(vocabulary.domains), shape.domain_dim, std) if shape.domain_dim else None
-        width = shape.word_dim + shape.tag_dim + shape.char_dim + shape.frozen_dim + shape.domain_dim
+        spelled = self.spelling.width if self.spelling else 0
+        width = shape.word_dim + shape.tag_dim + spelled + shape.frozen_dim + shape.domain_dim
         self.lstm = BiLSTM(width, shape)
-        self.width = self.lstm.width
+        self.width = self.lstm.width + width * shape.skip
 
     def optimiser_groups(self) -> Groups:
         return {"words": [self.words.weight]}
@@ -96,4 +72,6 @@ class LexicalEncoder(nn.Module):
         return torch.cat(groups, 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.lstm(self.embed(batch), batch)
+        inputs = self.embed(batch)
+        states = self.lstm(inputs, batch)
+        return torch.cat([states, inputs], 1) if self.shape.skip else states

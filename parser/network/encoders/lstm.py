@@ -60,11 +60,13 @@ class BiLSTM(nn.Module):
         pack, unpack = batch["pack"], batch["unpack"]
         tokens, sentence = tokens.index_select(0, pack), batch["sentence"].index_select(0, pack)
         for depth, layer in enumerate(self.layers):
-            masks = None
+            masks, given = None, tokens
             if self.training:
                 rate = shape.dropout if depth else shape.input_dropout
                 tokens = sentence_dropout(tokens, sentence, sentences, rate)
                 if shape.recurrent_dropout:
                     masks = dropout_mask(tokens, (2, sentences, shape.lstm_hidden), shape.recurrent_dropout)
             tokens = layer(tokens, batch.layout.step_sizes, masks)
+            if shape.residual and depth:
+                tokens = tokens + given
         return tokens.index_select(0, unpack)

@@ -1,0 +1,113 @@
+"""Lemmas as edit scripts (after Straka 2018), and what one treebank knows of them.
+
+A script is five fields with tabs between them: a casing, then the start to cut and to add, then the end to cut and
+to add. Models save scripts, so their meaning must not change.
+"""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from treeshift.parser.vocabulary import Inventory, normalise
+
+KEEP = "keep\t\t\t\t"
+IRREGULAR = "irregular"  # the class of the scripts that only one form has
+_FIRST = [IRREGULAR, KEEP]
+_MOST_CLASSES = 1500
+_UNFIT, _SEEN = -1e4, 6.0  # added to a class's score
+_REMEMBERED = 1 << 15
+
+
+def _cased(form: str, casing: str) -> str:
+    return unicodedata.normalize("NFC", form) if casing == "keep" else normalise(form)
+
+
+@lru_cache(maxsize=1 << 17)
+def script_of(form: str, lemma: str) -> str:
+    lemma = unicodedata.normalize("NFC", lemma)
+    casing = "lower" if lemma == lemma.lower() else "title" if lemma == lemma.lower().capitalize() else "keep"
+    source, wanted = _cased(form, casing), lemma.lower() if casing == "title" else lemma
+    at, to, size = SequenceMatcher(None, source, wanted, autojunk=False).find_longest_match()
+    return "\t".join((casing, source[:at], wanted[:to], source[at + size :], wanted[to + size :]))
+
+
+def applied(script: str, form: str) -> str | None:
+    """None if the script does not fit the form."""
+    if script == KEEP:
+        return form
+    casing, old_start, new_start, old_end, new_end = script.split("\t")
+    source = _cased(form, casing)
+    rest = source[len(old_start) :]
+    if not (source.startswith(old_start) and rest.endswith(old_end)):
+        return None
+    lemma = (new_start + rest[: len(rest) - len(old_end)] + new_end).strip()
+    return (lemma.capitalize() if casing == "title" else lemma) or None
+
+
+def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
+    """From forms and their lemmas. `seen` has a row for each form: itself, and its scripts' places, commonest first."""
+    by_form: dict[str, Counter[str]] = defaultdict(Counter)
+    for (form, lemma), times in Counter(pairs).items():
+        by_form[normalise(form)][script_of(form, lemma)] += times
+    forms = Counter(script for scripts in by_form.values() for script in scripts)
+    ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (-forms[script], script))
+    regular = min(_MOST_CLASSES, sum(forms[script] > 1 for script in ranked))
+    place = {script: number for number, script in enumerate([*_FIRST, *ranked])}
+    seen = [
+        f"{form}\t{' '.join(str(place[script]) for script, _ in scripts.most_common())}"
+        for form, scripts in sorted(by_form.items())
+        if scripts.total() > 1 or not {"@", "/"} & set(form)  # a model should not list addresses
+    ]
+    return {"names": [*_FIRST, *ranked[:regular]] if forms else [], "irregular": ranked[regular:], "seen": seen}
+
+
+class Lexicon:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory, self.classes = inventory, len(inventory["names"])
+        self._scripts: list[str] = [*inventory["names"], *inventory["irregular"]]
+        self._by_end: dict[str, list[int]] = defaultdict(list)
+        for number, script in enumerate(inventory["names"][1:], 1):
+            self._by_end[script.split("\t")[3].lower()].append(number)
+        self._longest_end = max(map(len, self._by_end), default=0)
+        self.fitting = lru_cache(_REMEMBERED)(self._fitting)
+        self.lemma = lru_cache(_REMEMBERED)(self._lemma)
+
+    @cached_property
+    def _seen(self) -> dict[str, str]:
+        return dict(row.split("\t") for row in self._inventory["seen"])
+
+    def knows(self, form: str) -> bool:
+        return normalise(form) in self._seen
+
+    def _seen_with(self, form: str) -> Iterator[int]:
+        places = map(int, self._seen.get(normalise(form), "").split())
+        return (place for place in places if applied(self._scripts[place], form))
+
+    def _fitting(self, form: str) -> np.ndarray:
+        """[classes]: 0 for those that do not fit the form, 2 for those that it was seen with, 1 for the rest."""
+        lower, found = normalise(form), np.zeros(self.classes, np.int8)
+        for size in range(min(len(lower), self._longest_end) + 1):
+            for number in self._by_end.get(lower[len(lower) - size :], ()):
+                found[number] = applied(self._scripts[number], form) is not None
+        found[[place if place < self.classes else 0 for place in self._seen_with(form)]] = 2
+        return found
+
+    def biases(self, forms: Iterable[str], *, memory: bool) -> np.ndarray:
+        """[words, classes]. With `memory`, a known form leans to the scripts that it had."""
+        return np.array([_UNFIT, 0, _SEEN * memory], np.float32)[np.array([self.fitting(form) for form in forms])]
+
+    def _lemma(self, form: str, number: int) -> str:
+        number = number or next((place for place in self._seen_with(form) if place >= self.classes), 1)
+        return applied(self._scripts[number], form) or form
+
+    def agreement(self, other: "Lexicon") -> float:
+        """The share of the forms that both know to which they give the same lemma first."""
+        shared = self._seen.keys() & other._seen.keys()
+        return sum(self._first(form) == other._first(form) for form in shared) / max(1, len(shared))
+
+    def _first(self, form: str) -> str | None:
+        return applied(self._scripts[int(self._seen[form].partition(" ")[0])], form)

@@ -1,0 +1,76 @@
+"""The predictor of lemmas: it chooses among the edit scripts that fit a word."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+
+from treeshift.parser.columns import known_values
+from treeshift.parser.lemmatising import Lexicon, lemma_inventory, script_of
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.predictors.tags import MISSING, Classifier
+from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
+
+_SAME_CONVENTIONS = 0.88  # the agreement at which one treebank's lemmas will do for another
+
+
+def _forms(layout: Layout) -> list[str]:
+    return [form for example in layout.examples for form in example.forms]
+
+
+class Lemmas(Classifier):
+    """A word that only another task has seen gets that task's lemma, if the two mostly agree."""
+
+    name = "lemmas"
+
+    def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__(width, shape, vocabulary)
+        self.lexicons = [Lexicon(inventory) for inventory in self.inventories]
+
+    @staticmethod
+    def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        pairs = (pair for sentence in sentences for pair in zip(sentence.forms, known_values(sentence, "lemma")))
+        return lemma_inventory((form, lemma) for form, lemma in pairs if lemma and lemma != "_")
+
+    def targets(self, sentence: Sentence, task: int) -> Targets:
+        def number(form: str, lemma: str | None) -> int:
+            if lemma is None or task not in self.taught:
+                return MISSING
+            found = self.numbers[task].get(script_of(form, lemma), 0)
+            return found if self.lexicons[task].fitting(form)[found] else MISSING
+
+        return {self.name: np.array(list(map(number, sentence.forms, known_values(sentence, "lemma"))))}
+
+    def arrays(self, layout: Layout) -> Arrays:
+        if (arrays := layout.targets(self.name)) and layout.task in self.taught:
+            arrays["lemma_biases"] = self.lexicons[layout.task].biases(_forms(layout), memory=False)
+        return arrays
+
+    def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
+        return super().scores(tokens, batch, task) + batch.tensors.get("lemma_biases", 0)
+
+    @cached_property
+    def _lenders(self) -> dict[int, list[int]]:
+        def alike(task: int, other: int) -> bool:
+            return task != other and self.lexicons[task].agreement(self.lexicons[other]) >= _SAME_CONVENTIONS
+
+        return {task: [other for other in self.taught if alike(task, other)] for task in self.taught}
+
+    def _lemmas(self, tokens: Tensor, batch: Batch, task: int, forms: list[str], chosen: list[int]) -> list[str]:
+        lexicon, some = self.lexicons[task], [forms[word] for word in chosen]
+        scores = self.scores(tokens, batch, task).cpu().numpy()[chosen] + lexicon.biases(some, memory=True)
+        return list(map(lexicon.lemma, some, scores.argmax(1).tolist()))
+
+    def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
+        if not self.taught:
+            return [{}] * len(batch)
+        task, forms = self.annotator(batch.layout.task), _forms(batch.layout)
+        lemmas = np.array(self._lemmas(tokens, batch, task, forms, list(range(len(forms)))), object)
+        new = [word for word, form in enumerate(forms) if not self.lexicons[task].knows(form)]
+        for lender in reversed(self._lenders[task]):
+            if chosen := [word for word in new if self.lexicons[lender].knows(forms[word])]:
+                lemmas[chosen] = self._lemmas(tokens, batch, lender, forms, chosen)
+        return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]
