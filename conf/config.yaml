@@ -4,8 +4,8 @@ defaults:
   - pairing: partut_twittiro
   - method: auto
   - embedding: word_pos
-  - predict: trees
   - recipe: fast
+  - predict: trees
   - loss_weight: fixed
   - sampling_weight: paper
   - task_schedule: equal

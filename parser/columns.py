@@ -21,6 +21,15 @@ def known_values(sentence: Sentence, column: str) -> list[str | None]:
     return [None if value == "_" else value for value in values]
 
 
+def with_given(sentence: Sentence, annotation: Annotation) -> Annotation:
+    """The annotation, with the tags and lemmas that the sentence already has in place of its own."""
+    kept = dict(annotation)
+    for column in annotation.keys() & COLUMN_OF.values():
+        choices = zip(known_values(sentence, column), sentence.column(column), annotation[column])
+        kept[column] = [found if known is None else written for known, written, found in choices]
+    return kept
+
+
 @lru_cache(maxsize=1 << 14)
 def sorted_features(feats: str) -> str:
     return "|".join(sorted(feats.split("|"), key=str.lower))

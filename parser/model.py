@@ -2,32 +2,41 @@
 
 import copy
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import conllu
 from conllu.models import Token, TokenList
+from conllu.parser import parse_dict_value
 
+from treeshift.parser import suspicions
 from treeshift.parser.chunks import chunks
+from treeshift.parser.columns import with_given
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
+from treeshift.parser.formats.valid import completed
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.network.quantised import quantise
-from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Annotation, Sentence, Tree
+from treeshift.parser.reading import stream_blocks
+from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Annotation, Sentence, Tree, conllu_texts
 from treeshift.parser.storage import Route, SavedModel
-from treeshift.parser.vocabulary import UNKNOWN
+from treeshift.parser.tokeniser.model import Tokeniser
 
 log = logging.getLogger(__name__)
 
-_STRANGE_TAGS = 0.1  # the share of unknown tags that earns a warning
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = dict.fromkeys(COLUMNS)
 
 
 class Parser:
-    def __init__(self, network: Network, route: Route, encoder: str | None = None) -> None:
-        self.network, self.route = network, route
+    def __init__(
+        self, network: Network, route: Route, encoder: str | None = None, tokeniser: Tokeniser | None = None
+    ) -> None:
+        self.network, self.route, self.tokeniser = network, route, tokeniser
         shape = network.shape
         self._frozen, self._warned = None, False
         if shape.frozen_model:
@@ -68,12 +77,30 @@ class Parser:
         network = saved.network(saved.joint if joint else route.checkpoint)
         if quantised:
             quantise(network)
-        return cls(network.to(pick_device("cpu" if quantised else device)), route, encoder)
+        return cls(network.to(pick_device("cpu" if quantised else device)), route, encoder, saved.tokeniser(route))
 
     @property
     def tag_column(self) -> str | None:
         """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
         return self.network.vocabulary.tag_column
+
+    def annotate(
+        self, text: str, format: str = "raw", *, keep_tags: bool = False, offsets: bool = False
+    ) -> list[TokenList]:
+        """Annotate text as `treeshift parse` does.
+
+        format: "raw" (running text; a blank line ends a paragraph), "lines" (a sentence or post a line), or one of
+            the tokenised "text", "vertical" and "conllu".
+        offsets: give each token TokenRange=START:END in MISC, so that it is text[START:END].
+        """
+        if not isinstance(text, str):
+            raise DataError(f"annotate() takes one string, not {type(text).__name__}. For lists of words, use parse().")
+        if found := _SURROGATE.search(text):
+            raise DataError(f"The text has half of a surrogate pair at character {found.start():,}.")
+        blocks = iter([text if format in ("raw", "lines") else text.replace("\r\n", "\n")])
+        options: dict[str, Any] = {"tag_column": self.tag_column, "tokeniser": self.tokeniser, "offsets": offsets}
+        sentences = map(completed, stream_blocks(blocks, "The text", format, **options), count(1))
+        return list(conllu.parse("".join(conllu_texts(self.annotations(sentences, keep_tags=keep_tags)))))
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -96,17 +123,23 @@ class Parser:
         for tokens, (_, annotation) in zip(words, self.annotations(inputs)):
             for token, *values in zip(tokens, *annotation.values()):
                 token.update(zip(annotation, values))
+                if "feats" in annotation:
+                    token["feats"] = parse_dict_value(token["feats"])
         return parsed
 
     def stream(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Tree]]:
         """Parse any number of sentences, in order, in constant memory."""
         return ((sentence, Tree.of(annotation)) for sentence, annotation in self.annotations(sentences))
 
-    def annotations(self, sentences: Iterable[Sentence | None]) -> Iterator[tuple[Sentence, Annotation]]:
+    def annotations(
+        self, sentences: Iterable[Sentence | None], *, keep_tags: bool = False
+    ) -> Iterator[tuple[Sentence, Annotation]]:
         """As `stream`, with every column that the model predicts. At a None, what has come so far is answered."""
         done = 0
         for chunk in chunks(sentences):
-            found = iter(self._annotate([sentence for sentence in chunk if len(sentence)], done))
+            filled = [sentence for sentence in chunk if len(sentence)]
+            found = iter(self._annotate(filled, done))
+            found = map(with_given, filled, found) if keep_tags else found
             yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)
             done += len(chunk)
 
@@ -125,14 +158,12 @@ class Parser:
     def _annotate(self, sentences: Sequence[Sentence], done: int) -> list[Annotation]:
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
-        if self.tag_column and examples and not self._warned:
-            share = np.mean(np.concatenate([example.tags[1:] for example in examples]) == UNKNOWN)
-            if share > _STRANGE_TAGS:
-                self._warned, known = True, " ".join(self.network.vocabulary.tags[:12])
-                message = (
-                    "Warning: %.0f%% of the %s tags are new to this model, so it will parse badly. It knows %s ..."
-                )
-                log.warning(message, 100 * share, self.tag_column.upper(), known)
+        if not self._warned and (
+            warning := suspicions.strange_tags(sentences, self.network.vocabulary)
+            or suspicions.untokenised(sentences, has_tokeniser=bool(self.tokeniser))
+        ):
+            self._warned = True
+            log.warning("Warning: %s", warning)
         if self._frozen:
             for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):
                 example.features = features

@@ -17,9 +17,10 @@ from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
+from treeshift.parser.tokeniser.model import Learned, Tokeniser
 from treeshift.parser.vocabulary import Vocabulary
 
-_ENCODER, _WEIGHTS = "encoder", "weights-"
+_ENCODER, _WEIGHTS, _TOKENISER = "encoder", "weights-", "tokeniser.safetensors.z"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def save_model(
     *,
     default: str,
     joint: int,
+    tokeniser: Learned | None = None,
 ) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for update in sorted({joint, *(route.checkpoint for route in routes.values())}):
@@ -72,6 +74,9 @@ def save_model(
             scratch.chmod(usual)  # safetensors makes its files private
     if isinstance(network.encoder, FineTunedEncoder):
         network.encoder.pretrained.save_description(folder / _ENCODER)
+    if tokeniser:
+        with replacing(folder / _TOKENISER) as scratch:
+            scratch.write_bytes(tokeniser.to_bytes())
     manifest = {
         "architecture": asdict(network.shape),
         "routes": {name: asdict(route) for name, route in routes.items()},
@@ -104,6 +109,11 @@ class SavedModel:
         self.default: str = manifest["default"]
         self.joint: int = manifest["joint"]
         self._checksums: dict[str, str] = dict(manifest["sha256"])
+
+    def tokeniser(self, route: Route) -> Tokeniser | None:
+        if _TOKENISER not in self._checksums:
+            return None
+        return Tokeniser(Learned.from_bytes((self.folder / _TOKENISER).read_bytes()), route.domain)
 
     def network(self, checkpoint: int) -> Network:
         path = self.folder / _weights_name(checkpoint)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.records.record import Measures, Method, Record, Settings, Target
 from treeshift.analysis.records.runs import Run
 
@@ -131,6 +132,11 @@ class Cell:
     def record(self) -> Record:
         """Any one run's record, for what all of them share."""
         return self.scores[0].record
+
+    @property
+    def label(self) -> str:
+        """Of the measure that `las` gives."""
+        return LABELS[self.scores[0].run.measure]
 
     @property
     def single_task(self) -> bool:

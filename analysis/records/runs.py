@@ -35,6 +35,7 @@ class Run:
     path: Path
     exported: bool = False
     borrowed: dict[str, tuple["Run", str]] = field(default_factory=dict)
+    measure: str = "las"  # what its scores and counts hold in the place of LAS
 
     @property
     def name(self) -> str:
@@ -55,11 +56,13 @@ class Run:
     def sentences(self, key: str, split: str) -> Columns:
         """document, words, attached, labelled: one entry per sentence."""
         table, stated = self._counts(key, split, "sentences"), self.record.scores[key].on(split)
-        with suppress(KeyError, TypeError):
-            if (
-                sum(table["words"]) == stated.words
-                and abs(100 * sum(table["labelled"]) / stated.words - stated.las) < 1e-6
-            ):
+        with suppress(KeyError, TypeError, ZeroDivisionError):
+            if self.measure != "las":
+                right = table["attached" if self.measure == "uas" else self.measure]
+                table = table | {"labelled": right, "words": table.get(f"{self.measure}_scored", table["words"])}
+            words = sum(table["words"])
+            whole = words == stated.words or self.measure != "las"
+            if whole and abs(100 * sum(table["labelled"]) / words - stated.las) < 1e-6:
                 return table
         raise DataError(f"The {split} counts of {self.name} in {self.path} are damaged: they do not give its LAS.")
 

@@ -12,6 +12,7 @@ from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
 from treeshift.analysis.records.frames import frame
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import Run
+from treeshift.parser.columns import COLUMN_OF
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
@@ -112,6 +113,8 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
 def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
     """A row for each run, treebank and split."""
     rows = []
+    reported = {name for cell in cells for score in cell.scores for name in score.on("dev").by_name}
+    measures = ["las", "uas", "clas", *(name for name in COLUMN_OF if name in reported), "words"]
     for cell in cells:
         factors, collapsed = asdict(cell.factors), cell.collapsed()
         for score in cell.scores:
@@ -124,7 +127,7 @@ def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
                     "seed": score.seed,
                     "fold": score.fold,
                     "split": split,
-                    **{key: score.on(split).by_name[key] for key in ("las", "uas", "clas", "words")},
+                    **{key: score.on(split).by_name.get(key) for key in measures},
                     "joint_las": score.on(split, joint=True).las,
                     "sentences_to_best": score.target.sentences_to_best,
                     "sentences_to_stop": record.cost.sentences,

@@ -92,7 +92,7 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
     p = float(abs(gain) < 1e-9)
     if units < 2:
         margin, p = np.inf, 1.0
-    elif variance > 1e-18:
+    elif variance > 1e-18 and not all(np.array_equal(b.first, b.second) for b in blocks):  # runs against themselves
         freedom, error = variance**2 / wobble, np.sqrt(variance)
         margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)

@@ -9,6 +9,8 @@ import numpy as np
 
 from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference
+from treeshift.parser.alignment import align
+from treeshift.parser.sentence import Sentence, document_numbers
 
 
 @lru_cache(maxsize=4096)
@@ -70,3 +72,18 @@ def has_documents(cell: Cell, split: str) -> bool:
 def unit_for(cell: Cell) -> str:
     """Folds by document are resampled by document."""
     return "document" if cell.traits.folds == "document" else "sentence"
+
+
+def compare_outputs(
+    gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], measure: str, *, unit: str = "sentence"
+) -> Difference:
+    """The second system's F1 minus the first's, whatever their tokenisations."""
+    words, sides = np.array([len(sentence) for sentence in gold]), []
+    for alignment in (align(gold, system) for system in systems):
+        right, mean = np.array(alignment.right(measure)), (words + alignment.system_words()) / 2
+        # F1 has a denominator of its own. These counts give the same score over the gold words, and each sentence
+        # has the same influence on it. With the gold tokenisation they are the plain counts.
+        f1 = right.sum() / mean.sum()
+        sides.append((f1 * words + (right - f1 * mean) * words.sum() / mean.sum())[None])
+    documents = np.array(document_numbers(gold)) if unit == "document" else None
+    return difference([Block(words, sides[0], sides[1], documents)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from treeshift.analysis.records import escaping
+from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.stats.bootstrap import Difference, holm
 
 if TYPE_CHECKING:
@@ -17,6 +18,11 @@ SIGNIFICANCE = 0.05
 class Options:
     split: str = "dev"  # of the curves; the first paper plots dev
     published: bool = False
+    measure: str = "las"
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.measure]
 
 
 @dataclass

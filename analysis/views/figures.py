@@ -11,6 +11,7 @@ import matplotlib
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.cells import COLLAPSE, Cell
 from treeshift.analysis.records.frames import csv_of, frame
+from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import cells_of, tidy_table
 from treeshift.analysis.views import drawing, histories, methods, sampling, sizes, weight_tables, weights
@@ -38,7 +39,7 @@ def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
     """Damaged, collapsed and unfinished runs."""
     lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
     lines += [
-        f"Collapsed, but included: {score.run.name} has dev LAS {score.on('dev').las:.2f} on "
+        f"Collapsed, but included: {score.run.name} has dev {cell.label} {score.on('dev').las:.2f} on "
         f"{cell.factors.treebank}, over {COLLAPSE} below its best peer."
         for cell in cells
         for score in cell.collapsed()
@@ -48,14 +49,14 @@ def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
 
 def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Path], list[str]]:
     """Returns the files written and the lines of notes.md. An earlier call's other files are removed."""
-    cells, written = cells_of(found.runs), []
+    cells, written = cells_of(measured(found.runs, options.measure)), []
     notes = warnings_of(found, cells)
 
     def write(name: str, text: str) -> None:
         write_text(folder / name, text)
         written.append(folder / name)
 
-    write("runs.csv", csv_of(tidy_table(cells)))
+    write("runs.csv", csv_of(tidy_table(cells if options.measure == "las" else cells_of(found.runs))))
     with styled():
         for artifact in artifacts_of(cells, options):
             stem = escaping.file_stem(f"{artifact.kind}-{artifact.subject.replace(' + ', '+').replace(', ', '-')}")
@@ -70,7 +71,7 @@ def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Pa
                     with replacing(folder / f"{stem}.{kind}") as scratch:
                         artifact.figure.savefig(scratch, format=kind, metadata=metadata)
                     written.append(folder / f"{stem}.{kind}")
-                write(f"{stem}.csv", csv_of(frame(artifact.rows)))
+                write(f"{stem}.csv", csv_of(frame(artifact.rows).rename(columns={"las": options.measure})))
                 notes += [f"Missing from {stem}: {gap}" for gap in artifact.missing]
     listed = [f"- {escaping.markdown(line)}" for line in notes] or ["Nothing is missing, and no run collapsed."]
     write("notes.md", "\n".join(["# Notes", "", *listed, ""]))

@@ -36,7 +36,7 @@ class Finding:
     def recommendation(self) -> str:
         cell = self.winner.cell
         text = f"For {cell.factors.treebank}, use {self.winner.name}: it is best on dev, and has "
-        text += f"{cell.las('test'):.2f} test LAS"
+        text += f"{cell.las('test'):.2f} test {cell.label}"
         gain = self.baseline and gain_over(self.baseline.cell, cell)
         if not (gain and self.baseline):
             return text + "."
@@ -49,7 +49,8 @@ class Finding:
 
     def _shared(self) -> list[list[Score]]:
         """The baseline's and the winner's scores on the test sets that both have."""
-        sides = [self.baseline.cell.scores if self.baseline else [], self.winner.cell.scores]
+        on_trees = self.winner.cell.scores[0].run.measure == "las"  # otherwise relations and trees explain nothing
+        sides = [self.baseline.cell.scores if self.baseline and on_trees else [], self.winner.cell.scores]
         common = set.intersection(*({score.target.evaluation for score in side} for side in sides))
         return [[score for score in side if score.target.evaluation in common] for side in sides]
 

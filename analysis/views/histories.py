@@ -56,8 +56,8 @@ def training_curves(subject: str, cells: dict[str, Cell]) -> Plot:
     figure, (axes,) = drawing.panels(1, 1)
     rows = []
     for number, (label, cell) in enumerate(cells.items()):
-        rows += _draw(axes, cell, f"dev_las/{cell.scores[0].key}", label, number)
-    axes.set_ylabel("dev LAS")
+        rows += _draw(axes, cell, f"dev_{cell.scores[0].run.measure}/{cell.scores[0].key}", label, number)
+        axes.set_ylabel(f"dev {cell.label}")
     if rows:  # the first evaluations would flatten the part that matters
         values = sorted(row["value"] for row in rows)
         axes.set_ylim(values[len(values) // 8] - 0.5, values[-1] + 0.5)

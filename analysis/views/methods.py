@@ -59,8 +59,8 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
             for contender in contenders(setting)
         ]
         notes = [
-            f"LAS on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are core-minutes "
-            "(wall-clock if any run used a GPU), for one run of each w or mu tried.",
+            f"{options.label} on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are "
+            "core-minutes (wall-clock if any run used a GPU), for one run of each w or mu tried.",
             *timing_caveats(setting.cells),
             *caveats(setting.cells),
         ]
@@ -81,7 +81,7 @@ def _plot(setting: Group, table: Table, notes: list[str]) -> Plot:
     gains.hlines(places, [row["gain"].low for row in rows], [row["gain"].high for row in rows], color=drawing.BLUE)
     gains.plot([row["gain"].difference for row in rows], places, "o", color=drawing.BLUE)
     gains.set_yticks(places, [row["method"] for row in rows])
-    gains.set(xlabel="gain in test LAS", ylim=(len(rows) - 0.4, -0.6))
+    gains.set(xlabel=f"gain in test {setting.cells[0].label}", ylim=(len(rows) - 0.4, -0.6))
     costs.barh(places, [row["minutes"] for row in rows], height=0.6, color=drawing.SKY)
     costs.set(xlabel="minutes of training")
     drawing.finish(figure, f"Gain against compute: {setting.title}", notes)

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.views import trees
@@ -48,7 +49,7 @@ def _detail(finding: Finding) -> dict[str, Any]:
 
 
 def render(found: Found, options: Options) -> str:
-    cells = cells_of(found.runs)
+    cells = cells_of(measured(found.runs, options.measure))
     notes, images, tables = warnings_of(found, cells), [], []
     with styled():
         details = [_detail(finding) for finding in findings(cells)]
@@ -64,7 +65,7 @@ def render(found: Found, options: Options) -> str:
             **{key.replace("_", " "): getattr(cell.factors, key) for key in shown},
             "seed": score.seed,
             "fold": score.fold,
-            **{f"{split} LAS": score.on(split).las for split in ("dev", "test")},
+            **{f"{split} {options.label}": score.on(split).las for split in ("dev", "test")},
             "seconds": round(score.record.cost.seconds),
             "collapsed": "yes" if score in cell.collapsed() else None,
             "directory": f"{score.run.name} (exported)" if score.run.exported else str(score.run.path),

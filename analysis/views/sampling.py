@@ -140,12 +140,12 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
             label=" Striebel et al. 2024, with BERT",
         )
         rows += [{"domain": name, "mu": mu, "published test": las} for mu, las in theirs.items()]
-    axes.set(title=name, xlabel="mu", ylabel="LAS", xlim=(-0.04, 1.04))
+    axes.set(title=name, xlabel="mu", ylabel=options.label, xlim=(-0.04, 1.04))
     return rows
 
 
 def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
-    scores, lengths = [], []
+    scores, lengths, label = [], [], group.cells[0].label
     for curve in curves:
         chosen, hindsight, baseline = curve.best("dev"), curve.best("test"), curve.baseline
         scores.append(
@@ -153,20 +153,20 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
                 "domain": curve.name,
                 "baseline": baseline and baseline.las("test"),
                 "mu, chosen on dev": float(chosen.factors.mu or 0),
-                "LAS": chosen.las("test"),
+                label: chosen.las("test"),
                 "gain": _gain([(baseline, chosen)]),
                 "mu, best on test (optimistic)": float(hindsight.factors.mu or 0),
-                "its LAS": hindsight.las("test"),
+                f"its {label}": hindsight.las("test"),
                 "runs": len(chosen.scores),
             }
         )
         lengths.append({"domain": curve.name, "mu": float(chosen.factors.mu or 0), **_lengths(baseline, chosen)})
     if len(curves) > 1 and all(curve.baseline for curve in curves):
-        means = {key: statistics.fmean(row[key] for row in scores) for key in ("baseline", "LAS", "its LAS")}  # type: ignore[misc]
+        means = {key: statistics.fmean(row[key] for row in scores) for key in ("baseline", label, f"its {label}")}  # type: ignore[misc]
         scores.append({"domain": "mean of domains", **means})  # the paper's average
         if gain := _gain([(curve.baseline, curve.best("dev")) for curve in curves]):
-            scores.append({"domain": "all their words", "baseline": gain.first, "LAS": gain.second, "gain": gain})
-    notes = ["Test LAS, pooled over the words of the folds. Striebel et al. 2024 choose mu on test."]
+            scores.append({"domain": "all their words", "baseline": gain.first, label: gain.second, "gain": gain})
+    notes = [f"Test {label}, pooled over the words of the folds. Striebel et al. 2024 choose mu on test."]
     if any(len({score.fold for score in cell.scores}) > 1 for cell in group.cells):
         notes.append("One fold's dev sentences are another's test sentences, parsed there by another model.")
     yield Table("mu-scores", group.title, "Domain-weighted sampling", [*notes, *caveats(group.cells)], scores)

@@ -120,7 +120,7 @@ def _panel(
     strip.set_xlim(-0.3, len(sizes) - 0.7)
     varied = panel.shared["large" if axis == "size" else "small"] or "the large treebank"
     strip.set_xlabel(f"training sentences of {varied}")
-    axes.set_ylabel(f"{options.split} LAS")
+    axes.set_ylabel(f"{options.split} {options.label}")
     return rows
 
 

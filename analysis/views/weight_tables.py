@@ -22,9 +22,10 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Table]:
                 *caveats(group.cells),
             ]
             rows = [row for setting in settings for row in _own_best(setting, method)]
-            yield Table("best", subject, "Single-task, multi-task and weighted LAS", notes, rows)
+            yield Table("best", subject, f"Single-task, multi-task and weighted {options.label}", notes, rows)
             if rows := [row for setting in settings for row in _joint_best(setting, method)]:
-                note = "The checkpoint has the best dev LAS over both treebanks' words; w has the best mean dev LAS."
+                note = "The checkpoint has the best dev LAS over both treebanks' words; "
+                note += f"w has the best mean dev {options.label}."
                 yield Table("joint", subject, "One w and one checkpoint for both", [note, *caveats(group.cells)], rows)
 
 

@@ -72,7 +72,7 @@ def _curves(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], opt
         for role, line in sorted(split_by(own, lambda cell: cell.factors.role).items()):
             rows += _line(axes, sorted(line, key=lambda c: c.factors.w or 0), single_task(baselines, role), options)
         axes.set(title=f"{group.shared['large']}: {size_label(size)}", xlim=(-0.03, 1.03))
-        axes.set(xlabel=f"w, the weight of {group.shared['large']}", ylabel=f"{options.split} LAS")
+        axes.set(xlabel=f"w, the weight of {group.shared['large']}", ylabel=f"{options.split} {options.label}")
     notes = [f"{run_counts(group.cells)}; bars span the lowest to the highest. Dotted lines: equal weights."]
     notes += caveats(group.cells)
     if any(row["split"] == "published dev" for row in rows):
@@ -142,7 +142,10 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
         axes.margins(0.12)
         axes.locator_params(axis="x", nbins=5)
         axes.set(title=f"{group.shared['large']}: {size_label(size)}")
-        axes.set(xlabel=f"{group.shared['large']}, {split} LAS", ylabel=f"{group.shared['small']}, {split} LAS")
+        axes.set(
+            xlabel=f"{group.shared['large']}, {split} {options.label}",
+            ylabel=f"{group.shared['small']}, {split} {options.label}",
+        )
     notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.cells)}."]
     notes += caveats(group.cells)
     drawing.finish(figure, f"Trade-off: {group.title}", notes)

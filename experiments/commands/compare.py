@@ -10,25 +10,31 @@ from pathlib import Path
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.filters import KEYS, matching
 from treeshift.analysis.records.grouping import split_by
+from treeshift.analysis.records.measures import LABELS, measured
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.stats.comparison import compare, has_documents, unit_for
+from treeshift.analysis.stats.bootstrap import Difference
+from treeshift.analysis.stats.comparison import compare, compare_outputs, has_documents, unit_for
 from treeshift.experiments.display import print_table
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.reading import read
+from treeshift.parser.sentence import document_numbers
 
 log = logging.getLogger(__name__)
 
 
-def _by_path(pattern: str) -> list[Cell]:
+def _by_path(pattern: str, measure: str) -> list[Cell]:
+    if Path(pattern).is_file():
+        raise SettingsError(f"{pattern} is a file. To compare two parsers' outputs, add --gold GOLD.")
     paths = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern))  # noqa: PTH207
-    return _cells(*map(Path, paths))
+    return _cells(measure, *map(Path, paths))
 
 
-def _cells(*roots: Path) -> list[Cell]:
+def _cells(measure: str, *roots: Path) -> list[Cell]:
     found = find_runs(*roots)
     for path, fault in found.damaged.items():
         log.info("Damaged, so left out: %s: %s.", path.name, fault)
-    return cells_of(found.runs)
+    return cells_of(measured(found.runs, measure))
 
 
 def _scored_on(side: dict[str, list[Cell]], split: str) -> str:
@@ -48,12 +54,27 @@ def _only(cells: list[Cell], name: str) -> Cell:
     return cells[0]
 
 
-def run(options: Namespace) -> None:
+Rows = dict[str, tuple[Difference, str]]  # by treebank, with the unit that was resampled
+_NO_DOCUMENTS = "Note: no two %s sentences of %s share a `# newdoc`, so sentences are resampled."
+
+
+def _of_outputs(options: Namespace) -> Rows:
+    if options.within or options.treebank:
+        raise SettingsError("--in and --treebank choose among runs, so they cannot go with --gold.")
+    paths, unit = (options.gold, options.first, options.second), options.by or "sentence"
+    gold, *systems = (read(path, extra_roots=options.extra_roots) for path in paths)
+    if unit == "document" and len(set(document_numbers(gold))) == len(gold):
+        log.info(_NO_DOCUMENTS, "gold", options.gold)
+        unit = "sentence"
+    return {Path(options.gold).name: (compare_outputs(gold, systems, options.measure, unit=unit), unit)}
+
+
+def _of_runs(options: Namespace) -> Rows:
     names = options.first, options.second
-    pool = _cells(options.within) if options.within else None
+    pool = _cells(options.measure, options.within) if options.within else None
     sides = []
     for name in names:
-        cells = _by_path(name) if pool is None else matching(pool, name)
+        cells = _by_path(name, options.measure) if pool is None else matching(pool, name)
         if not cells:
             raise DataError(f"No finished run matches {name}.")
         sides.append(split_by(cells, lambda cell: cell.factors.treebank))
@@ -63,11 +84,7 @@ def run(options: Namespace) -> None:
             first, second = (_only(side[treebank], name) for side, name in zip(sides, names))
             unit = options.by or unit_for(first)
             if unit == "document" and not has_documents(first, options.split):
-                log.info(
-                    "Note: no two %s sentences of %s share a `# newdoc`, so sentences are resampled.",
-                    options.split,
-                    treebank,
-                )
+                log.info(_NO_DOCUMENTS, options.split, treebank)
                 unit = "sentence"
             if found := compare(first.scores, second.scores, options.split, unit=unit):
                 rows[treebank] = found, unit
@@ -78,12 +95,25 @@ def run(options: Namespace) -> None:
             f"dev or test sentences do, perhaps only in their annotation. Their {options.split} sets are"
         )
         raise DataError("\n".join([heading, *scored]))
+    return rows
+
+
+def run(options: Namespace) -> None:
+    rows = _of_outputs(options) if options.gold else _of_runs(options)
     if options.json:
         entries = {name: {**asdict(d), "difference": d.difference, "unit": unit} for name, (d, unit) in rows.items()}
         print(json.dumps(entries, indent=1))
         return
     print_table(
-        (f"{options.split} LAS", "A", "B", "B - A [95% interval]", "p", "resampled", "runs"),
+        (
+            ("" if options.gold else f"{options.split} ") + LABELS[options.measure],
+            "A",
+            "B",
+            "B - A [95% interval]",
+            "p",
+            "resampled",
+            "runs",
+        ),
         (
             (
                 name,
@@ -98,4 +128,7 @@ def run(options: Namespace) -> None:
         ),
     )
     if any(1 in found.runs for found, _ in rows.values()):
-        print("With one run on a side, the interval leaves out the luck of its training. Add seeds.")
+        print(
+            "With one run on a side, the interval leaves out the luck of its training."
+            + " Add seeds." * (not options.gold)
+        )

@@ -134,6 +134,7 @@ def cache(options: Namespace) -> None:
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
     made = [*sorted(cache_root().glob("features/*/")), *cache_root().glob("sentences/")]
+    made += cache_root().glob("tokenisers/")
     rows = [(folder, file_size(size(folder))) for folder in (*made, *cache_root().glob("ud/"))]
     if options.clear:
         freed = sum(map(size, made))

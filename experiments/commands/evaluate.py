@@ -4,19 +4,29 @@ import json
 from argparse import Namespace
 
 from treeshift.experiments.display import print_table
-from treeshift.parser import scoring
+from treeshift.parser.alignment import align
 from treeshift.parser.reading import read
+
+_HEADINGS = {"las_subtypes": "LAS with subtypes", "alltags": "all tags"}
+_PLAIN = ("tokens", "sentences", "words", "lemmas")
 
 
 def run(options: Namespace) -> None:
     gold, system = (read(path, extra_roots=options.extra_roots) for path in (options.gold, options.system))
-    scoring.require_same_words(gold, system)
-    counts = scoring.count(gold, [sentence.tree for sentence in system])
-    summary, tables = counts.summary(), {"relation": counts.by_relation(), "length": counts.by_length()}
+    alignment = align(gold, system)
+    f1, counts = alignment.measures(), alignment.counts()
+    sizes = {"words": sum(counts.words), "sentences": len(counts.words)}
+    tables = {"relation": counts.by_relation(), "length": counts.by_length()}
     if options.json:
-        print(json.dumps({**summary, **{f"by_{name}": table for name, table in tables.items()}}, indent=1))
+        # Scripts for the first release, which took only the same words, read `words` and `sentences` as counts.
+        same = [s.forms for s in gold] == [s.forms for s in system]
+        whole = f1 | (sizes if same else {}) | {"f1": f1, "gold": sizes}
+        print(json.dumps(whole | {f"by_{name}": table for name, table in tables.items()}, indent=1))
         return
-    print_table(("LAS", "UAS", "CLAS", "LAS with subtypes", "words", "sentences"), [list(summary.values())])
+    headings = {name: name if name in _PLAIN else _HEADINGS.get(name, name.upper()) for name in f1}
+    print_table([*list(headings.values())[:4], *sizes], [[*list(f1.values())[:4], *sizes.values()]])
+    print()
+    print_table(("F1 of", *list(headings.values())[4:]), [["", *list(f1.values())[4:]]])
     for name, table in tables.items():
         print()
         print_table((name, *next(iter(table.values()))), ((key, *row.values()) for key, row in table.items()))

@@ -39,10 +39,18 @@ def run(options: Namespace) -> None:
                 output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
         source = Path("/dev/stdin" if options.input == STDIN else options.input)
         live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers
-        sentences = stream_unparsed(options.input, options.format, tag_column=parser.tag_column, live=live)
-        if options.valid:
+        sentences = stream_unparsed(
+            options.input,
+            options.format,
+            tag_column=parser.tag_column,
+            live=live,
+            tokeniser=parser.tokeniser,
+            offsets=options.offsets,
+        )
+        if parser.tokeniser if options.valid is None else options.valid:
             sentences = map(completed, sentences, count(1))
-        for text in conllu_texts(parser.annotations(with_pauses(sentences) if live else sentences)):
+        annotated = parser.annotations(with_pauses(sentences) if live else sentences, keep_tags=options.keep_tags)
+        for text in conllu_texts(annotated):
             output.write(text.encode())
             if live:
                 output.flush()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from treeshift.analysis.records.runs import Found, find_runs
 from treeshift.analysis.views.artifacts import Options
 from treeshift.experiments.display import counted
-from treeshift.parser.errors import DataError
+from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.files import write_text
 
 log = logging.getLogger(__name__)
@@ -30,11 +30,17 @@ def _chosen(options: Namespace) -> Found:
     return replace(found, runs=only(found.runs, options.only)) if options.only else found
 
 
+def _view(options: Namespace) -> Options:
+    if options.published and options.measure != "las":
+        raise SettingsError("--published overlays the papers' LAS, so it cannot go with another --measure.")
+    return Options(options.split, options.published, options.measure)
+
+
 def figures(options: Namespace) -> None:
     from treeshift.analysis.views.figures import write_figures
 
     found = _chosen(options)
-    written, notes = write_figures(found, options.output, Options(options.split, options.published))
+    written, notes = write_figures(found, options.output, _view(options))
     for note in notes[:_MOST_NOTES]:
         log.info("%s", note)
     if len(notes) > _MOST_NOTES:
@@ -48,7 +54,7 @@ def figures(options: Namespace) -> None:
 def report(options: Namespace) -> None:
     from treeshift.analysis.views.report import render
 
-    write_text(options.output, render(_chosen(options), Options(options.split, options.published)))
+    write_text(options.output, render(_chosen(options), _view(options)))
     print(options.output)
 
 

@@ -1,5 +1,6 @@
 """Every subcommand's name, summary and arguments. It imports none of them, so that `--help` is quick."""
 
+from argparse import BooleanOptionalAction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ def _flag(names: str, help: str | None = None) -> Argument:
     return _value(names, help, action="store_true")
 
 
+_MEASURE = _value("--measure", "default: las", choices=("las", "uas", "upos", "xpos", "feats", "lemmas"), default="las")
+
+
 def _drawing(output: str) -> list[Argument]:
     only = "just the runs that match, as in 'embedding=word size=1000', and their baselines; repeat to add more"
     return [
@@ -27,6 +31,7 @@ def _drawing(output: str) -> list[Argument]:
         _value("-o --output", f"default: {output}", type=Path, default=Path(output)),
         _value("--split", "of the size and w curves (default: dev)", choices=("dev", "test"), default="dev"),
         _value("--only", only, action="append", metavar="FILTER"),
+        _MEASURE,
         _flag("--published", "overlay the papers' scores"),
     ]
 
@@ -56,7 +61,7 @@ COMMANDS = {
     "cache": Command(
         "data.cache",
         "Show the size of the caches.",
-        [_flag("--clear", "delete frozen transformer features and parsed copies of files")],
+        [_flag("--clear", "delete frozen transformer features, tokenisers and parsed copies of files")],
     ),
     "plan": Command(
         "plan.run",
@@ -82,9 +87,12 @@ COMMANDS = {
         "compare.run",
         "B minus A in LAS, with an interval and a p-value.",
         [
-            _value("first", "a run, a folder or quoted glob of runs, or with --in a filter such as w=0.5", metavar="A"),
+            _value("first", "a run, a folder or quoted glob of runs; with --in, a filter such as w=0.5", metavar="A"),
             _value("second", metavar="B"),
             _value("--in", "the runs or exports that filters choose from", dest="within", type=Path, metavar="DIR"),
+            _value("--gold", "gold trees, if A and B are two parsers' CoNLL-U files", metavar="GOLD"),
+            _value("--extra-roots", "with --gold: as for evaluate", metavar="RELATION"),
+            _MEASURE,
             _value("--treebank", "default: each that both were scored on"),
             _value("--split", choices=("dev", "test"), default="test"),
             _value("--by", "what is resampled (default: as the folds were made)", choices=("sentence", "document")),
@@ -103,14 +111,25 @@ COMMANDS = {
     ),
     "parse": Command(
         "parse.run",
-        "Parse CoNLL-U, or one tokenised sentence a line.",
+        "Annotate raw text, tokenised text or CoNLL-U.",
         [
             _value("run", "a run directory with a saved model", type=Path, metavar="RUN"),
             _value("input", "default: standard input", nargs="?", default="-", metavar="INPUT"),
             _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
             _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME"),
-            _value("--format", "default: told from the first lines", choices=("conllu", "text", "vertical")),
-            _flag("--valid", "add sent_id and text, and drop empty nodes, as the UD validator asks"),
+            _value(
+                "--format",
+                "raw: running text; lines: a sentence or post a line; text: the same, tokenised; vertical: a word a "
+                "line. Default: conllu if it looks so; otherwise raw, or text for a model without a tokeniser",
+                choices=("conllu", "raw", "lines", "text", "vertical"),
+            ),
+            _flag("--keep-tags", "keep the tags, features and lemmas that the input has"),
+            _flag("--offsets", "put each token's place in the text in MISC, as TokenRange=START:END"),
+            _value(
+                "--valid",
+                "add sent_id and text, and drop empty nodes, as the UD validator asks. Default: with a tokeniser",
+                action=BooleanOptionalAction,
+            ),
             _flag("--joint", "use the checkpoint that was best for all treebanks together"),
             _flag("--quantised --quantized", "8-bit weights: faster on a CPU"),
             _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
@@ -120,7 +139,7 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "evaluate.run",
-        "Score a parse against gold trees, as the CoNLL 2018 scorer does.",
+        "Score a parse against gold trees, in any tokenisation, as the CoNLL 2018 scorer does.",
         [
             _value("gold", metavar="GOLD"),
             _value("system", metavar="SYSTEM"),

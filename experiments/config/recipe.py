@@ -39,6 +39,7 @@ class RecipeConfig:
     )
     arc_dim: Count | None = setting(None, "The width of the arc MLPs")
     label_dim: Count | None = setting(None, "The width of the label MLPs")
+    distances: bool = setting(False, "Each end of an arc also scores its length and direction")
     tagger_dim: Count = setting(128, "The hidden width of each tag and lemma predictor", unless.TREES_ONLY)
     tagger_weight: Positive = setting(1.0, "The weight of each one's loss; the trees have 1", unless.TREES_ONLY)
     tagger_dropout: Rate = setting(0.0, "On those hidden layers", unless.TREES_ONLY)

@@ -101,6 +101,7 @@ class PredictConfig:
     outputs: list[str] = setting(
         lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
     )
+    tokeniser: bool = setting(False, "Whether a saved model gets a [tokeniser](raw-text.md#the-tokeniser)")
 
 
 @dataclass

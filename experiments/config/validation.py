@@ -99,6 +99,11 @@ def _joint_problems(config: Config) -> Iterator[str]:
     if (unknown := [name for name in wanted if name not in outputs.NAMES]) or wanted[:1] != ["trees"]:
         more, got = ", ".join(outputs.NAMES[1:]) or "nothing", ", ".join(unknown or wanted)
         yield f"predict.outputs must start with trees, and may add {more}; got {got}."
+    if config.embedding.tags and (config.predict.tokeniser or {"upos", "xpos"} & set(wanted)):
+        yield (
+            f"predict={config.predict.name} reads no gold column, but embedding={config.embedding.name} needs tags. "
+            "Use embedding=word_char, word or bert."
+        )
     kind = "domains" if pairing.cross_validate else "treebanks"
     for setting, read in _TIED:
         if setting.about.only_with != kind and read(config) and read(config) != setting.default:

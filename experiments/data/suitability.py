@@ -1,11 +1,13 @@
 """Whether a pairing's annotation suits the settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from treeshift.experiments.config.schema import EmbeddingConfig
+from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
 from treeshift.experiments.data.pairings import Pairing, Side
+from treeshift.parser.columns import COLUMN_OF, known_values
 from treeshift.parser.errors import DataError
+from treeshift.parser.tokeniser.spacing import has_spacing
 from treeshift.parser.universal import RELATIONS
 
 _FILLED = 0.75  # some treebanks leave punctuation without a tag
@@ -63,3 +65,38 @@ def _subtype_notice(side: Side) -> str | None:
         f"{side.name} has labels such as {own[0]}, of which LAS counts only the part before the colon. "
         "To choose checkpoints by whole labels, set recipe.select_by=las_subtypes."
     )
+
+
+def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
+    """What the output will hold where the treebanks lack something. The target is the last side."""
+    notices, target = [], sides[-1].name
+    for column in (COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF):
+        shares, name = {side.name: _known(side, column) for side in sides}, column.upper()
+        lender = next((side for side, share in shares.items() if share), None)
+        if lender is None:
+            notices.append(f"No training sentence has {name}, so the output leaves that column as it finds it.")
+        elif not shares[target]:
+            notices.append(f"{target} has no {name}, so its output has {lender}'s kind, which is not scored.")
+        elif shares[target] < _FILLED:
+            notices.append(f"{shares[target]:.0%} of {target}'s words have {name}; all get one, learned from those.")
+    if unspaced := [side.name for side in sides if predict.tokeniser and not _spaced(side)]:
+        notices.append(
+            f"Neither `# text` nor SpaceAfter shows how {' or '.join(unspaced)} was typed, so the tokeniser learns "
+            "from guessed spacing: punctuation touches its word."
+        )
+    return notices
+
+
+@lru_cache(maxsize=256)
+def _known(side: Side, column: str) -> float:
+    def share(step: int) -> float:
+        values = [value for sentence in train[::step] for value in known_values(sentence, column)]
+        return 1 - values.count(None) / max(1, len(values))
+
+    train = side.whole.train
+    return share(1 + len(train) // _SAMPLE) or share(1)
+
+
+@lru_cache(maxsize=64)
+def _spaced(side: Side) -> bool:
+    return has_spacing(side.whole.train)

@@ -2,7 +2,7 @@
 
 from treeshift.experiments.runs.spec import RunSpec
 
-_LABELS = 45
+_LABELS, _CLASSES = 45, 200
 _BASE_ENCODER = 85e6  # multiplying parameters of a base-sized transformer
 _BASE_ENCODER_FILE = 440e6
 _PIECES_PER_WORD = 1.35
@@ -17,11 +17,14 @@ def multiplications(spec: RunSpec) -> float:
     assert recipe.lstm_hidden and recipe.arc_dim and recipe.label_dim
     hidden, width = recipe.lstm_hidden, 2 * recipe.lstm_hidden
     inputs = recipe.word_dim + recipe.tag_dim * bool(spec.tag_column) + (recipe.lstm_layers - 1) * width
+    if spec.config.embedding.characters:
+        inputs += recipe.char_dim + recipe.affix_dim
     encoder: float = 8 * hidden * (inputs + recipe.lstm_layers * hidden)
     if spec.config.embedding.transformer == "finetuned":
         encoder, width = _BASE_ENCODER * _PIECES_PER_WORD, 768
     roles = 2 * width * (recipe.arc_dim + recipe.label_dim)
-    return encoder + roles + recipe.arc_dim**2 + _LABELS * recipe.label_dim**2
+    taggers = (len(spec.config.predict.outputs) - 1) * recipe.tagger_dim * (width + _CLASSES)
+    return encoder + roles + taggers + recipe.arc_dim**2 + _LABELS * recipe.label_dim**2
 
 
 def _words_seen(spec: RunSpec) -> float:

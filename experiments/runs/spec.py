@@ -18,7 +18,7 @@ from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairing, Pairings, Part, Side
-from treeshift.experiments.data.suitability import subtype_notices, tag_column
+from treeshift.experiments.data.suitability import output_notices, subtype_notices, tag_column
 from treeshift.parser.errors import SettingsError
 
 _POOLED_TASK = "pooled"
@@ -160,6 +160,7 @@ class RunSpec:
             self.config.embedding.name,
             self.config.recipe.name,
         ]
+        words += [self.config.predict.name] if "predict" in settings else []
         suffixes = {"loss_weight": "", "task_schedule": "_schedule"}  # both have a `proportional`
         words += [settings[key]["name"] + suffix for key, suffix in suffixes.items() if key in settings]
         sampler = settings.get("sampling_weight", {}).get("name")
@@ -202,6 +203,7 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
     _ = spec.weights, spec.recipe, spec.name  # these raise on settings that do not fit the data
     if spec.recipe.subtypes and spec.recipe.select_by == "las":
         notices += subtype_notices(sides.values())
+    notices += output_notices(config.predict, list(sides.values()))
     if config.embedding.transformer and _other_encoder(inspect(spec.directory, tables=False)[0], config):
         notices.append(f"{config.embedding.model} has changed since these settings were trained, so this is a new run.")
         return replace(spec, encoder_files=hub_files(config.embedding))

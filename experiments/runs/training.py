@@ -14,6 +14,7 @@ from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments import machine
 from treeshift.experiments.data.hub import hub_files
+from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import Inputs, assemble
 from treeshift.experiments.runs.rundir import RunDirectory
@@ -102,7 +103,13 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     default = spec.targets[-1].name
     if spec.choices.method.domain_dim:
         routes = {part.name: Route(0, number, joint) for number, part in enumerate(spec.parts)} | routes
-    save_model(run.model, trainer.network, trainer.checkpoints, routes, default=default, joint=joint)
+    tokeniser = None
+    if spec.config.predict.tokeniser:
+        drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
+        tokeniser = tokeniser_for([part.train * (number in drawn) for number, part in enumerate(spec.parts)])
+    save_model(
+        run.model, trainer.network, trainer.checkpoints, routes, default=default, joint=joint, tokeniser=tokeniser
+    )
 
 
 def score_guest(spec: RunSpec, run: RunDirectory, guest: Target) -> None:

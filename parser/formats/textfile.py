@@ -62,16 +62,18 @@ def text_blocks(path: str | Path) -> Iterator[str]:
 
 
 def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
-    """Without line ends, trailing blanks or byte-order marks."""
+    return lines_of(text_blocks(path), display_name(path))
+
+
+def lines_of(blocks: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
+    """Numbered, and without line ends, trailing blanks or byte-order marks."""
     count, rest = 0, ""
-    for block in text_blocks(path):
+    for block in blocks:
         *lines, rest = (rest + block).split("\n")
         for line in [*lines, rest] if len(rest) > MAX_LINE else lines:
             count += 1
             if len(line) > MAX_LINE:
-                raise DataError(
-                    f"{display_name(path)}, line {count}: longer than the limit of {MAX_LINE:,} characters."
-                )
+                raise DataError(f"{name}, line {count}: longer than the limit of {MAX_LINE:,} characters.")
             yield count, _trimmed(line)
     if rest:
         yield count + 1, _trimmed(rest)

@@ -40,6 +40,7 @@ class Architecture:
     arc_loss: str = "heads"  # or "tree"
     arc_dim: int = 128
     label_dim: int = 48
+    distances: bool = False  # each end of an arc also scores its length and direction
     mlp_dropout: float = 0.0
     shared_mlp: bool = True
 

@@ -58,6 +58,7 @@ class _Biaffines(Biaffines):
     def __init__(self, head: Biaffines) -> None:
         nn.Module.__init__(self)
         self.dozat, self.arc, self.label_bias = head.dozat, head.arc, head.label_bias
+        self.distances = head.distances
         self.packed = (
             _pack(head.arc[:-1].T.contiguous(), head.arc[-1]),
             _pack(head.label.flatten(1).T.contiguous(), None),

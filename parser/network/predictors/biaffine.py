@@ -1,5 +1,6 @@
 """Biaffine scoring of arcs and labels (Dozat and Manning 2017)."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,17 @@ from treeshift.parser.kernels.row_dots import row_dots
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
+
+_LENGTHS = (1, 2, 3, 4, 5, 7, 10, 15, 25)  # where each class of arc lengths starts
+
+
+@lru_cache(maxsize=256)
+def _distance_classes(width: int, device: torch.device) -> Tensor:
+    """[dependent, head]; arcs from the root have class 0."""
+    places = torch.arange(width, device=device)
+    offsets = places - places[:, None]
+    lengths = torch.bucketize(offsets.abs(), torch.tensor(_LENGTHS, device=device), right=True)
+    return ((lengths + len(_LENGTHS) * (offsets > 0)) * (places > 0)).to(torch.uint8)
 
 
 class Roles(NamedTuple):
@@ -23,6 +35,12 @@ class Roles(NamedTuple):
 
 def _with_one(vectors: Tensor) -> Tensor:
     return functional.pad(vectors, (0, 1), value=1.0)
+
+
+def _with_distances(scores: Tensor, by_dependent: Tensor, by_head: Tensor) -> Tensor:
+    classes = _distance_classes(scores.shape[1], scores.device).long().expand_as(scores)
+    by_dependent, by_head = (each.view(*scores.shape[:2], -1) for each in (by_dependent, by_head))
+    return scores + by_dependent.gather(2, classes) + by_head.mT.gather(1, classes)
 
 
 class RoleMLPs(nn.Module):
@@ -60,6 +78,8 @@ class Biaffines(nn.Module):
         self.arc = nn.Parameter(torch.zeros(shape.arc_dim + 1, shape.arc_dim + (not self.dozat)))
         self.label = nn.Parameter(torch.zeros(side, labels, side))  # [dependent, label, head]
         self.label_bias = None if self.dozat else nn.Parameter(torch.zeros(labels))
+        classes = 2 * len(_LENGTHS) + 1
+        self.distances = nn.Parameter(torch.zeros(2, shape.arc_dim, classes)) if shape.distances else None
         if self.label_bias is not None:
             nn.init.xavier_uniform_(self.arc)
             for parameter in (self.label, self.label_bias):
@@ -83,7 +103,11 @@ class Biaffines(nn.Module):
         for (first, last, width), left, right, bias in zip(stretches, *(p.split(cells) for p in pieces)):
             shape = last - first, width, -1
             scores.append(torch.baddbmm(bias.view(-1, 1, width), left.view(shape), right.view(shape).mT))
-        return scores
+        if self.distances is None:
+            return scores
+        ends = (roles.arc_dependent, roles.arc_head)
+        liked = ((end @ weight).index_select(0, tokens).split(cells) for end, weight in zip(ends, self.distances))
+        return list(map(_with_distances, scores, *liked))
 
     def label_scores(self, roles: Roles, words: Tensor, heads: Tensor) -> Tensor:
         """[words, labels], at one head per word only. `words` and `heads` are token numbers."""

@@ -1,0 +1,125 @@
+"""What the classifiers of token ends and sentence ends see, as hashes."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from treeshift.parser.tokeniser.linear import BITS
+from treeshift.parser.tokeniser.units import DIGIT, EDGE, GAP, KINDS, LOWER, SPACE, UPPER, Units
+
+_BASE = 0x9E3779B97F4A7C15
+_SPREAD = np.uint64(0xD6E8FEB86659FD93)
+# Units to the left and to the right.
+_CODE_WINDOWS = ((1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (1, 2), (2, 2), (3, 0), (0, 3), (3, 1), (1, 3), (4, 2))
+_KIND_WINDOWS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 1), (1, 2), (2, 2), (1, 3), (3, 1), (3, 3), (2, 4), (5, 2))
+_TERMINALS = KINDS + np.array(list(map(ord, ".?!。？！")))
+
+
+class _Spans:
+    """The hash of any stretch of a sequence, in constant time and wherever it stands."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        powers, self._inverses = (
+            np.cumprod(np.full(len(values) + 1, base, np.uint64)) for base in (_BASE, pow(_BASE, -1, 1 << 64))
+        )
+        self._sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_mixed(values + 1) * powers[:-1])])
+
+    def __call__(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        return (self._sums[stops] - self._sums[starts]) * self._inverses[starts]
+
+
+def _mixed(values: np.ndarray) -> np.ndarray:
+    values = values.astype(np.uint64) * _SPREAD
+    return values ^ (values >> np.uint64(32))
+
+
+def _table(features: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+    """[places, features]: a weight's number for each conjunction."""
+    columns = []
+    for number, parts in enumerate(features, 1):
+        start = np.full(len(parts[0]), number << 40, np.uint64)
+        joined = reduce(lambda left, right: _mixed(left) + right.astype(np.uint64), parts, start)
+        columns.append((joined * _SPREAD >> np.uint64(64 - BITS)).astype(np.int32))
+    return np.stack(columns, 1)
+
+
+def _extents(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each unit, where its run of equal values starts and stops."""
+    changes = np.concatenate([[True], groups[1:] != groups[:-1]])
+    starts, run = np.flatnonzero(changes), np.cumsum(changes) - 1
+    return starts[run], np.append(starts[1:], len(groups))[run]
+
+
+class Features:
+    """A *place* is the number of the unit that follows a possible boundary."""
+
+    def __init__(self, units: Units) -> None:
+        self.units, kinds = units, np.where(units.kinds == GAP, SPACE, units.kinds)
+        self._codes, self._kinds = _Spans(units.codes), _Spans(kinds)
+        self._runs = _extents(np.where(kinds == UPPER, LOWER, kinds))
+        self._chunks = _extents(np.minimum(kinds, GAP))
+        repeated = np.concatenate([[False], kinds[1:] == kinds[:-1]])
+        self._shape_spans, self._shape_places = _Spans(kinds[~repeated]), np.cumsum(np.append(0, ~repeated))
+
+    def _shapes(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Kinds, without repeats."""
+        return self._shape_spans(self._shape_places[starts + 1] - 1, self._shape_places[stops])
+
+    def of_token_ends(self, at: np.ndarray) -> np.ndarray:
+        codes, kinds = self._codes, self._kinds
+        run_start, run_stop = self._runs[0][at - 1], self._runs[1][at]
+        start, stop = self._chunks[0][at - 1], self._chunks[1][at]
+        left_run, right_run, left, right = codes(run_start, at), codes(at, run_stop), codes(start, at), codes(at, stop)
+        before, after = self.units.codes[at - 1], self.units.codes[at]
+        left_shape, right_shape = self._shapes(start, at), self._shapes(at, stop)
+        next_chunk, length = kinds(stop, stop + 2), np.minimum(at - run_start, 6)
+        return _table(
+            [
+                *([codes(at - back, at + on)] for back, on in _CODE_WINDOWS),
+                *([kinds(at - back, at + on)] for back, on in _KIND_WINDOWS),
+                *([left_run, after], [before, right_run], [left_run, right_run], [left, right], [left, after]),
+                *([before, right], [left_shape, right_shape], [left_shape, after], [before, right_shape]),
+                *([right_shape, next_chunk], [left_run, right_shape, next_chunk], [left_shape, length, right_shape]),
+                [length, after, kinds(at - 1, at), next_chunk],
+                [codes(self._runs[0][run_start - 1], at), right_run],
+                [codes(self._runs[0][run_start - 1], at), kinds(at, at + 1)],
+                [kinds(at - 1, at), codes(at, self._runs[1][run_stop])],
+                [left_run, codes(at, self._runs[1][run_stop])],
+            ]
+        )
+
+    def of_sentence_ends(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """A row for the end of each token. Tokens are stretches of units."""
+        units, numbers = self.units, np.arange(len(starts))
+        paragraph = np.cumsum(units.kinds == EDGE)[starts]
+
+        def near(values: np.ndarray, step: int) -> np.ndarray:
+            other = (numbers + step).clip(0, len(numbers) - 1)
+            return values[other] * ((paragraph[other] == paragraph) & (other == numbers + step))
+
+        def since(marks: np.ndarray) -> np.ndarray:
+            """The number of the latest earlier token that is marked, or of the one before the paragraph."""
+            return np.maximum(np.maximum.accumulate(np.append(-1, np.where(marks, numbers, -1)[:-1])), opening - 1)
+
+        opening, first = _extents(paragraph)[0], units.kinds[starts]
+        words, shapes = self._codes(starts, stops), self._shapes(starts, stops)
+        word, shape = ({step: near(values, step) for step in range(-2, 3)} for values in (words, shapes))
+        spaced = units.kinds[stops] <= GAP
+        gap = spaced + 2 * near(spaced, -1) + 4 * near(spaced, 1)
+        kind, last = near(first, 1), units.codes[stops - 1]
+        distance = np.log2(numbers - since(np.isin(last, _TERMINALS))).astype(int)
+        marks = (first < UPPER) | (first >= KINDS)
+        mark = np.where((latest := since(marks)) >= opening, words[latest], 0)
+        length, is_word = np.minimum(stops - starts, 5), np.isin(first, (UPPER, LOWER, DIGIT))
+        return _table(
+            [
+                *([gap], [word[0]], [word[0], gap], [shape[0], kind], [word[1], kind], [last, kind, spaced]),
+                *([word[0], kind, gap], [word[0], shape[1], spaced], [word[0], word[1], kind], [word[-1], word[0]]),
+                *([word[-1], word[0], kind], [shape[-1], word[0], kind, gap], [shape[0], shape[1], shape[2], gap]),
+                *([shape[-1], shape[0], shape[1], gap], [shape[-2], shape[-1], word[0]], [is_word, word[1], kind]),
+                *([word[0], word[1], shape[2], gap], [word[0], distance, kind], [shape[0], distance, shape[1]]),
+                *([mark, word[0], kind], [near(length, -1), shape[-1], word[0]], [word[1], kind, word[2]]),
+                [shape[0], word[1], kind],
+            ]
+        )

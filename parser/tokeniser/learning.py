@@ -1,0 +1,99 @@
+"""Training a tokeniser. The same treebanks always give the same one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.tokeniser import multiwords
+from treeshift.parser.tokeniser.features import Features
+from treeshift.parser.tokeniser.linear import Examples, fit
+from treeshift.parser.tokeniser.model import Learned, open_places
+from treeshift.parser.tokeniser.spacing import Typed, guessed, has_spacing, typed
+from treeshift.parser.tokeniser.units import LOWER, units_of
+
+MOST_WORDS = 400_000  # of one domain; its first ones
+_IN_WORDS = 250_000  # the most places between two small letters of one token that a domain gives
+_INNER_SPACES = 0.002  # the share of tokens with a space that makes it a convention
+_GROUP = 200  # sentences in a paragraph of running text
+Text = list[list[Typed]]
+Sentences = Sequence[Sentence]
+
+
+def learn(domains: Sequence[Sentences]) -> Learned:
+    """A domain without sentences gets what the others share."""
+    texts = list(map(_text, domains))
+    tokens = [token for text in texts for sentence in text for token in sentence]
+    inner_spaces = sum(" " in token.form for token in tokens) > _INNER_SPACES * len(tokens)
+    seen = defaultdict(set)
+    for token in (token for token in tokens if len(token.words) > 1):
+        seen[multiwords.key(token.form)].add(multiwords.rule_of(token.form, token.words))
+    rules = multiwords.Rules({form: sorted(found) for form, found in seen.items()})
+    return Learned(
+        tokens=fit([_token_examples(text, inner_spaces) for text in texts]),
+        sentences=fit([_sentence_examples(text) for text in texts]),
+        words=fit([_word_examples(text, rules) for text in texts]),
+        rules=rules.seen,
+        inner_spaces=inner_spaces,
+    )
+
+
+def _text(sentences: Sentences) -> Text:
+    kept = [s for s, words in zip(sentences, accumulate(map(len, sentences))) if words <= MOST_WORDS]
+    text = list(map(typed, kept)) if has_spacing(kept) else [guessed(typed(sentence)) for sentence in kept]
+    # Treebanks seldom say what follows a sentence.
+    spaced = 5 * sum(token.space for tokens in text for token in tokens[:-1]) > sum(map(len, text))
+    return [[*tokens[:-1], tokens[-1]._replace(space=spaced)] for tokens in text]
+
+
+def _laid_out(text: Text, size: int) -> Iterator[tuple[Features, np.ndarray, np.ndarray, Text]]:
+    """In paragraphs of `size` sentences, a few at a time: their features, each token's units, and the sentences."""
+    for first in range(0, len(text), 5 * _GROUP):
+        some = text[first : first + 5 * _GROUP]
+        groups = [[token for tokens in some[n : n + size] for token in tokens] for n in range(0, len(some), size)]
+        units = units_of(["".join(t.form + " " * t.space for t in group).rstrip() for group in groups])
+        starts = [
+            start
+            for group, origin in zip(groups, units.paragraphs.tolist())
+            for start in accumulate((len(t.form) + t.space for t in group[:-1]), initial=origin)
+        ]
+        stops = np.add(starts, [len(token.form) for group in groups for token in group])
+        yield Features(units), units.starts.searchsorted(starts, "right") - 1, units.starts.searchsorted(stops), some
+
+
+def _stacked(parts: Sequence[Examples]) -> Examples | None:
+    return Examples(*map(np.concatenate, zip(*parts))) if parts else None
+
+
+def _token_examples(text: Text, inner_spaces: bool) -> Examples | None:
+    rng, parts = np.random.default_rng(0), []
+    share = _IN_WORDS / max(1, sum(len(token.form) for tokens in text for token in tokens))
+    for features, _, stops, _ in _laid_out(text, 2):  # so that half of the sentences end a paragraph
+        kinds, places = features.units.kinds, open_places(features.units, inner_spaces=inner_spaces)
+        ends = np.isin(places, stops)
+        kept = ends | (kinds[places - 1] != LOWER) | (kinds[places] != LOWER) | (rng.random(len(places)) < share)
+        parts.append(Examples(features.of_token_ends(places[kept]), ends[kept]))
+    return _stacked(parts)
+
+
+def _sentence_examples(text: Text) -> Examples | None:
+    parts = []
+    for features, starts, stops, some in _laid_out(text, _GROUP):
+        ends = np.isin(np.arange(1, len(starts) + 1), np.cumsum(list(map(len, some))))
+        inner = features.units.kinds[stops] > 0
+        parts.append(Examples(features.of_sentence_ends(starts, stops)[inner], ends[inner]))
+    return _stacked(parts)
+
+
+def _word_examples(text: Text, rules: multiwords.Rules) -> Examples | None:
+    rows, answers = [], []
+    for tokens in text:
+        forms = ["", *(token.form for token in tokens), ""]
+        for (form, words, _), before, after in zip(tokens, forms, forms[2:]):
+            for rule in rules.fitting(form):
+                context = multiwords.context_features(form, rule, before, after)
+                rows.append(multiwords.form_features(form, rule) + context)
+                answers.append(len(words) > 1 and rule == multiwords.rule_of(form, words))
+    return Examples(np.array(rows, np.int32), np.array(answers)) if rows else None

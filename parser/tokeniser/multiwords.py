@@ -1,0 +1,91 @@
+"""Multiword tokens: the rules that might divide a token into words, and what their classifier sees.
+
+A rule is what stands before a stem, what stands after it, and the words, with a line feed in the stem's place.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from treeshift.parser.tokeniser.linear import BITS
+from treeshift.parser.vocabulary import normalise
+
+Rule = tuple[str, ...]
+_STEM = "\n"
+_PRODUCTIVE, _LEAST_STEM, _LONGEST_AFFIX = 3, 2, 10  # forms that show a rule to be general; characters
+
+
+def key(form: str) -> str:
+    return normalise(form).replace("’", "'")
+
+
+def rule_of(form: str, words: Sequence[str]) -> Rule:
+    form, keys = key(form), list(map(key, words))
+    matches = [SequenceMatcher(None, form, word, autojunk=False).find_longest_match() for word in keys]
+    number = max(range(len(keys)), key=lambda n: matches[n].size)
+    at, to, size = matches[number]
+    keys[number] = keys[number][:to] + _STEM + keys[number][to + size :]
+    return form[:at], form[at + size :], *keys
+
+
+def _stem(rule: Rule, lower: str) -> str:
+    return lower[len(rule[0]) : len(lower) - len(rule[1])]
+
+
+def applied(rule: Rule, form: str) -> list[str]:
+    """The words, in the token's own case."""
+    lower = key(form)
+    words = [word.replace(_STEM, _stem(rule, lower)) for word in rule[2:]]
+    if "".join(words) == lower and len(lower) == len(form):
+        characters = iter(form)
+        return ["".join(next(characters) for _ in word) for word in words]
+    if form.isupper() and len(form) > 1:
+        return [word.upper() for word in words]
+    return [words[0].capitalize(), *words[1:]] if form[0].isupper() else words
+
+
+def _hashed(traits: Iterable[tuple[object, ...]], first: int) -> list[int]:
+    texts = ("\t".join(map(str, trait)).encode() for trait in traits)
+    return [zlib.crc32(text, number) % (1 << BITS) for number, text in enumerate(texts, first)]
+
+
+@lru_cache(maxsize=1 << 15)
+def form_features(form: str, rule: Rule) -> list[int]:
+    lower, name = key(form), " ".join(rule)
+    stem, case = _stem(rule, lower), 2 * form.isupper() + form[0].isupper()
+    sides = bool(rule[0]), bool(rule[1])
+    traits: list[tuple[object, ...]] = [(name,), (name, lower), (name, form), (case,), (name, case), (sides, stem)]
+    traits += [(sides, min(len(stem), 8)), (sides, stem.isalpha()), (lower,)]
+    traits += [(name, stem[-size:]) for size in (1, 2, 3)] + [(sides, stem[-size:]) for size in (1, 2, 3, 4)]
+    traits += [(name, stem[:size]) for size in (1, 2)] + [(sides, stem[-2:], case)]
+    return _hashed(traits, 0)
+
+
+def context_features(form: str, rule: Rule, before: str, after: str) -> list[int]:
+    name, before, next_key = (key(form), *rule), key(before), key(after)
+    traits = [(*name, before), (*name, next_key), (*name, next_key[-1:]), (*name, form[0].isupper(), not before)]
+    return _hashed([*traits, (*name, form[0].isupper(), after[:1].isupper(), after[:1].isalpha())], 100)
+
+
+class Rules:
+    """`seen` has the rules of each form that was divided in training."""
+
+    def __init__(self, seen: dict[str, list[Rule]]) -> None:
+        self.seen, forms = seen, defaultdict(list)
+        for form, rules in seen.items():
+            for rule in rules:
+                forms[rule].append(form)
+        self._general: dict[str, list[Rule]] = defaultdict(list)  # by ending
+        for rule in sorted(rule for rule in forms if len(forms[rule]) >= _PRODUCTIVE and any(rule[:2])):
+            self._general[rule[1]].append(rule)
+        self.fitting = lru_cache(1 << 16)(self._fitting)
+
+    def _fitting(self, form: str) -> list[Rule]:
+        lower = key(form)
+        if lower in self.seen or lower[0] in "@#" or "/" in lower or " " in lower:
+            return self.seen.get(lower, [])
+        ends = (lower[len(lower) - size :] for size in range(min(len(lower), _LONGEST_AFFIX) + 1))
+        rules = (rule for end in ends for rule in self._general.get(end, ()))
+        return [rule for rule in rules if lower.startswith(rule[0]) and len(_stem(rule, lower)) >= _LEAST_STEM]

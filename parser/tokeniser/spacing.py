@@ -1,0 +1,54 @@
+"""A treebank's sentences as they were typed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from treeshift.parser.formats.valid import surface
+from treeshift.parser.sentence import Sentence
+
+_SAMPLE = 300  # sentences
+_CLOSES = re.compile(r"[.,;:!?%…]+|n['’]t|['’]\w{1,2}", re.I)
+
+
+class Typed(NamedTuple):
+    form: str
+    words: list[str]
+    space: bool  # after it
+
+
+def typed(sentence: Sentence) -> list[Typed]:
+    """By `# text` where it agrees with the forms, and otherwise by SpaceAfter."""
+    tokens = [
+        Typed(" ".join(form.split()) or "_", [sentence.forms[word] for word in words], space)
+        for form, words, space in surface(sentence)
+    ]
+    rest, spaces = " ".join((sentence.comment("text") or "").split()), []
+    for token in tokens:
+        if not rest.startswith(token.form):
+            return tokens
+        rest = rest[len(token.form) :]
+        spaces.append(rest[:1] == " " if rest else token.space)
+        rest = rest.lstrip()
+    return [token._replace(space=space) for token, space in zip(tokens, spaces)]
+
+
+def has_spacing(sentences: Sequence[Sentence]) -> bool:
+    """Whether any token is known to touch the next."""
+    return any(not token.space for s in sentences[:: 1 + len(sentences) // _SAMPLE] for token in typed(s)[:-1])
+
+
+def guessed(tokens: Sequence[Typed]) -> list[Typed]:
+    """Punctuation and clitics touch their words, and Chinese and Japanese have no spaces."""
+    spaced, quoted = [], False
+    for token, following in pairwise(tokens):
+        left, right = token.form, following.form
+        quoted ^= left == '"'
+        opens = unicodedata.category(left[-1]) in ("Ps", "Pi") or left in ("¿", "¡") or (left == '"' and quoted)
+        closes = unicodedata.category(right[0]) == "Pe" or right in ("»", "”") or (right == '"' and quoted)
+        elided = left[-1] in "'’" and left[:-1].isalpha() and right[0].isalpha()
+        wide = all(unicodedata.east_asian_width(c) in "WF" and not "가" <= c <= "힣" for c in (left[-1], right[0]))
+        spaced.append(token._replace(space=not (opens or closes or elided or wide or _CLOSES.fullmatch(right))))
+    return [*spaced, tokens[-1]]

@@ -1,0 +1,104 @@
+"""Untokenised text of any length as sentences, in constant memory."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from treeshift.parser.errors import DataError
+from treeshift.parser.formats.problems import TOO_LONG
+from treeshift.parser.formats.textfile import MAX_LINE, encoding_problem
+from treeshift.parser.sentence import MAX_WORDS, Sentence
+from treeshift.parser.tokeniser.model import Token, Tokeniser
+
+_WINDOW, _LOOKAHEAD = 20_000, 500  # characters
+_BREAKS = {"raw": re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029"), "lines": re.compile(r"\r\n?|\n")}
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
+_USE_RAW = "For running text, use --format raw."
+
+
+class _Piece(NamedTuple):
+    """A paragraph, a line, or what is left of a paragraph."""
+
+    text: str
+    offset: int
+    line: int
+    opens: bool = True
+
+
+def stream_untokenised(
+    blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser, *, offsets: bool = False
+) -> Iterator[Sentence]:
+    """`form` is "raw" or "lines". The result does not depend on how the text is cut into blocks."""
+    running, numbers = form == "raw", count(1)
+    for piece, tokens, opens in _sentences(blocks, name, form, tokeniser):
+        comments = ["# newpar"] * (running and opens) + [f"# sent_id = {next(numbers)}"]
+        sentence = _sentence(piece, tokens, comments, offsets)
+        if len(sentence) > MAX_WORDS:
+            raise DataError(f"{name}, line {piece.line}: {TOO_LONG}. {_USE_RAW}")
+        yield sentence
+
+
+_Found = tuple[_Piece, list[Token], bool]  # a sentence's tokens, and whether it opens a paragraph
+
+
+def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser) -> Iterator[_Found]:
+    def shortened(piece: _Piece) -> Iterator[_Found]:
+        """Yields the sentences of its leading windows, and leaves the rest last in `pieces`."""
+        if form == "lines" and len(piece.text) > MAX_LINE:
+            raise DataError(f"{name}, line {piece.line}: longer than the limit of {MAX_LINE:,} characters. {_USE_RAW}")
+        while form == "raw" and len(piece.text) > _WINDOW:
+            yield from whole(pieces)
+            (found,) = tokeniser.split([piece.text[:_WINDOW]], sentences=True)
+            settled = [tokens for tokens in found if tokens[-1].stop <= _WINDOW - _LOOKAHEAD] or found[:1]
+            yield from ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(settled))
+            cut = settled[-1][-1].stop if settled else _WINDOW
+            piece = _after(piece, cut)._replace(opens=piece.opens and not settled)
+        pieces.append(piece)
+
+    def whole(waiting: list[_Piece]) -> Iterator[_Found]:
+        for piece, found in zip(waiting, tokeniser.split([piece.text for piece in waiting], sentences=form == "raw")):
+            yield from ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(found))
+        waiting.clear()
+
+    pieces, rest = list[_Piece](), _Piece("", 0, 1)
+    for block in (given[at : at + _WINDOW] for given in blocks for at in range(0, len(given), _WINDOW)):
+        rest = rest._replace(text=rest.text + block)
+        if message := encoding_problem(block):
+            lines = rest.text.split("\n")
+            line = rest.line + next(number for number, text in enumerate(lines) if encoding_problem(text))
+            raise DataError(f"{name}, line {line}: {message}.")
+        while found := _BREAKS[form].search(rest.text):
+            yield from shortened(rest._replace(text=rest.text[: found.start()]))
+            rest = _after(rest, found.end())
+        yield from shortened(rest)
+        rest = pieces.pop()
+        yield from whole(pieces)
+    yield from whole([rest])
+
+
+def _after(piece: _Piece, cut: int) -> _Piece:
+    return _Piece(piece.text[cut:], piece.offset + cut, piece.line + piece.text.count("\n", 0, cut))
+
+
+def _sentence(piece: _Piece, tokens: Sequence[Token], comments: list[str], offsets: bool) -> Sentence:
+    rows, forms, text = [], list[str](), []
+    for token, following in zip(tokens, [*tokens[1:], None]):
+        gap = piece.text[token.stop : following.start if following else token.stop + 1]
+        if not following:
+            gap = "" if gap.strip().strip("\ufeff") else " "
+        misc = [] if gap == " " else [f"SpacesAfter={_escaped(gap)}"] if gap else ["SpaceAfter=No"]
+        if offsets:
+            misc.append(f"TokenRange={piece.offset + token.start}:{piece.offset + token.stop}")
+        text.append(token.form + " " * bool(gap and following))
+        first = len(forms) + 1
+        forms += token.words or [token.form]
+        number = f"{first}-{len(forms)}" if token.words else first
+        rows.append(f"{number}\t{token.form}\t_\t_\t_\t_\t_\t_\t_\t{'|'.join(misc) or '_'}")
+        rows += [f"{n}\t{word}\t_\t_\t_\t_\t_\t_\t_\t_" for n, word in enumerate(token.words, first)]
+    blank, line = ("_",) * len(forms), piece.line + piece.text.count("\n", 0, tokens[0].start)
+    return Sentence("\n".join([*comments, f"# text = {''.join(text)}", *rows]), tuple(forms), blank, blank, line=line)
+
+
+def _escaped(gap: str) -> str:
+    return "".join(_ESCAPES.get(character) or f"\\u{ord(character):04X}" for character in gap)
