@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check bench bench-long bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check bench bench-long bench-peers bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -59,6 +59,14 @@ wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the che
 	.venv-supar/bin/pip install --quiet --constraint constraints.txt torch dill nltk opt_einsum stanza
 	.venv-supar/bin/pip install --quiet --no-deps supar==1.1.4
 	touch $@
+
+.venv-peers/.ready:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet $$(grep '^torch=' constraints.txt) spacy stanza ufal.udpipe udtools
+	touch $@
+
+bench-peers: $(READY) .venv-peers/.ready ## Train UDPipe 1, spaCy and Stanza on the same tweets (over an hour; it resumes)
+	$(BENCH) peers
 
 bench: $(READY) .venv-supar/.ready ## Speed and memory beside SuPar (ten minutes)
 	$(BENCH) speed

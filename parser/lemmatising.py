@@ -1,7 +1,8 @@
 """Lemmas as edit scripts (after Straka 2018), and what one treebank knows of them.
 
 A script is five fields with tabs between them: a casing, then the start to cut and to add, then the end to cut and
-to add. Models save scripts, so their meaning must not change.
+to add. Or it is "always" and a placeholder, which some treebanks give to all numbers, links or mentions.
+Models save scripts, so their meaning must not change.
 """
 
 import unicodedata
@@ -18,6 +19,7 @@ KEEP = "keep\t\t\t\t"
 IRREGULAR = "irregular"  # the class of the scripts that only one form has
 _FIRST = [IRREGULAR, KEEP]
 _MOST_CLASSES = 1500
+_PLACEHOLDER_FORMS = 10  # so many forms that are more than letters show a lemma to be a placeholder
 _UNFIT, _SEEN = -1e4, 6.0  # added to a class's score
 _REMEMBERED = 1 << 15
 
@@ -35,11 +37,17 @@ def script_of(form: str, lemma: str) -> str:
     return "\t".join((casing, source[:at], wanted[:to], source[at + size :], wanted[to + size :]))
 
 
+def always(lemma: str) -> str:
+    return f"always\t\t\t\t{lemma}"
+
+
 def applied(script: str, form: str) -> str | None:
     """None if the script does not fit the form."""
     if script == KEEP:
         return form
     casing, old_start, new_start, old_end, new_end = script.split("\t")
+    if casing == "always":
+        return None if form.isalpha() else new_end
     source = _cased(form, casing)
     rest = source[len(old_start) :]
     if not (source.startswith(old_start) and rest.endswith(old_end)):
@@ -51,8 +59,11 @@ def applied(script: str, form: str) -> str | None:
 def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
     """From forms and their lemmas. `seen` has a row for each form: itself, and its scripts' places, commonest first."""
     by_form: dict[str, Counter[str]] = defaultdict(Counter)
-    for (form, lemma), times in Counter(pairs).items():
-        by_form[normalise(form)][script_of(form, lemma)] += times
+    counts = Counter(pairs)
+    variety = Counter(lemma for _, lemma in {(normalise(f), lemma) for f, lemma in counts if not f.isalpha()})
+    for (form, lemma), times in counts.items():
+        fixed = variety[lemma] >= _PLACEHOLDER_FORMS and not form.isalpha()
+        by_form[normalise(form)][always(lemma) if fixed else script_of(form, lemma)] += times
     forms = Counter(script for scripts in by_form.values() for script in scripts)
     ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (-forms[script], script))
     regular = min(_MOST_CLASSES, sum(forms[script] > 1 for script in ranked))

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 from stand_ins import write_stand_ins
 from support import TINY, real_data, sweep
+from typeset import typeset
 
 from treeshift.experiments.data import sample
 
@@ -59,6 +60,17 @@ def trained(tmp_path_factory):
     """One two-head run with its model."""
     (run,) = sweep(tmp_path_factory.mktemp("trained"), *TINY, "max_updates=120", "w=0.6")
     return run
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    """A folder for each domain of the sample, with every column."""
+    folder = tmp_path_factory.mktemp("full")
+    for domain in sample.SIZES:
+        (folder / domain).mkdir()
+        for split in ("train", "dev", "test"):
+            (folder / domain / f"{split}.conllu").write_text(typeset(domain, split))
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,20 @@
 """Ways to drive treeshift from a test."""
 
 import csv
+import io
 import json
 import os
 import re
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
+from treeshift.experiments import cli
 from treeshift.experiments.data import sample
 from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
@@ -26,6 +31,7 @@ QUICK = [*NETWORK, "recipe.batch_size=80", "recipe.lr=0.02", "max_updates=20", "
 TINY = ["pairing=sample", "size=80", "small_size=40", *QUICK]
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parent.parent
+FAULTS = ROOT / "tests" / "faults"
 _DATA = os.environ.get("TREESHIFT_DATA")
 
 
@@ -75,6 +81,35 @@ def command(name, *arguments, fails=False, **options):
     assert bool(done.returncode) == fails, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def treeshift(*arguments, fails=False):
+    """In this process, which is quicker than `command`. Any error but a clean exit fails the test."""
+    out, err, status = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), None
+    with redirect_stdout(out), redirect_stderr(err), mock.patch("signal.signal"):
+        try:
+            cli.main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+    out.flush()
+    assert fails is None or bool(status) == fails, f"{err.getvalue()}{status}"
+    return SimpleNamespace(
+        stdout=out.buffer.getvalue().decode(), stderr=f"{err.getvalue()}{status or ''}", failed=bool(status)
+    )
+
+
+def edit(run, change):
+    """Change a run's record. Without its checksum, it is one of the first release."""
+    outcome = result(run)
+    change(outcome)
+    outcome.pop("checksum", None)
+    (run / "result.json").write_text(json.dumps(outcome))
+
+
+def validate(path):
+    """By UD's own validator, at level 2."""
+    done = subprocess.run([BIN / "udvalidate", "--lang", "ud", "--level", "2", path], capture_output=True, text=True)
+    assert "PASSED" in done.stdout + done.stderr, done.stdout + done.stderr
 
 
 def result(run):

@@ -3,7 +3,7 @@ import shutil
 import statistics
 
 import pytest
-from support import QUICK, TINY, command, result, rows, sweep
+from support import QUICK, TINY, command, edit, result, rows, sweep
 
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
@@ -44,12 +44,6 @@ def figures(runs, tmp_path_factory):
 def artifacts(folder, **options):
     with styled():
         return list(artifacts_of(cells_of(find_runs(folder).runs), Options(**options)))
-
-
-def edit(run, change):
-    outcome = result(run)
-    change(outcome)
-    (run / "result.json").write_text(json.dumps(outcome))
 
 
 def test_every_kind_comes_in_every_format(figures):

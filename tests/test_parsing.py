@@ -83,6 +83,7 @@ def test_a_model_that_cannot_be_used_says_why(trained, tmp_path):
         Parser.load(tmp_path)
     model = shutil.copytree(trained / "model", tmp_path / "model")
     manifest = json.loads((model / "model.json").read_text())
+    del manifest["checksum"]  # as the first release wrote it
     narrower = {**manifest, "architecture": {**manifest["architecture"], "arc_dim": 3}}
     for text, message in (
         (json.dumps({**manifest, "format": 99}), "Upgrade"),

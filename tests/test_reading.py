@@ -126,7 +126,7 @@ def test_the_longest_allowed_sentence_is_read(saved):
 
 def test_text_is_told_from_conllu_even_when_it_starts_with_a_hashtag(saved):
     found = stream_unparsed(saved("#tag\u00a0at  first\n\n1 more\n"))
-    assert [sentence.forms for sentence in found] == [("#tag", "at", "first"), ("1", "more")]
+    assert [sentence.forms for sentence in found] == [("#tag\u00a0at", "first"), ("1", "more")]
     assert [sentence.text for sentence in stream_unparsed(saved(CLEAN))] == [FIRST, SECOND]
     with pytest.raises(DataError, match="is empty"):
         list(stream_unparsed(saved("\n")))

@@ -11,6 +11,7 @@ from treeshift.parser import Parser
 from treeshift.parser.reading import read
 
 NAMES, CURVES = (json.loads((pinned.FOLDER / f"{name}.json").read_bytes()) for name in ("names", "curves"))
+CORRECTED = {"pairing=sample loss_weight=uncertainty"}  # its variances had weight decay, so its results were wrong
 TOLERANCE = 1e-3  # relative. SSE4, AVX2 and AVX-512 agree on these losses to five digits
 
 
@@ -22,7 +23,8 @@ def test_a_command_keeps_its_name_and_hash(line, name, files, request):
         places["folds"] = places["ud"].parent / "published" / "striebel2024_folds"
         if any(not places["ud"].joinpath("other").is_dir() for part in ("/other/", "{folds}") if part in line):
             pytest.skip("needs the stand-in treebanks and the authors' folds beside TREESHIFT_DATA")
-    assert [path.name for path in plan(*pinned.filled(line.split(), **places), "device=cpu").runs] == [name]
+    (found,) = plan(*pinned.filled(line.split(), **places), "device=cpu").runs
+    assert found.name[:-10] == name[:-10] and (found.name == name) != (line in CORRECTED)
 
 
 def assert_follows(run, curve):

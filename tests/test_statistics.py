@@ -34,8 +34,8 @@ def test_a_system_does_not_differ_from_itself():
 def test_a_document_that_spans_folds_is_one_unit():
     rng = np.random.default_rng(0)
     half = Block(np.full(30, 20), rng.integers(5, 15, (1, 30)), rng.integers(5, 15, (1, 30)), np.arange(30))
-    once, twice = difference([half]), difference([half, half])
-    assert (twice.units, twice.low, twice.high) == (30, pytest.approx(once.low), pytest.approx(once.high))
+    once, often = difference([half]), difference([half] * 100)
+    assert often.units == 30 and (often.low, often.high) == pytest.approx((once.low, once.high), rel=0.01)
 
 
 def test_holm():

@@ -86,6 +86,7 @@ def test_two_releases_of_a_treebank_are_refused(cells):
     run = point.ours(cells).scores[0].run
     other = json.loads(record_text(run.record))
     other["settings"]["data"]["large"]["version"] = "another"
+    del other["checksum"]
     with pytest.raises(DataError, match="another release"):
         point.ours(cells_of([run, replace(run, record=read_record(json.dumps(other), ""))]))
 

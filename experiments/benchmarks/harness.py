@@ -60,14 +60,18 @@ def timed(command: Sequence[str]) -> tuple[float, float]:
     return time.monotonic() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
+def treebank_file(treebank: str, split: str) -> Path:
+    entry = CATALOGUE[treebank]
+    path = data_root(None) / f"ud-treebanks-v{entry.release}" / entry.repository / entry.file_name(split)
+    if not path.exists():
+        download(entry, entry.release, split, path)
+    return path
+
+
 def plain_copy(folder: Path, treebank: str, split: str, *, first: int | None = None, subtypes: bool = True) -> Path:
     """A file that both tools read alike: words only, with XPOS in both tag columns, since SuPar reads the first."""
-    entry = CATALOGUE[treebank]
-    source = data_root(None) / f"ud-treebanks-v{entry.release}" / entry.repository / entry.file_name(split)
-    if not source.exists():
-        download(entry, entry.release, split, source)
     lines = []
-    for sentence in read(source)[:first]:
+    for sentence in read(treebank_file(treebank, split))[:first]:
         for n, (form, tag, head, label) in enumerate(zip(sentence.forms, sentence.xpos, *sentence.tree), 1):
             lines.append(f"{n}\t{form}\t_\t{tag}\t{tag}\t_\t{head}\t{label if subtypes else universal(label)}\t_\t_")
         lines.append("")

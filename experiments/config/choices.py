@@ -34,6 +34,8 @@ def choose(config: Config) -> Choices:
     schedule: Any = config.task_schedule if config.task_schedule != _EQUAL else None
     sampler: Any = config.sampling_weight
     mu = sampler.get("mu")
+    if not isinstance(mu, int | float | None):
+        raise SettingsError(f"sampling_weight.mu must be a number, got {mu}.")
     if config.mu not in (None, mu):
         idle.append(f"mu has no effect on sampling_weight={sampler.get('name')}, which does not read it")
     if mu is None and components.requires("sampling_weight", sampler, "mu"):
@@ -59,6 +61,9 @@ def choose(config: Config) -> Choices:
         given = {"w": w is not None, "loss_weight": weighting, "task_schedule": schedule}
         idle += [f"{key} has no effect on method={method.name}, which has one head" for key in given if given[key]]
         w = weighting = schedule = None
+    for key, node in (("loss_weight", weighting), ("task_schedule", schedule)):
+        if node and not isinstance(node.get("name"), str):
+            raise SettingsError(f"{key}.name must be a word, which goes into the run's name; got {node.get('name')}.")
     if weighting and w is not None:
         idle.append(f"w has no effect when loss_weight={weighting['name']} sets the weights")
         w = None

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib import resources
 from types import ModuleType
 from typing import Any
 
@@ -71,7 +72,11 @@ def open_loader() -> Iterator[ConfigLoader]:
 
 
 def group_names(loader: ConfigLoader) -> set[str]:
-    return set(loader.list_groups(""))
+    """With treeshift's own, which the loader does not list under another --config-path."""
+    return {
+        *loader.list_groups(""),
+        *(each.name for each in resources.files("treeshift.conf").iterdir() if each.is_dir()),
+    }
 
 
 def compose(loader: ConfigLoader, name: str, lines: Sequence[str]) -> DictConfig:

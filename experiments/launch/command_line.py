@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from importlib import resources
 from pathlib import Path
 
 from treeshift.experiments.config.hydra_internals import command_line
@@ -20,6 +21,10 @@ _OWN = ["hydra/sweeper=treeshift", "hydra.sweep.dir=${oc.select:out_dir,runs}", 
 def _overrides(options: argparse.Namespace) -> list[str]:
     lines = [quoted(argument) for argument in options.overrides]
     given = {parse(line).key_or_group: line.partition("=")[2] for line in lines}
+    for key, value in given.items():
+        if value == "null" and (group := resources.files("treeshift.conf") / key).is_dir():
+            names = sorted(option.name.removesuffix(".yaml") for option in group.iterdir())
+            raise SettingsError(f"{key}=null: {key} must be one of {', '.join(names)}.")
     if options.experimental_rerun:
         raise SettingsError("--experimental-rerun is not supported. Repeat the command: a run resumes by itself.")
     if given.get("hydra/sweeper", "treeshift") != "treeshift":

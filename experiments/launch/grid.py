@@ -50,7 +50,9 @@ class Grid:
         self, loader: ConfigLoader, hydra_overrides: Sequence[str] = (), master: DictConfig | None = None
     ) -> None:
         self.loader, self.hydra_overrides, self.master = loader, hydra_overrides, master
-        self._most = master.hydra.sweeper.max_points if master else math.inf
+        self._most = master.hydra.sweeper.get("max_points", None) if master else math.inf
+        if not isinstance(self._most, int | float):
+            raise SettingsError(f"hydra.sweeper.max_points must be a number, got {self._most}.")
         self._groups = group_names(loader)
         self._axes: dict[str, Axis] = {}
 
@@ -78,7 +80,8 @@ class Grid:
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
             base = self.compose(outer)
             asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
-            for grid in base.hydra.sweeper.get("grids") or [{}]:
+            grids = base.hydra.sweeper.get("grids") or [{}]
+            for grid in grids if isinstance(grids, Sequence) else [str(grids)]:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
                 for inner in _combinations(groups):
@@ -94,6 +97,10 @@ class Grid:
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
     def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
+        if not isinstance(params or {}, Mapping):
+            raise SettingsError(
+                "hydra.sweeper.params maps keys to their values, and hydra.sweeper.grids lists such maps."
+            )
         return self._parse([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])
 
     def _parse(self, lines: Sequence[str]) -> dict[str, Axis]:
@@ -122,7 +129,7 @@ class Grid:
         values = [parse(each).value() for each in lines]
         if key in self._groups and any(isinstance(value, list) for value in values):
             raise SettingsError(f"{line} would merge these into one. To run each, leave out the brackets.")
-        if key in self._groups and not line.startswith("~") and not all(isinstance(value, str) for value in values):
+        if key in self._groups and not line.startswith("~") and not all(isinstance(v, str | dict) for v in values):
             raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
         composed = key in self._groups or key.startswith("hydra") or line.startswith(("+", "~"))
         return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))

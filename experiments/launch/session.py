@@ -36,7 +36,8 @@ class Session:
         self.pairings = Pairings(downloads=downloads)
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
         if master.hydra.sweep.dir != master.out_dir or any(
-            line.startswith(("hydra.run.dir", "hydra.sweep.subdir")) for line in master.hydra.overrides.hydra
+            line.startswith(("hydra.run.dir", "hydra.sweep.subdir")) and not line.endswith("=unplanned")
+            for line in master.hydra.overrides.hydra
         ):
             raise SettingsError("Runs are named by their settings. Choose where they go with out_dir=FOLDER.")
         if launcher is None and master.hydra.callbacks:

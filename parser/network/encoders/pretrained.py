@@ -88,7 +88,7 @@ class Pretrained(nn.Module):
         for first in (0, (self.tokenizer.pad_token_id or 0) + 1):
             try:
                 packed = self._run(torch.from_numpy(self._table([windows])), first, 1)[0]
-            except (TypeError, ValueError, RuntimeError, IndexError):
+            except (TypeError, ValueError, RuntimeError, IndexError, AssertionError):
                 continue
             if packed.shape == apart.shape and torch.allclose(packed, apart, atol=2e-4):
                 return first

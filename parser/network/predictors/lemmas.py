@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from treeshift.parser.columns import known_values
-from treeshift.parser.lemmatising import Lexicon, lemma_inventory, script_of
+from treeshift.parser.lemmatising import Lexicon, always, lemma_inventory, script_of
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.predictors.tags import MISSING, Classifier
@@ -39,7 +39,8 @@ class Lemmas(Classifier):
         def number(form: str, lemma: str | None) -> int:
             if lemma is None or task not in self.taught:
                 return MISSING
-            found = self.numbers[task].get(script_of(form, lemma), 0)
+            find = self.numbers[task].get
+            found = (not form.isalpha() and find(always(lemma))) or find(script_of(form, lemma), 0)
             return found if self.lexicons[task].fitting(form)[found] else MISSING
 
         return {self.name: np.array(list(map(number, sentence.forms, known_values(sentence, "lemma"))))}

@@ -1,0 +1,70 @@
+"""UDPipe 1, spaCy, Stanza and treeshift, trained on TWITTIRÒ's tweets and scored by the official scorer."""
+
+import os
+import shutil
+import subprocess
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from treeshift.analysis.records.runs import find_runs
+from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, print_rows, timed, treebank_file
+from treeshift.experiments.data.catalogue import SPLITS
+from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.reading import read
+
+_PEERS = {"udpipe": "UDPipe 1", "spacy": "spaCy", "stanza": "Stanza"}
+_MEASURES = ("Tokens", "Words", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
+_WAYS = {"lines": "a raw tweet a line", "gold": "gold words"}
+
+
+def _peer(name: str, python: str, kept: Path) -> float:
+    """Returns its CPU seconds of training."""
+    if not (kept / name / "test-gold.conllu").exists():
+        command = [python, "-P", str(Path(__file__).with_name("peer_pipelines.py")), name, str(kept)]
+        with (kept / f"{name}.log").open("a") as log:
+            if subprocess.call(command, stdout=log, stderr=log, env=os.environ | {"OMP_NUM_THREADS": "1"}):
+                raise TreeshiftError(f"{_PEERS[name]} failed; see {log.name}.")
+    return sum(float(path.read_text()) for path in (kept / name).glob("*.seconds"))
+
+
+def _ours(kept: Path) -> float:
+    own = kept / "treeshift"
+    timed([*TRAIN, "predict=all", "method=stl_small", "small_size=full", "threads=1", f"out_dir={own}"])
+    run = max(find_runs(own).runs, key=lambda each: each.record.finished)
+    for split in ("dev", "test"):
+        gold, text = kept / f"{split}.conllu", own / f"{split}.txt"
+        text.write_text("".join(f"{sentence.comment('text')}\n" for sentence in read(gold)), "utf-8")
+        for way, source in (("lines", [str(text), "--format", "lines"]), ("gold", [str(gold)])):
+            timed([*TREESHIFT, "parse", str(run.path), *source, "-o", str(own / f"{split}-{way}.conllu")])
+    return run.record.cost.cpu_seconds
+
+
+def _official(python: str, gold: Path, system: Path) -> dict[str, str]:
+    table = subprocess.check_output([Path(python).with_name("udeval"), "-v", gold, system], text=True)
+    return {row[0].strip(): row[3].strip() for row in (line.split("|") for line in table.splitlines()) if row[3:]}
+
+
+def run(options: Namespace, folder: Path) -> None:
+    if not Path(options.peers).exists():
+        raise SettingsError(f"{options.peers} is missing; `make bench-peers` sets up the peers' environment.")
+    kept: Path = options.keep
+    kept.mkdir(parents=True, exist_ok=True)
+    for split in SPLITS:
+        shutil.copyfile(treebank_file("twittiro", split), kept / f"{split}.conllu")
+    names = options.only.split(",") if options.only else [*_PEERS, "treeshift"]
+    if unknown := set(names) - {*_PEERS, "treeshift"}:
+        raise SettingsError(f"--only takes {', '.join(_PEERS)}, treeshift; got {', '.join(unknown)}.")
+    seconds = {name: _peer(name, options.peers, kept) if name in _PEERS else _ours(kept) for name in names}
+
+    def rows(way: str) -> Iterator[Row]:
+        for name, spent in seconds.items():
+            dev, test = (
+                _official(options.peers, kept / f"{split}.conllu", kept / name / f"{split}-{way}.conllu")
+                for split in ("dev", "test")
+            )
+            yield _PEERS.get(name, name), *(test[measure] for measure in _MEASURES), dev["LAS"], f"{spent / 60:.0f}"
+
+    for way, description in _WAYS.items():
+        print_rows((f"From {description}", *_MEASURES, "Dev LAS", "Core-minutes"), rows(way))
+        print()

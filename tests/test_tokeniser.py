@@ -1,0 +1,178 @@
+import itertools
+import tracemalloc
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import sentences
+
+from treeshift.parser.errors import DataError
+from treeshift.parser.formats.valid import surface
+from treeshift.parser.reading import read, stream_conllu
+from treeshift.parser.tokeniser import multiwords, spacing, stream
+from treeshift.parser.tokeniser.learning import learn
+from treeshift.parser.tokeniser.model import MOST_TOKENS, Learned, Tokeniser
+
+
+@pytest.fixture(scope="module")
+def learned(full):
+    return Learned.from_bytes(learn([read(full / name / "train.conllu") for name in ("prose", "chat")]).to_bytes())
+
+
+@pytest.fixture(scope="module")
+def tokeniser(learned):
+    return Tokeniser(learned, 0)
+
+
+def split(tokeniser, text, form="raw"):
+    return list(
+        stream.stream_untokenised([text] if isinstance(text, str) else text, "t", form, tokeniser, offsets=True)
+    )
+
+
+def tokens(found):
+    return [form for sentence in found for form, _, _ in surface(sentence)]
+
+
+def treebank(texts):
+    """From sentences in which | parts tokens that touch, and _ is a space within one."""
+    lines = []
+    for text in texts:
+        forms = text.replace("|", " ").split()
+        lines += [f"# text = {text.replace('|', '').replace('_', ' ')}"]
+        lines += [f"{n}\t{form.replace('_', ' ')}" + "\t_" * 8 for n, form in enumerate(forms, 1)] + [""]
+    return list(stream_conllu(enumerate(lines, 1), "made up", [], trees=False))
+
+
+def test_running_text_comes_back_as_its_treebank_has_it(tokeniser, full):
+    gold = read(full / "prose" / "test.conllu")
+    found = split(tokeniser, "\n".join(sentence.comment("text") for sentence in gold))
+    assert [surface(s) for s in found] == [surface(s) for s in gold]
+    assert [(s.forms, s.comment("text")) for s in found] == [(s.forms, s.comment("text")) for s in gold]
+    assert "abba" in tokens(found)
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        *("https://example.org/a_(b)?c=d&e=f#g", "www.example.org/x", "some.one@example.org", "@some_one", "#perché2"),
+        *(":-)", ";)))", "<3", "^_^", "👩🏽‍💻", "🇮🇹", "1️⃣", "10\u00a0000"),
+    ],
+)
+def test_protected_spans_survive_whole(tokeniser, whole):
+    for text in (f"bon {whole} tabas", f"{whole}.", f"ta ( {whole}. Un"):
+        assert whole in tokens(split(tokeniser, text, "lines"))
+
+
+TEXTS = st.lists(
+    st.one_of(
+        st.sampled_from([" ", "\n", "\r\n", "\n\n", "\t", "Abba", "bon", ". ", "#", "_", "\u0301", "\u2028", ":)"]),
+        st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=3),
+    ),
+    max_size=40,
+).map("".join)
+
+
+@given(TEXTS, st.sampled_from(["raw", "lines"]), st.integers(1, 9))
+def test_no_character_is_lost_or_changed_however_the_text_arrives(tokeniser, text, form, size):
+    found, rest = split(tokeniser, text, form), list(text)
+    for row in (line.split("\t") for s in found for line in s.text.split("\n") if line[0] != "#"):
+        if "TokenRange=" in row[9]:
+            start, stop = map(int, row[9].partition("TokenRange=")[2].split(":"))
+            assert "".join(rest[start:stop]) == row[1]
+            rest[start:stop] = " " * (stop - start)
+    assert not "".join(rest).replace("\ufeff", "").strip()
+    assert split(tokeniser, [text[at : at + size] for at in range(0, len(text), size)], form) == found
+
+
+def test_decomposed_text_is_divided_like_composed_text(tokeniser):
+    text = "Perché bon, è tàbas. Così!"
+    decomposed = tokens(split(tokeniser, unicodedata.normalize("NFD", text)))
+    assert decomposed == [unicodedata.normalize("NFD", form) for form in tokens(split(tokeniser, text))]
+
+
+def test_one_endless_line_streams_in_level_memory(tokeniser, full):
+    gold = read(full / "prose" / "test.conllu")
+    block, peaks = "".join(sentence.comment("text") + " " for sentence in gold), []
+    for copies in (8, 40):
+        tracemalloc.start()
+        found = stream.stream_untokenised(itertools.repeat(block, copies), "t", "raw", tokeniser)
+        assert all(a.forms == b.forms for a, b in zip(found, gold * copies, strict=True))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["bon " * 9000, "a" * 50_000, " " * 50_000 + "bon", "#" * 30_000, "www." * 9000], ids=len
+)
+def test_text_without_ends_is_cut_and_kept(tokeniser, text):
+    found = split(tokeniser, text)
+    assert max(map(len, found)) <= MOST_TOKENS and "".join(tokens(found)) == text.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ok\n" + "a " * 2001, "line 2: .* 2,000 words.*--format raw"),
+        ("a" * 200_000, "line 1: .* 100,000 characters"),
+        ("ok\n\ncaf\udce9", "line 3: byte 0xe9"),
+    ],
+    ids=["words", "characters", "encoding"],
+)
+def test_bad_lines_are_refused_with_their_place(tokeniser, text, message):
+    with pytest.raises(DataError, match=message):
+        split(tokeniser, text, "lines")
+
+
+def test_it_needs_no_spaces_between_words():
+    def hanzi(sentence):
+        return ["。" if form == "." else "".join(chr(0x4E00 + ord(c)) for c in form) for form in sentence.forms]
+
+    train, test = ([hanzi(sentence) for sentence in sentences("prose", split)] for split in ("train", "test"))
+    found = split(Tokeniser(learn([treebank(map("|".join, train))]), 0), "".join(map("".join, test)))
+    assert sum(list(a.forms) == b for a, b in zip(found, test, strict=True)) >= 85
+
+
+def test_each_domain_keeps_its_own_conventions():
+    words = ["red", "tall", "old", "wet", "new", "big"]
+    pairs = list(itertools.permutations(words, 2))[1:]
+    learned = learn([treebank(pattern.format(*pair) for pair in pairs) for pattern in ("a {}-{}|.", "a {}|-|{}|.")])
+    found = [tokens(split(Tokeniser(learned, domain), "a red-tall.")) for domain in (0, 1)]
+    assert found == [["a", "red-tall", "."], ["a", "red", "-", "tall", "."]]
+
+
+def test_tokens_may_hold_spaces_where_the_treebanks_do():
+    learned = learn([treebank(f"{word} sinh_viên {word}|." for word in ["một", "hai", "ba", "các"] * 5)])
+    assert tokens(split(Tokeniser(learned, 0), "hai sinh viên ba.")) == ["hai", "sinh viên", "ba", "."]
+
+
+def test_without_spacing_it_is_guessed():
+    plain = sentences("prose", "train")
+    assert not spacing.has_spacing(plain)
+    assert tokens(split(Tokeniser(learn([plain]), 0), "ta ban tabas. un bon tabas.")).count(".") == 2
+    (quoted,) = treebank(["he did n't say \" no ( yet ) \" , l' ami"])
+    typed = spacing.guessed(spacing.typed(quoted))
+    assert "".join(token.form + " " * token.space for token in typed) == "he didn't say \"no (yet)\", l'ami "
+
+
+@pytest.mark.parametrize(
+    ("seen", "words", "form", "expected"),
+    [
+        ("della", "di la", "Della", "Di la"),
+        ("della", "di la", "DELLA", "DI LA"),
+        ("portarlo", "portar lo", "MangiarLo", "Mangiar Lo"),
+        ("doesn't", "does n't", "Couldn’t", "Could n’t"),
+        ("whbyt", "w hbyt", "wsfr", "w sfr"),
+    ],
+)
+def test_a_multiword_rule_carries_over_in_the_tokens_own_case(seen, words, form, expected):
+    assert multiwords.applied(multiwords.rule_of(seen, words.split()), form) == expected.split()
+
+
+def test_real_tweets(ud):
+    folder = ud / "ud-treebanks-v2.7" / "UD_Italian-TWITTIRO"
+    train, dev = (read(folder / f"it_twittiro-ud-{split}.conllu") for split in ("train", "dev"))
+    found = split(Tokeniser(learn([train]), 0), "\n".join(s.comment("text") for s in dev), "lines")
+    assert sum(a.forms == b.forms for a, b in zip(found, dev, strict=True)) > 0.75 * len(dev)
