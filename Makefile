@@ -21,14 +21,17 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-demo: $(READY) ## Run a small sweep and draw its figures, in demo/
+demo: $(READY) ## Run a small sweep, draw its figures and annotate a raw sentence, in demo/
 	@if $(BIN)/treeshift data pairing=partut_twittiro; then data=pairing=partut_twittiro; else \
 	  echo; echo "The treebanks are not here and could not be downloaded."; \
 	  echo "Running on pairing=sample instead: SYNTHETIC data, which shows the tool and nothing else."; echo; \
 	  data=pairing=sample; fi; \
-	set -x; $(BIN)/treeshift-train +experiment=demo $$data workers=2 out_dir=demo/runs
+	set -ex; $(BIN)/treeshift-train +experiment=demo $$data workers=2 out_dir=demo/runs; \
+	$(BIN)/treeshift-train $$data predict=all method=stl_small recipe.epochs=10 out_dir=demo/pipeline
 	$(BIN)/treeshift figures demo/runs -o demo/figures
 	$(BIN)/treeshift report demo/runs -o demo/report.html
+	echo "@amico Non parlarmi della pioggia, dammi l'ombrello! :-)" | \
+	  $(BIN)/treeshift parse "$$(ls -dt demo/pipeline/* | head -n 1)" --format lines
 
 figures: $(READY) ## Draw everything in runs/ (or docs/results) into figures/; PUBLISHED=1 overlays the papers
 	$(BIN)/treeshift figures $(SOURCE) -o $(FIGURES) $(if $(PUBLISHED),--published)

@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The commands are the docs' own; only the network and the schedule are made small.
 PREAMBLE = f"""
 set -euo pipefail
-small=({" ".join(NETWORK)} max_updates=10 threads=1)
+small=({" ".join(NETWORK)} recipe.char_dim=16 max_updates=10 threads=1)
 treeshift-train() {{
   if [[ $* == *--cfg* ]]; then command treeshift-train "$@"; else command treeshift-train "$@" "${{small[@]}}"; fi
 }}
@@ -52,7 +52,7 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     shutil.copy(files["prose", "dev"], tmp_path / "news.conllu")
     shutil.copy(files["chat", "dev"], tmp_path / "mine.conllu")
     printed = follow(tmp_path, "walkthrough.md", "commands.md", "configuration.md")
-    assert "\ttokenised\t" in printed and "[('Words', " in printed
+    assert "\ttokenising\t" in printed and "[('Words', " in printed
     assert "For mine, use " in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -62,7 +62,7 @@ def test_adding_methods_from_outside(tmp_path):
     assert all(label in table for label in ("short_first sampler", "fading (rate=0.8) weights", "fading (rate=0.95)"))
 
 
-@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "study.md"])
+@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "raw-text.md", "study.md"])
 def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own = {"news": files["prose", "dev"].read_text(), "mine": files["chat", "dev"].read_text()}

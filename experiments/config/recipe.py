@@ -53,6 +53,7 @@ class RecipeConfig:
     word_dropout: Amount = setting(0.0, "a, where a word seen n times is unknown with chance a / (a + n)", NO_LSTM)
     batching: Annotated[str, one_of("words", "sentences", "buckets")] = setting("words", "What makes a batch")
     batch_size: Count | None = setting(None, "In words or sentences; for length buckets, a ceiling in tokens")
+    batch_weight: Share = setting(0.0, "A batch's loss is scaled by its size over the usual one, to this power")
     buckets: Count = setting(32, "Length buckets a treebank", unless.NO_BUCKETS)
     # Optimiser
     lr: Positive | None = setting(None, "The peak rate")

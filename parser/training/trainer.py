@@ -42,6 +42,7 @@ class Regime:
     averaging: float = 0.0
     grafts: float = 0.0
     word_dropout: float = 0.0
+    batch_weight: float = 0.0
     first_stage: int = 0  # updates after which the average forgets, and starts again
 
 
@@ -67,6 +68,7 @@ class Trainer:
     ) -> None:
         self.network, self.pool, self.sampler = network, pool, sampler
         self._drawable = set(examples)
+        self._usual_words = float(pool.lengths.sum()) / pool.batching.count(pool.lengths)
         self.augmentation = Augmentation(examples, regime.grafts, regime.word_dropout)
         self.weighting = weighting.to(network.device)
         self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
@@ -148,9 +150,10 @@ class Trainer:
             for parameter in self.optimizer.groups[group]:
                 parameter.requires_grad_(rates[group] > 0)
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
-        task = examples[0].task
+        task, words = examples[0].task, int(self.pool.lengths[batch].sum())
+        scale = (words / self._usual_words) ** self.regime.batch_weight
         with fastest_products(self.network.device, self.network.encoder.width):
-            loss = backpropagate(self.network, examples, lambda loss: self.weighting(loss, task))
+            loss = backpropagate(self.network, examples, lambda loss: scale * self.weighting(loss, task))
         self.optimizer.step(rates)
         stage = self.regime.first_stage
         self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)
@@ -159,7 +162,7 @@ class Trainer:
         self._batches[task] += 1
         self._drawn += [int(self.pool.in_domain[batch].sum()), len(batch)]
         progress.sentences += len(batch)
-        progress.words += int(self.pool.lengths[batch].sum())
+        progress.words += words
 
     def _open_window(self) -> None:
         tasks = len(self.network.vocabulary.tasks)
