@@ -6,7 +6,7 @@ char_window: 5
 affix_dim: 64
 embedding_std: 0.3
 sparse_words: true
-lstm_layers: 2
+lstm_layers: null
 residual: true
 skip: true
 forget_bias: 1.0
@@ -15,10 +15,12 @@ distances: true
 tagger_dim: 96
 tagger_weight: 0.8
 tagger_dropout: 0.1
-grafts: 0.07
-word_dropout: 0.5
-embedding_dropout: 0.1
+grafts: 0.06
+word_dropout: 1.0
+embedding_dropout: 0.15
 input_dropout: 0.25
+dropout: 0.25
+mlp_dropout: 0.2
 batching: words
 batch_weight: 0.7
 beta2: 0.95
@@ -30,11 +32,10 @@ decay: 0.4
 evaluations: 8
 by_size:
   words: [2000, 20000, 100000, 300000]
-  epochs: [100, 30, 21, 18]
-  batch_size: [250, 500, 1000, 1500]
-  lr: [8e-3, 8e-3, 8e-3, 5.5e-3]
-  lstm_hidden: [96, 128, 208, 256]
+  epochs: [120, 56, 32, 26]
+  batch_size: [250, 400, 800, 1300]
+  lr: [8e-3, 8e-3, 7e-3, 5e-3]
+  lstm_layers: [2, 2, 2, 3]
+  lstm_hidden: [96, 128, 192, 208]
   arc_dim: [96, 96, 160, 192]
   label_dim: [31, 31, 39, 39]
-  dropout: [0.25, 0.25, 0.25, 0.25]
-  mlp_dropout: [0.2, 0.2, 0.2, 0.2]

@@ -27,7 +27,7 @@ class RecipeConfig:
     frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN)
     embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
-    lstm_layers: Count = setting(3, "BiLSTM layers", NO_LSTM)
+    lstm_layers: Count | None = setting(3, "BiLSTM layers", NO_LSTM)
     lstm_hidden: Count | None = setting(None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM)
     residual: bool = setting(False, "Each layer after the first adds to its input", NO_LSTM)
     skip: bool = setting(False, "The predictors also see the BiLSTM's input", NO_LSTM)

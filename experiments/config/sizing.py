@@ -11,7 +11,17 @@ from treeshift.experiments.config.setting import Count, Index, settings_of
 from treeshift.experiments.config.validation import value_problem
 from treeshift.parser.errors import SettingsError
 
-_REQUIRED = ("lstm_hidden", "arc_dim", "label_dim", "dropout", "mlp_dropout", "batch_size", "lr", "epochs")
+_REQUIRED = (
+    "lstm_layers",
+    "lstm_hidden",
+    "arc_dim",
+    "label_dim",
+    "dropout",
+    "mlp_dropout",
+    "batch_size",
+    "lr",
+    "epochs",
+)
 _MULTIPLES = {"lstm_hidden": 16, "arc_dim": 16}  # whole panels of the CPU kernel
 _SETTINGS = {each.key.removeprefix("recipe."): each for each in settings_of(RecipeConfig, "recipe.")}
 _WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (Count, Count | None, Index)}

@@ -14,7 +14,7 @@ _PREDICTION_BYTES_PER_WORD = 75
 def multiplications(spec: RunSpec) -> float:
     """Per word, in one forward pass."""
     recipe = spec.recipe
-    assert recipe.lstm_hidden and recipe.arc_dim and recipe.label_dim
+    assert recipe.lstm_layers and recipe.lstm_hidden and recipe.arc_dim and recipe.label_dim
     hidden, width = recipe.lstm_hidden, 2 * recipe.lstm_hidden
     inputs = recipe.word_dim + recipe.tag_dim * bool(spec.tag_column) + (recipe.lstm_layers - 1) * width
     if spec.config.embedding.characters:
