@@ -133,6 +133,14 @@ def test_it_works_with_every_kind_of_run(settings, change, tiny_bert, tmp_path):
     assert len(tokens) == 4 and all(token["upos"] and token["lemma"] != "_" for token in tokens)
 
 
+@pytest.mark.parametrize("change", ["mu=0.5", "w=0.7"])
+def test_it_works_on_domains(full, change, tmp_path):
+    domains = [f"+pairing.files.{name}={full / name / 'dev.conllu'}" for name in ("prose", "chat")]
+    (found,) = sweep(tmp_path, "pairing=domains", *domains, "domain=chat", "predict=all", *SMALL, change)
+    assert set(COLUMNS) <= result(found)["scores"]["chat"]["test"].keys()
+    assert [token["form"] for token in Parser.load(found).annotate("Bon abba ban.")[0]][1:4] == ["abba", "ab", "ta"]
+
+
 def test_it_chooses_its_embedding_and_refuses_tags():
     found = spec("pairing=sample", "predict=all")
     assert (found.config.embedding.name, found.recipe.name) == ("word_char", "compact")

@@ -12,6 +12,7 @@ from treeshift.parser.errors import TreeshiftError
 _NAMES = {
     "speed": "training and parsing speed and memory, beside SuPar",
     "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
+    "pipeline": "accuracy from raw text, on Italian and English (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "kills": "a real sweep, killed at random, against an undisturbed one",
@@ -25,10 +26,12 @@ def main() -> None:
     parser.add_argument("name", choices=_NAMES, help="; ".join(f"{k}: {v}" for k, v in _NAMES.items()))
     parser.add_argument("--supar", default=".venv-supar/bin/python", help="the Python of SuPar's own environment")
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the Python of the other peers' environment")
-    parser.add_argument("--keep", type=Path, default=Path("bench/peers"), help="where `peers` keeps its models")
+    parser.add_argument("--keep", type=Path, default=Path("bench"), help="where long benchmarks keep their models")
+    parser.add_argument("--isdt", help="a folder with ISDT from UD 2.6, for `pipeline`; by default it is downloaded")
+    parser.add_argument("--tweebank", help="a folder with Tweebank v2, for `pipeline`")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--only", help="comma-separated parts of `speed`, `accuracy`, `peers` or `sweeps`")
+    parser.add_argument("--only", help="comma-separated parts of the benchmark")
     parser.add_argument("--model", type=Path, help="a trained recipe=dakota2021 run, for `accuracy`")
     options = parser.parse_args()
     print(f"{machine.processor()}, {machine.cores()} cores, {options.threads} thread(s) a run\n", flush=True)

@@ -96,13 +96,13 @@ def spacy() -> Annotate:
 
 
 # Stanza's defaults are meant for a GPU: tens of thousands of steps, of 5,000 words each.
-_STANZA_NETWORK = "--no_pretrain --char_hidden_dim 100 --deep_biaff_hidden_dim 200 --eval_interval 100"
+_STANZA_NETWORK = "--no_pretrain --char_hidden_dim 100 --deep_biaff_hidden_dim 200 --eval_interval 250"
 _STANZA = {
     "tokenizer": "--steps 3000",
     "mwt_expander": "--num_epoch 10",
-    "tagger": f"{_STANZA_NETWORK} --batch_size 50 --max_steps 1500",
+    "tagger": f"{_STANZA_NETWORK} --batch_size 16 --max_steps 3000",
     "lemmatizer": "--num_epoch 20",
-    "parser": f"{_STANZA_NETWORK} --hidden_dim 200 --batch_size 1000 --max_steps 2000 --optim adam --lr 3e-3 "
+    "parser": f"{_STANZA_NETWORK} --hidden_dim 200 --batch_size 400 --max_steps 4000 --optim adam --lr 3e-3 "
     "--beta2 0.95 --no_second_optim --no_checkpoint",
 }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, print_rows, timed, treebank_file
 from treeshift.experiments.data.catalogue import SPLITS
+from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.reading import read
 
@@ -29,9 +30,13 @@ def _peer(name: str, python: str, kept: Path) -> float:
 
 
 def _ours(kept: Path) -> float:
-    own = kept / "treeshift"
-    timed([*TRAIN, "predict=all", "method=stl_small", "small_size=full", "threads=1", f"out_dir={own}"])
-    run = max(find_runs(own).runs, key=lambda each: each.record.finished)
+    """The first seed of `pipeline`'s runs on these tweets."""
+    own, runs = kept / "treeshift", kept.parent / "pipeline"
+    settings = ["predict=all", "method=stl_small", "small_size=full", "threads=1", "save_model=true", f"out_dir={runs}"]
+    timed([*TRAIN, *settings])
+    with open_session(settings) as (session, arguments):
+        (run,) = find_runs(*session.plan(arguments, sweep=False).runs).runs
+    own.mkdir(exist_ok=True)
     for split in ("dev", "test"):
         gold, text = kept / f"{split}.conllu", own / f"{split}.txt"
         text.write_text("".join(f"{sentence.comment('text')}\n" for sentence in read(gold)), "utf-8")
@@ -48,7 +53,7 @@ def _official(python: str, gold: Path, system: Path) -> dict[str, str]:
 def run(options: Namespace, folder: Path) -> None:
     if not Path(options.peers).exists():
         raise SettingsError(f"{options.peers} is missing; `make bench-peers` sets up the peers' environment.")
-    kept: Path = options.keep
+    kept: Path = options.keep / "peers"
     kept.mkdir(parents=True, exist_ok=True)
     for split in SPLITS:
         shutil.copyfile(treebank_file("twittiro", split), kept / f"{split}.conllu")
