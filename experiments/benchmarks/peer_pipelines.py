@@ -101,8 +101,8 @@ _STANZA = {
     "tokenizer": "--steps 3000",
     "mwt_expander": "--num_epoch 10",
     "tagger": f"{_STANZA_NETWORK} --batch_size 16 --max_steps 3000",
-    "lemmatizer": "--num_epoch 20",
-    "parser": f"{_STANZA_NETWORK} --hidden_dim 200 --batch_size 400 --max_steps 4000 --optim adam --lr 3e-3 "
+    "lemmatizer": "--num_epoch 12",
+    "parser": f"{_STANZA_NETWORK} --hidden_dim 200 --batch_size 400 --max_steps 3000 --optim adam --lr 3e-3 "
     "--beta2 0.95 --no_second_optim --no_checkpoint",
 }
 
