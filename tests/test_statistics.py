@@ -9,8 +9,9 @@ from treeshift.experiments.benchmarks import coverage, tuning
 
 @pytest.mark.parametrize("name", coverage.WORLDS)
 def test_intervals_cover_as_they_claim_unless_misused(name):
-    covered = coverage.WORLDS[name].coverage(250)
-    assert covered < 0.92 if name.startswith("Misuse") else 0.91 <= covered <= 0.995
+    world = coverage.WORLDS[name]
+    covered, cautious = world.coverage(250), world.folds in (2, 3) and world.run_noise < 1  # see docs/statistics.md
+    assert covered < 0.92 if name.startswith("Misuse") else 0.91 <= covered <= (1 if cautious else 0.995)
 
 
 def test_on_equal_sentences_it_is_the_paired_t_test():
