@@ -55,7 +55,10 @@ class Document:
                 for n in places:
                     head = before + sentence.heads[n] - 1 if sentence.heads[n] else ROOT
                     own = sentence.forms[n] if several else forms[-1]
-                    self.words.append(Word(span, several, number, own, *columns[n], head, sentence.labels[n]))
+                    lemma, upos, xpos, feats = columns[n]
+                    self.words.append(
+                        Word(span, several, number, own, lemma, upos, xpos, feats, head, sentence.labels[n])
+                    )
             self.sentences.append((start, at))
         self.text = "".join(forms)
 

@@ -96,7 +96,7 @@ class Grid:
         alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
-    def _preset(self, params: Mapping[str, Any] | None) -> dict[str, Axis]:
+    def _preset(self, params: Any) -> dict[str, Axis]:
         if not isinstance(params or {}, Mapping):
             raise SettingsError(
                 "hydra.sweeper.params maps keys to their values, and hydra.sweeper.grids lists such maps."
