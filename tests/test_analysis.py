@@ -8,6 +8,7 @@ from support import QUICK, TINY, command, edit, result, rows, sweep
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
 from treeshift.analysis.records.runs import find_runs, record_in
+from treeshift.analysis.records.tables import read_table, table_name, write_table
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
@@ -125,14 +126,12 @@ def test_runs_that_differ_are_never_averaged(tmp_path):
 
 def test_w_and_mu_are_chosen_on_dev_and_collapsed_seeds_are_flagged(runs, tmp_path):
     copy = shutil.copytree(runs, tmp_path / "runs")
-    for pattern, split, las in (
-        ("*-w0.1-*", "dev", 99),
-        ("*-w0.9-*", "test", 99),
-        ("*-mu0.2-*", "dev", 99),
-        ("*-mu0.7-*", "test", 99),
-    ):
-        for run in copy.glob(pattern):
-            edit(run, lambda outcome, split=split, las=las: outcome["scores"][NASTY][split].update(las=las))
+    for run in (*copy.glob("*-w0.1-*"), *copy.glob("*-mu0.2-*")):
+        edit(run, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=99))
+    for run in (*copy.glob("*-w0.9-*"), *copy.glob("*-mu0.7-*")):
+        counts = read_table(run, name := table_name(NASTY, "test", "sentences"))
+        write_table(run, name, counts | {"labelled": counts["words"]})
+        edit(run, lambda outcome: (outcome.pop("files"), outcome["scores"][NASTY]["test"].update(las=100)))
     collapsed = next(copy.glob("*-w0.1-seed2-*"))
     edit(collapsed, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=68))
     tables = {found.kind: found for found in artifacts(copy) if "unshared" not in found.subject}
