@@ -37,6 +37,11 @@ def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
         assert_plans(shlex.split(line), stand_ins, tiny_bert)
 
 
+def test_every_method_is_compared_with_the_baseline(cells):
+    unmatched = [row for row in TABLES["methods"](cells) if not row["Against `mtl_shared`, on test"]]
+    assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
+
+
 def test_the_page_shows_the_committed_results(cells):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == set(TABLES)

@@ -16,6 +16,7 @@ from treeshift.parser.columns import COLUMN_OF
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
+_CORRECTS = {"undecayed_weighting": "loss_weight"}  # the marks of fixes, which must not part a run from its baselines
 _ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
 
 
@@ -56,7 +57,8 @@ def _things(record: Record) -> dict[str, _Thing]:
     for section in (section for section in _SECTIONS if section in hashed):
         details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
         things[section] = _Thing(section, hashed[section].get("name", section), details)
-    things["recipe"].details.update({key: value for key, value in hashed.items() if key not in _SHOWN})
+    for key in hashed.keys() - _SHOWN:
+        things[_CORRECTS.get(key, "recipe")].details[key] = hashed[key]
     sides = [(role, role, side.name, side.version, side.evaluation) for role, side in settings.data.items()]
     sides += [
         (f"scored {key}", t.role, t.name, t.version or "", t.evaluation)
