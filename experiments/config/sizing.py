@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,16 @@ def _checked(table: Any) -> dict[str, list[float]]:
     if len(set(map(len, table.values()))) > 1 or table["words"] != sorted(set(table["words"]) - {0}):
         raise SettingsError("recipe.by_size needs rising `words`, and as many values in each other list.")
     for key, values in table.items():
-        for value in values if key != "words" else ():
-            if problem := value_problem(_SETTINGS[key], round(value) if key in _WHOLE else value):
-                raise SettingsError(problem.replace("recipe.", "recipe.by_size.", 1))
+        if key != "words":
+            _check_values(key, *values)
     return dict(table)
+
+
+@cache
+def _check_values(key: str, *values: float) -> None:
+    for value in values:
+        if problem := value_problem(_SETTINGS[key], round(value) if key in _WHOLE else value):
+            raise SettingsError(problem.replace("recipe.", "recipe.by_size.", 1))
 
 
 def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:

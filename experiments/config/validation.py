@@ -45,7 +45,7 @@ def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{key}"
         elif isinstance(value, dict) and is_dataclass(field.type):
             yield from _unknown_keys(value, field.type, f"{prefix}{key}.")
-        elif field.type == dict[str, TreebankConfig] and isinstance(value, dict):
+        elif isinstance(value, dict) and field.type == dict[str, TreebankConfig]:
             for name, source in value.items():
                 yield from _unknown_keys(source, TreebankConfig, f"{prefix}{key}.{name}.")
 

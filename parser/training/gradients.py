@@ -25,7 +25,8 @@ def backpropagate(network: Network, examples: Sequence[Example], weigh: Callable
 
     try:
         loss = _loss(network, examples)
-        loss.backward(scale := slope(loss))
+        scale = slope(loss)
+        (scale * loss).backward()  # backward(scale) would import sympy, for half a second and 40 MB
         return loss.detach()
     except torch.OutOfMemoryError:
         loss = torch.zeros(())  # lets go of the failed pass
