@@ -185,7 +185,7 @@ class Alignment:
     def counts(self) -> Counts:
         """By gold sentence. Relations count every word of either file."""
         size, relations = len(self.gold.sentences), defaultdict[str, RelationCount](RelationCount)
-        words, attached, labelled, with_subtypes = [0] * size, [0] * size, [0] * size, 0
+        words, with_subtypes = [0] * size, 0
         for word in self.gold.words:
             words[word.sentence] += 1
             relations[word.relation].gold += 1
@@ -193,11 +193,9 @@ class Alignment:
             relations[word.relation].system += 1
         for theirs, ours in self.to_gold.items():
             word, right = self.gold.words[ours], self.labelled(ours, theirs)
-            attached[word.sentence] += self.attached(ours, theirs)
-            labelled[word.sentence] += right
             relations[word.relation].correct += right
             with_subtypes += right and word.label == self.system.words[theirs].label
-        return Counts(words, attached, labelled, with_subtypes, dict(relations))
+        return Counts(words, self.right("uas"), self.right("las"), with_subtypes, dict(relations))
 
     def right(self, measure: str) -> list[int]:
         """In each gold sentence, the words that are right by "las", "uas", or a column's measure."""
