@@ -8,6 +8,7 @@ import resource
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
@@ -31,6 +32,12 @@ def _field(path: str, pattern: str) -> str | None:
 
 def processor() -> str:
     return _field("/proc/cpuinfo", r"model name\s*: (.*)") or platform.processor() or platform.machine()
+
+
+@cache
+def has_bf16() -> bool:
+    """Without these instructions, bfloat16 is emulated, and far slower than float32."""
+    return bool(_field("/proc/cpuinfo", r"\b(avx512_bf16|amx_bf16)\b"))
 
 
 def peak_memory() -> int:

@@ -40,8 +40,7 @@ class Parser:
         shape = network.shape
         self._frozen, self._warned = None, False
         if shape.frozen_model:
-            sizes = shape.frozen_layers, shape.frozen_pieces
-            self._frozen = FrozenFeatures(encoder or shape.frozen_model, *sizes, network.device)
+            self._frozen = FrozenFeatures.of(shape, network.device, encoder)
             if shape.frozen_fingerprint and not self._frozen.matches(shape.frozen_fingerprint):
                 raise ModelError(
                     f"{self._frozen.model} is not the transformer that this model was trained with: its word "

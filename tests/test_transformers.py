@@ -9,7 +9,8 @@ from support import TINY, command, is_tree, needs, result, rows, spec, sweep
 
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
-from treeshift.parser.network.encoders.frozen import FeatureCache, FrozenFeatures
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
+from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
 hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")

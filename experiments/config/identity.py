@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.choices import Choices
 from treeshift.experiments.config.schema import Config, PredictConfig
@@ -21,7 +22,7 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
     if config.embedding.transformer:
         embedding["model"] = model
     else:
-        embedding |= dict.fromkeys(("model", "layers", "pieces"))
+        embedding |= dict.fromkeys(("model", "layers", "pieces", "rounded", "depth", "pooling"))
     method = changed(choices.method)
     if choices.method.sampler:
         method["sampler"] = components.identity("method.sampler", choices.method.sampler)
@@ -37,8 +38,16 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
         "predict": None if config.predict == PredictConfig() else changed(config.predict),
         "seed": config.seed,
         "max_updates": config.max_updates,
-        "precision": local_precision(config.device) if config.precision == "auto" else config.precision,
+        "precision": _precision(config),
     }
+
+
+def _precision(config: Config) -> str:
+    if config.precision != "auto":
+        return config.precision
+    if config.recipe.cpu_bf16 and config.tunes_transformer and not may_have_gpu(config.device) and machine.has_bf16():
+        return "bf16"
+    return local_precision(config.device)
 
 
 def may_have_gpu(device: str) -> bool:

@@ -25,6 +25,15 @@ class RecipeConfig:
     )
     affix_dim: Index = setting(0, "The width of its hashed starts, ends and shape", unless.NO_SPELLING, NO_LSTM)
     frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN)
+    standardise: bool = setting(
+        False, "Scale each of their units by its mean and spread in training", unless.NOT_FROZEN
+    )
+    frozen_dropout: Rate = setting(0.0, "On them, before the projection", unless.NOT_FROZEN)
+    tuned_layers: Count | None = setting(
+        None,
+        "The transformer's top layers that learn, whatever the embedding. Unset: all of `bert`, none of a frozen one",
+        unless.NO_TRANSFORMER,
+    )
     embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
     lstm_layers: Count | None = setting(3, "BiLSTM layers", NO_LSTM)
@@ -59,6 +68,7 @@ class RecipeConfig:
     lr: Positive | None = setting(None, "The peak rate")
     word_lr_factor: Positive = setting(1.0, "Its multiple for word vectors", NO_LSTM)
     encoder_lr_factor: Positive = setting(0.01, "Its multiple for a fine-tuned encoder", unless.NOT_FINETUNED)
+    cpu_bf16: bool = setting(False, "`precision=auto` is bf16 on a CPU with instructions for it", unless.NOT_FINETUNED)
     beta1: Rate = setting(0.9, "AdamW's memory of the gradient")
     beta2: Rate = setting(0.999, "AdamW's memory of its square")
     eps: Positive = setting(1e-8, "AdamW's floor under the divisor")

@@ -92,7 +92,16 @@ class EmbeddingConfig:
     transformer: Annotated[str, one_of("frozen", "finetuned")] | None = setting(None, "How a transformer is used")
     model: str | None = setting(None, "Its hub name or folder", unless.NO_TRANSFORMER)
     layers: Count = setting(4, "The last layers that frozen features mix", unless.NOT_FROZEN)
-    pieces: Count = setting(20, "The pieces that they average per word", unless.NOT_FROZEN)
+    pieces: Count = setting(20, "The pieces of a word that they read", unless.NOT_FROZEN)
+    rounded: bool = setting(
+        False, "Compute them in batches: in 8 bits on a CPU, and in bf16 on a GPU", unless.NOT_FROZEN, unless.THAWED
+    )
+    depth: Annotated[float, Meta(gt=0, le=1, description="above 0 and at most 1")] = setting(
+        1.0, "The share of the transformer's layers that are kept, from the bottom", unless.NO_TRANSFORMER
+    )
+    pooling: Annotated[str, one_of("mean", "first", "ends")] = setting(
+        "mean", "The pieces that stand for a word: all, the first, or the first and the last", unless.NO_TRANSFORMER
+    )
 
 
 @dataclass
@@ -146,7 +155,9 @@ class Config:
     max_updates: Count | None = setting(
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )
-    precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting("auto", "`auto` is bf16 on a GPU that has it")
+    precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting(
+        "auto", "`auto` is bf16 on a GPU that has it; see also `recipe.cpu_bf16`"
+    )
 
     data_dir: str | None = _operational(None, "Where treebanks are. Unset: `$TREESHIFT_DATA`, then the user's cache")
     out_dir: str = _operational("runs", "Where run directories go")
@@ -168,3 +179,8 @@ class Config:
     workers: Count = _operational(1, "[Runs at once](sweeps.md#workers)", unless.SINGLE)
     per_gpu: Count = _operational(1, "Workers that share a GPU", unless.SINGLE)
     fail_fast: bool = _operational(False, "Stop a sweep at its first failure", unless.SINGLE)
+
+    @property
+    def tunes_transformer(self) -> bool:
+        kind = self.embedding.transformer
+        return kind == "finetuned" or bool(kind and self.recipe.tuned_layers)

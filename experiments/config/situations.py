@@ -61,12 +61,17 @@ def _open_ended(run: Situation) -> bool:
     return stops and not run.sampler_moves and not spaces_evaluations
 
 
+def _tunes(run: Situation) -> bool:
+    return run.transformer == "finetuned" or bool(run.transformer and "recipe.tuned_layers" in run.given)
+
+
 NO_LSTM = _embedding(lambda run: run.transformer == "finetuned")
 NO_TAGS = _embedding(lambda run: not run.tags)
 NO_SPELLING = _embedding(lambda run: not run.characters)
 NO_TRANSFORMER = _embedding(lambda run: not run.transformer)
 NOT_FROZEN = _embedding(lambda run: run.transformer != "frozen")
-NOT_FINETUNED = _embedding(lambda run: run.transformer != "finetuned")
+NOT_FINETUNED = _embedding(lambda run: not _tunes(run))
+THAWED = with_set("recipe.tuned_layers")
 TREES_ONLY = when(lambda run: run.outputs == 1, "predict={predict}")
 NO_BUCKETS = when(lambda run: run.batching != "buckets", "recipe.batching={batching}")
 FIXED_LENGTH = when(lambda run: run.schedule == "trapezoid" and "max_updates" in run.given, "max_updates set")
@@ -76,7 +81,7 @@ WHOLE = when(lambda run: run.whole, "full treebanks")
 SINGLE = when(lambda run: not run.in_sweep, "a single run")
 ONE_HEAD = when(lambda run: run.heads == 1, "method={method}, which has one head")
 ONE_SIDE = when(lambda run: run.sides == 1, "method={method}, which trains on one treebank")
-NOTHING_RESTS = _embedding(lambda run: run.transformer != "finetuned" and run.schedule != "slanted")
+NOTHING_RESTS = _embedding(lambda run: not _tunes(run) and run.schedule != "slanted")
 NO_SPLIT = when(lambda run: not run.splits, "treebanks that come in train, dev and test")
 OWN_MODEL = when(lambda run: run.own_model, "embedding.model set")
 TAGS_UNUSED = _embedding(lambda run: run.transformer == "finetuned" and "recipe.grafts" not in run.given)

@@ -15,7 +15,9 @@ from treeshift.experiments.data.caches import cache_root
 from treeshift.experiments.data.hub import hub_files, model_identity
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.encoders.frozen import PROBE, FeatureCache, FrozenFeatures, fingerprint
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
+from treeshift.parser.network.encoders.frozen import PROBE, FrozenFeatures, fingerprint
+from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.network import with_outputs
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage import build_network
@@ -36,8 +38,8 @@ class Inputs:
     def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
         self.vocabulary, embedding = vocabulary, spec.config.embedding
         self.cache = None
-        if embedding.transformer == "frozen":
-            features = FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device)
+        if embedding.transformer and not spec.config.tunes_transformer:
+            features = _features(spec, device)
             if not Path(features.model).is_dir() and not hub_files(embedding):
                 _ = features.encoder  # downloads it
             identity = f"{model_identity(embedding)} {hub_files(embedding)}"
@@ -48,6 +50,11 @@ class Inputs:
         """The sentences whose features were not in the cache."""
         return self.cache.features.computed if self.cache else 0
 
+    def prepare(self, sentences: Sequence[Sentence]) -> None:
+        """All at once, so that batches are full and the time left is known."""
+        if self.cache:
+            self.cache.get([PROBE, *(sentence.forms for sentence in sentences)])
+
     def add_features(self, examples: Sequence[Example]) -> None:
         if self.cache:
             for example, features in zip(examples, self.cache.get([example.forms for example in examples])):
@@ -57,6 +64,13 @@ class Inputs:
         examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
         self.add_features(examples)
         return examples
+
+
+def _features(spec: RunSpec, device: torch.device) -> FrozenFeatures:
+    embedding = spec.config.embedding
+    options: dict[str, Any] = {key: getattr(embedding, key) for key in ("depth", "pooling")}
+    rounded = embedding.rounded and not spec.config.tunes_transformer
+    return FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device, rounded=rounded, **options)
 
 
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
@@ -74,6 +88,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     vocabulary = with_outputs(vocabulary, spec.config.predict.outputs, by_task)
     inputs = Inputs(spec, vocabulary, device)
     examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i]) for i in drawable}
+    inputs.prepare([*(sentences[i] for i in drawable), *(s for t in spec.targets for s in (*t.part.dev, *t.part.test))])
     inputs.add_features(list(examples.values()))
     selecting = [target for target in spec.targets if target.selected_on == target.name]
     dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
@@ -83,6 +98,8 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 
     torch.manual_seed(spec.config.seed)
     network = build_network(shape, vocabulary).to(device)
+    for mix in (module for module in network.modules() if isinstance(module, LayerMix) and shape.standardise):
+        mix.measure(list(examples.values()))
     network.mixed_precision = spec.settings["precision"] == "bf16"
     for index, example in examples.items():
         example.targets = network.targets(sentences[index], example.task)
@@ -151,13 +168,17 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
         "shared_mlp": method.shared_mlp,
         "domain_dim": method.domain_dim,
     }
-    if embedding.transformer == "finetuned":
-        values["encoder"] = _model(spec)
-    if inputs.cache:
-        (probe,) = inputs.cache.get([PROBE])
+    if embedding.transformer:
+        values |= {"depth": embedding.depth, "pooling": embedding.pooling}
+    if spec.config.tunes_transformer:
+        values |= {"encoder": _model(spec), "thawed": embedding.transformer == "frozen"}
+    if embedding.transformer == "frozen":
+        (probe,) = inputs.cache.get([PROBE]) if inputs.cache else _features(spec, torch.device("cpu")).compute([PROBE])
         _, layers, width = probe.shape
         values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
-        values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
+        if inputs.cache:
+            values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
+            values["rounded"] = embedding.rounded
     return Architecture(**values)
 
 

@@ -108,7 +108,14 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
         tokeniser = tokeniser_for([part.train * (number in drawn) for number, part in enumerate(spec.parts)])
     save_model(
-        run.model, trainer.network, trainer.checkpoints, routes, default=default, joint=joint, tokeniser=tokeniser
+        run.model,
+        trainer.network,
+        trainer.checkpoints,
+        routes,
+        default=default,
+        joint=joint,
+        tokeniser=tokeniser,
+        run=spec.name,
     )
 
 

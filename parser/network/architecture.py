@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """A size of 0 leaves that input out. With `encoder` there are no lexical inputs and no LSTM."""
+    """A size of 0 leaves that input out. With `encoder` there are no lexical inputs and no LSTM, unless `thawed`."""
 
     word_dim: int = 0
     tag_dim: int = 0
@@ -23,8 +23,15 @@ class Architecture:
     frozen_width: int = 0
     frozen_dim: int = 0
     frozen_fingerprint: list[float] | None = None
+    frozen_dropout: float = 0.0
+    standardise: bool = False  # each unit of the frozen features, by its mean and spread in training
+    rounded: bool = False
 
     encoder: str | None = None
+    thawed: bool = False  # `encoder` gives the frozen features, and learns
+    tuned_layers: int | None = None  # from the top; by default everything learns
+    depth: float = 1.0  # the share of either kind of transformer's layers that are kept
+    pooling: str = "mean"
 
     lstm_layers: int = 2
     lstm_hidden: int = 128

@@ -44,6 +44,7 @@ class Network(nn.Module):
         }
         self.predictors = cast(Mapping[str, Predictor], nn.ModuleDict(made))
         self.mixed_precision = False
+        self._fixed = {key: parameter for key, parameter in self.named_parameters() if not parameter.requires_grad}
 
     @property
     def parts(self) -> list[Part]:
@@ -53,17 +54,30 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def learners(self) -> list[Tensor]:
+        """The parameters but for the fixed ones, which never change."""
+        return [parameter for key, parameter in self.named_parameters() if key not in self._fixed]
+
+    def fixed_weights(self) -> dict[str, Tensor]:
+        return {key: parameter.detach() for key, parameter in self._fixed.items()}
+
     def weights(self) -> dict[str, Tensor]:
-        """The state dict, under the keys that saved models have."""
-        return {key.removeprefix(_TREES): tensor for key, tensor in self.state_dict().items()}
+        """The state dict without the fixed weights, under the keys that saved models have."""
+        fixed = {parameter.data_ptr() for parameter in self._fixed.values()}
+        return {k.removeprefix(_TREES): t for k, t in self.state_dict().items() if t.data_ptr() not in fixed}
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        self.load_state_dict({_TREES * key.startswith(_TREE_LAYERS) + key: tensor for key, tensor in weights.items()})
+        own = self.weights()
+        kept = {key: tensor for key, tensor in self.state_dict().items() if key.removeprefix(_TREES) not in own}
+        self.load_state_dict(kept | {_TREES * key.startswith(_TREE_LAYERS) + key: t for key, t in weights.items()})
 
     def optimiser_groups(self) -> dict[str, list[Tensor]]:
-        named = {name: list(group) for part in self.parts for name, group in part.optimiser_groups().items()}
+        learners = self.learners()
+        wanted = set(learners)
+        groups = (group for part in self.parts for group in part.optimiser_groups().items())
+        named = {name: [parameter for parameter in group if parameter in wanted] for name, group in groups}
         claimed = {parameter for group in named.values() for parameter in group}
-        return {"main": [parameter for parameter in self.parameters() if parameter not in claimed], **named}
+        return {"main": [parameter for parameter in learners if parameter not in claimed], **named}
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
         return {

@@ -75,7 +75,7 @@ class Trainer:
         groups = network.optimiser_groups()
         groups["main"][:0] = weighting.parameters()
         self.optimizer = Adam(groups, regime.adam, () if weighting.decays else weighting.parameters())
-        self.average = MovingAverage(list(network.parameters()), regime.averaging)
+        self.average = MovingAverage(network.learners(), regime.averaging)
         self.progress = Progress()
         self.checkpoints: dict[int, Weights] = {}  # by update
         self._open_window()
@@ -172,7 +172,7 @@ class Trainer:
 
     def _evaluate(self) -> dict[str, float]:
         progress, losses = self.progress, self._losses.tolist()
-        weights_sum = torch.stack([parameter.detach().sum() for parameter in self.network.parameters()]).sum()
+        weights_sum = torch.stack([parameter.detach().sum() for parameter in self.network.learners()]).sum()
         if not math.isfinite(sum(losses) + float(weights_sum)):
             raise DivergedError(f"Training diverged to NaN by update {progress.updates}. Try a lower rate.")
         with self.average.applied():

@@ -1,27 +1,21 @@
-"""A frozen transformer's word vectors, computed once and shared through a disk cache."""
+"""A frozen transformer's word vectors."""
 
-import hashlib
-import logging
-import zlib
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
 
-from treeshift.parser.files import remove_partial, replacing
-from treeshift.parser.locks import locked
+from treeshift.parser.devices import has_bfloat16
+from treeshift.parser.kernels.rounded import round_transformer, rounding_gains
+from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
-log = logging.getLogger(__name__)
-
 Forms = Sequence[str]
-_SHARD = 500  # sentences; an interruption loses at most one shard's work
-_GPU_BATCH = 64
+_GPU_BATCH, _CPU_WORDS = 64, 6000
 # Saved models hold a fingerprint of this sentence's vectors, so neither it nor the function may change.
 PROBE = ("The", "parser", "reads", "Straße", "perché", "42", "unheard-of", "words", ".")
-_TOLERANCE = 0.02  # relative; rounding and other hardware move a fingerprint far less
+_TOLERANCE, _ROUNDED_TOLERANCE = 0.02, 0.3  # relative; other hardware moves a fingerprint far less
 
 
 def fingerprint(vectors: np.ndarray) -> list[float]:
@@ -29,21 +23,54 @@ def fingerprint(vectors: np.ndarray) -> list[float]:
     return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
-def _checksum(key: str, vectors: np.ndarray) -> str:
-    start = zlib.crc32(f"{key}{vectors.shape}{vectors.dtype}".encode())
-    return f"{zlib.crc32(np.ascontiguousarray(vectors).data, start):x}"
-
-
 class FrozenFeatures:
-    """The last `layers` layers, each averaged over a word's first `pieces` pieces, in float16."""
+    """The last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
 
-    def __init__(self, model: str, layers: int, pieces: int, device: torch.device) -> None:
+    If `rounded`, they are computed in batches: in 8 bits on a CPU that gains by it, and in bfloat16 on a GPU.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        layers: int,
+        pieces: int,
+        device: torch.device,
+        *,
+        depth: float = 1,
+        pooling: str = "mean",
+        rounded: bool = False,
+    ) -> None:
         self.model, self.layers, self.pieces, self.device = model, layers, pieces, device
+        self.depth, self.pooling, self.rounded = depth, pooling, rounded
         self.computed = 0
+
+    @classmethod
+    def of(cls, shape: Architecture, device: torch.device, model: str | None = None) -> "FrozenFeatures":
+        """`model` is where the transformer is now, if it has moved."""
+        sizes = shape.frozen_layers, shape.frozen_pieces
+        source = model or str(shape.frozen_model)
+        return cls(source, *sizes, device, depth=shape.depth, pooling=shape.pooling, rounded=shape.rounded)
+
+    @property
+    def arithmetic(self) -> str:
+        if self.device.type == "cpu":
+            return "8 bits" if self.rounded and rounding_gains() else "float32"
+        return "bfloat16" if self.rounded and has_bfloat16(self.device) else "float32"
+
+    @property
+    def settings(self) -> str:
+        """Everything but the weights that decides its vectors."""
+        further = f" {self.depth:g} {self.pooling} {self.arithmetic}"
+        plain = self.depth == 1 and self.pooling == "mean" and not self.rounded
+        return f"{self.layers} {self.pieces}{further * (not plain)}"
 
     @cached_property
     def encoder(self) -> Pretrained:
-        return Pretrained(self.model, layers=self.layers).to(self.device).eval()
+        encoder = Pretrained(self.model, layers=self.layers, depth=self.depth, pooling=self.pooling)
+        encoder.by_length = self.rounded and self.device.type == "cpu"
+        if self.arithmetic == "8 bits":
+            round_transformer(encoder)
+        return encoder.to(self.device).eval()
 
     def release(self) -> None:
         """Free the transformer's memory until it is next needed."""
@@ -51,73 +78,38 @@ class FrozenFeatures:
 
     def matches(self, expected: Sequence[float]) -> bool:
         """Whether this is the transformer of that fingerprint, however its files have been saved since."""
-        difference = np.subtract(fingerprint(self.compute([PROBE])[0]), expected)
-        return bool(np.linalg.norm(difference) <= _TOLERANCE * np.linalg.norm(expected))
+        return self.agree(fingerprint(self.compute([PROBE])[0]), expected)
+
+    def agree(self, found: Sequence[float], expected: Sequence[float]) -> bool:
+        tolerance = _ROUNDED_TOLERANCE if self.rounded else _TOLERANCE
+        return bool(np.linalg.norm(np.subtract(found, expected)) <= tolerance * np.linalg.norm(expected))
+
+    def by_length(self, sentences: Sequence[Forms]) -> list[int]:
+        """Their places, in the order in which they are quickest to compute."""
+        if not self.rounded:
+            return list(range(len(sentences)))
+        split = self.encoder.splitter.pieces
+        sizes = [sum(min(len(word), self.pieces) for word in split(forms)) for forms in sentences]
+        return sorted(range(len(sentences)), key=sizes.__getitem__)
+
+    def _groups(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
+        order = np.array(self.by_length(sentences))
+        if self.device.type != "cpu":
+            return np.split(order, range(_GPU_BATCH, len(order), _GPU_BATCH))
+        if not self.rounded:  # alone, a sentence's last bits do not depend on which run happened to compute it
+            return list(order[:, None])
+        filled = np.cumsum([len(sentences[index]) for index in order]) // _CPU_WORDS
+        return np.split(order, np.flatnonzero(np.diff(filled)) + 1)
 
     @torch.no_grad()
     def compute(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
         """[1 + words, layers, width] per sentence."""
-        # Alone, a sentence's last bits do not depend on which run happened to compute it.
-        step = 1 if self.device.type == "cpu" else _GPU_BATCH
-        features: list[np.ndarray] = []
-        for start in range(0, len(sentences), step):
-            group = sentences[start : start + step]
-            vectors = self.encoder.vectors(group, self.layers, self.pieces).transpose(0, 1)
-            rounded = vectors.clamp(-65504, 65504).half().contiguous().cpu().numpy()
-            features += np.split(rounded, np.cumsum([len(forms) + 1 for forms in group])[:-1])
+        features: dict[int, np.ndarray] = {}
+        for members in self._groups(sentences) if sentences else []:
+            group = [sentences[index] for index in members]
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.arithmetic == "bfloat16"):
+                vectors = self.encoder.vectors(group, self.layers, self.pieces).transpose(0, 1)
+            halves = vectors.clamp(-65504, 65504).half().contiguous().cpu().numpy()
+            features.update(zip(members.tolist(), np.split(halves, np.cumsum([len(f) + 1 for f in group])[:-1])))
         self.computed += len(sentences)
-        return features
-
-
-class FeatureCache:
-    """Immutable shards, mapped into memory so that parallel workers share one copy.
-
-    A shard is a file of vectors and, written after it, an index of its sentences' digests, places and checksums.
-    `identity` must change whenever the model's weights do.
-    """
-
-    def __init__(self, root: Path, features: FrozenFeatures, identity: str) -> None:
-        key = hashlib.sha256(f"2 {identity} {features.layers} {features.pieces}".encode()).hexdigest()
-        self.folder = root / f"{Path(features.model).name}-{key[:12]}"
-        self.features = features
-
-    def get(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
-        keys = [hashlib.sha256("\t".join(forms).encode()).hexdigest()[:32] for forms in sentences]
-        wanted = dict(zip(keys, sentences))
-        found, computed = self._find(wanted), 0
-        if len(found) < len(wanted):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with locked(self.folder / ".lock"):
-                remove_partial(self.folder)
-                found = self._find(wanted)  # another worker may have done the work meanwhile
-                missing = [key for key in wanted if key not in found]
-                for start in range(0, len(missing), _SHARD):
-                    log.info("Computing frozen features: %d of %d sentences done.", start, len(missing))
-                    self._write({key: wanted[key] for key in missing[start : start + _SHARD]})
-                found, computed = self._find(wanted), len(missing)
-        log.info("Frozen features: %d sentences computed, %d cached.", computed, len(wanted) - computed)
-        return [found[key] for key in keys]
-
-    def _find(self, wanted: dict[str, Forms]) -> dict[str, np.ndarray]:
-        found: dict[str, np.ndarray] = {}
-        for index in sorted(self.folder.glob("*.index")):
-            try:
-                entries = [line.split() for line in index.read_text().splitlines()]
-                if entries := [entry for entry in entries if entry[0] in wanted]:
-                    vectors = np.asarray(np.load(index.with_suffix(".npy"), mmap_mode="r"))
-                    for key, start, stop, checksum in entries:
-                        if _checksum(key, own := vectors[int(start) : int(stop)]) == checksum:
-                            found[key] = own
-            except Exception:  # numpy has many errors for a damaged header
-                log.warning("Ignoring the damaged cache shard %s.", index)
-        return found
-
-    def _write(self, sentences: dict[str, Forms]) -> None:
-        features = self.features.compute(list(sentences.values()))
-        stops = np.cumsum([len(vectors) for vectors in features])
-        shard = self.folder / hashlib.sha256("".join(sentences).encode()).hexdigest()[:24]
-        with replacing(shard.with_suffix(".npy")) as scratch, scratch.open("wb") as file:
-            np.save(file, np.concatenate(features))
-        with replacing(shard.with_suffix(".index")) as scratch:
-            rows = zip(sentences, features, stops)
-            scratch.write_text("".join(f"{key} {stop - len(f)} {stop} {_checksum(key, f)}\n" for key, f, stop in rows))
+        return [features[index] for index in range(len(sentences))]

@@ -6,7 +6,9 @@ from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.encoders.lstm import BiLSTM
+from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.encoders.spelling import Spelling
 from treeshift.parser.network.parts import Groups
 from treeshift.parser.vocabulary import Vocabulary
@@ -18,27 +20,14 @@ def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Emb
     return table
 
 
-class LayerMix(nn.Module):
-    """A learned softmax mix of a frozen encoder's last layers, scaled and projected."""
-
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__()
-        self.mix = nn.Parameter(torch.zeros(shape.frozen_layers))
-        self.scale = nn.Parameter(torch.ones(()))
-        self.projection = nn.Linear(shape.frozen_width, shape.frozen_dim, bias=False)
-
-    def forward(self, batch: Batch) -> Tensor:
-        return self.projection((self.scale * self.mix.softmax(0)) @ batch["features"].float())
-
-
 class LexicalEncoder(nn.Module):
-    def __init__(self, shape: Architecture, vocabulary: Vocabulary) -> None:
+    def __init__(self, shape: Architecture, vocabulary: Vocabulary, pretrained: Pretrained | None = None) -> None:
         super().__init__()
         self.shape, std = shape, shape.embedding_std
         self.words = _table(len(vocabulary.word_index), shape.word_dim, std, sparse=shape.sparse_words)
         self.tags = _table(len(vocabulary.tag_index), shape.tag_dim, std) if shape.tag_dim else None
         self.spelling = Spelling(vocabulary, shape) if shape.char_dim else None
-        self.frozen = LayerMix(shape) if shape.frozen_model else None
+        self.frozen = LayerMix(shape, pretrained) if shape.frozen_model or pretrained else None
         self.domains = _table(len(vocabulary.domains), shape.domain_dim, std) if shape.domain_dim else None
         spelled = self.spelling.width if self.spelling else 0
         width = shape.word_dim + shape.tag_dim + spelled + shape.frozen_dim + shape.domain_dim
@@ -46,12 +35,15 @@ class LexicalEncoder(nn.Module):
         self.width = self.lstm.width + width * shape.skip
 
     def optimiser_groups(self) -> Groups:
-        return {"words": [self.words.weight]}
+        thawed = self.frozen and self.frozen.pretrained
+        return {"words": [self.words.weight], "encoder": list(thawed.parameters()) if thawed else []}
 
     def arrays(self, layout: Layout) -> Arrays:
-        fields = ["words", *["tags"] * (self.tags is not None), *["features"] * (self.frozen is not None)]
+        fields = ["words", *["tags"] * (self.tags is not None)]
         arrays = {name: np.concatenate([getattr(example, name) for example in layout.examples]) for name in fields}
-        return arrays | self.lstm.arrays(layout) | (self.spelling.arrays(layout) if self.spelling else {})
+        for part in filter(None, (self.lstm, self.spelling, self.frozen)):
+            arrays |= part.arrays(layout)
+        return arrays
 
     def embed(self, batch: Batch) -> Tensor:
         """[tokens, width]: the word, then its other features, then its domain."""

@@ -20,8 +20,10 @@ class Window:
 
 
 class Splitter:
-    def __init__(self, tokenizer: Any, config: Any) -> None:
-        self.tokenizer = tokenizer
+    """`pooling` says which pieces stand for a word: "mean" for all, "first", or "ends" for the first and the last."""
+
+    def __init__(self, tokenizer: Any, config: Any, pooling: str = "mean") -> None:
+        self.tokenizer, self.pooling = tokenizer, pooling
         bare = tokenizer("a", add_special_tokens=False)["input_ids"]
         framed = tokenizer("a")["input_ids"]
         at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
@@ -45,11 +47,16 @@ class Splitter:
             self._known.update((form, ids or [self.unknown]) for form, ids in zip(new, encoded["input_ids"]))
         return [self._known[form] for form in forms]
 
+    def _owners(self, token: int, pieces: int) -> list[int]:
+        if self.pooling == "mean" or pieces == 1:
+            return [token] * pieces
+        return [token, *[-1] * (pieces - 2), token if self.pooling == "ends" else -1]
+
     def windows(self, forms: Sequence[str], most: int | None = None) -> list[Window]:
         """Overlapping windows; a piece is owned where it has most context. `most` caps a word's pieces."""
         words = [pieces[:most] for pieces in self.pieces(forms)]
         ids = [piece for word in words for piece in word]
-        owners = [token for token, word in enumerate(words, 1) for _ in word]
+        owners = [owner for token, word in enumerate(words, 1) for owner in self._owners(token, len(word))]
         last = max(0, len(ids) - self.room)
         starts = [*range(0, last, max(1, self.room // 2)), last]
         edges = [0, *((start + self.room + after) // 2 for start, after in pairwise(starts)), len(ids)]

@@ -1,10 +1,12 @@
 """Any Hugging Face encoder, run over words with next to no padding."""
 
 import logging
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,16 +22,21 @@ log = logging.getLogger(__name__)
 
 Rows = list[list[Window]]  # windows that share a row of the model's input
 _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shorter than its first
+_CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in its cache
 
 
-def _load(source: str | Path, weights: bool, **options: bool) -> tuple[Any, Any, Any]:
+def _load(source: str | Path, weights: bool, depth: float, **options: bool) -> tuple[Any, Any, Any]:
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = transformers.AutoConfig.from_pretrained(source, **options)
+    if depth < 1:
+        config.num_hidden_layers = math.ceil(round(depth * config.num_hidden_layers, 1)) or 1
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[: config.num_hidden_layers]
     if weights:
-        model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+        model = transformers.AutoModel.from_pretrained(source, config=config, dtype=torch.float32, **options)
     else:
         model = transformers.AutoModel.from_config(config, dtype=torch.float32)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
@@ -45,24 +52,28 @@ def _one_line(error: Exception) -> str:
 class Pretrained(nn.Module):
     """`weights=False` builds the network from its config alone, for a caller that has its own.
 
-    `layers` is how many of its last layers will be asked for.
+    `depth` is the share of its layers that are kept, and `layers` how many of the last will be asked for.
     """
 
-    def __init__(self, source: str | Path, *, weights: bool = True, layers: int = 1) -> None:
+    def __init__(
+        self, source: str | Path, *, weights: bool = True, layers: int = 1, depth: float = 1, pooling: str = "mean"
+    ) -> None:
         super().__init__()
         try:
             try:  # thousands of runs should not each ask the hub about a model that is already here
-                config, self.tokenizer, model = _load(source, weights, local_files_only=True)
+                config, self.tokenizer, model = _load(source, weights, depth, local_files_only=True)
             except (OSError, ValueError):
-                config, self.tokenizer, model = _load(source, weights, local_files_only=False)
+                config, self.tokenizer, model = _load(source, weights, depth, local_files_only=False)
         except Exception as error:  # each architecture and tokenizer has errors of its own
             raise ModelError(f"Cannot load the encoder {source}: {_one_line(error)}") from None
         self.model = model.get_encoder() if hasattr(model, "decoder") or config.is_encoder_decoder else model
+        self.by_length = False  # only windows of one length share a call, so that none is padded or packed
+        self._resting: list[nn.Module] = []
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
         try:
             self.config, self.width = config, config.hidden_size
-            self.splitter = Splitter(self.tokenizer, config)
+            self.splitter = Splitter(self.tokenizer, config, pooling)
             self.eval()
             self.first_position = None if attends_locally(config.to_dict()) else self._probe_packing()
             with torch.no_grad():
@@ -74,6 +85,21 @@ class Pretrained(nn.Module):
             ) from None
         if self.first_position is None:
             log.info("%s cannot share rows between sentences; using length-sorted parts.", source)
+
+    def tune_top(self, layers: int) -> None:
+        """Fix everything else, the embedding table included. It then needs no gradient and has no dropout."""
+        lists = (m for m in self.model.modules() if isinstance(m, nn.ModuleList))
+        stack = next((list(m) for m in lists if len(m) == self.config.num_hidden_layers), None)
+        self.model.requires_grad_(stack is None)  # layers that share their weights cannot be told apart
+        self._resting = [self.model.get_input_embeddings().requires_grad_(False), *(stack or [])[:-layers]]
+        for layer in (stack or [])[-layers:]:
+            layer.requires_grad_(True)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self._resting:
+            module.eval()
+        return self
 
     def save_description(self, folder: Path) -> None:
         """Everything but the weights."""
@@ -97,6 +123,10 @@ class Pretrained(nn.Module):
     def arrange(self, windows: Sequence[Window]) -> list[Rows]:
         """Group windows into calls of the model."""
         ordered = sorted(windows, key=lambda window: -len(window.ids))
+        if self.by_length:
+            groups = ([[window] for window in group] for _, group in groupby(ordered, lambda window: len(window.ids)))
+            counts = ((rows, math.ceil(len(rows) * len(rows[0][0].ids) / _CALL_PIECES)) for rows in groups)
+            return [rows[start::count] for rows, count in counts for start in range(min(count, len(rows)))]
         if self.first_position is None:
             parts: list[Rows] = []
             for window in ordered:
@@ -152,7 +182,7 @@ class Pretrained(nn.Module):
         """[layers, cells, width]"""
         ids, segments, positions = table
         inputs = {"input_ids": ids, "attention_mask": (segments > 0).long()}
-        if first_position is not None:
+        if first_position is not None and not self.by_length:
             apart = segments[:, None, :, None] != segments[:, None, None, :]
             inputs |= {"attention_mask": apart * -1e9, "position_ids": positions + first_position}
         output = self.model(**inputs, output_hidden_states=layers > 1)

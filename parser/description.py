@@ -1,0 +1,71 @@
+"""What a saved model is, read without torch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from treeshift.parser.errors import ModelError
+from treeshift.parser.files import json_checksum
+from treeshift.parser.manifest import MANIFEST, damaged, read_manifest, verify
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.tokeniser.model import Learned, Tokeniser
+from treeshift.parser.vocabulary import Vocabulary
+
+WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"
+
+
+@dataclass(frozen=True)
+class Route:
+    """How one treebank's text is parsed: with which head, domain vector and checkpoint."""
+
+    task: int
+    domain: int
+    checkpoint: int  # the update at which it was taken
+
+
+def plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
+    """The manifest calls the trees' inventory `labels`, and names the tasks there."""
+    plain = asdict(vocabulary)
+    plain["labels"] = dict(zip(plain.pop("tasks"), plain["outputs"].pop("trees")))
+    return {key: value for key, value in plain.items() if key != "outputs" or value}
+
+
+def _vocabulary(labels: dict[str, Any], outputs: dict[str, Any] | None = None, **inputs: Any) -> Vocabulary:
+    return Vocabulary(**inputs, tasks=list(labels), outputs={"trees": list(labels.values()), **(outputs or {})})
+
+
+class Description:
+    """Opens a run directory or its `model` folder."""
+
+    def __init__(self, path: str | Path) -> None:
+        path = Path(path)
+        self.folder = path if (path / MANIFEST).exists() else path / "model"
+        if not (self.folder / MANIFEST).exists():
+            hint = " Sweeps keep models only with save_model=true." if (path / "result.json").exists() else ""
+            raise ModelError(f"There is no saved model in {path}.{hint}")
+        try:
+            self._read(read_manifest(self.folder))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(self.folder, f"{MANIFEST} lacks something ({error!r})") from None
+        verify(self.folder, {name: value for name, value in self.checksums.items() if not name.startswith(WEIGHTS)})
+
+    def _read(self, manifest: dict[str, Any]) -> None:
+        self.shape = Architecture(**manifest["architecture"])
+        self.vocabulary = _vocabulary(**manifest["vocabulary"])
+        self.routes = {name: Route(**route) for name, route in manifest["routes"].items()}
+        self.default: str = manifest["default"]
+        self.joint: int = manifest["joint"]
+        self.checksums: dict[str, str] = dict(manifest["sha256"])
+        # Its run's name holds wherever that run is repeated. Older models have only their contents to go by.
+        self.identity: str = manifest.get("run") or f"model-{json_checksum(manifest)}"
+
+    @property
+    def has_tokeniser(self) -> bool:
+        return TOKENISER in self.checksums
+
+    def learned_tokeniser(self) -> Learned | None:
+        return Learned.from_bytes((self.folder / TOKENISER).read_bytes()) if self.has_tokeniser else None
+
+    def tokeniser(self, route: Route) -> Tokeniser | None:
+        learned = self.learned_tokeniser()
+        return Tokeniser(learned, route.domain) if learned else None

@@ -1,0 +1,91 @@
+"""Frozen features on disk, computed once for all the runs that need them."""
+
+import hashlib
+import logging
+import time
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from treeshift.parser.files import remove_partial, replacing
+from treeshift.parser.locks import locked
+from treeshift.parser.network.encoders.frozen import Forms, FrozenFeatures
+
+log = logging.getLogger(__name__)
+
+_SHARD = 500  # sentences; an interruption loses at most one shard's work
+_REPORT_SECONDS = 20
+
+
+def _checksum(key: str, vectors: np.ndarray) -> str:
+    start = zlib.crc32(f"{key}{vectors.shape}{vectors.dtype}".encode())
+    return f"{zlib.crc32(np.ascontiguousarray(vectors).data, start):x}"
+
+
+class FeatureCache:
+    """Immutable shards, mapped into memory so that parallel workers share one copy.
+
+    A shard is a file of vectors and, written after it, an index of its sentences' digests, places and checksums.
+    `identity` must change whenever the model's weights do.
+    """
+
+    def __init__(self, root: Path, features: FrozenFeatures, identity: str) -> None:
+        key = hashlib.sha256(f"2 {identity} {features.settings}".encode()).hexdigest()
+        self.folder = root / f"{Path(features.model).name}-{key[:12]}"
+        self.features = features
+
+    def get(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
+        keys = [hashlib.sha256("\t".join(forms).encode()).hexdigest()[:32] for forms in sentences]
+        wanted = dict(zip(keys, sentences))
+        found, computed = self._find(wanted), 0
+        if len(found) < len(wanted):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with locked(self.folder / ".lock"):
+                remove_partial(self.folder)
+                found = self._find(wanted)  # another worker may have done the work meanwhile
+                missing = [key for key in wanted if key not in found]
+                self._compute({key: wanted[key] for key in missing})
+                found, computed = self._find(wanted), len(missing)
+        log.debug("Frozen features: %d sentences computed, %d cached.", computed, len(wanted) - computed)
+        return [found[key] for key in keys]
+
+    def _compute(self, sentences: dict[str, Forms]) -> None:
+        items, done, total = list(sentences.items()), 0, sum(map(len, sentences.values()))
+        if not items:
+            return
+        log.info("Computing frozen features for %s words, in %s.", f"{total:,}", self.features.arithmetic)
+        order = self.features.by_length(list(sentences.values()))
+        started = reported = time.monotonic()
+        for start in range(0, len(order), _SHARD):
+            self._write(shard := dict(items[index] for index in order[start : start + _SHARD]))
+            done += sum(map(len, shard.values()))
+            if done < total and time.monotonic() - reported > _REPORT_SECONDS:
+                reported = time.monotonic()
+                minutes = (reported - started) * (total / done - 1) / 60
+                log.info("Frozen features: %.0f%% done, about %.1f min left.", 100 * done / total, minutes)
+
+    def _find(self, wanted: dict[str, Forms]) -> dict[str, np.ndarray]:
+        found: dict[str, np.ndarray] = {}
+        for index in sorted(self.folder.glob("*.index")):
+            try:
+                entries = [line.split() for line in index.read_text().splitlines()]
+                if entries := [entry for entry in entries if entry[0] in wanted]:
+                    vectors = np.asarray(np.load(index.with_suffix(".npy"), mmap_mode="r"))
+                    for key, start, stop, checksum in entries:
+                        if _checksum(key, own := vectors[int(start) : int(stop)]) == checksum:
+                            found[key] = own
+            except Exception:  # numpy has many errors for a damaged header
+                log.warning("Ignoring the damaged cache shard %s.", index)
+        return found
+
+    def _write(self, sentences: dict[str, Forms]) -> None:
+        features = self.features.compute(list(sentences.values()))
+        stops = np.cumsum([len(vectors) for vectors in features])
+        shard = self.folder / hashlib.sha256("".join(sentences).encode()).hexdigest()[:24]
+        with replacing(shard.with_suffix(".npy")) as scratch, scratch.open("wb") as file:
+            np.save(file, np.concatenate(features))
+        with replacing(shard.with_suffix(".index")) as scratch:
+            rows = zip(sentences, features, stops)
+            scratch.write_text("".join(f"{key} {stop - len(f)} {stop} {_checksum(key, f)}\n" for key, f, stop in rows))
