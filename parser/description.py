@@ -1,11 +1,13 @@
 """What a saved model is, read without torch."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import json_checksum
 from treeshift.parser.manifest import MANIFEST, damaged, read_manifest, verify
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.tokeniser.model import Learned, Tokeniser
@@ -21,6 +23,7 @@ class Route:
     task: int
     domain: int
     checkpoint: int  # the update at which it was taken
+    calibration: Sequence[float] | None = None  # of its confidence
 
 
 def plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
@@ -56,8 +59,13 @@ class Description:
         self.default: str = manifest["default"]
         self.joint: int = manifest["joint"]
         self.checksums: dict[str, str] = dict(manifest["sha256"])
+        self.contents = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:16]
         # Its run's name holds wherever that run is repeated. Older models have only their contents to go by.
-        self.identity: str = manifest.get("run") or f"model-{json_checksum(manifest)}"
+        self.identity: str = manifest.get("run") or f"model-{self.contents}"
+
+    @property
+    def route(self) -> Route:
+        return self.routes[self.default]
 
     @property
     def has_tokeniser(self) -> bool:

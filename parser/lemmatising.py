@@ -76,6 +76,18 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
     return {"names": [*_FIRST, *ranked[:regular]] if forms else [], "irregular": ranked[regular:], "seen": seen}
 
 
+def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
+    """The old classes keep their places. A form that both have seen gets its new scripts."""
+    names = list(dict.fromkeys([*old["names"], *new["names"]]))
+    scripts = list(dict.fromkeys([*names, *old["irregular"], *new["irregular"]]))
+    place, seen = {script: number for number, script in enumerate(scripts)}, {}
+    for each in (old, new):
+        moved = [str(place[script]) for script in [*each["names"], *each["irregular"]]]
+        for form, places in (row.split("\t") for row in each["seen"]):
+            seen[form] = f"{form}\t{' '.join(moved[int(number)] for number in places.split())}"
+    return {"names": names, "irregular": scripts[len(names) :], "seen": sorted(seen.values())}
+
+
 class Lexicon:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self.classes = inventory, len(inventory["names"])

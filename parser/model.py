@@ -9,25 +9,30 @@ from pathlib import Path
 from typing import Any
 
 import conllu
+import numpy as np
 from conllu.models import Token, TokenList
 from conllu.parser import parse_dict_value
 
 from treeshift.parser import suspicions
+from treeshift.parser.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.chunks import chunks
 from treeshift.parser.columns import with_given
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
+from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.network.quantised import quantise
 from treeshift.parser.reading import stream_blocks
-from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Annotation, Sentence, Tree, conllu_texts
+from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree, conllu_texts
 from treeshift.parser.storage import Route, SavedModel
 from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.vocabulary import Example
 
 log = logging.getLogger(__name__)
 
+CONFIDENCE = "Confidence"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = dict.fromkeys(COLUMNS)
 
@@ -38,6 +43,7 @@ class Parser:
     ) -> None:
         self.network, self.route, self.tokeniser = network, route, tokeniser
         shape = network.shape
+        self.others: list[Parser] = []  # the rest of its ensemble
         self._frozen, self._warned = None, False
         if shape.frozen_model:
             self._frozen = FrozenFeatures.of(shape, network.device, encoder)
@@ -57,13 +63,15 @@ class Parser:
         joint: bool = False,
         quantised: bool = False,
         encoder: str | None = None,
+        others: Sequence[str | Path] = (),
     ) -> "Parser":
         """Load a run directory or its `model` folder.
 
         task: the treebank whose head and best checkpoint to use; by default the small one.
         joint: use the one checkpoint that was best for all treebanks together.
         quantised: parse with 8-bit weights, on the CPU.
-        encoder: where a word_pos_bert model's frozen transformer is now, if it has moved.
+        encoder: where the model's frozen transformer is now, if it has moved.
+        others: further models, which make an ensemble with it. Each uses its own `task` if it lacks this one.
         """
         saved = SavedModel(run)
         route = saved.routes.get(task or saved.default)
@@ -76,21 +84,34 @@ class Parser:
         network = saved.network(saved.joint if joint else route.checkpoint)
         if quantised:
             quantise(network)
-        return cls(network.to(pick_device("cpu" if quantised else device)), route, encoder, saved.tokeniser(route))
+        parser = cls(network.to(pick_device("cpu" if quantised else device)), route, encoder, saved.tokeniser(route))
+        for place in others:
+            own = task if task in SavedModel(place).routes else None
+            parser.others.append(cls.load(place, task=own, device=device, joint=joint, quantised=quantised))
+        return parser
 
     @property
     def tag_column(self) -> str | None:
         """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
-        return self.network.vocabulary.tag_column
+        return next(filter(None, (each.network.vocabulary.tag_column for each in (self, *self.others))), None)
 
     def annotate(
-        self, text: str, format: str = "raw", *, keep_tags: bool = False, offsets: bool = False
+        self,
+        text: str,
+        format: str = "raw",
+        *,
+        keep_tags: bool = False,
+        offsets: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
     ) -> list[TokenList]:
         """Annotate text as `treeshift parse` does.
 
         format: "raw" (running text; a blank line ends a paragraph), "lines" (a sentence or post a line), or one of
             the tokenised "text", "vertical" and "conllu".
         offsets: give each token TokenRange=START:END in MISC, so that it is text[START:END].
+        keep_tags, keep_arcs: keep what CoNLL-U input has of these, and complete it.
+        confidence: give each word Confidence=0.93 in MISC: the chance that its head and relation are right.
         """
         if not isinstance(text, str):
             raise DataError(f"annotate() takes one string, not {type(text).__name__}. For lists of words, use parse().")
@@ -98,8 +119,9 @@ class Parser:
             raise DataError(f"The text has half of a surrogate pair at character {found.start():,}.")
         blocks = iter([text if format in ("raw", "lines") else text.replace("\r\n", "\n")])
         options: dict[str, Any] = {"tag_column": self.tag_column, "tokeniser": self.tokeniser, "offsets": offsets}
-        sentences = map(completed, stream_blocks(blocks, "The text", format, **options), count(1))
-        return list(conllu.parse("".join(conllu_texts(self.annotations(sentences, keep_tags=keep_tags)))))
+        sentences = map(completed, stream_blocks(blocks, "The text", format, arcs=keep_arcs, **options), count(1))
+        annotated = self.annotations(sentences, keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence)
+        return list(conllu.parse("".join(conllu_texts(annotated))))
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -131,20 +153,28 @@ class Parser:
         return ((sentence, Tree.of(annotation)) for sentence, annotation in self.annotations(sentences))
 
     def annotations(
-        self, sentences: Iterable[Sentence | None], *, keep_tags: bool = False
+        self,
+        sentences: Iterable[Sentence | None],
+        *,
+        keep_tags: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
     ) -> Iterator[tuple[Sentence, Annotation]]:
         """As `stream`, with every column that the model predicts. At a None, what has come so far is answered."""
         done = 0
+        if confidence and not all(each.route.calibration for each in (self, *self.others)):
+            log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
         for chunk in chunks(sentences):
             filled = [sentence for sentence in chunk if len(sentence)]
-            found = iter(self._annotate(filled, done))
+            found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
+            found = map(self._with_confidence, filled, found) if confidence else found
             found = map(with_given, filled, found) if keep_tags else found
             yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)
             done += len(chunk)
 
     def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
         """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
-        column = self.tag_column
+        column = self.network.vocabulary.tag_column
         bare = [number for number, sentence in enumerate(sentences) if column and not sentence.has_tags(column)]
         if column and bare and ("_" not in self.network.vocabulary.tags or (len(bare) == len(sentences) and not done)):
             line = sentences[bare[0]].line
@@ -154,7 +184,30 @@ class Parser:
                 "tags (embedding=word, word_char or bert)."
             )
 
-    def _annotate(self, sentences: Sequence[Sentence], done: int) -> list[Annotation]:
+    def _with_confidence(self, sentence: Sentence, annotation: Annotation) -> Annotation:
+        calibration = np.mean([each.route.calibration or UNCALIBRATED for each in (self, *self.others)], 0).tolist()
+        chances = calibrated(np.array(annotation[BELIEF]), calibration).tolist()
+        others = (
+            [i for i in old.split("|") if i != "_" and not i.startswith(f"{CONFIDENCE}=")]
+            for old in sentence.column("misc")
+        )
+        misc = ["|".join([*items, f"{CONFIDENCE}={chance:.2f}"]) for items, chance in zip(others, chances)]
+        return {**annotation, BELIEF: chances, "misc": misc}
+
+    def _annotate(
+        self, sentences: Sequence[Sentence], done: int, *, keep_arcs: bool, beliefs: bool
+    ) -> list[Annotation]:
+        features: dict[str, list[np.ndarray]] = {}
+        members = [Member(each.network, each._examples(sentences, done, features)) for each in (self, *self.others)]
+        if not (self.others or keep_arcs or beliefs):
+            return predict(*members[0])
+        given = [s.tree if s.heads else Tree([UNKNOWN_HEAD] * len(s), ["_"] * len(s)) for s in sentences]
+        return predict_jointly(members, given=given if keep_arcs else None, beliefs=beliefs)
+
+    def _examples(
+        self, sentences: Sequence[Sentence], done: int, features: dict[str, list[np.ndarray]]
+    ) -> list[Example]:
+        """`features` keeps a frozen transformer's vectors for the other members that use it."""
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
         if not self._warned and (
@@ -164,9 +217,11 @@ class Parser:
             self._warned = True
             log.warning("Warning: %s", warning)
         if self._frozen:
-            for example, features in zip(examples, self._frozen.compute([s.forms for s in sentences])):
-                example.features = features
-        return predict(self.network, examples)
+            if (key := f"{self._frozen.model} {self._frozen.settings}") not in features:
+                features[key] = self._frozen.compute([sentence.forms for sentence in sentences])
+            for example, own in zip(examples, features[key]):
+                example.features = own
+        return examples
 
 
 def _token_list(item: Any) -> TokenList:

@@ -66,9 +66,11 @@ def stream_blocks(
     live: bool = False,
     tokeniser: "Tokeniser | None" = None,
     offsets: bool = False,
+    arcs: bool = False,
 ) -> Iterator[Sentence]:
-    """Text in one of FORMATS, without its trees. Unless `form` says, it is "conllu" if it looks so, and otherwise
-    "raw" with a tokeniser and "text" without.
+    """Text in one of FORMATS, without its trees unless `arcs`.
+
+    Unless `form` says, it is "conllu" if it looks so, and otherwise "raw" with a tokeniser and "text" without.
 
     After a problem nothing more is yielded, but the rest is checked, so that one error lists all.
     """
@@ -78,6 +80,8 @@ def stream_blocks(
         blocks = chain([opening], blocks)
     if form not in FORMATS:
         raise SettingsError(f"The format must be one of {', '.join(FORMATS)}, got {form!r}.")
+    if arcs and form != "conllu":
+        raise SettingsError(f"Only CoNLL-U has arcs to keep, and {name} is read as {form}.")
     if form in _UNTOKENISED:
         from treeshift.parser.tokeniser.stream import stream_untokenised  # reading alone needs no numpy
 
@@ -93,7 +97,7 @@ def stream_blocks(
     problems: list[Problem] = []
     lines = lines_of(blocks, name)
     if form == "conllu":
-        stream = stream_conllu(lines, name, problems, trees=False, live=live)
+        stream = stream_conllu(lines, name, problems, trees=arcs, leniency=Leniency(partial=True, bare=True), live=live)
     elif form == "text":
         stream = stream_text(lines, name, problems)
     else:

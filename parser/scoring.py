@@ -133,6 +133,12 @@ def count(gold: Sequence[Sentence], system: Sequence[Tree]) -> Counts:
     return Counts([len(sentence) for sentence in gold], attached, labelled, with_subtypes, dict(relations))
 
 
+def right_words(gold: Sequence[Sentence], system: Sequence[Tree]) -> list[bool]:
+    """Whether each word counts for LAS."""
+    words = (word for sentence, tree in zip(gold, system, strict=True) for word in zip(*sentence.tree, *tree))
+    return [head == found and universal(label) == universal(guess) for head, label, found, guess in words]
+
+
 def require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
     for number, (left, right) in enumerate(zip(gold, system), 1):
         if tuple(left.forms) != tuple(right.forms):

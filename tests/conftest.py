@@ -6,7 +6,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import settings
 from stand_ins import write_stand_ins
-from support import TINY, real_data, sweep
+from support import QUICK, TINY, real_data, sweep
 from typeset import typeset
 
 from treeshift.experiments.data import sample
@@ -90,3 +90,23 @@ def tiny_bert(tmp_path_factory):
     torch.manual_seed(0)
     transformers.BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def typeset_pairing(full):
+    """The sample with every column, and a network that trains on it in a second."""
+    sizes = ["size=200", "small_size=60", "recipe.char_dim=16", "recipe.affix_dim=16", "recipe.tagger_dim=16"]
+    places = [
+        f"pairing.{role}.{key}"
+        for role, name in (("large", "prose"), ("small", "chat"))
+        for key in (f"dir={full / name}", f"name={name}")
+    ]
+    return ["pairing=custom", *places, *sizes, *(line for line in QUICK if "tag_dim" not in line)]
+
+
+@pytest.fixture(scope="session")
+def source_model(tmp_path_factory, typeset_pairing):
+    """From raw text to every column, trained on prose alone."""
+    return sweep(
+        tmp_path_factory.mktemp("source"), *typeset_pairing, "predict=all", "method=stl_large", "max_updates=200"
+    )[0]

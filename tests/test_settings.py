@@ -35,11 +35,12 @@ VALUES = {
     **{"size": 7, "small_size": 5, "subset": "random", "precision": "bf16", "w": 0.3, "mu": 0.9, "fold": 1},
     **{"folds": "document", "folds_dir": "x", "domain": "x", "pairing.default_domain": "x", "pairing.comment": "x"},
     **{"pairing.pattern": "x", "pairing.keep": ["x"], "pairing.corpus": ["x"], "pairing.files": {"x": "x"}},
+    **{"embedding.pooling": "first", "unlabelled_format": "text"},
     **{"pairing.small_train_cap": 4, "pairing.small_eval_cap": 2, "pairing.sentences": 50},
 }
 ELSEWHERE = re.compile(
     r"pairing\.(large|small)\.|pairing\.(extra|sources|bert)|embedding\.(model|transformer)|method\.(sampler|trains_on)"
-    r"|predict\.|recipe\.by_size|skip_bad|extra_roots|partial"
+    r"|recipe\.cpu_bf16|predict\.|recipe\.by_size|skip_bad|extra_roots|partial|drop_copies|init$|teacher|unlabelled$"
 )
 KEYS = [each.key for each in settings_of(Config) if each.about.hashed and not ELSEWHERE.match(each.key)]
 
@@ -87,6 +88,7 @@ def changed(plain, key, value):
         "method=domain_embedding embedding=word_pos",
         "method=stl_small embedding=word_pos_bert",
         "method=stl_large embedding=bert",
+        "method=stl_small embedding=word_pos_bert recipe.tuned_layers=2",
     ],
 )
 def test_each_key_acts_and_renames_the_run_or_is_announced_or_is_refused(kind, few, tiny_bert):

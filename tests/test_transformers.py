@@ -5,8 +5,9 @@ import threading
 import numpy as np
 import pytest
 import torch
-from support import TINY, command, is_tree, needs, result, rows, spec, sweep
+from support import TINY, command, is_tree, needs, result, rows, sentences, spec, sweep
 
+from treeshift.experiments import machine
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
@@ -136,3 +137,64 @@ def test_the_encoder_is_frozen_at_first(tiny_bert):
         trainer.update(np.arange(4))
         changed.append(not torch.equal(before, weight))
     assert changed == [False, False, True]
+
+
+@pytest.mark.parametrize("model", ["tiny", pytest.param(SMALL_BERT, marks=hub)])
+def test_rounded_features_are_near_the_plain_ones_and_do_not_depend_on_their_batch(model, tiny_bert):
+    source = str(tiny_bert) if model == "tiny" else model
+    plain, rounded = (FrozenFeatures(source, 2, 20, CPU, rounded=way) for way in (False, True))
+    forms = [sentence.forms for sentence in sentences()]
+    wanted, found = (np.concatenate(each.compute(forms)).astype(float) for each in (plain, rounded))
+    assert np.linalg.norm(found - wanted) < 0.15 * np.linalg.norm(wanted - wanted.mean(0))
+    assert np.array_equal(np.concatenate([rounded.compute([one])[0] for one in forms]), found)
+    assert rounded.settings != plain.settings == "2 20"
+
+
+def test_depth_and_pooling_choose_the_layers_and_the_pieces(tiny_bert):
+    whole = Pretrained(tiny_bert)
+    with torch.no_grad():
+        third = whole.model(**whole.tokenizer("cab", return_tensors="pt"), output_hidden_states=True).hidden_states[3][
+            0
+        ]
+        for pooling, pieces in (("mean", [1, 2, 3]), ("first", [1]), ("ends", [1, 3])):
+            found = Pretrained(tiny_bert, depth=0.75, pooling=pooling).vectors([["cab"]])[0, 1]
+            torch.testing.assert_close(found, third[pieces].mean(0))
+
+
+def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_path):
+    source = shutil.copytree(tiny_bert, tmp_path / "encoder")
+    (run,) = sweep(tmp_path, *TINY, "recipe=transformer", "recipe.tuned_layers=1", f"embedding.model={source}")
+    before = Pretrained(source).state_dict()
+    shutil.rmtree(source)
+    after = Parser.load(run).network.encoder.pretrained.state_dict()
+    changed = {key for key in before if not torch.equal(before[key], after[key])}
+    assert changed == {key for key in before if ".layer.3." in key}
+    holders = [path.name for path in (run / "model").glob("weights-*") if b"word_embeddings" in path.read_bytes()]
+    assert holders == ["weights-fixed.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("given", "embedding", "recipe"),
+    [
+        ("recipe=accurate predict=all", "word_char_bert", "accurate"),
+        ("embedding=word_char_bert predict=all", "word_char_bert", "accurate"),
+        ("recipe=transformer predict=all", "bert", "transformer"),
+        ("embedding=bert", "bert", "fast"),
+        ("embedding=word_char_bert recipe=fast", "word_char_bert", "fast"),
+    ],
+)
+def test_a_recipe_brings_its_embedding(given, embedding, recipe, tiny_bert):
+    config = spec("pairing=sample", *given.split(), f"embedding.model={tiny_bert}").config
+    assert (config.embedding.name, config.recipe.name) == (embedding, recipe)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "able", "wanted"),
+    [("transformer", True, "bf16"), ("transformer", False, "fp32"), ("fast", True, "fp32")],
+)
+def test_bf16_is_chosen_by_the_processor(recipe, able, wanted, tiny_bert, monkeypatch):
+    monkeypatch.setattr(machine, "has_bf16", lambda: able)
+    assert (
+        spec(*TINY, "embedding=bert", f"recipe={recipe}", f"embedding.model={tiny_bert}").settings["precision"]
+        == wanted
+    )

@@ -140,17 +140,22 @@ class Cell:
 
     @property
     def single_task(self) -> bool:
-        return self.record.settings.method.trains_on != "all"
+        return self.record.settings.method.trains_on != "all" and not self.borrows
 
     @property
     def multi_task(self) -> bool:
         return self.record.settings.method.head_per_treebank
 
     @property
+    def borrows(self) -> bool:
+        """Whether it learns from another model, as a start or as a teacher."""
+        return bool(self.record.settings.init or "unlabelled" in self.record.settings.data)
+
+    @property
     def paper_method(self) -> str | None:
         """Which of the first paper's four methods this is, if nothing but w was added to it."""
         traits = self.traits
-        added = traits.weighting or traits.schedule or traits.sampler or traits.leak
+        added = traits.weighting or traits.schedule or traits.sampler or traits.leak or self.borrows
         return traits.method if self.record.settings.method in _FIRST_PAPER and not added else None
 
     def las(self, split: str, *, joint: bool = False) -> float:

@@ -100,8 +100,12 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
             if name in used or cell.factors.folds:
                 if origin.synthetic:
                     notes[SYNTHETIC] = None
+                if origin.labelled_by:
+                    notes[f"The trees of {name} are model-labelled."] = None
                 if origin.stand_in:
                     notes[f"{name} is a stand-in: {origin.stand_in}."] = None
+        if cell.record.settings.init:
+            notes["Runs with init started from a trained model, whose data is not counted here."] = None
         if column := cell.record.settings.embedding.tags:
             notes[f"Gold {column.upper()} tags were input."] = None
     if collapsed := sum(len(cell.collapsed()) for cell in cells):

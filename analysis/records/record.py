@@ -71,6 +71,7 @@ class Settings(_Fields, frozen=True):
     sampling_weight: Named | None = None
     task_schedule: Named | None = None
     folds: Folds | None = None
+    init: str | None = None
 
     @classmethod
     def of(cls, hashed: dict[str, Any]) -> "Settings":
@@ -132,6 +133,8 @@ class Origin(_Fields, frozen=True, kw_only=True):
     synthetic: bool = False
     skipped: int
     files: dict[str, File]
+    labelled_by: list[str] = []  # the teachers, if its trees are a model's
+    copies: int = 0  # training sentences that were dropped, since they match dev or test
 
 
 class Hardware(_Fields, frozen=True, kw_only=True):

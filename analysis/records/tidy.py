@@ -16,8 +16,8 @@ from treeshift.parser.columns import COLUMN_OF
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
-_CORRECTS = {"undecayed_weighting": "loss_weight"}  # the marks of fixes, which must not part a run from its baselines
-_ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
+_HOMES = {"undecayed_weighting": "loss_weight", "init": "method"}  # these must not part a run from its baselines
+_ALWAYS_SHOWN = {"favour", "weights", "max_updates", "init"}
 
 
 class _Thing(NamedTuple):
@@ -58,7 +58,7 @@ def _things(record: Record) -> dict[str, _Thing]:
         details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
         things[section] = _Thing(section, hashed[section].get("name", section), details)
     for key in hashed.keys() - _SHOWN:
-        things[_CORRECTS.get(key, "recipe")].details[key] = hashed[key]
+        things[_HOMES.get(key, "recipe")].details[key] = hashed[key]
     sides = [(role, role, side.name, side.version, side.evaluation) for role, side in settings.data.items()]
     sides += [
         (f"scored {key}", t.role, t.name, t.version or "", t.evaluation)
@@ -90,7 +90,8 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
     data = record.settings.data
     nouns = {"loss_weight": "weights", "task_schedule": "schedule", "sampling_weight": "sampler"}
     variant = [f"{names[key]} {noun}" for key, noun in nouns.items() if key in names]
-    extra = "+".join(names[role] for role in data if role not in ("large", "small"))
+    variant += [names["unlabelled"].replace("unlabelled", "model-labelled text", 1)] if "unlabelled" in data else []
+    extra = "+".join(names[role] for role in data if role.startswith("extra"))
     for key, target in record.targets.items():
         traits = Traits.of(record.settings, target)
         yield key, traits, Factors(

@@ -11,7 +11,8 @@ from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.pairings import Pairing, Pairings
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.data.parts import Pairing
 from treeshift.experiments.data.splitting import wording
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
@@ -134,7 +135,7 @@ def cache(options: Namespace) -> None:
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
     made = [*sorted(cache_root().glob("features/*/")), *cache_root().glob("sentences/")]
-    made += cache_root().glob("tokenisers/")
+    made += [*cache_root().glob("tokenisers/"), *cache_root().glob("labels/")]
     rows = [(folder, file_size(size(folder))) for folder in (*made, *cache_root().glob("ud/"))]
     if options.clear:
         freed = sum(map(size, made))

@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
         raise SettingsError(f"--threads must be at least 1, got {options.threads}.")
     machine.keep_freed_memory()
     torch.set_num_threads(options.threads or machine.thread_share(1))
-    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder")}
+    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others")}
     parser = Parser.load(options.run, **choices)
     with ExitStack() as stack:
         output: Any = sys.stdout.buffer
@@ -46,10 +46,12 @@ def run(options: Namespace) -> None:
             live=live,
             tokeniser=parser.tokeniser,
             offsets=options.offsets,
+            arcs=options.keep_arcs,
         )
         if parser.tokeniser if options.valid is None else options.valid:
             sentences = map(completed, sentences, count(1))
-        annotated = parser.annotations(with_pauses(sentences) if live else sentences, keep_tags=options.keep_tags)
+        wishes = {key: getattr(options, key) for key in ("keep_tags", "keep_arcs", "confidence")}
+        annotated = parser.annotations(with_pauses(sentences) if live else sentences, **wishes)
         for text in conllu_texts(annotated):
             output.write(text.encode())
             if live:

@@ -61,7 +61,11 @@ COMMANDS = {
     "cache": Command(
         "data.cache",
         "Show the size of the caches.",
-        [_flag("--clear", "delete frozen transformer features, tokenisers and parsed copies of files")],
+        [
+            _flag(
+                "--clear", "delete frozen transformer features, tokenisers, teachers' labels and parsed copies of files"
+            )
+        ],
     ),
     "plan": Command(
         "plan.run",
@@ -124,6 +128,16 @@ COMMANDS = {
                 choices=("conllu", "raw", "lines", "text", "vertical"),
             ),
             _flag("--keep-tags", "keep the tags, features and lemmas that the input has"),
+            _flag("--keep-arcs", "keep the heads and relations that the input has, and complete the best tree"),
+            _flag("--confidence", "put the chance that each word's head and relation are right in MISC"),
+            _value(
+                "--with",
+                "parse as an ensemble with this run; repeatable",
+                dest="others",
+                action="append",
+                default=[],
+                metavar="RUN",
+            ),
             _flag("--offsets", "put each token's place in the text in MISC, as TokenRange=START:END"),
             _value(
                 "--valid",

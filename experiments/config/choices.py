@@ -54,7 +54,7 @@ def choose(config: Config) -> Choices:
     if sampler and (method.head_per_treebank or method.sampler):
         reason = "has a head per treebank" if method.head_per_treebank else "has its own order of sentences"
         raise SettingsError(f"mu cannot be used with method={method.name}, which {reason}. Use method=pooled.")
-    if sampler and method.trains_on != "all":
+    if sampler and method.trains_on != "all" and not config.teacher:
         idle.append(f"mu has no effect on method={method.name}, which trains on one treebank")
         sampler = mu = None
     if not method.head_per_treebank:
@@ -103,7 +103,7 @@ def _checked(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
 def fixed_weights(choices: Choices, tasks: list[str]) -> dict[str, float] | None:
     """Each task's weight, where the config states them."""
     if choices.w is not None:
-        return dict(zip(tasks, (choices.w, 1 - choices.w), strict=True))
+        return dict.fromkeys(tasks[:-1], choices.w) | {tasks[-1]: 1 - choices.w}
     weights = (choices.loss_weight or {}).get("weights")
     if weights is None or "_target_" in (choices.loss_weight or {}):
         return None

@@ -36,6 +36,7 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
         "recipe": changed(config.recipe),
         **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
         "predict": None if config.predict == PredictConfig() else changed(config.predict),
+        "drop_copies": config.drop_copies or None,
         "seed": config.seed,
         "max_updates": config.max_updates,
         "precision": _precision(config),

@@ -6,10 +6,10 @@ import re
 from treeshift.experiments.config.hydra_internals import Override, parse_override
 from treeshift.parser.errors import SettingsError
 
-_PATH_KEY = re.compile(r"(_dir|^\+*done_in|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$")
-_TEXT_KEY = re.compile(
-    r"(^\+*(domain|init|teacher|unlabelled)|\.(name|release|ud|pattern|comment|keep|favour|default_domain))$"
+_PATH_KEY = re.compile(
+    r"(_dir|^\+*(done_in|init|teacher|unlabelled)|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$"
 )
+_TEXT_KEY = re.compile(r"(^\+*domain|\.(name|release|ud|pattern|comment|keep|favour|default_domain))$")
 # What Hydra's grammar would take for a number or a truth value, as a whole element.
 _NOT_TEXT = re.compile(r"(?<![^,\[])(?:[-+]?[\d.][\d._]*(?:e[-+]?[\d_]+)?|true|false|[-+]?inf|nan)(?![^,\]])", re.I)
 _RELEASE_IN_DICT = re.compile(r"(?<=\brelease:)\s*([\d.]+)")

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from treeshift.experiments.config import situations as unless
 from treeshift.experiments.config.setting import Amount, Count, Index, Positive, Rate, Share, one_of, setting
-from treeshift.experiments.config.situations import NO_LSTM, with_schedule, with_set
+from treeshift.experiments.config.situations import NO_LSTM, WARM, with_schedule, with_set
 
 
 @dataclass
@@ -17,16 +17,16 @@ class RecipeConfig:
     name: str = "fast"
     subtypes: bool = setting(True, "Whether labels keep their subtypes")
     # Network
-    word_dim: Count = setting(300, "The width of word vectors", NO_LSTM)
-    tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM)
-    char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM)
+    word_dim: Count = setting(300, "The width of word vectors", NO_LSTM, WARM)
+    tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM, WARM)
+    char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM, WARM)
     char_window: Annotated[int, Meta(ge=3, le=15, description="from 3 to 15")] = setting(
-        3, "The characters that its convolution sees at once", unless.NO_SPELLING, NO_LSTM
+        3, "The characters that its convolution sees at once", unless.NO_SPELLING, NO_LSTM, WARM
     )
-    affix_dim: Index = setting(0, "The width of its hashed starts, ends and shape", unless.NO_SPELLING, NO_LSTM)
-    frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN)
+    affix_dim: Index = setting(0, "The width of its hashed starts, ends and shape", unless.NO_SPELLING, NO_LSTM, WARM)
+    frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN, WARM)
     standardise: bool = setting(
-        False, "Scale each of their units by its mean and spread in training", unless.NOT_FROZEN
+        False, "Scale each of their units by its mean and spread in training", unless.NOT_FROZEN, WARM
     )
     frozen_dropout: Rate = setting(0.0, "On them, before the projection", unless.NOT_FROZEN)
     tuned_layers: Count | None = setting(
@@ -34,22 +34,28 @@ class RecipeConfig:
         "The transformer's top layers that learn, whatever the embedding. Unset: all of `bert`, none of a frozen one",
         unless.NO_TRANSFORMER,
     )
-    embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM)
+    embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM, WARM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
-    lstm_layers: Count | None = setting(3, "BiLSTM layers", NO_LSTM)
-    lstm_hidden: Count | None = setting(None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM)
-    residual: bool = setting(False, "Each layer after the first adds to its input", NO_LSTM)
-    skip: bool = setting(False, "The predictors also see the BiLSTM's input", NO_LSTM)
-    forget_bias: Amount = setting(0.0, "Where the forget gates start", NO_LSTM)
-    init: Annotated[str, one_of("orthogonal", "uniform")] = setting("orthogonal", "The start of the LSTM and the MLPs")
-    head: Annotated[str, one_of("dozat", "machamp")] = setting("dozat", "The first paper's scorers, or the second's")
+    lstm_layers: Count | None = setting(3, "BiLSTM layers", NO_LSTM, WARM)
+    lstm_hidden: Count | None = setting(
+        None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM, WARM
+    )
+    residual: bool = setting(False, "Each layer after the first adds to its input", NO_LSTM, WARM)
+    skip: bool = setting(False, "The predictors also see the BiLSTM's input", NO_LSTM, WARM)
+    forget_bias: Amount = setting(0.0, "Where the forget gates start", NO_LSTM, WARM)
+    init: Annotated[str, one_of("orthogonal", "uniform")] = setting(
+        "orthogonal", "The start of the LSTM and the MLPs", WARM
+    )
+    head: Annotated[str, one_of("dozat", "machamp")] = setting(
+        "dozat", "The first paper's scorers, or the second's", WARM
+    )
     arc_loss: Annotated[str, one_of("heads", "tree")] = setting(
         "heads", "Each word picks its head alone, as in the papers; or the gold tree competes with all trees"
     )
-    arc_dim: Count | None = setting(None, "The width of the arc MLPs")
-    label_dim: Count | None = setting(None, "The width of the label MLPs")
-    distances: bool = setting(False, "Each end of an arc also scores its length and direction")
-    tagger_dim: Count = setting(128, "The hidden width of each tag and lemma predictor", unless.TREES_ONLY)
+    arc_dim: Count | None = setting(None, "The width of the arc MLPs", WARM)
+    label_dim: Count | None = setting(None, "The width of the label MLPs", WARM)
+    distances: bool = setting(False, "Each end of an arc also scores its length and direction", WARM)
+    tagger_dim: Count = setting(128, "The hidden width of each tag and lemma predictor", unless.TREES_ONLY, WARM)
     tagger_weight: Positive = setting(1.0, "The weight of each one's loss; the trees have 1", unless.TREES_ONLY)
     tagger_dropout: Rate = setting(0.0, "On those hidden layers", unless.TREES_ONLY)
     embedding_dropout: Rate = setting(0.0, "On whole input vectors", NO_LSTM)
@@ -66,6 +72,7 @@ class RecipeConfig:
     buckets: Count = setting(32, "Length buckets a treebank", unless.NO_BUCKETS)
     # Optimiser
     lr: Positive | None = setting(None, "The peak rate")
+    warm_lr_factor: Positive = setting(0.5, "Its multiple in a run with `init`", unless.COLD)
     word_lr_factor: Positive = setting(1.0, "Its multiple for word vectors", NO_LSTM)
     encoder_lr_factor: Positive = setting(0.01, "Its multiple for a fine-tuned encoder", unless.NOT_FINETUNED)
     cpu_bf16: bool = setting(False, "`precision=auto` is bf16 on a CPU with instructions for it", unless.NOT_FINETUNED)

@@ -152,6 +152,16 @@ class Config:
         "refuse", "What hangs a sentence's further roots from its first, such as `parataxis`"
     )
     partial: bool = _for_treebanks(False, "Also train on trees in which some HEAD or DEPREL is `_`")
+    drop_copies: bool = setting(
+        False, "Leave out training sentences that [match](data.md#copies) any dev or test sentence, and count them"
+    )
+    init: str | None = setting(None, "A run or model folder [to start from](accuracy.md#warm-starts)")
+    teacher: Any = setting(None, "A run, or a list of them, that [labels](accuracy.md#unlabelled-text) `unlabelled`")
+    unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
+    unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical")] | None = setting(
+        None, "How it is read, as with `parse --format`", unless.NO_TEACHER
+    )
+    unlabelled_size: Count | None = setting(None, "Its first so many sentences; by default all", unless.NO_TEACHER)
     max_updates: Count | None = setting(
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )

@@ -6,19 +6,23 @@ import marshal
 import os
 import sys
 import zlib
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
 from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
 from treeshift.parser.formats import conllu, textfile, trees
+from treeshift.parser.locks import locked
 from treeshift.parser.sentence import Sentence
 
+T = TypeVar("T")
 _WORTH_CACHING = 1_000_000  # bytes
 _as_tuple = attrgetter(*(field.name for field in fields(Sentence)))
 
@@ -29,6 +33,21 @@ def cache_root() -> Path:
 
 def data_root(data_dir: str | None) -> Path:
     return Path(data_dir or os.environ.get("TREESHIFT_DATA") or cache_root() / "ud").expanduser()
+
+
+def made_once(kind: str, key: str, make: Callable[[], bytes], load: Callable[[bytes], T]) -> T:
+    """By one of the processes that ask. `load` must raise zlib.error for damaged bytes."""
+    entry = cache_root() / kind / key
+    with ExitStack() as stack:
+        with suppress(OSError):  # a cache that cannot be written is no error
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(entry.with_suffix(".lock")))
+        with suppress(OSError, zlib.error):
+            return load(entry.read_bytes())
+        content = make()
+        with suppress(OSError), replacing(entry) as scratch:
+            scratch.write_bytes(content)
+        return load(content)
 
 
 @cache

@@ -2,72 +2,31 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import structs
+
 from treeshift.analysis.records.record import Origin
+from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.config.schema import Config
+from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
+from treeshift.experiments.data.overlap import HeldOut
+from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
 from treeshift.experiments.data.texts import Allowed, raise_together
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
-from treeshift.parser.sentence import Sentence
 
 T = TypeVar("T")
 OTHERS = "others"  # the large side of a cross-validated pairing
+_DROPPED = "Dropped {:,} training sentences of {}, which match dev or test sentences."
 _NAME = re.compile(r"[^/\\\x00-\x1f]{1,60}")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One domain's share of a run."""
-
-    name: str
-    train: list[Sentence]
-    dev: list[Sentence]
-    test: list[Sentence]
-    documents: dict[str, list[int]]  # of dev and test, by split
-
-    @cached_property
-    def evaluation(self) -> str:
-        """Runs with the same value were scored on the same sentences."""
-        return digest([*(s.text for s in self.dev), "test", *(s.text for s in self.test)])
-
-    @cached_property
-    def words(self) -> int:
-        return sum(map(len, self.train))
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """What one head can learn from: a treebank, or all the other domains together."""
-
-    name: str
-    parts: list[Part]
-    identity: dict[str, Any]
-    origins: dict[str, Origin]
-
-    @cached_property
-    def whole(self) -> Part:
-        if len(self.parts) == 1 and self.parts[0].name == self.name:
-            return self.parts[0]
-        train, dev, test = ([s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test"))
-        documents = {split: [n for p in self.parts for n in p.documents[split]] for split in ("dev", "test")}
-        return Part(self.name, train, dev, test, documents)
-
-
-@dataclass(frozen=True, eq=False)
-class Pairing:
-    sides: dict[str, Side]  # "large", any extras, "small"
-    filled: dict[str, float]  # by tag column, the least share of a file's words that have a tag
-    splits: bool  # it draws folds, or splits a treebank
-    folds: dict[str, Any] | None = None
-    notices: list[str] = field(default_factory=list)
 
 
 class Pairings:
@@ -89,6 +48,30 @@ class Pairings:
 
     def get(self, config: Config, *, small_only: bool = False) -> Pairing:
         """With `small_only`, the other treebanks need not exist."""
+        pairing = self._annotated(config, small_only)
+        if config.drop_copies:
+            pairing = self._once((pairing, "copies"), partial(_without_copies, pairing, self._held_out(pairing)))
+        return self._taught(config, pairing) if config.teacher else pairing
+
+    def _held_out(self, pairing: Pairing) -> HeldOut:
+        parts = [part for side in pairing.sides.values() for part in side.parts]
+        key = tuple(part.evaluation for part in parts)
+        return self._once(key, lambda: HeldOut(s for part in parts for s in (*part.dev, *part.test)))
+
+    def _taught(self, config: Config, pairing: Pairing) -> Pairing:
+        teachers, path, held_out = teachers_of(config), str(config.unlabelled), self._held_out(pairing)
+        key = (path, *teachers, config.unlabelled_format, config.unlabelled_size, config.embedding.tags)
+        text = self._once(key, lambda: unlabelled.read_text(config, teachers))
+        side = self._once((key, held_out), lambda: unlabelled.side_of(text, path, teachers, held_out))
+        *others, small = pairing.sides.items()
+        sides = dict([*others, (UNLABELLED, side), small])
+        _check_names([part.name for each in sides.values() for part in each.parts])
+        notice = (
+            f"{path} gives {len(side.whole.train):,} sentences of {side.whole.words:,} words, to be model-labelled."
+        )
+        return replace(pairing, sides=sides, notices=[*pairing.notices, notice, *_origin_notices(side.origins)])
+
+    def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
         library = self._once(root, lambda: Library(root, downloads=self.downloads))
         source = (root, repr(config.pairing), _allowed(config))
@@ -176,6 +159,20 @@ class Pairings:
         return Pairing(sides, collection.filled, True, {"kind": kind, "fold": config.fold}, notices)
 
 
+def _without_copies(pairing: Pairing, held_out: HeldOut) -> Pairing:
+    sides, notices = dict(pairing.sides), list(pairing.notices)
+    for role, side in pairing.sides.items():
+        parts = [replace(part, train=[s for s in part.train if s not in held_out]) for part in side.parts]
+        if not any(part.train for part in parts):
+            raise DataError(f"Every training sentence of {side.name} matches a dev or test sentence.")
+        if copies := len(side.whole.train) - sum(len(part.train) for part in parts):
+            kept = digest(sentence.text for part in parts for sentence in part.train)
+            origins = {n: structs.replace(o, copies=copies * (n == side.name)) for n, o in side.origins.items()}
+            sides[role] = Side(side.name, parts, side.identity | {"without_copies": kept}, origins)
+            notices.append(_DROPPED.format(copies, side.name))
+    return replace(pairing, sides=sides, notices=notices)
+
+
 def _allowed(config: Config) -> Allowed:
     return Allowed(config.skip_bad, config.partial, None if config.extra_roots == "refuse" else config.extra_roots)
 
@@ -199,6 +196,8 @@ def _origin_notices(origins: dict[str, Origin]) -> list[str]:
     for name, origin in origins.items():
         if origin.stand_in:
             notices.append(f"{name} is a stand-in ({origin.stand_in}); results will say so.")
+        if origin.copies:
+            notices.append(_DROPPED.format(origin.copies, name))
         if origin.skipped:
             notices.append(f"Skipped {origin.skipped:,} bad sentences of {name}; `treeshift data check` lists them.")
     return notices

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
-from treeshift.experiments.data.pairings import Pairing, Side
+from treeshift.experiments.data.parts import Pairing, Side
 from treeshift.parser.columns import COLUMN_OF, known_values
 from treeshift.parser.errors import DataError
 from treeshift.parser.tokeniser.spacing import has_spacing

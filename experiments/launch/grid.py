@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from treeshift.experiments.config.hydra_internals import ConfigLoader, compose, group_names, sweep_length, sweep_values
+from treeshift.experiments.config.models import implied
 from treeshift.experiments.config.overrides import parse
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import unknown_key
@@ -31,7 +32,7 @@ class Axis:
     key: str
     lines: list[str]  # one override for each value
     values: list[Any]
-    composed: bool  # Hydra must apply it: a group, or a key that is added, deleted or merged into
+    composed: bool  # Hydra must apply it: a group, `init`, or a key that is added, deleted or merged into
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,19 @@ class Grid:
         given, total = self._parse(arguments), 0
         self._require_room(_size(given.values()))
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
-            base = self.compose(outer)
+            base = self.compose([*implied(outer), *outer])
             asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
             grids = base.hydra.sweeper.get("grids") or [{}]
             for grid in grids if isinstance(grids, Sequence) else [str(grids)]:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
                 for inner in _combinations(groups):
-                    config = self.compose([*inner, *outer]) if inner else copy.deepcopy(base)
+                    lines = [*implied([*inner, *outer]), *inner, *outer]
+                    config = self.compose(lines) if inner else copy.deepcopy(base)
                     values = self._preset(config.hydra.sweeper.params) | axes | asked | given
                     plain = [axis for axis in values.values() if not axis.composed]
                     self._require_room(total := total + _size(plain))
-                    yield from _vary(config, [*inner, *outer], plain)
+                    yield from _vary(config, lines, plain)
 
     def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
         """The axes that these groups bring, composed alone and so without the launcher that another one chose."""
@@ -131,7 +133,7 @@ class Grid:
             raise SettingsError(f"{line} would merge these into one. To run each, leave out the brackets.")
         if key in self._groups and not line.startswith("~") and not all(isinstance(v, str | dict) for v in values):
             raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
-        composed = key in self._groups or key.startswith("hydra") or line.startswith(("+", "~"))
+        composed = key in (*self._groups, "init") or key.startswith("hydra") or line.startswith(("+", "~"))
         return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments.config.choices import choose
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
+from treeshift.experiments.config.models import start_of
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
@@ -96,6 +97,8 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
 
 def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
     for key in (line.lstrip("+").partition("=")[0] for line in point.overrides):
+        if spec.start and key.startswith("embedding."):  # implied by it
+            continue
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."
         elif (
@@ -115,10 +118,15 @@ def _planned(point: Point, spec: RunSpec, owners: Mapping[Hashable, Planned], fi
     return Planned(point, spec, own, [owners[step.key] for step in steps if step.key in owners])
 
 
+def _needs_hub(config: Config) -> bool:
+    start = start_of(config)
+    return bool(config.embedding.transformer) and not (start and start.shape.encoder)
+
+
 def _check_needs(plan: Plan, *, downloads: bool) -> bool:
     """Returns whether anything was downloaded."""
     configs, fetched = [planned.spec.config for planned in plan.pending], False
-    for model in sorted({str(config.embedding.model) for config in configs if config.embedding.transformer}):
+    for model in sorted({str(config.embedding.model) for config in configs if _needs_hub(config)}):
         try:
             fetched |= require_model(model, downloads=downloads)
         except MissingDataError as error:

@@ -10,17 +10,20 @@ import numpy as np
 import torch
 
 from treeshift.experiments.config import components
+from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.data.caches import cache_root
-from treeshift.experiments.data.hub import hub_files, model_identity
-from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.experiments.data.parts import UNLABELLED
+from treeshift.experiments.runs.inputs import Inputs, features_of, model_of
+from treeshift.experiments.runs.spec import RunSpec
+from treeshift.experiments.runs.teaching import labelled
+from treeshift.parser.errors import ModelError
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.encoders.feature_cache import FeatureCache
-from treeshift.parser.network.encoders.frozen import PROBE, FrozenFeatures, fingerprint
+from treeshift.parser.network.encoders.frozen import PROBE, agree, fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
-from treeshift.parser.network.network import with_outputs
+from treeshift.parser.network.inheriting import extended, inherit
+from treeshift.parser.network.network import Network, with_outputs
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.storage import build_network
+from treeshift.parser.storage import SavedModel, build_network
 from treeshift.parser.training import batching, schedules
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
@@ -32,49 +35,8 @@ from treeshift.parser.vocabulary import Example, Vocabulary
 _LEAST_BETWEEN_EVALUATIONS = 10
 
 
-class Inputs:
-    """Turns sentences into examples, with frozen features where the embedding has them."""
-
-    def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
-        self.vocabulary, embedding = vocabulary, spec.config.embedding
-        self.cache = None
-        if embedding.transformer and not spec.config.tunes_transformer:
-            features = _features(spec, device)
-            if not Path(features.model).is_dir() and not hub_files(embedding):
-                _ = features.encoder  # downloads it
-            identity = f"{model_identity(embedding)} {hub_files(embedding)}"
-            self.cache = FeatureCache(cache_root() / "features", features, identity)
-
-    @property
-    def computed(self) -> int:
-        """The sentences whose features were not in the cache."""
-        return self.cache.features.computed if self.cache else 0
-
-    def prepare(self, sentences: Sequence[Sentence]) -> None:
-        """All at once, so that batches are full and the time left is known."""
-        if self.cache:
-            self.cache.get([PROBE, *(sentence.forms for sentence in sentences)])
-
-    def add_features(self, examples: Sequence[Example]) -> None:
-        if self.cache:
-            for example, features in zip(examples, self.cache.get([example.forms for example in examples])):
-                example.features = features
-
-    def of_target(self, target: Target, sentences: Sequence[Sentence]) -> list[Example]:
-        examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
-        self.add_features(examples)
-        return examples
-
-
-def _features(spec: RunSpec, device: torch.device) -> FrozenFeatures:
-    embedding = spec.config.embedding
-    options: dict[str, Any] = {key: getattr(embedding, key) for key in ("depth", "pooling")}
-    rounded = embedding.rounded and not spec.config.tunes_transformer
-    return FrozenFeatures(_model(spec), embedding.layers, embedding.pieces, device, rounded=rounded, **options)
-
-
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
-    sentences = [sentence for part in spec.parts for sentence in part.train]
+    sentences = _sentences(spec, device)
     pool, sampler = _pool(spec), _sampler(spec)
     drawable = np.flatnonzero(sampler.drawable(pool)).tolist()
     tasks, domains = pool.tasks.tolist(), pool.domains.tolist()
@@ -86,6 +48,8 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         subtypes=spec.recipe.subtypes,
     )
     vocabulary = with_outputs(vocabulary, spec.config.predict.outputs, by_task)
+    if spec.start:
+        vocabulary = extended(vocabulary, spec.start.vocabulary, spec.start.route)
     inputs = Inputs(spec, vocabulary, device)
     examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i]) for i in drawable}
     inputs.prepare([*(sentences[i] for i in drawable), *(s for t in spec.targets for s in (*t.part.dev, *t.part.test))])
@@ -97,9 +61,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         inputs.cache.features.release()
 
     torch.manual_seed(spec.config.seed)
-    network = build_network(shape, vocabulary).to(device)
-    for mix in (module for module in network.modules() if isinstance(module, LayerMix) and shape.standardise):
-        mix.measure(list(examples.values()))
+    network = _network(spec, shape, vocabulary, list(examples.values())).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     for index, example in examples.items():
         example.targets = network.targets(sentences[index], example.task)
@@ -117,9 +79,21 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     return trainer, inputs
 
 
-def _model(spec: RunSpec) -> str:
-    folder = Path(str(spec.config.embedding.model)).expanduser()
-    return str(folder.absolute()) if folder.is_dir() else str(spec.config.embedding.model)
+def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
+    taught = spec.sides[UNLABELLED].whole if UNLABELLED in spec.sides else None
+    trains = (labelled(p.train, teachers_of(spec.config), device) if p is taught else p.train for p in spec.parts)
+    return [sentence for train in trains for sentence in train]
+
+
+def _network(spec: RunSpec, shape: Architecture, vocabulary: Vocabulary, examples: Sequence[Example]) -> Network:
+    if start := spec.start:
+        network = build_network(shape, vocabulary, start.folder if start.shape.encoder else None)
+        inherit(network, SavedModel(start.folder).network(start.route.checkpoint), start.route)
+        return network
+    network = build_network(shape, vocabulary)
+    for mix in (module for module in network.modules() if isinstance(module, LayerMix) and shape.standardise):
+        mix.measure(examples)
+    return network
 
 
 def _pool(spec: RunSpec) -> Pool:
@@ -171,15 +145,22 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
     if embedding.transformer:
         values |= {"depth": embedding.depth, "pooling": embedding.pooling}
     if spec.config.tunes_transformer:
-        values |= {"encoder": _model(spec), "thawed": embedding.transformer == "frozen"}
-    if embedding.transformer == "frozen":
-        (probe,) = inputs.cache.get([PROBE]) if inputs.cache else _features(spec, torch.device("cpu")).compute([PROBE])
+        values |= {"encoder": model_of(spec), "thawed": embedding.transformer == "frozen"}
+        values |= {"frozen_model": None, "frozen_fingerprint": None, "rounded": False}
+    start = spec.start.shape if spec.start else Architecture()
+    if embedding.transformer == "frozen" and not start.thawed:
+        features = inputs.cache.features if inputs.cache else features_of(spec, torch.device("cpu"))
+        (probe,) = inputs.cache.get([PROBE]) if inputs.cache else features.compute([PROBE])
+        if start.frozen_fingerprint and not agree(
+            fingerprint(probe), start.frozen_fingerprint, start.rounded or features.rounded
+        ):
+            raise ModelError(f"init: {features.model} is not the transformer that this model was trained with.")
         _, layers, width = probe.shape
         values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
         if inputs.cache:
-            values |= {"frozen_model": _model(spec), "frozen_fingerprint": fingerprint(probe)}
+            values |= {"frozen_model": model_of(spec), "frozen_fingerprint": fingerprint(probe)}
             values["rounded"] = embedding.rounded
-    return Architecture(**values)
+    return replace(start, **values | {"domain_dim": start.domain_dim or method.domain_dim})
 
 
 def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
@@ -206,12 +187,9 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
     interval = epoch
     if recipe.evaluations:
         interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
+    rate = recipe.lr * (recipe.warm_lr_factor if spec.start else 1)
     derived: dict[str, Any] = {
-        "rates": {
-            "main": recipe.lr,
-            "words": recipe.lr * recipe.word_lr_factor,
-            "encoder": recipe.lr * recipe.encoder_lr_factor,
-        },
+        "rates": {"main": rate, "words": rate * recipe.word_lr_factor, "encoder": rate * recipe.encoder_lr_factor},
         "schedule": schedule,
         "adam": AdamSettings(betas=(recipe.beta1, recipe.beta2), **_from_recipe(AdamSettings, spec)),
         "evaluate_every": recipe.evaluate_every or interval,

@@ -15,7 +15,7 @@ import torch
 from treeshift.analysis.records import record
 from treeshift.analysis.records.tables import HISTORY, Columns, predictions_path, table_name, write_table
 from treeshift.experiments import machine
-from treeshift.experiments.runs.assembly import Inputs
+from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
 from treeshift.parser.network.network import Network, predict

@@ -12,14 +12,17 @@ from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
+from treeshift.experiments.config.models import start_of
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
-from treeshift.experiments.data.pairings import Pairing, Pairings, Part, Side
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
 from treeshift.experiments.data.suitability import output_notices, subtype_notices, tag_column
-from treeshift.parser.errors import SettingsError
+from treeshift.parser.description import Description
+from treeshift.parser.errors import DataError, SettingsError
 
 _POOLED_TASK = "pooled"
 
@@ -49,6 +52,7 @@ class RunSpec:
     tag_column: str | None
     notices: list[str]
     in_sweep: bool
+    start: Description | None = None
     encoder_files: str | None = None  # set if another version of its hub model has taken its plain name
 
     @cached_property
@@ -64,6 +68,8 @@ class RunSpec:
 
     @property
     def in_domain(self) -> str:
+        if UNLABELLED in self.sides and "small" not in self.sides and not self.choices.favour:
+            return UNLABELLED
         return self.choices.favour or self.pairing.sides["small"].name
 
     @cached_property
@@ -84,7 +90,7 @@ class RunSpec:
         for task, (role, side) in enumerate({} if favour else self.sides.items()):
             untrained = self.weights is not None and not self.weights[side.name]
             background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks
-            if not untrained and not background:
+            if not untrained and not background and role != UNLABELLED:
                 number = domains.index(side.name) if side.name in domains else 0
                 targets.append(
                     Target(
@@ -92,8 +98,11 @@ class RunSpec:
                     )
                 )
         if "small" not in self.sides:  # scored without being seen, by the checkpoint of the nearest thing
+            if not targets:
+                raise SettingsError("No treebank with a dev set has any weight, so no checkpoint could be chosen.")
             source, small = targets[0], self.pairing.sides["small"]
-            targets.append(Target(small.whole, "small", 0, source.domain, source.name, small.identity["version"]))
+            domain = domains.index(UNLABELLED) if self.in_domain == UNLABELLED else source.domain
+            targets.append(Target(small.whole, "small", source.task, domain, source.name, small.identity["version"]))
         return targets
 
     @cached_property
@@ -125,7 +134,9 @@ class RunSpec:
             "files": self.encoder_files,
             "unpacked": has_local_attention(self.config.embedding) or None,
         }
-        return canonical({**settings, "data": data, "folds": self.pairing.folds})
+        return canonical(
+            {**settings, "init": self.start and self.start.identity, "data": data, "folds": self.pairing.folds}
+        )
 
     @cached_property
     def essence(self) -> str:
@@ -160,7 +171,7 @@ class RunSpec:
             self.config.embedding.name,
             self.config.recipe.name,
         ]
-        words += [self.config.predict.name] if "predict" in settings else []
+        words += [self.config.predict.name] * ("predict" in settings) + ["warm"] * ("init" in settings)
         suffixes = {"loss_weight": "", "task_schedule": "_schedule"}  # both have a `proportional`
         words += [settings[key]["name"] + suffix for key, suffix in suffixes.items() if key in settings]
         sampler = settings.get("sampling_weight", {}).get("name")
@@ -188,22 +199,24 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
     trains_on = choices.method.trains_on
     pairing = pairings.get(config, small_only=trains_on == "small")
-    sides = {role: side for role, side in pairing.sides.items() if trains_on in ("all", role)}
+    sides = {role: side for role, side in pairing.sides.items() if trains_on in ("all", role) or role == UNLABELLED}
     if choices.favour:
         del sides["small"]
-        names = [part.name for side in sides.values() for part in side.parts if part.train]
+        names = [part.name for side in sides.values() for part in side.parts if part.train and part.dev]
         if choices.favour not in names or len(names) < 2:
             raise SettingsError(
                 "sampling_weight.favour must be one of at least two domains other than the target "
                 f"(here: {', '.join(names)}), got {choices.favour!r}."
             )
     notices = [*pairing.notices, *(f"{reason}: folded into the run without it." for reason in choices.idle)]
-    column = tag_column(config.embedding, pairing, notices)
-    spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep)
-    _ = spec.weights, spec.recipe, spec.name  # these raise on settings that do not fit the data
+    start, column = start_of(config), tag_column(config.embedding, pairing, notices)
+    if start and start.vocabulary.tag_column not in (None, column):
+        raise DataError(f"init: that model reads {start.vocabulary.tag_column} tags, and this run would read {column}.")
+    spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep, start)
+    _ = spec.weights, spec.recipe, spec.targets, spec.name  # these raise on settings that do not fit the data
     if spec.recipe.subtypes and spec.recipe.select_by == "las":
         notices += subtype_notices(sides.values())
-    notices += output_notices(config.predict, list(sides.values()))
+    notices += output_notices(config.predict, [side for role, side in sides.items() if role != UNLABELLED])
     if config.embedding.transformer and _other_encoder(inspect(spec.directory, tables=False)[0], config):
         notices.append(f"{config.embedding.model} has changed since these settings were trained, so this is a new run.")
         return replace(spec, encoder_files=hub_files(config.embedding))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
 from msgspec.structs import replace
 
@@ -16,17 +17,23 @@ from treeshift.experiments import machine
 from treeshift.experiments.data.hub import hub_files
 from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
-from treeshift.experiments.runs.assembly import Inputs, assemble
+from treeshift.experiments.runs.assembly import assemble
+from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.parser import calibration, scoring
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import write_text
+from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
+from treeshift.parser.sentence import Tree
 from treeshift.parser.storage import Route, SavedModel, save_model
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
+
+_CALIBRATED_ON = 600  # sentences
 
 
 def _device(spec: RunSpec) -> torch.device:
@@ -96,17 +103,31 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
     return outputs.Scored(outputs.describe_target(target, own.updates, own.sentences), scores, jointly)
 
 
+def _calibration(trainer: Trainer, target: Target) -> tuple[float, float]:
+    """Fitted to the dev set that chose its checkpoint."""
+    dev = trainer.dev[target.selected_on]
+    step = 1 + len(dev.sentences) // _CALIBRATED_ON
+    trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
+    found = predict_jointly([Member(trainer.network.eval(), dev.examples[::step])], beliefs=True)
+    beliefs = np.concatenate([annotation[BELIEF] for annotation in found])
+    return calibration.fit(beliefs, np.array(scoring.right_words(dev.sentences[::step], list(map(Tree.of, found)))))
+
+
 def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     best = trainer.progress.best
     joint = best[JOINT].updates
-    routes = {t.name: Route(t.task, t.domain, best[t.selected_on].updates) for t in spec.targets}
+    routes = {
+        t.name: Route(t.task, t.domain, best[t.selected_on].updates, _calibration(trainer, t)) for t in spec.targets
+    }
     default = spec.targets[-1].name
     if spec.choices.method.domain_dim:
         routes = {part.name: Route(0, number, joint) for number, part in enumerate(spec.parts)} | routes
     tokeniser = None
     if spec.config.predict.tokeniser:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
-        tokeniser = tokeniser_for([part.train * (number in drawn) for number, part in enumerate(spec.parts)])
+        tokeniser = tokeniser_for(
+            [part.train * (number in drawn) for number, part in enumerate(spec.parts)], spec.start
+        )
     save_model(
         run.model,
         trainer.network,

@@ -153,7 +153,7 @@ def _with_tree(
         labels = tuple(leniency.extra_roots if moved else label for moved, label in zip(further, labels))
         raw = [str(first) if moved else head for moved, head in zip(further, raw)]
         text = sentence.with_columns({"head": raw, "deprel": labels}).removesuffix("\n\n")
-    if faults := tree_problems(heads, raw, labels, partial=leniency.partial):
+    if faults := tree_problems(heads, raw, labels, partial=leniency.partial, bare=leniency.bare):
         lines = [n for n, line in zip(numbers, text.split("\n")) if line.partition("\t")[0] in _HEADS]
         found.extend((lines[word], message) for word, message in faults)
         return None

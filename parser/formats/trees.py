@@ -11,15 +11,16 @@ class Leniency(NamedTuple):
 
     extra_roots: str | None = None  # the relation that hangs further roots from the first
     partial: bool = False
+    bare: bool = False  # also a sentence without any head
 
 
 def tree_problems(
-    heads: Sequence[int], raw: Sequence[str], labels: Sequence[str], *, partial: bool
+    heads: Sequence[int], raw: Sequence[str], labels: Sequence[str], *, partial: bool, bare: bool = False
 ) -> list[tuple[int, str]]:
     """Faults as (index of the word, message). `raw` is HEAD as written."""
     size, found = len(heads), []
     if min(heads) == UNKNOWN_HEAD or max(heads) > size:
-        if set(raw) == {"_"}:
+        if set(raw) == {"_"} and not bare:
             return [(0, "HEAD is `_` throughout: the sentence has no tree")]
         for word, head in enumerate(heads):
             if not 0 <= head <= size and raw[word] != "_":

@@ -108,14 +108,19 @@ class Network(nn.Module):
         return [{column: values for each in sentence for column, values in each.items()} for sentence in zip(*found)]
 
 
+def parsing_batches(examples: Sequence[Example], device: torch.device) -> list[np.ndarray]:
+    """Places in `examples`, in groups of similar length."""
+    order = np.argsort([len(example) for example in examples], kind="stable")
+    groups = np.cumsum([len(examples[index]) + 1 for index in order]) // _PARSE_WORDS[device.type]
+    return np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []
+
+
 def predict(network: Network, examples: Sequence[Example]) -> list[Annotation]:
-    """Annotate one task's examples, in batches of similar length."""
+    """Annotate one task's examples."""
     was_training = network.training
     network.eval()
-    order = np.argsort([len(example) for example in examples], kind="stable")
-    groups = np.cumsum([len(examples[index]) + 1 for index in order]) // _PARSE_WORDS[network.device.type]
     found: dict[int, Annotation] = {}
-    for members in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []:
+    for members in parsing_batches(examples, network.device):
         batch = collate([examples[index] for index in members], network.parts, network.device)
         found.update(zip(members[batch.layout.order].tolist(), network.decode(batch)))
     network.train(was_training)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Collates
@@ -34,6 +34,13 @@ class Predictor(Part, Protocol):
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
         """What a task's head can give, from its training sentences. It is saved in `vocabulary.outputs`."""
+
+    @staticmethod
+    def extended(old: Inventory, new: Inventory) -> Inventory:
+        """For a warm start: both, with the old classes in their old places."""
+
+    def layers_of(self, task: int) -> list[nn.Module]:
+        """For a warm start: those that serve a task."""
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
         """What to learn from a training sentence."""

@@ -1,7 +1,7 @@
 """Training a tokeniser. The same treebanks always give the same one."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import multiwords
 from treeshift.parser.tokeniser.features import Features
-from treeshift.parser.tokeniser.linear import Examples, fit
+from treeshift.parser.tokeniser.linear import Examples, Weights, fit
 from treeshift.parser.tokeniser.model import Learned, open_places
 from treeshift.parser.tokeniser.spacing import Typed, guessed, has_spacing, typed
 from treeshift.parser.tokeniser.units import LOWER, units_of
@@ -22,19 +22,23 @@ Text = list[list[Typed]]
 Sentences = Sequence[Sentence]
 
 
-def learn(domains: Sequence[Sentences]) -> Learned:
-    """A domain without sentences gets what the others share."""
+def learn(domains: Sequence[Sentences], start: Learned | None = None, start_domain: int = 0) -> Learned:
+    """A domain without sentences gets what the others share. All begin with that domain's conventions in `start`."""
     texts = list(map(_text, domains))
     tokens = [token for text in texts for sentence in text for token in sentence]
     inner_spaces = sum(" " in token.form for token in tokens) > _INNER_SPACES * len(tokens)
-    seen = defaultdict(set)
+    seen = defaultdict(set, {form: set(found) for form, found in start.rules.items()} if start else {})
     for token in (token for token in tokens if len(token.words) > 1):
         seen[multiwords.key(token.form)].add(multiwords.rule_of(token.form, token.words))
     rules = multiwords.Rules({form: sorted(found) for form, found in seen.items()})
+
+    def fitted(name: str, examples: Callable[[Text], Examples | None]) -> Weights:
+        return fit(list(map(examples, texts)), getattr(start, name).of_domain(start_domain) if start else None)
+
     return Learned(
-        tokens=fit([_token_examples(text, inner_spaces) for text in texts]),
-        sentences=fit([_sentence_examples(text) for text in texts]),
-        words=fit([_word_examples(text, rules) for text in texts]),
+        tokens=fitted("tokens", lambda text: _token_examples(text, inner_spaces)),
+        sentences=fitted("sentences", _sentence_examples),
+        words=fitted("words", lambda text: _word_examples(text, rules)),
         rules=rules.seen,
         inner_spaces=inner_spaces,
     )

@@ -54,18 +54,23 @@ def _epoch(
                     tables[row, feature, 1] += kept[column] * signs[example] * (step + at)
 
 
-def fit(domains: Sequence[Examples | None]) -> Weights:
+def fit(domains: Sequence[Examples | None], start: np.ndarray | None = None) -> Weights:
+    """`start` has the shared weights to begin with."""
     from treeshift.parser.kernels.compiling import compiled  # slow to import, and of no use to tokenising
 
     if not any(domains):
-        return Weights(np.zeros(0, np.int32), np.zeros(0, np.float16))
+        return _sparse(np.zeros(0) if start is None else start)
     features, answers = (np.concatenate(column) for column in zip(*filter(None, domains)))
     rows = np.repeat(np.arange(1, len(domains) + 1), [len(each.answers) if each else 0 for each in domains])
     rng, tables, steps = np.random.default_rng(0), np.zeros((len(domains) + 1, 1 << BITS, 2)), 0
+    tables[0, :, 0] = 0 if start is None else start
     masks, epoch = (rng.random((10_007, features.shape[1])) >= _DROPOUT).astype(float), compiled()(_epoch)
     for _ in range(max(_EPOCHS, min(50, _LEAST_STEPS // max(1, len(rows))))):
         epoch(features, 2.0 * answers - 1, rows, rng.permutation(len(rows)), masks, tables, steps)
         steps += len(rows)
-    averaged = (tables[..., 0] - tables[..., 1] / max(1, steps)).ravel()
-    numbers = np.flatnonzero(averaged)
-    return Weights(numbers.astype(np.int32), averaged[numbers].astype(np.float16))
+    return _sparse((tables[..., 0] - tables[..., 1] / max(1, steps)).ravel())
+
+
+def _sparse(table: np.ndarray) -> Weights:
+    numbers = np.flatnonzero(table)
+    return Weights(numbers.astype(np.int32), table[numbers].astype(np.float16))

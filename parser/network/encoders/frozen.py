@@ -23,6 +23,11 @@ def fingerprint(vectors: np.ndarray) -> list[float]:
     return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
+def agree(found: Sequence[float], expected: Sequence[float], rounded: bool) -> bool:
+    tolerance = _ROUNDED_TOLERANCE if rounded else _TOLERANCE
+    return bool(np.linalg.norm(np.subtract(found, expected)) <= tolerance * np.linalg.norm(expected))
+
+
 class FrozenFeatures:
     """The last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
 
@@ -78,11 +83,7 @@ class FrozenFeatures:
 
     def matches(self, expected: Sequence[float]) -> bool:
         """Whether this is the transformer of that fingerprint, however its files have been saved since."""
-        return self.agree(fingerprint(self.compute([PROBE])[0]), expected)
-
-    def agree(self, found: Sequence[float], expected: Sequence[float]) -> bool:
-        tolerance = _ROUNDED_TOLERANCE if self.rounded else _TOLERANCE
-        return bool(np.linalg.norm(np.subtract(found, expected)) <= tolerance * np.linalg.norm(expected))
+        return agree(fingerprint(self.compute([PROBE])[0]), expected, self.rounded)
 
     def by_length(self, sentences: Sequence[Forms]) -> list[int]:
         """Their places, in the order in which they are quickest to compute."""

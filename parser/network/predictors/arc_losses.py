@@ -49,5 +49,13 @@ def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
     return (_log_sum_of_trees(weights, words) - _log_sum_of_trees(fixed, words) + arcs).float()
 
 
+@torch.enable_grad()
+def marginals(scores: Tensor) -> Tensor:
+    """[sentences, word, head]: the chance of each arc, over all single-rooted trees."""
+    weights = (_chances(scores).exp() + _FLOOR).requires_grad_()
+    (slopes,) = torch.autograd.grad(_log_sum_of_trees(weights, scores[:, 0, 1:].isfinite()), weights)
+    return (slopes * weights.detach()).clamp(0, 1)
+
+
 ARC_LOSSES = {"heads": head_loss, "tree": tree_loss}
 PARTIAL_ARC_LOSSES = {"heads": head_loss, "tree": partial_tree_loss}

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from treeshift.parser.columns import known_values
-from treeshift.parser.lemmatising import Lexicon, always, lemma_inventory, script_of
+from treeshift.parser.lemmatising import Lexicon, always, extended_lemmas, lemma_inventory, script_of
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.predictors.tags import MISSING, Classifier
@@ -34,6 +34,8 @@ class Lemmas(Classifier):
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
         pairs = (pair for sentence in sentences for pair in zip(sentence.forms, known_values(sentence, "lemma")))
         return lemma_inventory((form, lemma) for form, lemma in pairs if lemma and lemma != "_")
+
+    extended = staticmethod(extended_lemmas)
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
         def number(form: str, lemma: str | None) -> int:

@@ -37,6 +37,12 @@ class Classifier(nn.Module):
     def optimiser_groups(self) -> Groups:
         return {}
 
+    def layers_of(self, task: int) -> list[nn.Module]:
+        if task not in self.taught:
+            return []
+        head = self.taught.index(task)
+        return [self.hidden[0 if self.shape.shared_mlp else head], self.heads[head]]
+
     def annotator(self, task: int) -> int:
         return task if task in self.taught else self.taught[0]
 
@@ -63,6 +69,10 @@ class Tags(Classifier):
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
         return {"names": sorted({value for s in sentences for value in known_values(s, cls.name) if value})}
 
+    @staticmethod
+    def extended(old: Inventory, new: Inventory) -> Inventory:
+        return {"names": list(dict.fromkeys([*old["names"], *new["names"]]))}
+
     def targets(self, sentence: Sentence, task: int) -> Targets:
         find = self.numbers[task].get
         return {self.name: np.array([find(value, MISSING) for value in known_values(sentence, self.column)])}
@@ -70,12 +80,16 @@ class Tags(Classifier):
     def arrays(self, layout: Layout) -> Arrays:
         return layout.targets(self.name)
 
+    def named_scores(self, tokens: Tensor, batch: Batch) -> tuple[np.ndarray, list[str]]:
+        task = self.annotator(batch.layout.task)
+        return self.scores(tokens, batch, task).cpu().numpy(), self.inventories[task]["names"]
+
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
         if not self.taught:
             return [{}] * len(batch)
-        task = self.annotator(batch.layout.task)
-        best, names = self.scores(tokens, batch, task).argmax(1).cpu().numpy(), self.inventories[task]["names"]
-        return [{self.column: [names[n] for n in each.tolist()]} for each in batch.layout.by_sentence(best)]
+        scores, names = self.named_scores(tokens, batch)
+        best = np.array(names, object)[scores.argmax(1)]
+        return [{self.column: each.tolist()} for each in batch.layout.by_sentence(best)]
 
 
 class Upos(Tags):

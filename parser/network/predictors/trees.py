@@ -1,7 +1,7 @@
 """The predictor of heads and relations."""
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -24,6 +24,22 @@ _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product st
 
 def _labels(sentence: Sentence, subtypes: bool) -> Sequence[str]:
     return sentence.labels if subtypes else [scoring.universal(label) for label in sentence.labels]
+
+
+class TreeScores(NamedTuple):
+    arcs: list[np.ndarray]  # [sentences, dependent, head], for each of a batch's stretches
+    labels: Callable[[np.ndarray], np.ndarray]  # from each word's head to [words, labels]
+    names: Sequence[str]
+
+
+def best_heads(arcs: Sequence[np.ndarray], layout: Layout) -> np.ndarray:
+    stretches = zip(arcs, layout.stretches)
+    return np.concatenate([best_trees(scores, layout.sizes[first:last] - 1) for scores, (first, last, _) in stretches])
+
+
+def annotations_of(heads: np.ndarray, labels: np.ndarray, layout: Layout) -> list[Annotation]:
+    pairs = zip(layout.by_sentence(heads), layout.by_sentence(labels))
+    return [Tree(some_heads.tolist(), some_labels.tolist()).columns() for some_heads, some_labels in pairs]
 
 
 class Trees(nn.Module):
@@ -78,25 +94,38 @@ class Trees(nn.Module):
             total = total + arc_loss(scores, wanted.view(scores.shape[:2]))
         return total
 
-    def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
+    def scores(self, tokens: Tensor, batch: Batch) -> TreeScores:
         layout, (roles, head) = batch.layout, self._scorers(tokens, batch)
-        heads = np.concatenate(
-            [
-                best_trees(scores.float().cpu().numpy(), layout.sizes[first:last] - 1)
-                for (first, last, _), scores in zip(layout.stretches, head.arc_scores(roles, batch))
-            ]
-        )
-        step = _LABEL_WORDS if tokens.device.type == "cpu" else layout.words
-        blocks = zip(batch["word_tokens"].split(step), to_device(layout.head_tokens(heads), tokens.device).split(step))
-        scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
-        # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
         labels = self.labels[layout.task]
-        allowed = np.where(heads[:, None] == 0, labels["on_root"], labels["on_word"])
-        best = np.where(allowed, scores.float().cpu().numpy(), -np.inf).argmax(1)
-        return [
-            Tree(some_heads.tolist(), [labels["names"][number] for number in numbers.tolist()]).columns()
-            for some_heads, numbers in zip(layout.by_sentence(heads), layout.by_sentence(best))
-        ]
+
+        def label_scores(heads: np.ndarray) -> np.ndarray:
+            step = _LABEL_WORDS if tokens.device.type == "cpu" else layout.words
+            head_tokens = to_device(layout.head_tokens(heads), tokens.device)
+            blocks = zip(batch["word_tokens"].split(step), head_tokens.split(step))
+            scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
+            # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
+            allowed = np.where(heads[:, None] == 0, labels["on_root"], labels["on_word"])
+            return np.where(allowed, scores.float().cpu().numpy(), -np.inf)
+
+        arcs = [scores.float().cpu().numpy() for scores in head.arc_scores(roles, batch)]
+        return TreeScores(arcs, label_scores, labels["names"])
+
+    def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
+        scores = self.scores(tokens, batch)
+        heads = best_heads(scores.arcs, batch.layout)
+        return annotations_of(heads, np.array(scores.names, object)[scores.labels(heads).argmax(1)], batch.layout)
+
+    @staticmethod
+    def extended(old: Inventory, new: Inventory) -> Inventory:
+        names = list(dict.fromkeys([*old["names"], *new["names"]]))
+        seen = {
+            place: {name for each in (old, new) for name, there in zip(each["names"], each[place]) if there}
+            for place in ("on_root", "on_word")
+        }
+        return {"names": names} | {place: [name in found for name in names] for place, found in seen.items()}
+
+    def layers_of(self, task: int) -> list[nn.Module]:
+        return [self.mlps[0 if self.shape.shared_mlp else task], self.heads[task]]
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> scoring.Counts:
         return scoring.count(gold, [Tree.of(annotation) for annotation in system])

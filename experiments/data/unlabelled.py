@@ -1,0 +1,61 @@
+"""Unlabelled text as one more side of a pairing. Planning reads and counts it; only training has it labelled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from treeshift.analysis.records.record import File, Origin
+from treeshift.experiments.config.schema import Config
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.overlap import HeldOut
+from treeshift.experiments.data.parts import UNLABELLED, Part, Side
+from treeshift.parser.description import Description
+from treeshift.parser.errors import DataError, MissingDataError
+from treeshift.parser.reading import stream_unparsed
+from treeshift.parser.sentence import Sentence
+
+MOST_WORDS = 20_000_000  # training holds its sentences in memory
+
+
+def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]:
+    """Without any annotation but the tags that a teacher or the student reads."""
+    path, first = Path(str(config.unlabelled)).expanduser(), teachers[0]
+    if not path.is_file():
+        raise MissingDataError(f"unlabelled: {path} is not a file.")
+    read = {column for teacher in teachers if (column := teacher.vocabulary.tag_column)}
+    stream = stream_unparsed(
+        path, config.unlabelled_format, tag_column=first.vocabulary.tag_column, tokeniser=first.tokeniser(first.route)
+    )
+    predicted = {name for teacher in teachers for name in teacher.vocabulary.outputs}
+    needed = read | {config.embedding.tags} - {None, *predicted}
+    sentences, words = [], 0
+    for sentence in islice(filter(len, stream), config.unlabelled_size):
+        if (words := words + len(sentence)) > MOST_WORDS:
+            raise DataError(f"{path} has more than the limit of {MOST_WORDS:,} words. Set unlabelled_size.")
+        sentences.append(_bare(sentence, keep_tags=bool(needed)))
+    if absent := [column for column in read if not all(sentence.has_tags(column) for sentence in sentences)]:
+        raise DataError(f"The teacher needs {absent[0].upper()} tags, which {path} lacks. Use one with predict=all.")
+    if needed - read and not any(s.has_tags("upos") or s.has_tags("xpos") for s in sentences):
+        raise DataError(f"embedding={config.embedding.name} needs tags, which neither {path} nor the teacher has.")
+    return sentences
+
+
+def _bare(sentence: Sentence, *, keep_tags: bool) -> Sentence:
+    blank = ("_",) * len(sentence)
+    tags = {} if keep_tags else {"upos": blank, "xpos": blank}
+    text = sentence.with_columns(dict.fromkeys(("lemma", "feats", "head", "deprel", "deps"), blank) | tags)
+    return replace(sentence, text=text.removesuffix("\n\n"), **tags)  # type: ignore[arg-type]
+
+
+def side_of(text: list[Sentence], path: str, teachers: Sequence[Description], held_out: HeldOut) -> Side:
+    kept = [sentence for sentence in text if sentence not in held_out]
+    if not kept:
+        raise DataError(f"Every sentence of {path} matches a dev or test sentence, so nothing is left to label.")
+    names, checksum = [teacher.identity for teacher in teachers], digest(sentence.text for sentence in kept)
+    file = File(path=str(Path(path).expanduser().absolute()), checksum=checksum, sentences=len(text))
+    origin = Origin(
+        release=None, stand_in=None, skipped=0, files={"all": file}, labelled_by=names, copies=len(text) - len(kept)
+    )
+    identity = {"name": UNLABELLED, "size": "full", "version": digest([checksum, *names])}
+    return Side(UNLABELLED, [Part(UNLABELLED, kept, [], [], {"dev": [], "test": []})], identity, {UNLABELLED: origin})

@@ -1,0 +1,61 @@
+"""A run's sentences as what its network reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from treeshift.experiments.data.caches import cache_root
+from treeshift.experiments.data.hub import hub_files, model_identity
+from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
+from treeshift.parser.network.encoders.frozen import PROBE, FrozenFeatures
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.vocabulary import Example, Vocabulary
+
+
+class Inputs:
+    """Turns sentences into examples, with frozen features where the embedding has them."""
+
+    def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
+        self.vocabulary, embedding = vocabulary, spec.config.embedding
+        self.cache = None
+        if embedding.transformer and not spec.config.tunes_transformer:
+            features = features_of(spec, device)
+            if not Path(features.model).is_dir() and not hub_files(embedding):
+                _ = features.encoder  # downloads it
+            identity = f"{model_identity(embedding)} {hub_files(embedding)}"
+            self.cache = FeatureCache(cache_root() / "features", features, identity)
+
+    @property
+    def computed(self) -> int:
+        """The sentences whose features were not in the cache."""
+        return self.cache.features.computed if self.cache else 0
+
+    def prepare(self, sentences: Sequence[Sentence]) -> None:
+        """All at once, so that batches are full and the time left is known."""
+        if self.cache:
+            self.cache.get([PROBE, *(sentence.forms for sentence in sentences)])
+
+    def add_features(self, examples: Sequence[Example]) -> None:
+        if self.cache:
+            for example, features in zip(examples, self.cache.get([example.forms for example in examples])):
+                example.features = features
+
+    def of_target(self, target: Target, sentences: Sequence[Sentence]) -> list[Example]:
+        examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
+        self.add_features(examples)
+        return examples
+
+
+def features_of(spec: RunSpec, device: torch.device) -> FrozenFeatures:
+    embedding = spec.config.embedding
+    options: dict[str, Any] = {key: getattr(embedding, key) for key in ("depth", "pooling")}
+    rounded = embedding.rounded and not spec.config.tunes_transformer
+    return FrozenFeatures(model_of(spec), embedding.layers, embedding.pieces, device, rounded=rounded, **options)
+
+
+def model_of(spec: RunSpec) -> str:
+    folder = Path(str(spec.config.embedding.model)).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else str(spec.config.embedding.model)

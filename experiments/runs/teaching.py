@@ -1,0 +1,43 @@
+"""Teachers label a run's unlabelled text, once for all the runs that share it."""
+
+import logging
+import time
+import zlib
+from collections.abc import Sequence
+
+import torch
+
+from treeshift.experiments.data.caches import made_once
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.display import duration
+from treeshift.parser.description import Description
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import stream_conllu
+from treeshift.parser.sentence import Sentence, conllu_texts
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 30
+
+
+def labelled(sentences: Sequence[Sentence], teachers: Sequence[Description], device: torch.device) -> list[Sentence]:
+    def label() -> bytes:
+        log.info("The teacher is labelling %s sentences.", f"{len(sentences):,}")
+        parser = Parser.load(teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]])
+        texts: list[str] = []
+        started = reported = time.monotonic()
+        for text in conllu_texts(parser.annotations(sentences)):
+            texts.append(text)
+            if time.monotonic() - reported > _REPORT_SECONDS:
+                reported = time.monotonic()
+                log.info(
+                    "Labelling: about %s left.", duration((reported - started) * (len(sentences) / len(texts) - 1))
+                )
+        return zlib.compress("".join(texts).encode(), 1)
+
+    def load(content: bytes) -> list[Sentence]:
+        lines = enumerate(zlib.decompress(content).decode().split("\n"), 1)
+        return list(stream_conllu(lines, "The teacher's output", [], trees=True))
+
+    key = digest([*(teacher.contents for teacher in teachers), *(sentence.text for sentence in sentences)])
+    return made_once("labels", key, label, load)

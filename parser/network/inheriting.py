@@ -1,0 +1,69 @@
+"""Starting a network from a trained one that knew fewer words, labels, tasks or domains."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from treeshift.parser.description import Route
+from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
+from treeshift.parser.network.encoders.lexical import LexicalEncoder
+from treeshift.parser.network.network import PREDICTORS, Network
+from treeshift.parser.vocabulary import UNKNOWN, Vocabulary
+
+
+def _sources(names: Sequence[str], old: Sequence[str], default: int) -> list[int]:
+    return [old.index(name) if name in old else default for name in names]
+
+
+def _tasks(new: Vocabulary, old: Vocabulary, route: Route, output: str) -> list[int]:
+    """For each new task, the old one of its name, or else the route's; or the first that has this output."""
+    taught = [task for task, inventory in enumerate(old.outputs[output]) if inventory["names"]]
+    return [task if task in taught or not taught else taught[0] for task in _sources(new.tasks, old.tasks, route.task)]
+
+
+def extended(new: Vocabulary, old: Vocabulary, route: Route) -> Vocabulary:
+    """The new tasks and domains, knowing all that both know. What was known keeps its number."""
+    words, tags, characters = (
+        list(dict.fromkeys([*getattr(old, name), *getattr(new, name)])) for name in ("words", "tags", "characters")
+    )
+    outputs = dict(new.outputs)
+    for name in outputs.keys() & old.outputs.keys():
+        pairs = zip(_tasks(new, old, route, name), outputs[name])
+        outputs[name] = [PREDICTORS[name].extended(old.outputs[name][task], own) for task, own in pairs]
+    return replace(new, words=words, tags=tags, characters=characters, outputs=outputs)
+
+
+def _carry(new: nn.Module, old: nn.Module) -> None:
+    """Copy the weights that both have. Where one has grown, the old part comes first."""
+    theirs = old.state_dict()
+    for key, tensor in new.state_dict().items():
+        if key in theirs:
+            shared = tuple(slice(min(sizes)) for sizes in zip(tensor.shape, theirs[key].shape))
+            tensor[shared] = theirs[key][shared]
+
+
+def _domain_vectors(network: Network) -> Tensor | None:
+    assert isinstance(network.encoder, LexicalEncoder | FineTunedEncoder)
+    table = network.encoder.domains
+    return table.weight if isinstance(table, nn.Embedding) else table
+
+
+@torch.no_grad()
+def inherit(new: Network, old: Network, route: Route) -> None:
+    """Until it trains, `new` then scores what `old` knew as `old` does. Its vocabulary must come from `extended`."""
+    assert isinstance(new.encoder, nn.Module) and isinstance(old.encoder, nn.Module)
+    _carry(new.encoder, old.encoder)
+    tables = dict(old.encoder.named_modules())
+    for name, table in new.encoder.named_modules():
+        if name in ("words", "tags", "spelling.characters"):
+            table.weight[len(tables[name].weight) :] = tables[name].weight[UNKNOWN]
+    mine, theirs = _domain_vectors(new), _domain_vectors(old)
+    if mine is not None:
+        sources = _sources(new.vocabulary.domains, old.vocabulary.domains, route.domain)
+        mine[:] = 0 if theirs is None else theirs[sources]
+    for name in new.vocabulary.outputs.keys() & old.vocabulary.outputs.keys():
+        for task, source in enumerate(_tasks(new.vocabulary, old.vocabulary, route, name)):
+            for layers in zip(new.predictors[name].layers_of(task), old.predictors[name].layers_of(source)):
+                _carry(*layers)

@@ -1,0 +1,109 @@
+"""Decoding by several networks at once, around arcs that are given, and with each word's belief."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+
+from treeshift.parser.network.batch import Layout, collate
+from treeshift.parser.network.network import Network, parsing_batches
+from treeshift.parser.network.predictors.arc_losses import marginals
+from treeshift.parser.network.predictors.tags import Tags
+from treeshift.parser.network.predictors.trees import Trees, TreeScores, annotations_of, best_heads
+from treeshift.parser.scoring import universal
+from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Tree
+from treeshift.parser.vocabulary import Example
+
+BELIEF = "belief"  # not a column of the file
+_TEMPERATURE = 1.5  # of beliefs. Saved calibrations rest on it
+Named = tuple[np.ndarray, Sequence[str]]  # [words, classes] of scores, and the classes
+
+
+class Member(NamedTuple):
+    network: Network
+    examples: Sequence[Example]  # the same sentences for every member
+
+
+def predict_jointly(
+    members: Sequence[Member], *, given: Sequence[Tree] | None = None, beliefs: bool = False
+) -> list[Annotation]:
+    """Arc scores are averaged, and so are the chances of labels and tags. Other columns go by vote.
+
+    `given` has the heads and labels to keep, with UNKNOWN_HEAD and `_` for the rest.
+    """
+    found: dict[int, Annotation] = {}
+    for chosen in parsing_batches(members[0].examples, members[0].network.device):
+        some = [Member(network, [examples[index] for index in chosen]) for network, examples in members]
+        layout = Layout(some[0].examples)
+        places = chosen[layout.order].tolist()
+        found.update(zip(places, _decode(some, layout, given and [given[index] for index in places], beliefs)))
+    return [found[index] for index in range(len(found))]
+
+
+@torch.no_grad()
+def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | None, beliefs: bool) -> list[Annotation]:
+    trees: list[TreeScores] = []
+    tags, votes = defaultdict[str, list[Named]](list), defaultdict[str, list[list[str]]](list)
+    for network, examples in members:
+        batch = collate(examples, network.parts, network.device)
+        tokens = network.encoder(batch)
+        for predictor in network.predictors.values():
+            if isinstance(predictor, Trees):
+                trees.append(predictor.scores(tokens, batch))
+            elif isinstance(predictor, Tags) and predictor.taught:
+                tags[predictor.column].append(predictor.named_scores(tokens, batch))
+            else:
+                decoded = predictor.decode(tokens, batch)
+                for column in decoded[0]:
+                    votes[column].append([value for annotation in decoded for value in annotation[column]])
+    columns = {column: names[chances.argmax(1)] for column, each in tags.items() for chances, names in [_pooled(each)]}
+    for column, each in votes.items():
+        columns[column] = np.array([Counter(values).most_common(1)[0][0] for values in zip(*each)], object)
+    heads, labels, belief = _trees(trees, layout, given, beliefs)
+    annotations = cast(list[dict[str, list[object]]], annotations_of(heads, labels, layout))
+    for column, values in (columns | belief).items():
+        for annotation, own in zip(annotations, layout.by_sentence(values)):
+            annotation[column] = own.tolist()
+    return list(annotations)
+
+
+def _pooled(members: Sequence[Named], temperature: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The mean chances of all the classes that any member knows, and their names."""
+    places = {name: n for n, name in enumerate(dict.fromkeys(name for _, names in members for name in names))}
+    chances = np.zeros((len(members[0][0]), len(places)))
+    for scores, names in members:
+        own = torch.from_numpy(scores).double().div(temperature).softmax(1).nan_to_num()
+        chances[:, [places[name] for name in names]] += own.numpy() / len(members)
+    return chances, np.array(list(places), object)
+
+
+def _trees(
+    members: Sequence[TreeScores], layout: Layout, given: Sequence[Tree] | None, beliefs: bool
+) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    arcs = [np.mean(each, 0, dtype=float) for each in zip(*(member.arcs for member in members))]
+    for scores, tree in zip((sentence for stretch in arcs for sentence in stretch), given or ()):
+        _keep(scores[: len(tree.heads) + 1, : len(tree.heads) + 1], tree)
+    heads = best_heads(arcs, layout)
+    named = [(member.labels(heads), member.names) for member in members]
+    chances, names = _pooled(named)
+    kept = np.array([label for tree in given for label in tree.labels] if given else ["_"] * len(heads), object)
+    labels = np.where(kept == "_", names[chances.argmax(1)], kept)
+    if not beliefs:
+        return heads, labels, {}
+    same = np.array(list(map(universal, names))) == np.array(list(map(universal, labels)))[:, None]
+    of_labels = np.where(kept == "_", (_pooled(named, _TEMPERATURE)[0] * same).sum(1), 1)
+    tables = (table for stretch in arcs for table in marginals(torch.from_numpy(stretch / _TEMPERATURE)).numpy())
+    of_heads = [table[np.arange(len(own)), own] for table, own in zip(tables, layout.by_sentence(heads))]
+    return heads, labels, {BELIEF: np.concatenate(of_heads) * of_labels}
+
+
+def _keep(scores: np.ndarray, tree: Tree) -> None:
+    """Make what is given outweigh any difference between trees. A label says whether its word is the root."""
+    weight = len(scores) * np.ptp(scores) + 100
+    for word, (head, label) in enumerate(zip(*tree), 1):
+        if head != UNKNOWN_HEAD:
+            scores[word, head] += weight * len(scores)
+        elif label != "_":
+            scores[word, 0] += weight if label == "root" else -weight

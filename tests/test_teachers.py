@@ -1,0 +1,130 @@
+"""`teacher` and `unlabelled`: text that a model labels joins training."""
+
+import pytest
+import torch
+from support import TINY, plan, result, sentences, spec, sweep, treeshift
+
+from treeshift.experiments.config.models import teachers_of
+from treeshift.experiments.data.overlap import HeldOut
+from treeshift.experiments.runs import teaching
+from treeshift.experiments.runs.assembly import assemble
+from treeshift.parser import Parser
+from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.reading import read
+from treeshift.parser.sentence import Sentence
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def text(full, tmp_path_factory):
+    """Prose that the runs have no trees of, and three of the target's dev and test sentences."""
+    chosen = [*read(full / "prose/train.conllu")[200:500], *read(full / "chat/dev.conllu")[:2]]
+    path = tmp_path_factory.mktemp("text") / "new (1).txt"
+    path.write_text("".join(f"{s.comment('text')}\n" for s in [*chosen, read(full / "chat/test.conllu")[0]]))
+    return path
+
+
+@pytest.fixture
+def student(typeset_pairing, source_model, text):
+    return [*typeset_pairing, "predict=all", f"teacher={source_model}", f"unlabelled={text}", "unlabelled_format=lines"]
+
+
+def test_a_student_learns_from_its_teacher_and_results_say_so(student, source_model, typeset_pairing, tmp_path):
+    few = ["method=pooled", "size=3", "small_size=3", "max_updates=120"]
+    (taught,), (alone,) = sweep(tmp_path, *student, *few), sweep(tmp_path, *typeset_pairing, "predict=all", *few)
+    record, other = result(taught), result(alone)
+    assert record["scores"]["prose"]["test"]["las"] > other["scores"]["prose"]["test"]["las"] + 10
+    origin = record["origins"]["unlabelled"]
+    assert origin["labelled_by"] == [source_model.name] and origin["copies"] >= 3
+    assert record["data"]["unlabelled"]["sentences"] == 303 - origin["copies"] and len(record["scores"]) == 2
+    treeshift("report", tmp_path, "-o", tmp_path / "report.html")
+    assert "are model-labelled" in (tmp_path / "report.html").read_text()
+
+
+def test_w_and_mu_weigh_the_text_against_the_small_treebank(student):
+    weighted = spec(*student, "method=mtl_shared", "w=0.7")
+    assert weighted.weights == pytest.approx({"prose": 0.7, "unlabelled": 0.7, "chat": 0.3})
+    trainer, _ = assemble(spec(*student, "method=stl_small", "mu=0.8"), CPU)
+    assert 0.7 < list(trainer.train())[-1]["in_domain_share"] < 0.9 and trainer.pool.in_domain.mean() < 0.2
+    assert spec(*student, "method=stl_large", "mu=0.5").in_domain == "unlabelled"
+
+
+def test_a_sweep_labels_the_text_once_and_a_damaged_copy_again(student, tmp_path, monkeypatch):
+    monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path))
+    loads, load = [], Parser.load
+    monkeypatch.setattr(teaching.Parser, "load", lambda *a, **k: loads.append(a) or load(*a, **k))
+    for seed in (1, 2):
+        assemble(spec(*student, f"seed={seed}"), CPU)
+    assert len(loads) == 1
+    (entry,) = (path for path in (tmp_path / "labels").iterdir() if not path.suffix)
+    entry.write_bytes(entry.read_bytes()[:-9])
+    assemble(spec(*student), CPU)
+    assert len(loads) == 2
+
+
+def test_the_annotation_that_the_text_has_is_never_used(student, full, tmp_path):
+    gold = full / "prose/train.conllu"
+    wrong = {"upos": "X", "lemma": "x", "deprel": "dep", "feats": "A=B"}
+    changed = (s.with_columns({key: [value] * len(s) for key, value in wrong.items()}) for s in read(gold))
+    (tmp_path / "other").write_text("".join(changed))
+    names = {spec(*student, "unlabelled_format=null", f"unlabelled={path}").name for path in (gold, tmp_path / "other")}
+    assert len(names) == 1
+
+
+def test_teachers_make_an_ensemble_and_name_the_run(student, source_model, typeset_pairing, tmp_path):
+    (second,) = sweep(tmp_path, *typeset_pairing, "predict=all", "method=stl_small")
+    both = spec(*student, f"teacher=[{source_model},{second}]")
+    assert len({both.name, spec(*student).name, spec(*student, "unlabelled_size=50").name}) == 3
+    text, teachers = both.sides["unlabelled"].whole.train, teachers_of(both.config)
+    together, alone = ([s.heads for s in teaching.labelled(text, some, CPU)] for some in (teachers, teachers[:1]))
+    assert (
+        together == [tuple(tree.heads) for _, tree in Parser.load(source_model, others=[second]).stream(text)] != alone
+    )
+
+
+def test_self_training_with_gold_tags(trained, files, tmp_path):
+    (run,) = sweep(tmp_path, *TINY, f"teacher={trained}", f"unlabelled={files['chat', 'train']}", "method=stl_large")
+    assert result(run)["scores"].keys() == {"prose", "chat"}
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("teacher=null", "go together"),
+        ("teacher=[]", "teacher must be"),
+        ("teacher=nowhere", "teacher: There is no saved model"),
+        ("unlabelled=nowhere", "is not a file"),
+        ("teacher={trained} unlabelled_format=text", "needs XPOS tags"),
+        ("unlabelled={full}/chat/dev.conllu unlabelled_format=null", "nothing is left to label"),
+    ],
+)
+def test_mistakes_are_named_before_training(extra, message, student, trained, full):
+    with pytest.raises(TreeshiftError, match=message):
+        spec(*student, *extra.format(trained=trained, full=full).split())
+
+
+def test_a_copy_is_found_under_other_names_tokens_and_cuts():
+    tweet = "@user the council has closed the old bridge again , without telling anybody http://a.b/c"
+    held_out = HeldOut([Sentence.from_words(words.split()) for words in (tweet, "@user Thanks !")])
+    for words, found in (
+        ("RT @maria : The council has closed the old bridge again, without telling any…", True),
+        ("@jo thanks", True),
+        ("The council has closed the old school", False),
+        ("Thanks for that", False),
+    ):
+        assert (Sentence.from_words(words.split()) in held_out) == found, words
+
+
+def test_drop_copies_takes_test_sentences_out_of_another_treebank(custom, files, tmp_path):
+    leaked = max(sentences("chat", "test"), key=len)
+    (tmp_path / "train").write_text(files["prose", "train"].read_text() + leaked.text + "\n\n")
+    settings = [*custom, f"pairing.large.train={tmp_path / 'train'}"]
+    kept, dropped = spec(*settings), spec(*settings, "drop_copies=true")
+    assert [leaked.forms in [s.forms for s in each.sides["large"].whole.train] for each in (kept, dropped)] == [
+        True,
+        False,
+    ]
+    assert any(
+        "training sentences of large, which match" in line for line in plan(*settings, "drop_copies=true").notices
+    )
