@@ -20,6 +20,7 @@ from treeshift.parser.columns import with_given
 from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.formats.valid import completed
+from treeshift.parser.hub import located
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.network import Network, predict
@@ -65,7 +66,7 @@ class Parser:
         encoder: str | None = None,
         others: Sequence[str | Path] = (),
     ) -> "Parser":
-        """Load a run directory or its `model` folder.
+        """Load a run directory, a model's folder, or OWNER/NAME from the Hugging Face hub.
 
         task: the treebank whose head and best checkpoint to use; by default the small one.
         joint: use the one checkpoint that was best for all treebanks together.
@@ -73,7 +74,7 @@ class Parser:
         encoder: where the model's frozen transformer is now, if it has moved.
         others: further models, which make an ensemble with it. Each uses its own `task` if it lacks this one.
         """
-        saved = SavedModel(run)
+        saved = SavedModel(located(run))
         route = saved.routes.get(task or saved.default)
         if route is None:
             raise SettingsError(f"This model has no task {task!r}. It has: {', '.join(saved.routes)}.")
@@ -86,7 +87,7 @@ class Parser:
             quantise(network)
         parser = cls(network.to(pick_device("cpu" if quantised else device)), route, encoder, saved.tokeniser(route))
         for place in others:
-            own = task if task in SavedModel(place).routes else None
+            own = task if task in SavedModel(located(place)).routes else None
             parser.others.append(cls.load(place, task=own, device=device, joint=joint, quantised=quantised))
         return parser
 

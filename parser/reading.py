@@ -75,7 +75,7 @@ def stream_blocks(
     After a problem nothing more is yielded, but the rest is checked, so that one error lists all.
     """
     if form is None:
-        opening, first = _first_row(blocks)
+        opening, first = first_row(blocks)
         form = "conllu" if FIRST_ROW.match(first) else "raw" if tokeniser else "text"
         blocks = chain([opening], blocks)
     if form not in FORMATS:
@@ -107,7 +107,7 @@ def stream_blocks(
         raise DataError(describe(problems))
 
 
-def _first_row(blocks: Iterator[str]) -> tuple[str, str]:
+def first_row(blocks: Iterator[str]) -> tuple[str, str]:
     """What had to be read, and the first line that is no comment. A tweet may start with #, so those decide nothing."""
     opening = ""
     for block in blocks:

@@ -1,17 +1,24 @@
 import json
+import re
+import shlex
 import shutil
 import statistics
 
 import pytest
-from support import QUICK, TINY, command, edit, result, rows, sweep
+from matplotlib.text import Text
+from support import QUICK, TINY, command, edit, plan, result, rows, sweep, treeshift
 
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
+from treeshift.analysis.records.grouping import caveats
 from treeshift.analysis.records.runs import find_runs, record_in
 from treeshift.analysis.records.tables import read_table, table_name, write_table
 from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.views.artifacts import Options
+from treeshift.analysis.views import drawing
+from treeshift.analysis.views.artifacts import Options, Plot
+from treeshift.analysis.views.commands import command_of
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
+from treeshift.analysis.views.findings import findings
 from treeshift.parser.errors import DataError
 
 NASTY = "=<b>&_$x$%"
@@ -79,7 +86,9 @@ def test_each_method_has_its_own_row_of_gain_and_cost(runs):
     gains, costs = found["gains"].figure.axes
     assert len(methods) > 3
     assert [label.get_text() for label in gains.get_yticklabels()] == [row["method"] for row in methods]
-    assert list(gains.lines[-1].get_xdata()) == [row["gain"].difference for row in methods]
+    drawn = {line.get_ydata()[0]: line.get_xdata()[0] for line in gains.lines[1:]}
+    assert drawn == {n: row["gain"].difference for n, row in enumerate(methods) if n in drawn}
+    assert len(drawn) + len(gains.texts) == len(methods) and len(drawn) > len(gains.texts)
     assert [bar.get_width() for bar in costs.patches] == pytest.approx([row["minutes"] for row in methods])
 
 
@@ -246,6 +255,10 @@ def test_the_report_in_a_browser(runs, tmp_path):
         assert page.locator(".verdict p").first.inner_text().startswith(f"For {NASTY}, use ")
         assert page.locator("b").count() == 0 and page.locator("svg g.marked").count() > 0
         assert page.evaluate("document.images.length > 5 && [...document.images].every(image => image.naturalWidth)")
+        assert page.locator(".verdict").count() == 1 and page.locator("svg[aria-label=Gold]").count() > 0
+        assert page.evaluate(
+            "[...document.querySelectorAll('.scroll, html')].every(e => e.scrollWidth <= e.clientWidth)"
+        )
         column = page.locator("#runs th").all_inner_texts().index("test LAS")
         for descending in (False, True):
             page.get_by_role("button", name="test LAS").click()
@@ -254,3 +267,66 @@ def test_the_report_in_a_browser(runs, tmp_path):
         page.fill("#filter", "lbtw")
         assert page.locator("#runs tbody tr:visible").count() == 2 and not events
         browser.close()
+
+
+def finding_of(folder):
+    (finding,) = findings(cells_of(find_runs(folder).runs))
+    return finding
+
+
+@pytest.mark.parametrize(("lead", "preferred"), [(1, False), (9, True)])
+def test_one_lucky_seed_is_not_preferred_to_a_mean_of_three(lead, preferred, tmp_path):
+    for seed, w in ((1, 0.5), (2, 0.5), (3, 0.5), (1, 0.7)):
+        (run,) = sweep(tmp_path, *TINY, "max_updates=2", f"seed={seed}", f"w={w}", "save_model=false")
+        las = 70 + (lead if w == 0.7 else (seed - 2) / 2)
+        edit(run, lambda outcome, las=las: outcome["scores"]["chat"]["dev"].update(las=las))
+    finding = finding_of(tmp_path)
+    assert (finding.winner.factors.w == 0.7) == preferred
+    assert "Nothing that was compared with it can be told apart" in finding.recommendation()
+
+
+def test_the_recommended_command_trains_the_winner(runs):
+    finding = finding_of(runs)
+    found = plan(*shlex.split(command_of(finding.winner))[1:], f"seed={finding.winner.scores[0].seed}")
+    assert [path.name for path in found.runs] == [finding.winner.scores[0].run.name]
+    assert "100 test sentences" in finding.recommendation()
+
+
+def test_figures_for_a_paper(runs, tmp_path):
+    treeshift("figures", runs, "-o", tmp_path, "--publication")
+    with styled(publication=True):
+        plots = [
+            a for a in artifacts_of(cells_of(find_runs(runs).runs), Options(publication=True)) if isinstance(a, Plot)
+        ]
+        for plot in plots:
+            figure = plot.figure
+            texts = " ".join(text.get_text() for text in figure.findobj(Text))
+            assert figure.get_figwidth() in (3.03, 6.3) and not re.search(r"stl_|mtl_|word_pos|per point", texts)
+            box = figure.get_tightbbox()
+            assert box.x0 > -0.02 and box.x1 < figure.get_figwidth() + 0.02, plot.kind
+            assert all(axes.get_ylabel() or plot.kind in ("gains", "sizes", "annotation") for axes in figure.axes)
+    caption, table = (next(tmp_path.glob(f"{kind}-*.tex")).read_text() for kind in ("weights", "methods"))
+    assert all(text in caption for text in (r"\includegraphics{weights-", "per point", r"\label{fig:weights-"))
+    assert all(text in table for text in (r"\label{tab:methods-", r"$\pm$", "test UAS", "target only"))
+
+
+def test_labels_of_near_points_do_not_cross():
+    figure, (axes,) = drawing.panels(1, 1)
+    axes.set(xlim=(0, 100), ylim=(0, 100))
+    options = {"xytext": (0, 0), "textcoords": "offset points", "ha": "center", "gid": drawing.POINT_LABEL}
+    labels = [axes.annotate(f"0.{n}5", (50 + n / 5, 50), **options) for n in range(9)]
+    drawing.finish(figure, "", [])
+    boxes = [label.get_window_extent() for label in labels if label.get_visible()]
+    assert len(boxes) > 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_notes_and_plots_claim_no_more_than_the_runs_hold(tmp_path):
+    for change in ("embedding=word", "embedding=word_pos", "w=0.5", "mu=0.5"):
+        sweep(tmp_path, *TINY, "max_updates=2", change, "save_model=false")
+    assert not [found for found in artifacts(tmp_path) if isinstance(found, Plot)]
+    assert "Gold XPOS tags were input to word_pos." in caveats(cells_of(find_runs(tmp_path).runs))
+
+
+def test_tuning_trials_are_not_missing_runs(tmp_path):
+    sweep(tmp_path, *TINY, "max_updates=2", "hydra.sweeper.grids=[{w:'0.3,0.5,0.7',seed:1},{w:0.5,seed:'2,3'}]")
+    assert [found.missing for found in artifacts(tmp_path) if found.kind == "weights"] == [[]]

@@ -108,3 +108,12 @@ def test_favouring_a_domain_leaves_the_target_out_of_training_and_selection(own,
 def test_w_works_on_domains(own, tmp_path):
     (run,) = sweep(tmp_path, *own, *QUICK, "w=0.7")
     assert list(result(run)["scores"]) == ["others", "chat-train"]
+
+
+def test_discovered_groups_are_the_genres_and_mu_favours_the_nearest(files, tmp_path):
+    mixed = files["prose", "dev"].read_text() + files["chat", "train"].read_text() + files["prose", "test"].read_text()
+    (tmp_path / "mixed").write_text(mixed)
+    settings = ["pairing=domains", f"pairing.corpus=[{tmp_path / 'mixed'}]", "pairing.discover=2", "domain=mine"]
+    found = spec(*settings, f"+pairing.files.mine={files['chat', 'dev']}", "sampling_weight.favour=nearest", "mu=0.7")
+    genres = {part.name: {s.comment("sent_id").partition("-")[0] for s in part.train} for part in found.parts}
+    assert genres == {"group1": {"prose"}, "group2": {"chat"}} and found.in_domain == "group2"

@@ -36,7 +36,7 @@ VALUES = {
     **{"folds": "document", "folds_dir": "x", "domain": "x", "pairing.default_domain": "x", "pairing.comment": "x"},
     **{"pairing.pattern": "x", "pairing.keep": ["x"], "pairing.corpus": ["x"], "pairing.files": {"x": "x"}},
     **{"embedding.pooling": "first", "unlabelled_format": "text"},
-    **{"pairing.small_train_cap": 4, "pairing.small_eval_cap": 2, "pairing.sentences": 50},
+    **{"pairing.small_train_cap": 4, "pairing.small_eval_cap": 2, "pairing.sentences": 50, "pairing.discover": 2},
 }
 ELSEWHERE = re.compile(
     r"pairing\.(large|small)\.|pairing\.(extra|sources|bert)|embedding\.(model|transformer)|method\.(sampler|trains_on)"

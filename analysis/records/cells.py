@@ -111,8 +111,8 @@ class Score:
 
     @property
     def fold(self) -> int | None:
-        folds = self.record.settings.folds
-        return folds.fold if folds else None
+        folds, small = self.record.settings.folds, self.record.settings.data.get("small")
+        return folds.fold if folds else small.fold if small and isinstance(small.fold, int) else self.target.fold
 
     @property
     def target(self) -> Target:
@@ -147,6 +147,10 @@ class Cell:
         return self.record.settings.method.head_per_treebank
 
     @property
+    def source_only(self) -> bool:
+        return self.traits.role == "small" and self.record.settings.method.trains_on in ("large", "sources")
+
+    @property
     def borrows(self) -> bool:
         """Whether it learns from another model, as a start or as a teacher."""
         return bool(self.record.settings.init or "unlabelled" in self.record.settings.data)
@@ -165,6 +169,10 @@ class Cell:
             folds[score.fold].append(score.on(split, joint=joint))
         means = [statistics.fmean(entry.las for entry in fold) for fold in folds.values()]
         return statistics.fmean(means, [fold[0].words for fold in folds.values()])
+
+    def uas(self, split: str) -> float:
+        found = [score.on(split) for score in self.scores]
+        return statistics.fmean([each.by_name["uas"] for each in found], [each.words for each in found])
 
     def spread(self, split: str, *, joint: bool = False) -> dict[str, Any]:
         values = [score.on(split, joint=joint).las for score in self.scores]

@@ -14,6 +14,7 @@ _LATEX = {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "μ": r"$\mu$",
     "±": r"$\pm$",
     **{character: "\\" + character for character in "&%$#_{}"},
 }

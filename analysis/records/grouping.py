@@ -1,6 +1,6 @@
 """Which cells belong in one figure or table, and what must be said beside them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -106,8 +106,10 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
                     notes[f"{name} is a stand-in: {origin.stand_in}."] = None
         if cell.record.settings.init:
             notes["Runs with init started from a trained model, whose data is not counted here."] = None
-        if column := cell.record.settings.embedding.tags:
-            notes[f"Gold {column.upper()} tags were input."] = None
+    embeddings = {(cell.traits.embedding, cell.record.settings.embedding.tags) for cell in cells}
+    for column, found in split_by(sorted(embeddings, key=str), lambda pair: pair[1]).items():
+        which = f" to {' and '.join(name for name, _ in found)}" * (len(found) < len(embeddings))
+        notes |= {f"Gold {column.upper()} tags were input{which}.": None} if column else {}
     if collapsed := sum(len(cell.collapsed()) for cell in cells):
         notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
     return list(notes)
@@ -134,12 +136,15 @@ def run_counts(cells: Iterable[Cell]) -> str:
 
 
 def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Cell]) -> Iterator[str]:
-    """The runs that the grid over `axes` lacks, taking every seed and fold seen as intended."""
-    repeats = {(score.seed, score.fold) for cell in found.values() for score in cell.scores}
+    """The runs that the grid over `axes` lacks. What most of it has was intended; the rest are trials."""
+    seen = Counter((score.seed, score.fold) for cell in found.values() for score in cell.scores)
+    repeats = {repeat for repeat, count in seen.items() if 2 * count > len(found)}
+    rows, columns = (Counter(point[n] for point in found) for n in (0, 1))
+    height, width = map(len, axes.values())
     for point in product(*axes.values()):
         place = ", ".join(f"{key}={value}" for key, value in zip(axes, point) if value is not None)
         if point not in found:
-            yield place
+            yield from [place] * (2 * rows[point[0]] >= width and 2 * columns[point[1]] >= height)
         elif absent := sorted(repeats - {(score.seed, score.fold) for score in found[point].scores}):
             listed = (f"seed {seed}" + ("" if fold is None else f" fold {fold}") for seed, fold in absent)
             yield f"{place}: {', '.join(listed)}"

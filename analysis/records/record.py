@@ -48,6 +48,7 @@ class SideIdentity(_Fields, frozen=True):
     subset: str = "first"
     without: str | None = None  # the target, for the other domains
     leak: bool = False
+    fold: int | str | None = None  # of a cross-validated small treebank; or "all"
 
 
 class Folds(_Fields, frozen=True):
@@ -111,6 +112,8 @@ class Target(_Fields, frozen=True):
     selected_on: str
     updates_to_best: int
     sentences_to_best: int
+    fold: int | None = None  # of a cross-validated small treebank
+    calibration: list[float] | None = None  # of its confidence there, for the model that trains on all folds
 
 
 class Size(_Fields, frozen=True):
@@ -220,7 +223,11 @@ def read_record(content: bytes, place: object) -> Record:
             plain = unsealed(plain)
             plain["settings"] = {**plain["settings"], "hashed": plain["settings"]}
             record = convert(plain, Record, dec_hook=lambda kind, value: kind(value))
-            if not record.scores or not record.targets.keys() == record.scores.keys() == record.joint.scores.keys():
+            unscored = any(side.fold == "all" for side in record.settings.data.values())
+            if (
+                not (record.scores or unscored)
+                or not record.targets.keys() == record.scores.keys() == record.joint.scores.keys()
+            ):
                 raise ValueError("its scores and targets differ")
             return record
     except (ValueError, LookupError, TypeError) as error:

@@ -9,11 +9,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from pathlib import Path
 
+import yaml
+
 from treeshift.analysis.records.integrity import damage, is_intact
 from treeshift.analysis.records.record import NewerFormatError, Record, read_record
 from treeshift.analysis.records.tables import (
     HISTORY,
     Columns,
+    gold_path,
     predictions_path,
     read_table,
     table_name,
@@ -22,6 +25,7 @@ from treeshift.analysis.records.tables import (
 )
 from treeshift.parser.errors import DataError
 from treeshift.parser.files import unsealed
+from treeshift.parser.sentence import Tree
 
 RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
 _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
@@ -76,6 +80,23 @@ class Run:
             return other.predictions(theirs, split)
         path = predictions_path(self.path.absolute(), key, split)
         return path if is_intact(self.path.absolute(), self.record, path) else None
+
+    def gold_trees(self, key: str) -> list[Tree] | None:
+        """Of the test set. Exports and the first release's runs have none."""
+        if key in self.borrowed:
+            other, theirs = self.borrowed[key]
+            return other.gold_trees(theirs)
+        with suppress(OSError, ValueError, TypeError):
+            trees = [Tree(*json.loads(line)) for line in gold_path(self.path, key).read_bytes().splitlines()]
+            if [len(tree.heads) for tree in trees] == self._counts(key, "test", "sentences")["words"]:
+                return trees
+        return None
+
+    def overrides(self) -> list[str] | None:
+        """Those of the command that first trained it. Exports have none."""
+        with suppress(OSError, yaml.YAMLError, TypeError):
+            return list(map(str, yaml.safe_load((self.path / ".hydra" / "overrides.yaml").read_bytes())))
+        return None
 
     def details(self) -> dict[str, Columns]:
         """Every table of the run."""

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.records.escaping import csv_text, from_csv_text
 from treeshift.parser.files import shortened, write_text
+from treeshift.parser.sentence import Sentence
 
 Columns = dict[str, list[Any]]
 HISTORY = "history"
@@ -29,6 +31,15 @@ def table_path(folder: Path, table: str) -> Path:
 
 def predictions_path(folder: Path, key: str, split: str) -> Path:
     return folder / "predictions" / f"{shortened(key, _KEY_BYTES)}-{split}.conllu"
+
+
+def gold_path(folder: Path, key: str) -> Path:
+    """The test set's gold trees, without their words, for a report to draw."""
+    return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test.jsonl"
+
+
+def tree_line(sentence: Sentence) -> str:
+    return json.dumps(sentence.tree, separators=(",", ":")) + "\n"
 
 
 def write_table(folder: Path, table: str, columns: Columns) -> None:

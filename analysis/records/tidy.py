@@ -1,6 +1,7 @@
 """From runs to labelled cells, and from those to the tidy table."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -10,9 +11,10 @@ import pandas as pd
 
 from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
 from treeshift.analysis.records.frames import frame
-from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.record import Origin, Record
 from treeshift.analysis.records.runs import Run
 from treeshift.parser.columns import COLUMN_OF
+from treeshift.parser.files import json_checksum
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
@@ -58,14 +60,16 @@ def _things(record: Record) -> dict[str, _Thing]:
         details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
         things[section] = _Thing(section, hashed[section].get("name", section), details)
     for key in hashed.keys() - _SHOWN:
-        things[_HOMES.get(key, "recipe")].details[key] = hashed[key]
+        things[_HOMES.get(key, "recipe")].details[key] = hashed[key][-6:] if key == "init" else hashed[key]
     sides = [(role, role, side.name, side.version, side.evaluation) for role, side in settings.data.items()]
     sides += [
-        (f"scored {key}", t.role, t.name, t.version or "", t.evaluation)
+        (f"scored {key}", t.role, t.name, t.version or "", t.evaluation if t.fold is None else None)
         for key, t in record.targets.items()
         if t.role == "small"
     ]
     for place, role, name, version, evaluation in sides:
+        if role == "unlabelled" and any(side.fold is not None for side in settings.data.values()):
+            version = _across_folds(record.origins[name])
         details = {"data": version[:6]}
         if settings.folds:
             things["folds"] = _Thing("folds", f"{settings.folds.kind} folds", details)
@@ -76,7 +80,15 @@ def _things(record: Record) -> dict[str, _Thing]:
     return things
 
 
+def _across_folds(text: Origin) -> str:
+    """Each fold has a teacher of its own, which has not seen its test sentences."""
+    teachers = [re.sub(r"-fold\d+-seed.*", "", name) for name in text.labelled_by]
+    return json_checksum([text.files["all"].checksum, *teachers])
+
+
 def cells_of(runs: Sequence[Run]) -> list[Cell]:
+    """A run with fold=all is a model to use, and no evidence, so it is left out."""
+    runs = [run for run in runs if all(side.fold != "all" for side in run.record.settings.data.values())]
     things = [_things(run.record) for run in runs]
     label = _Labels(thing for each in things for thing in each.values())
     cells: dict[Factors, Cell] = {}
@@ -100,7 +112,7 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
             size=traits.size,
             small_size=data["small"].size if "small" in data else None,
             subset=max((side.subset for side in data.values() if side.size != "full"), default=None),
-            extra=extra if record.settings.method.trains_on == "all" else None,
+            extra=extra if record.settings.method.trains_on in ("all", "sources") else None,
             folds=names.get("folds", ""),
             setup=names["recipe"],
             embedding=names["embedding"],

@@ -100,6 +100,12 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
     return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used)
 
 
+def score_interval(words: np.ndarray, right: np.ndarray, units: np.ndarray | None = None) -> tuple[float, float, float]:
+    """One system's score and its 95% interval, as its difference from one that gets nothing right."""
+    found = difference([Block(words, np.zeros((1, len(right))), right[None], units)])
+    return found.second, max(0.0, found.low), min(100.0, found.high)
+
+
 def between_groups(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:
     """Welch's interval, for two unpaired groups of scores or gains."""
     from scipy.stats import ttest_ind  # slow to import

@@ -14,7 +14,7 @@ from treeshift.parser.sentence import Sentence, document_numbers
 
 
 @lru_cache(maxsize=4096)
-def _counts(score: Score, split: str) -> dict[str, np.ndarray]:
+def counts_of(score: Score, split: str) -> dict[str, np.ndarray]:
     return {key: np.array(column) for key, column in score.run.sentences(score.key, split).items()}
 
 
@@ -36,8 +36,10 @@ def compare(
     """Second minus first, on the test sets that both were scored on; None if there is none."""
     left, right, blocks = _by_test_set(first), _by_test_set(second), []
     for key in sorted(left.keys() & right.keys()):
-        shared = _counts(left[key][0], split)
-        before, after = (np.array([_counts(score, split)["labelled"] for score in side[key]]) for side in (left, right))
+        shared = counts_of(left[key][0], split)
+        before, after = (
+            np.array([counts_of(score, split)["labelled"] for score in side[key]]) for side in (left, right)
+        )
         # Documents are numbered across a whole collection, so one that spans two folds stays one unit.
         blocks.append(Block(shared["words"], before, after, shared["document"] if unit == "document" else None))
     return difference(blocks, resamples=resamples) if blocks else None
@@ -65,13 +67,13 @@ def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
 
 
 def has_documents(cell: Cell, split: str) -> bool:
-    documents = [_counts(score, split)["document"] for score in cell.scores]
+    documents = [counts_of(score, split)["document"] for score in cell.scores]
     return any(len(set(each.tolist())) < len(each) for each in documents)
 
 
 def unit_for(cell: Cell) -> str:
-    """Folds by document are resampled by document."""
-    return "document" if cell.traits.folds == "document" else "sentence"
+    """Folds that keep documents together are resampled by document."""
+    return "document" if cell.traits.folds == "document" or cell.scores[0].target.fold is not None else "sentence"
 
 
 def compare_outputs(

@@ -37,11 +37,13 @@ def _sample(sentences: Sequence[Sentence], words: int, seed: int) -> list[Senten
     return mixed[: bisect_left(list(accumulate(map(len, mixed))), words) + 1]
 
 
-def rank(target: Sequence[Sentence], sources: Mapping[str, Sequence[Sentence]]) -> tuple[str, list[tuple[str, float]]]:
-    """The first feature that all of them have, and the sources by it, most alike first."""
+def rank(
+    target: Sequence[Sentence], sources: Mapping[str, Sequence[Sentence]], feature: str | None = None
+) -> tuple[str, list[tuple[str, float]]]:
+    """The feature, by default the first that all of them have, and the sources by it, most alike first."""
     groups = [target, *sources.values()]
     tagged = (f for f in FEATURES[:2] if all(any(s.has_tags(f) for s in group) for group in groups))
-    feature = next(tagged, "characters")
+    feature = feature or next(tagged, "characters")
     wanted = trigrams(target, feature)
     # A larger sample has seen more of the rare trigrams, so all sources are cut to the smallest.
     words = min(sum(map(len, sentences)) for sentences in sources.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.records.record import Settings
-from treeshift.analysis.stats.bootstrap import Block, Difference, difference
+from treeshift.analysis.stats.bootstrap import Difference, score_interval
 from treeshift.analysis.stats.comparison import compare, unit_for
 from treeshift.analysis.views.pages import Row
 from treeshift.parser.errors import DataError
@@ -76,11 +76,8 @@ def gains(first: Sequence[Cell | None], second: Sequence[Cell | None]) -> tuple[
 
 
 def las_with_interval(score: Score, split: str) -> str:
-    """One run's LAS, as its difference from a parser that gets nothing right."""
     counts = score.run.sentences(score.key, split)
-    right = np.array([counts["labelled"]])
-    found = difference([Block(np.array(counts["words"]), np.zeros_like(right), right)])
-    return f"{found.difference:.2f} [{found.low:.2f}, {found.high:.2f}]"
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(np.array(counts["words"]), np.array(counts["labelled"])))
 
 
 def minutes(cell: Cell | None) -> str:

@@ -1,10 +1,12 @@
 """Figures and tables as values, and how each is written."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from treeshift.analysis.records import escaping
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.stats.bootstrap import Difference, holm
 
@@ -19,10 +21,27 @@ class Options:
     split: str = "dev"  # of the curves; the first paper plots dev
     published: bool = False
     measure: str = "las"
+    publication: bool = False
 
     @property
     def label(self) -> str:
         return LABELS[self.measure]
+
+
+class Mean(float):
+    """A score that a table shows with the standard deviation of its runs."""
+
+    spread: float | None = None
+
+    @classmethod
+    def of(cls, cell: Cell, split: str) -> "Mean":
+        mean = cls(cell.las(split))
+        mean.spread = cell.spread(split)["sd"]
+        return mean
+
+
+def latex_label(stem: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.]+", "-", stem)
 
 
 @dataclass
@@ -36,6 +55,10 @@ class Artifact:
     @property
     def title(self) -> str:
         return f"{self.heading}: {self.subject}"
+
+    @property
+    def caption(self) -> str:
+        return " ".join([self.title + ".", *self.notes])
 
 
 @dataclass
@@ -55,6 +78,8 @@ class Table(Artifact):
             key for key in dict.fromkeys(key for row in self.rows for key in row)
             if any(row.get(key) is not None for row in self.rows)
         ]  # fmt: skip
+        if any(isinstance(value, Mean) and value.spread is not None for row in self.rows for value in row.values()):
+            self.notes = [*self.notes, "±: the standard deviation over seeds and folds."]
         if places:
             self.notes = [
                 *self.notes,
@@ -68,6 +93,8 @@ class Table(Artifact):
     def _text(self, value: Any) -> str:
         if isinstance(value, Difference):
             return f"{value}{'*' * (self.corrected[id(value)] < SIGNIFICANCE)}"
+        if isinstance(value, Mean) and value.spread is not None:
+            return f"{value:.2f} ± {value.spread:.2f}"
         return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 
     def numbers(self) -> list[dict[str, Any]]:
@@ -75,6 +102,8 @@ class Table(Artifact):
         for flat, row in zip(rows, self.rows):
             for key in self.columns:
                 value = flat[key] = row.get(key)
+                if isinstance(value, Mean):
+                    flat |= {key: float(value), f"{key} sd": value.spread}
                 if isinstance(value, Difference):
                     flat |= {key: value.difference, f"{key} low": value.low, f"{key} high": value.high}
                     flat |= {f"{key} p": value.p, f"{key} p corrected": self.corrected[id(value)]}
@@ -89,15 +118,17 @@ class Table(Artifact):
         notes = " ".join(map(escaping.markdown, self.notes))
         return "\n".join([f"## {escaping.markdown(self.title)}", "", *body, "", notes]) + "\n"
 
-    def latex(self) -> str:
+    def latex(self, label: str = "", names: Callable[[str], str] = str) -> str:
         numeric = [any(isinstance(row.get(key), float | int | Difference) for row in self.rows) for key in self.columns]
 
         def line(values: Iterable[str]) -> str:
             return " & ".join(values) + r" \\"
 
-        header = line(map(escaping.latex, self.columns))
+        header = line(escaping.latex(names(column)) for column in self.columns)
         body = [
-            line(escaping.latex(text).replace("-", "$-$" if number else "-") for text, number in zip(row, numeric))
+            line(
+                escaping.latex(names(text)).replace("-", "$-$" if number else "-") for text, number in zip(row, numeric)
+            )
             for row in self.text()
         ]
         return "\n".join(
@@ -109,7 +140,8 @@ class Table(Artifact):
                 *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}",
                 r"\end{adjustbox}",
-                r"\caption{" + escaping.latex(" ".join([self.title + ".", *self.notes])) + "}",
+                r"\caption{" + escaping.latex(names(self.caption)) + "}",
+                r"\label{tab:" + latex_label(label or self.kind) + "}",
                 r"\end{table*}",
                 "",
             ]

@@ -2,14 +2,18 @@
 
 import math
 import textwrap
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
+from matplotlib.transforms import Bbox
 
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SYNTHETIC
+from treeshift.analysis.views.names import readable
 
 RED, BLUE, GREEN, ORANGE, PURPLE, SKY, GREY = (
     "#D55E00",
@@ -36,18 +40,42 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "treeshift",
     "savefig.dpi": 150,
 }
-_COLOURS, _MARKERS = (ORANGE, PURPLE, SKY, "black", BLUE, GREEN, RED), "PXv<>*hpd"
-_PANEL_WIDTH, _PANEL_HEIGHT = 3.9, 3.0
+_PANEL_WIDTH, _PANEL_HEIGHT, _LEAST_WIDTH = 3.9, 3.0, 6.8
+COLUMN_INCHES, PAGE_INCHES = 3.03, 6.3  # of the ACL's style
+POINT_LABEL = "point label"
+_OFFSETS = [(x, y) for y in (8, -9, 0) for x in (11, -11, 0) if x or y]
+PRINT_STYLE: dict[Any, Any] = {
+    "font.size": 7.5,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "lines.markersize": 3.5,
+    "savefig.dpi": 300,
+}
+_METHODS = {
+    "stl_small": (RED, "o"),
+    "stl_large": (RED, "o"),
+    "mtl_shared": (GREEN, "^"),
+    "mtl_unshared": (BLUE, "s"),
+    "pooled": (ORANGE, "v"),
+    "finetune": (PURPLE, "X"),
+    "domain_embedding": (SKY, "P"),
+}
 
 
-def nth_style(number: int) -> dict[str, Any]:
-    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+def style_of(cell: Cell) -> dict[str, Any]:
+    """A method has one colour in every figure. Its variants differ by marker."""
+    colour, marker = _METHODS.get(cell.traits.method, ("black", "*"))
+    if cell.source_only:
+        colour, marker = GREY, "D"
+    if cell.factors.variant or cell.borrows:
+        marker = "<>hpd*"[zlib.crc32(cell.factors.approach.encode()) % 6]
+    return {"color": colour, "marker": marker}
 
 
 def panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(6.8, _PANEL_WIDTH * columns), _PANEL_HEIGHT * rows + 0.6 * (count == 1)))
+    figure = Figure(figsize=(max(_LEAST_WIDTH, _PANEL_WIDTH * columns), _PANEL_HEIGHT * rows + 0.6 * (count == 1)))
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
@@ -61,14 +89,16 @@ def curve(axes: Axes, xs: Sequence[float], cells: Sequence[Cell], split: str, **
             axes.plot([x], [spread["min"]], "x", color="black", markersize=8, label=" collapsed run")
 
 
-def finish(figure: Figure, title: str, notes: Sequence[str]) -> Figure:
-    """Grow the figure by a title above, and by one legend and the notes below.
-
-    Labels start with a space, since matplotlib hides those that start with an underscore.
-    """
-    width, height = figure.get_size_inches()
+def _legend(figure: Figure, width: float) -> tuple[dict[str, Any], int]:
+    """Its entries and columns. Labels start with a space, since matplotlib hides those that start with `_`."""
     legend = {label[1:]: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
-    columns = max(1, int(width / (0.75 + 0.062 * max(map(len, legend), default=1))))
+    return legend, max(1, int(width / (0.75 + 0.062 * max(map(len, legend), default=1))))
+
+
+def finish(figure: Figure, title: str, notes: Sequence[str]) -> None:
+    """Grow the figure by a title above, and by one legend and the notes below."""
+    width, height = figure.get_size_inches()
+    legend, columns = _legend(figure, width)
     heading, footer = textwrap.wrap(title, int(width * 11.5)), textwrap.wrap(" ".join(notes), int(width * 16))
     above, notes_height = 0.15 + 0.2 * len(heading), 0.1 + 0.145 * len(footer)
     below = notes_height + 0.1 + 0.19 * math.ceil(len(legend) / columns)
@@ -80,6 +110,46 @@ def finish(figure: Figure, title: str, notes: Sequence[str]) -> Figure:
     if legend:
         place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, notes_height / total)}
         figure.legend(list(legend.values()), list(legend), ncols=columns, handlelength=3, fontsize=8.5, **place)
+    _close(figure, notes)
+
+
+def finish_for_print(figure: Figure, notes: Sequence[str]) -> None:
+    """At the width of a paper's column if it is one panel wide, and of its page otherwise. Only the legend stays."""
+    old_width, height = figure.get_size_inches()
+    width = COLUMN_INCHES if old_width == _LEAST_WIDTH else PAGE_INCHES
+    height *= 0.62 if width == COLUMN_INCHES else max(0.5, min(0.8, 1.1 * width / old_width))
+    for axes in figure.axes:
+        axes.set_title(textwrap.fill(readable(axes.get_title()), 42))
+        axes.set(xlabel=readable(axes.get_xlabel()), ylabel=readable(axes.get_ylabel()))
+        if any(label.get_text()[:1].isalpha() for label in axes.get_yticklabels()):
+            axes.set_yticks(axes.get_yticks(), [readable(label.get_text()) for label in axes.get_yticklabels()])
+    legend, columns = _legend(figure, 1.35 * width)
+    below = 0.05 + 0.14 * math.ceil(len(legend) / columns)
+    figure.set_size_inches(width, height + below)
+    figure.tight_layout(pad=0.4, rect=(0, below / (height + below), 1, 1))
+    if legend:
+        style: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0, "columnspacing": 1, "handlelength": 2.5}
+        figure.legend(list(legend.values()), list(map(readable, legend)), ncols=columns, **style)
+    _close(figure, notes)
+
+
+def _close(figure: Figure, notes: Sequence[str]) -> None:
+    for axes in figure.axes:
+        _part_labels(axes)
     if SYNTHETIC in notes:
-        figure.text(0.5, 0.6, "SYNTHETIC", ha="center", va="center", fontsize=44, alpha=0.1, rotation=15)
-    return figure
+        size = min(44, 7 * figure.get_figwidth())
+        figure.text(0.5, 0.6, "SYNTHETIC", ha="center", va="center", fontsize=size, alpha=0.1, rotation=15)
+
+
+def _part_labels(axes: Axes) -> None:
+    """Move each point's label to a free place beside it. One that finds none is left out."""
+    labels = [text for text in axes.texts if isinstance(text, Annotation) and text.get_gid() == POINT_LABEL]
+    taken = [Bbox.from_bounds(*(axes.transData.transform(label.xy) - 3), 6, 6) for label in labels]
+    for label in labels:
+        for offset in _OFFSETS:
+            label.set_position(offset)
+            if not (box := label.get_window_extent().padded(1)).count_overlaps(taken):
+                taken.append(box)
+                break
+        else:
+            label.set_visible(False)

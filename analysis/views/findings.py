@@ -1,127 +1,151 @@
-"""What a report concludes for one pairing: the winner on dev, and how it differs from the baseline."""
+"""What a report concludes for each target: one winner, and how sure that is."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
-from treeshift.analysis.records.cells import Cell, Score
-from treeshift.analysis.records.grouping import SCENE, Group, caveats, groups_of, size_order, split_by
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.grouping import caveats, size_label, size_order, split_by
+from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import gain_over
+from treeshift.analysis.stats.growth import Growth, growth_of
+from treeshift.analysis.stats.selection import CrossValidated, cross_validated, steady_best, with_all_folds
 from treeshift.analysis.views.artifacts import Table
-from treeshift.analysis.views.methods import Contender, contenders
+from treeshift.analysis.views.methods import Contender, scores_of
+from treeshift.analysis.views.names import readable
 from treeshift.analysis.views.sampling import natural_baseline
 from treeshift.analysis.views.weights import single_task
-from treeshift.parser.reading import read_leniently
-from treeshift.parser.scoring import RelationCount, universal
-from treeshift.parser.sentence import Sentence
 
-_RELATIONS_EACH_WAY, _TREES, _TREE_WORDS = 6, 3, 18
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    """One test sentence as the baseline and the winner parsed it, and how many words each got right."""
-
-    parses: tuple[Sentence, Sentence]
-    correct: tuple[int, int]
+MORE_TREES = (100, 500)
+_MOST_RIVALS = 12
 
 
 @dataclass(frozen=True)
 class Finding:
-    setting: Group
-    winner: Contender
-    baseline: Contender | None  # None if the winner has nothing to be compared with
+    cells: list[Cell]  # all that were scored on the target's sentences
+    rivals: list[Cell]  # those of them that had the most of its trees
+    winner: Cell
+    validated: CrossValidated | None
+
+    @property
+    def target(self) -> str:
+        return self.winner.factors.treebank
+
+    @cached_property
+    def baseline(self) -> Cell | None:
+        """The target's trees alone, under settings as like the winner's as any; or else the nearest plain run."""
+        own = self.winner.factors
+        others = sorted(
+            (cell for cell in self.rivals if cell is not self.winner and gain_over(cell, self.winner)),
+            key=lambda c: (c.factors.embedding != own.embedding, c.factors.setup != own.setup, -c.las("dev")),
+        )
+        found = single_task(others, "small")
+        if found is None and own.mu is not None:
+            line = [self.winner, *(cell for cell in others if cell.factors.approach == own.approach)]
+            found = natural_baseline(line, [cell for cell in others if not cell.traits.sampler])
+        return found if found and found is not self.winner else next(iter(others), None)
+
+    def name_of(self, cell: Cell) -> str:
+        """With whatever else sets it apart among the rivals."""
+        words, factors = [Contender(cell, 1, 0).name], cell.factors
+        if len({rival.factors.embedding for rival in self.rivals}) > 1:
+            words.append(factors.embedding)
+        if (
+            not cell.borrows
+            and factors.large
+            and len({(c.factors.large, c.factors.size) for c in self.rivals if c.factors.large and not c.borrows}) > 1
+        ):
+            words.append(f"with {factors.large} {size_label(factors.size)}")
+        twins = (c for c in self.rivals if (c.traits, c.factors.approach) == (cell.traits, factors.approach))
+        return ", ".join([*words, *[factors.setup] * (len(list(twins)) > 1)])
+
+    @property
+    def gain(self) -> Difference | None:
+        gain = gain_over(self.baseline, self.winner)
+        return self.validated.corrected(gain) if gain and self.validated else gain
+
+    @property
+    def sentences(self) -> int:
+        return sum({s.target.evaluation: int(s.on("test").by_name["sentences"]) for s in self.winner.scores}.values())
 
     def recommendation(self) -> str:
-        cell = self.winner.cell
-        text = f"For {cell.factors.treebank}, use {self.winner.name}: it is best on dev, and has "
-        text += f"{cell.las('test'):.2f} test {cell.label}"
-        gain = self.baseline and gain_over(self.baseline.cell, cell)
+        cell, gain, validated = self.winner, self.gain, self.validated
+        text = f"For {self.target}, use {self.name_of(cell)}. "
+        if validated:
+            text += f"Cross-validated on {validated.sentences:,} sentences, and less the luck of choosing it, "
+            text += "it has {:.2f} {} [{:.2f}, {:.2f}]".format(validated.las, cell.label, *validated.interval)
+        else:
+            runs = f"{len(cell.scores)} run{'s' * (len(cell.scores) > 1)}"
+            text += f"Chosen on dev, it has {cell.las('test'):.2f} {cell.label} "
+            text += f"on {self.sentences:,} test sentences in {runs}"
         if not (gain and self.baseline):
-            return text + "."
+            return f"{text}. There is nothing to compare it with."
         verdict = "a clear gain" if gain.low > 0 else "a loss on test" if gain.high < 0 else "which is within the noise"
-        return f"{text}, {gain} against {self.baseline.name}, {verdict}."
+        return f"{text}: {gain} against {self.name_of(self.baseline)}, {verdict}.{self._ties()}"
+
+    @cached_property
+    def _shown(self) -> list[tuple[Cell, Difference | None]]:
+        """The best rivals, and the winner's lead over each."""
+        ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.las("test" if self.validated else "dev")))
+        kept = [cell for n, cell in enumerate(ranked) if n < _MOST_RIVALS or cell is self.baseline]
+        return [(cell, gain_over(cell, self.winner)) for cell in kept]
+
+    def _ties(self) -> str:
+        leads = [lead for _, lead in self._shown if lead]
+        if (ties := sum(lead.low <= 0 <= lead.high for lead in leads)) == len(leads):
+            return " Nothing that was compared with it can be told apart from it on so many sentences."
+        return f" Of the {len(leads)} nearest rivals, {ties} cannot be told apart from it." if ties else ""
+
+    def comparison(self) -> Table:
+        rows = [
+            {
+                "condition": readable(self.name_of(cell)),
+                **scores_of(cell),
+                "the winner's lead": lead,
+                "runs": len(cell.scores),
+            }
+            for cell, lead in self._shown
+        ]
+        notes = ["The winner's own test score is flattered by its choice; the one above is not."] * bool(self.validated)
+        return Table("rivals", self.target, "What was compared", notes, rows)
+
+    @cached_property
+    def growth(self) -> Growth | None:
+        return next(filter(None, (growth_of(cell, self.cells) for cell in (self.winner, *self.rivals))), None)
+
+    def more_trees(self) -> dict[int, list[float]]:
+        """The gain from so many more, and its interval."""
+        growth = self.growth
+        return (
+            {n: growth.gain(self.sentences if self.validated else growth.sizes[1], n) for n in MORE_TREES}
+            if growth
+            else {}
+        )
+
+    def outlook(self) -> str | None:
+        if not self.growth:
+            return None
+        gains = ["{}: {:+.1f} [{:+.1f}, {:+.1f}]".format(more, *gain) for more, gain in self.more_trees().items()]
+        return (
+            f"More trees should bring, in {self.winner.label}, another {'; another '.join(gains)}. This extends the "
+            "fall in errors from {:.0f} trees to {:.0f}, as a power law.".format(*self.growth.sizes)
+        )
 
     @property
     def notes(self) -> list[str]:
-        return caveats([self.winner.cell])
-
-    def _shared(self) -> list[list[Score]]:
-        """The baseline's and the winner's scores on the test sets that both have."""
-        on_trees = self.winner.cell.scores[0].run.measure == "las"  # otherwise relations and trees explain nothing
-        sides = [self.baseline.cell.scores if self.baseline and on_trees else [], self.winner.cell.scores]
-        common = set.intersection(*({score.target.evaluation for score in side} for side in sides))
-        return [[score for score in side if score.target.evaluation in common] for side in sides]
-
-    def relations(self) -> Table | None:
-        before, after = map(_relation_counts, self._shared())
-        changes = {name: after[name].correct - before[name].correct for name in list(after) if after[name].gold}
-        ordered = sorted((name for name in changes if abs(changes[name]) > 1e-9), key=lambda name: -changes[name])
-        gained = [name for name in ordered if changes[name] > 0][:_RELATIONS_EACH_WAY]
-        lost = [name for name in ordered if changes[name] < 0][-_RELATIONS_EACH_WAY:]
-        rows: list[dict[str, Any]] = [
-            {
-                "relation": name,
-                "gold words": round(after[name].gold),
-                "F1, baseline": before[name].f1,
-                "F1, winner": after[name].f1,
-                "words gained": f"{changes[name]:+.1f}",
-            }
-            for name in (*gained, *lost)
-        ]
-        note = "On test, averaged over seeds. These are descriptions, not tests."
-        return Table("relations", self.setting.title, "Relations that gained and lost", [note], rows) if rows else None
-
-    def disagreements(self) -> list[Disagreement]:
-        """Short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
-        before, after = self._shared()
-        pair = next(((a, b) for a in before for b in after if a.target.evaluation == b.target.evaluation), ())
-        paths = [path for score in pair if (path := score.run.predictions(score.key, "test"))]
-        if len(paths) < 2:
-            return []
-        parses = zip(*(read_leniently(path)[0] for path in paths))
-        correct = zip(*(score.run.sentences(score.key, "test")["labelled"] for score in pair))
-        found = [Disagreement(both, right) for both, right in zip(parses, correct) if any(differing(*both))]
-        found = [entry for entry in found if len(entry.parses[0]) <= _TREE_WORDS] or found
-        found.sort(key=lambda entry: entry.correct[0] - entry.correct[1])
-        return found if len(found) <= _TREES else [*found[: _TREES - 1], found[-1]]
-
-
-def differing(left: Sentence, right: Sentence) -> list[bool]:
-    return [a != b or universal(x) != universal(y) for a, x, b, y in zip(*left.tree, *right.tree)]
-
-
-def _relation_counts(scores: Sequence[Score]) -> dict[str, Any]:
-    totals: dict[str, Any] = defaultdict(RelationCount)
-    for score in scores:
-        seeds = sum(other.fold == score.fold for other in scores)
-        table = score.run.relations(score.key, "test")
-        for name, *numbers in zip(*(table[key] for key in ("relation", "gold", "system", "correct"))):
-            for key, number in zip(("gold", "system", "correct"), numbers):
-                setattr(totals[name], key, getattr(totals[name], key) + number / seeds)
-    return totals
+        return caveats([self.winner])
 
 
 def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
-    """One for each pairing and embedding, at the largest sizes where anything can be compared."""
-    honest = [c for c in cells if not c.traits.leak]
-    settings = [s for s in groups_of(honest, (*SCENE, "embedding", "small_size", "size")) if s.where(role="small")]
-    scenes = split_by(settings, lambda s: tuple(s.shared[key] for key in (*SCENE, "embedding")))
-    for candidates in scenes.values():
-        setting = max(
-            candidates,
-            key=lambda s: (
-                any(not cell.single_task for cell in s.cells),
-                *(size_order(s.shared[key]) for key in ("small_size", "size")),
-            ),
-        )
-        winner, *others = contenders(setting)
-        own = setting.where(role="small")
-        baseline = single_task(own, "small")
-        if baseline is None and winner.cell.factors.mu is not None:
-            line = [cell for cell in own if cell.factors.approach == winner.cell.factors.approach]
-            baseline = natural_baseline(line, [c for c in own if not c.traits.sampler])
-        if baseline is None or baseline is winner.cell:
-            baseline = others[0].cell if others else None
-        yield Finding(setting, winner, Contender(baseline, 1, 0) if baseline else None)
+    """One for each target. If it was scored in several ways, that with the most runs decides."""
+    honest = [cell for cell in cells if cell.traits.role == "small" and not cell.traits.leak]
+    for _, own in sorted(split_by(honest, lambda cell: cell.factors.treebank).items()):
+        ways = split_by(own, lambda cell: (cell.factors.small, cell.factors.folds)).values()
+        scored = max(ways, key=lambda found: sum(len(cell.scores) for cell in found))
+        most = max(filter(None, (cell.factors.small_size for cell in scored)), key=size_order, default=None)
+        rivals = [cell for cell in scored if cell.factors.small_size in (most, None)]
+        if whole := with_all_folds(rivals):
+            validated = cross_validated(whole)
+            yield Finding(scored, whole, validated.winner, validated)
+        else:
+            yield Finding(scored, rivals, steady_best(rivals), None)

@@ -11,6 +11,7 @@ from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
 
 _MOST_RUNS = 10
+_LINES = ("-", "--", "-.", ":")
 
 
 def _moves(cell: Cell) -> bool:
@@ -19,17 +20,12 @@ def _moves(cell: Cell) -> bool:
 
 
 def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[dict[str, Any]]:
-    rows = []
+    rows: list[dict[str, Any]] = []
+    style = {"color": drawing.style_of(cell)["color"], "linestyle": _LINES[number % len(_LINES)]}
     for score in cell.scores[:_MOST_RUNS]:
         history = score.run.history()
         if column in history:
-            axes.plot(
-                history["updates"],
-                history[column],
-                linewidth=1,
-                label=f" {label}",
-                **drawing.nth_style(number),
-            )
+            axes.plot(history["updates"], history[column], linewidth=1, marker=".", label=f" {label}", **style)
             points = zip(history["updates"], history[column])
             rows += [{"run": score.run.name, "series": column, "updates": x, "value": y} for x, y in points]
     axes.set_xlabel("updates")
@@ -46,21 +42,22 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
                     rows += _draw(axes, cell, f"weight/{side.name}", f"weight of {side.name}", number)
             else:
                 rows += _draw(axes, cell, "in_domain_share", "in-domain share drawn", 3)
+            axes.set_ylabel("loss weight" if cell.traits.weighting else "in-domain share of a batch")
             axes.set_title(cell.factors.approach + ("" if cell.factors.mu is None else f", mu={cell.factors.mu:g}"))
         notes = ["One line per run, sampled at each evaluation.", *caveats(setting.cells)]
-        drawing.finish(figure, f"Moving weights: {setting.title}", notes)
-        yield Plot("moving", setting.title, "Moving weights", notes, rows, figure)
+        if len({row["updates"] for row in rows}) > 1:
+            yield Plot("moving", setting.title, "Moving weights", notes, rows, figure)
 
 
-def training_curves(subject: str, cells: dict[str, Cell]) -> Plot:
+def training_curves(subject: str, cells: dict[str, Cell]) -> Plot | None:
     figure, (axes,) = drawing.panels(1, 1)
     rows = []
     for number, (label, cell) in enumerate(cells.items()):
         rows += _draw(axes, cell, f"dev_{cell.scores[0].run.measure}/{cell.scores[0].key}", label, number)
         axes.set_ylabel(f"dev {cell.label}")
-    if rows:  # the first evaluations would flatten the part that matters
-        values = sorted(row["value"] for row in rows)
-        axes.set_ylim(values[len(values) // 8] - 0.5, values[-1] + 0.5)
+    if len(rows) <= len({row["run"] for row in rows}):
+        return None
+    values = sorted(row["value"] for row in rows)  # the first evaluations would flatten the part that matters
+    axes.set_ylim(values[len(values) // 8] - 0.5, values[-1] + 0.5)
     notes = ["One line per run."]
-    drawing.finish(figure, f"Training curves: {subject}", notes)
     return Plot("training", subject, "Training curves", notes, rows, figure)

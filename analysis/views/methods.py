@@ -1,7 +1,9 @@
 """Every method tried on a pairing: its gain over the single-task baseline, against the compute it took."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -9,7 +11,7 @@ from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
 from treeshift.analysis.stats.comparison import best_of, gain_over
 from treeshift.analysis.views import drawing
-from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
+from treeshift.analysis.views.artifacts import Artifact, Mean, Options, Plot, Table
 from treeshift.analysis.views.weights import single_task
 
 
@@ -42,21 +44,25 @@ def contenders(setting: Group) -> list[Contender]:
     return sorted(found, key=lambda contender: -contender.cell.las("dev"))
 
 
+def scores_of(cell: Cell) -> dict[str, Any]:
+    return {"dev": Mean.of(cell, "dev"), "test": Mean.of(cell, "test"), "test UAS": cell.uas("test")}
+
+
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
     for setting in groups_of(cells, SETTING):
         baseline = single_task(setting.cells, "small")
         if baseline is None or all(cell.paper_method for cell in setting.cells):
             continue  # the first paper's own figures cover those
+        found = contenders(setting)
         rows = [
             {
                 "method": contender.name,
-                "dev": contender.cell.las("dev"),
-                "test": contender.cell.las("test"),
+                **scores_of(contender.cell),
                 "gain": gain_over(baseline, contender.cell),
                 "minutes": contender.minutes,
                 "runs": len(contender.cell.scores),
             }
-            for contender in contenders(setting)
+            for contender in found
         ]
         notes = [
             f"{options.label} on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are "
@@ -66,23 +72,31 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
         ]
         table = Table("methods", setting.title, "Methods", notes, rows)
         yield table
-        yield _plot(
-            setting, table, [f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first.", *notes]
-        )
+        if sum(bool(row["gain"]) for row in rows) > 1:
+            first = f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first."
+            yield _plot(setting, table, found, [first, *notes])
 
 
-def _plot(setting: Group, table: Table, notes: list[str]) -> Plot:
+def _plot(setting: Group, table: Table, found: Sequence[Contender], notes: list[str]) -> Plot:
     """A row for each method, since most cost and gain about the same, and would overlap as points."""
-    rows = [row for row in table.rows if row["gain"]]
-    figure = Figure(figsize=(8.5, 1.2 + 0.25 * len(rows)))
+    shown = [(contender, row["gain"]) for contender, row in zip(found, table.rows) if row["gain"]]
+    figure = Figure(figsize=(8.5, 1.2 + 0.25 * len(shown)))
     gains, costs = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
-    places = range(len(rows))
+    high = max(0, *(gain.high for _, gain in shown))
+    usual = min(0, statistics.median_high(gain.low for _, gain in shown))
+    near = [gain for _, gain in shown if gain.high >= usual - (high - usual) / 2]  # the rest would squeeze the axis
+    low = min(0, *(gain.low for gain in near))
+    low, high = low - 0.05 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01
     gains.axvline(0, color=drawing.RED, linewidth=1, label=" stl_small")
-    gains.hlines(places, [row["gain"].low for row in rows], [row["gain"].high for row in rows], color=drawing.BLUE)
-    gains.plot([row["gain"].difference for row in rows], places, "o", color=drawing.BLUE)
-    gains.set_yticks(places, [row["method"] for row in rows])
-    gains.set(xlabel=f"gain in test {setting.cells[0].label}", ylim=(len(rows) - 0.4, -0.6))
-    costs.barh(places, [row["minutes"] for row in rows], height=0.6, color=drawing.SKY)
+    for place, (contender, gain) in enumerate(shown):
+        style = drawing.style_of(contender.cell)
+        costs.barh(place, contender.minutes, height=0.6, color=style["color"])
+        if gain in near:
+            gains.hlines(place, gain.low, gain.high, color=style["color"])
+            gains.plot([gain.difference], [place], **style)
+        else:
+            gains.text(low, place, f" ← {gain}", va="center", color=style["color"], bbox={"color": "white", "pad": 0})
+    gains.set_yticks(range(len(shown)), [contender.name for contender, _ in shown])
+    gains.set(xlabel=f"gain in test {setting.cells[0].label}", xlim=(low, high), ylim=(len(shown) - 0.4, -0.6))
     costs.set(xlabel="minutes of training")
-    drawing.finish(figure, f"Gain against compute: {setting.title}", notes)
     return Plot("gains", setting.title, "Gain against compute", notes, table.numbers(), figure)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
@@ -10,10 +11,12 @@ import jinja2
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.views import trees
+from treeshift.analysis.views import drawing, trees
 from treeshift.analysis.views.artifacts import Options, Plot, Table
+from treeshift.analysis.views.commands import command_of
+from treeshift.analysis.views.differences import Disagreement, differing, disagreements, relations
 from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
-from treeshift.analysis.views.findings import Finding, differing, findings
+from treeshift.analysis.views.findings import Finding, findings
 from treeshift.analysis.views.histories import training_curves
 
 
@@ -24,31 +27,34 @@ def _image(plot: Plot) -> dict[str, str]:
     return {"source": source, "title": plot.title, "width": str(round(100 * plot.figure.get_figwidth()))}
 
 
+def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
+    """The gold tree, if the run has it, and each parse with its errors marked."""
+    drawn = [{"name": "Gold", "tree": trees.draw(entry.gold, [False] * len(entry.gold))}] if entry.gold else []
+    for name, parse, other, right in zip(names, entry.parses, entry.parses[::-1], entry.correct):
+        tree = trees.draw(parse, differing(parse, entry.gold or other))
+        drawn.append({"name": f"{name}: {right} of {len(parse)} words right", "tree": tree})
+    return drawn
+
+
 def _detail(finding: Finding) -> dict[str, Any]:
-    sides = [side for side in (finding.baseline, finding.winner) if side]
-    pairs = [
-        [
-            {
-                "name": side.name,
-                "correct": right,
-                "words": len(parse),
-                "tree": trees.draw(parse, differing(*entry.parses)),
-            }
-            for side, parse, right in zip(sides, entry.parses, entry.correct)
-        ]
-        for entry in finding.disagreements()
-    ]
+    sides = {finding.name_of(cell): cell for cell in (finding.baseline, finding.winner) if cell}
+    if curves := training_curves(finding.target, sides):
+        drawing.finish(curves.figure, curves.title, curves.notes)
     return {
-        "title": finding.setting.title,
+        "title": finding.target,
         "recommendation": finding.recommendation(),
+        "outlook": finding.outlook(),
+        "command": command_of(finding.winner),
         "notes": finding.notes,
-        "curves": _image(training_curves(finding.setting.title, {side.name: side.cell for side in sides})),
-        "relations": finding.relations(),
-        "trees": pairs,
+        "comparison": finding.comparison(),
+        "curves": curves and _image(curves),
+        "relations": relations(finding.baseline, finding.winner),
+        "trees": [_trees(entry, list(sides)) for entry in disagreements(finding.baseline, finding.winner)],
     }
 
 
-def render(found: Found, options: Options) -> str:
+def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
+    """`preface` has paragraphs to follow the recommendations."""
     cells = cells_of(measured(found.runs, options.measure))
     notes, images, tables = warnings_of(found, cells), [], []
     with styled():
@@ -76,4 +82,6 @@ def render(found: Found, options: Options) -> str:
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
     runs = Table("runs", "", "Runs", [], rows)
-    return page.render(count=len(found.runs), findings=details, notes=notes, images=images, tables=tables, runs=runs)
+    return page.render(
+        preface=preface, count=len(found.runs), findings=details, notes=notes, images=images, tables=tables, runs=runs
+    )

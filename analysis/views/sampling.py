@@ -13,7 +13,7 @@ from treeshift.analysis.records.grouping import Group, caveats, gaps, groups_of,
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, compare, unit_for
 from treeshift.analysis.views import drawing, published
-from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
+from treeshift.analysis.views.artifacts import Artifact, Mean, Options, Plot, Table
 
 _KEYS = ("large", "extra", "folds", "subset", "setup", "embedding", "size", "small_size")
 _FIGURE_RESAMPLES = 400  # an error bar needs a variance to a few percent only
@@ -58,7 +58,8 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
                 Curve(name or "", {c.factors.mu or 0.0: c for c in line}, natural_baseline(line, plain))
                 for name, line in sorted(split_by(chosen, lambda cell: cell.factors.small or "").items())
             ]
-            yield _figure(group, curves, options)
+            if any(len(curve.cells) > 1 for curve in curves):
+                yield _figure(group, curves, options)
             yield from _tables(group, curves)
 
 
@@ -88,7 +89,6 @@ def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
     notes += caveats(group.cells)
     found = {(cell.factors.small, cell.factors.mu): cell for cell in group.cells}
     missing = list(gaps({"domain": [curve.name for curve in curves], "mu": sizes_of(group.cells, "mu")}, found))
-    drawing.finish(figure, f"Sampling weights: {group.title}", notes)
     return Plot("mu", group.title, "Sampling weights", notes, rows, figure, missing)
 
 
@@ -109,34 +109,34 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
         elif len(cells) == 1 and not baselines[0]:
             low, high = (cells[0].spread("test")[bound] for bound in ("min", "max"))
         rows.append({**row, "low": low, "high": high, "runs": sum(len(cell.scores) for cell in cells)})
-    mus = [row["mu"] for row in rows]
+    mus, colour = [row["mu"] for row in rows], drawing.style_of(curves[0].best("dev"))["color"]
     axes.vlines(mus, [row["low"] for row in rows], [row["high"] for row in rows], color=drawing.GREY, alpha=0.6)
-    axes.plot(mus, [row["test"] for row in rows], "o-", color="black", linewidth=1.2, markersize=3.5, label=" test")
+    axes.plot(mus, [row["test"] for row in rows], "o-", color=colour, linewidth=1.2, markersize=3.5, label=" test")
     axes.plot(mus, [row["dev"] for row in rows], ":", color=drawing.GREY, label=" dev")
     if all(baselines):
         known = [cell for cell in baselines if cell]
         level = _mean(known, "test")
         share = statistics.fmean(c.factors.mu or c.record.natural_share for c in known)
-        axes.axhline(level, color=drawing.BLUE, linewidth=0.8)
-        axes.plot([share], [level], "s", color=drawing.BLUE, markersize=7, label=" baseline")
+        axes.axhline(level, color=drawing.GREY, linewidth=0.8)
+        axes.plot([share], [level], "s", color=drawing.GREY, markersize=6, label=" baseline")
     marks: dict[str, dict[str, Any]] = {
-        "dev": {"marker": "D", "markersize": 7, "label": " chosen on dev"},
+        "dev": {"marker": "D", "markersize": 6, "markerfacecolor": "none", "label": " chosen on dev"},
         "test": {
             "marker": "o",
-            "markersize": 13,
+            "markersize": 11,
             "markerfacecolor": "none",
             "label": " best on test (the paper's way)",
         },
     }
     for split, style in marks.items():
         best = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
-        axes.plot([best or 0], [rows[mus.index(best)]["test"]], linestyle="none", color=drawing.GREEN, **style)
+        axes.plot([best or 0], [rows[mus.index(best)]["test"]], linestyle="none", color="black", **style)
     if options.published and len(curves) == 1 and (theirs := published.by_mu(curves[0].best("dev"))):
         axes.plot(
             list(theirs),
             list(theirs.values()),
             "*",
-            color=drawing.RED,
+            color="black",
             label=" Striebel et al. 2024, with BERT",
         )
         rows += [{"domain": name, "mu": mu, "published test": las} for mu, las in theirs.items()]
@@ -151,9 +151,10 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
         scores.append(
             {
                 "domain": curve.name,
-                "baseline": baseline and baseline.las("test"),
+                "baseline": baseline and Mean.of(baseline, "test"),
                 "mu, chosen on dev": float(chosen.factors.mu or 0),
-                label: chosen.las("test"),
+                label: Mean.of(chosen, "test"),
+                **({} if label == "UAS" else {"UAS": chosen.uas("test")}),
                 "gain": _gain([(baseline, chosen)]),
                 "mu, best on test (optimistic)": float(hindsight.factors.mu or 0),
                 f"its {label}": hindsight.las("test"),

@@ -22,11 +22,11 @@ from treeshift.analysis.records.grouping import (
 from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
 
-_KNOWN = {
-    "stl_large": ("single-task", {"color": drawing.RED, "marker": "o"}),
-    "stl_small": ("single-task", {"color": drawing.RED, "marker": "o"}),
-    "mtl_unshared": ("unshared MLPs", {"color": drawing.BLUE, "marker": "s"}),
-    "mtl_shared": ("shared MLPs", {"color": drawing.GREEN, "marker": "^"}),
+_NAMES = {
+    "stl_large": "single-task",
+    "stl_small": "single-task",
+    "mtl_unshared": "unshared MLPs",
+    "mtl_shared": "shared MLPs",
 }
 _PAIR = ("large", "small", "extra")
 
@@ -34,7 +34,7 @@ _PAIR = ("large", "small", "extra")
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
     plain = [cell for cell in cells if cell.factors.w is None and cell.factors.mu is None]
     for group in groups_of(plain, (*SCENE, "small_size")):
-        if len(sizes_of(group.cells, "size")) > bool(group.shared["folds"]):
+        if len(sizes_of(group.cells, "size")) > 1:
             yield _plot("sizes", "Learning curves", group, _by_embedding(group), "size", options)
     for group in groups_of(plain, (*SCENE, "size")):
         if len(sizes_of(group.cells, "small_size")) > 1:
@@ -70,11 +70,10 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
     figure.set_figheight(1.25 * figure.get_figheight())  # two treebanks' curves, whose gaps are small
     panels = {name: replace(panel, cells=_curves_only(panel.cells, axis)) for name, panel in panels.items()}
     cells = [cell for panel in panels.values() for cell in panel.cells]
-    others = sorted({cell.factors.approach for cell in cells if not cell.paper_method})
     rows, missing = [], []
     for axes, (name, panel) in zip(all_axes, panels.items()):
         scope = panel.cells if kind == "pairs" else cells
-        rows += _panel(axes, panel, axis, sizes_of(scope, axis), others, options, by_role=kind == "pairs")
+        rows += _panel(axes, panel, axis, sizes_of(scope, axis), options, by_role=kind == "pairs")
         axes.set_title(name)
         sized = {c.factors.approach for c in scope if getattr(c.factors, axis) is not None}
         found = {(c.factors.approach, getattr(c.factors, axis)): c for c in panel.cells}
@@ -84,23 +83,22 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
         notes.append("The source-only strip has its own scale.")
     if any(row["split"] == "published dev" for row in rows):
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
-    drawing.finish(figure, f"{heading}: {group.title}", notes)
     return Plot(kind, group.title, heading, notes, rows, figure, missing)
 
 
 def _panel(
-    axes: Axes, panel: Group, axis: str, sizes: list[Any], others: list[str], options: Options, *, by_role: bool
+    axes: Axes, panel: Group, axis: str, sizes: list[Any], options: Options, *, by_role: bool
 ) -> list[dict[str, Any]]:
     rows = []
     lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
     strip = _strip_below(axes, panel.cells, options.split)
     for (role, treebank, approach), line in sorted(lines.items()):
-        name, style = _KNOWN.get(line[0].paper_method or "") or (approach, drawing.nth_style(others.index(approach)))
+        name, style = _NAMES.get(line[0].paper_method or "", approach), drawing.style_of(line[0])
         style = {**style, "linestyle": {"large": "-", "small": "--"}.get(role, "-.")}
         if role == "small":
             style["markerfacecolor"] = "white"
         if _source_only(line[0]):
-            name, style = "source only", {**style, "color": drawing.GREY, "marker": "D", "linestyle": ":"}
+            name, style = "source only", {**style, "linestyle": ":"}
         # A baseline that ignores this axis is the same at every size.
         at = {size: c for c in line for size in sizes if getattr(c.factors, axis) in (size, None)}
         shown = [size for size in sizes if size in at]

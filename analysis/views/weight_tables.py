@@ -6,7 +6,7 @@ from typing import Any
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import Group, caveats, groups_of, size_label
 from treeshift.analysis.stats.comparison import best_of, gain_over
-from treeshift.analysis.views.artifacts import Options, Table
+from treeshift.analysis.views.artifacts import Mean, Options, Table
 from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_task
 
 
@@ -52,11 +52,14 @@ def _own_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:
         counts = [len(cell.scores) for cell in columns.values() if cell]
         for split in ("dev", "test") if counts else ():
             row = {**_place(setting), "treebank": own[0].factors.treebank, "split": split}
-            row |= {name: cell and cell.las(split) for name, cell in columns.items()}
+            row |= {name: cell and Mean.of(cell, split) for name, cell in columns.items()}
             row["w"] = columns["weighted"] and float(columns["weighted"].factors.w or 0)
             for second, first in (("MTL", "STL"), ("weighted", "STL"), ("weighted", "MTL")):
                 row[f"{second} - {first}"] = gain_over(columns[first], columns[second]) if split == "test" else None
             yield row | {"runs": "-".join(map(str, sorted({min(counts), max(counts)})))}
+        if counts and own[0].label == "LAS":
+            row = {**_place(setting), "treebank": own[0].factors.treebank, "split": "test, UAS"}
+            yield row | {name: cell and cell.uas("test") for name, cell in columns.items()}
 
 
 def _joint_best(setting: Group, method: str) -> Iterator[dict[str, Any]]:

@@ -23,14 +23,24 @@ from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
 
 _STYLES: dict[str, dict[str, Any]] = {
-    "large": {"color": drawing.BLUE, "marker": "o"},
-    "small": {"color": drawing.ORANGE, "marker": "s", "linestyle": "--", "markerfacecolor": "white"},
+    "large": {"marker": "o"},
+    "small": {"marker": "s", "linestyle": "--", "markerfacecolor": "white"},
+}
+_POINT_LABEL: dict[str, Any] = {
+    "xytext": (0, 0),
+    "textcoords": "offset points",
+    "ha": "center",
+    "va": "center",
+    "fontsize": "small",
+    "gid": drawing.POINT_LABEL,
 }
 Pair = tuple[Cell, Cell]
 
 
 def single_task(cells: Sequence[Cell], role: str) -> Cell | None:
-    return next((c for c in cells if c.record.settings.method.trains_on == c.traits.role == role), None)
+    return next(
+        (c for c in cells if c.record.settings.method.trains_on == c.traits.role == role and not c.borrows), None
+    )
 
 
 def pairs_by_w(cells: Sequence[Cell]) -> dict[float, Pair]:
@@ -59,7 +69,8 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
                 )
                 for size in sizes_of(chosen, "size")
             }
-            yield _curves(group, by_size, options)
+            if lines := {size: found for size, found in by_size.items() if len(sizes_of(found[0], "w")) > 1}:
+                yield _curves(group, lines, options)
             if any(len(pairs_by_w(own)) > 1 for own, _ in by_size.values()):
                 yield _trade_off(group, by_size, options)
 
@@ -77,21 +88,22 @@ def _curves(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], opt
     notes += caveats(group.cells)
     if any(row["split"] == "published dev" for row in rows):
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
-    found = {(cell.factors.size, cell.factors.w): cell for cell in group.cells}
+    found = {(cell.factors.size, cell.factors.w): cell for own, _ in by_size.values() for cell in own}
     missing = list(gaps({"size": list(by_size), "w": sizes_of(group.cells, "w")}, found))
-    drawing.finish(figure, f"Loss weights: {group.title}", notes)
     return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing)
 
 
 def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options) -> list[dict[str, Any]]:
     split, factors = options.split, line[0].factors
-    style, weights = _STYLES[factors.role], [cell.factors.w or 0.0 for cell in line]
+    style, weights = drawing.style_of(line[0]) | _STYLES.get(factors.role, {}), [cell.factors.w or 0.0 for cell in line]
     drawing.curve(axes, weights, line, split, label=f" {factors.treebank}", **style)
     if 0.5 in weights:
         axes.axhline(line[weights.index(0.5)].las(split), color=style["color"], linestyle=":", linewidth=1)
     if baseline:
         label = f" {factors.treebank}: single-task"
-        axes.axhline(baseline.las(split), color=style["color"], linestyle="-.", linewidth=0.8, label=label)
+        axes.axhline(
+            baseline.las(split), color=drawing.RED, linestyle=style.get("linestyle", "-"), linewidth=0.8, label=label
+        )
     best = best_of(line)
     diamond: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "color": "black"}
     axes.plot([weights[line.index(best)]], [best.las(split)], "D", label=" best on dev", **diamond)
@@ -103,22 +115,22 @@ def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options)
 
 
 def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], options: Options) -> Plot:
-    by_size = {size: found for size, found in by_size.items() if pairs_by_w(found[0])}
+    by_size = {size: found for size, found in by_size.items() if len(pairs_by_w(found[0])) > 1}
     figure, all_axes = drawing.panels(len(by_size), 2)
     split, rows = options.split, []
     for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
-        pairs = pairs_by_w(own)
+        pairs, colour = pairs_by_w(own), drawing.style_of(own[0])["color"]
         points = {w: [cell.spread(split, joint=True) for cell in pair] for w, pair in pairs.items()}
         axes.plot(
             *zip(*((x["las"], y["las"]) for x, y in points.values())),
             "o-",
-            color=drawing.GREEN,
+            color=colour,
             label=" one w",
         )
         for w, (x, y) in points.items():
-            axes.hlines(y["las"], x["min"], x["max"], color=drawing.GREEN, alpha=0.4)
-            axes.vlines(x["las"], y["min"], y["max"], color=drawing.GREEN, alpha=0.4)
-            axes.annotate(f"{w:g}", (x["las"], y["las"]), xytext=(5, 5), textcoords="offset points", fontsize=8)
+            axes.hlines(y["las"], x["min"], x["max"], color=colour, alpha=0.4)
+            axes.vlines(x["las"], y["min"], y["max"], color=colour, alpha=0.4)
+            axes.annotate(f"{w:g}", (x["las"], y["las"]), **_POINT_LABEL)
             rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
         x, y = points[best_for_both(pairs)]
         axes.plot(
@@ -148,5 +160,4 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
         )
     notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.cells)}."]
     notes += caveats(group.cells)
-    drawing.finish(figure, f"Trade-off: {group.title}", notes)
     return Plot("tradeoff", group.title, "Trade-off", notes, rows, figure)

@@ -31,12 +31,12 @@ averaging: 0.12
 schedule: trapezoid
 warmup: 0.03
 decay: 0.6
-evaluations: 8
+evaluations: 6
 by_size:
   words: [2000, 20000, 100000, 400000]
-  epochs: [50, 24, 16, 12]
+  epochs: [50, 30, 16, 10]
   batch_size: [250, 400, 700, 1100]
   lr: [3e-3, 3e-3, 3e-3, 2.5e-3]
-  lstm_hidden: [96, 128, 192, 224]
+  lstm_hidden: [96, 144, 192, 208]
   arc_dim: [96, 128, 160, 192]
   label_dim: [31, 31, 39, 47]

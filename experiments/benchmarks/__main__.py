@@ -17,6 +17,8 @@ _NAMES = {
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "kills": "a real sweep, killed at random, against an undisturbed one",
     "tuning": "the search for w, on the published curves",
+    "selection": "whether choosing flatters the score that adapt reports, by simulation",
+    "discovery": "the domains that pairing.discover finds in EWT + GUM, against their genres",
     "coverage": "how often the intervals hold the truth, by simulation",
 }
 

@@ -3,7 +3,8 @@
 import gzip
 import sys
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -21,22 +22,33 @@ from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import conllu_texts
 
 
-def run(options: Namespace) -> None:
-    if options.threads is not None and options.threads < 1:
-        raise SettingsError(f"--threads must be at least 1, got {options.threads}.")
+def use_threads(threads: int | None) -> None:
+    if threads is not None and threads < 1:
+        raise SettingsError(f"--threads must be at least 1, got {threads}.")
     machine.keep_freed_memory()
-    torch.set_num_threads(options.threads or machine.thread_share(1))
-    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others")}
-    parser = Parser.load(options.run, **choices)
+    torch.set_num_threads(threads or machine.thread_share(1))
+
+
+@contextmanager
+def opened(path: Path | None) -> Iterator[Any]:
+    """A binary file that is written whole or not at all; or standard output."""
     with ExitStack() as stack:
         output: Any = sys.stdout.buffer
-        if path := options.output:
+        if path:
             special = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
             output = stack.enter_context(
                 (path if special else stack.enter_context(replacing(path.resolve()))).open("wb")
             )
             if path.suffix == ".gz":
                 output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
+        yield output
+
+
+def run(options: Namespace) -> None:
+    use_threads(options.threads)
+    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others")}
+    parser = Parser.load(options.run, **choices)
+    with opened(options.output) as output:
         source = Path("/dev/stdin" if options.input == STDIN else options.input)
         live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers
         sentences = stream_unparsed(

@@ -16,7 +16,7 @@ def run(options: Namespace) -> None:
     training = [planned.spec for planned in plan.runs.values() if planned.trains]
     single = plan.points == 1 and not options.multirun
     rate = machine.matrix_rate() if training else 1.0
-    seconds = sum(estimates.core_seconds(spec, rate) for spec in training)
+    seconds = sum(estimates.core_seconds(spec, rate) for spec in training) + estimates.feature_seconds(training, rate)
     disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
     total, done = len(plan.runs) + len(plan.unplaced), sum(not planned.steps for planned in plan.runs.values())
     if options.json:

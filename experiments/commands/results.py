@@ -33,7 +33,7 @@ def _chosen(options: Namespace) -> Found:
 def _view(options: Namespace) -> Options:
     if options.published and options.measure != "las":
         raise SettingsError("--published overlays the papers' LAS, so it cannot go with another --measure.")
-    return Options(options.split, options.published, options.measure)
+    return Options(options.split, options.published, options.measure, getattr(options, "publication", False))
 
 
 def figures(options: Namespace) -> None:

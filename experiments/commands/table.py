@@ -42,7 +42,31 @@ _OVERRIDES = [
     _value("--config-dir", "a folder of your own config groups"),
 ]
 
+_FORMATS = ("conllu", "raw", "lines", "text", "vertical")
+_MODEL = _value("run", "a run directory, a model's folder, or its name on the Hugging Face hub", metavar="RUN")
+_TASK = _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME")
+
 COMMANDS = {
+    "adapt": Command(
+        "adapt.run",
+        "From a few hundred trees to a parser for raw text, with its evidence.",
+        [
+            _value(
+                "--source",
+                "large treebanks: files, folders or UD names",
+                nargs="+",
+                action="extend",
+                required=True,
+                metavar="S",
+            ),
+            _value("--target", "the new domain's trees: a file or a folder", metavar="T"),
+            _value("--unlabelled", "the new domain's text", metavar="FILE"),
+            _value("--format", "how that text is read, as for parse", choices=_FORMATS),
+            _value("--effort", "default: standard", choices=("quick", "standard", "best"), default="standard"),
+            _value("-o --output", type=Path, required=True, metavar="DIR"),
+            *_OVERRIDES,
+        ],
+    ),
     "data": Command(
         "data.fetch",
         "Download and check treebanks. See also `data check` and `data similar`.",
@@ -77,7 +101,14 @@ COMMANDS = {
         "A row per run: done, running, failed or interrupted.",
         [_value("folder", nargs="?", type=Path, default=Path("runs"), metavar="DIR"), _JSON],
     ),
-    "figures": Command("results.figures", "Every figure and table that the runs support.", _drawing("figures")),
+    "figures": Command(
+        "results.figures",
+        "Every figure and table that the runs support.",
+        [
+            *_drawing("figures"),
+            _flag("--publication", "at a paper's widths, in readable names, with captions in LaTeX files"),
+        ],
+    ),
     "report": Command("results.report", "The analysis as one offline HTML page.", _drawing("report.html")),
     "export": Command(
         "results.export",
@@ -117,15 +148,15 @@ COMMANDS = {
         "parse.run",
         "Annotate raw text, tokenised text or CoNLL-U.",
         [
-            _value("run", "a run directory with a saved model", type=Path, metavar="RUN"),
+            _MODEL,
             _value("input", "default: standard input", nargs="?", default="-", metavar="INPUT"),
             _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
-            _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME"),
+            _TASK,
             _value(
                 "--format",
                 "raw: running text; lines: a sentence or post a line; text: the same, tokenised; vertical: a word a "
                 "line. Default: conllu if it looks so; otherwise raw, or text for a model without a tokeniser",
-                choices=("conllu", "raw", "lines", "text", "vertical"),
+                choices=_FORMATS,
             ),
             _flag("--keep-tags", "keep the tags, features and lemmas that the input has"),
             _flag("--keep-arcs", "keep the heads and relations that the input has, and complete the best tree"),
@@ -149,6 +180,36 @@ COMMANDS = {
             _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
             _value("--device", default="auto"),
             _value("--threads", type=int),
+        ],
+    ),
+    "select": Command(
+        "select.run",
+        "The sentences most worth annotating, pre-parsed.",
+        [
+            _MODEL,
+            _value("input", "text, as for parse", metavar="INPUT"),
+            _value("-n", "how many", dest="count", type=int, required=True, metavar="N"),
+            _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
+            _value(
+                "--exclude",
+                "sentences to pass over, besides the model's own; repeatable",
+                action="append",
+                default=[],
+                metavar="FILE",
+            ),
+            _value("--format", "as for parse", choices=_FORMATS),
+            _TASK,
+            _value("--device", default="auto"),
+            _value("--threads", type=int),
+        ],
+    ),
+    "package": Command(
+        "package.run",
+        "One model and its card, ready to upload to a model hub.",
+        [
+            _value("run", "a run directory with a saved model", type=Path, metavar="RUN"),
+            _value("-o --output", type=Path, required=True, metavar="DIR"),
+            _TASK,
         ],
     ),
     "evaluate": Command(

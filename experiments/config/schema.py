@@ -30,6 +30,9 @@ class TreebankConfig:
     dev: str | None = setting(None, "Its dev file")
     test: str | None = setting(None, "Its test file")
     file: str | None = setting(None, "One file, to be split")
+    folds: Annotated[int, Meta(ge=3, description="at least 3")] | None = setting(
+        None, "[Cross-validate](data.md#cross-validating-a-small-treebank) all its sentences. For `small` only"
+    )
 
 
 @dataclass
@@ -53,6 +56,9 @@ class PairingConfig:
     comment: str = _for_domains("sent_id", "The comment that names a domain. It holds for the rest of its document")
     pattern: str = _for_domains("(.+)", "A regular expression whose first group picks the name out")
     keep: list[str] = _for_domains(list, "The domains to use; by default all")
+    discover: Annotated[int, Meta(ge=2, le=50, description="from 2 to 50")] | None = _for_domains(
+        None, "[Find](data.md#finding-domains) this many domains in the corpus, in place of reading their names"
+    )
     sentences: Count | None = _for_domains(None, "Sentences per domain; by default all", unless.LISTED_FOLDS)
     n_folds: Annotated[int, Meta(ge=4, description="at least 4")] = _for_domains(10, "The number of folds")
     split_seed: int = setting(
@@ -73,7 +79,9 @@ class PairingConfig:
 @dataclass
 class MethodConfig:
     name: str = "pooled"
-    trains_on: Annotated[str, one_of("all", "large", "small")] = setting("all", "The treebanks that it learns from")
+    trains_on: Annotated[str, one_of("all", "large", "small", "sources")] = setting(
+        "all", "The treebanks that it learns from; `sources` is all but the small one"
+    )
     head_per_treebank: bool = setting(False, "A task head for each, or one for all", unless.ONE_SIDE)
     shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
@@ -141,7 +149,7 @@ class Config:
         "first", "Which ones. Random ones are drawn by `seed`, with smaller sizes inside larger ones", unless.WHOLE
     )
     domain: str | None = _for_domains(None, "The target, in [cross-validation](data.md#domains-and-folds)")
-    fold: Index = _for_domains(0, "The block that is tested")
+    fold: Any = setting(0, "The block that is tested. With `pairing.small.folds`, `all` trains on everything")
     folds: Annotated[str, one_of("sentence", "authors", "document")] | None = _for_domains(None, "How blocks are made")
     folds_dir: str | None = _for_domains(None, "The folder of the authors' sentence ids")
     leak: bool = _for_domains(False, "Let the test documents into training")

@@ -46,7 +46,7 @@ def with_schedule(*names: str) -> Unread:
 
 
 def trained_on(role: str) -> Unread:
-    return when(lambda run: run.trains_on == role, "method={method}")
+    return when(lambda run: run.trains_on.replace("sources", "large") == role, "method={method}")
 
 
 def _embedding(holds: Callable[[Situation], object]) -> Unread:

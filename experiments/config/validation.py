@@ -81,7 +81,8 @@ def _treebank(name: str, plain: Any) -> TreebankConfig:
     known = TreebankConfig.__dataclass_fields__
     if not isinstance(plain, dict) or not plain.keys() <= known.keys():
         raise SettingsError(f"pairing.extra.{name} takes the keys {', '.join(known)}; got {plain}.")
-    return TreebankConfig(**{key: None if value is None else str(value) for key, value in plain.items()})
+    texts: dict[str, Any] = {key: None if value is None else str(value) for key, value in plain.items()}
+    return TreebankConfig(**texts)
 
 
 def _size_problems(plain: dict[str, Any]) -> Iterator[str]:
@@ -89,6 +90,18 @@ def _size_problems(plain: dict[str, Any]) -> Iterator[str]:
         size = plain.get(key, "full")
         if not (size == "full" or (type(size) is int and size > 0) or (size is None and key == "small_size")):
             yield f"{key} must be a number of sentences, such as 4000, or full; got {size}."
+
+
+def _fold_problems(config: Config) -> Iterator[str]:
+    pairing, fold = config.pairing, config.fold
+    if any(each.folds for each in (pairing.large, *pairing.extra.values(), *pairing.sources.values())):
+        yield "Only the small treebank is cross-validated: set pairing.small.folds."
+    count = pairing.n_folds if pairing.cross_validate else pairing.small.folds
+    if not count:
+        if fold != 0:
+            yield f"fold has no effect on pairing={pairing.name}, which has no domains and no small.folds."
+    elif not (type(fold) is int and 0 <= fold < count) and (fold != "all" or pairing.cross_validate):
+        yield f"fold must be from 0 to {count - 1}{', or all' * (not pairing.cross_validate)}, got {fold}."
 
 
 def _joint_problems(config: Config) -> Iterator[str]:
@@ -113,10 +126,11 @@ def _joint_problems(config: Config) -> Iterator[str]:
     for setting, read in _TIED:
         if setting.about.only_with != kind and read(config) and read(config) != setting.default:
             yield f"{setting.key} has no effect on pairing={pairing.name}{_ELSEWHERE[str(setting.about.only_with)]}."
+    yield from _fold_problems(config)
     if not pairing.cross_validate:
         return
-    if config.fold >= pairing.n_folds:
-        yield f"fold must be from 0 to {pairing.n_folds - 1}, got {config.fold}."
+    if pairing.discover and (pairing.keep or not (pairing.corpus or pairing.sources)):
+        yield "pairing.discover divides pairing.corpus or pairing.sources, and cannot go with pairing.keep."
     if config.folds == "authors" and not config.folds_dir:
         yield "folds=authors needs folds_dir: the folder of sentence id lists (see docs/data.md)."
     if config.folds_dir and config.folds not in (None, "authors"):

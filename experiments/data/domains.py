@@ -1,10 +1,11 @@
-"""Sorting sentences into domains: by file, or by a pattern on a comment."""
+"""Sorting sentences into domains: by file, by a pattern on a comment, or by their words."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import PairingConfig
@@ -64,8 +65,11 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
 
     domains: dict[str, Domain] = {}
     offset = 0
+    groups = iter(_discover([text for text in texts if not text[0]], config) if config.discover else ())
     for name, sentences, documents in texts:
-        names = [name] * len(sentences) if name else _match(sentences, documents, config.comment, pattern)
+        names: list[str | None] = [name] * len(sentences)
+        if not name:
+            names = next(groups, None) or _match(sentences, documents, config.comment, pattern)
         names = [found if not config.keep or found in config.keep else None for found in names]
         if len(set(zip(documents, names))) > len(set(documents)):  # the summary cannot tell how a document is divided
             versions.append(str(names))
@@ -77,6 +81,23 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
         offset += documents[-1] + 1
     _check(domains, config)
     return Collection(dict(sorted(domains.items())), digest([*versions, *_summary(domains)]), origins)
+
+
+def _discover(
+    texts: Sequence[tuple[Any, Sequence[Sentence], list[int]]], config: PairingConfig
+) -> list[list[str | None]]:
+    """For each text, its sentences' groups. A document stays whole."""
+    from treeshift.analysis.stats.clustering import cluster  # slow to import
+
+    words = defaultdict(list)
+    for number, (_, sentences, documents) in enumerate(texts):
+        for sentence, document in zip(sentences, documents):
+            words[number, document] += sentence.forms
+    assert config.discover
+    if len(words) < config.discover:
+        raise DataError(f"pairing.discover={config.discover}, but the corpus has only {len(words)} documents.")
+    group = dict(zip(words, cluster(list(words.values()), config.discover, config.split_seed)))
+    return [[f"group{group[n, document] + 1}" for document in documents] for n, (_, _, documents) in enumerate(texts)]
 
 
 def _match(
@@ -108,7 +129,6 @@ def _check(domains: dict[str, Domain], config: PairingConfig) -> None:
         raise DataError(f"At least two domains are needed; found {dict(sizes) or 'none'}, matching {rule}.")
     needed = config.sentences or config.n_folds
     if short := [f"{name} ({size})" for name, size in sizes.most_common() if size < needed]:
-        raise DataError(
-            f"{len(short)} domains have fewer than {needed} sentences: {', '.join(short[:8])}. "
-            "Choose domains with pairing.keep, or check pairing.comment, pairing.pattern and pairing.sentences."
-        )
+        remedy = "Choose domains with pairing.keep, or check pairing.comment, pairing.pattern and pairing.sentences."
+        remedy = "Lower pairing.discover or pairing.sentences." if config.discover else remedy
+        raise DataError(f"{len(short)} domains have fewer than {needed} sentences: {', '.join(short[:8])}. {remedy}")

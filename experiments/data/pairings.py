@@ -11,7 +11,7 @@ from msgspec import structs
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.models import teachers_of
-from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.digests import digest, shuffled
@@ -19,8 +19,9 @@ from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
 from treeshift.experiments.data.overlap import HeldOut
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
+from treeshift.experiments.data.target_folds import EVERYTHING, TargetFolds
 from treeshift.experiments.data.texts import Allowed, raise_together
-from treeshift.experiments.data.treebanks import Library
+from treeshift.experiments.data.treebanks import Library, Treebank
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 
 T = TypeVar("T")
@@ -54,17 +55,22 @@ class Pairings:
         return self._taught(config, pairing) if config.teacher else pairing
 
     def _held_out(self, pairing: Pairing) -> HeldOut:
-        parts = [part for side in pairing.sides.values() for part in side.parts]
-        key = tuple(part.evaluation for part in parts)
-        return self._once(key, lambda: HeldOut(s for part in parts for s in (*part.dev, *part.test)))
+        """A cross-validated treebank counts whole, so that all its folds share their other data."""
+        parts = [
+            part for role, side in pairing.sides.items() for part in side.parts if role != "small" or not pairing.tested
+        ]
+        scored = [
+            *(s for part in parts for s in (*part.dev, *part.test)),
+            *(pairing.tested.train if pairing.tested else ()),
+        ]
+        return self._once((pairing.tested, *(part.evaluation for part in parts)), lambda: HeldOut(scored))
 
     def _taught(self, config: Config, pairing: Pairing) -> Pairing:
         teachers, path, held_out = teachers_of(config), str(config.unlabelled), self._held_out(pairing)
         key = (path, *teachers, config.unlabelled_format, config.unlabelled_size, config.embedding.tags)
         text = self._once(key, lambda: unlabelled.read_text(config, teachers))
         side = self._once((key, held_out), lambda: unlabelled.side_of(text, path, teachers, held_out))
-        *others, small = pairing.sides.items()
-        sides = dict([*others, (UNLABELLED, side), small])
+        sides = dict(sorted((pairing.sides | {UNLABELLED: side}).items(), key=lambda entry: entry[0] == "small"))
         _check_names([part.name for each in sides.values() for part in each.parts])
         notice = (
             f"{path} gives {len(side.whole.train):,} sentences of {side.whole.words:,} words, to be model-labelled."
@@ -74,7 +80,7 @@ class Pairings:
     def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
         library = self._once(root, lambda: Library(root, downloads=self.downloads))
-        source = (root, repr(config.pairing), _allowed(config))
+        source = (root, repr(config.pairing), Allowed.of(config))
         seed = config.seed if config.subset == "random" else None
         choice = (config.domain, config.fold, config.folds, config.folds_dir, config.leak)
         key = (source, choice, config.size, config.small_size, seed, small_only)
@@ -86,13 +92,15 @@ class Pairings:
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in sorted(settings.extra.items())}}
         sides, errors, filled, drawn = {}, [], {"xpos": 1.0, "upos": 1.0}, False
-        notices: list[str] = []
+        notices, tested = list[str](), None
         for role, place in {**roles, "small": settings.small}.items():
+            if role == "small" and place == TreebankConfig() and config.method.trains_on in ("large", "sources"):
+                continue  # there are no trees of the target
             unused = alone and role != "small"
             if unused and (place.ud or not (place.train or place.file or place.dir)):
                 continue
             options: dict[str, Any] = {
-                "allowed": _allowed(config),
+                "allowed": Allowed.of(config),
                 "seed": settings.split_seed,
                 "repeats": settings.group_repeats,
             }
@@ -105,25 +113,32 @@ class Pairings:
             filled = {column: min(share, treebank.filled[column]) for column, share in filled.items()}
             if unused:
                 continue
-            name, origin, train = treebank.name, treebank.origin, treebank.splits["train"]
-            key, size, cap = "size", config.size if role == "large" else "full", None
+            if place.folds:
+                folds = self._once((source, "folds"), partial(TargetFolds, treebank, place.folds, settings.split_seed))
+                tested = self._once((folds, EVERYTHING), partial(folds.part, EVERYTHING))
+                part = self._once((folds, config.fold), partial(folds.part, config.fold))
+                identity = {"version": folds.version, "fold": config.fold}
+            else:
+                part = _given_splits(treebank, settings.small_eval_cap if role == "small" else None)
+                identity = {"version": treebank.version, "evaluation": part.evaluation}
+            key, size = "size", config.size if role == "large" else "full"
             if role == "small":
-                key, size, cap = "small_size", config.small_size, settings.small_eval_cap
-                size = size or min(settings.small_train_cap or len(train), len(train))
-            train, identity = _subset(train, size, seed, key, name, notices)
-            dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
-            part = Part(name, train, dev, test, {split: treebank.documents[split][:cap] for split in ("dev", "test")})
-            identity |= {"name": name, "version": treebank.version, "evaluation": part.evaluation}
-            sides[role] = Side(name, [part], identity, {name: origin})
+                key, size = (
+                    "small_size",
+                    config.small_size or min(settings.small_train_cap or len(part.train), len(part.train)),
+                )
+            train, sample = _subset(part.train, size, seed, key, part.name, notices)
+            part = part if train is part.train else replace(part, train=train)
+            sides[role] = Side(part.name, [part], sample | {"name": part.name} | identity, {part.name: treebank.origin})
             notices += [*_origin_notices(sides[role].origins), *treebank.notices]
-            drawn |= treebank.drawn
+            drawn |= treebank.drawn or bool(place.folds)
         raise_together(errors)
         _check_names([side.name for side in sides.values()])
-        return Pairing(sides, filled, drawn, None, notices)
+        return Pairing(sides, filled, drawn, None, notices, tested)
 
     def _cross_validated(self, config: Config, library: Library, source: Any, seed: int | None) -> Pairing:
         settings, kind = config.pairing, config.folds or ("authors" if config.folds_dir else "sentence")
-        collection = self._once(source, lambda: collect(settings, library, _allowed(config)))
+        collection = self._once(source, lambda: collect(settings, library, Allowed.of(config)))
         lists = Path(config.folds_dir).expanduser() if config.folds_dir else None
         sizes = {"count": settings.n_folds, "size": settings.sentences, "seed": settings.split_seed}
         folds = self._once((source, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
@@ -159,10 +174,18 @@ class Pairings:
         return Pairing(sides, collection.filled, True, {"kind": kind, "fold": config.fold}, notices)
 
 
+def _given_splits(treebank: Treebank, cap: int | None) -> Part:
+    dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
+    documents = {split: treebank.documents[split][:cap] for split in ("dev", "test")}
+    return Part(treebank.name, treebank.splits["train"], dev, test, documents)
+
+
 def _without_copies(pairing: Pairing, held_out: HeldOut) -> Pairing:
     sides, notices = dict(pairing.sides), list(pairing.notices)
     for role, side in pairing.sides.items():
-        parts = [replace(part, train=[s for s in part.train if s not in held_out]) for part in side.parts]
+        if role == "small" and pairing.tested:  # its folds keep copies together
+            continue
+        parts = [replace(part, train=held_out.others(part.train)) for part in side.parts]
         if not any(part.train for part in parts):
             raise DataError(f"Every training sentence of {side.name} matches a dev or test sentence.")
         if copies := len(side.whole.train) - sum(len(part.train) for part in parts):
@@ -171,10 +194,6 @@ def _without_copies(pairing: Pairing, held_out: HeldOut) -> Pairing:
             sides[role] = Side(side.name, parts, side.identity | {"without_copies": kept}, origins)
             notices.append(_DROPPED.format(copies, side.name))
     return replace(pairing, sides=sides, notices=notices)
-
-
-def _allowed(config: Config) -> Allowed:
-    return Allowed(config.skip_bad, config.partial, None if config.extra_roots == "refuse" else config.extra_roots)
 
 
 def _subset(

@@ -56,3 +56,4 @@ class Pairing:
     splits: bool  # it draws folds, or splits a treebank
     folds: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)
+    tested: Part | None = None  # a cross-validated small treebank's sentences, whatever their fold, as `train`

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
 from treeshift.experiments.data.parts import Pairing, Side
 from treeshift.parser.columns import COLUMN_OF, known_values
@@ -32,7 +33,7 @@ def tag_column(embedding: EmbeddingConfig, pairing: Pairing, notices: list[str])
         outcome = "so UPOS is used" if better else "which will cost accuracy. Consider embedding=word_char"
         notices.append(f"In one file only {filled[column]:.0%} of the words have an {column.upper()}, {outcome}.")
         column = "upos" if better else column
-    if "large" in pairing.sides:
+    if {"large", "small"} <= pairing.sides.keys():
         large, small = pairing.sides["large"], pairing.sides["small"]
         if (share := _strange_tags(large, small, column)) > _STRANGE_TAGS:
             remedy = "embedding.tags=upos" if column == "xpos" and filled["upos"] else "embedding=word_char"
@@ -47,7 +48,7 @@ def tag_column(embedding: EmbeddingConfig, pairing: Pairing, notices: list[str])
 def _strange_tags(large: Side, small: Side, column: str) -> float:
     train = large.whole.train
     known = {tag for sentence in train[:: 1 + len(train) // _SAMPLE] for tag in sentence.tags(column)}
-    tags = [tag for sentence in small.whole.dev for tag in sentence.tags(column)]
+    tags = [tag for sentence in small.whole.dev or small.whole.train for tag in sentence.tags(column)]
     return sum(tag not in known for tag in tags) / len(tags)
 
 
@@ -100,3 +101,11 @@ def _known(side: Side, column: str) -> float:
 @lru_cache(maxsize=64)
 def _spaced(side: Side) -> bool:
     return has_spacing(side.whole.train)
+
+
+@lru_cache(maxsize=64)
+def nearest_source(pairing: Pairing) -> str:
+    """The domain whose text is most like that of the target's training sentences. No annotation is read."""
+    *others, target = pairing.sides.values()
+    sources = {part.name: part.train for side in others for part in side.parts if part.train and part.dev}
+    return rank(target.whole.train, sources, "characters")[1][0][0] if sources else target.name

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treeshift.analysis.records.record import File, Origin
+from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import DataError, MissingDataError
@@ -22,6 +23,10 @@ class Allowed(NamedTuple):
     skip_bad: bool = False
     partial: bool = False
     extra_roots: str | None = None
+
+    @classmethod
+    def of(cls, config: Config) -> "Allowed":
+        return cls(config.skip_bad, config.partial, None if config.extra_roots == "refuse" else config.extra_roots)
 
     @property
     def scored(self) -> "Allowed":

@@ -51,7 +51,7 @@ class Library:
         ud, own = _checked(config, key)
         name = config.name or (ud.removeprefix("UD_").lower() if ud else key.rpartition(".")[2])
         if ud in sample.SIZES and not own:
-            return _synthetic(name, ud)
+            return _synthetic(name, ud, whole=bool(config.folds))
         files, provenance, notices = self._locate(config, ud, key)
         trained = "train" if "train" in files else None
         texts, errors = {}, []
@@ -65,6 +65,8 @@ class Library:
         if rehung := sum(text.rehung for text in texts.values()):
             notices.append(f"In {rehung:,} sentences of {name}, further roots now hang from the first.")
         origin = origin_of(texts, provenance)
+        if config.folds:
+            return _as_given(name, {UNSPLIT: joined(list(texts.values()))}, origin, notices)
         if texts.keys() == set(SPLITS):
             return _as_given(name, {split: texts[split] for split in SPLITS}, origin, notices)
         if ud == "tweede" and UNSPLIT in texts:
@@ -190,9 +192,10 @@ def _split(
     return Treebank(name, {split: splits[split] for split in SPLITS}, documents, version, origin, True, notices)
 
 
-def _synthetic(name: str, domain: str) -> Treebank:
+def _synthetic(name: str, domain: str, *, whole: bool) -> Treebank:
     texts = {}
     for split, text in sample.generate(domain).items():
         sentences = list(stream_conllu(enumerate(text.split("\n"), 1), name, [], trees=True))
         texts[split] = Text("built in", sentences, document_numbers(sentences))
-    return _as_given(name, texts, origin_of(texts, {"synthetic": True}), [])
+    splits = {UNSPLIT: joined(list(texts.values()))} if whole else texts
+    return _as_given(name, splits, origin_of(texts, {"synthetic": True}), [])

@@ -147,7 +147,7 @@ def _identity_without_data(config: Config) -> str:
     data = {"choice": repr((config.domain, config.fold, config.folds, config.leak, config.subset))}
     if trains_on != "small":
         data["large"] = repr((pairing.large, pairing.extra, pairing.sources, config.size))
-    if trains_on != "large":
+    if trains_on not in ("large", "sources"):
         data["small"] = repr((pairing.small, pairing.sources, config.small_size))
     return settings_hash(
         canonical({**model_settings(config, choices, config.embedding.tags, model_identity(config.embedding)), **data})

@@ -34,6 +34,7 @@ class Session:
     def __init__(self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True) -> None:
         self.grid, self.master, self.launcher = grid, master, launcher
         self.pairings = Pairings(downloads=downloads)
+        self._noted: set[str] = set()
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
         if master.hydra.sweep.dir != master.out_dir or any(
             line.startswith(("hydra.run.dir", "hydra.sweep.subdir")) and not line.endswith("=unplanned")
@@ -47,22 +48,27 @@ class Session:
     def _on_cluster_gpus(self) -> bool:
         return self.slurm and self.master.device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
 
-    def plan(self, arguments: Sequence[str], *, sweep: bool) -> Plan:
-        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
-            arguments = [*arguments, f"precision={'bf16' if self._on_cluster_gpus else 'fp32'}"]
-        points = list(self.grid.points(arguments))
+    def plan(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
+        """`more` are further commands, whose runs share the launch."""
+        points = [point for command in (arguments, *more) for point in self.grid.points(self._with_precision(command))]
         return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
-    def run(self, arguments: Sequence[str], *, sweep: bool) -> Plan:
+    def _with_precision(self, arguments: Sequence[str]) -> Sequence[str]:
+        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
+            return [*arguments, f"precision={'bf16' if self._on_cluster_gpus else 'fp32'}"]
+        return arguments
+
+    def run(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
         """Raises unless every run ends with a result."""
-        plan = self.plan(arguments, sweep=sweep)
+        plan = self.plan(arguments, *more, sweep=sweep)
         plan.require_sound()
         if self.launcher is None and self.master.device.startswith("cuda"):
             from treeshift.parser.devices import pick_device
 
             pick_device(self.master.device)
-        for notice in plan.notices:
+        for notice in (notice for notice in plan.notices if notice not in self._noted):
             log.info("Note: %s", notice)
+        self._noted |= plan.notices.keys()
         single, pending = not sweep and plan.points == 1, plan.pending
         finished = [planned for planned in plan.runs.values() if not planned.steps]
         _tidy(finished)

@@ -1,30 +1,61 @@
 """Rough costs of runs that have not been trained, from their arithmetic."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from treeshift.experiments.runs.spec import RunSpec
 
 _LABELS, _CLASSES = 45, 200
-_BASE_ENCODER = 85e6  # multiplying parameters of a base-sized transformer
+_BASE_LAYERS, _BASE_WIDTH, _LAYER = 12, 768, 7.1e6  # of a base-sized transformer; a layer's multiplications
 _BASE_ENCODER_FILE = 440e6
 _PIECES_PER_WORD = 1.35
-_EFFICIENCY = 0.55  # of the machine's rate on large products
+_EFFICIENCY, _ROUNDED = 0.55, 1.2  # of the machine's rate on large products
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 
 
+def _encoder_layers(spec: RunSpec) -> float:
+    return _BASE_LAYERS * spec.config.embedding.depth
+
+
+def _transformer(spec: RunSpec) -> float:
+    """Per word. A layer that does not learn takes one pass of the three."""
+    layers = _encoder_layers(spec)
+    tuned = min(layers, spec.recipe.tuned_layers or layers)
+    return (tuned + (layers - tuned) / 3) * _LAYER * _PIECES_PER_WORD
+
+
 def multiplications(spec: RunSpec) -> float:
     """Per word, in one forward pass."""
-    recipe = spec.recipe
-    assert recipe.lstm_layers and recipe.lstm_hidden and recipe.arc_dim and recipe.label_dim
-    hidden, width = recipe.lstm_hidden, 2 * recipe.lstm_hidden
-    inputs = recipe.word_dim + recipe.tag_dim * bool(spec.tag_column) + (recipe.lstm_layers - 1) * width
-    if spec.config.embedding.characters:
-        inputs += recipe.char_dim + recipe.affix_dim
-    encoder: float = 8 * hidden * (inputs + recipe.lstm_layers * hidden)
-    if spec.config.embedding.transformer == "finetuned":
-        encoder, width = _BASE_ENCODER * _PIECES_PER_WORD, 768
-    roles = 2 * width * (recipe.arc_dim + recipe.label_dim)
-    taggers = (len(spec.config.predict.outputs) - 1) * recipe.tagger_dim * (width + _CLASSES)
-    return encoder + roles + taggers + recipe.arc_dim**2 + _LABELS * recipe.label_dim**2
+    recipe, embedding = spec.recipe, spec.config.embedding
+    sizes: Any = spec.start.shape if spec.start else recipe
+    hidden, width = sizes.lstm_hidden, 2 * sizes.lstm_hidden
+    inputs = (
+        sizes.word_dim
+        + sizes.tag_dim * bool(spec.tag_column)
+        + (sizes.char_dim + sizes.affix_dim) * embedding.characters
+    )
+    inputs += (frozen := sizes.frozen_dim * (embedding.transformer == "frozen"))
+    encoder: float = 8 * hidden * (inputs + (sizes.lstm_layers - 1) * width + sizes.lstm_layers * hidden)
+    encoder, width = encoder + frozen * _BASE_WIDTH, width + inputs * sizes.skip
+    if embedding.transformer == "finetuned":
+        encoder, width = 0, _BASE_WIDTH
+    encoder += _transformer(spec) if spec.config.tunes_transformer else 0
+    roles = 2 * width * (sizes.arc_dim + sizes.label_dim)
+    taggers = (len(spec.config.predict.outputs) - 1) * sizes.tagger_dim * (width + _CLASSES)
+    return encoder + roles + taggers + sizes.arc_dim**2 + _LABELS * sizes.label_dim**2
+
+
+def feature_seconds(specs: Iterable[RunSpec], matrix_rate: float) -> float:
+    """For the frozen features of these runs, if none is cached. Runs on one treebank share them."""
+    costs: dict[tuple[Any, ...], float] = {}
+    for spec in (spec for spec in specs if spec.config.embedding.transformer and not spec.config.tunes_transformer):
+        embedding = spec.config.embedding
+        each = 2 * _encoder_layers(spec) * _LAYER * _PIECES_PER_WORD / (_ROUNDED if embedding.rounded else _EFFICIENCY)
+        for part in spec.parts:
+            key = (embedding.model, embedding.depth, embedding.pooling, part.name)
+            costs[key] = max(costs.get(key, 0), each * (part.words + sum(map(len, (*part.dev, *part.test)))))
+    return sum(costs.values()) / matrix_rate
 
 
 def _words_seen(spec: RunSpec) -> float:
@@ -53,6 +84,6 @@ def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
     if with_model:
         rows = min(20_000, sum(part.words for part in spec.parts) / 12)
         weights = 4 * (multiplications(spec) + rows * spec.recipe.word_dim)
-        finetuned = spec.config.embedding.transformer == "finetuned"
+        finetuned = spec.config.tunes_transformer
         size += (_BASE_ENCODER_FILE if finetuned else weights) * len({t.selected_on for t in spec.targets})
     return size

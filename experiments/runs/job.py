@@ -42,6 +42,8 @@ class Outcome:
 
 
 def summarise(record: Record) -> str:
+    if not record.scores:
+        return "Trained on every sentence, so it has no scores."
     return "LAS dev / test: " + ", ".join(
         f"{name} {s.dev.las:.2f} / {s.test.las:.2f}" for name, s in record.scores.items()
     )

@@ -13,7 +13,15 @@ from typing import NamedTuple
 import torch
 
 from treeshift.analysis.records import record
-from treeshift.analysis.records.tables import HISTORY, Columns, predictions_path, table_name, write_table
+from treeshift.analysis.records.tables import (
+    HISTORY,
+    Columns,
+    gold_path,
+    predictions_path,
+    table_name,
+    tree_line,
+    write_table,
+)
 from treeshift.experiments import machine
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
@@ -46,6 +54,8 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
             folder, key = place
             text = "".join(conllu_texts(zip(gold, system)))
             write_text(predictions_path(folder, key, split), text)
+            if split == "test":
+                write_text(gold_path(folder, key), "".join(map(tree_line, gold)))
             tables: dict[str, Columns] = {"sentences": {"document": target.part.documents[split]}}
             for kind, columns in (table for each in tallies for table in each.tables().items()):
                 tables.setdefault(kind, {}).update(columns)
@@ -56,7 +66,9 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
 
 def describe_target(target: Target, updates: int, sentences: int) -> record.Target:
     evaluation = target.part.evaluation
-    return record.Target(target.name, target.role, target.version, evaluation, target.selected_on, updates, sentences)
+    return record.Target(
+        target.name, target.role, target.version, evaluation, target.selected_on, updates, sentences, target.fold
+    )
 
 
 def record_of(

@@ -34,6 +34,7 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resume, self.model = path / "resume", path / "model"
+        self.seen = path / "seen.txt"  # a mark for each annotated sentence behind its model
 
     def record(self) -> Record | None:
         return record_in(self.path)

@@ -20,16 +20,17 @@ from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
-from treeshift.experiments.data.suitability import output_notices, subtype_notices, tag_column
+from treeshift.experiments.data.suitability import nearest_source, output_notices, subtype_notices, tag_column
+from treeshift.experiments.data.target_folds import EVERYTHING
 from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, SettingsError
 
-_POOLED_TASK = "pooled"
+_POOLED_TASK, NEAREST = "pooled", "nearest"
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A treebank that gets scores. `selected_on` names the dev set that picks its checkpoint."""
+    """A treebank that a model has a route for. `selected_on` names the dev set that picks its checkpoint."""
 
     part: Part
     role: str
@@ -37,6 +38,7 @@ class Target:
     domain: int
     selected_on: str
     version: str | None = None
+    fold: int | None = None  # of a cross-validated small treebank
 
     @property
     def name(self) -> str:
@@ -70,7 +72,7 @@ class RunSpec:
     def in_domain(self) -> str:
         if UNLABELLED in self.sides and "small" not in self.sides and not self.choices.favour:
             return UNLABELLED
-        return self.choices.favour or self.pairing.sides["small"].name
+        return self.choices.favour or list(self.pairing.sides.values())[-1].name
 
     @cached_property
     def weights(self) -> dict[str, float] | None:
@@ -82,6 +84,11 @@ class RunSpec:
 
     @cached_property
     def targets(self) -> list[Target]:
+        """Those that get scores. With fold=all the small treebank has nothing left to be scored on."""
+        return [target for target in self.routes if target.part.dev]
+
+    @cached_property
+    def routes(self) -> list[Target]:
         method, domains = self.choices.method, [part.name for part in self.parts]
         targets = []
         if favour := self.choices.favour:
@@ -97,13 +104,16 @@ class RunSpec:
                         side.whole, role, task * method.head_per_treebank, number, side.name, side.identity["version"]
                     )
                 )
-        if "small" not in self.sides:  # scored without being seen, by the checkpoint of the nearest thing
+        if (
+            "small" in self.pairing.sides.keys() - self.sides.keys()
+        ):  # scored without being seen, by the checkpoint of the nearest thing
             if not targets:
                 raise SettingsError("No treebank with a dev set has any weight, so no checkpoint could be chosen.")
             source, small = targets[0], self.pairing.sides["small"]
             domain = domains.index(UNLABELLED) if self.in_domain == UNLABELLED else source.domain
             targets.append(Target(small.whole, "small", source.task, domain, source.name, small.identity["version"]))
-        return targets
+        fold = self.config.fold if self.pairing.tested and self.config.fold != EVERYTHING else None
+        return [replace(target, fold=fold) if target.role == "small" else target for target in targets]
 
     @cached_property
     def identifying(self) -> dict[str, Side]:
@@ -177,15 +187,15 @@ class RunSpec:
         sampler = settings.get("sampling_weight", {}).get("name")
         words += [sampler] if sampler not in (None, "paper") else []
         words += [f"{key}{settings[key]}" for key in ("w", "mu") if key in settings]
-        words += [f"fold{self.config.fold}"] if self.pairing.folds else []
+        words += [f"fold{self.config.fold}"] * bool(self.pairing.folds or "fold" in settings["data"].get("small", ()))
         plain = unicodedata.normalize("NFKD", "-".join(words)).encode("ascii", "ignore").decode()
         readable = re.sub(r"[^\w.+-]+", "_", plain).lstrip("._+-")[:120]
         return f"{readable}-seed{self.config.seed}-{settings_hash(settings)}"
 
     def keeps_model(self, *, single: bool) -> bool:
-        """A model that has guests is always kept, for the next ones."""
+        """A model that has guests is always kept, for the next ones. With fold=all, the model is the point."""
         wanted = self.config.save_model
-        return (single if wanted is None else wanted) or bool(self.guests)
+        return (single or self.routes != self.targets if wanted is None else wanted) or bool(self.guests)
 
     @property
     def directory(self) -> Path:
@@ -199,9 +209,13 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
     trains_on = choices.method.trains_on
     pairing = pairings.get(config, small_only=trains_on == "small")
-    sides = {role: side for role, side in pairing.sides.items() if trains_on in ("all", role) or role == UNLABELLED}
+    sides = {role: side for role, side in pairing.sides.items() if _trained(role, trains_on)}
+    if choices.favour == NEAREST and all(part.name != NEAREST for side in sides.values() for part in side.parts):
+        choices = replace(
+            choices, sampling_weight={**(choices.sampling_weight or {}), "favour": nearest_source(pairing)}
+        )
     if choices.favour:
-        del sides["small"]
+        sides.pop("small", None)
         names = [part.name for side in sides.values() for part in side.parts if part.train and part.dev]
         if choices.favour not in names or len(names) < 2:
             raise SettingsError(
@@ -221,6 +235,10 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
         notices.append(f"{config.embedding.model} has changed since these settings were trained, so this is a new run.")
         return replace(spec, encoder_files=hub_files(config.embedding))
     return spec
+
+
+def _trained(role: str, trains_on: str) -> bool:
+    return trains_on in ("all", role) or role == UNLABELLED or (trains_on == "sources" and role != "small")
 
 
 def _other_encoder(record: Record | None, config: Config) -> bool:

@@ -15,6 +15,8 @@ from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments import machine
 from treeshift.experiments.data.hub import hub_files
+from treeshift.experiments.data.overlap import mark_of
+from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import assemble
@@ -100,28 +102,35 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
     if own.updates != joint.updates:
         network.load_weights(trainer.checkpoints[joint.updates])
         jointly = outputs.score_target(network, inputs, target, None)
-    return outputs.Scored(outputs.describe_target(target, own.updates, own.sentences), scores, jointly)
+    described = outputs.describe_target(target, own.updates, own.sentences)
+    if target.fold is not None:
+        described = replace(described, calibration=_calibration(trainer, target))
+    return outputs.Scored(described, scores, jointly)
 
 
-def _calibration(trainer: Trainer, target: Target) -> tuple[float, float]:
+def _calibration(trainer: Trainer, target: Target) -> list[float] | None:
     """Fitted to the dev set that chose its checkpoint."""
-    dev = trainer.dev[target.selected_on]
+    if (dev := trainer.dev.get(target.selected_on)) is None:
+        return None
     step = 1 + len(dev.sentences) // _CALIBRATED_ON
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     found = predict_jointly([Member(trainer.network.eval(), dev.examples[::step])], beliefs=True)
     beliefs = np.concatenate([annotation[BELIEF] for annotation in found])
-    return calibration.fit(beliefs, np.array(scoring.right_words(dev.sentences[::step], list(map(Tree.of, found)))))
+    right = scoring.right_words(dev.sentences[::step], list(map(Tree.of, found)))
+    return list(calibration.fit(beliefs, np.array(right)))
 
 
 def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     best = trainer.progress.best
     joint = best[JOINT].updates
     routes = {
-        t.name: Route(t.task, t.domain, best[t.selected_on].updates, _calibration(trainer, t)) for t in spec.targets
+        t.name: Route(t.task, t.domain, best[t.selected_on].updates, _calibration(trainer, t)) for t in spec.routes
     }
-    default = spec.targets[-1].name
+    default = spec.routes[-1].name
     if spec.choices.method.domain_dim:
         routes = {part.name: Route(0, number, joint) for number, part in enumerate(spec.parts)} | routes
+    parts = [part for role, side in spec.sides.items() for part in side.parts if role != UNLABELLED]
+    write_text(run.seen, "".join(f"{mark_of(s)}\n" for part in parts for s in (*part.train, *part.dev, *part.test)))
     tokeniser = None
     if spec.config.predict.tokeniser:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())

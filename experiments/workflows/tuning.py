@@ -8,6 +8,7 @@ from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats import search
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
+from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError
 
 _FEWEST_VALUES = 3
@@ -21,6 +22,11 @@ class Tuned:
     treebanks: list[str]
 
 
+def _condition(spec: RunSpec) -> str:
+    data = {role: side | {"fold": None} for role, side in spec.settings["data"].items()}
+    return repr({**spec.settings, "seed": 0, "folds": spec.config.folds, "data": data})
+
+
 def _probe(session: Session, arguments: list[str], key: str, objective: str) -> Plan:
     """The runs of one trial, checked to be one condition that `key` has an effect on."""
     plan = session.plan([*arguments, f"{key}=0.5"], sweep=True)
@@ -28,7 +34,7 @@ def _probe(session: Session, arguments: list[str], key: str, objective: str) -> 
     specs = [planned.spec for planned in plan.runs.values()]
     if reasons := [reason for spec in specs for reason in spec.choices.idle]:
         raise SettingsError(f"There is no {key} to tune: {reasons[0]}.")
-    conditions = {repr({**spec.settings, "seed": 0, "folds": spec.config.folds}) for spec in specs}
+    conditions = set(map(_condition, specs))
     if len(conditions) > 1:
         raise SettingsError("tune takes one setting at a time; only seed and fold may be swept.")
     if objective != "small" and all(target.role != "large" for target in specs[0].targets):

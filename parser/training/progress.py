@@ -1,6 +1,6 @@
 """Where training stands, and the best checkpoints so far."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,10 +37,12 @@ class Progress:
         state["best"] = {name: Best(*best.values()) for name, best in state["best"].items()}
         return cls(**state)
 
-    def observe(self, merits: Mapping[str, tuple[int, int]]) -> set[int]:
+    def observe(self, merits: Mapping[str, tuple[int, int]], unscored: Sequence[str] = ()) -> set[int]:
         """Take in what each dev set has right, and of how much. Returns the updates that are now best for any."""
-        right, total = map(sum, zip(*merits.values()))
-        for name, (part, whole) in {**merits, JOINT: (right, total)}.items():
+        joint = {JOINT: tuple(map(sum, zip(*merits.values())))} if merits else {}
+        for name in [*unscored, *[JOINT] * (not merits)]:
+            self.best[name] = Best(0.0, self.updates, self.sentences)
+        for name, (part, whole) in {**merits, **joint}.items():
             if name not in self.best or 100 * part / whole > self.best[name].score:
                 self.best[name] = Best(100 * part / whole, self.updates, self.sentences)
         return {best.updates for best in self.best.values()}

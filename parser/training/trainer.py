@@ -18,7 +18,7 @@ from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.gradients import backpropagate
 from treeshift.parser.training.optimizer import Adam, AdamSettings
-from treeshift.parser.training.progress import Progress
+from treeshift.parser.training.progress import JOINT, Progress
 from treeshift.parser.training.resume import ResumeStore, Weights
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 from treeshift.parser.training.schedules import Schedule
@@ -43,6 +43,7 @@ class Regime:
     grafts: float = 0.0
     word_dropout: float = 0.0
     batch_weight: float = 0.0
+    unscored: Sequence[str] = ()  # treebanks without a dev set, whose best checkpoint is always the latest
     first_stage: int = 0  # updates after which the average forgets, and starts again
 
 
@@ -203,7 +204,8 @@ class Trainer:
 
     def _keep_best(self, counts: Mapping[str, Sequence[Tally]]) -> None:
         progress = self.progress
-        wanted = progress.observe({name: tallies[0].merit(self.regime.select_by) for name, tallies in counts.items()})
+        merits = {name: tallies[0].merit(self.regime.select_by) for name, tallies in counts.items()}
+        wanted = progress.observe(merits, self.regime.unscored)
         self.checkpoints = {update: kept for update, kept in self.checkpoints.items() if update in wanted}
         if progress.updates in wanted:
             state = self.network.weights()
@@ -214,7 +216,7 @@ class Trainer:
         if regime.max_updates is not None and progress.updates >= regime.max_updates:
             return True
         settled = self.sampler.settles_at(self.pool) * regime.horizon
-        improved = max(settled, *(best.updates for best in progress.best.values()))
+        improved = max(settled, *(progress.best[name].updates for name in (*self.dev, JOINT)))
         return regime.patience is not None and progress.updates - improved >= regime.patience
 
     def _save(self) -> None:

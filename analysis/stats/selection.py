@@ -1,0 +1,87 @@
+"""Choosing among conditions without being fooled by luck, and scoring that choice honestly."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.stats.bootstrap import Difference, score_interval
+from treeshift.analysis.stats.comparison import best_of, counts_of
+
+_ENOUGH_RUNS, _RESAMPLES = 3, 1000
+_LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads luck can give the best of many
+
+
+def steady_best(cells: Sequence[Cell]) -> Cell:
+    """The best on dev. One with fewer runs must lead the better-tried ones by more than luck could give it."""
+    enough = min(_ENOUGH_RUNS, max(len(cell.scores) for cell in cells))
+    tried = [cell for cell in cells if len(cell.scores) >= enough]
+    safe, seeded = best_of(tried), [cell for cell in tried if len({score.fold for score in cell.scores}) == 1]
+    spread = max([_LEAST_SPREAD, statistics.median([c.spread("dev")["sd"] or 0 for c in seeded] or [0])])
+
+    def clearly_ahead(cell: Cell) -> bool:
+        shared = {score.fold for score in cell.scores} & {score.fold for score in safe.scores}
+        own, other = ([s.on("dev").las for s in each.scores if s.fold in shared] for each in (cell, safe))
+        if not shared:
+            return False
+        return statistics.fmean(own) - statistics.fmean(other) > _LUCK * spread * math.sqrt(
+            1 / len(own) + 1 / len(other)
+        )
+
+    return best_of([safe, *(cell for cell in cells if cell not in tried and clearly_ahead(cell))])
+
+
+def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:
+    """The best candidate, and how far its score is flattered by its choice. `right` is [candidates, sentences].
+
+    The choice is repeated on resamples, and scored on the units that each leaves out (Tsamardinos et al. 2018).
+    """
+    merged = np.unique(units, return_inverse=True)[1]
+    table, rng = np.array([np.bincount(merged, row) for row in right]), np.random.default_rng(0)
+    count, best = table.shape[1], int(table.sum(1).argmax())
+    kept, times = np.zeros(count), np.zeros(count)
+    for _ in range(_RESAMPLES):
+        drawn = np.bincount(rng.integers(count, size=count), minlength=count)
+        kept += table[(table @ drawn).argmax()] * (drawn == 0)
+        times += drawn == 0
+    return best, max(0.0, 100 * (table[best] - kept / times).sum() / words.sum())
+
+
+@dataclass(frozen=True)
+class CrossValidated:
+    """The winner's score, less what choosing it adds."""
+
+    winner: Cell
+    optimism: float
+    las: float
+    interval: tuple[float, float]
+    sentences: int
+
+    def corrected(self, gain: Difference) -> Difference:
+        """The winner's gain over another."""
+        return replace(gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")})  # type: ignore[arg-type]
+
+
+def _by_fold(cell: Cell) -> list[np.ndarray]:
+    folds = sorted({score.fold or 0 for score in cell.scores})
+    return [np.mean([counts_of(s, "test")["labelled"] for s in cell.scores if s.fold == fold], 0) for fold in folds]
+
+
+def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
+    """Those of a cross-validated small treebank that have every fold that any has, if that is at least three."""
+    folds = [{score.target.fold for score in cell.scores} - {None} for cell in cells]
+    every = set().union(*folds)
+    return [cell for cell, own in zip(cells, folds) if own == every and len(every) >= _ENOUGH_RUNS]
+
+
+def cross_validated(cells: Sequence[Cell]) -> CrossValidated:
+    """`cells` come from `with_all_folds`."""
+    right = np.array([np.concatenate(_by_fold(cell)) for cell in cells])
+    tables = [counts_of(score, "test") for _, score in sorted({s.fold or 0: s for s in cells[0].scores}.items())]
+    words, units = (np.concatenate([table[column] for table in tables]) for column in ("words", "document"))
+    best, optimism = best_and_optimism(words, right, units)
+    las, low, high = (value - optimism for value in score_interval(words, right[best], units))
+    return CrossValidated(cells[best], optimism, las, (max(0.0, low), high), len(words))

@@ -1,0 +1,40 @@
+"""The command that trains a condition."""
+
+import shlex
+
+from treeshift.analysis.records.cells import Cell
+
+_OF_ONE_LAUNCH = ("seed", "seeds", "fold", "workers", "save_model", "done_in", "hydra.sweep.dir", "hydra.sweep.subdir")
+
+
+def command_of(cell: Cell) -> str:
+    """From a run's own overrides. An export has none, so DATA stands for those that named its files."""
+    known = next(filter(None, (score.run.overrides() for score in cell.scores)), None)
+    lines = [line for line in known or _rebuilt(cell) if line.partition("=")[0] not in _OF_ONE_LAUNCH]
+    if any(line.startswith("+experiment=") for line in lines):  # its grid must shrink to this one point
+        lines = [*lines, *_rebuilt(cell)[1:], "hydra.sweeper.params=null", "hydra.sweeper.grids=null"]
+    lines = list({line.partition("=")[0]: line for line in lines}.values())
+    everything = ["fold=all"] * (cell.scores[0].target.fold is not None)
+    return shlex.join(["treeshift-train", *lines, *everything, "save_model=true"])
+
+
+def _rebuilt(cell: Cell) -> list[str]:
+    settings, traits = cell.record.settings, cell.traits
+    values = {
+        "method": traits.method,
+        "embedding": traits.embedding,
+        "recipe": settings.recipe.name,
+        "predict": settings.hashed.get("predict", {}).get("name"),
+        "domain": traits.treebank if traits.folds else None,
+        "folds": traits.folds,
+        "size": traits.size,
+        "small_size": cell.factors.small_size,
+        "loss_weight": traits.weighting,
+        "task_schedule": traits.schedule,
+        "sampling_weight": traits.sampler,
+        "sampling_weight.favour": traits.favour,
+        "w": traits.w,
+        "mu": traits.mu,
+        "max_updates": settings.max_updates,
+    }
+    return ["DATA", *(f"{key}={value}" for key, value in values.items() if value is not None)]

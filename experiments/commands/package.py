@@ -1,0 +1,10 @@
+"""`treeshift package`."""
+
+from argparse import Namespace
+
+from treeshift.experiments.workflows.packaging import CARD, package
+
+
+def run(options: Namespace) -> None:
+    package(options.run, options.output, task=options.task)
+    print(f"{options.output} holds the model. Read {options.output / CARD}, and add what only you know.")

@@ -1,0 +1,30 @@
+"""`treeshift select`: what to annotate next."""
+
+from argparse import Namespace
+from itertools import count
+
+from treeshift.experiments.commands.parse import opened, use_threads
+from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.data.overlap import mark_of
+from treeshift.experiments.workflows.selecting import seen_by, select
+from treeshift.parser.description import Description
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.formats.valid import completed
+from treeshift.parser.hub import located
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import stream_unparsed
+from treeshift.parser.sentence import conllu_texts
+
+
+def run(options: Namespace) -> None:
+    if options.count < 1:
+        raise SettingsError(f"-n must be at least 1, got {options.count}.")
+    use_threads(options.threads)
+    parser = Parser.load(options.run, task=options.task, device=options.device)
+    excluded = (path for place in options.exclude for path in files_at(place, "--exclude"))
+    annotated = {mark_of(s) for path in excluded for s in stream_unparsed(path) if len(s)}
+    annotated |= seen_by(Description(located(options.run)))
+    sentences = stream_unparsed(options.input, options.format, tag_column=parser.tag_column, tokeniser=parser.tokeniser)
+    with opened(options.output) as output:
+        chosen = select(parser, map(completed, sentences, count(1)), options.count, annotated)
+        output.write("".join(conllu_texts(chosen)).encode())

@@ -1,0 +1,125 @@
+"""The data of `adapt`: read, checked, ranked, and named in overrides."""
+
+import logging
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from treeshift.analysis.stats.similarity import rank
+from treeshift.experiments.config.overrides import quote
+from treeshift.experiments.config.schema import Config, TreebankConfig
+from treeshift.experiments.data.caches import data_root
+from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.locating import UNSPLIT, short_name
+from treeshift.experiments.data.sample import SIZES
+from treeshift.experiments.data.texts import Allowed
+from treeshift.experiments.data.treebanks import Library
+from treeshift.parser.errors import DataError
+from treeshift.parser.formats.conllu import FIRST_ROW
+from treeshift.parser.formats.textfile import text_blocks
+from treeshift.parser.reading import first_row, stream_unparsed
+from treeshift.parser.sentence import Sentence
+
+log = logging.getLogger(__name__)
+
+FOLDS = 5
+_SAMPLE = 2000  # sentences of text that rank the sources
+_PLAIN = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z/][\w./-]*", re.A | re.I)  # needs no quotes
+
+
+@dataclass(frozen=True)
+class Bank:
+    place: TreebankConfig
+    sentences: list[Sentence]  # those that may be trained on
+
+    @property
+    def name(self) -> str:
+        return str(self.place.name)
+
+    @property
+    def words(self) -> int:
+        return sum(map(len, self.sentences))
+
+    def overrides(self, key: str) -> list[str]:
+        values = {name: value for name, value in vars(self.place).items() if value is not None}
+        return [f"{key}.{name}={_written(value)}" for name, value in values.items()]
+
+
+def _written(value: object) -> str:
+    return quote(value) if isinstance(value, str) and not _PLAIN.fullmatch(value) else str(value)
+
+
+def path_override(key: str, path: str | Path) -> str:
+    return f"{key}={_written(str(Path(path).expanduser().absolute()))}"
+
+
+@dataclass(frozen=True)
+class Data:
+    sources: list[Bank]  # the nearest first
+    target: Bank | None
+    unlabelled: str | None
+
+    def overrides(self, *, all_sources: bool = False) -> list[str]:
+        lines = ["pairing=custom", *self.sources[0].overrides("pairing.large")]
+        for number, source in enumerate(self.sources[1:] if all_sources else (), 2):
+            lines += source.overrides(f"+pairing.extra.source{number}")
+        return lines + ([*self.target.overrides("pairing.small"), "drop_copies=true"] if self.target else [])
+
+
+def _place(given: str, taken: set[str]) -> TreebankConfig:
+    path = Path(given).expanduser().absolute()
+    if path.exists():
+        place = TreebankConfig(dir=str(path)) if path.is_dir() else TreebankConfig(file=str(path))
+        name = short_name(re.sub(r"-r[\d.]+$", "", path.name)) if path.is_dir() else path.name.partition(".")[0]
+    elif given in (*CATALOGUE, *SIZES) or given.startswith("UD_"):
+        place, name = TreebankConfig(ud=given), short_name(given)
+    else:
+        raise DataError(f"{given} is no file, no folder, and no UD treebank's name such as UD_Italian-ISDT.")
+    stem = re.sub(r"[^\w.-]+", "_", str(name).removeprefix("UD_").lower())[:50] or "treebank"
+    name = next(each for each in (stem, *(f"{stem}{n}" for n in range(2, len(taken) + 3))) if each not in taken)
+    taken.add(name)
+    return replace(place, name=name)
+
+
+def _has_trees(given: str) -> bool:
+    if not Path(given).expanduser().is_file():
+        return True
+    if not FIRST_ROW.match(first_row(text_blocks(Path(given).expanduser()))[1]):
+        return False
+    return any(set(sentence.column("head")) != {"_"} for sentence in stream_unparsed(Path(given).expanduser()))
+
+
+def load(sources: Sequence[str], target: str | None, unlabelled: str | None, config: Config) -> Data:
+    """`config` has the user's overrides, which may allow more in the files."""
+    if unlabelled and not Path(unlabelled).expanduser().is_file():
+        raise DataError(f"--unlabelled: {unlabelled} is not a file.")
+    if target and not _has_trees(target):
+        log.info("Note: %s has no trees, so it counts as unlabelled text.", target)
+        target, unlabelled = None, unlabelled or target
+    library, taken = Library(data_root(config.data_dir), downloads=True), {"joint", "unlabelled", "pooled"}
+
+    def bank(place: TreebankConfig, key: str) -> Bank:
+        splits = library.treebank(place, key, Allowed.of(config)).splits
+        return Bank(place, splits[UNSPLIT if place.folds else "train"])
+
+    own = (
+        bank(replace(_place(target, taken), folds=config.pairing.small.folds or FOLDS), "--target") if target else None
+    )
+    banks = {each.name: each for given in dict.fromkeys(sources) for each in [bank(_place(given, taken), "--source")]}
+    sample = own.sentences if own else _text_sample(unlabelled) if unlabelled else None
+    if sample and len(banks) > 1:
+        feature, ranking = rank(sample, {name: each.sentences for name, each in banks.items()})
+        log.info("Sources by divergence of %s trigrams: %s.", feature, ", ".join(f"{n} {d:.3f}" for n, d in ranking))
+        banks = {name: banks[name] for name, _ in ranking}
+    return Data(list(banks.values()), own, unlabelled)
+
+
+def _text_sample(path: str) -> list[Sentence]:
+    """Its first words, as they were typed, if it is not CoNLL-U."""
+    with suppress(DataError):
+        return list(islice(stream_unparsed(Path(path).expanduser()), _SAMPLE))
+    words = (word for block in text_blocks(Path(path).expanduser()) for word in block.split())
+    return [Sentence.from_words(list(islice(words, 20 * _SAMPLE)) or ["_"])]

@@ -1,0 +1,200 @@
+"""`adapt`: ordinary runs in stages, each of which may start from those before it."""
+
+import logging
+import shlex
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from treeshift.analysis.records.runs import Found, find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.views.artifacts import Options
+from treeshift.analysis.views.findings import Finding, findings
+from treeshift.analysis.views.report import render
+from treeshift.experiments import machine
+from treeshift.experiments.data.clashes import clashes
+from treeshift.experiments.display import duration
+from treeshift.experiments.launch.session import Session
+from treeshift.experiments.runs import estimates
+from treeshift.experiments.runs.spec import RunSpec
+from treeshift.experiments.workflows.adapt_data import Data, path_override
+from treeshift.experiments.workflows.efforts import Candidate, Effort
+from treeshift.experiments.workflows.packaging import package
+from treeshift.parser.files import write_json, write_text
+
+log = logging.getLogger(__name__)
+
+Command = list[str]
+UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
+_SCORES = (
+    "LAS {:.2f} (95% interval {:.2f} to {:.2f}), from gold words, by cross-validation over {:,} sentences. "
+    "The folds trained on most of those, and this model on all."
+)
+_OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
+
+
+@dataclass
+class Adaptation:
+    session: Session
+    data: Data
+    effort: Effort
+    overrides: list[str]  # the user's, which win in every command
+    folder: Path
+    text_format: str | None = None
+    shown: list[str] = field(default_factory=list)  # words of each printed command that are not overrides
+    commands: list[str] = field(default_factory=list)
+    directories: list[Path] = field(default_factory=list)
+
+    def _command(self, *own: str, all_sources: bool = False) -> Command:
+        lines = [*self.data.overrides(all_sources=all_sources), *self.effort.recipe, *own, *self.overrides]
+        lines.append(path_override("out_dir", self.folder / "runs"))
+        return list({line.partition("=")[0]: line for line in lines}.values())
+
+    @property
+    def _folds(self) -> range:
+        return range(self.data.target.place.folds or 0 if self.data.target else 0)
+
+    @property
+    def _every_fold(self) -> list[str]:
+        return [f"fold={','.join(map(str, self._folds))}"] * bool(self._folds)
+
+    def _source(self) -> Command:
+        own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
+        return self._command(*own, *self._every_fold, "save_model=true", all_sources=True)
+
+    def _candidates(self) -> list[Candidate]:
+        if not (target := self.data.target):
+            return []
+        found = self.effort.candidates(len(target.sentences), target.words, len(self.data.sources[0].sentences))
+        return [candidate for candidate in found if self.data.unlabelled or not candidate.taught]
+
+    def _specs(self, command: Command) -> list[RunSpec]:
+        plan = self.session.plan(command, sweep=True)
+        plan.require_sound()
+        return [planned.spec for planned in plan.runs.values()]
+
+    def _launch(self, title: str, commands: Sequence[Command]) -> list[list[Path]]:
+        """Returns each command's run directories."""
+        log.info("\n%s", title)
+        for command in commands:
+            self.commands.append(shlex.join(["treeshift-train", "-m", *self.shown, *command]))
+            log.info("  %s", self.commands[-1])
+        self.session.run(*commands, sweep=True)
+        plans = (self.session.plan(command, sweep=True).runs for command in commands)
+        found = [[run.elsewhere.path if run.elsewhere else path for path, run in plan.items()] for plan in plans]
+        self.directories += [path for paths in found for path in paths]
+        return found
+
+    def _announce(self) -> None:
+        """Warm starts cannot be planned before their start exists, so cold runs of their length stand in for them."""
+        rate, (source,) = machine.matrix_rate(), self._specs(self._source())[:1]
+        first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
+        alone = self._specs(self._command("method=stl_small", *self._every_fold)) if self.data.target else []
+        sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
+        costs = []
+        for candidate in self._candidates():
+            own = [line for line in candidate.overrides if line.startswith("recipe")]
+            (spec,) = self._specs(self._command(*own, f"embedding={source.config.embedding.name}"))[:1]
+            spec = replace(spec, config=replace(spec.config, recipe=replace(spec.config.recipe, **sizes)))
+            costs.append(estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS)
+        workers, folds = source.config.workers, len(self._folds)
+        beside = sum(estimates.core_seconds(spec, rate) for spec in alone)
+        later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
+        seconds = max(first, (first + beside) / workers) + later / min(workers, max(1, folds))
+        log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
+
+    def _warm(self, candidate: Candidate, start: Path, *more: str, teacher: Path | None = None) -> Command:
+        text = (
+            [path_override("teacher", teacher), path_override("unlabelled", str(self.data.unlabelled))]
+            if teacher
+            else []
+        )
+        text += [f"unlabelled_format={self.text_format}"] * bool(teacher and self.text_format)
+        return self._command(path_override("init", start), *candidate.overrides, *text, *more)
+
+    def _finding(self) -> Finding:
+        (finding,) = findings(cells_of(find_runs(*self.directories).runs))
+        return finding
+
+    def run(self) -> dict[str, Any]:
+        """Returns the summary."""
+        target, sources = self.data.target, self.data.sources
+        warnings = [
+            f"{s.name} may be annotated otherwise: {clash}."
+            for s in sources
+            if target
+            for clash in clashes(s.sentences, target.sentences)
+        ]
+        for warning in warnings:
+            log.warning("Warning: %s", warning)
+        self._announce()
+        if not target:
+            ((start,),) = self._launch("The source's model", [self._source()])
+            return self._hand_over(start, None, warnings)
+        alone = self._command("method=stl_small", *self._every_fold)
+        (start,), baselines = self._launch(
+            "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
+        )
+        ways = self._compare(start)
+        winner = self._finding().winner.scores[0].run.path
+        if winner == start:
+            log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
+            return self._hand_over(start, self._finding(), warnings)
+        return self._hand_over(
+            self._conclude(start, None if winner in baselines else ways[winner]), self._finding(), warnings
+        )
+
+    def _compare(self, start: Path) -> dict[Path, Candidate]:
+        plain = [candidate for candidate in self._candidates() if not candidate.taught]
+        keep = ["save_model=true"] * bool(self.data.unlabelled)  # the first will teach
+        commands = [self._warm(each, start, *self._every_fold, *keep * (each is plain[0])) for each in plain]
+        found = self._launch("2 of 3: warm starts, mu and w, in every fold", commands)
+        ways = {path: candidate for candidate, paths in zip(plain, found) for path in paths}
+        for candidate in self._candidates()[len(plain) :]:
+            commands = [self._warm(candidate, start, f"fold={n}", teacher=path) for n, path in enumerate(found[0])]
+            ways |= {paths[0]: candidate for paths in self._launch("And self-training", commands)}
+        return ways
+
+    def _conclude(self, start: Path, winner: Candidate | None) -> Path:
+        """Train the winner on everything; and on a quarter of the trees, to see what more would bring."""
+        assert self.data.target
+        fewest, plain, teacher = (
+            f"small_size={max(1, len(self.data.target.sentences) // 4)}",
+            self._candidates()[0],
+            None,
+        )
+        if winner and winner.taught:
+            ((teacher,),) = self._launch("The final teacher", [self._warm(plain, start, "fold=all", "save_model=true")])
+        if winner is None:
+            final, fewer = self._command("method=stl_small"), self._command("method=stl_small")
+        else:
+            final, fewer = self._warm(winner, start, teacher=teacher), self._warm(plain if teacher else winner, start)
+        commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, fewest]]
+        return self._launch("3 of 3: the winner on all the trees, and on fewer", commands)[0][0]
+
+    def _hand_over(self, final: Path, finding: Finding | None, warnings: list[str]) -> dict[str, Any]:
+        summary: dict[str, Any] = {"las": None, "interval": None, "sentences": 0, "verdict": UNSCORED}
+        calibration, scores = None, UNSCORED
+        if finding and (validated := finding.validated):
+            gain = finding.gain
+            summary = {"las": validated.las, "interval": list(validated.interval), "sentences": validated.sentences}
+            summary |= {"verdict": finding.recommendation(), "winner": finding.name_of(finding.winner)}
+            summary |= {"gain": gain and [gain.difference, gain.low, gain.high], "more_trees": finding.more_trees()}
+            summary |= {"candidates": {finding.name_of(cell): cell.las("test") for cell in finding.rivals}}
+            known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
+            calibration = [statistics.fmean(values) for values in zip(*known)] or None
+            scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
+        package(final, self.folder / "model", scores=scores, calibration=calibration)
+        found: Found = find_runs(*self.directories)
+        preface = [*warnings, *[UNSCORED] * (finding is None)]
+        write_text(self.folder / "report.html", render(found, Options(split="test"), preface))
+        summary |= {
+            "model": final.name,
+            "sources": [s.name for s in self.data.sources],
+            "warnings": warnings,
+            "commands": self.commands,
+        }
+        write_json(self.folder / "summary.json", summary)
+        return summary

@@ -1,0 +1,101 @@
+"""treeshift in a spaCy pipeline: `nlp.add_pipe("treeshift", config={"model": FOLDER})`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.parts_of_speech import IDS
+from spacy.tokens import Doc, Token
+
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.formats.valid import surface
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import stream_blocks
+from treeshift.parser.sentence import Annotation, Sentence
+
+_COLUMNS = {"lemmas": "lemma", "pos": "upos", "tags": "xpos", "morphs": "feats", "deps": "deprel"}  # by Doc's names
+Token.set_extension("words", default=None, force=True)
+
+
+class _Token(NamedTuple):
+    start: int
+    stop: int
+    head: int  # where that token starts
+    values: dict[str, str]
+    words: list[dict[str, Any]] | None = None
+
+
+@Language.factory("treeshift", default_config={"model": None, "format": "raw", "task": None, "device": "auto"})
+def make(nlp: Language, name: str, model: str | None, format: str, task: str | None, device: str) -> "Component":
+    if model is None or format not in ("raw", "lines"):
+        raise SettingsError('The component needs config={"model": FOLDER}, and its format is "raw" or "lines".')
+    return Component(Parser.load(model, task=task, device=device), format)
+
+
+class Component:
+    """It tokenises the text anew, so it goes first. A multiword token stays one Token, with its top word's columns."""
+
+    def __init__(self, parser: Parser, form: str) -> None:
+        if parser.tokeniser is None:
+            raise SettingsError("The component needs a model with a tokeniser. Train one with predict=all.")
+        self.parser, self.form = parser, form
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        docs, options = iter(docs), dict[str, Any](tokeniser=self.parser.tokeniser, offsets=True)
+        while some := list(islice(docs, batch_size)):
+            texts = [list(stream_blocks(iter([doc.text]), "The text", self.form, **options)) for doc in some]
+            parsed = self.parser.annotations(sentence for text in texts for sentence in text)
+            for doc, text in zip(some, texts):
+                yield _filled(doc, [token for entry in islice(parsed, len(text)) for token in _tokens(*entry)])
+
+
+def _tokens(sentence: Sentence, annotation: Annotation) -> Iterator[_Token]:
+    ranges = (line.rpartition("TokenRange=") for line in sentence.text.split("\n") if line[0] != "#")
+    spans = [tuple(map(int, span.split(":"))) for _, marked, span in ranges if marked]
+    members, heads = [words for _, words, _ in surface(sentence)], annotation["head"]
+    start_of = {word: span[0] for span, words in zip(spans, members) for word in words}
+
+    def depth(word: int) -> int:
+        steps = 0
+        while heads[word]:
+            word, steps = heads[word] - 1, steps + 1
+        return steps
+
+    for (start, stop), words in zip(spans, members):
+        top = min(words, key=depth)
+        values = {name: annotation[column][top] for name, column in _COLUMNS.items() if column in annotation}
+        parts = [{"form": sentence.forms[n]} | {key: column[n] for key, column in annotation.items()} for n in words]
+        head = start_of[heads[top] - 1] if heads[top] else start
+        yield _Token(start, stop, head, values | ({} if heads[top] else {"deps": "ROOT"}), parts if words[1:] else None)
+
+
+def _with_spaces(text: str, tokens: Sequence[_Token]) -> Iterator[tuple[_Token, bool]]:
+    """Each token, and whether a space follows. Other white space is a token too, as in spaCy."""
+    at, head = 0, tokens[0].start if tokens else 0
+    for token in [*tokens, None]:
+        if at < (start := token.start if token else len(text)):
+            yield _Token(at, start, head, {"pos": "SPACE", "deps": "dep"}), False
+        if token:
+            yield token, (space := text[token.stop : token.stop + 1] == " ")
+            at, head = token.stop + space, token.start
+
+
+def _filled(old: Doc, parsed: Sequence[_Token]) -> Doc:
+    text = old.text
+    pairs = list(_with_spaces(text, parsed))
+    tokens, spaces = [token for token, _ in pairs], [space for _, space in pairs]
+    number = {token.start: place for place, token in enumerate(tokens)}
+    columns = {name: [token.values.get(name, "") for token in tokens] for name in _COLUMNS}
+    columns["pos"] = [tag if tag in IDS else "" for tag in columns["pos"]]
+    words, heads = [text[token.start : token.stop] for token in tokens], [number[token.head] for token in tokens]
+    doc = Doc(old.vocab, words, spaces, heads=heads, **columns)
+    doc._context, doc.cats = old._context, old.cats
+    doc.user_data.update(old.user_data)
+    for own, token in zip(doc, tokens):
+        if token.words:
+            own._.words = token.words
+    return doc

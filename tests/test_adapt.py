@@ -1,0 +1,198 @@
+"""`adapt`, and what hands its model on: `package`, the hub, spaCy and `select`."""
+
+import json
+import shlex
+import shutil
+
+import conllu
+import pytest
+from support import NETWORK, command, plan, result, sentences, treeshift, validate
+
+from treeshift.experiments.data.clashes import clashes
+from treeshift.parser import Parser
+from treeshift.parser.choosing import most_instructive
+from treeshift.parser.errors import ModelError
+from treeshift.parser.reading import read
+from treeshift.parser.sentence import Sentence
+
+SMALL = [*NETWORK[:2], *NETWORK[3:], "recipe.char_dim=8", "recipe.affix_dim=8", "recipe.tagger_dim=16"]
+SMALL += ["recipe.batch_size=100", "max_updates=25", "threads=1", "workers=1"]
+
+
+@pytest.fixture(scope="module")
+def inputs(full, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs") / "mes données (1)"
+    folder.mkdir()
+    shutil.copy(full / "prose/dev.conllu", folder / "news.conllu")
+    shutil.copy(full / "chat/test.conllu", folder / "forum.conllu")
+    shutil.copy(full / "chat/dev.conllu", folder / "mine.conllu")
+    (folder / "posts.txt").write_text("".join(f"{s.comment('text')}\n" for s in read(full / "chat/train.conllu")))
+    return folder
+
+
+def arguments(inputs):
+    files = ["--source", "news.conllu", "forum.conllu", "--target", "mine.conllu", "--unlabelled", "posts.txt"]
+    return ["adapt", *files, "--format", "lines", "--effort", "quick", "-o", "out", "pairing.small.folds=3", *SMALL]
+
+
+@pytest.fixture(scope="module")
+def adapted(inputs):
+    return command("treeshift", *arguments(inputs), cwd=inputs)
+
+
+def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
+    summary = json.loads((inputs / "out/summary.json").read_text())
+    assert summary["interval"][0] < summary["las"] < summary["interval"][1] and summary["sentences"] == 100
+    assert summary["sources"] == ["forum", "news"] and len(summary["candidates"]) == 6
+    assert summary["verdict"] in adapted.stdout and "this takes about" in adapted.stderr.partition("treeshift-train")[0]
+    assert result(inputs / "out/runs" / summary["model"])["data"]["small"]["sentences"] == 100
+    assert f"{summary['las']:.2f}" in (inputs / "out/report.html").read_text()
+    card = (inputs / "out/model/README.md").read_text()
+    assert f"{summary['las']:.2f}" in card and "| forum |" in card and str(inputs.parent) not in card
+    parsed = treeshift("parse", inputs / "out/model", inputs / "posts.txt", "--confidence", "-o", tmp_path / "parsed")
+    validate(tmp_path / "parsed")
+    assert "calibration" not in parsed.stderr
+
+
+def test_its_commands_are_ordinary_ones_and_a_second_call_trains_nothing(adapted, inputs):
+    printed = [line.strip() for line in adapted.stderr.splitlines() if line.startswith("  treeshift-train")]
+    before = json.loads((inputs / "out/summary.json").read_text())
+    assert printed == before["commands"]
+    for line in printed:
+        found = plan(*shlex.split(line)[2:], multirun=True)
+        assert found.runs and not (found.pending or found.problems or found.missing)
+    assert "started" not in command("treeshift", *arguments(inputs), cwd=inputs).stderr
+    assert json.loads((inputs / "out/summary.json").read_text()) == before
+
+
+def test_no_fold_is_taught_by_a_model_that_saw_its_test_sentences(adapted, inputs):
+    students = [result(run) for run in (inputs / "out/runs").glob("unlabelled+*")]
+    folds = [(r["settings"]["data"]["small"]["fold"], r["origins"]["unlabelled"]["labelled_by"]) for r in students]
+    assert len(folds) >= 3 and all(f"-fold{fold}-" in teacher for fold, (teacher,) in folds)
+
+
+def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
+    sources = ["--source", inputs / "news.conllu", inputs / "forum.conllu"]
+    done = command(
+        "treeshift", "adapt", *sources, "--target", inputs / "posts.txt", "--effort=quick", "-o", tmp_path, *SMALL
+    )
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["las"], summary["sentences"], summary["sources"][0]) == (None, 0, "forum")
+    assert all("could not be scored" in text for text in (done.stdout, (tmp_path / "report.html").read_text()))
+    assert Parser.load(tmp_path / "model").annotate("Ta ban dus.")[0][0]["upos"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("--source nowhere", "is no file, no folder"),
+        ("--unlabelled nowhere", "is not a file"),
+        ("w=0.5", "adapt chooses w itself"),
+        ("seed=1,2", "one value for each setting"),
+        ("recipe.lstm_hiden=3", "Did you mean recipe.lstm_hidden"),
+        ("pairing.small.folds=90", "too few"),
+    ],
+)
+def test_mistakes_stop_it_before_any_training(extra, message, inputs, tmp_path):
+    files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "--effort=quick"]
+    assert message in treeshift("adapt", *files, "-o", tmp_path / "out", *extra.split(), fails=True).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_clashing_annotation_is_noticed():
+    source = sentences("prose", "train")
+    assert not list(clashes(source, sentences("prose")))
+    retagged = [
+        Sentence(s.text, s.forms, ["PRON" if t == "DET" else t for t in s.upos], s.upos, *s.tree) for s in source
+    ]
+    found = " ".join(clashes(source, retagged))
+    assert "“ta” is DET there and PRON in the target" in found and "never uses the XPOS of 100%" in found
+
+
+def test_a_package_parses_as_its_run_and_replaces_only_a_package(trained, files, tmp_path):
+    for task in ("chat", "prose"):
+        treeshift("package", trained, "-o", tmp_path / "model", "--task", task)
+        wanted = (trained / f"predictions/{task}-test.conllu").read_text()
+        assert treeshift("parse", tmp_path / "model", files[task, "test"]).stdout == wanted
+        assert len(list((tmp_path / "model").glob("weights-*"))) == 1
+    card = (tmp_path / "model/README.md").read_text()
+    assert all(
+        text in card
+        for text in (
+            f"| LAS | {result(trained)['scores']['prose']['test']['las']:.2f} |",
+            "SYNTHETIC",
+            "w=0.6",
+            "XPOS tags",
+        )
+    )
+    (tmp_path / "model/notes.txt").write_text("mine")
+    for folder in (tmp_path / "model", trained / "model"):
+        assert "holds other files" in treeshift("package", trained, "-o", folder, fails=True).stderr
+    assert (tmp_path / "model/notes.txt").exists()
+
+
+def test_a_hub_name_is_loaded_through_the_hubs_own_cache(source_model, tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    repository, revision = tmp_path / "hub/models--lab--parser", "0" * 40
+    treeshift("package", source_model, "-o", repository / "snapshots" / revision)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(revision)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert Parser.load("lab/parser").annotate("Ta ban dus.") == Parser.load(source_model).annotate("Ta ban dus.")
+    with pytest.raises(ModelError, match="none could be downloaded"):
+        Parser.load("lab/other")
+
+
+def test_the_spacy_component_keeps_the_text_and_fills_the_doc(source_model, full):
+    spacy = pytest.importorskip("spacy")
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("treeshift", config={"model": str(source_model)})
+    text = " ".join(s.comment("text") for s in read(full / "prose/dev.conllu")[:8])
+    texts = [text, f"  {text}\n\n\tTa  ban. ", "", " \n"]
+    docs = list(nlp.pipe(texts))
+    assert [doc.text for doc in docs] == texts
+    wanted = Parser.load(source_model).annotate(text)
+    assert [sentence.text for sentence in docs[0].sents] == [tokens.metadata["text"] for tokens in wanted]
+    found = [
+        word
+        for t in docs[0]
+        for word in t._.words or [{"form": t.text, "upos": t.pos_, "lemma": t.lemma_, "deprel": t.dep_.lower()}]
+    ]
+    words = [token for tokens in wanted for token in tokens if isinstance(token["id"], int)]
+    assert any(token._.words for token in docs[0])
+    assert all([w[key] for w in found] == [w[key] for w in words] for key in ("form", "upos", "lemma", "deprel"))
+    assert [t.head.text for t in docs[0] if t.dep_ == "det" and not t.head._.words][:3] == [
+        tokens.filter(id=t["head"])[0]["form"] for tokens in wanted for t in tokens if t["deprel"] == "det"
+    ][:3]
+
+
+def test_select_gives_new_distinct_doubtful_sentences_that_can_be_trained_on(source_model, full, tmp_path):
+    trained_on, new = read(full / "prose/train.conllu")[:50], read(full / "chat/train.conllu")
+    (tmp_path / "text").write_text("".join(f"{s.comment('text')}\n" for s in [*trained_on, *new, *new]))
+    options = ["select", source_model, tmp_path / "text", "--format", "lines"]
+    treeshift(*options, "-n", 20, "-o", tmp_path / "first.conllu")
+    validate(tmp_path / "first.conllu")
+    first = [s.comment("text") for s in read(tmp_path / "first.conllu")]
+    done = treeshift(*options, "-n", 999, "--exclude", tmp_path / "first.conllu")
+    rest = conllu.parse(done.stdout)
+    texts = [*first, *(tokens.metadata["text"] for tokens in rest)]
+    assert len(first) == 20 and len(set(texts)) == len(texts) > 150 and set(texts) <= {s.comment("text") for s in new}
+
+    def confidence(parsed):
+        values = [float(t["misc"]["Confidence"]) for tokens in parsed for t in tokens if isinstance(t["id"], int)]
+        return sum(values) / len(values)
+
+    assert confidence(conllu.parse((tmp_path / "first.conllu").read_text())) < confidence(rest) - 0.05
+    assert "has only" in done.stderr and "model-labelled" in done.stdout
+
+
+def test_a_doubt_counts_for_less_once_it_is_chosen():
+    def parsed(text, belief):
+        return Sentence.from_words(text.split()), {"deprel": ["dep"] * 3, "belief": [belief] * 3}
+
+    order = most_instructive(
+        [parsed("a b c", 0.1), parsed("c b a", 0.15), parsed("x y z", 0.3), parsed("p q r", 0.9)], 2
+    )
+    assert ["".join(sentence.forms) for sentence, _ in order] == ["abc", "xyz", "cba", "pqr"]

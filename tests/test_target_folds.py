@@ -1,0 +1,105 @@
+"""Cross-validating a small treebank, and what is concluded from it."""
+
+import json
+
+import numpy as np
+import pytest
+from support import QUICK, plan, result, rows, sentences, spec, sweep, treeshift
+
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.stats.growth import Growth
+from treeshift.analysis.views.findings import findings
+from treeshift.experiments.benchmarks.selection import World
+from treeshift.experiments.data.splitting import wording
+from treeshift.parser import Parser
+from treeshift.parser.errors import TreeshiftError
+
+FOLDED = ["pairing=sample", "size=60", "pairing.small.folds=3", *QUICK]
+
+
+def test_every_sentence_is_tested_once_with_its_document_and_its_copies(files, tmp_path):
+    text = files["chat", "train"].read_text() + files["chat", "dev"].read_text()
+    unfinished = sentences("prose")[1].with_columns({"deprel": [None] * 99})
+    (tmp_path / "mine").write_text(
+        text + sentences("chat", "train")[5].text.upper().replace("# ", "# x") + "\n\n" + unfinished
+    )
+    settings = ["pairing=custom", f"pairing.small.file={tmp_path / 'mine'}", "pairing.small.folds=5", "partial=true"]
+    parts = [spec(*settings, "method=stl_small", f"fold={fold}").sides["small"].whole for fold in (*range(5), "all")]
+    assert sorted(s.line for part in parts for s in part.test) == sorted(
+        s.line for s in parts[-1].train if not s.partial
+    )
+    assert len(parts[-1].train) == 302 and not parts[-1].dev
+    for part in parts[:-1]:
+        assert 50 <= len(part.test) <= 72 and 30 <= len(part.dev) <= 60 and len(part.train) >= 180
+        for key in (wording, lambda s: (s.comment("sent_id") or "").rpartition("-")[0] or s.line):
+            train, dev, test = (set(map(key, split)) for split in (part.train, part.dev, part.test))
+            assert not (train & dev or train & test or dev & test)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("fold=3", "fold must be from 0 to 2, or all, got 3"),
+        ("fold=some", "got some"),
+        ("pairing.small.folds=2", "at least 3"),
+        ("pairing.small.folds=300", "too few for pairing.small.folds=300"),
+        ("pairing.large.folds=3", "Only the small treebank"),
+        ("pairing.small.folds=null fold=all", "fold has no effect"),
+    ],
+)
+def test_mistakes_are_named(overrides, message):
+    with pytest.raises(TreeshiftError, match=message):
+        spec(*FOLDED, *overrides.split())
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("folds")
+    grids = "[{method:'stl_large,stl_small,mtl_shared'},{w:'0.2,0.8'},{method:stl_small,small_size:20}]"
+    sweep(folder, *FOLDED, "fold=0,1,2", f"hydra.sweeper.grids={grids}")
+    sweep(folder, *FOLDED, "fold=all", "method=stl_small")
+    return folder
+
+
+def test_fold_all_keeps_its_last_model_and_claims_no_score(runs):
+    (run,) = runs.glob("*-foldall-*")
+    record = result(run)
+    assert record["scores"] == {} and record["data"]["small"]["sentences"] == 400
+    assert Parser.load(run).route.checkpoint == record["cost"]["updates"]
+    assert not plan(*FOLDED, "fold=all", "method=stl_small", f"out_dir={runs}").pending
+    assert "0 failed" in treeshift("status", runs).stdout
+
+
+def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(runs, tmp_path):
+    assert len(list(runs.glob("*-stl_large-*"))) == 1
+    cells = [cell for cell in cells_of(find_runs(runs).runs) if cell.traits.role == "small"]
+    assert len(cells) == 6 and all(sorted(score.fold for score in cell.scores) == [0, 1, 2] for cell in cells)
+    found = json.loads(treeshift("compare", "method=stl_large", "w=0.2", "--in", runs, "--json").stdout)["chat"]
+    tests = [result(run)["scores"]["chat"]["test"] for run in runs.glob("*-w0.2-*")]
+    assert found["second"] == pytest.approx(np.average([t["las"] for t in tests], weights=[t["words"] for t in tests]))
+    treeshift("export", runs, "-o", tmp_path / "export")
+    treeshift("figures", tmp_path / "export", "-o", tmp_path)
+    (curve,) = tmp_path.glob("weights-*.csv")
+    assert {row["runs"] for row in rows(curve) if row["role"] == "small"} == {"3"} and list(
+        tmp_path.glob("annotation-*")
+    )
+
+
+def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
+    (finding,) = findings(cells_of(find_runs(runs).runs))
+    low, high = finding.validated.interval
+    assert (
+        finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.las("test") + 1e-9 < high
+    )
+    assert 0 < finding.more_trees()[100][0] < finding.more_trees()[500][0]
+
+
+def test_a_power_law_is_extended_as_one():
+    assert Growth((100, 400), 20, (0.5,)).gain(400, 1200) == pytest.approx([10])
+    assert Growth((100, 400), 20, (0.5,)).gain(1600, 4800) == pytest.approx([5])
+
+
+def test_choosing_among_equals_does_not_flatter_the_reported_score():
+    found = World(gaps=(0,) * 8).outcome(300)
+    assert abs(found.bias) < 0.15 and found.naive_bias > 0.5 and found.coverage > 0.92
