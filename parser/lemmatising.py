@@ -7,9 +7,11 @@ Models save scripts, so their meaning must not change.
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
+from itertools import chain, repeat
+from typing import cast
 
 import numpy as np
 
@@ -88,15 +90,38 @@ def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
     return {"names": names, "irregular": scripts[len(names) :], "seen": sorted(seen.values())}
 
 
+class _Edges:
+    """For one end of a word: which classes cut something that the word has there, whatever its case."""
+
+    def __init__(self, cuts: Sequence[str]) -> None:
+        self._numbers = {cut: number for number, cut in enumerate(dict.fromkeys(["", *cuts]))}
+        self._longest = max(map(len, self._numbers))
+        own = np.array([self._numbers[cut] for cut in cuts], int)
+        within = np.zeros((len(self._numbers),) * 2, bool)
+        for number, text in enumerate(self._numbers):
+            within[number, [self._numbers.get(text[:size], 0) for size in range(len(text) + 1)]] = True
+        self.fits = within[:, own]  # [the longest cut that a word has, classes]
+
+    def longest(self, text: str) -> int:
+        for size in range(min(len(text), self._longest), 0, -1):
+            if number := self._numbers.get(text[:size]):
+                return number
+        return 0
+
+
 class Lexicon:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self.classes = inventory, len(inventory["names"])
         self._scripts: list[str] = [*inventory["names"], *inventory["irregular"]]
-        self._by_end: dict[str, list[int]] = defaultdict(list)
-        for number, script in enumerate(inventory["names"][1:], 1):
-            self._by_end[script.split("\t")[3].lower()].append(number)
-        self._longest_end = max(map(len, self._by_end), default=0)
+        fields = [
+            KEEP.split("\t") if script == IRREGULAR else script.lower().split("\t") for script in inventory["names"]
+        ]
+        self._starts, self._ends = _Edges([each[1] for each in fields]), _Edges([each[3][::-1] for each in fields])
+        self._kinds = np.array([[True] * len(fields), [each[0] != "always" for each in fields]], bool)
+        self._kinds[:, :1] = False
+        self._traits = lru_cache(_REMEMBERED)(self._traits_of)
         self.fitting = lru_cache(_REMEMBERED)(self._fitting)
+        self.seen_classes = lru_cache(_REMEMBERED)(self._seen_classes)
         self.lemma = lru_cache(_REMEMBERED)(self._lemma)
 
     @cached_property
@@ -110,22 +135,47 @@ class Lexicon:
         places = map(int, self._seen.get(normalise(form), "").split())
         return (place for place in places if applied(self._scripts[place], form))
 
+    def _traits_of(self, form: str) -> tuple[int, int, bool]:
+        lower = normalise(form)
+        return self._starts.longest(lower), self._ends.longest(lower[::-1]), form.isalpha()
+
+    def _may_fit(self, forms: Sequence[str]) -> np.ndarray:
+        """[words, classes]: all that fit, and a few that do not."""
+        starts, ends, kinds = np.array(list(map(self._traits, forms))).T
+        return self._starts.fits[starts] & self._ends.fits[ends] & self._kinds[kinds]
+
     def _fitting(self, form: str) -> np.ndarray:
         """[classes]: 0 for those that do not fit the form, 2 for those that it was seen with, 1 for the rest."""
-        lower, found = normalise(form), np.zeros(self.classes, np.int8)
-        for size in range(min(len(lower), self._longest_end) + 1):
-            for number in self._by_end.get(lower[len(lower) - size :], ()):
-                found[number] = applied(self._scripts[number], form) is not None
-        found[[place if place < self.classes else 0 for place in self._seen_with(form)]] = 2
+        found = np.zeros(self.classes, np.int8)
+        for number in np.flatnonzero(self._may_fit([form])[0]).tolist():
+            found[number] = applied(self._scripts[number], form) is not None
+        found[self.seen_classes(form)] = 2
         return found
 
     def biases(self, forms: Iterable[str], *, memory: bool) -> np.ndarray:
         """[words, classes]. With `memory`, a known form leans to the scripts that it had."""
         return np.array([_UNFIT, 0, _SEEN * memory], np.float32)[np.array([self.fitting(form) for form in forms])]
 
-    def _lemma(self, form: str, number: int) -> str:
-        number = number or next((place for place in self._seen_with(form) if place >= self.classes), 1)
-        return applied(self._scripts[number], form) or form
+    def _seen_classes(self, form: str) -> list[int]:
+        return list({place if place < self.classes else 0 for place in self._seen_with(form)})
+
+    def _lemma(self, form: str, number: int) -> str | None:
+        """None if that class does not fit the form."""
+        number = number or next((place for place in self._seen_with(form) if place >= self.classes), 0)
+        return applied(self._scripts[number], form) if number else None
+
+    def best_lemmas(self, forms: Sequence[str], scores: np.ndarray) -> list[str]:
+        """The best under `biases`, found by trying few scripts. `scores` is [words, classes]."""
+        seen = list(map(self.seen_classes, forms))
+        cells = np.repeat(np.arange(len(forms)), list(map(len, seen))), np.fromiter(chain.from_iterable(seen), int)
+        favoured, scores = scores[cells] + _SEEN, np.where(self._may_fit(forms), scores, -np.inf)
+        scores[cells] = favoured
+        lemmas = list(map(self.lemma, forms, scores.argmax(1).tolist()))
+        for word in [word for word, lemma in enumerate(lemmas) if lemma is None]:
+            better = np.flatnonzero(scores[word] >= scores[word, 1])  # than KEEP, which always fits
+            ranked = better[np.argsort(-scores[word, better], kind="stable")].tolist()
+            lemmas[word] = next(filter(None, map(self.lemma, repeat(forms[word]), ranked)), forms[word])
+        return cast(list[str], lemmas)
 
     def agreement(self, other: "Lexicon") -> float:
         """The share of the forms that both know to which they give the same lemma first."""

@@ -21,10 +21,11 @@ from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.hub import located
+from treeshift.parser.kernels.compiling import plainly
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
+from treeshift.parser.network.encoders.spelling import remember_spellings
 from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.network import Network, predict
-from treeshift.parser.network.quantised import quantise
 from treeshift.parser.reading import stream_blocks
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree, conllu_texts
 from treeshift.parser.storage import Route, SavedModel
@@ -34,6 +35,7 @@ from treeshift.parser.vocabulary import Example
 log = logging.getLogger(__name__)
 
 CONFIDENCE = "Confidence"
+_FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = dict.fromkeys(COLUMNS)
 
@@ -83,9 +85,14 @@ class Parser:
         if encoder and not saved.shape.frozen_model:
             raise SettingsError("This model has no frozen transformer, so `encoder` has no effect.")
         network = saved.network(saved.joint if joint else route.checkpoint)
+        network.to(pick_device("cpu" if quantised else device))
         if quantised:
+            from treeshift.parser.network.quantised import quantise  # it needs the compiler
+
             quantise(network)
-        parser = cls(network.to(pick_device("cpu" if quantised else device)), route, encoder, saved.tokeniser(route))
+        if network.device.type == "cpu":
+            remember_spellings(network)
+        parser = cls(network, route, encoder, saved.tokeniser(route))
         for place in others:
             own = task if task in SavedModel(located(place)).routes else None
             parser.others.append(cls.load(place, task=own, device=device, joint=joint, quantised=quantised))
@@ -160,14 +167,18 @@ class Parser:
         keep_tags: bool = False,
         keep_arcs: bool = False,
         confidence: bool = False,
+        done: int = 0,
     ) -> Iterator[tuple[Sentence, Annotation]]:
-        """As `stream`, with every column that the model predicts. At a None, what has come so far is answered."""
-        done = 0
-        if confidence and not all(each.route.calibration for each in (self, *self.others)):
+        """As `stream`, with every column that the model predicts. At a None, what has come so far is answered.
+
+        done: how many sentences of this input came before, for messages.
+        """
+        if confidence and not done and not all(each.route.calibration for each in (self, *self.others)):
             log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
         for chunk in chunks(sentences):
             filled = [sentence for sentence in chunk if len(sentence)]
-            found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
+            with plainly(not done and sum(map(len, filled)) <= _FEW_WORDS):
+                found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
             found = map(self._with_confidence, filled, found) if confidence else found
             found = map(with_given, filled, found) if keep_tags else found
             yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)

@@ -85,20 +85,21 @@ class Sentence:
 
     def with_columns(self, annotation: Annotation) -> str:
         """CoNLL-U with these columns replaced. This is the one writer."""
-        known = {self.layout.index(name): values for name, values in annotation.items() if name in self.layout}
-        lines, places, words = self.text.split("\n"), list(known), zip(*known.values())
-        for index, line in enumerate(lines):
-            fields = line.split("\t")
-            if places and fields[0].isdigit():
-                for place, value in zip(places, next(words)):
-                    fields[place] = "_" if value is None else str(value)
-                lines[index] = "\t".join(fields)
+        lines = self.text.split("\n")
+        places = [place for place, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
+        columns: list[Iterable[str]] = list(zip(*(lines[place].split("\t") for place in places)))
+        for name in annotation.keys() & set(self.layout) if places else ():
+            values = annotation[name][: len(places)]
+            columns[self.layout.index(name)] = map(
+                str, [v if v is not None else "_" for v in values] if None in values else values
+            )
+        for place, line in zip(places, map("\t".join, zip(*columns)), strict=True):
+            lines[place] = line
         return "\n".join(lines) + "\n\n"
 
 
-def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]]) -> Iterator[str]:
-    """Sentences for one file. Wherever their columns change, the next one says so."""
-    layout: Sequence[str] = COLUMNS
+def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]], layout: Sequence[str] = COLUMNS) -> Iterator[str]:
+    """Sentences for one file, after one of that `layout`. Wherever their columns change, the next one says so."""
     for sentence, annotation in annotated:
         unsaid = sentence.layout != layout and sentence.comment(LAYOUT_KEY) is None
         layout = sentence.layout

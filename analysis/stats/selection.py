@@ -62,7 +62,7 @@ class CrossValidated:
 
     def corrected(self, gain: Difference) -> Difference:
         """The winner's gain over another."""
-        return replace(gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")})  # type: ignore[arg-type]
+        return replace(gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")})
 
 
 def _by_fold(cell: Cell) -> list[np.ndarray]:

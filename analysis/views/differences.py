@@ -55,7 +55,7 @@ def relations(baseline: Cell | None, winner: Cell) -> Table | None:
 def disagreements(baseline: Cell | None, winner: Cell) -> list[Disagreement]:
     """Short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
     before, after = _shared(baseline, winner)
-    pair = next(((a, b) for a in before for b in after if a.target.evaluation == b.target.evaluation), ())
+    pair = next(([a, b] for a in before for b in after if a.target.evaluation == b.target.evaluation), [])
     paths = [path for score in pair if (path := score.run.predictions(score.key, "test"))]
     if len(paths) < 2:
         return []

@@ -144,7 +144,7 @@ def _close(figure: Figure, notes: Sequence[str]) -> None:
 def _part_labels(axes: Axes) -> None:
     """Move each point's label to a free place beside it. One that finds none is left out."""
     labels = [text for text in axes.texts if isinstance(text, Annotation) and text.get_gid() == POINT_LABEL]
-    taken = [Bbox.from_bounds(*(axes.transData.transform(label.xy) - 3), 6, 6) for label in labels]
+    taken = [Bbox([axes.transData.transform(label.xy)] * 2).padded(3) for label in labels]
     for label in labels:
         for offset in _OFFSETS:
             label.set_position(offset)

@@ -1,32 +1,35 @@
 """`treeshift parse`: a saved model over a file or a pipe."""
 
+import gc
 import gzip
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from treeshift.experiments import machine
-from treeshift.parser.chunks import with_pauses
+from treeshift.parser.chunks import chunks, with_pauses
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing
 from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.model import Parser
+from treeshift.parser.parallel import in_order
 from treeshift.parser.reading import stream_unparsed
-from treeshift.parser.sentence import conllu_texts
+from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
 
 
-def use_threads(threads: int | None) -> None:
+def use_threads(threads: int | None) -> int:
     if threads is not None and threads < 1:
         raise SettingsError(f"--threads must be at least 1, got {threads}.")
     machine.keep_freed_memory()
     torch.set_num_threads(threads or machine.thread_share(1))
+    return torch.get_num_threads()
 
 
 @contextmanager
@@ -45,9 +48,11 @@ def opened(path: Path | None) -> Iterator[Any]:
 
 
 def run(options: Namespace) -> None:
-    use_threads(options.threads)
+    cores = use_threads(options.threads)
+    torch.set_num_threads(1)  # until it is known that nothing will fork
     choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others")}
     parser = Parser.load(options.run, **choices)
+    gc.freeze()  # or the collector would walk all of torch again and again, and forked workers would copy it
     with opened(options.output) as output:
         source = Path("/dev/stdin" if options.input == STDIN else options.input)
         live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers
@@ -63,8 +68,29 @@ def run(options: Namespace) -> None:
         if parser.tokeniser if options.valid is None else options.valid:
             sentences = map(completed, sentences, count(1))
         wishes = {key: getattr(options, key) for key in ("keep_tags", "keep_arcs", "confidence")}
-        annotated = parser.annotations(with_pauses(sentences) if live else sentences, **wishes)
-        for text in conllu_texts(annotated):
-            output.write(text.encode())
+        if live or not _suits_processes(parser):
+            torch.set_num_threads(cores)
+            cores = 1
+
+        def work(chunk: list[Sentence], done: int, layout: Sequence[str]) -> bytes:
+            return "".join(conllu_texts(parser.annotations(chunk, done=done, **wishes), layout)).encode()
+
+        for text in in_order(work, _tasks(with_pauses(sentences) if live else sentences), cores):
+            output.write(text)
             if live:
                 output.flush()
+
+
+def _suits_processes(parser: Parser) -> bool:
+    """Small networks gain little from threads. A transformer does, and a GPU needs neither."""
+    networks = [each.network for each in (parser, *parser.others)]
+    plain = all(n.device.type == "cpu" and not (n.shape.encoder or n.shape.frozen_model) for n in networks)
+    return plain and sys.platform == "linux"
+
+
+def _tasks(sentences: Iterable[Sentence | None]) -> Iterator[tuple[list[Sentence], int, Sequence[str]]]:
+    """Each chunk, with the number of sentences before it and the columns of the last of them."""
+    done, layout = 0, cast(Sequence[str], COLUMNS)
+    for chunk in chunks(sentences):
+        yield chunk, done, layout
+        done, layout = done + len(chunk), chunk[-1].layout

@@ -179,7 +179,7 @@ COMMANDS = {
             _flag("--quantised --quantized", "8-bit weights: faster on a CPU"),
             _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
             _value("--device", default="auto"),
-            _value("--threads", type=int),
+            _value("--threads", "the cores to use; by default all, up to 8", type=int),
         ],
     ),
     "select": Command(

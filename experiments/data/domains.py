@@ -69,7 +69,7 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
     for name, sentences, documents in texts:
         names: list[str | None] = [name] * len(sentences)
         if not name:
-            names = next(groups, None) or _match(sentences, documents, config.comment, pattern)
+            names = next(groups) if config.discover else _match(sentences, documents, config.comment, pattern)
         names = [found if not config.keep or found in config.keep else None for found in names]
         if len(set(zip(documents, names))) > len(set(documents)):  # the summary cannot tell how a document is divided
             versions.append(str(names))
@@ -89,7 +89,7 @@ def _discover(
     """For each text, its sentences' groups. A document stays whole."""
     from treeshift.analysis.stats.clustering import cluster  # slow to import
 
-    words = defaultdict(list)
+    words = defaultdict[tuple[int, int], list[str]](list)
     for number, (_, sentences, documents) in enumerate(texts):
         for sentence, document in zip(sentences, documents):
             words[number, document] += sentence.forms

@@ -1,30 +1,20 @@
 """A worker process: it takes jobs from its parent one at a time, and never outlives it."""
 
 import importlib
-import multiprocessing
 import os
-import signal
-import threading
 import time
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.job import run_job
+from treeshift.parser.parallel import exit_with_parent
 
 _REPORT_SECONDS = 0.25
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    wait([parent.sentinel])
-    os._exit(1)  # the resume state is already on disk
-
-
 def serve(connection: Connection, environment: dict[str, str]) -> None:
     """Sends (updates, expected, note) while a job runs, and then its Outcome."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()  # the resume state is already on disk
     os.environ.update(environment)
     importlib.import_module("treeshift.experiments.runs.training")  # torch must see the environment first
     pairings, reported = Pairings(downloads=True), 0.0

@@ -138,16 +138,16 @@ def _from_recipe(kind: type, spec: RunSpec) -> dict[str, Any]:
 
 def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
     embedding, method = spec.config.embedding, spec.choices.method
+    start = spec.start.shape if spec.start else Architecture()
     values: dict[str, Any] = _from_recipe(Architecture, spec) | {
         "shared_mlp": method.shared_mlp,
-        "domain_dim": method.domain_dim,
+        "domain_dim": start.domain_dim or method.domain_dim,
     }
     if embedding.transformer:
         values |= {"depth": embedding.depth, "pooling": embedding.pooling}
     if spec.config.tunes_transformer:
         values |= {"encoder": model_of(spec), "thawed": embedding.transformer == "frozen"}
         values |= {"frozen_model": None, "frozen_fingerprint": None, "rounded": False}
-    start = spec.start.shape if spec.start else Architecture()
     if embedding.transformer == "frozen" and not start.thawed:
         features = inputs.cache.features if inputs.cache else features_of(spec, torch.device("cpu"))
         (probe,) = inputs.cache.get([PROBE]) if inputs.cache else features.compute([PROBE])
@@ -160,7 +160,7 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
         if inputs.cache:
             values |= {"frozen_model": model_of(spec), "frozen_fingerprint": fingerprint(probe)}
             values["rounded"] = embedding.rounded
-    return replace(start, **values | {"domain_dim": start.domain_dim or method.domain_dim})
+    return replace(start, **values)
 
 
 def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:

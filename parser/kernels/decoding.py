@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from treeshift.parser.kernels.compiling import compiled
+from treeshift.parser.kernels.compiling import PLAIN, compiled_twin
 
 
-@compiled()
 def best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Decode a padded batch.
 
@@ -13,6 +12,11 @@ def best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     lengths: [batch], counting words only.
     Returns the heads of all words, sentence after sentence.
     """
+    decode = _best_trees if PLAIN.get() else compiled_twin(_best_trees, _greedy, _is_tree, _spanning_tree)
+    return decode(arc_scores, lengths)
+
+
+def _best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     heads = np.empty(lengths.sum(), np.int64)
     start = 0
     for sentence in range(len(lengths)):
@@ -27,7 +31,6 @@ def best_trees(arc_scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return heads
 
 
-@compiled()
 def _greedy(scores: np.ndarray) -> np.ndarray:
     heads = np.zeros(len(scores), np.int64)
     for word in range(1, len(scores)):
@@ -37,7 +40,6 @@ def _greedy(scores: np.ndarray) -> np.ndarray:
     return heads
 
 
-@compiled()
 def _is_tree(heads: np.ndarray) -> bool:
     walked = np.zeros(len(heads), np.int64)
     roots = 0
@@ -52,7 +54,6 @@ def _is_tree(heads: np.ndarray) -> bool:
     return roots == 1
 
 
-@compiled()
 def _spanning_tree(raw: np.ndarray) -> np.ndarray:
     """Chu-Liu/Edmonds in O(n^2), growing one path and contracting its cycles (Tarjan 1977).
 

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treeshift.parser.kernels.compiling import compiled
+from treeshift.parser.kernels.compiling import PLAIN, compiled_twin
 
 
-@compiled(fastmath=True)
 def _forward(matrices: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
     for word in range(len(out)):
         vector = vectors[word]
@@ -21,7 +20,6 @@ def _forward(matrices: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None
             out[word, label] = total
 
 
-@compiled(fastmath=True)
 def _backward(matrices: np.ndarray, vectors: np.ndarray, d_out: np.ndarray, d_vectors: np.ndarray) -> None:
     """Replaces `matrices` by their gradient."""
     for word in range(len(d_out)):
@@ -38,7 +36,7 @@ class _RowDots(torch.autograd.Function):
     def forward(ctx: Any, matrices: Tensor, vectors: Tensor) -> Tensor:
         out = matrices.new_empty(matrices.shape[:2])
         ctx.held = [(matrices.detach().contiguous(), vectors.detach().contiguous())]
-        _forward(*(tensor.numpy() for tensor in (*ctx.held[0], out)))
+        compiled_twin(_forward, fastmath=True)(*(tensor.numpy() for tensor in (*ctx.held[0], out)))
         return out
 
     @staticmethod
@@ -46,12 +44,14 @@ class _RowDots(torch.autograd.Function):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, Tensor]:
         matrices, vectors = ctx.held.pop()
         d_vectors = torch.zeros_like(vectors)
-        _backward(*(tensor.numpy() for tensor in (matrices, vectors, d_out.contiguous(), d_vectors)))
+        compiled_twin(_backward, fastmath=True)(
+            *(tensor.numpy() for tensor in (matrices, vectors, d_out.contiguous(), d_vectors))
+        )
         return matrices, d_vectors
 
 
 def row_dots(matrices: Tensor, vectors: Tensor) -> Tensor:
     """[words, labels, width] and [words, width] to [words, labels]. The backward pass reuses `matrices`."""
-    if matrices.device.type == "cpu" and matrices.dtype == vectors.dtype == torch.float32:
+    if matrices.device.type == "cpu" and matrices.dtype == vectors.dtype == torch.float32 and not PLAIN.get():
         return _RowDots.apply(matrices, vectors)  # a CPU's bmm is slow on many tiny matrices
     return (matrices @ vectors[:, :, None])[:, :, 0]

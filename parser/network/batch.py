@@ -7,6 +7,7 @@ Nothing here needs the network's weights or its device, so it can run ahead of a
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -47,7 +48,7 @@ class Layout:
 
     def by_sentence(self, values: np.ndarray) -> list[np.ndarray]:
         """[words], cut at the sentences' ends."""
-        return np.split(values, np.cumsum(self.sizes - 1)[:-1])
+        return [values[start:stop] for start, stop in pairwise(accumulate((self.sizes - 1).tolist(), initial=0))]
 
     def head_tokens(self, heads: np.ndarray) -> np.ndarray:
         """[words]: the tokens that heads, numbered within their sentences, refer to."""

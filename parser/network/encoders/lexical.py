@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Arrays, Batch, Collates, Layout
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.encoders.lstm import BiLSTM
 from treeshift.parser.network.encoders.pretrained import Pretrained
@@ -41,7 +41,8 @@ class LexicalEncoder(nn.Module):
     def arrays(self, layout: Layout) -> Arrays:
         fields = ["words", *["tags"] * (self.tags is not None)]
         arrays = {name: np.concatenate([getattr(example, name) for example in layout.examples]) for name in fields}
-        for part in filter(None, (self.lstm, self.spelling, self.frozen)):
+        parts: list[Collates | None] = [self.lstm, self.spelling, self.frozen]
+        for part in filter(None, parts):
             arrays |= part.arrays(layout)
         return arrays
 

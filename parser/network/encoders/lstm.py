@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from treeshift.parser.kernels.lstm_cpu import CpuLayer
+from treeshift.parser.kernels.compiling import PLAIN
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
@@ -29,7 +29,9 @@ class Layer(nn.Module):
     def forward(self, inputs: Tensor, sizes: list[int], masks: Tensor | None) -> Tensor:
         """inputs: [tokens, width], time-major; masks: [2, sentences, hidden], on the recurrent state."""
         weights = list(self.lstm.parameters())
-        if inputs.device.type == "cpu":
+        if inputs.device.type == "cpu" and not PLAIN.get():
+            from treeshift.parser.kernels.lstm_cpu import CpuLayer
+
             masks = torch.ones(2, sizes[0], self.lstm.hidden_size) if masks is None else masks
             with torch.autocast("cpu", enabled=False):
                 return CpuLayer.apply(inputs.float(), masks.float(), sizes, *weights)

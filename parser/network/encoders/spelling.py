@@ -2,11 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Collection
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
@@ -20,7 +21,7 @@ _RUNS = re.compile(r"(.)\1\1+")
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def affix_rows(form: str) -> np.ndarray:
+def affix_rows(form: str) -> list[int]:
     """Hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
     lower = normalise(form)
     shape = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form[:30])
@@ -29,7 +30,7 @@ def affix_rows(form: str) -> np.ndarray:
         *(lower[:size] for size in (1, 3, 5)),
         *(lower[-size:] for size in range(1, 5)),
     ]
-    return np.array([zlib.crc32(text.encode(errors="replace"), n) % _AFFIX_ROWS for n, text in enumerate(traits)])
+    return [zlib.crc32(text.encode(errors="replace"), n) % _AFFIX_ROWS for n, text in enumerate(traits)]
 
 
 class Spelling(nn.Module):
@@ -44,26 +45,66 @@ class Spelling(nn.Module):
         self.affixes = nn.Embedding(_AFFIX_ROWS, shape.affix_dim, sparse=True) if shape.affix_dim else None
         if self.affixes is not None:
             nn.init.normal_(self.affixes.weight, std=shape.embedding_std / 4)
-        self._windows = lru_cache(_REMEMBERED)(self._spell)
+        self._characters = lru_cache(_REMEMBERED)(self._spell)
 
-    def _spell(self, form: str) -> np.ndarray:
-        """[characters, window]"""
+    def _spell(self, form: str) -> list[int]:
         before, after = [ROOT] * ((self.window - 3) // 2), [ROOT] * ((self.window - 2) // 2)
-        return sliding_window_view(np.array([*before, *self.vocabulary.spell(form or " "), *after]), self.window).copy()
+        return [*before, *self.vocabulary.spell(form or " "), *after]
+
+    def arrays_of(self, forms: Collection[str]) -> Arrays:
+        spelled = list(map(self._characters, forms))
+        owners = np.repeat(np.arange(len(spelled)), np.array(list(map(len, spelled))) - (self.window - 1))
+        starts = np.arange(len(owners)) + owners * (self.window - 1)
+        windows = np.fromiter(chain.from_iterable(spelled), int)[starts[:, None] + np.arange(self.window)]
+        arrays = {"windows": windows, "window_owners": owners}
+        return arrays if self.affixes is None else arrays | {"affixes": np.array(list(map(affix_rows, forms)))}
 
     def arrays(self, layout: Layout) -> Arrays:
         distinct: dict[str, int] = {}
-        tokens = [distinct.setdefault(f, len(distinct)) for e in layout.examples for f in ("\t", *e.forms)]
-        windows = list(map(self._windows, distinct))
-        owners = np.repeat(np.arange(len(windows)), list(map(len, windows)))
-        arrays = {"spellings": np.array(tokens), "windows": np.concatenate(windows), "window_owners": owners}
-        return arrays if self.affixes is None else arrays | {"affixes": np.array(list(map(affix_rows, distinct)))}
+        tokens = [distinct.setdefault(form, len(distinct)) for form in _forms(layout)]
+        return {"spellings": np.array(tokens)} | self.arrays_of(distinct)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def vectors(self, batch: Batch) -> Tensor:
+        """One for each form that `arrays_of` was given."""
         responses = self.filters(self.characters(batch["windows"]).flatten(1))
         index, distinct = batch["window_owners"][:, None].expand_as(responses), batch.arrays["window_owners"][-1] + 1
         pooled = responses.new_zeros(distinct, responses.shape[1])  # the zeros act as a ReLU
         pooled = pooled.scatter_reduce(0, index, responses, "amax")
-        if self.affixes is not None:
-            pooled = torch.cat([pooled, self.affixes(batch["affixes"]).sum(1)], 1)
-        return pooled.index_select(0, batch["spellings"])
+        return pooled if self.affixes is None else torch.cat([pooled, self.affixes(batch["affixes"]).sum(1)], 1)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.vectors(batch).index_select(0, batch["spellings"])
+
+
+def _forms(layout: Layout) -> list[str]:
+    return [form for example in layout.examples for form in ("\t", *example.forms)]
+
+
+class RememberedSpelling(nn.Module):
+    """For parsing on a CPU, where each form's vector is computed once."""
+
+    def __init__(self, spelling: Spelling) -> None:
+        super().__init__()
+        self.plain, self._known = spelling, dict[str, bytes]()
+
+    def arrays(self, layout: Layout) -> Arrays:
+        return {}
+
+    def forward(self, batch: Batch) -> Tensor:
+        forms = _forms(batch.layout)
+        known = self._known = self._known if len(self._known) < _REMEMBERED else {}
+        if new := [form for form in dict.fromkeys(forms) if form not in known]:
+            arrays = self.plain.arrays_of(new)
+            vectors = self.plain.vectors(
+                Batch(batch.layout, arrays, {k: torch.from_numpy(a) for k, a in arrays.items()})
+            )
+            known.update(zip(new, map(bytes, vectors.detach().numpy())))
+        rows = bytearray().join(map(known.__getitem__, forms))
+        return torch.frombuffer(rows, dtype=torch.float32).view(len(forms), -1)
+
+
+def remember_spellings(network: nn.Module) -> None:
+    """In place. The result can parse but not train or be saved."""
+    for module in list(network.modules()):
+        if isinstance(spelling := getattr(module, "spelling", None), Spelling):
+            module.spelling = RememberedSpelling(spelling)

@@ -35,7 +35,9 @@ class Lemmas(Classifier):
         pairs = (pair for sentence in sentences for pair in zip(sentence.forms, known_values(sentence, "lemma")))
         return lemma_inventory((form, lemma) for form, lemma in pairs if lemma and lemma != "_")
 
-    extended = staticmethod(extended_lemmas)
+    @staticmethod
+    def extended(old: Inventory, new: Inventory) -> Inventory:
+        return extended_lemmas(old, new)
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
         def number(form: str, lemma: str | None) -> int:
@@ -63,16 +65,15 @@ class Lemmas(Classifier):
         return {task: [other for other in self.taught if alike(task, other)] for task in self.taught}
 
     def _lemmas(self, tokens: Tensor, batch: Batch, task: int, forms: list[str], chosen: list[int]) -> list[str]:
-        lexicon, some = self.lexicons[task], [forms[word] for word in chosen]
-        scores = self.scores(tokens, batch, task).cpu().numpy()[chosen] + lexicon.biases(some, memory=True)
-        return list(map(lexicon.lemma, some, scores.argmax(1).tolist()))
+        scores = self.scores(tokens, batch, task).cpu().numpy()[chosen]
+        return self.lexicons[task].best_lemmas([forms[word] for word in chosen], scores)
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
         if not self.taught:
             return [{}] * len(batch)
         task, forms = self.annotator(batch.layout.task), _forms(batch.layout)
         lemmas = np.array(self._lemmas(tokens, batch, task, forms, list(range(len(forms)))), object)
-        new = [word for word, form in enumerate(forms) if not self.lexicons[task].knows(form)]
+        new = [n for n, form in enumerate(forms) if not self.lexicons[task].knows(form)] if self._lenders[task] else []
         for lender in reversed(self._lenders[task]):
             if chosen := [word for word in new if self.lexicons[lender].knows(forms[word])]:
                 lemmas[chosen] = self._lemmas(tokens, batch, lender, forms, chosen)
