@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check bench bench-long bench-peers bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check gpu-check bench bench-long bench-peers bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -57,6 +57,11 @@ docs: $(READY) ## Rewrite the docs' generated tables, from the schema and docs/r
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel
 
+gpu-check: $(READY) ## The CUDA tests, every recipe on the GPU, and SuPar beside us if it is installed
+	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch sees no GPU.")'
+	$(BIN)/pytest --quiet --numprocesses 0 -k 'cuda or gpu'
+	$(BENCH) gpu
+
 .venv-supar/.ready:
 	$(PYTHON) -m venv .venv-supar
 	.venv-supar/bin/pip install --quiet --constraint constraints.txt torch dill nltk opt_einsum stanza
@@ -71,8 +76,9 @@ wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the che
 bench-peers: $(READY) .venv-peers/.ready ## Train UDPipe 1, spaCy and Stanza on the same tweets (over an hour; it resumes)
 	$(BENCH) peers
 
-bench: $(READY) .venv-supar/.ready ## Speed and memory beside SuPar (ten minutes)
+bench: $(READY) .venv-supar/.ready .venv-peers/.ready ## Speed and memory beside the peers (half an hour, after bench-peers)
 	$(BENCH) speed
+	$(BENCH) throughput
 
 bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
 	$(BENCH) accuracy

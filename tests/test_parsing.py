@@ -3,13 +3,17 @@ import json
 import shutil
 
 import conllu
+import numpy as np
 import pytest
 from support import ROOT, command, is_tree, result
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser, scoring
 from treeshift.parser.errors import DataError, ModelError, SettingsError
+from treeshift.parser.lemmatising import Lexicon, applied, lemma_inventory
+from treeshift.parser.network.network import predict
 from treeshift.parser.reading import read
+from treeshift.parser.storage import SavedModel
 
 KEPT = next((ROOT / "tests" / "format1").glob("*-seed*"), None)
 
@@ -110,3 +114,40 @@ def test_format_1_opens_whole(tmp_path):
         counts = run.sentences("chat", "test")
         assert 100 * sum(counts["labelled"]) / sum(counts["words"]) == result(KEPT)["scores"]["chat"]["test"]["las"]
         command("treeshift", "report", folder, "-o", tmp_path / "report.html")
+
+
+def test_several_cores_give_the_output_of_one(source_model, full, tmp_path):
+    (tmp_path / "long").write_text((full / "prose/train.conllu").read_text() * 4)
+    one, two = (command("treeshift", "parse", source_model, tmp_path / "long", "--threads", n).stdout for n in (1, 2))
+    assert one == two and one.count("\troot\t") == 4800
+
+
+def test_a_few_words_are_parsed_alike_without_loading_the_compiler(source_model, full):
+    parser, gold = Parser.load(source_model), read(full / "chat/dev.conllu")
+    assert [next(parser.annotations([sentence])) for sentence in gold] == list(parser.annotations(gold))
+    script = f"import sys, treeshift.parser as p; p.Parser.load({str(source_model)!r}).annotate('Ta ban.')"
+    script += "; print(*sys.modules)"
+    assert not {"numba", "scipy", "hydra"} & set(command("python", "-c", script).stdout.split())
+
+
+def test_remembered_spellings_and_quick_lemmas_are_the_plain_ones(source_model, full, monkeypatch):
+    monkeypatch.setattr("treeshift.parser.network.encoders.spelling._REMEMBERED", 50)
+    saved, gold = SavedModel(source_model), read(full / "chat/train.conllu")
+    plain = saved.network(saved.route.checkpoint)
+    wanted = predict(plain, [plain.vocabulary.encode(sentence) for sentence in gold])
+    assert [annotation for _, annotation in Parser.load(source_model).annotations(gold)] == wanted
+    pairs = [
+        ("Cats", "cat"),
+        ("dogs", "dog"),
+        ("went", "go"),
+        ("gesagt", "sagen"),
+        ("gefragt", "fragen"),
+        ("USA", "USA"),
+    ]
+    inventory = lemma_inventory([*pairs, ("NATOs", "NATO"), ("EUs", "EU"), *((f"@u{n}", "@user") for n in range(12))])
+    lexicon, forms = Lexicon(inventory), [*(form for form, _ in pairs), "s", "get", "gemacht", "@me", "UNS", "İs"] * 20
+    scores = np.random.default_rng(0).normal(0, 6, (len(forms), lexicon.classes)).astype(np.float32)
+    fits = [[0, *(applied(script, form) is not None for script in inventory["names"][1:])] for form in forms]
+    biases = lexicon.biases(forms, memory=True)
+    assert np.array_equal((biases >= 0)[:, 1:], np.array(fits)[:, 1:])
+    assert lexicon.best_lemmas(forms, scores) == list(map(lexicon.lemma, forms, (scores + biases).argmax(1).tolist()))

@@ -14,6 +14,9 @@ _NAMES = {
     "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
     "pipeline": "accuracy from raw text, on Italian and English (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
+    "throughput": "raw text in and CoNLL-U out, beside those peers",
+    "gpu": "every recipe on a GPU, with resuming and a load on the CPU",
+    "adaptation": "adapt against tweets that it never saw, calibration, and select against chance (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "kills": "a real sweep, killed at random, against an undisturbed one",
     "tuning": "the search for w, on the published curves",
@@ -31,6 +34,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, default=Path("bench"), help="where long benchmarks keep their models")
     parser.add_argument("--isdt", help="a folder with ISDT from UD 2.6, for `pipeline`; by default it is downloaded")
     parser.add_argument("--tweebank", help="a folder with Tweebank v2, for `pipeline`")
+    parser.add_argument("--postwita", help="a file of PoSTWITA's training trees, for `pipeline`; by default UD's")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only", help="comma-separated parts of the benchmark")

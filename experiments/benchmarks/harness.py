@@ -10,12 +10,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from treeshift.analysis.records.runs import Run, find_runs
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.download import download
+from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import universal
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.tokeniser.spacing import typed
 
 TRAIN = [sys.executable, "-m", "treeshift.experiments.train"]
 TREESHIFT = [sys.executable, "-m", "treeshift.experiments.cli"]
@@ -58,6 +62,25 @@ def timed(command: Sequence[str]) -> tuple[float, float]:
     if status:
         raise TreeshiftError(f"{' '.join(command)} failed:\n{errors[-2000:]}")
     return time.monotonic() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def trained(overrides: Sequence[str]) -> list[Run]:
+    """A command's runs, after training any that are not done."""
+    timed([*TRAIN, *overrides])
+    with open_session(overrides) as (session, arguments):
+        return find_runs(*session.plan(arguments, sweep=False).runs).runs
+
+
+def write_lines(path: Path, sentences: Iterable[Sentence], between: str = "\n") -> Path:
+    """Their text, as it was typed."""
+    texts = ("".join(token.form + " " * token.space for token in typed(sentence)).strip() for sentence in sentences)
+    path.write_text(between.join(texts) + "\n", "utf-8")
+    return path
+
+
+def write_trees(path: Path, sentences: Iterable[Sentence]) -> Path:
+    path.write_text("".join(f"{sentence.text}\n\n" for sentence in sentences), "utf-8")
+    return path
 
 
 def treebank_file(treebank: str, split: str) -> Path:

@@ -1,7 +1,8 @@
-"""The peers' side of `peers`: `python peer_pipelines.py NAME FOLDER`. It runs in their environment, without treeshift.
+"""The peers' side of `peers`: `python peer_pipelines.py NAME FOLDER [TEXT]`, in their environment.
 
 FOLDER has {train,dev,test}.conllu. Each peer trains in FOLDER/NAME, keeping the stages that are done, and writes
-{dev,test}-{lines,gold}.conllu there: from a raw tweet a line, and from gold words.
+{dev,test}-{lines,gold}.conllu there: from a raw tweet a line, and from gold words. With TEXT, it prints the CPU seconds
+that it takes to annotate that file's lines in its quickest way.
 """
 
 import importlib
@@ -15,6 +16,7 @@ from typing import Any
 
 Rows = list[list[Any]]
 Annotate = Callable[[str | list[str]], Rows]  # one tweet, or its words, to CoNLL-U rows
+Bulk = Callable[[list[str]], str]  # many tweets to CoNLL-U
 NAME, DATA = sys.argv[1], Path(sys.argv[2]).absolute()
 OWN = DATA / NAME
 TRAIN, DEV = str(DATA / "train.conllu"), str(DATA / "dev.conllu")
@@ -36,7 +38,7 @@ def _stage(name: str) -> Iterator[bool]:
         mark.write_text(f"{time.process_time() - started:.1f}")
 
 
-def udpipe() -> Annotate:
+def udpipe() -> tuple[Annotate, Bulk]:
     """With its default options."""
     import ufal.udpipe as ud
 
@@ -65,10 +67,11 @@ def udpipe() -> Annotate:
         text = ud.OutputFormat.newConlluOutputFormat().writeSentence(sentence)
         return [line.split("\t") for line in text.strip().split("\n") if line[0] != "#"]
 
-    return annotate
+    whole = ud.Pipeline(model, "tokenizer=presegmented", "", "", "conllu")
+    return annotate, lambda lines: whole.process("\n".join(lines))
 
 
-def spacy() -> Annotate:
+def spacy() -> tuple[Annotate, Bulk]:
     """Its default CPU pipeline. It cannot split multiword tokens."""
     library, cli = importlib.import_module("spacy"), importlib.import_module("spacy.cli")
     with _stage("all") as needed:
@@ -92,7 +95,13 @@ def spacy() -> Annotate:
             for head in [t.head.i + 1 if t.head != t else root * (t.i + 1 != root)]
         ]
 
-    return annotate
+    def bulk(lines: list[str]) -> str:
+        row = "{0}\t{1.text}\t{1.lemma_}\t{1.pos_}\t{1.tag_}\t{1.morph}\t{2}\t{1.dep_}\t_\t_\n".format
+        return "\n".join(
+            "".join(row(t.i + 1, t, t.head.i + 1) for t in doc) for doc in pipeline.pipe(lines, batch_size=256)
+        )
+
+    return annotate, bulk
 
 
 # Stanza's defaults are meant for a GPU: tens of thousands of steps, of 5,000 words each.
@@ -135,7 +144,7 @@ def _stanza_files(module: str) -> list[Any]:
     return [part for key, name in files.items() for part in (f"--{key}", OWN / name)]
 
 
-def stanza() -> Annotate:
+def stanza() -> tuple[Annotate, Bulk]:
     """Without word vectors or a character language model."""
     for module, options in _STANZA.items():
         with _stage(module) as needed:
@@ -158,12 +167,18 @@ def stanza() -> Annotate:
         text = f"{raw(given) if isinstance(given, str) else gold([given]):C}"
         return [line.split("\t") for line in text.strip().split("\n") if line[0] != "#"]
 
-    return annotate
+    return annotate, lambda lines: "{:C}".format(raw("\n\n".join(lines)))
 
 
 def main() -> None:
     OWN.mkdir(exist_ok=True)
-    annotate = {"udpipe": udpipe, "spacy": spacy, "stanza": stanza}[NAME]()
+    annotate, bulk = {"udpipe": udpipe, "spacy": spacy, "stanza": stanza}[NAME]()
+    if sys.argv[3:]:
+        bulk(["Una prova."])
+        started = time.process_time()
+        (OWN / "timed.conllu").write_text(bulk(Path(sys.argv[3]).read_text("utf-8").splitlines()), "utf-8")
+        print(time.process_time() - started)
+        return
     for split in ("dev", "test"):
         lines, gold = [], []
         for text, rows in _sentences(split):

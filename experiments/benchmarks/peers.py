@@ -7,25 +7,28 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from treeshift.analysis.records.runs import find_runs
-from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, print_rows, timed, treebank_file
+from treeshift.experiments.benchmarks.harness import TREESHIFT, Row, print_rows, timed, trained, treebank_file
 from treeshift.experiments.data.catalogue import SPLITS
-from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.reading import read
 
-_PEERS = {"udpipe": "UDPipe 1", "spacy": "spaCy", "stanza": "Stanza"}
+PEERS = {"udpipe": "UDPipe 1", "spacy": "spaCy", "stanza": "Stanza"}
 _MEASURES = ("Tokens", "Words", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
 _WAYS = {"lines": "a raw tweet a line", "gold": "gold words"}
 
 
-def _peer(name: str, python: str, kept: Path) -> float:
+def peer_command(name: str, python: str, kept: Path) -> list[str]:
+    return [python, "-P", str(Path(__file__).with_name("peer_pipelines.py")), name, str(kept)]
+
+
+def train_peer(name: str, python: str, kept: Path) -> float:
     """Returns its CPU seconds of training."""
     if not (kept / name / "test-gold.conllu").exists():
-        command = [python, "-P", str(Path(__file__).with_name("peer_pipelines.py")), name, str(kept)]
         with (kept / f"{name}.log").open("a") as log:
-            if subprocess.call(command, stdout=log, stderr=log, env=os.environ | {"OMP_NUM_THREADS": "1"}):
-                raise TreeshiftError(f"{_PEERS[name]} failed; see {log.name}.")
+            if subprocess.call(
+                peer_command(name, python, kept), stdout=log, stderr=log, env=os.environ | {"OMP_NUM_THREADS": "1"}
+            ):
+                raise TreeshiftError(f"{PEERS[name]} failed; see {log.name}.")
     return sum(float(path.read_text()) for path in (kept / name).glob("*.seconds"))
 
 
@@ -33,9 +36,7 @@ def _ours(kept: Path) -> float:
     """The first seed of `pipeline`'s runs on these tweets."""
     own, runs = kept / "treeshift", kept.parent / "pipeline"
     settings = ["predict=all", "method=stl_small", "small_size=full", "threads=1", "save_model=true", f"out_dir={runs}"]
-    timed([*TRAIN, *settings])
-    with open_session(settings) as (session, arguments):
-        (run,) = find_runs(*session.plan(arguments, sweep=False).runs).runs
+    (run,) = trained(settings)
     own.mkdir(exist_ok=True)
     for split in ("dev", "test"):
         gold, text = kept / f"{split}.conllu", own / f"{split}.txt"
@@ -45,30 +46,36 @@ def _ours(kept: Path) -> float:
     return run.record.cost.cpu_seconds
 
 
-def _official(python: str, gold: Path, system: Path) -> dict[str, str]:
+def official(python: str, gold: Path, system: Path) -> dict[str, str]:
     table = subprocess.check_output([Path(python).with_name("udeval"), "-v", gold, system], text=True)
     return {row[0].strip(): row[3].strip() for row in (line.split("|") for line in table.splitlines()) if row[3:]}
 
 
-def run(options: Namespace, folder: Path) -> None:
+def peers_folder(options: Namespace) -> Path:
+    """With their data in it."""
     if not Path(options.peers).exists():
         raise SettingsError(f"{options.peers} is missing; `make bench-peers` sets up the peers' environment.")
     kept: Path = options.keep / "peers"
     kept.mkdir(parents=True, exist_ok=True)
     for split in SPLITS:
         shutil.copyfile(treebank_file("twittiro", split), kept / f"{split}.conllu")
-    names = options.only.split(",") if options.only else [*_PEERS, "treeshift"]
-    if unknown := set(names) - {*_PEERS, "treeshift"}:
-        raise SettingsError(f"--only takes {', '.join(_PEERS)}, treeshift; got {', '.join(unknown)}.")
-    seconds = {name: _peer(name, options.peers, kept) if name in _PEERS else _ours(kept) for name in names}
+    return kept
+
+
+def run(options: Namespace, folder: Path) -> None:
+    kept = peers_folder(options)
+    names = options.only.split(",") if options.only else [*PEERS, "treeshift"]
+    if unknown := set(names) - {*PEERS, "treeshift"}:
+        raise SettingsError(f"--only takes {', '.join(PEERS)}, treeshift; got {', '.join(unknown)}.")
+    seconds = {name: train_peer(name, options.peers, kept) if name in PEERS else _ours(kept) for name in names}
 
     def rows(way: str) -> Iterator[Row]:
         for name, spent in seconds.items():
             dev, test = (
-                _official(options.peers, kept / f"{split}.conllu", kept / name / f"{split}-{way}.conllu")
+                official(options.peers, kept / f"{split}.conllu", kept / name / f"{split}-{way}.conllu")
                 for split in ("dev", "test")
             )
-            yield _PEERS.get(name, name), *(test[measure] for measure in _MEASURES), dev["LAS"], f"{spent / 60:.0f}"
+            yield PEERS.get(name, name), *(test[measure] for measure in _MEASURES), dev["LAS"], f"{spent / 60:.0f}"
 
     for way, description in _WAYS.items():
         print_rows((f"From {description}", *_MEASURES, "Dev LAS", "Core-minutes"), rows(way))

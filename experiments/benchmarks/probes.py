@@ -1,9 +1,10 @@
 """treeshift's side of the benchmarks. Each probe runs in a process of its own, and prints JSON."""
 
+import gc
 import json
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,9 @@ from treeshift.parser.devices import pick_device
 from treeshift.parser.kernels import products
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
+from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read, stream_unparsed
+from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.storage import Route, save_model
 
 
@@ -81,6 +84,36 @@ def parse(model: str, source: str, quantised: bool = False, score: bool = False)
             words += len(sentence)
     found = {"seconds": _clock() - started, "words": words, "memory": machine.peak_memory()}
     return found | ({"las": scoring.count(read(source), [s.tree for s in read(output)]).las} if score else {})
+
+
+def annotate(model: str, source: str, gold: str, quantised: bool = False, unrounded: bool = False) -> dict[str, Any]:
+    """A raw post a line, file to file, with the model loaded and its compiled code warm."""
+    parser, trees = Parser.load(model, quantised=quantised, device="cpu"), read(gold)
+    if unrounded:
+        parser._frozen = FrozenFeatures.of(replace(parser.network.shape, rounded=False), parser.network.device)
+    parser.annotate("Una prova. " * 50)
+    gc.freeze()  # as `parse` does
+    started = _clock()
+    with Path(source + ".parsed").open("w", encoding="utf-8") as file:
+        file.writelines(conllu_texts(parser.annotations(stream_unparsed(source, "lines", tokeniser=parser.tokeniser))))
+    seconds, las = _clock() - started, scoring.count(trees, [tree for _, tree in parser.stream(trees)]).las
+    return {"seconds": seconds, "las": las, "machine_flops": _matrix_rate(parser.network.device)}
+
+
+def plain_encoder(model: str, source: str) -> dict[str, Any]:
+    """transformers' own way, in float32, on length-sorted batches. It gives vectors and no parse."""
+    import transformers
+
+    tokenizer, encoder = (
+        transformers.AutoTokenizer.from_pretrained(model),
+        transformers.AutoModel.from_pretrained(model),
+    )
+    started = _clock()
+    rows = sorted(tokenizer(Path(source).read_text("utf-8").splitlines())["input_ids"], key=len)
+    with torch.inference_mode():
+        for start in range(0, len(rows), 16):
+            encoder(**tokenizer.pad({"input_ids": rows[start : start + 16]}, return_tensors="pt"))
+    return {"seconds": _clock() - started}
 
 
 def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:

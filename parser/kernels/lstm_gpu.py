@@ -5,7 +5,6 @@ therefore taken in chunks of a fixed shape, and each shape is recorded once as a
 On other devices the same chunks run eagerly.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,12 +14,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treeshift.parser.devices import to_device
-
-log = logging.getLogger(__name__)
+from treeshift.parser.kernels.fallback import FastPath
 
 _CHUNK = 8
 Tensors = tuple[Tensor, ...]
-_recordings: dict[tuple[Any, ...], tuple[Any, Tensors, Tensors] | None] = {}
+_recordings: dict[tuple[Any, ...], tuple[Any, Tensors, Tensors]] = {}
+GRAPHS = FastPath("A CUDA graph")
 
 
 def _forward_chunk(projected: Tensor, weight: Tensor, masks: Tensor, state: Tensor, cell: Tensor) -> Tensors:
@@ -59,32 +58,28 @@ def _backward_chunk(
 
 
 def _replay(function: Callable[..., Tensors], *arguments: Tensor) -> Tensors:
-    if not arguments[0].is_cuda:
+    if arguments[0].device.type == "cpu":
         return function(*arguments)
+    return GRAPHS(lambda: _through_graph(function, arguments), lambda: function(*arguments))
+
+
+def _through_graph(function: Callable[..., Tensors], arguments: Tensors) -> Tensors:
     key = (function, *((tensor.shape, tensor.dtype, tensor.device) for tensor in arguments))
     if key not in _recordings:
         _recordings[key] = _record(function, tuple(tensor.detach().clone() for tensor in arguments))
-    recording = _recordings[key]
-    if recording is None:
-        return function(*arguments)
-    graph, inputs, outputs = recording
+    graph, inputs, outputs = _recordings[key]
     for static, tensor in zip(inputs, arguments):
         static.copy_(tensor)
     graph.replay()
     return tuple(output.clone() for output in outputs)
 
 
-def _record(function: Callable[..., Tensors], inputs: Tensors) -> tuple[Any, Tensors, Tensors] | None:
+def _record(function: Callable[..., Tensors], inputs: Tensors) -> tuple[Any, Tensors, Tensors]:
     function(*inputs)  # cuBLAS sets itself up on first use, which a recording does not allow
     graph, device = torch.cuda.CUDAGraph(), inputs[0].device
     options: dict[str, Any] = {"stream": torch.cuda.Stream(device), "capture_error_mode": "thread_local"}
-    try:
-        with torch.cuda.device(device), torch.cuda.graph(graph, **options):
-            outputs = function(*inputs)
-    except RuntimeError as error:
-        log.warning("Could not record a CUDA graph (%s); the LSTM runs step by step.", error)
-        return None
-    return graph, inputs, outputs
+    with torch.cuda.device(device), torch.cuda.graph(graph, **options):
+        return graph, inputs, function(*inputs)
 
 
 class _Recurrence(torch.autograd.Function):

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from treeshift.parser.kernels.fallback import FastPath
+
 # Starting the step count here makes both correction terms exactly 1, which torch has no switch for.
 _LONG_AGO = 1e7
 # A dense gradient; the parameter and moments to update with it; and how to write those back.
@@ -51,6 +53,7 @@ class Adam:
     ) -> None:
         self.groups = {name: list(group) for name, group in groups.items() if group}
         self.settings, self._undecayed = settings, set(undecayed)
+        self._fused = FastPath("The fused optimiser")
         start = 0.0 if settings.bias_correction else _LONG_AGO
         self._state = {
             p: (torch.zeros_like(p), torch.zeros_like(p), torch.tensor(start, device=p.device))
@@ -73,12 +76,10 @@ class Adam:
         for parameter, (mean, square, _) in self._state.items():
             gradient, parameter.grad = parameter.grad, None
             if gradient is not None and gradient.is_sparse:
-                work[parameter] = (masked_rows if gradient.is_cuda else gathered_rows)(
-                    gradient, parameter, mean, square
-                )
+                work[parameter] = (gathered_rows if gradient.is_cpu else masked_rows)(gradient, parameter, mean, square)
             elif gradient is not None:
                 work[parameter] = gradient.contiguous(), [parameter, mean, square], lambda: None
-        norm = torch.nn.utils.get_total_norm([gradient for gradient, _, _ in work.values()], foreach=True)
+        norm = torch.nn.utils.get_total_norm([gradient for gradient, _, _ in work.values()])
         excess = (norm / self.settings.clip).clamp(min=1)
         for (name, group), spared in product(self.groups.items(), (False, True)):
             chosen = [p for p in group if p in work and (p in self._undecayed) == spared]
@@ -90,9 +91,16 @@ class Adam:
     def _update(self, rate: float, decay: float, excess: Tensor, *columns: Any) -> None:
         parameters, means, squares, gradients, steps = map(list, columns)
         settings = self.settings
-        adam(
-            parameters, gradients, means, squares, [], steps,
-            fused=True, grad_scale=excess, amsgrad=False, maximize=False, decoupled_weight_decay=True,
-            lr=rate, beta1=settings.betas[0], beta2=settings.betas[1], eps=settings.eps,
-            weight_decay=decay,
-        )  # fmt: skip
+        options: dict[str, Any] = {
+            "lr": rate,
+            "weight_decay": decay,
+            "eps": settings.eps,
+            "decoupled_weight_decay": True,
+        }
+        options |= {"beta1": settings.betas[0], "beta2": settings.betas[1], "amsgrad": False, "maximize": False}
+        self._fused(
+            lambda: adam(parameters, gradients, means, squares, [], steps, fused=True, grad_scale=excess, **options),
+            lambda: adam(
+                parameters, [g / excess for g in gradients], means, squares, [], steps, foreach=False, **options
+            ),
+        )

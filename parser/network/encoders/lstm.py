@@ -6,10 +6,13 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from treeshift.parser.kernels.compiling import PLAIN
+from treeshift.parser.kernels.fallback import FastPath
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.dropout import dropout_mask, sentence_dropout
+
+CUDNN = FastPath("cuDNN's LSTM")
 
 
 class Layer(nn.Module):
@@ -37,6 +40,14 @@ class Layer(nn.Module):
                 return CpuLayer.apply(inputs.float(), masks.float(), sizes, *weights)
         if masks is not None:  # cuDNN has no recurrent dropout
             return chunked_layer(inputs, masks, sizes, weights)
+        if inputs.device.type == "cpu":
+            return self._by_torch(inputs, sizes)
+        return CUDNN(
+            lambda: self._by_torch(inputs, sizes),
+            lambda: chunked_layer(inputs, inputs.new_ones(2, sizes[0], self.lstm.hidden_size), sizes, weights),
+        )
+
+    def _by_torch(self, inputs: Tensor, sizes: list[int]) -> Tensor:
         with torch.autocast(inputs.device.type, enabled=False):  # autocast would give cuDNN float16
             return self.lstm(PackedSequence(inputs.float(), torch.tensor(sizes)))[0].data
 

@@ -1,0 +1,155 @@
+"""The annotation loop on real tweets: `adapt` against tweets that it never saw, calibration, and `select`."""
+
+import json
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from treeshift.analysis.stats.bootstrap import score_interval
+from treeshift.experiments.benchmarks.harness import (
+    TREESHIFT,
+    Row,
+    chosen_rows,
+    print_rows,
+    timed,
+    trained,
+    treebank_file,
+    write_trees,
+)
+from treeshift.experiments.data.caches import data_root
+from treeshift.experiments.data.catalogue import SPLITS
+from treeshift.experiments.data.digests import shuffled
+from treeshift.experiments.data.locating import files_in
+from treeshift.experiments.data.overlap import HeldOut
+from treeshift.parser.calibration import calibration_error
+from treeshift.parser.choosing import most_instructive
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.model import Parser
+from treeshift.parser.network.joint import BELIEF
+from treeshift.parser.reading import read
+from treeshift.parser.scoring import count, right_words
+from treeshift.parser.sentence import Sentence, Tree
+
+_TREES = 300
+_ROUNDS, _ROUND_WORDS, _SEEDS = 4, 1500, (10, 20, 30)
+_LOOP = ["method=stl_small", "recipe.lr=2.5e-3", "recipe.batch_size=300", "recipe.epochs=12", "recipe.evaluations=1"]
+
+
+class Tweets:
+    """300 of a treebank's tweets, drawn at random, and all the others."""
+
+    def __init__(self, options: Namespace, language: str) -> None:
+        if language == "italian":
+            self.source, files = options.isdt or "isdt", {split: [treebank_file("twittiro", split)] for split in SPLITS}
+        elif options.tweebank:
+            self.source, files = "ewt", files_in(Path(options.tweebank), "--tweebank")[0]
+        else:
+            raise SettingsError("Give Tweebank v2's folder with --tweebank, or choose Italian parts with --only.")
+        self.splits = {split: read(files[split][0]) for split in SPLITS}
+        every = [sentence for split in SPLITS for sentence in self.splits[split]]
+        self.given = [every[index] for index in shuffled(len(every), "adaptation")[:_TREES]]
+        self.unseen = HeldOut(self.given).others(every)
+        self.kept: Path = options.keep / "adaptation" / language
+        self.kept.mkdir(parents=True, exist_ok=True)
+
+    def adapted(self, effort: str, scratch: Path) -> tuple[Path, float]:
+        """Its folder, and the seconds that it took from cold caches."""
+        folder, mark = self.kept / effort, self.kept / f"{effort}.seconds"
+        if not mark.exists():
+            target = write_trees(self.kept / "tweets.conllu", self.given)
+            files = ["--source", self.source, "--target", str(target), "-o", str(folder)]
+            with mock.patch.dict(
+                os.environ,
+                TREESHIFT_DATA=str(data_root(None)),
+                TREESHIFT_CACHE=str(scratch / f"{self.kept.name}-{effort}"),
+            ):
+                mark.write_text(str(timed([*TREESHIFT, "adapt", *files, "--effort", effort, "workers=2"])[0]))
+        return folder, float(mark.read_text())
+
+
+def _right(model: Path, gold: Sequence[Sentence]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sentence's right words; and for each word, its confidence and whether it is right."""
+    found = [annotation for _, annotation in Parser.load(model).annotations(gold, confidence=True)]
+    trees = list(map(Tree.of, found))
+    chances = np.concatenate([annotation[BELIEF] for annotation in found])
+    return np.array(count(gold, trees).labelled), chances, np.array(right_words(gold, trees))
+
+
+def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
+    folder, seconds = tweets.adapted(effort, scratch)
+    summary, name = json.loads((folder / "summary.json").read_bytes()), f"{tweets.kept.name}, {effort}"
+    alone = shlex.split(summary["commands"][1])[2:]
+    models = {
+        "its model": folder / "model",
+        "source only": next((folder / "runs").glob("*-stl_large-*")),
+        "target only": trained([line for line in alone if not line.startswith("fold=")] + ["fold=all"])[0].path,
+    }
+    yield name, "minutes", f"{seconds / 60:.1f}"
+    yield (
+        name,
+        f"reported LAS: {summary['winner']}",
+        "{:.2f} [{:.2f}, {:.2f}]".format(summary["las"], *summary["interval"]),
+    )
+    words = np.array(list(map(len, tweets.unseen)))
+    for title, model in models.items():
+        right, chances, verdicts = _right(model, tweets.unseen)
+        yield (
+            name,
+            f"LAS on {len(words):,} unseen tweets: {title}",
+            "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(words, right)),
+        )
+        if title != "target only":
+            yield name, f"calibration error there: {title}", f"{calibration_error(chances, verdicts):.3f}"
+
+
+def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[float]:
+    """Test LAS after each round. The first round is drawn at random for both."""
+    pool, model, scores = [tweets.splits["train"][i] for i in shuffled(len(tweets.splits["train"]), seed)], start, []
+    held = {split: write_trees(tweets.kept / f"{split}.conllu", tweets.splits[split]) for split in ("dev", "test")}
+    taken: list[Sentence] = []
+    for number in range(1, _ROUNDS + 1):
+        order = iter(pool)
+        if selecting and taken:
+            order = (s for s, _ in most_instructive(Parser.load(model).annotations(pool, confidence=True), len(pool)))
+        while sum(map(len, taken)) < number * _ROUND_WORDS:
+            taken.append(next(order))
+        pool = [sentence for sentence in pool if sentence not in taken]
+        files = held | {"train": write_trees(tweets.kept / "taken.conllu", taken)}
+        data = ["pairing=custom", *(f"pairing.small.{split}={path}" for split, path in files.items())]
+        (run,) = trained(
+            [*data, f"init={start}", *_LOOP, f"seed={seed}", "threads=1", f"out_dir={tweets.kept / 'loop'}"]
+        )
+        model = run.path
+        scores.append(run.record.scores["small"].test.las)
+    return scores
+
+
+def _select_rows(tweets: Tweets, scratch: Path) -> Iterator[Row]:
+    start = next((tweets.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*"))
+    chance, chosen = (
+        np.mean([_loop(tweets, start, seed, selecting=way) for seed in _SEEDS], 0) for way in (False, True)
+    )
+    words = _ROUND_WORDS * np.arange(1, _ROUNDS + 1)
+    for size, drawn, selected in zip(words, chance, chosen):
+        yield "select", f"test LAS at {size:,} words: at random, and selected", f"{drawn:.2f}, {selected:.2f}"
+    saved = f"{1 - np.interp(chance[-1], np.maximum.accumulate(chosen), words) / words[-1]:.0%}"
+    yield "select", "words saved in reaching the last of random", saved if chosen.max() >= chance[-1] else "not reached"
+
+
+def run(options: Namespace, folder: Path) -> None:
+    def adapt_rows(language: str, effort: str) -> Iterator[Row]:
+        return _adapt_rows(Tweets(options, language), effort, folder)
+
+    parts: dict[str, Callable[[], Iterator[Row]]] = {
+        f"{language}-{effort}": partial(adapt_rows, language, effort)
+        for language in ("italian", "english")
+        for effort in ("quick", "standard")
+    }
+    parts["select"] = lambda: _select_rows(Tweets(options, "english"), folder)
+    print_rows(("Run", "Measure", "Result"), chosen_rows(options, parts))

@@ -1,0 +1,218 @@
+"""Raw text in and CoNLL-U out, beside the pipelines of `peers`. All are trained on TWITTIRÒ's tweets."""
+
+import os
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from treeshift.analysis.views import drawing
+from treeshift.analysis.views.figures import styled
+from treeshift.experiments.benchmarks.harness import (
+    TREESHIFT,
+    Row,
+    chosen_rows,
+    measure,
+    print_rows,
+    timed,
+    trained,
+    treebank_file,
+    write_lines,
+)
+from treeshift.experiments.benchmarks.peers import PEERS, official, peer_command, peers_folder, train_peer
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.runs import estimates
+from treeshift.parser.description import Description
+from treeshift.parser.reading import read
+
+_TWEETS = ["predict=all", "method=stl_small", "small_size=full", "threads=1", "save_model=true"]
+_FASTEST, _SLOW = "swift, quantised", ("stanza", "accurate")
+_FEW = 8  # the slow ones get every so many lines
+
+
+class Point(NamedTuple):
+    speed: float  # words a second
+    las: float  # on test, from gold words
+    machine_flops: float = 0.0
+
+
+class Bench:
+    def __init__(self, options: Namespace, folder: Path) -> None:
+        self.options, self.folder, self.kept = options, folder, peers_folder(options)
+        tweets = [s for split in ("dev", "test") for s in read(treebank_file("postwita", split))]
+        self.sentences = [*tweets, *read(treebank_file("partut", "train"))]
+        self.settings = [*_TWEETS, f"out_dir={options.keep / 'pipeline'}"]
+        self.models = {r: trained([*self.settings, f"recipe={r}"])[0].path for r in ("swift", "compact", "accurate")}
+        self.seconds = {name: train_peer(name, options.peers, self.kept) for name in PEERS}
+
+    def _text(self, name: str) -> tuple[Path, int]:
+        chosen = self.sentences[:: _FEW if name in _SLOW else 1]
+        return write_lines(self.folder / "text", chosen), sum(map(len, chosen))
+
+    def _gold_las(self, name: str, split: str) -> float:
+        return float(
+            official(self.options.peers, self.kept / f"{split}.conllu", self.kept / name / f"{split}-gold.conllu")[
+                "LAS"
+            ]
+        )
+
+    def _peer(self, name: str) -> Point:
+        text, words = self._text(name)
+        command = [*peer_command(name, self.options.peers, self.kept), str(text)]
+        printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.DEVNULL)
+        return Point(words / float(printed.split()[-1]), self._gold_las(name, "test"))
+
+    def _ours(self, recipe: str, **how: Any) -> Point:
+        text, words = self._text(recipe)
+        found = measure(
+            self.options,
+            "treeshift",
+            "annotate",
+            model=self.models[recipe],
+            source=text,
+            gold=self.kept / "test.conllu",
+            **how,
+        )
+        return Point(words / found["seconds"], found["las"], found["machine_flops"])
+
+    @cached_property
+    def points(self) -> dict[str, Point]:
+        """The tools take turns, and each figure is a median."""
+        rounds = []
+        for _ in range(self.options.repeats):
+            found = {title: self._peer(name) for name, title in PEERS.items()} | {r: self._ours(r) for r in self.models}
+            rounds.append(found | {f"{r}, quantised": self._ours(r, quantised=True) for r in ("swift", "compact")})
+        return {name: Point(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
+
+    def beside_peers(self) -> Iterator[Row]:
+        ours = self.points[_FASTEST]
+        for name, aim in (("spaCy", "1.5x, at 2 LAS more"), ("UDPipe 1", "10x"), ("Stanza", "10x")):
+            theirs = self.points[name]
+            ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
+            yield f"Words/s: {_FASTEST}, against {name}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio, aim
+        for recipe in ("swift", "compact"):
+            with open_session([*self.settings, f"recipe={recipe}"]) as (session, arguments):
+                (planned,) = session.plan(arguments, sweep=False).runs.values()
+            point = self.points[recipe]
+            useful = 2 * estimates.multiplications(planned.spec) * point.speed
+            rates = f"{useful / 1e9:.0f}", f"{point.machine_flops / 1e9:.0f}", f"{useful / point.machine_flops:.0%}"
+            yield f"GFLOP/s: {recipe} in float32, against large products", *rates, ""
+
+    def beside_transformers(self) -> Iterator[Row]:
+        (text, words), model = self._text("accurate"), Description(self.models["accurate"]).shape.frozen_model
+        theirs = words / measure(self.options, "treeshift", "plain_encoder", model=model, source=text)["seconds"]
+        ours, exact = self._ours("accurate"), self._ours("accurate", unrounded=True)
+        name = "Words/s: accurate, against its whole encoder alone in transformers"
+        yield (
+            name,
+            f"{ours.speed:,.0f}",
+            f"{theirs:,.0f}",
+            f"{ours.speed / theirs:.2f}x",
+            "2.5x with 8-bit dot products",
+        )
+        yield (
+            "Its LAS, against itself in float32",
+            f"{ours.las:.2f}",
+            f"{exact.las:.2f}",
+            f"{ours.las - exact.las:+.2f}",
+            "-0.3 or more",
+        )
+
+    def training(self) -> Iterator[Row]:
+        for name in ("spacy", "stanza"):
+            las, theirs = self._gold_las(name, "dev"), self.seconds[name]
+            if name == "stanza":
+                theirs = sum(float((self.kept / name / f"{part}.seconds").read_text()) for part in ("tagger", "parser"))
+            overrides = [*_TWEETS, "recipe.evaluate_every=100"]
+            found = measure(self.options, "treeshift", "time_to", overrides=overrides, las=las)
+            ratio = f"{theirs / found['seconds']:.0f}x less" if found["reached"] else "not reached"
+            yield (
+                f"Seconds to train compact to {PEERS[name]}'s dev LAS of {las}",
+                f"{found['seconds']:.0f}",
+                f"{theirs:,.0f}",
+                ratio,
+                "5x less",
+            )
+
+    def _parse(self, text: Path, form: str, cores: int = 1) -> tuple[float, float]:
+        flags = ["--format", form, "--threads", str(cores), "--quantised"]
+        return timed([*TREESHIFT, "parse", str(self.models["swift"]), str(text), *flags])
+
+    def scaling(self) -> Iterator[Row]:
+        words = 10 * sum(map(len, self.sentences))
+        for form, between in (("lines", "\n"), ("raw", " ")):
+            less, more = (
+                self._parse(write_lines(self.folder / "text", self.sentences * n, between), form) for n in (1, 10)
+            )
+            way = f"{words:,} words{' on one line' * (form == 'raw')}, against a tenth"
+            for what, large, small, aim in zip(("Seconds", "Peak MB"), more, less, ("10x at most", "level")):
+                yield f"{what} for {way}", f"{large:.0f}", f"{small:.1f}", f"{large / small:.2f}x", aim
+
+    def cores(self) -> Iterator[Row]:
+        text, words = write_lines(self.folder / "text", self.sentences * 20), 20 * sum(map(len, self.sentences))
+        two, one = (self._parse(text, "lines", cores)[0] for cores in (2, 1))
+        yield (
+            f"Seconds for {words:,} words: two cores against one",
+            f"{two:.1f}",
+            f"{one:.1f}",
+            f"{one / two:.2f}x",
+            "1.8x",
+        )
+
+    def start(self) -> Iterator[Row]:
+        parse = [
+            *TREESHIFT,
+            "parse",
+            str(self.models["compact"]),
+            str(write_lines(self.folder / "text", self.sentences[:1])),
+        ]
+        pairs = [[timed(command)[0] for command in (parse, [sys.executable, "-c", "import torch"])] for _ in range(7)]
+        ours, torch = map(median, zip(*pairs))
+        yield (
+            "Seconds to parse one sentence, against importing torch",
+            f"{ours:.2f}",
+            f"{torch:.2f}",
+            f"{ours / torch:.2f}x",
+            "1.5x at most",
+        )
+
+
+def _draw(points: dict[str, Point], path: Path) -> None:
+    with styled():
+        figure = Figure(figsize=(6.4, 3.4), layout="tight")
+        axes = figure.add_subplot(
+            xscale="log", xlabel="words a second, on one core", ylabel="test LAS, from gold words"
+        )
+        for name, point in points.items():
+            peer, rounded = name in PEERS.values(), name.endswith("quantised")
+            colour = drawing.GREY if peer else drawing.BLUE
+            axes.plot(
+                point.speed,
+                point.las,
+                "s" if peer else "o",
+                color=colour,
+                markerfacecolor="white" if rounded else colour,
+            )
+            axes.annotate("" if rounded else name, point[:2], xytext=(0, 6), textcoords="offset points", ha="center")
+        axes.set_title("Trained on TWITTIRÒ's 1,138 tweets. Hollow points are quantised")
+        axes.margins(0.1)
+        figure.savefig(path)
+
+
+def run(options: Namespace, folder: Path) -> None:
+    bench = Bench(options, folder)
+    parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
+    parts |= {"cores": bench.cores, "start": bench.start, "scaling": bench.scaling}
+    print_rows(("Measure", "treeshift", "Reference", "Ratio", "Aim"), chosen_rows(options, parts))
+    if "points" in vars(bench):
+        print()
+        print_rows(
+            ("Model", "Words/s", "LAS"), ((n, f"{p.speed:,.0f}", f"{p.las:.2f}") for n, p in bench.points.items())
+        )
+        _draw(bench.points, options.keep / "speed.png")

@@ -1,0 +1,31 @@
+"""A fast GPU path that gives way to its plain twin if it fails."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class FastPath:
+    """After one failure it is not tried again. The fast way must fail before it changes anything."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.failed = name, False
+
+    def __call__(self, fast: Callable[[], T], plain: Callable[[], T]) -> T:
+        if not self.failed:
+            try:
+                return fast()
+            except torch.OutOfMemoryError:
+                raise  # the batch is tried again in pieces
+            except RuntimeError as error:
+                self.failed = True
+                log.warning(
+                    "Warning: %s failed (%s), so the plain way takes over.", self.name, str(error).partition("\n")[0]
+                )
+        return plain()
