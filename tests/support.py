@@ -60,7 +60,9 @@ def assert_plans(overrides, data_dir, encoder):
     few = ["pairing.sentences=40"] * bool(
         re.search("ewt_gum|striebel2024|leakage", " ".join(kept).replace("recipe=s", ""))
     )
-    found = plan(*kept, *few, f"data_dir={data_dir}", f"pairing.bert={encoder}", multirun=True)
+    found = plan(
+        *kept, *few, f"data_dir={data_dir}", f"pairing.bert={encoder}", f"embedding.model={encoder}", multirun=True
+    )
     assert found.runs and not (found.problems or found.missing), overrides
 
 

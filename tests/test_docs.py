@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BIN, NETWORK, ROOT, assert_plans
+from support import BIN, NETWORK, ROOT, assert_plans, sentences
 
 from treeshift.analysis.views.pages import with_tables
 from treeshift.experiments.config.reference import rows_of
@@ -23,7 +23,7 @@ treeshift-train() {{
   if [[ $* == *--cfg* ]]; then command treeshift-train "$@"; else command treeshift-train "$@" "${{small[@]}}"; fi
 }}
 treeshift() {{
-  if [[ $1 == tune ]]; then command treeshift "$@" "${{small[@]}}"; else command treeshift "$@"; fi
+  if [[ $1 == tune || $1 == adapt ]]; then command treeshift "$@" "${{small[@]}}"; else command treeshift "$@"; fi
 }}
 """
 
@@ -51,9 +51,13 @@ def follow(folder, *names):
 def test_the_walkthrough_and_the_references(files, tmp_path):
     shutil.copy(files["prose", "dev"], tmp_path / "news.conllu")
     shutil.copy(files["chat", "dev"], tmp_path / "mine.conllu")
+    (tmp_path / "posts.txt").write_text("".join(f"{s.comment('text')}\n" for s in sentences("chat", "test")))
     printed = follow(tmp_path, "walkthrough.md", "commands.md", "configuration.md")
     assert "\ttokenising\t" in printed and "[('Words', " in printed
-    assert "For mine, use " in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(
+        "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
+    )
+    assert (tmp_path / "next.conllu").read_text().count("model-labelled") == 50
 
 
 def test_adding_methods_from_outside(tmp_path):
@@ -62,7 +66,9 @@ def test_adding_methods_from_outside(tmp_path):
     assert all(label in table for label in ("short_first sampler", "fading (rate=0.8) weights", "fading (rate=0.95)"))
 
 
-@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "raw-text.md", "study.md"])
+@pytest.mark.parametrize(
+    "page", ["../README.md", "data.md", "sweeps.md", "methods.md", "raw-text.md", "study.md", "pretrained.md"]
+)
 def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own = {"news": files["prose", "dev"].read_text(), "mine": files["chat", "dev"].read_text()}
@@ -71,7 +77,7 @@ def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, 
     )
     for name, text in own.items():
         (tmp_path / f"{name}.conllu").write_text(re.sub("# newdoc id.*\n", "", text))
-    text = "".join(text for _, text in blocks(ROOT / "docs" / page)).replace("\\\n", "")
+    text = "".join(text for kind, text in blocks(ROOT / "docs" / page) if kind == "sh").replace("\\\n", "")
     launches = re.findall(r"^treeshift-train (?:-m )?(.*)", text, re.M)
     assert launches
     for line in launches:

@@ -163,8 +163,8 @@ class Config:
     drop_copies: bool = setting(
         False, "Leave out training sentences that [match](data.md#copies) any dev or test sentence, and count them"
     )
-    init: str | None = setting(None, "A run or model folder [to start from](accuracy.md#warm-starts)")
-    teacher: Any = setting(None, "A run, or a list of them, that [labels](accuracy.md#unlabelled-text) `unlabelled`")
+    init: str | None = setting(None, "A run or model folder [to start from](pretrained.md#warm-starts)")
+    teacher: Any = setting(None, "A run, or a list of them, that [labels](pretrained.md#unlabelled-text) `unlabelled`")
     unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
     unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical")] | None = setting(
         None, "How it is read, as with `parse --format`", unless.NO_TEACHER
