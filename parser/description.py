@@ -62,6 +62,9 @@ class Description:
         self.contents = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:16]
         # Its run's name holds wherever that run is repeated. Older models have only their contents to go by.
         self.identity: str = manifest.get("run") or f"model-{self.contents}"
+        self.family: str = (
+            manifest.get("run") and manifest.get("family")
+        ) or self.identity  # shared by its run's folds
 
     @property
     def route(self) -> Route:

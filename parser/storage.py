@@ -62,6 +62,7 @@ def save_model(
     joint: int,
     tokeniser: Learned | None = None,
     run: str | None = None,
+    family: str | None = None,
 ) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for update in sorted({joint, *(route.checkpoint for route in routes.values())}):
@@ -80,6 +81,7 @@ def save_model(
         "joint": joint,
         "vocabulary": plain_vocabulary(network.vocabulary),
         "run": run,
+        "family": family,
     }
     write_manifest(folder, manifest)
 

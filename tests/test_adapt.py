@@ -6,7 +6,7 @@ import shutil
 
 import conllu
 import pytest
-from support import NETWORK, command, plan, result, sentences, treeshift, validate
+from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
 
 from treeshift.experiments.data.clashes import clashes
 from treeshift.parser import Parser
@@ -71,6 +71,16 @@ def test_no_fold_is_taught_by_a_model_that_saw_its_test_sentences(adapted, input
     assert len(folds) >= 3 and all(f"-fold{fold}-" in teacher for fold, (teacher,) in folds)
 
 
+def test_the_scores_of_an_earlier_target_stay_out_of_the_report(adapted, inputs, tmp_path):
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+    source = shlex.split(json.loads((inputs / "out/summary.json").read_text())["commands"][0])[2:]
+    (run,) = sweep(tmp_path / "out/runs", *source, "pairing.small.name=earlier", "fold=0")
+    command("treeshift", *arguments(inputs), cwd=tmp_path)
+    assert "earlier" in result(run)["scores"] and "earlier" not in (tmp_path / "out/report.html").read_text().replace(
+        str(tmp_path), ""
+    )
+
+
 def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
     sources = ["--source", inputs / "news.conllu", inputs / "forum.conllu"]
     done = command(
@@ -87,6 +97,7 @@ def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
     [
         ("--source nowhere", "is no file, no folder"),
         ("--unlabelled nowhere", "is not a file"),
+        (f"--unlabelled {FAULTS / 'conll2009.txt'}", "CoNLL 2009"),
         ("w=0.5", "adapt chooses w itself"),
         ("seed=1,2", "one value for each setting"),
         ("recipe.lstm_hiden=3", "Did you mean recipe.lstm_hidden"),
@@ -125,6 +136,11 @@ def test_a_package_parses_as_its_run_and_replaces_only_a_package(trained, files,
             "XPOS tags",
         )
     )
+    (tmp_path / "model/README.md").write_text("edited")
+    treeshift("package", trained, "-o", tmp_path / "model", "--task", "prose")
+    assert (tmp_path / "model/README.md").read_text() == "edited"
+    treeshift("package", trained, "-o", tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.glob("model-card-*")] == ["edited"]
     (tmp_path / "model/notes.txt").write_text("mine")
     for folder in (tmp_path / "model", trained / "model"):
         assert "holds other files" in treeshift("package", trained, "-o", folder, fails=True).stderr

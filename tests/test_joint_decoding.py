@@ -67,6 +67,8 @@ def test_arcs_that_no_tree_can_keep_are_refused(trained, source_model, tmp_path)
     sentence = max(sentences(), key=len)
     (tmp_path / "cycle").write_text(sentence.with_columns({"head": [2, 1, *[None] * len(sentence)]}))
     assert "form a cycle" in treeshift("parse", trained, tmp_path / "cycle", "--keep-arcs", fails=True).stderr
+    (tmp_path / "roots").write_text(sentence.with_columns({"head": [None] * 99, "deprel": ["root"] * 99}))
+    assert "more than one word" in treeshift("parse", trained, tmp_path / "roots", "--keep-arcs", fails=True).stderr
     (tmp_path / "text").write_text("Ta ban.")
     assert "Only CoNLL-U" in treeshift("parse", source_model, tmp_path / "text", "--keep-arcs", fails=True).stderr
 

@@ -41,6 +41,7 @@ def test_every_sentence_is_tested_once_with_its_document_and_its_copies(files, t
     ("overrides", "message"),
     [
         ("fold=3", "fold must be from 0 to 2, or all, got 3"),
+        ("fold=all recipe=dakota2021 max_updates=null", "stops by a dev score"),
         ("fold=some", "got some"),
         ("pairing.small.folds=2", "at least 3"),
         ("pairing.small.folds=300", "too few for pairing.small.folds=300"),
@@ -103,3 +104,35 @@ def test_a_power_law_is_extended_as_one():
 def test_choosing_among_equals_does_not_flatter_the_reported_score():
     found = World(gaps=(0,) * 8).outcome(300)
     assert abs(found.bias) < 0.15 and found.naive_bias > 0.5 and found.coverage > 0.92
+
+
+def test_retweets_stay_in_one_fold_and_few_documents_earn_a_warning(tmp_path):
+    def tweet(sentence, user):
+        words = [*zip(sentence.forms, *sentence.tree), (user, sentence.heads.index(0) + 1, "vocative")]
+        return (
+            "".join(
+                f"{n}\t{form}\t_\tX\tX\t_\t{head}\t{label}\t_\t_\n" for n, (form, head, label) in enumerate(words, 1)
+            )
+            + "\n"
+        )
+
+    texts = [tweet(sentence, user) for user in ("@anna", "@bob") for sentence in sentences()[:30]]
+    (tmp_path / "mine").write_text("# newdoc\n" + "".join(texts))
+    settings = [
+        "pairing=custom",
+        f"pairing.small.file={tmp_path / 'mine'}",
+        "pairing.small.folds=5",
+        "method=stl_small",
+    ]
+    for part in (spec(*settings, f"fold={fold}").sides["small"].whole for fold in range(5)):
+        assert not {s.forms[:-1] for s in part.test} & {s.forms[:-1] for s in part.train}
+    assert any("documents are too few" in notice for notice in plan(*settings).notices)
+
+
+def test_folds_pool_with_a_start_of_their_own_each_and_other_starts_stay_apart(tmp_path):
+    brief = [*FOLDED, "method=stl_small", "max_updates=1"]
+    for seed, fold in ((1, 0), (1, 1), (2, 2)):
+        (start,) = sweep(tmp_path / "starts", *brief, f"fold={fold}", f"seed={seed}")
+        sweep(tmp_path / "warm", *brief, f"fold={fold}", f"init={start}")
+    cells = cells_of(find_runs(tmp_path / "warm").runs)
+    assert sorted(len(cell.scores) for cell in cells) == [1, 2] and len({cell.factors.method for cell in cells}) == 2

@@ -116,6 +116,20 @@ def test_a_copy_is_found_under_other_names_tokens_and_cuts():
         assert (Sentence.from_words(words.split()) in held_out) == found, words
 
 
+def test_a_test_tweet_is_found_in_text_that_was_cut_otherwise():
+    def cut(*texts):
+        return [Sentence.from_words(text.split()) for text in texts]
+
+    held_out = HeldOut(cut("What a fine day in Rome ! The mayor spoke again .", "Nobody came to vote"))
+    text = cut(
+        "What a fine day in Rome !",
+        "The mayor spoke again .",
+        "Nobody came to vote Rain is due all week",
+        "Rain is due",
+    )
+    assert held_out.without_pieces(text) == text[-1:]
+
+
 def test_drop_copies_takes_test_sentences_out_of_another_treebank(custom, files, tmp_path):
     leaked = max(sentences("chat", "test"), key=len)
     (tmp_path / "train").write_text(files["prose", "train"].read_text() + leaked.text + "\n\n")

@@ -36,7 +36,7 @@ def measured(runs: Sequence[Run], measure: str) -> list[Run]:
         record = run.record
         if scores := _moved(record.scores, measure):
             joint = structs.replace(record.joint, scores=_moved(record.joint.scores, measure))
-            record = structs.replace(record, scores=scores, joint=joint, targets={k: record.targets[k] for k in scores})
+            record = structs.replace(record, scores=scores, joint=joint).only(list(scores))
             found.append(replace(run, record=record, measure=measure))
     if runs and not found:
         raise DataError(

@@ -178,6 +178,7 @@ class Record(_Fields, frozen=True):
     joint: Joint
     scores: dict[str, Splits]
     files: dict[str, str] = {}  # checksums, by path within the run's directory
+    lineage: dict[str, str] = {}  # "init" and "unlabelled", by names that a small treebank's folds share
     encoder_files: str | None = None  # a digest of the hub model that it was trained with
 
     def without_paths(self) -> "Record":
@@ -186,6 +187,13 @@ class Record(_Fields, frozen=True):
             for name, origin in self.origins.items()
         }
         return replace(self, origins=origins, files={})
+
+    def only(self, keys: list[str]) -> "Record":
+        """With the scores on just these targets."""
+        joint = replace(self.joint, scores={key: self.joint.scores[key] for key in keys})
+        return replace(
+            self, joint=joint, scores={k: self.scores[k] for k in keys}, targets={k: self.targets[k] for k in keys}
+        )
 
     def key_of(self, name: str, version: str | None, evaluation: str) -> str | None:
         """Where this run keeps its scores on that very treebank, if it has any."""

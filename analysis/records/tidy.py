@@ -1,7 +1,6 @@
 """From runs to labelled cells, and from those to the tidy table."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -11,15 +10,14 @@ import pandas as pd
 
 from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
 from treeshift.analysis.records.frames import frame
-from treeshift.analysis.records.record import Origin, Record
+from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import Run
 from treeshift.parser.columns import COLUMN_OF
-from treeshift.parser.files import json_checksum
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
-_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds"}
-_HOMES = {"undecayed_weighting": "loss_weight", "init": "method"}  # these must not part a run from its baselines
-_ALWAYS_SHOWN = {"favour", "weights", "max_updates", "init"}
+_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init"}
+_HOMES = {"undecayed_weighting": "loss_weight"}  # the marks of fixes, which must not part a run from its baselines
+_ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
 
 
 class _Thing(NamedTuple):
@@ -60,7 +58,10 @@ def _things(record: Record) -> dict[str, _Thing]:
         details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
         things[section] = _Thing(section, hashed[section].get("name", section), details)
     for key in hashed.keys() - _SHOWN:
-        things[_HOMES.get(key, "recipe")].details[key] = hashed[key][-6:] if key == "init" else hashed[key]
+        things[_HOMES.get(key, "recipe")].details[key] = hashed[key]
+    if settings.init:
+        start = {"init": record.lineage.get("init", settings.init)[-6:]}
+        things["method"] = _Thing("method", f"{settings.method.name} warm-started", things["method"].details | start)
     sides = [(role, role, side.name, side.version, side.evaluation) for role, side in settings.data.items()]
     sides += [
         (f"scored {key}", t.role, t.name, t.version or "", t.evaluation if t.fold is None else None)
@@ -68,8 +69,7 @@ def _things(record: Record) -> dict[str, _Thing]:
         if t.role == "small"
     ]
     for place, role, name, version, evaluation in sides:
-        if role == "unlabelled" and any(side.fold is not None for side in settings.data.values()):
-            version = _across_folds(record.origins[name])
+        version = record.lineage.get(role, version)
         details = {"data": version[:6]}
         if settings.folds:
             things["folds"] = _Thing("folds", f"{settings.folds.kind} folds", details)
@@ -78,12 +78,6 @@ def _things(record: Record) -> dict[str, _Thing]:
             details["split"] = (evaluation or "")[:6]
         things[place] = _Thing(role, name, details)
     return things
-
-
-def _across_folds(text: Origin) -> str:
-    """Each fold has a teacher of its own, which has not seen its test sentences."""
-    teachers = [re.sub(r"-fold\d+-seed.*", "", name) for name in text.labelled_by]
-    return json_checksum([text.files["all"].checksum, *teachers])
 
 
 def cells_of(runs: Sequence[Run]) -> list[Cell]:

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,23 +15,25 @@ _ENOUGH_RUNS, _RESAMPLES = 3, 1000
 _LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads luck can give the best of many
 
 
-def steady_best(cells: Sequence[Cell]) -> Cell:
-    """The best on dev. One with fewer runs must lead the better-tried ones by more than luck could give it."""
-    enough = min(_ENOUGH_RUNS, max(len(cell.scores) for cell in cells))
-    tried = [cell for cell in cells if len(cell.scores) >= enough]
-    safe, seeded = best_of(tried), [cell for cell in tried if len({score.fold for score in cell.scores}) == 1]
-    spread = max([_LEAST_SPREAD, statistics.median([c.spread("dev")["sd"] or 0 for c in seeded] or [0])])
+def _trusted(cells: Sequence[Cell], split: str, runs: Callable[[Cell], int]) -> list[Cell]:
+    """Those with enough runs, and those that lead the best of them by more than luck could give."""
+    enough = min(_ENOUGH_RUNS, max(map(runs, cells)))
+    tried = [cell for cell in cells if runs(cell) >= enough]
+    safe, seeded = best_of(tried, split), [cell for cell in tried if len({score.fold for score in cell.scores}) == 1]
+    spread = max(_LEAST_SPREAD, statistics.median([cell.spread(split)["sd"] or 0 for cell in seeded] or [0]))
 
     def clearly_ahead(cell: Cell) -> bool:
         shared = {score.fold for score in cell.scores} & {score.fold for score in safe.scores}
-        own, other = ([s.on("dev").las for s in each.scores if s.fold in shared] for each in (cell, safe))
-        if not shared:
-            return False
-        return statistics.fmean(own) - statistics.fmean(other) > _LUCK * spread * math.sqrt(
-            1 / len(own) + 1 / len(other)
-        )
+        own, other = ([s.on(split).las for s in each.scores if s.fold in shared] for each in (cell, safe))
+        luck = _LUCK * spread * math.sqrt(1 / runs(cell) + 1 / runs(safe))
+        return bool(shared) and statistics.fmean(own) - statistics.fmean(other) > luck
 
-    return best_of([safe, *(cell for cell in cells if cell not in tried and clearly_ahead(cell))])
+    return [cell for cell in cells if cell in tried or clearly_ahead(cell)]
+
+
+def steady_best(cells: Sequence[Cell]) -> Cell:
+    """The best on dev, but for lucky ones with few runs."""
+    return best_of(_trusted(cells, "dev", lambda cell: len(cell.scores)))
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:
@@ -79,6 +81,7 @@ def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
 
 def cross_validated(cells: Sequence[Cell]) -> CrossValidated:
     """`cells` come from `with_all_folds`."""
+    cells = _trusted(cells, "test", lambda cell: len({score.seed for score in cell.scores}))
     right = np.array([np.concatenate(_by_fold(cell)) for cell in cells])
     tables = [counts_of(score, "test") for _, score in sorted({s.fold or 0: s for s in cells[0].scores}.items())]
     words, units = (np.concatenate([table[column] for table in tables]) for column in ("words", "document"))

@@ -26,7 +26,8 @@ def _data(records: Sequence[Record], licences: Mapping[str, str]) -> str:
             if name in sizes or record.settings.folds:
                 kind = f"UD {origin.release}" if origin.release else origin.stand_in or "own files"
                 kind = "model-labelled text" if origin.labelled_by else "SYNTHETIC" if origin.synthetic else kind
-                rows.setdefault(name, (name, kind, sizes.get(name, ""), licences.get(name, "not recorded")))
+                licence = licences.get(name) if origin.release or origin.stand_in else None
+                rows.setdefault(name, (name, kind, sizes.get(name, ""), licence or "not recorded"))
     return _table(("Data", "Kind", "Training sentences", "Licence"), list(rows.values()))
 
 

@@ -15,6 +15,8 @@ def command_of(cell: Cell) -> str:
         lines = [*lines, *_rebuilt(cell)[1:], "hydra.sweeper.params=null", "hydra.sweeper.grids=null"]
     lines = list({line.partition("=")[0]: line for line in lines}.values())
     everything = ["fold=all"] * (cell.scores[0].target.fold is not None)
+    if everything and cell.record.recipe.get("patience"):  # there will be no dev score to stop by
+        everything.append(f"max_updates={cell.scores[0].target.updates_to_best}")
     return shlex.join(["treeshift-train", *lines, *everything, "save_model=true"])
 
 

@@ -24,5 +24,4 @@ _KNOWN = re.compile(rf"(?<![\w/.-])({'|'.join(_WORDS)})(?![\w/-])")
 
 
 def readable(text: str) -> str:
-    text = re.sub(r"\(init=\w+\)", "(warm start)", text)
     return _KNOWN.sub(lambda found: _WORDS[found[0]], "words" if text == "word" else text)

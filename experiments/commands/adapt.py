@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
         if others:
             raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")
         sources = [word for word in options.source if word not in late]
-        data = adapt_data.load(sources, options.target, options.unlabelled, checked(first.config))
+        data = adapt_data.load(sources, options.target, options.unlabelled, options.format, checked(first.config))
         shown = ["--config-dir", options.config_dir] * bool(options.config_dir)
         shown += [line for line in overrides if line.lstrip("+~").startswith("hydra")]
         own = [line for line in arguments if line != "pairing=custom"]

@@ -23,6 +23,10 @@ def parse(line: str) -> Override:
         raise SettingsError(f"Cannot read the override {line!r}: {reason}") from None
 
 
+def names_a_path(key: str) -> bool:
+    return bool(_PATH_KEY.search(key))
+
+
 def quote(text: str) -> str:
     return "'" + re.sub(r"(\\*)('|$)", lambda m: 2 * m[1] + ("\\'" if m[2] else ""), text) + "'"
 
@@ -32,7 +36,7 @@ def quoted(argument: str) -> str:
     key, equals, value = argument.partition("=")
     if not equals:
         return argument
-    path, text = _PATH_KEY.search(key), _TEXT_KEY.search(key)
+    path, text = names_a_path(key), _TEXT_KEY.search(key)
     try:
         parse(argument)
     except SettingsError:

@@ -117,6 +117,7 @@ class Pairings:
                 folds = self._once((source, "folds"), partial(TargetFolds, treebank, place.folds, settings.split_seed))
                 tested = self._once((folds, EVERYTHING), partial(folds.part, EVERYTHING))
                 part = self._once((folds, config.fold), partial(folds.part, config.fold))
+                notices += folds.notices
                 identity = {"version": folds.version, "fold": config.fold}
             else:
                 part = _given_splits(treebank, settings.small_eval_cap if role == "small" else None)

@@ -49,7 +49,7 @@ def _bare(sentence: Sentence, *, keep_tags: bool) -> Sentence:
 
 
 def side_of(text: list[Sentence], path: str, teachers: Sequence[Description], held_out: HeldOut) -> Side:
-    kept = held_out.others(text)
+    kept = held_out.without_pieces(text)
     if not kept:
         raise DataError(f"Every sentence of {path} matches a dev or test sentence, so nothing is left to label.")
     names, checksum = [teacher.identity for teacher in teachers], digest(sentence.text for sentence in kept)

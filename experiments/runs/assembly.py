@@ -16,7 +16,7 @@ from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.runs.inputs import Inputs, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
-from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.errors import ModelError
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import PROBE, agree, fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
@@ -188,8 +188,6 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
     if recipe.evaluations:
         interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
     rate = recipe.lr * (recipe.warm_lr_factor if spec.start else 1)
-    if length is None and limit is None and not spec.targets:
-        raise SettingsError("With fold=all there is no dev score to stop by. Set max_updates.")
     derived: dict[str, Any] = {
         "rates": {"main": rate, "words": rate * recipe.word_lr_factor, "encoder": rate * recipe.encoder_lr_factor},
         "schedule": schedule,
@@ -197,7 +195,9 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
         "evaluate_every": recipe.evaluate_every or interval,
         "horizon": min(horizon, limit or horizon),
         "max_updates": min(filter(None, (limit, length)), default=None),
-        "patience": recipe.patience and recipe.patience * (recipe.evaluate_every or interval),
+        "patience": recipe.patience * (recipe.evaluate_every or interval)
+        if recipe.patience and spec.routes == spec.targets
+        else None,
         "frozen": {"encoder": recipe.frozen_updates},
         "first_stage": switch,
         "unscored": [t.name for t in spec.routes if t.selected_on == t.name and t not in spec.targets],

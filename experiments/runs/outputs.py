@@ -107,6 +107,7 @@ def record_of(
             features_computed=features,
         ),
         resumed_from_update=resumed_from,
+        lineage=spec.lineage,
         targets={key: each.target for key, each in scored.items()},
         joint=record.Joint(progress.best[JOINT].updates, {key: each.joint for key, each in scored.items()}),
         scores={key: each.scores for key, each in scored.items()},

@@ -12,11 +12,12 @@ from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
-from treeshift.experiments.config.models import start_of
+from treeshift.experiments.config.models import start_of, teachers_of
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
+from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
@@ -149,6 +150,21 @@ class RunSpec:
         )
 
     @cached_property
+    def lineage(self) -> dict[str, str]:
+        """Its start and its model-labelled text, by names that a small treebank's folds share."""
+        found = {"init": self.start.family} if self.start else {}
+        if UNLABELLED in self.sides:
+            text = self.sides[UNLABELLED].origins[UNLABELLED].files["all"].checksum
+            found[UNLABELLED] = digest([text, *(teacher.family for teacher in teachers_of(self.config))])
+        return found
+
+    @property
+    def family(self) -> str:
+        """Its hash, without its fold of the small treebank."""
+        data = {role: side | {"fold": None} for role, side in self.settings["data"].items() if role != UNLABELLED}
+        return settings_hash(self.settings | {"data": data} | self.lineage)
+
+    @cached_property
     def essence(self) -> str:
         """Equal for runs that differ only in what they never read, or in how a value was arrived at.
 
@@ -228,6 +244,10 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
         raise DataError(f"init: that model reads {start.vocabulary.tag_column} tags, and this run would read {column}.")
     spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep, start)
     _ = spec.weights, spec.recipe, spec.targets, spec.name  # these raise on settings that do not fit the data
+    recipe = spec.recipe
+    open_ended = recipe.patience and not (recipe.updates or config.max_updates or recipe.schedule == "trapezoid")
+    if open_ended and config.fold == EVERYTHING:
+        raise SettingsError(f"recipe={recipe.name} stops by a dev score, which fold=all lacks. Set max_updates.")
     if spec.recipe.subtypes and spec.recipe.select_by == "las":
         notices += subtype_notices(sides.values())
     notices += output_notices(config.predict, [side for role, side in sides.items() if role != UNLABELLED])

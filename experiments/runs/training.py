@@ -146,6 +146,7 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
         joint=joint,
         tokeniser=tokeniser,
         run=spec.name,
+        family=spec.family,
     )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import FIRST_ROW
-from treeshift.parser.formats.textfile import text_blocks
+from treeshift.parser.formats.textfile import encoding_problem, text_blocks
 from treeshift.parser.reading import first_row, stream_unparsed
 from treeshift.parser.sentence import Sentence
 
@@ -92,13 +93,31 @@ def _has_trees(given: str) -> bool:
     return any(set(sentence.column("head")) != {"_"} for sentence in stream_unparsed(Path(given).expanduser()))
 
 
-def load(sources: Sequence[str], target: str | None, unlabelled: str | None, config: Config) -> Data:
+def _check_text(path: Path, form: str | None) -> None:
+    """As far as that needs no tokeniser."""
+    if form not in (None, "raw", "lines") or (form is None and FIRST_ROW.match(first_row(text_blocks(path))[1])):
+        deque(stream_unparsed(path, form), 0)
+        return
+    filled = False
+    for block in text_blocks(path):
+        filled |= bool(block.strip())
+        if problem := encoding_problem(block):
+            raise DataError(f"{path}: {problem}.")
+    if not filled:
+        raise DataError(f"{path} is empty.")
+
+
+def load(sources: Sequence[str], target: str | None, unlabelled: str | None, form: str | None, config: Config) -> Data:
     """`config` has the user's overrides, which may allow more in the files."""
     if unlabelled and not Path(unlabelled).expanduser().is_file():
         raise DataError(f"--unlabelled: {unlabelled} is not a file.")
     if target and not _has_trees(target):
         log.info("Note: %s has no trees, so it counts as unlabelled text.", target)
         target, unlabelled = None, unlabelled or target
+    if unlabelled:
+        _check_text(Path(unlabelled).expanduser(), form)
+    if unlabelled and not target:
+        log.info("Note: with no trees to judge self-training by, the text only ranks the sources.")
     library, taken = Library(data_root(config.data_dir), downloads=True), {"joint", "unlabelled", "pooled"}
 
     def bank(place: TreebankConfig, key: str) -> Bank:

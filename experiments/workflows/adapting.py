@@ -114,8 +114,17 @@ class Adaptation:
         text += [f"unlabelled_format={self.text_format}"] * bool(teacher and self.text_format)
         return self._command(path_override("init", start), *candidate.overrides, *text, *more)
 
+    def _found(self) -> Found:
+        """The sources' run may also hold scores on the targets of earlier calls, which are left out."""
+        (spec, *_), runs = self._specs(self._source()), []
+        own = {(guest.name, guest.version) for guest in spec.guests}
+        for run in find_runs(*self.directories).runs:
+            keys = [key for key, t in run.record.targets.items() if t.role != "small" or (t.name, t.version) in own]
+            runs.append(replace(run, record=run.record.only(keys)))
+        return Found(runs)
+
     def _finding(self) -> Finding:
-        (finding,) = findings(cells_of(find_runs(*self.directories).runs))
+        (finding,) = findings(cells_of(self._found().runs))
         return finding
 
     def run(self) -> dict[str, Any]:
@@ -147,6 +156,10 @@ class Adaptation:
         )
 
     def _compare(self, start: Path) -> dict[Path, Candidate]:
+        for taught in (candidate for candidate in self._candidates() if candidate.taught):
+            self._specs(
+                self._warm(taught, start, teacher=start)
+            )  # now that there is a tokeniser to check the text with
         plain = [candidate for candidate in self._candidates() if not candidate.taught]
         keep = ["save_model=true"] * bool(self.data.unlabelled)  # the first will teach
         commands = [self._warm(each, start, *self._every_fold, *keep * (each is plain[0])) for each in plain]
@@ -187,7 +200,7 @@ class Adaptation:
             calibration = [statistics.fmean(values) for values in zip(*known)] or None
             scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
         package(final, self.folder / "model", scores=scores, calibration=calibration)
-        found: Found = find_runs(*self.directories)
+        found = self._found()
         preface = [*warnings, *[UNSCORED] * (finding is None)]
         write_text(self.folder / "report.html", render(found, Options(split="test"), preface))
         summary |= {

@@ -1,6 +1,6 @@
 """One model and its card, in a folder of their own."""
 
-import re
+import logging
 import shlex
 import shutil
 import tempfile
@@ -10,15 +10,18 @@ from pathlib import Path
 
 from treeshift.analysis.records.runs import Run, record_in
 from treeshift.analysis.views.card import card, scores_of
+from treeshift.experiments.config.overrides import names_a_path, parse, quote
 from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.digests import digest
 from treeshift.parser.description import WEIGHTS, Description
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.files import write_text
 from treeshift.parser.manifest import MANIFEST, read_manifest, verify, write_manifest
 
+log = logging.getLogger(__name__)
+
 CARD = "README.md"
 _LOCAL = ("out_dir", "data_dir", "done_in", "workers", "save_model", "hydra.")
-_FOLDERS = re.compile(r"(?<=[=\[,'])(?:/|~/|\.\.?/)(?:[^',]*/)?")
 
 
 def _lineage(run: Run) -> Iterator[Run]:
@@ -30,9 +33,19 @@ def _lineage(run: Run) -> Iterator[Run]:
             yield from _lineage(Run(record, path))
 
 
+def _without_folders(line: str) -> str:
+    key, override = line.partition("=")[0], parse(line)
+    if not names_a_path(key) or override.is_sweep_override() or not (value := override.value()):
+        return line
+    if key.endswith((".model", ".bert")) and not Path(str(value)).expanduser().exists():
+        return line  # a hub name
+    names = [quote(Path(str(each)).name) for each in (value if isinstance(value, list) else [value])]
+    return f"{key}=[{','.join(names)}]" if isinstance(value, list) else f"{key}={names[0]}"
+
+
 def _command(run: Run) -> str:
     """Files go by their own names, without their folders."""
-    lines = [_FOLDERS.sub("", line) for line in run.overrides() or () if not line.startswith(_LOCAL)]
+    lines = [_without_folders(line) for line in run.overrides() or () if not line.startswith(_LOCAL)]
     return shlex.join(["treeshift-train", *lines]) if lines else ""
 
 
@@ -87,12 +100,26 @@ def package(
 
 def require_free(folder: Path) -> None:
     """It may hold an earlier package, and nothing else."""
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise SettingsError(f"{folder} is the current folder, which cannot be replaced. Name a new one.")
     try:
         own = {*read_manifest(folder)["sha256"], MANIFEST, CARD} if (folder / CARD).exists() else set()
     except ModelError:
         own = set()
     if folder.is_file() or any(p.is_file() and p.relative_to(folder).as_posix() not in own for p in folder.rglob("*")):
         raise SettingsError(f"{folder} holds other files, which a model would replace. Choose another folder.")
+
+
+def _keep_edits(old: Path, new: Path) -> None:
+    """An edited card stays if the model's own is unchanged, and is set aside otherwise."""
+    if not (old / CARD).exists():
+        return
+    written, found = read_manifest(old).get("card"), digest([(old / CARD).read_text("utf-8", "replace")])
+    if written == read_manifest(new)["card"]:
+        shutil.copyfile(old / CARD, new / CARD)
+    elif written != found:
+        aside = shutil.copyfile(old / CARD, old.with_name(f"{old.name}-card-{found[:6]}.md"))
+        log.info("Note: the card has changed. The one that you edited is now %s.", aside)
 
 
 def _write(model: Description, output: Path, entries: dict[str, object], text: str) -> None:
@@ -108,8 +135,9 @@ def _write(model: Description, output: Path, entries: dict[str, object], text: s
         for name in names:
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(model.folder / name, new / name)
-        write_manifest(new, manifest | entries)
-        write_text(new / CARD, text)  # outside the manifest, so that it can be edited
+        write_manifest(new, manifest | entries | {"card": digest([text])})
+        write_text(new / CARD, text)  # not among the manifest's files, so that it can be edited
+        _keep_edits(output, new)
         if output.exists():
             output.rename(Path(scratch, "old"))
         new.rename(output)

@@ -34,6 +34,8 @@ def tree_problems(
             (gaps[0], f"{column} is missing: the tree is unfinished at {len(gaps)} of its {size} words. "
              "partial=true takes such trees for training, though not for scoring")
         )  # fmt: skip
+    if bare and heads.count(0) < 2 and (named := [n for n in range(size) if heads[n] == 0 or labels[n] == "root"])[1:]:
+        found.append((named[1], "more than one word has head 0 or the relation root"))
     if heads.count(0) > 1:
         roots = [word for word, head in enumerate(heads) if head == 0]
         listed = ", ".join(str(word + 1) for word in roots)
