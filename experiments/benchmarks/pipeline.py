@@ -1,18 +1,29 @@
-"""The accuracy of predict=all with recipe=compact, from gold words and from raw text. Its runs are kept, and resume."""
+"""The accuracy of predict=all, from gold words and from raw text. Its runs are kept, and resume."""
 
 import json
 import subprocess
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, chosen_rows, print_rows, timed
+from treeshift.experiments.benchmarks.harness import (
+    TRAIN,
+    TREESHIFT,
+    Row,
+    chosen_rows,
+    print_rows,
+    timed,
+    trained,
+    treebank_file,
+    write_lines,
+    write_trees,
+)
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.tokeniser.spacing import typed
+from treeshift.parser.reading import read
 
 _MEASURES = {
     "words": "Words",
@@ -22,28 +33,27 @@ _MEASURES = {
     "lemmas": "Lemmas",
     "las": "LAS",
 }
+_ACCURATE = "recipe=accurate"
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
 
 
 def _scores(spec: RunSpec, target: Target, split: str, form: str, folder: Path) -> dict[str, float]:
     gold, text, parsed = (folder / name for name in ("gold.conllu", "text", "parsed.conllu"))
-    sentences = getattr(target.part, split)
-    gold.write_text("".join(f"{sentence.text}\n\n" for sentence in sentences), "utf-8")
-    lines = ("".join(token.form + " " * token.space for token in typed(sentence)).strip() for sentence in sentences)
-    text.write_text(("\n" if form == "lines" else " ").join(lines), "utf-8")
+    write_trees(gold, getattr(target.part, split))
+    write_lines(text, getattr(target.part, split), "\n" if form == "lines" else " ")
     source = [str(gold if form == "conllu" else text), "--format", form, "--task", target.name]
     timed([*TREESHIFT, "parse", str(spec.directory), *source, "-o", str(parsed)])
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
 
-def _rows(name: str, overrides: list[str], kept: Path, folder: Path) -> Iterator[Row]:
+def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequence[str]) -> Iterator[Row]:
     overrides = [*_COMMON, *overrides, f"out_dir={kept}"]
     timed([*TRAIN, *overrides])
     with open_session(overrides) as (session, arguments):
         specs = [planned.spec for planned in session.plan(arguments, sweep=False).runs.values()]
     records = [find_runs(spec.directory).runs[0].record for spec in specs]
     minutes = f"{fmean(record.cost.cpu_seconds for record in records) / 60:.1f}"
-    for target in reversed(specs[0].targets):
+    for target in (target for target in reversed(specs[0].targets) if target.role in roles):
         form, way = ("lines", "a raw tweet a line") if target.role == "small" else ("raw", "running text")
         gold = [[record.scores[target.name].on(split).by_name for record in records] for split in ("dev", "test")]
         raw = [[_scores(spec, target, split, form, folder) for spec in specs] for split in ("dev", "test")]
@@ -59,22 +69,63 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path) -> Iterator
             yield name, f"{target.name}, {source}", *cells, minutes
 
 
-def run(options: Namespace, folder: Path) -> None:
-    def english() -> list[str]:
-        if not options.tweebank:
-            raise SettingsError("Give Tweebank v2's folder with --tweebank, or leave out `english` with --only.")
+class Conditions:
+    """The overrides of each row. Those that start from another run, or learn from it, train that one first."""
+
+    def __init__(self, options: Namespace) -> None:
+        self.options, self.kept = options, options.keep / "pipeline"
+        isdt = f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6"
+        self.italian = ["pairing=isdt_twittiro", isdt]
+
+    def english(self) -> list[str]:
+        if not (folder := self.options.tweebank):
+            raise SettingsError(
+                "Give Tweebank v2's folder with --tweebank, or leave out the English parts with --only."
+            )
+        return ["pairing=custom", "pairing.large.ud=ewt", f"pairing.small.dir={folder}", "pairing.small.name=tweebank"]
+
+    def all_italian(self) -> list[str]:
+        own = [f"+pairing.extra.postwita.train={self.options.postwita}"] * bool(self.options.postwita)
+        return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own, "drop_copies=true"]
+
+    def _run(self, *overrides: str) -> Path:
+        return trained([*_COMMON, *overrides, f"out_dir={self.kept}"])[0].path
+
+    def warm(self) -> list[str]:
+        return [*self.italian, f"init={self._run(*self.italian, _ACCURATE, 'method=stl_large')}", "method=stl_small"]
+
+    def student(self) -> list[str]:
+        """Its teacher has never seen PoSTWITA's trees."""
+        text = write_lines(
+            self.options.keep / "postwita.txt", read(self.options.postwita or treebank_file("postwita", "train"))
+        )
         return [
-            "pairing=custom",
-            "pairing.large.ud=ewt",
-            f"pairing.small.dir={options.tweebank}",
-            "pairing.small.name=tweebank",
+            f"teacher={self._run(*self.warm())}",
+            f"unlabelled={text}",
+            "unlabelled_format=lines",
+            "method=stl_small",
         ]
 
-    isdt = f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6"
-    kept, mixed = options.keep / "pipeline", "method=domain_embedding"
+
+def run(options: Namespace, folder: Path) -> None:
+    given, mixed, alone = Conditions(options), "method=domain_embedding", ["method=stl_small", "seeds=paper"]
+    roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base", "drop_copies=true"]
+
+    def part(name: str, overrides: Callable[[], list[str]], *roles: str) -> Callable[[], Iterator[Row]]:
+        return lambda: _rows(name, overrides(), given.kept, folder, ("small", *roles))
+
     parts = {
-        "tweets": lambda: _rows("TWITTIRÒ", ["method=stl_small", "seeds=paper"], kept, folder),
-        "italian": lambda: _rows("ISDT + TWITTIRÒ", ["pairing=isdt_twittiro", isdt, mixed, "mu=0.2"], kept, folder),
-        "english": lambda: _rows("EWT + Tweebank", [*english(), mixed, "mu=0.25"], kept, folder),
+        "tweets": part("TWITTIRÒ", lambda: alone),
+        "italian": part("ISDT + TWITTIRÒ", lambda: [*given.italian, mixed, "mu=0.2"], "large"),
+        "english": part("EWT + Tweebank", lambda: [*given.english(), mixed, "mu=0.25"], "large"),
+        "accurate-tweets": part("TWITTIRÒ", lambda: [*alone, _ACCURATE]),
+        "accurate-italian": part(
+            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, mixed, "mu=0.15"], "large"
+        ),
+        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), *roberta, mixed, "mu=0.25"]),
+        "cold": part("ISDT + 300 tweets", lambda: [*given.italian, _ACCURATE, mixed, "mu=0.1", "small_size=300"]),
+        "warm": part("ISDT's model, then 300 tweets", lambda: [*given.warm(), "small_size=300", "seeds=paper"]),
+        "teacher": part("ISDT's model, then TWITTIRÒ", given.warm),
+        "student": part("`compact`: TWITTIRÒ + text that the last labelled", given.student),
     }
     print_rows(("Training data", "Scored on", *_MEASURES.values(), "Core-minutes"), chosen_rows(options, parts))

@@ -1,7 +1,7 @@
 """Untokenised text of any length as sentences, in constant memory."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -42,26 +42,40 @@ def stream_untokenised(
 _Found = tuple[_Piece, list[Token], bool]  # a sentence's tokens, and whether it opens a paragraph
 
 
-def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser) -> Iterator[_Found]:
-    def shortened(piece: _Piece) -> Iterator[_Found]:
-        """Yields the sentences of its leading windows, and leaves the rest last in `pieces`."""
-        if form == "lines" and len(piece.text) > MAX_LINE:
-            raise DataError(f"{name}, line {piece.line}: longer than the limit of {MAX_LINE:,} characters. {_USE_RAW}")
-        while form == "raw" and len(piece.text) > _WINDOW:
-            yield from whole(pieces)
-            (found,) = tokeniser.split([piece.text[:_WINDOW]], sentences=True)
+class _Splitter:
+    """Short pieces wait, to be tokenised together. A long one is tokenised a window at a time."""
+
+    def __init__(self, name: str, form: str, tokeniser: Tokeniser) -> None:
+        self.name, self.running, self.tokeniser = name, form == "raw", tokeniser
+        self.waiting: list[_Piece] = []
+
+    def flush(self) -> Iterator[_Found]:
+        pieces, self.waiting = self.waiting, []
+        for piece, found in zip(pieces, self.tokeniser.split([piece.text for piece in pieces], sentences=self.running)):
+            yield from _opening(piece, found)
+
+    def shorten(self, piece: _Piece) -> Generator[_Found, None, _Piece]:
+        """Yields the sentences of its leading windows, and returns the rest."""
+        if not self.running and len(piece.text) > MAX_LINE:
+            raise DataError(
+                f"{self.name}, line {piece.line}: longer than the limit of {MAX_LINE:,} characters. {_USE_RAW}"
+            )
+        while self.running and len(piece.text) > _WINDOW:
+            yield from self.flush()
+            (found,) = self.tokeniser.split([piece.text[:_WINDOW]], sentences=True)
             settled = [tokens for tokens in found if tokens[-1].stop <= _WINDOW - _LOOKAHEAD] or found[:1]
-            yield from ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(settled))
+            yield from _opening(piece, settled)
             cut = settled[-1][-1].stop if settled else _WINDOW
             piece = _after(piece, cut)._replace(opens=piece.opens and not settled)
-        pieces.append(piece)
+        return piece
 
-    def whole(waiting: list[_Piece]) -> Iterator[_Found]:
-        for piece, found in zip(waiting, tokeniser.split([piece.text for piece in waiting], sentences=form == "raw")):
-            yield from ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(found))
-        waiting.clear()
 
-    pieces, rest = list[_Piece](), _Piece("", 0, 1)
+def _opening(piece: _Piece, sentences: Iterable[list[Token]]) -> Iterator[_Found]:
+    return ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(sentences))
+
+
+def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser) -> Iterator[_Found]:
+    splitter, rest = _Splitter(name, form, tokeniser), _Piece("", 0, 1)
     for block in (given[at : at + _WINDOW] for given in blocks for at in range(0, len(given), _WINDOW)):
         rest = rest._replace(text=rest.text + block)
         if message := encoding_problem(block):
@@ -69,12 +83,13 @@ def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser
             line = rest.line + next(number for number, text in enumerate(lines) if encoding_problem(text))
             raise DataError(f"{name}, line {line}: {message}.")
         while found := _BREAKS[form].search(rest.text):
-            yield from shortened(rest._replace(text=rest.text[: found.start()]))
+            ended = yield from splitter.shorten(rest._replace(text=rest.text[: found.start()]))
+            splitter.waiting.append(ended)
             rest = _after(rest, found.end())
-        yield from shortened(rest)
-        rest = pieces.pop()
-        yield from whole(pieces)
-    yield from whole([rest])
+        rest = yield from splitter.shorten(rest)
+        yield from splitter.flush()
+    splitter.waiting.append(rest)
+    yield from splitter.flush()
 
 
 def _after(piece: _Piece, cut: int) -> _Piece:
