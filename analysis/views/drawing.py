@@ -43,7 +43,7 @@ STYLE: dict[Any, Any] = {
 _PANEL_WIDTH, _PANEL_HEIGHT, _LEAST_WIDTH = 3.9, 3.0, 6.8
 COLUMN_INCHES, PAGE_INCHES = 3.03, 6.3  # of the ACL's style
 POINT_LABEL = "point label"
-_OFFSETS = [(x, y) for y in (8, -9, 0) for x in (11, -11, 0) if x or y]
+_OFFSETS = [(x, y) for y in (9, -10, 0) for x in (14, -14, 0) if x or y] + [(0, 20), (0, -21)]
 PRINT_STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": 8,
