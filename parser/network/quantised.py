@@ -8,9 +8,12 @@ from torch import Tensor, nn
 
 from treeshift.parser.kernels.lstm_cpu import run_direction
 from treeshift.parser.kernels.rounded import pack, round_transformer, rounding_gains
+from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.biaffine import Biaffines
+
+_NARROW = 96  # up to this width, rounding a step's states costs more than it saves
 
 
 def _multiply(inputs: Tensor, packed: Any) -> Tensor:
@@ -36,12 +39,17 @@ class _Layer(nn.Module):
         super().__init__()
         self.hidden = layer.lstm.hidden_size
         weights = list(layer.lstm.parameters())
-        self.packed = [(pack(w[0], w[2] + w[3]), pack(w[1], None)) for w in (weights[:4], weights[4:])]
+        narrow = self.hidden <= _NARROW
+        self.products = row_products if narrow else _row_products
+        self.packed = [
+            (pack(w[0], w[2] + w[3]), w[1].detach().T if narrow else pack(w[1], None))
+            for w in (weights[:4], weights[4:])
+        ]
 
     def forward(self, inputs: Tensor, sizes: list[int], masks: None) -> Tensor:
         output, keep = inputs.new_empty(len(inputs), 2 * self.hidden), inputs.new_ones(sizes[0], self.hidden)
         for direction, (w_input, w_state) in enumerate(self.packed):
-            run_direction(_multiply(inputs, w_input), w_state, keep, output, sizes, direction, _row_products)
+            run_direction(_multiply(inputs, w_input), w_state, keep, output, sizes, direction, self.products)
         return output
 
 

@@ -17,6 +17,7 @@ _STEM = "\n"
 _PRODUCTIVE, _LEAST_STEM, _LONGEST_AFFIX = 3, 2, 10  # forms that show a rule to be general; characters
 
 
+@lru_cache(maxsize=1 << 15)
 def key(form: str) -> str:
     return normalise(form).replace("’", "'")
 
@@ -80,12 +81,14 @@ class Rules:
         self._general: dict[str, list[Rule]] = defaultdict(list)  # by ending
         for rule in sorted(rule for rule in forms if len(forms[rule]) >= _PRODUCTIVE and any(rule[:2])):
             self._general[rule[1]].append(rule)
+        self._endings = tuple(sorted((end for end in self._general if len(end) <= _LONGEST_AFFIX), key=len))
         self.fitting = lru_cache(1 << 16)(self._fitting)
 
     def _fitting(self, form: str) -> list[Rule]:
         lower = key(form)
         if lower in self.seen or lower[0] in "@#" or "/" in lower or " " in lower:
             return self.seen.get(lower, [])
-        ends = (lower[len(lower) - size :] for size in range(min(len(lower), _LONGEST_AFFIX) + 1))
-        rules = (rule for end in ends for rule in self._general.get(end, ()))
+        if not lower.endswith(self._endings):
+            return []
+        rules = (rule for end in self._endings if lower.endswith(end) for rule in self._general[end])
         return [rule for rule in rules if lower.startswith(rule[0]) and len(_stem(rule, lower)) >= _LEAST_STEM]

@@ -100,6 +100,11 @@ def _sentence(piece: _Piece, tokens: Sequence[Token], comments: list[str], offse
     rows, forms, text = [], list[str](), []
     for token, following in zip(tokens, [*tokens[1:], None]):
         gap = piece.text[token.stop : following.start if following else token.stop + 1]
+        if gap == " " and following and not (offsets or token.words):  # as most are
+            forms.append(token.form)
+            text.append(token.form + " ")
+            rows.append(f"{len(forms)}\t{token.form}\t_\t_\t_\t_\t_\t_\t_\t_")
+            continue
         if not following:
             gap = "" if gap.strip().strip("\ufeff") else " "
         misc = [] if gap == " " else [f"SpacesAfter={_escaped(gap)}"] if gap else ["SpaceAfter=No"]
