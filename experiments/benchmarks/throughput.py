@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.figures import styled
@@ -201,6 +202,8 @@ def _draw(points: dict[str, Point], path: Path) -> None:
             )
             axes.annotate("" if rounded else name, point[:2], xytext=(0, 6), textcoords="offset points", ha="center")
         axes.set_title("Trained on TWITTIRÒ's 1,138 tweets. Hollow points are quantised")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.margins(0.1)
         figure.savefig(path)
 
