@@ -126,7 +126,8 @@ def finish_for_print(figure: Figure, notes: Sequence[str]) -> None:
     legend, columns = _legend(figure, 1.35 * width)
     below = 0.05 + 0.14 * math.ceil(len(legend) / columns)
     figure.set_size_inches(width, height + below)
-    figure.tight_layout(pad=0.4, rect=(0, below / (height + below), 1, 1))
+    figure.set_dpi(PRINT_STYLE["savefig.dpi"])  # or small text is measured narrower than it is drawn
+    figure.tight_layout(pad=0.6, rect=(0, below / (height + below), 1, 1))
     if legend:
         style: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0, "columnspacing": 1, "handlelength": 2.5}
         figure.legend(list(legend.values()), list(map(readable, legend)), ncols=columns, **style)

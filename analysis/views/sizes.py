@@ -35,10 +35,12 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
     plain = [cell for cell in cells if cell.factors.w is None and cell.factors.mu is None]
     for group in groups_of(plain, (*SCENE, "small_size")):
         if len(sizes_of(group.cells, "size")) > 1:
-            yield _plot("sizes", "Learning curves", group, _by_embedding(group), "size", options)
+            yield _plot("sizes", "Learning curves", group, _by_embedding(group, "size"), "size", options)
     for group in groups_of(plain, (*SCENE, "size")):
         if len(sizes_of(group.cells, "small_size")) > 1:
-            yield _plot("annotation", "How much to annotate", group, _by_embedding(group), "small_size", options)
+            yield _plot(
+                "annotation", "How much to annotate", group, _by_embedding(group, "small_size"), "small_size", options
+            )
     for group in groups_of(plain, ("folds", "subset", "setup", "embedding")):
         pairs = [
             pair for pair in groups_of(group.cells, (*_PAIR, "small_size")) if len(sizes_of(pair.cells, "size")) > 1
@@ -47,15 +49,10 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
             yield _plot("pairs", "Learning curves by pairing", group, {p.title: p for p in pairs}, "size", options)
 
 
-def _by_embedding(group: Group) -> dict[str, Group]:
+def _by_embedding(group: Group, axis: str) -> dict[str, Group]:
     found = split_by(group.cells, lambda cell: cell.factors.embedding)
-    shown = [name for name, cells in found.items() if not _lone_baseline(cells)] or found
+    shown = [name for name, cells in found.items() if len(sizes_of(cells, axis)) > 1] or found
     return {name: Group(group.shared, found[name], ()) for name in sorted(shown)}
-
-
-def _lone_baseline(cells: list[Cell]) -> bool:
-    """A single-task run joins every pairing of its treebank, even those that were never run with its embedding."""
-    return len(cells) == 1 and None in (cells[0].factors.large, cells[0].factors.small)
 
 
 def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:

@@ -167,7 +167,7 @@ def stanza() -> tuple[Annotate, Bulk]:
         text = f"{raw(given) if isinstance(given, str) else gold([given]):C}"
         return [line.split("\t") for line in text.strip().split("\n") if line[0] != "#"]
 
-    return annotate, lambda lines: "{:C}".format(raw("\n\n".join(lines)))
+    return annotate, lambda lines: format(raw("\n\n".join(lines)), "C")
 
 
 def main() -> None:
