@@ -17,10 +17,10 @@ from treeshift.experiments.runs.inputs import Inputs, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.errors import ModelError
+from treeshift.parser.inheriting import extended, inherit
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import PROBE, agree, fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
-from treeshift.parser.network.inheriting import extended, inherit
 from treeshift.parser.network.network import Network, with_outputs
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage import SavedModel, build_network
