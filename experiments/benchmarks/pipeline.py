@@ -41,7 +41,7 @@ def _scores(spec: RunSpec, target: Target, split: str, form: str, folder: Path) 
     gold, text, parsed = (folder / name for name in ("gold.conllu", "text", "parsed.conllu"))
     write_trees(gold, getattr(target.part, split))
     write_lines(text, getattr(target.part, split), "\n" if form == "lines" else " ")
-    source = [str(gold if form == "conllu" else text), "--format", form, "--task", target.name]
+    source = [str(gold if form == "conllu" else text), "--format", form, "--task", target.name, "--threads", "1"]
     timed([*TREESHIFT, "parse", str(spec.directory), *source, "-o", str(parsed)])
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
