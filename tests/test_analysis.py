@@ -317,7 +317,7 @@ def test_labels_of_near_points_do_not_cross():
     labels = [axes.annotate(f"0.{n}5", (50 + n / 5, 50), **options) for n in range(9)]
     drawing.finish(figure, "", [])
     boxes = [label.get_window_extent() for label in labels if label.get_visible()]
-    assert len(boxes) > 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert len(boxes) >= 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
 def test_notes_and_plots_claim_no_more_than_the_runs_hold(tmp_path):

@@ -124,7 +124,7 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
 def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):
     shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(cells, Options())}
     assert shown["Learning curves: isdt + partut, fast"] == {"word_pos"}
-    assert shown["Learning curves: isdt + twittiro, fast"] == {"word", "word_pos", "word_pos_bert"}
+    assert shown["Learning curves: isdt + twittiro, fast"] == {"word_pos"}  # the others have one size
 
 
 def test_between_groups_of_equal_spread():
