@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
-from treeshift.analysis.stats.comparison import best_of, gain_over
+from treeshift.analysis.stats.comparison import gain_over
+from treeshift.analysis.stats.selection import steady_best
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Artifact, Mean, Options, Plot, Table
 from treeshift.analysis.views.weights import single_task
@@ -38,7 +39,7 @@ def contenders(setting: Group) -> list[Contender]:
     )
     cpu = all(cell.record.hardware.device == "cpu" for cell in setting.cells)
     found = [
-        Contender(best_of(cells), len(cells), sum(c.mean_seconds(cpu=cpu) for c in cells) / 60)
+        Contender(steady_best(cells), len(cells), sum(c.mean_seconds(cpu=cpu) for c in cells) / 60)
         for cells in families.values()
     ]
     return sorted(found, key=lambda contender: -contender.cell.las("dev"))
