@@ -230,8 +230,8 @@ def test_the_published_curves_can_be_laid_over(ud, tmp_path):
         stand_in,
         f"data_dir={ud}",
         *QUICK,
-        "size=1000",
-        "w=null,0.9",
+        "size=500,1000",
+        "w=null,0.5,0.9",
         "max_updates=1",
     )
     plots = {found.kind: found for found in artifacts(tmp_path, published=True)}
