@@ -94,7 +94,7 @@ class Parser:
             remember_spellings(network)
         parser = cls(network, route, encoder, saved.tokeniser(route))
         for place in others:
-            own = task if task in SavedModel(located(place)).routes else None
+            own = task if task and task in SavedModel(located(place)).routes else None
             parser.others.append(cls.load(place, task=own, device=device, joint=joint, quantised=quantised))
         return parser
 

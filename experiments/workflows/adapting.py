@@ -147,10 +147,11 @@ class Adaptation:
             "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
         )
         ways = self._compare(start)
-        winner = self._finding().winner.scores[0].run.path
+        finding = self._finding()
+        winner = finding.winner.scores[0].run.path
         if winner == start:
             log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
-            return self._hand_over(start, self._finding(), warnings)
+            return self._hand_over(start, finding, warnings)
         return self._hand_over(
             self._conclude(start, None if winner in baselines else ways[winner]), self._finding(), warnings
         )
@@ -181,7 +182,7 @@ class Adaptation:
         if winner and winner.taught:
             ((teacher,),) = self._launch("The final teacher", [self._warm(plain, start, "fold=all", "save_model=true")])
         if winner is None:
-            final, fewer = self._command("method=stl_small"), self._command("method=stl_small")
+            final = fewer = self._command("method=stl_small")
         else:
             final, fewer = self._warm(winner, start, teacher=teacher), self._warm(plain if teacher else winner, start)
         commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, fewest]]
