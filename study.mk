@@ -3,6 +3,8 @@ WORKERS ?= 2
 ISDT ?= pairing.large.release=2.6
 # The second paper's lists of sentence ids: see docs/data.md.
 FOLDS ?= folds
+# The stand-in for PoSTWITA's training set: see docs/reproduction.md.
+POSTWITA ?= pairing.small.train=postwita.conllu
 
 STUDY := $(BIN)/treeshift-train -m done_in=docs/results out_dir=$(RUNS)/study workers=$(WORKERS) threads=1
 ITALIAN := $(STUDY) recipe=fast $(ISDT)
@@ -15,11 +17,11 @@ mkdir -p $(RUNS)/study
 $(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
 $(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
-PARTS := $(addprefix study-,curves mu w partut methods leakage network bert)
+PARTS := $(addprefix study-,curves w mu postwita partut methods leakage network bert)
 
 .PHONY: study study-export study-figure $(PARTS)
 
-study: $(PARTS) ## Train what docs/results lacks of the study (over 20 core-hours in all)
+study: $(PARTS) ## Train what docs/results lacks of the study (about 50 core-hours in all)
 
 study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
 	$(EXPORT)
@@ -37,15 +39,20 @@ study-curves: $(READY)
 	$(EXPORT)
 
 study-mu: $(READY)
-	$(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0 mu=0,0.1,0.35,0.6,1
+	$(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0
 	$(ENGLISH) pairing=ewt_gum folds_dir=$(FOLDS) domain=fiction sampling_weight=rounds sampling_weight.favour=interview mu=0.35
 	$(EXPORT)
 
 study-w: $(READY)
-	$(WEIGHTS) size=1000 w=0.1,0.3,0.5,0.7,0.9
-	$(WEIGHTS) size=4000 w=0.1,0.3,0.5,0.7,0.9 seed=10
-	$(WEIGHTS) size=full w=0.1,0.5,0.9 seed=10
+	$(WEIGHTS) size=1000,2000
+	$(WEIGHTS) size=4000 seed=10
+	$(WEIGHTS) size=full w=0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9 seed=10
 	$(WEIGHTS) size=4000,full w=0.9
+	$(EXPORT)
+
+study-postwita: $(READY)
+	$(ITALIAN) $(POSTWITA) +experiment=figure7 size=1000,2000 seed=10
+	$(ITALIAN) $(POSTWITA) +experiment=figure4 embedding=word_pos method=stl_small,mtl_shared seed=10
 	$(EXPORT)
 
 study-partut: $(READY)

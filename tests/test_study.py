@@ -14,7 +14,7 @@ from treeshift.analysis.records.record import read_record, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
-from treeshift.analysis.study.__main__ import TABLES, filled
+from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
 from treeshift.analysis.views import sampling, sizes
@@ -44,8 +44,8 @@ def test_every_method_is_compared_with_the_baseline(cells):
 
 def test_the_page_shows_the_committed_results(cells):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
-    assert set(re.findall(r"<!-- table: (.*) -->", page)) == set(TABLES)
-    assert filled(page, cells) == page, "run `make docs`"
+    assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}
+    assert filled(page, cells, RESULTS.parent) == page, "run `make docs`"
 
 
 def test_the_page_can_be_filled_from_any_one_run(cells):

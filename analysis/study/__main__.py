@@ -7,7 +7,7 @@ from pathlib import Path
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
-from treeshift.analysis.study import dakota2021, methods, recipes, striebel2024
+from treeshift.analysis.study import dakota2021, grids, headlines, methods, recipes, striebel2024
 from treeshift.analysis.views.pages import with_tables
 from treeshift.parser.files import write_text
 
@@ -18,15 +18,20 @@ TABLES = {
     "dakota2021 test": dakota2021.table4,
     "striebel2024 claims": striebel2024.claims,
     "striebel2024 genres": striebel2024.genres,
+    "w peaks": grids.peaks,
+    "w moves": grids.movement,
+    "searches": grids.searches,
+    "luck": grids.luck,
     "favour": striebel2024.favour,
     "leakage": striebel2024.leakage,
     "recipes": recipes.to_their_stop,
     "methods": methods.ranking,
 }
+BESIDE = {"tag-free": headlines.tag_free, "speed": headlines.speed}  # from the files beside the study's results
 
 
-def filled(page: str, cells: Sequence[Cell]) -> str:
-    return with_tables(page, lambda name: TABLES[name](cells))
+def filled(page: str, cells: Sequence[Cell], docs: Path = Path("docs")) -> str:
+    return with_tables(page, lambda name: BESIDE[name](docs) if name in BESIDE else TABLES[name](cells))
 
 
 def main() -> None:
@@ -36,7 +41,7 @@ def main() -> None:
     options = parser.parse_args()
     cells = cells_of(find_runs(options.results).runs)
     for page in options.pages:
-        write_text(page, filled(page.read_text("utf-8"), cells))
+        write_text(page, filled(page.read_text("utf-8"), cells, options.results.parent))
 
 
 if __name__ == "__main__":

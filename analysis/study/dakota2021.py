@@ -9,6 +9,7 @@ from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged,
 from treeshift.analysis.views import published
 
 _NAMES = {"isdt": "ISDT", "twittiro": "TWITTIRÒ"}
+NAMES = _NAMES | {"postwita": "PoSTWITA (stand-in)"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Condition:
         data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
         data |= {} if self.method == "stl_large" else {"small": self.small}
         own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
-        return find(trained_with(cells, name="fast", epochs=None), **own, **data)
+        near = (cell for cell in cells if cell.traits.w == self.w)
+        return find(trained_with(near, name="fast", epochs=None), **own, **data)
 
     def their_test(self) -> float:
         method = self.method if self.w is None else "weighted"
@@ -66,8 +68,11 @@ def _contrasts() -> Iterator[tuple[str, Condition, Condition]]:
     yield "In one domain too, the small treebank gains: ParTUT, at full", helped.alone, helped
     for text, size in (("With ParTUT, ISDT gains, at 1k", 1000), ("With ParTUT, ISDT loses, at full", "full")):
         yield text, large[size].alone, replace(large[size], small="partut")
+    for size in (1000, 4000, "full"):
+        tweets = Condition("postwita", size, small="postwita")
+        yield f"Multi-task training helps {NAMES['postwita']}, at {size_label(size)}", tweets.alone, tweets
     for name, other in (
-        ("PoSTWITA", Condition("postwita", "full", w=0.9, small="postwita")),
+        (NAMES["postwita"], Condition("postwita", "full", w=0.9, small="postwita")),
         ("tweeDe", Condition("tweede", "full", w=0.9, large="gsd", small="tweede")),
     ):
         yield f"w = 0.9 beats {name} alone, at full", other.alone, other

@@ -11,31 +11,37 @@ from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, j
 from treeshift.analysis.views import published
 
 _RECIPE = {"name": "fast", "epochs": 6}
-_MUS = (0, 0.1, 0.35, 0.6, 1)
+MUS = tuple(step / 20 for step in range(21))
 _EWT = ("answers", "email", "newsgroup", "reviews", "weblog")
 _GUM = ("conversation", "fiction", "interview", "vlog", "whow")
-_GENRES = (*_EWT, *_GUM)
+GENRES = (*_EWT, *_GUM)
 _LEAKAGE = ("email", "fiction", "conversation")
 
 
-def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = _GENRES) -> list[Cell | None]:
+def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = GENRES) -> list[Cell | None]:
     shared = {"folds": "authors", "sampler": "rounds", "mu": mu}
-    return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in genres]
+    own = trained_with((cell for cell in cells if cell.traits.mu == mu), **_RECIPE)
+    return [find(own, treebank=genre, **shared) for genre in genres]
 
 
-def _best(cells: Sequence[Cell], genre: str, split: str) -> Cell | None:
-    curve = [cell for mu in _MUS for cell in _at(cells, mu, [genre]) if cell]
-    return best_of(curve, split) if len(curve) == len(_MUS) else None
+def curves(cells: Sequence[Cell]) -> dict[str, dict[float, Cell]]:
+    """Each genre's cells, at the values of mu that all have run."""
+    shared = {mu: row for mu in MUS if all(row := _at(cells, mu))}
+    return {genre: {mu: cell for mu, row in shared.items() if (cell := row[n])} for n, genre in enumerate(GENRES)}
 
 
-def _their_gain(genres: Sequence[str]) -> float:
+def _best(cells: Sequence[Cell], split: str) -> list[Cell | None]:
+    return [best_of(list(curve.values()), split) if curve else None for curve in curves(cells).values()]
+
+
+def their_gain(genres: Sequence[str]) -> float:
     entries = (published.scores()["by_mu"][genre] for genre in genres)
     return statistics.fmean(best - baseline for _, baseline, best in entries)
 
 
 def claims(cells: Sequence[Cell]) -> list[Row]:
-    baseline, theirs = _at(cells, 0.1), _their_gain(_GENRES)
-    chosen, hindsight = ([_best(cells, genre, split) for genre in _GENRES] for split in ("dev", "test"))
+    baseline, theirs = _at(cells, 0.1), their_gain(GENRES)
+    chosen, hindsight = _best(cells, "dev"), _best(cells, "test")
     their_way = judged("The same, with mu chosen on test, as the paper does", *gains(baseline, hindsight), theirs)
     return [
         judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(baseline, chosen)),
@@ -61,8 +67,8 @@ def _gum_over_ewt(cells: Sequence[Cell], split: str) -> Difference | None:
 def genres(cells: Sequence[Cell]) -> list[Row]:
     """The claim that every genre gains."""
     rows = []
-    for genre in _GENRES:
-        (baseline,), chosen, theirs = _at(cells, 0.1, [genre]), _best(cells, genre, "dev"), _their_gain([genre])
+    for genre, baseline, chosen in zip(GENRES, _at(cells, 0.1), _best(cells, "dev")):
+        theirs = their_gain([genre])
         row = {"Genre": genre, "Published gain (mu)": f"{theirs:+.2f} ({published.scores()['by_mu'][genre][0]:g})"}
         if not (baseline and chosen and (found := gain([baseline], [chosen]))):
             rows.append(row | {"Verdict": NOT_RUN})

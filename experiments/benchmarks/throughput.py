@@ -1,5 +1,6 @@
 """Raw text in and CoNLL-U out, beside the pipelines of `peers`. All are trained on TWITTIRÒ's tweets."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -219,3 +220,6 @@ def run(options: Namespace, folder: Path) -> None:
             ("Model", "Words/s", "LAS"), ((n, f"{p.speed:,.0f}", f"{p.las:.2f}") for n, p in bench.points.items())
         )
         _draw(bench.points, options.keep / "speed.png")
+        with (options.keep / "speed.csv").open("w", encoding="utf-8", newline="") as file:
+            rows = [(name, round(point.speed), f"{point.las:.1f}") for name, point in bench.points.items()]
+            csv.writer(file, lineterminator="\n").writerows([("model", "words_per_second", "las"), *rows])

@@ -1,7 +1,9 @@
 """What `adapt` tries at each effort. Lengths count words, never seconds, so that runs keep their hashes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+
+from treeshift.analysis.stats.search import SHORTLISTS
 
 _SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 40
 _WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 20, 250_000
@@ -23,8 +25,7 @@ class Effort:
     network: tuple[str, ...]  # of the source's model
     source_words: int  # the most that it sees
     rate: float  # of warm starts, before recipe.warm_lr_factor
-    mus: tuple[float, ...]
-    ws: tuple[float, ...]
+    values: Mapping[str, tuple[float, ...]]  # of mu and w
     unlabelled: int  # sentences
     tunes: bool = False
 
@@ -48,9 +49,9 @@ class Effort:
             return [f"size={most}", "subset=random"] * (most < source_sentences)
 
         yield Candidate("warm start", warm(1, "method=stl_small"))
-        for mu in self.mus:
+        for mu in self.values["mu"]:
             yield Candidate(f"mu={mu}", warm(max(mu, 0.5), "method=domain_embedding", f"mu={mu}", *replayed(_REPLAYED)))
-        for w in self.ws:
+        for w in self.values["w"]:
             yield Candidate(f"w={w}", warm(0.5, "method=mtl_shared", f"w={w}", *replayed(sentences)))
         if self.tunes:
             tuned = "recipe=transformer", "method=domain_embedding", "mu=0.6", *replayed(_REPLAYED)
@@ -63,8 +64,8 @@ _COMPACT = ("predict=all",)
 _ACCURATE = ("predict=all", "recipe=accurate")
 EFFORTS = {
     "quick": Effort(
-        _COMPACT, ("recipe.lstm_layers=2", "recipe.lstm_hidden=160"), 2_400_000, 6e-3, (0.5,), (0.5,), 1500
+        _COMPACT, ("recipe.lstm_layers=2", "recipe.lstm_hidden=160"), 2_400_000, 6e-3, SHORTLISTS["quick"], 1500
     ),
-    "standard": Effort(_ACCURATE, (), 3_000_000, 2.5e-3, (0.35, 0.6), (0.5,), 3000),
-    "best": Effort(_ACCURATE, (), 8_000_000, 2.5e-3, (0.2, 0.35, 0.6), (0.3, 0.5, 0.7), 10_000, tunes=True),
+    "standard": Effort(_ACCURATE, (), 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
+    "best": Effort(_ACCURATE, (), 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True),
 }

@@ -1,0 +1,49 @@
+"""Where a whole grid's curve peaks, and what picking its highest point adds by luck.
+
+The curve is that of `search`, fitted by least squares with no prior.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from treeshift.analysis.stats.search import GRID
+
+_DRAWS = 2000
+_PARAMETERS = 3
+
+
+def _basis(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    places = np.asarray(values)
+    return np.stack([np.ones_like(places), np.log(places), np.log(1 - places)])
+
+
+def fitted(values: Sequence[float], las: np.ndarray, at: Sequence[float] | np.ndarray = GRID) -> np.ndarray:
+    """las: [..., runs], one run for each of `values`, which lie between 0 and 1 and may repeat."""
+    return las @ np.linalg.pinv(_basis(values)) @ _basis(at)
+
+
+def peak(values: Sequence[float], las: np.ndarray) -> np.ndarray:
+    return GRID[fitted(values, las).argmax(-1)]
+
+
+def residuals(values: Sequence[float], las: np.ndarray) -> np.ndarray:
+    """Widened by what the fit takes from them."""
+    return (las - fitted(values, las, values)) * np.sqrt(len(values) / (len(values) - _PARAMETERS))
+
+
+def resampled_peaks(values: Sequence[float], words: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """right: [runs, sentences]. Curves on one test set draw the same sentences, so their peaks can be subtracted.
+
+    Both the sentences and the runs' residuals are resampled. That counts some noise twice, and errs on the wide side.
+    """
+    drawn = np.random.default_rng(0).multinomial(len(words), np.full(len(words), 1 / len(words)), _DRAWS)
+    las = 100 * (drawn @ right.T) / (drawn @ words)[:, None]
+    noise = residuals(values, 100 * right.sum(1) / words.sum())
+    return peak(values, las + np.random.default_rng(int(right.sum())).choice(noise, las.shape))
+
+
+def luck_of_best(curve: np.ndarray, noise: float) -> float:
+    """How far the highest of these scores is expected to lie above its true value, when each has this much noise."""
+    errors = np.random.default_rng(0).normal(0, noise, (10 * _DRAWS, len(curve)))
+    return float(errors[np.arange(len(errors)), (curve + errors).argmax(1)].mean())

@@ -1,0 +1,154 @@
+"""What only whole grids of w and mu can show."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.grouping import size_label
+from treeshift.analysis.stats import humps, search
+from treeshift.analysis.stats.bootstrap import Difference
+from treeshift.analysis.stats.comparison import best_of, counts_of
+from treeshift.analysis.study import striebel2024
+from treeshift.analysis.study.dakota2021 import NAMES, Condition
+from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judged
+from treeshift.analysis.views import published
+
+Curve = dict[float, Cell]
+_FEWEST_VALUES = 9  # every second value of w
+_TRIALS, _THEIR_FOLDS = 5, 10
+_SIZES: dict[str, tuple[int | str, ...]] = {"twittiro": (1000, 2000, 4000, "full"), "postwita": (1000, 2000)}
+
+
+def _sides() -> Iterator[tuple[str, Condition]]:
+    for small, sizes in _SIZES.items():
+        for treebank in (small, "isdt"):
+            name = f"{NAMES[small]}, beside ISDT" if treebank == small else f"ISDT, beside {NAMES[small]}"
+            yield from ((f"{name}: {size_label(size)}", Condition(treebank, size, small=small)) for size in sizes)
+
+
+def _curve(cells: Sequence[Cell], side: Condition) -> Curve:
+    found = {w: cell for w in published.WEIGHTS if (cell := replace(side, w=w).ours(cells))}
+    return found if len(found) >= _FEWEST_VALUES else {}
+
+
+def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
+    """And its resamples."""
+    values = [w for w, cell in curve.items() for _ in cell.scores]
+    counts = [counts_of(score, split) for cell in curve.values() for score in cell.scores]
+    words, right = counts[0]["words"], np.array([each["labelled"] for each in counts])
+    return float(humps.peak(values, right.sum(1))), humps.resampled_peaks(values, words, right)
+
+
+def _their_peak(side: Condition) -> float:
+    return float(humps.peak(published.WEIGHTS, np.array([replace(side, w=w).theirs() for w in published.WEIGHTS])))
+
+
+def _bounds(draws: np.ndarray) -> list[float]:
+    return np.quantile(draws.round(2) + 0.0, (0.025, 0.975), method="nearest").tolist()
+
+
+def peaks(cells: Sequence[Cell]) -> list[Row]:
+    rows = []
+    for name, side in _sides():
+        row = {"Curve": name, "Published peak": f"{_their_peak(side):.2f}", "Ours": NOT_RUN}
+        if curve := _curve(cells, side):
+            value, draws = _peak(curve, "dev")
+            row["Ours"] = "{:.2f} [{:.2f}, {:.2f}]".format(value, *_bounds(draws))
+            row |= {"Values": str(len(curve)), "Runs": str(sum(len(cell.scores) for cell in curve.values()))}
+        rows.append(row)
+    return rows
+
+
+def _shift(first: Curve, second: Curve, split: str) -> Difference | None:
+    if not (first and second):
+        return None
+    (before, early), (after, late) = _peak(first, split), _peak(second, split)
+    low, high = _bounds(late - early)
+    p = min(1.0, 2 * min((late <= early).mean(), (late >= early).mean()))
+    runs = [sum(len(cell.scores) for cell in curve.values()) for curve in (first, second)]
+    return Difference(before, after, low, high, p, len(early), (runs[0], runs[1]))
+
+
+def movement(cells: Sequence[Cell]) -> list[Row]:
+    """The differences are in w, not in LAS."""
+    rows = []
+    for treebank in ("isdt", "twittiro"):
+        for size in _SIZES["twittiro"][1:]:
+            first, second = Condition(treebank, 1000), Condition(treebank, size)
+            dev, test = (_shift(_curve(cells, first), _curve(cells, second), split) for split in ("dev", "test"))
+            row = judged(f"The best w for {NAMES[treebank]} is higher at {size_label(size)} than at 1k", dev, test)
+            rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
+    return rows
+
+
+def _tuned(curve: Curve, key: str) -> Cell | None:
+    """What `treeshift tune` would choose, given these runs as its trials."""
+    values = search.trial_values(key, _TRIALS)
+    if not set(values) <= curve.keys():
+        return None
+    one = curve[values[0]]
+    prior = search.prior_for(key, one.traits.role, 1 / one.record.natural_share - 1)
+    noise = search.NOISE / min(len(curve[value].scores) for value in values) ** 0.5
+    return curve.get(search.estimate({value: curve[value].las("dev") for value in values}, prior, noise).value)
+
+
+def _shortlisted(curve: Curve, key: str) -> Cell | None:
+    """`adapt` chooses for the small treebank alone."""
+    values = search.SHORTLISTS["standard"][key]
+    return best_of([curve[value] for value in values]) if set(values) <= curve.keys() else None
+
+
+def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
+    def values(chosen: Sequence[Cell | None]) -> str:
+        known = sorted({getattr(cell.traits, key) for cell in chosen if cell})
+        return f"{known[0]:g}" + f" to {known[-1]:g}" * (len(known) > 1)
+
+    def against(choose: Callable[[Curve, str], Cell | None]) -> str:
+        chosen = [choose(curve, key) for curve in curves]
+        if chosen == best:
+            return "the same"
+        return f"{values(chosen)}: {found}" if (found := gain(best, chosen)) else NOT_RUN
+
+    if min(map(len, curves)) < _FEWEST_VALUES:
+        return {"Curve": name, "The grid's best": NOT_RUN}
+    best = [best_of(list(curve.values())) for curve in curves]
+    own = against(_shortlisted) if best[0].traits.role == "small" else ""
+    return {"Curve": name, "The grid's best": values(best), "`tune`": against(_tuned), "`adapt`'s values": own}
+
+
+def searches(cells: Sequence[Cell]) -> list[Row]:
+    """Each choice is made on dev, and set against the whole grid's on test."""
+    rows = [_search_row(name, [_curve(cells, side)], "w") for name, side in _sides()]
+    return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(cells).values()), "mu")]
+
+
+def luck(cells: Sequence[Cell]) -> list[Row]:
+    """Of choosing mu on test. The intervals are over genres."""
+    curves, theirs = list(striebel2024.curves(cells).values()), striebel2024.their_gain(striebel2024.GENRES)
+    if len(curves[0]) < len(striebel2024.MUS):
+        return [{"Estimate": "All 21 values in ten genres", "LAS": NOT_RUN}]
+    las, inner = np.array([[cell.las("test") for cell in curve.values()] for curve in curves]), striebel2024.MUS[1:-1]
+    shape = las.mean(0)
+    shape[1:-1] = humps.fitted(inner, shape[1:-1])
+    noises = np.sqrt((humps.residuals(inner, las[:, 1:-1]) ** 2).mean(1))
+
+    def row(name: str, by_genre: Sequence[float] | np.ndarray, share: bool = False) -> Row:
+        mean, count = np.mean(by_genre), len(by_genre)
+        margin = stdtrit(count - 1, 0.975) * np.std(by_genre, ddof=1) / count**0.5
+        interval = f"{mean:.2f} [{mean - margin:.2f}, {mean + margin:.2f}]"
+        return {"Estimate": name, "LAS": interval, f"Of their gain, {theirs:.2f}": f"{mean / theirs:.0%}" * share}
+
+    def simulated(curve: np.ndarray, folds: int) -> list[float]:
+        return [humps.luck_of_best(curve, noise / folds**0.5) for noise in noises]
+
+    honest = [best_of(list(curve.values())).las("test") for curve in curves]
+    return [
+        row("One run's noise about its genre's curve", noises),
+        row("On our one fold: chosen on test, less chosen on dev", las.max(1) - honest),
+        row("Simulated luck, on one fold", simulated(shape, 1)),
+        row("Simulated luck, on ten folds as in the paper", simulated(shape, _THEIR_FOLDS), share=True),
+        row("The same, if mu had no effect at all", simulated(0 * shape, _THEIR_FOLDS), share=True),
+    ]

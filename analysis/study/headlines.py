@@ -1,0 +1,37 @@
+"""The README's scores without gold tags, and its speeds."""
+
+import csv
+from pathlib import Path
+
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.stats.comparison import best_of
+from treeshift.analysis.study.evidence import Row, las_with_interval
+
+# docs/peers.md has the sources of these figures.
+_PUBLIC = {
+    "twittiro": ("Italian tweets (TWITTIRÒ)", "83.43, UDPipe 2"),
+    "isdt": ("Italian prose (ISDT)", "94.45, Trankit large, from raw text"),
+    "tweebank": ("English tweets (Tweebank)", "85.73, MaChAmp"),
+}
+_TIMED = {"swift, quantised": "treeshift `swift`, quantised", "accurate": "treeshift `accurate`", "spaCy": "spaCy"}
+
+
+def tag_free(docs: Path) -> list[Row]:
+    """For each treebank, the run that is best on dev."""
+    cells, rows = cells_of(find_runs(docs / "pipeline-results").runs), []
+    for treebank, (name, theirs) in _PUBLIC.items():
+        best = best_of([cell for cell in cells if cell.traits.treebank == treebank])
+        encoder = best.record.settings.hashed["embedding"]["model"].rpartition("/")[2]
+        ours = las_with_interval(max(best.scores, key=lambda score: score.on("dev").las), "test")
+        rows.append({"Test LAS": name, "treeshift": ours, "Its encoder": encoder, "Best published": theirs})
+    return rows
+
+
+def speed(docs: Path) -> list[Row]:
+    with (docs / "speed.csv").open(encoding="utf-8", newline="") as file:
+        found = {row["model"]: row for row in csv.DictReader(file)}
+    return [
+        {"Model": name, "Words a second": f"{int(found[key]['words_per_second']):,}", "Test LAS": found[key]["las"]}
+        for key, name in _TIMED.items()
+    ]

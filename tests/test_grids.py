@@ -1,0 +1,83 @@
+"""Peaks, searches and luck, on curves whose truth is known and on the committed ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import ROOT
+
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.stats import humps
+from treeshift.analysis.stats.search import GRID
+from treeshift.analysis.study import grids, striebel2024
+from treeshift.analysis.study.dakota2021 import Condition
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return cells_of(find_runs(ROOT / "docs" / "results").runs)
+
+
+def hump(top):
+    return 85 + 3 * (top * np.log(GRID) + (1 - top) * np.log(1 - GRID))
+
+
+@pytest.mark.parametrize("top", [0.2, 0.5, 0.9])
+def test_a_clean_hump_peaks_where_it_should(top):
+    assert humps.peak(GRID, hump(top)) == top
+    assert np.abs(humps.residuals(GRID, hump(top))).max() < 1e-9
+
+
+def test_residuals_have_the_spread_of_the_noise():
+    noisy = hump(0.4) + np.random.default_rng(0).normal(0, 0.7, (2000, len(GRID)))
+    assert (humps.residuals(GRID, noisy) ** 2).mean() ** 0.5 == pytest.approx(0.7, abs=0.01)
+
+
+def test_a_peaks_interval_holds_the_truth_and_excludes_far_values():
+    rng, words, held, far = np.random.default_rng(0), np.full(100, 20), 0, 0
+    for _ in range(40):
+        right = rng.binomial(words, (hump(0.7) + rng.normal(0, 0.3, len(GRID)))[:, None] / 100)
+        low, high = np.quantile(humps.resampled_peaks(GRID, words, right), (0.025, 0.975))
+        held, far = held + (low <= 0.7 <= high), far + (low <= 0.4)
+    assert held >= 38 and far <= 2
+
+
+def test_luck_is_the_expected_maximum_on_a_flat_curve_and_none_on_a_steep_one():
+    assert humps.luck_of_best(np.zeros(21), 0.5) == pytest.approx(0.5 * 1.889, abs=0.01)  # of 21 standard normals
+    assert humps.luck_of_best(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
+
+
+def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(cells):
+    curve = [cell for cell in cells if cell.traits.w and (cell.traits.treebank, cell.traits.size) == ("isdt", 1000)]
+    curve = [cell for cell in curve if cell.traits.small == "twittiro"]
+    mirrored = [replace(c, traits=replace(c.traits, size=2000, w=round(1 - c.traits.w, 2))) for c in curve]
+    first, second = (row["Ours"] for row in grids.peaks(curve + mirrored) if row["Ours"] != "not run")
+    assert float(first.split()[0]) + float(second.split()[0]) == pytest.approx(1)
+    row = grids.movement(curve + mirrored)[0]
+    assert (float(row["Ours, dev"]), row["Verdict"]) == (
+        pytest.approx(1 - 2 * float(first.split()[0])),
+        "does not hold",
+    )
+
+
+def test_a_search_is_set_against_the_grids_choice_on_test(cells):
+    curve = {w: Condition("twittiro", 1000, w=w).ours(cells) for w in GRID.tolist()}
+    best, row = max(curve, key=lambda w: curve[w].las("dev")), grids.searches(cells)[0]
+    assert row["The grid's best"] == f"{best:g}"
+    assert row["`adapt`'s values"].startswith(f"0.5: {curve[0.5].las('test') - curve[best].las('test'):+.2f} [")
+
+
+def test_luck_shrinks_with_folds(cells):
+    """Two real runs of each genre take turns along the grid, so that mu has no effect and there is noise."""
+    planted = [
+        replace(source, traits=replace(source.traits, mu=mu), factors=replace(source.factors, mu=mu))
+        for curve in striebel2024.curves(cells).values()
+        for step, mu in enumerate(striebel2024.MUS)
+        for source in [curve[(0.35, 0.6)[step % 2]]]
+    ]
+    gaps = [abs(c[0.35].las("test") - c[0.6].las("test")) for c in striebel2024.curves(cells).values()]
+    noise, _, one, ten, flat = (float(row["LAS"].split()[0]) for row in grids.luck(planted))
+    assert noise == pytest.approx(np.mean(gaps) / 2, rel=0.15)
+    assert flat == pytest.approx(1.889 * noise / 10**0.5, abs=0.02) and ten <= flat < one
+    assert grids.luck(planted[1:])[0]["LAS"] == "not run"
