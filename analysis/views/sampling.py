@@ -58,6 +58,8 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
                 Curve(name or "", {c.factors.mu or 0.0: c for c in line}, natural_baseline(line, plain))
                 for name, line in sorted(split_by(chosen, lambda cell: cell.factors.small or "").items())
             ]
+            if {curve.name for curve in curves} <= set(genres := list(published.scores()["by_mu"])):
+                curves.sort(key=lambda curve: genres.index(curve.name))  # as in the paper: EWT's, then GUM's
             if any(len(curve.cells) > 1 for curve in curves):
                 yield _figure(group, curves, options)
             yield from _tables(group, curves)
@@ -79,7 +81,7 @@ def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
     views = {curve.name: [curve] for curve in curves}
     if len(curves) > 1 and set.intersection(*(set(curve.cells) for curve in curves)):
         views[f"mean of {len(curves)} domains"] = curves
-    figure, all_axes = drawing.panels(len(views), 4 if len(views) > 6 else 2 if len(views) == 4 else 3)
+    figure, all_axes = drawing.panels(len(views), 4 if len(views) > 12 else 2 if len(views) == 4 else 3)
     rows = [row for axes, view in zip(all_axes, views.items()) for row in _panel(axes, *view, options)]
     notes = [f"{run_counts(group.cells)}. Bars: the 95% interval of the difference from the baseline."]
     if len(views) > len(curves):

@@ -1,5 +1,6 @@
 """LAS over w (Figures 5-7 of Dakota et al. 2021), and the trade-off between the two treebanks."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -34,6 +35,7 @@ _POINT_LABEL: dict[str, Any] = {
     "fontsize": "small",
     "gid": drawing.POINT_LABEL,
 }
+_MOST_LABELS = 7
 Pair = tuple[Cell, Cell]
 
 
@@ -130,9 +132,11 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
         for w, (x, y) in points.items():
             axes.hlines(y["las"], x["min"], x["max"], color=colour, alpha=0.4)
             axes.vlines(x["las"], y["min"], y["max"], color=colour, alpha=0.4)
-            axes.annotate(f"{w:g}", (x["las"], y["las"]), **_POINT_LABEL)
             rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
-        x, y = points[best_for_both(pairs)]
+        best = best_for_both(pairs)
+        for w in dict.fromkeys([best, *list(points)[:: math.ceil(len(points) / _MOST_LABELS)]]):
+            axes.annotate(f"{w:g}", (points[w][0]["las"], points[w][1]["las"]), **_POINT_LABEL)
+        x, y = points[best]
         axes.plot(
             x["las"],
             y["las"],
