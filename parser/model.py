@@ -22,6 +22,7 @@ from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.hub import located
 from treeshift.parser.kernels.compiling import plainly
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.spelling import remember_spellings
 from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
@@ -48,6 +49,7 @@ class Parser:
         shape = network.shape
         self.others: list[Parser] = []  # the rest of its ensemble
         self._frozen, self._warned = None, False
+        self._cache: FeatureCache | None = None
         if shape.frozen_model:
             self._frozen = FrozenFeatures.of(shape, network.device, encoder)
             if shape.frozen_fingerprint and not self._frozen.matches(shape.frozen_fingerprint):
@@ -102,6 +104,13 @@ class Parser:
     def tag_column(self) -> str | None:
         """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
         return next(filter(None, (each.network.vocabulary.tag_column for each in (self, *self.others))), None)
+
+    def share_features(self, cache: FeatureCache) -> bool:
+        """Let the members that read this cache's transformer take their vectors from it. True if there are any."""
+        sharing = [each for each in (self, *self.others) if each._frozen and each._frozen.key == cache.features.key]
+        for each in sharing:
+            each._cache = cache
+        return bool(sharing)
 
     def annotate(
         self,
@@ -229,8 +238,9 @@ class Parser:
             self._warned = True
             log.warning("Warning: %s", warning)
         if self._frozen:
-            if (key := f"{self._frozen.model} {self._frozen.settings}") not in features:
-                features[key] = self._frozen.compute([sentence.forms for sentence in sentences])
+            if (key := self._frozen.key) not in features:
+                source = self._cache.get if self._cache else self._frozen.compute
+                features[key] = source([sentence.forms for sentence in sentences])
             for example, own in zip(examples, features[key]):
                 example.features = own
         return examples

@@ -1,5 +1,7 @@
 """`teacher` and `unlabelled`: text that a model labels joins training."""
 
+from collections import Counter
+
 import pytest
 import torch
 from support import TINY, plan, result, sentences, spec, sweep, treeshift
@@ -10,6 +12,7 @@ from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 
@@ -63,6 +66,23 @@ def test_a_sweep_labels_the_text_once_and_a_damaged_copy_again(student, tmp_path
     assert len(loads) == 2
 
 
+def test_a_teacher_and_its_student_compute_shared_features_once(
+    tiny_bert, typeset_pairing, text, tmp_path, monkeypatch
+):
+    small = [*typeset_pairing, "predict=all", "method=stl_small", "recipe=accurate", f"embedding.model={tiny_bert}"]
+    (teacher,) = sweep(tmp_path, *small, "recipe.frozen_dim=16")
+    taught = spec(*small, f"teacher={teacher}", f"unlabelled={text}", "unlabelled_format=lines")
+    unlabelled = taught.sides["unlabelled"].whole.train
+    alone = [annotation["head"] for _, annotation in Parser.load(teacher).annotations(unlabelled)]
+    computed, compute = [], FrozenFeatures.compute
+    monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(FrozenFeatures, "compute", lambda self, forms: computed.extend(forms) or compute(self, forms))
+    assemble(taught, CPU)
+    assert {Counter(map(tuple, computed))[tuple(sentence.forms)] for sentence in unlabelled} == {1}
+    shared = teaching.labelled(unlabelled, teachers_of(taught.config), CPU, None)  # from the cache of labels
+    assert [list(sentence.heads) for sentence in shared] == [list(map(int, heads)) for heads in alone]
+
+
 def test_the_annotation_that_the_text_has_is_never_used(student, full, tmp_path):
     gold = full / "prose/train.conllu"
     wrong = {"upos": "X", "lemma": "x", "deprel": "dep", "feats": "A=B"}
@@ -77,7 +97,7 @@ def test_teachers_make_an_ensemble_and_name_the_run(student, source_model, types
     both = spec(*student, f"teacher=[{source_model},{second}]")
     assert len({both.name, spec(*student).name, spec(*student, "unlabelled_size=50").name}) == 3
     text, teachers = both.sides["unlabelled"].whole.train, teachers_of(both.config)
-    together, alone = ([s.heads for s in teaching.labelled(text, some, CPU)] for some in (teachers, teachers[:1]))
+    together, alone = ([s.heads for s in teaching.labelled(text, some, CPU, None)] for some in (teachers, teachers[:1]))
     assert (
         together == [tuple(tree.heads) for _, tree in Parser.load(source_model, others=[second]).stream(text)] != alone
     )

@@ -13,7 +13,7 @@ from treeshift.experiments.config import components
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.data.parts import UNLABELLED
-from treeshift.experiments.runs.inputs import Inputs, features_of, model_of
+from treeshift.experiments.runs.inputs import Inputs, cache_of, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.errors import ModelError
@@ -81,7 +81,10 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 
 def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
     taught = spec.sides[UNLABELLED].whole if UNLABELLED in spec.sides else None
-    trains = (labelled(p.train, teachers_of(spec.config), device) if p is taught else p.train for p in spec.parts)
+    trains = (
+        labelled(part.train, teachers_of(spec.config), device, cache_of(spec, device)) if part is taught else part.train
+        for part in spec.parts
+    )
     return [sentence for train in trains for sentence in train]
 
 

@@ -19,14 +19,7 @@ class Inputs:
     """Turns sentences into examples, with frozen features where the embedding has them."""
 
     def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
-        self.vocabulary, embedding = vocabulary, spec.config.embedding
-        self.cache = None
-        if embedding.transformer and not spec.config.tunes_transformer:
-            features = features_of(spec, device)
-            if not Path(features.model).is_dir() and not hub_files(embedding):
-                _ = features.encoder  # downloads it
-            identity = f"{model_identity(embedding)} {hub_files(embedding)}"
-            self.cache = FeatureCache(cache_root() / "features", features, identity)
+        self.vocabulary, self.cache = vocabulary, cache_of(spec, device)
 
     @property
     def computed(self) -> int:
@@ -47,6 +40,16 @@ class Inputs:
         examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
         self.add_features(examples)
         return examples
+
+
+def cache_of(spec: RunSpec, device: torch.device) -> FeatureCache | None:
+    embedding = spec.config.embedding
+    if not embedding.transformer or spec.config.tunes_transformer:
+        return None
+    features = features_of(spec, device)
+    if not Path(features.model).is_dir() and not hub_files(embedding):
+        _ = features.encoder  # downloads it
+    return FeatureCache(cache_root() / "features", features, f"{model_identity(embedding)} {hub_files(embedding)}")
 
 
 def features_of(spec: RunSpec, device: torch.device) -> FrozenFeatures:

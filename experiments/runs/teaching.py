@@ -12,6 +12,7 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.display import duration
 from treeshift.parser.description import Description
 from treeshift.parser.model import Parser
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.reading import stream_conllu
 from treeshift.parser.sentence import Sentence, conllu_texts
 
@@ -20,10 +21,16 @@ log = logging.getLogger(__name__)
 _REPORT_SECONDS = 30
 
 
-def labelled(sentences: Sequence[Sentence], teachers: Sequence[Description], device: torch.device) -> list[Sentence]:
+def labelled(
+    sentences: Sequence[Sentence], teachers: Sequence[Description], device: torch.device, cache: FeatureCache | None
+) -> list[Sentence]:
+    """`cache` is the student's, which will need these sentences' features anyway."""
+
     def label() -> bytes:
         log.info("The teacher is labelling %s sentences.", f"{len(sentences):,}")
         parser = Parser.load(teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]])
+        if cache and parser.share_features(cache):
+            cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
         texts: list[str] = []
         started = reported = time.monotonic()
         for text in conllu_texts(parser.annotations(sentences)):

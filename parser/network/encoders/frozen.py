@@ -69,6 +69,10 @@ class FrozenFeatures:
         plain = self.depth == 1 and self.pooling == "mean" and not self.rounded
         return f"{self.layers} {self.pieces}{further * (not plain)}"
 
+    @property
+    def key(self) -> str:
+        return f"{self.model} {self.settings}"
+
     @cached_property
     def encoder(self) -> Pretrained:
         encoder = Pretrained(self.model, layers=self.layers, depth=self.depth, pooling=self.pooling)
