@@ -34,6 +34,8 @@ _MEASURES = {
     "las": "LAS",
 }
 _ACCURATE = "recipe=accurate"
+_MIXED = "method=domain_embedding"
+_LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6", "drop_copies=true"]
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
 
 
@@ -94,13 +96,20 @@ class Conditions:
     def warm(self) -> list[str]:
         return [*self.italian, f"init={self._run(*self.italian, _ACCURATE, 'method=stl_large')}", "method=stl_small"]
 
+    def teacher(self) -> list[str]:
+        return [*self.italian, *_LARGE, "embedding.model=FacebookAI/xlm-roberta-large", "mu=0.15"]
+
+    def best(self) -> list[str]:
+        further = ["mu=0.2", "size=6000", "subset=random", "recipe.epochs=5", "recipe.evaluations=3"]
+        return [*self.all_italian(), f"init={self._run(*self.teacher())}", _MIXED, *further]
+
     def student(self) -> list[str]:
         """Its teacher has never seen PoSTWITA's trees."""
         text = write_lines(
             self.options.keep / "postwita.txt", read(self.options.postwita or treebank_file("postwita", "train"))
         )
         return [
-            f"teacher={self._run(*self.warm())}",
+            f"teacher={self._run(*self.teacher())}",
             f"unlabelled={text}",
             "unlabelled_format=lines",
             "method=stl_small",
@@ -108,7 +117,7 @@ class Conditions:
 
 
 def run(options: Namespace, folder: Path) -> None:
-    given, mixed, alone = Conditions(options), "method=domain_embedding", ["method=stl_small", "seeds=paper"]
+    given, alone = Conditions(options), ["method=stl_small", "seeds=paper"]
     roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base", "drop_copies=true"]
 
     def part(name: str, overrides: Callable[[], list[str]], *roles: str) -> Callable[[], Iterator[Row]]:
@@ -116,16 +125,20 @@ def run(options: Namespace, folder: Path) -> None:
 
     parts = {
         "tweets": part("TWITTIRÒ", lambda: alone),
-        "italian": part("ISDT + TWITTIRÒ", lambda: [*given.italian, mixed, "mu=0.2"], "large"),
-        "english": part("EWT + Tweebank", lambda: [*given.english(), mixed, "mu=0.25"], "large"),
+        "italian": part("ISDT + TWITTIRÒ", lambda: [*given.italian, _MIXED, "mu=0.2"], "large"),
+        "english": part("EWT + Tweebank", lambda: [*given.english(), _MIXED, "mu=0.25"], "large"),
         "accurate-tweets": part("TWITTIRÒ", lambda: [*alone, _ACCURATE]),
         "accurate-italian": part(
-            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, mixed, "mu=0.15"], "large"
+            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, _MIXED, "mu=0.15"], "large"
         ),
-        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), *roberta, mixed, "mu=0.25"]),
-        "cold": part("ISDT + 300 tweets", lambda: [*given.italian, _ACCURATE, mixed, "mu=0.1", "small_size=300"]),
+        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), *roberta, _MIXED, "mu=0.25"]),
+        "cold": part("ISDT + 300 tweets", lambda: [*given.italian, _ACCURATE, _MIXED, "mu=0.1", "small_size=300"]),
         "warm": part("ISDT's model, then 300 tweets", lambda: [*given.warm(), "small_size=300", "seeds=paper"]),
-        "teacher": part("ISDT's model, then TWITTIRÒ", given.warm),
-        "student": part("`compact`: TWITTIRÒ + text that the last labelled", given.student),
+        "teacher": part("ISDT + TWITTIRÒ", given.teacher),
+        "best-italian": part("That, then with PoSTWITA", given.best, "large"),
+        "best-english": part(
+            "EWT + Tweebank", lambda: [*given.english(), *_LARGE, "embedding.model=FacebookAI/roberta-large", "mu=0.25"]
+        ),
+        "student": part("`compact`: TWITTIRÒ + text that the teacher labelled", given.student),
     }
     print_rows(("Training data", "Scored on", *_MEASURES.values(), "Core-minutes"), chosen_rows(options, parts))

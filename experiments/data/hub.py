@@ -77,6 +77,16 @@ def has_local_attention(embedding: EmbeddingConfig) -> bool:
     return False
 
 
+@cache
+def encoder_size(model: str) -> tuple[int, int]:
+    """Its layers and their width; or those of a base model, if its config is not here or has other names."""
+    if folder := _folder(model):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            config = json.loads((folder / "config.json").read_bytes())
+            return int(config["num_hidden_layers"]), int(config["hidden_size"])
+    return 12, 768
+
+
 def require_model(model: str, *, downloads: bool) -> bool:
     """Returns whether its config had to be downloaded."""
     folder = Path(model).expanduser()

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from treeshift.experiments.data.hub import encoder_size
 from treeshift.experiments.runs.spec import RunSpec
 
 _LABELS, _CLASSES = 45, 200
-_BASE_LAYERS, _BASE_WIDTH, _LAYER = 12, 768, 7.1e6  # of a base-sized transformer; a layer's multiplications
 _BASE_ENCODER_FILE = 440e6
 _PIECES_PER_WORD = 1.35
 _EFFICIENCY, _ROUNDED = 0.55, 1.2  # of the machine's rate on large products
@@ -14,15 +14,18 @@ _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 
 
-def _encoder_layers(spec: RunSpec) -> float:
-    return _BASE_LAYERS * spec.config.embedding.depth
+def _encoder(spec: RunSpec) -> tuple[float, int, float]:
+    """The transformer's layers that are run, their width, and one's multiplications for a word."""
+    embedding = spec.config.embedding
+    layers, width = encoder_size(str(embedding.model)) if embedding.transformer else (0, 0)
+    return layers * embedding.depth, width, 12 * width**2 * _PIECES_PER_WORD
 
 
 def _transformer(spec: RunSpec) -> float:
     """Per word. A layer that does not learn takes one pass of the three."""
-    layers = _encoder_layers(spec)
+    layers, _, each = _encoder(spec)
     tuned = min(layers, spec.recipe.tuned_layers or layers)
-    return (tuned + (layers - tuned) / 3) * _LAYER * _PIECES_PER_WORD
+    return (tuned + (layers - tuned) / 3) * each
 
 
 def multiplications(spec: RunSpec) -> float:
@@ -37,9 +40,9 @@ def multiplications(spec: RunSpec) -> float:
     )
     inputs += (frozen := sizes.frozen_dim * (embedding.transformer == "frozen"))
     encoder: float = 8 * hidden * (inputs + (sizes.lstm_layers - 1) * width + sizes.lstm_layers * hidden)
-    encoder, width = encoder + frozen * _BASE_WIDTH, width + inputs * sizes.skip
+    encoder, width = encoder + frozen * _encoder(spec)[1], width + inputs * sizes.skip
     if embedding.transformer == "finetuned":
-        encoder, width = 0, _BASE_WIDTH
+        encoder, width = 0, _encoder(spec)[1]
     encoder += _transformer(spec) if spec.config.tunes_transformer else 0
     roles = 2 * width * (sizes.arc_dim + sizes.label_dim)
     taggers = (len(spec.config.predict.outputs) - 1) * sizes.tagger_dim * (width + _CLASSES)
@@ -50,8 +53,8 @@ def feature_seconds(specs: Iterable[RunSpec], matrix_rate: float) -> float:
     """For the frozen features of these runs, if none is cached. Runs on one treebank share them."""
     costs: dict[tuple[Any, ...], float] = {}
     for spec in (spec for spec in specs if spec.config.embedding.transformer and not spec.config.tunes_transformer):
-        embedding = spec.config.embedding
-        each = 2 * _encoder_layers(spec) * _LAYER * _PIECES_PER_WORD / (_ROUNDED if embedding.rounded else _EFFICIENCY)
+        embedding, (layers, _, layer) = spec.config.embedding, _encoder(spec)
+        each = 2 * layers * layer / (_ROUNDED if embedding.rounded else _EFFICIENCY)
         for part in spec.parts:
             key = (embedding.model, embedding.depth, embedding.pooling, part.name)
             costs[key] = max(costs.get(key, 0), each * (part.words + sum(map(len, (*part.dev, *part.test)))))

@@ -1,0 +1,19 @@
+"""What `plan` and `adapt` expect a run to cost."""
+
+import json
+
+import pytest
+from support import spec
+
+from treeshift.experiments.runs import estimates
+
+
+def test_features_cost_by_the_encoders_own_size(tmp_path):
+    seconds = []
+    for name, sizes in (("base", (12, 768)), ("large", (24, 1024)), ("unknown", ())):
+        (tmp_path / name).mkdir()
+        config = dict(zip(("num_hidden_layers", "hidden_size"), sizes))
+        (tmp_path / name / "config.json").write_text(json.dumps(config))
+        run = spec("pairing=sample", "recipe=accurate", f"embedding.model={tmp_path / name}")
+        seconds.append(estimates.feature_seconds([run], 1e11))
+    assert seconds[1] / seconds[0] == pytest.approx(2 * (4 / 3) ** 2) and seconds[2] == seconds[0]
