@@ -13,6 +13,7 @@ _NAMES = {
     "speed": "training and parsing speed and memory, beside SuPar",
     "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
     "pipeline": "accuracy from raw text, on Italian and English (long)",
+    "transfer": "w, mu, warm starts and fine-tuning, from 300 tweets with a transformer (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
     "throughput": "raw text in and CoNLL-U out, beside those peers",
     "gpu": "every recipe on a GPU, with resuming and a load on the CPU",

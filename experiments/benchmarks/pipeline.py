@@ -93,9 +93,6 @@ class Conditions:
     def _run(self, *overrides: str) -> Path:
         return trained([*_COMMON, *overrides, f"out_dir={self.kept}"])[0].path
 
-    def warm(self) -> list[str]:
-        return [*self.italian, f"init={self._run(*self.italian, _ACCURATE, 'method=stl_large')}", "method=stl_small"]
-
     def teacher(self) -> list[str]:
         return [*self.italian, *_LARGE, "embedding.model=FacebookAI/xlm-roberta-large", "mu=0.15"]
 
@@ -132,8 +129,6 @@ def run(options: Namespace, folder: Path) -> None:
             "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, _MIXED, "mu=0.15"], "large"
         ),
         "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), *roberta, _MIXED, "mu=0.25"]),
-        "cold": part("ISDT + 300 tweets", lambda: [*given.italian, _ACCURATE, _MIXED, "mu=0.1", "small_size=300"]),
-        "warm": part("ISDT's model, then 300 tweets", lambda: [*given.warm(), "small_size=300", "seeds=paper"]),
         "teacher": part("ISDT + TWITTIRÒ", given.teacher),
         "best-italian": part("That, then with PoSTWITA", given.best, "large"),
         "best-english": part(

@@ -1,0 +1,83 @@
+"""Ways to learn from 300 tweets with a transformer and no gold tags: w, mu, warm starts and fine-tuning."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from treeshift.analysis.records.runs import Run
+from treeshift.analysis.stats.bootstrap import Block, difference
+from treeshift.experiments.benchmarks.harness import Row, chosen_rows, print_rows, trained, treebank_file, write_trees
+from treeshift.experiments.data.catalogue import SPLITS
+from treeshift.experiments.data.overlap import HeldOut
+from treeshift.parser.reading import read
+
+_TREES, _NAME = 300, "tweets"
+_FROZEN = "recipe=accurate"
+_SOURCE = [_FROZEN, "size=2000", "recipe.epochs=12", "recipe.evaluations=3"]
+
+
+class Trial:
+    """Its test set is TWITTIRÒ's, and then the training tweets that are left over, which narrow the intervals."""
+
+    def __init__(self, options: Namespace) -> None:
+        kept = options.keep / "transfer"
+        kept.mkdir(parents=True, exist_ok=True)
+        train, dev, test = (read(treebank_file("twittiro", split)) for split in SPLITS)
+        self.official = len(test)
+        splits = train[:_TREES], dev, [*test, *HeldOut([*train[:_TREES], *dev, *test]).others(train[_TREES:])]
+        self.common = [
+            "pairing=isdt_twittiro",
+            f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6",
+            *(f"pairing.small.{s}={write_trees(kept / f'{s}.conllu', trees)}" for s, trees in zip(SPLITS, splits)),
+            *(f"pairing.small.name={_NAME}", "predict=all", "drop_copies=true", "threads=1", f"out_dir={kept}"),
+        ]
+
+    def runs(self, *overrides: str, seeds: Sequence[int] = (10, 20, 30)) -> list[Run]:
+        return [run for seed in seeds for run in trained([*self.common, *overrides, f"seed={seed}"])]
+
+    def row(self, name: str, runs: Sequence[Run], baseline: Sequence[Run] = ()) -> Row:
+        def counts(side: Sequence[Run], column: str) -> np.ndarray:
+            return np.array([run.sentences(_NAME, "test")[column] for run in side])
+
+        words, cells = counts(runs, "words")[0], []
+        for end in (self.official, len(words)):
+            right = counts(runs, "labelled")[:, :end]
+            cells.append(f"{100 * right.sum(1).mean() / words[:end].sum():.2f}")
+            if baseline:
+                cells[-1] += f", {difference([Block(words[:end], counts(baseline, 'labelled')[:, :end], right)])}"
+        dev = fmean(run.record.scores[_NAME].dev.las for run in runs)
+        return name, f"{dev:.2f}", *cells, len(runs), f"{fmean(r.record.cost.cpu_seconds for r in runs) / 60:.1f}"
+
+
+def _mixing(trial: Trial) -> Iterator[Row]:
+    for method, weight in (("domain_embedding", "mu=0.35"), ("mtl_shared", "w=0.9")):
+        plain = trial.runs(*_SOURCE, f"method={method}")
+        yield trial.row(f"`{method}`", plain)
+        yield trial.row(f"With `{weight}`", trial.runs(*_SOURCE, f"method={method}", weight), plain)
+
+
+def _warm(trial: Trial) -> Iterator[Row]:
+    (source,) = trial.runs(*_SOURCE, "method=stl_large", "save_model=true", seeds=[10])
+    yield trial.row("ISDT alone", [source])
+    warm = trial.runs("method=stl_small", f"init={source.path}")
+    yield trial.row("`init` from it, against `domain_embedding`", warm, trial.runs(*_SOURCE, "method=domain_embedding"))
+
+
+def _alone(trial: Trial) -> Iterator[Row]:
+    frozen = trial.runs("method=stl_small", _FROZEN, seeds=[10])
+    yield trial.row("The tweets alone, `accurate`", frozen)
+    tuned = "method=stl_small", "recipe=transformer", "embedding.model=FacebookAI/xlm-roberta-base"
+    yield trial.row("With `recipe=transformer`", trial.runs(*tuned, seeds=[10]), frozen)
+
+
+def run(options: Namespace, folder: Path) -> None:
+    trial = Trial(options)
+    parts: dict[str, Callable[[], Iterator[Row]]] = {
+        "mixing": lambda: _mixing(trial),
+        "warm": lambda: _warm(trial),
+        "alone": lambda: _alone(trial),
+    }
+    print_rows(("Training", "Dev", "Test", "All unseen tweets", "Seeds", "Core-minutes"), chosen_rows(options, parts))
