@@ -1,6 +1,7 @@
 """`teacher` and `unlabelled`: text that a model labels joins training."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from treeshift.experiments.data.overlap import HeldOut
 from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
+from treeshift.parser.chunks import CHUNK_WORDS
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read
@@ -64,6 +66,20 @@ def test_a_sweep_labels_the_text_once_and_a_damaged_copy_again(student, tmp_path
     entry.write_bytes(entry.read_bytes()[:-9])
     assemble(spec(*student), CPU)
     assert len(loads) == 2
+
+
+def test_the_time_left_follows_the_pace_of_whole_chunks(monkeypatch):
+    clock, said = [0], []
+
+    def annotations(chunk, done):
+        clock[0] += 40
+        return [(sentence, {}) for sentence in chunk]
+
+    monkeypatch.setattr(teaching, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(teaching.log, "info", lambda message, left: said.append(left))
+    text = [Sentence.from_words(["word"] * 100)] * (3 * CHUNK_WORDS // 100)
+    assert len(list(teaching._with_progress(SimpleNamespace(annotations=annotations), text))) == len(text)
+    assert said == ["80 s", "40 s"]
 
 
 def test_a_teacher_and_its_student_compute_shared_features_once(

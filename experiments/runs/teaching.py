@@ -3,22 +3,35 @@
 import logging
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
 from treeshift.experiments.data.caches import made_once
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.display import duration
+from treeshift.parser.chunks import chunks
 from treeshift.parser.description import Description
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.reading import stream_conllu
-from treeshift.parser.sentence import Sentence, conllu_texts
+from treeshift.parser.sentence import Annotation, Sentence, conllu_texts
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 30
+
+
+def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Annotation]]:
+    """A chunk's sentences are all ready at once, so only its end shows the pace."""
+    done = 0
+    started = reported = time.monotonic()
+    for chunk in chunks(sentences):
+        yield from parser.annotations(chunk, done=done)
+        done += len(chunk)
+        if done < len(sentences) and time.monotonic() - reported > _REPORT_SECONDS:
+            reported = time.monotonic()
+            log.info("Labelling: about %s left.", duration((reported - started) * (len(sentences) / done - 1)))
 
 
 def labelled(
@@ -31,16 +44,7 @@ def labelled(
         parser = Parser.load(teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]])
         if cache and parser.share_features(cache):
             cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
-        texts: list[str] = []
-        started = reported = time.monotonic()
-        for text in conllu_texts(parser.annotations(sentences)):
-            texts.append(text)
-            if time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                log.info(
-                    "Labelling: about %s left.", duration((reported - started) * (len(sentences) / len(texts) - 1))
-                )
-        return zlib.compress("".join(texts).encode(), 1)
+        return zlib.compress("".join(conllu_texts(_with_progress(parser, sentences))).encode(), 1)
 
     def load(content: bytes) -> list[Sentence]:
         lines = enumerate(zlib.decompress(content).decode().split("\n"), 1)
