@@ -55,7 +55,7 @@ def assert_plans(overrides, data_dir, encoder):
     kept = [
         line
         for line in overrides
-        if not re.match(r"(data_dir|folds_dir|done_in|embedding\.model|pairing\.\w+\.(dir|release|train))=", line)
+        if not re.match(r"(data_dir|folds_dir|done_in|embedding\.model|pairing\.\w+\.(dir|release))=", line)
     ]
     few = ["pairing.sentences=40"] * bool(
         re.search("ewt_gum|striebel2024|leakage", " ".join(kept).replace("recipe=s", ""))

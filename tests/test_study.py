@@ -30,7 +30,9 @@ def cells():
 
 
 def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
-    script = subprocess.check_output(["make", "--dry-run", "study"], cwd=ROOT, text=True)
+    (tweets,) = stand_ins.rglob("it_postwita-ud-train.conllu")
+    postwita = "POSTWITA=" + shlex.quote(f"pairing.small.train='{tweets}'")
+    script = subprocess.check_output(["make", "--dry-run", "study", postwita], cwd=ROOT, text=True)
     launches = re.findall(r"treeshift-train -m (.*)", script)
     assert len(launches) > 8
     for line in launches:
