@@ -7,20 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treeshift.analysis.stats.search import GRID
+from treeshift.analysis.stats.search import GRID, basis
 
 _DRAWS = 2000
 _PARAMETERS = 3
 
 
-def _basis(values: Sequence[float] | np.ndarray) -> np.ndarray:
-    places = np.asarray(values)
-    return np.stack([np.ones_like(places), np.log(places), np.log(1 - places)])
-
-
 def fitted(values: Sequence[float], las: np.ndarray, at: Sequence[float] | np.ndarray = GRID) -> np.ndarray:
     """las: [..., runs], one run for each of `values`, which lie between 0 and 1 and may repeat."""
-    return las @ np.linalg.pinv(_basis(values)) @ _basis(at)
+    return las @ np.linalg.pinv(basis(values).T) @ basis(at).T
 
 
 def peak(values: Sequence[float], las: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ al. 2021 (German) and to nothing else. Trials sit at fixed places, so they can r
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,6 @@ import numpy as np
 GRID = np.arange(1, 20) / 20
 NOISE = 0.3  # LAS, between runs that differ only in their seed
 _ROUGHNESS = 0.15
-_BASIS = np.stack([np.ones_like(GRID), np.log(GRID), np.log(1 - GRID)], 1)
 # What `adapt` tries at each effort.
 SHORTLISTS: dict[str, dict[str, tuple[float, ...]]] = {
     "quick": {"mu": (0.5,), "w": (0.5,)},
@@ -23,6 +22,15 @@ SHORTLISTS: dict[str, dict[str, tuple[float, ...]]] = {
     "best": {"mu": (0.2, 0.35, 0.6), "w": (0.3, 0.5, 0.7)},
 }
 _PLACES = {"w": (0.3, 0.5, 0.7, 0.85, 0.95), "mu": (0.1, 0.25, 0.4, 0.6, 0.85)}
+
+
+def basis(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    """[values, 3]: what c, a and b multiply."""
+    places = np.asarray(values)
+    return np.stack([np.ones_like(places), np.log(places), np.log(1 - places)], 1)
+
+
+_BASIS = basis(GRID)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ def _curve(cells: Sequence[Cell], side: Condition) -> Curve:
     return found if len(found) >= _FEWEST_VALUES else {}
 
 
+def _runs(curve: Curve) -> int:
+    return sum(len(cell.scores) for cell in curve.values())
+
+
 def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
     """And its resamples."""
     values = [w for w, cell in curve.items() for _ in cell.scores]
@@ -57,7 +61,7 @@ def peaks(cells: Sequence[Cell]) -> list[Row]:
         if curve := _curve(cells, side):
             value, draws = _peak(curve, "dev")
             row["Ours"] = "{:.2f} [{:.2f}, {:.2f}]".format(value, *_bounds(draws))
-            row |= {"Values": str(len(curve)), "Runs": str(sum(len(cell.scores) for cell in curve.values()))}
+            row |= {"Values": str(len(curve)), "Runs": str(_runs(curve))}
         rows.append(row)
     return rows
 
@@ -68,8 +72,7 @@ def _shift(first: Curve, second: Curve, split: str) -> Difference | None:
     (before, early), (after, late) = _peak(first, split), _peak(second, split)
     low, high = _bounds(late - early)
     p = min(1.0, 2 * min((late <= early).mean(), (late >= early).mean()))
-    runs = [sum(len(cell.scores) for cell in curve.values()) for curve in (first, second)]
-    return Difference(before, after, low, high, p, len(early), (runs[0], runs[1]))
+    return Difference(before, after, low, high, p, len(early), (_runs(first), _runs(second)))
 
 
 def movement(cells: Sequence[Cell]) -> list[Row]:
@@ -78,7 +81,8 @@ def movement(cells: Sequence[Cell]) -> list[Row]:
     for treebank in ("isdt", "twittiro"):
         for size in _SIZES["twittiro"][1:]:
             first, second = Condition(treebank, 1000), Condition(treebank, size)
-            dev, test = (_shift(_curve(cells, first), _curve(cells, second), split) for split in ("dev", "test"))
+            before, after = _curve(cells, first), _curve(cells, second)
+            dev, test = (_shift(before, after, split) for split in ("dev", "test"))
             row = judged(f"The best w for {NAMES[treebank]} is higher at {size_label(size)} than at 1k", dev, test)
             rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
     return rows

@@ -71,6 +71,11 @@ def trained(overrides: Sequence[str]) -> list[Run]:
         return find_runs(*session.plan(arguments, sweep=False).runs).runs
 
 
+def italian_pairing(options: Namespace) -> list[str]:
+    isdt = f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6"
+    return ["pairing=isdt_twittiro", isdt]
+
+
 def write_lines(path: Path, sentences: Iterable[Sentence], between: str = "\n") -> Path:
     """Their text, as it was typed."""
     texts = ("".join(token.form + " " * token.space for token in typed(sentence)).strip() for sentence in sentences)

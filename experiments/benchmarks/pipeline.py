@@ -13,6 +13,7 @@ from treeshift.experiments.benchmarks.harness import (
     TREESHIFT,
     Row,
     chosen_rows,
+    italian_pairing,
     print_rows,
     timed,
     trained,
@@ -76,8 +77,7 @@ class Conditions:
 
     def __init__(self, options: Namespace) -> None:
         self.options, self.kept = options, options.keep / "pipeline"
-        isdt = f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6"
-        self.italian = ["pairing=isdt_twittiro", isdt]
+        self.italian = italian_pairing(options)
 
     def english(self) -> list[str]:
         if not (folder := self.options.tweebank):

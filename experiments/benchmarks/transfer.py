@@ -9,7 +9,15 @@ import numpy as np
 
 from treeshift.analysis.records.runs import Run
 from treeshift.analysis.stats.bootstrap import Block, difference
-from treeshift.experiments.benchmarks.harness import Row, chosen_rows, print_rows, trained, treebank_file, write_trees
+from treeshift.experiments.benchmarks.harness import (
+    Row,
+    chosen_rows,
+    italian_pairing,
+    print_rows,
+    trained,
+    treebank_file,
+    write_trees,
+)
 from treeshift.experiments.data.catalogue import SPLITS
 from treeshift.experiments.data.overlap import HeldOut
 from treeshift.parser.reading import read
@@ -29,8 +37,7 @@ class Trial:
         self.official = len(test)
         splits = train[:_TREES], dev, [*test, *HeldOut([*train[:_TREES], *dev, *test]).others(train[_TREES:])]
         self.common = [
-            "pairing=isdt_twittiro",
-            f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6",
+            *italian_pairing(options),
             *(f"pairing.small.{s}={write_trees(kept / f'{s}.conllu', trees)}" for s, trees in zip(SPLITS, splits)),
             *(f"pairing.small.name={_NAME}", "predict=all", "drop_copies=true", "threads=1", f"out_dir={kept}"),
         ]
