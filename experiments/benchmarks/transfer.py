@@ -38,6 +38,7 @@ class Trial:
         splits = train[:_TREES], dev, [*test, *HeldOut([*train[:_TREES], *dev, *test]).others(train[_TREES:])]
         self.common = [
             *italian_pairing(options),
+            "pairing.small_eval_cap=null",
             *(f"pairing.small.{s}={write_trees(kept / f'{s}.conllu', trees)}" for s, trees in zip(SPLITS, splits)),
             *(f"pairing.small.name={_NAME}", "predict=all", "drop_copies=true", "threads=1", f"out_dir={kept}"),
         ]
