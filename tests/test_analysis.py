@@ -19,6 +19,7 @@ from treeshift.analysis.views.artifacts import Options, Plot
 from treeshift.analysis.views.commands import command_of
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
 from treeshift.analysis.views.findings import findings
+from treeshift.analysis.views.point_labels import label_point
 from treeshift.parser.errors import DataError
 
 NASTY = "=<b>&_$x$%"
@@ -310,14 +311,15 @@ def test_figures_for_a_paper(runs, tmp_path):
     assert all(text in table for text in (r"\label{tab:methods-", r"$\pm$", "test UAS", "target only"))
 
 
-def test_labels_of_near_points_do_not_cross():
+def test_labels_of_near_points_cross_neither_each_other_nor_a_line():
     figure, (axes,) = drawing.panels(1, 1)
     axes.set(xlim=(0, 100), ylim=(0, 100))
-    options = {"xytext": (0, 0), "textcoords": "offset points", "ha": "center", "gid": drawing.POINT_LABEL}
-    labels = [axes.annotate(f"0.{n}5", (50 + n / 5, 50), **options) for n in range(9)]
+    axes.axhline(50)
+    labels = [label_point(axes, f"0.{n}5", (50 + n / 5, 50)) for n in range(9)]
     drawing.finish(figure, "", [])
-    boxes = [label.get_window_extent() for label in labels if label.get_visible()]
+    boxes = [Text.get_window_extent(label) for label in labels if label.get_visible()]
     assert len(boxes) >= 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert not any(box.containsy(axes.transData.transform((50, 50))[1]) for box in boxes)
 
 
 def test_notes_and_plots_claim_no_more_than_the_runs_hold(tmp_path):

@@ -8,12 +8,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Annotation
-from matplotlib.transforms import Bbox
 
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SYNTHETIC
 from treeshift.analysis.views.names import readable
+from treeshift.analysis.views.point_labels import part_labels
 
 RED, BLUE, GREEN, ORANGE, PURPLE, SKY, GREY = (
     "#D55E00",
@@ -42,8 +41,6 @@ STYLE: dict[Any, Any] = {
 }
 _PANEL_WIDTH, _PANEL_HEIGHT, _LEAST_WIDTH = 3.9, 3.0, 6.8
 COLUMN_INCHES, PAGE_INCHES = 3.03, 6.3  # of the ACL's style
-POINT_LABEL = "point label"
-_OFFSETS = [(x, y) for y in (9, -10, 0) for x in (14, -14, 0) if x or y] + [(0, 20), (0, -21)]
 PRINT_STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": 8,
@@ -136,21 +133,7 @@ def finish_for_print(figure: Figure, notes: Sequence[str]) -> None:
 
 def _close(figure: Figure, notes: Sequence[str]) -> None:
     for axes in figure.axes:
-        _part_labels(axes)
+        part_labels(axes)
     if SYNTHETIC in notes:
         size = min(44, 7 * figure.get_figwidth())
         figure.text(0.5, 0.6, "SYNTHETIC", ha="center", va="center", fontsize=size, alpha=0.1, rotation=15)
-
-
-def _part_labels(axes: Axes) -> None:
-    """Move each point's label to a free place beside it. One that finds none is left out."""
-    labels = [text for text in axes.texts if isinstance(text, Annotation) and text.get_gid() == POINT_LABEL]
-    taken = [Bbox([axes.transData.transform(label.xy)] * 2).padded(3) for label in labels]
-    for label in labels:
-        for offset in _OFFSETS:
-            label.set_position(offset)
-            if not (box := label.get_window_extent().padded(1)).count_overlaps(taken):
-                taken.append(box)
-                break
-        else:
-            label.set_visible(False)

@@ -22,18 +22,11 @@ from treeshift.analysis.records.grouping import (
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
+from treeshift.analysis.views.point_labels import label_point
 
 _STYLES: dict[str, dict[str, Any]] = {
     "large": {"marker": "o"},
     "small": {"marker": "s", "linestyle": "--", "markerfacecolor": "white"},
-}
-_POINT_LABEL: dict[str, Any] = {
-    "xytext": (0, 0),
-    "textcoords": "offset points",
-    "ha": "center",
-    "va": "center",
-    "fontsize": "small",
-    "gid": drawing.POINT_LABEL,
 }
 _MOST_LABELS = 7
 Pair = tuple[Cell, Cell]
@@ -135,7 +128,7 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
             rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
         best = best_for_both(pairs)
         for w in dict.fromkeys([best, *list(points)[:: math.ceil(len(points) / _MOST_LABELS)]]):
-            axes.annotate(f"{w:g}", (points[w][0]["las"], points[w][1]["las"]), **_POINT_LABEL)
+            label_point(axes, f"{w:g}", (points[w][0]["las"], points[w][1]["las"]))
         x, y = points[best]
         axes.plot(
             x["las"],
