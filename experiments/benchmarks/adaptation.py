@@ -73,12 +73,10 @@ class Tweets:
         return folder, float(mark.read_text())
 
 
-def _right(model: Path, gold: Sequence[Sentence]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each sentence's right words; and for each word, its confidence and whether it is right."""
-    found = [annotation for _, annotation in Parser.load(model).annotations(gold, confidence=True)]
-    trees = list(map(Tree.of, found))
+def _calibration_error(parser: Parser, gold: Sequence[Sentence]) -> float:
+    found = [annotation for _, annotation in parser.annotations(gold, confidence=True)]
     chances = np.concatenate([annotation[BELIEF] for annotation in found])
-    return np.array(count(gold, trees).labelled), chances, np.array(right_words(gold, trees))
+    return calibration_error(chances, np.array(right_words(gold, list(map(Tree.of, found)))))
 
 
 def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
@@ -98,14 +96,16 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     )
     words = np.array(list(map(len, tweets.unseen)))
     for title, model in models.items():
-        right, chances, verdicts = _right(model, tweets.unseen)
+        parser = Parser.load(model)
+        trees = [Tree.of(annotation) for _, annotation in parser.annotations(tweets.unseen)]
+        right = np.array(count(tweets.unseen, trees).labelled)
         yield (
             name,
             f"LAS on {len(words):,} unseen tweets: {title}",
             "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(words, right)),
         )
         if title != "target only":
-            yield name, f"calibration error there: {title}", f"{calibration_error(chances, verdicts):.3f}"
+            yield name, f"calibration error there: {title}", f"{_calibration_error(parser, tweets.unseen):.3f}"
 
 
 def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[float]:

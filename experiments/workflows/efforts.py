@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treeshift.analysis.stats.search import SHORTLISTS
 
 _SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 40
-_WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 20, 250_000
+_WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 12, 150_000
 _REPLAYED = 3000  # sentences of the source, drawn at random
 
 
@@ -40,10 +40,13 @@ class Effort:
         seen = min(_MOST_TARGET_WORDS, _TARGET_EPOCHS * words)
 
         def warm(share: float, *overrides: str, rate: float | None = self.rate) -> tuple[str, ...]:
-            """Long enough to see the target as often, when it has this share of the words."""
+            """Long enough to see the target as often, when it has this share of the words.
+
+            The last weights are kept, since the model of all the trees has no dev set of the target to choose by.
+            """
             length = f"recipe.updates={max(30, round(seen / share / _WARM_BATCH))}"
             rates = [f"recipe.lr={rate}"] if rate else []
-            return *overrides, *rates, f"recipe.batch_size={_WARM_BATCH}", length, "recipe.evaluations=2"
+            return *overrides, *rates, f"recipe.batch_size={_WARM_BATCH}", length, "recipe.evaluations=1"
 
         def replayed(most: int) -> list[str]:
             return [f"size={most}", "subset=random"] * (most < source_sentences)
@@ -64,7 +67,7 @@ _COMPACT = ("predict=all",)
 _ACCURATE = ("predict=all", "recipe=accurate")
 EFFORTS = {
     "quick": Effort(
-        _COMPACT, ("recipe.lstm_layers=2", "recipe.lstm_hidden=160"), 2_400_000, 6e-3, SHORTLISTS["quick"], 1500
+        _COMPACT, ("recipe.lstm_layers=2", "recipe.lstm_hidden=160"), 1_900_000, 6e-3, SHORTLISTS["quick"], 1500
     ),
     "standard": Effort(_ACCURATE, (), 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
     "best": Effort(_ACCURATE, (), 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True),
