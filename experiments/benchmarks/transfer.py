@@ -25,6 +25,7 @@ from treeshift.parser.reading import read
 _TREES, _NAME = 300, "tweets"
 _FROZEN = "recipe=accurate"
 _SOURCE = [_FROZEN, "size=2000", "recipe.epochs=12", "recipe.evaluations=3"]
+_REPLAY = ["method=domain_embedding", "size=2000", "mu=0.35", "recipe.batch_size=400", "recipe.updates=600"]
 
 
 class Trial:
@@ -70,8 +71,9 @@ def _mixing(trial: Trial) -> Iterator[Row]:
 def _warm(trial: Trial) -> Iterator[Row]:
     (source,) = trial.runs(*_SOURCE, "method=stl_large", "save_model=true", seeds=[10])
     yield trial.row("ISDT alone", [source])
-    warm = trial.runs("method=stl_small", f"init={source.path}")
-    yield trial.row("`init` from it, against `domain_embedding`", warm, trial.runs(*_SOURCE, "method=domain_embedding"))
+    start, cold = f"init={source.path}", trial.runs(*_SOURCE, "method=domain_embedding")
+    yield trial.row("`init` from it, against `domain_embedding`", trial.runs(start, "method=stl_small"), cold)
+    yield trial.row("The same, replaying ISDT", trial.runs(start, *_REPLAY, "recipe.evaluations=2"), cold)
 
 
 def _alone(trial: Trial) -> Iterator[Row]:
