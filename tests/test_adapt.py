@@ -6,8 +6,11 @@ import shutil
 
 import conllu
 import pytest
+from msgspec.structs import replace
 from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
 
+from treeshift.analysis.records.runs import record_in
+from treeshift.analysis.views import card as cards
 from treeshift.experiments.data.clashes import clashes
 from treeshift.parser import Parser
 from treeshift.parser.choosing import most_instructive
@@ -16,7 +19,7 @@ from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 
 SMALL = [*NETWORK[:2], *NETWORK[3:], "recipe.char_dim=8", "recipe.affix_dim=8", "recipe.tagger_dim=16"]
-SMALL += ["recipe.batch_size=100", "max_updates=25", "threads=1", "workers=1"]
+SMALL += ["recipe.batch_size=100", "max_updates=16", "threads=1", "workers=1"]
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +52,17 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     assert f"{summary['las']:.2f}" in (inputs / "out/report.html").read_text()
     card = (inputs / "out/model/README.md").read_text()
     assert f"{summary['las']:.2f}" in card and "| forum |" in card and str(inputs.parent) not in card
+    assert " pairing.small.file=mine.conllu " in card
     parsed = treeshift("parse", inputs / "out/model", inputs / "posts.txt", "--confidence", "-o", tmp_path / "parsed")
     validate(tmp_path / "parsed")
     assert "calibration" not in parsed.stderr
+
+
+def test_a_card_counts_the_sentences_that_its_start_saw(trained):
+    whole = record_in(trained)
+    sampled = replace(whole, data={role: replace(size, sentences=7) for role, size in whole.data.items()})
+    text = cards.card("chat", [sampled, whole], {}, "", [], [])
+    assert f"| prose | SYNTHETIC | {whole.data['large'].sentences} |" in text
 
 
 def test_its_commands_are_ordinary_ones_and_a_second_call_trains_nothing(adapted, inputs):

@@ -20,8 +20,9 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 def _data(records: Sequence[Record], licences: Mapping[str, str]) -> str:
     rows: dict[str, tuple[str, ...]] = {}
+    used = sorted((size.sentences, size.name) for record in records for size in record.data.values())
+    sizes = {name: f"{sentences:,}" for sentences, name in used}  # the most that any of the models saw
     for record in records:
-        sizes = {size.name: f"{size.sentences:,}" for size in record.data.values()}
         for name, origin in record.origins.items():
             if name in sizes or record.settings.folds:
                 kind = f"UD {origin.release}" if origin.release else origin.stand_in or "own files"

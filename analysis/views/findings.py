@@ -70,7 +70,7 @@ class Finding:
 
     def recommendation(self) -> str:
         cell, gain, validated = self.winner, self.gain, self.validated
-        text = f"For {self.target}, use {self.name_of(cell)}. "
+        text = f"For {self.target}, use {readable(self.name_of(cell))}. "
         if validated:
             text += f"Cross-validated on {validated.sentences:,} sentences, and less the luck of choosing it, "
             text += "it has {:.2f} {} [{:.2f}, {:.2f}]".format(validated.las, cell.label, *validated.interval)
@@ -81,7 +81,7 @@ class Finding:
         if not (gain and self.baseline):
             return f"{text}. There is nothing to compare it with."
         verdict = "a clear gain" if gain.low > 0 else "a loss on test" if gain.high < 0 else "which is within the noise"
-        return f"{text}: {gain} against {self.name_of(self.baseline)}, {verdict}.{self._ties()}"
+        return f"{text}: {gain} against {readable(self.name_of(self.baseline))}, {verdict}.{self._ties()}"
 
     @cached_property
     def _shown(self) -> list[tuple[Cell, Difference | None]]:

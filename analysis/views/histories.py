@@ -58,6 +58,7 @@ def training_curves(subject: str, cells: dict[str, Cell]) -> Plot | None:
     if len(rows) <= len({row["run"] for row in rows}):
         return None
     values = sorted(row["value"] for row in rows)  # the first evaluations would flatten the part that matters
-    axes.set_ylim(values[len(values) // 8] - 0.5, values[-1] + 0.5)
+    ends = {row["run"]: row["value"] for row in rows}
+    axes.set_ylim(min(values[len(values) // 8], *ends.values()) - 0.5, values[-1] + 0.5)
     notes = ["One line per run."]
     return Plot("training", subject, "Training curves", notes, rows, figure)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from treeshift.experiments.config.overrides import parse, quote
+from treeshift.experiments.config.overrides import parse, written
 from treeshift.experiments.config.schema import Config, EmbeddingConfig
 from treeshift.parser.description import Description
 from treeshift.parser.errors import ModelError, SettingsError
@@ -72,7 +72,7 @@ def _of_start(model: Description) -> dict[str, str]:
     found = {"embedding": embedding.name, "recipe": recipe, "predict": "all" if whole else "trees"}
     for key, value in vars(embedding).items():
         if key != "name":
-            found[f"embedding.{key}"] = quote(value) if isinstance(value, str) else str(value).replace("None", "null")
+            found[f"embedding.{key}"] = written(value)
     return found
 
 

@@ -9,6 +9,7 @@ from treeshift.parser.errors import SettingsError
 _PATH_KEY = re.compile(
     r"(_dir|^\+*(done_in|init|teacher|unlabelled)|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$"
 )
+_PLAIN = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z/][\w./-]*", re.A | re.I)  # needs no quotes
 _TEXT_KEY = re.compile(r"(^\+*domain|\.(name|release|ud|pattern|comment|keep|favour|default_domain))$")
 # What Hydra's grammar would take for a number or a truth value, as a whole element.
 _NOT_TEXT = re.compile(r"(?<![^,\[])(?:[-+]?[\d.][\d._]*(?:e[-+]?[\d_]+)?|true|false|[-+]?inf|nan)(?![^,\]])", re.I)
@@ -29,6 +30,13 @@ def names_a_path(key: str) -> bool:
 
 def quote(text: str) -> str:
     return "'" + re.sub(r"(\\*)('|$)", lambda m: 2 * m[1] + ("\\'" if m[2] else ""), text) + "'"
+
+
+def written(value: object) -> str:
+    """As an override's value, in quotes only if it needs them."""
+    if isinstance(value, str) and not _PLAIN.fullmatch(value):
+        return quote(value)
+    return "null" if value is None else str(value)
 
 
 def quoted(argument: str) -> str:

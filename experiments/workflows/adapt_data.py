@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.overrides import quote
+from treeshift.experiments.config.overrides import written
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 FOLDS = 5
 _SAMPLE = 2000  # sentences of text that rank the sources
-_PLAIN = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z/][\w./-]*", re.A | re.I)  # needs no quotes
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,11 @@ class Bank:
 
     def overrides(self, key: str) -> list[str]:
         values = {name: value for name, value in vars(self.place).items() if value is not None}
-        return [f"{key}.{name}={_written(value)}" for name, value in values.items()]
-
-
-def _written(value: object) -> str:
-    return quote(value) if isinstance(value, str) and not _PLAIN.fullmatch(value) else str(value)
+        return [f"{key}.{name}={written(value)}" for name, value in values.items()]
 
 
 def path_override(key: str, path: str | Path) -> str:
-    return f"{key}={_written(str(Path(path).expanduser().absolute()))}"
+    return f"{key}={written(str(Path(path).expanduser().absolute()))}"
 
 
 @dataclass(frozen=True)

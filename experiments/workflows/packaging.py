@@ -10,7 +10,7 @@ from pathlib import Path
 
 from treeshift.analysis.records.runs import Run, record_in
 from treeshift.analysis.views.card import card, scores_of
-from treeshift.experiments.config.overrides import names_a_path, parse, quote
+from treeshift.experiments.config.overrides import names_a_path, parse, written
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.description import WEIGHTS, Description
@@ -39,7 +39,7 @@ def _without_folders(line: str) -> str:
         return line
     if key.endswith((".model", ".bert")) and not Path(str(value)).expanduser().exists():
         return line  # a hub name
-    names = [quote(Path(str(each)).name) for each in (value if isinstance(value, list) else [value])]
+    names = [written(Path(str(each)).name) for each in (value if isinstance(value, list) else [value])]
     return f"{key}=[{','.join(names)}]" if isinstance(value, list) else f"{key}={names[0]}"
 
 
@@ -50,7 +50,7 @@ def _command(run: Run) -> str:
 
 
 def _limits(model: Description, target: str, lineage: Sequence[Run]) -> Iterator[str]:
-    yield f"Its scores hold for text like {target}'s. From raw text they are lower, by what the tokeniser gets wrong."
+    yield f"Its scores hold for text like {target}. From raw text they are lower, by what the tokeniser gets wrong."
     if not model.has_tokeniser:
         yield "It has no tokeniser, so its input must be tokenised."
     if column := model.vocabulary.tag_column:
