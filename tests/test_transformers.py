@@ -167,8 +167,8 @@ def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_pat
     before = Pretrained(source).state_dict()
     shutil.rmtree(source)
     after = Parser.load(run).network.encoder.pretrained.state_dict()
-    changed = {key for key in before if not torch.equal(before[key], after[key])}
-    assert changed == {key for key in before if ".layer.3." in key}
+    changed = {key for key in after if not torch.equal(before[key], after[key])}
+    assert changed == {key for key in before if ".layer.2." in key} and not any(".layer.3." in key for key in after)
     holders = [path.name for path in (run / "model").glob("weights-*") if b"word_embeddings" in path.read_bytes()]
     assert holders == ["weights-fixed.safetensors"]
 
@@ -186,6 +186,7 @@ def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_pat
 def test_a_recipe_brings_its_embedding(given, embedding, recipe, tiny_bert):
     config = spec("pairing=sample", *given.split(), f"embedding.model={tiny_bert}").config
     assert (config.embedding.name, config.recipe.name) == (embedding, recipe)
+    assert config.embedding.depth == (1 if (embedding, recipe) == ("bert", "fast") else 0.75)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,10 @@ from treeshift.parser.description import Description
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.manifest import MANIFEST
 
-_EMBEDDINGS = {"accurate": "word_char_bert", "transformer": "bert"}
+_OF_RECIPE = {
+    "accurate": {"embedding": "word_char_bert"},
+    "transformer": {"embedding": "bert", "embedding.depth": "0.75"},
+}
 _FIXED_BY_START = {None: (), "finetuned": ("depth", "pooling"), "frozen": ("depth", "pooling", "layers", "pieces")}
 
 
@@ -54,7 +57,7 @@ def embedding_of(model: Description) -> EmbeddingConfig:
 def implied(lines: Sequence[str]) -> list[str]:
     """The overrides that go without saying beside these. Any that are given win."""
     given = {line.partition("=")[0]: line.partition("=")[2] for line in lines}
-    found = {"embedding": _EMBEDDINGS[given["recipe"]]} if given.get("recipe") in _EMBEDDINGS else {}
+    found = dict(_OF_RECIPE.get(given.get("recipe", ""), {}))
     if given.get("embedding") == "word_char_bert":
         found["recipe"] = "accurate"
     start = parse(f"init={given.get('init') or 'null'}")
