@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -73,12 +73,6 @@ class Tweets:
         return folder, float(mark.read_text())
 
 
-def _calibration_error(parser: Parser, gold: Sequence[Sentence]) -> float:
-    found = [annotation for _, annotation in parser.annotations(gold, confidence=True)]
-    chances = np.concatenate([annotation[BELIEF] for annotation in found])
-    return calibration_error(chances, np.array(right_words(gold, list(map(Tree.of, found)))))
-
-
 def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     folder, seconds = tweets.adapted(effort, scratch)
     summary, name = json.loads((folder / "summary.json").read_bytes()), f"{tweets.kept.name}, {effort}"
@@ -96,16 +90,19 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     )
     words = np.array(list(map(len, tweets.unseen)))
     for title, model in models.items():
-        parser = Parser.load(model)
-        trees = [Tree.of(annotation) for _, annotation in parser.annotations(tweets.unseen)]
+        confidence = title != "target only"  # which has no dev set to be calibrated on
+        found = [annotation for _, annotation in Parser.load(model).annotations(tweets.unseen, confidence=confidence)]
+        trees = list(map(Tree.of, found))
         right = np.array(count(tweets.unseen, trees).labelled)
         yield (
             name,
             f"LAS on {len(words):,} unseen tweets: {title}",
             "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(words, right)),
         )
-        if title != "target only":
-            yield name, f"calibration error there: {title}", f"{_calibration_error(parser, tweets.unseen):.3f}"
+        if confidence:
+            chances = np.concatenate([annotation[BELIEF] for annotation in found])
+            error = calibration_error(chances, np.array(right_words(tweets.unseen, trees)))
+            yield name, f"calibration error there: {title}", f"{error:.3f}"
 
 
 def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[float]:
