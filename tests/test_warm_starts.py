@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import torch
+import yaml
 from support import ROOT, TINY, plan, result, sentences, spec, sweep
 
 from treeshift.experiments.runs.assembly import assemble
@@ -43,6 +44,8 @@ def test_a_warm_start_beats_a_cold_one_and_keeps_the_tokeniser(source_model, typ
     (warm,), (cold,) = sweep(tmp_path, *brief, f"init={source_model}"), sweep(tmp_path, *brief, "predict=all")
     assert result(warm)["scores"]["chat"]["test"]["las"] > result(cold)["scores"]["chat"]["test"]["las"] + 5
     assert result(warm)["settings"]["init"] == source_model.name and "-all-warm-" in warm.name
+    saved = yaml.safe_load((warm / ".hydra/overrides.yaml").read_text())
+    assert not any(line.startswith("embedding") for line in saved) and spec(*saved).name == warm.name
     rules = [Parser.load(run).tokeniser._rules.seen.keys() for run in (source_model, warm, cold)]
     assert rules[0] <= rules[1] and not rules[0] <= rules[2]
 

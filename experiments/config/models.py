@@ -68,6 +68,12 @@ def implied(lines: Sequence[str]) -> list[str]:
     return [f"{key}={value}" for key, value in found.items() if key not in given]
 
 
+def without_implied(lines: Sequence[str]) -> list[str]:
+    """The same command, less the description of its start's embedding."""
+    said = [line for line in implied([line for line in lines if line.startswith("init=")]) if line.startswith("embed")]
+    return [line for line in lines if line not in said] if set(said) <= set(lines) else list(lines)
+
+
 def _of_start(model: Description) -> dict[str, str]:
     embedding, whole = embedding_of(model), len(model.vocabulary.outputs) > 1
     plain = "accurate" if embedding.name == "word_char_bert" else "compact" if whole else "fast"

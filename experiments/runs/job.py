@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from treeshift.analysis.records.record import Record
+from treeshift.experiments.config.models import without_implied
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
@@ -107,5 +108,5 @@ def _write_hydra_files(job: Job) -> None:
 
         folder = job.directory / ".hydra"
         write_text(folder / "config.yaml", OmegaConf.to_yaml(OmegaConf.create(job.config)))
-        write_text(folder / "overrides.yaml", OmegaConf.to_yaml(OmegaConf.create(job.overrides)))
+        write_text(folder / "overrides.yaml", OmegaConf.to_yaml(OmegaConf.create(without_implied(job.overrides))))
         write_text(folder / "hydra.yaml", job.hydra)
