@@ -9,8 +9,10 @@ import pytest
 from msgspec.structs import replace
 from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
 
-from treeshift.analysis.records.runs import record_in
+from treeshift.analysis.records.runs import find_runs, record_in
+from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.views import card as cards
+from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments.data.clashes import clashes
 from treeshift.parser import Parser
 from treeshift.parser.choosing import most_instructive
@@ -56,6 +58,12 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     parsed = treeshift("parse", inputs / "out/model", inputs / "posts.txt", "--confidence", "-o", tmp_path / "parsed")
     validate(tmp_path / "parsed")
     assert "calibration" not in parsed.stderr
+
+
+def test_training_curves_need_more_than_a_point_a_run(adapted, inputs):
+    cells = {cell.factors.approach: cell for cell in cells_of(find_runs(inputs / "out/runs").runs)}
+    cold, warm = cells["stl_small"], cells["stl_small warm-started"]
+    assert training_curves("mine", {"cold": cold}) and not training_curves("mine", {"cold": cold, "warm": warm})
 
 
 def test_a_card_counts_the_sentences_that_its_start_saw(trained):

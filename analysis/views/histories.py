@@ -50,13 +50,15 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
 
 
 def training_curves(subject: str, cells: dict[str, Cell]) -> Plot | None:
+    """None unless every condition has a curve to compare, and not just a point a run."""
     figure, (axes,) = drawing.panels(1, 1)
     rows = []
     for number, (label, cell) in enumerate(cells.items()):
-        rows += _draw(axes, cell, f"dev_{cell.scores[0].run.measure}/{cell.scores[0].key}", label, number)
+        drawn = _draw(axes, cell, f"dev_{cell.scores[0].run.measure}/{cell.scores[0].key}", label, number)
+        if len(drawn) <= len({row["run"] for row in drawn}):
+            return None
+        rows += drawn
         axes.set_ylabel(f"dev {cell.label}")
-    if len(rows) <= len({row["run"] for row in rows}):
-        return None
     values = sorted(row["value"] for row in rows)  # the first evaluations would flatten the part that matters
     ends = {row["run"]: row["value"] for row in rows}
     axes.set_ylim(min(values[len(values) // 8], *ends.values()) - 0.5, values[-1] + 0.5)

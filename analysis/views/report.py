@@ -18,6 +18,7 @@ from treeshift.analysis.views.differences import Disagreement, differing, disagr
 from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
 from treeshift.analysis.views.findings import Finding, findings
 from treeshift.analysis.views.histories import training_curves
+from treeshift.analysis.views.names import readable
 
 
 def _image(plot: Plot) -> dict[str, str]:
@@ -37,7 +38,7 @@ def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _detail(finding: Finding) -> dict[str, Any]:
-    sides = {finding.name_of(cell): cell for cell in (finding.baseline, finding.winner) if cell}
+    sides = {readable(finding.name_of(cell)): cell for cell in (finding.baseline, finding.winner) if cell}
     if curves := training_curves(finding.target, sides):
         drawing.finish(curves.figure, curves.title, curves.notes)
     return {

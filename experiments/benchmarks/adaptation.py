@@ -23,7 +23,7 @@ from treeshift.experiments.benchmarks.harness import (
     write_trees,
 )
 from treeshift.experiments.data.caches import data_root
-from treeshift.experiments.data.catalogue import SPLITS
+from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.locating import files_in
 from treeshift.experiments.data.overlap import HeldOut
@@ -34,7 +34,7 @@ from treeshift.parser.model import Parser
 from treeshift.parser.network.joint import BELIEF
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
-from treeshift.parser.sentence import Sentence, Tree
+from treeshift.parser.sentence import Annotation, Sentence, Tree
 
 _TREES = 300
 _ROUNDS, _ROUND_WORDS, _SEEDS = 4, 1500, (10, 20, 30)
@@ -58,6 +58,10 @@ class Tweets:
         self.kept: Path = options.keep / "adaptation" / language
         self.kept.mkdir(parents=True, exist_ok=True)
 
+    def source_test(self) -> list[Sentence]:
+        name = str(self.source)
+        return read(treebank_file(name, "test") if name in CATALOGUE else files_in(Path(name), "--isdt")[0]["test"][0])
+
     def adapted(self, effort: str, scratch: Path) -> tuple[Path, float]:
         """Its folder, and the seconds that it took from cold caches."""
         folder, mark = self.kept / effort, self.kept / f"{effort}.seconds"
@@ -71,6 +75,11 @@ class Tweets:
             ):
                 mark.write_text(str(timed([*TREESHIFT, "adapt", *files, "--effort", effort, "workers=2"])[0]))
         return folder, float(mark.read_text())
+
+
+def _miscalibration(gold: list[Sentence], found: list[Annotation]) -> str:
+    chances = np.concatenate([annotation[BELIEF] for annotation in found])
+    return f"{calibration_error(chances, np.array(right_words(gold, list(map(Tree.of, found))))):.4f}"
 
 
 def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
@@ -92,17 +101,17 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     for title, model in models.items():
         confidence = title != "target only"  # which has no dev set to be calibrated on
         found = [annotation for _, annotation in Parser.load(model).annotations(tweets.unseen, confidence=confidence)]
-        trees = list(map(Tree.of, found))
-        right = np.array(count(tweets.unseen, trees).labelled)
+        right = np.array(count(tweets.unseen, list(map(Tree.of, found))).labelled)
         yield (
             name,
             f"LAS on {len(words):,} unseen tweets: {title}",
             "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(words, right)),
         )
         if confidence:
-            chances = np.concatenate([annotation[BELIEF] for annotation in found])
-            error = calibration_error(chances, np.array(right_words(tweets.unseen, trees)))
-            yield name, f"calibration error there: {title}", f"{error:.3f}"
+            yield name, f"calibration error there: {title}", _miscalibration(tweets.unseen, found)
+    home = tweets.source_test()
+    found = [annotation for _, annotation in Parser.load(models["source only"]).annotations(home, confidence=True)]
+    yield name, "calibration error on its own test set: source only", _miscalibration(home, found)
 
 
 def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[float]:
