@@ -1,6 +1,7 @@
-"""Choosing the sentences to annotate next: those whose words a parser is least sure of, and in new ways."""
+"""Choosing the sentences and words to annotate next: those that a parser is least sure of, and in new ways."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
@@ -47,3 +48,17 @@ def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:
         else:
             covered.update(kind for kind, _ in best.doubts)
             yield best.parsed
+
+
+def most_doubtful(annotation: Annotation, share: float) -> set[int]:
+    """The places of that share of the words, rounded up."""
+    beliefs = annotation[BELIEF]
+    return set(heapq.nsmallest(math.ceil(round(share * len(beliefs), 6)), range(len(beliefs)), beliefs.__getitem__))
+
+
+def only_at(places: set[int], annotation: Annotation) -> Annotation:
+    """With `_` for every other word. MISC stays, since it holds the spacing."""
+    return {
+        name: [value if place in places or name == "misc" else None for place, value in enumerate(values)]
+        for name, values in annotation.items()
+    }

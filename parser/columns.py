@@ -12,10 +12,16 @@ COLUMN_OF = {"upos": "upos", "xpos": "xpos", "feats": "feats", "lemmas": "lemma"
 
 
 def known_values(sentence: Sentence, column: str) -> list[str | None]:
-    """None where the annotation is missing. Many words rightly have no features, but a whole sentence seldom does."""
+    """None where the annotation is missing.
+
+    Many words rightly have no features, but a whole sentence seldom does, and a word left untagged says nothing.
+    """
     values = sentence.column(column)
     if column == "feats":
-        return [None] * len(values) if set(values) == {"_"} else [sorted_features(value) for value in values]
+        if set(values) == {"_"}:
+            return [None] * len(values)
+        tagged = sentence.has_tags("upos")
+        return [None if tagged and v == "_" == tag else sorted_features(v) for v, tag in zip(values, sentence.upos)]
     if column == "lemma":
         return [None if value == "_" != form else value for form, value in zip(sentence.forms, values)]
     return [None if value == "_" else value for value in values]

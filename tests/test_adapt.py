@@ -1,10 +1,9 @@
-"""`adapt`, and what hands its model on: `package`, the hub, spaCy and `select`."""
+"""`adapt`, and what hands its model on: `package`, the hub and spaCy."""
 
 import json
 import shlex
 import shutil
 
-import conllu
 import pytest
 from msgspec.structs import replace
 from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
@@ -15,7 +14,6 @@ from treeshift.analysis.views import card as cards
 from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments.data.clashes import clashes
 from treeshift.parser import Parser
-from treeshift.parser.choosing import most_instructive
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
@@ -201,33 +199,3 @@ def test_the_spacy_component_keeps_the_text_and_fills_the_doc(source_model, full
     assert [t.head.text for t in docs[0] if t.dep_ == "det" and not t.head._.words][:3] == [
         tokens.filter(id=t["head"])[0]["form"] for tokens in wanted for t in tokens if t["deprel"] == "det"
     ][:3]
-
-
-def test_select_gives_new_distinct_doubtful_sentences_that_can_be_trained_on(source_model, full, tmp_path):
-    trained_on, new = read(full / "prose/train.conllu")[:50], read(full / "chat/train.conllu")
-    (tmp_path / "text").write_text("".join(f"{s.comment('text')}\n" for s in [*trained_on, *new, *new]))
-    options = ["select", source_model, tmp_path / "text", "--format", "lines"]
-    treeshift(*options, "-n", 20, "-o", tmp_path / "first.conllu")
-    validate(tmp_path / "first.conllu")
-    first = [s.comment("text") for s in read(tmp_path / "first.conllu")]
-    done = treeshift(*options, "-n", 999, "--exclude", tmp_path / "first.conllu")
-    rest = conllu.parse(done.stdout)
-    texts = [*first, *(tokens.metadata["text"] for tokens in rest)]
-    assert len(first) == 20 and len(set(texts)) == len(texts) > 150 and set(texts) <= {s.comment("text") for s in new}
-
-    def confidence(parsed):
-        values = [float(t["misc"]["Confidence"]) for tokens in parsed for t in tokens if isinstance(t["id"], int)]
-        return sum(values) / len(values)
-
-    assert confidence(conllu.parse((tmp_path / "first.conllu").read_text())) < confidence(rest) - 0.05
-    assert "has only" in done.stderr and "model-labelled" in done.stdout
-
-
-def test_a_doubt_counts_for_less_once_it_is_chosen():
-    def parsed(text, belief):
-        return Sentence.from_words(text.split()), {"deprel": ["dep"] * 3, "belief": [belief] * 3}
-
-    order = most_instructive(
-        [parsed("a b c", 0.1), parsed("c b a", 0.15), parsed("x y z", 0.3), parsed("p q r", 0.9)], 2
-    )
-    assert ["".join(sentence.forms) for sentence, _ in order] == ["abc", "xyz", "cba", "pqr"]

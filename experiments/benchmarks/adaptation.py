@@ -5,6 +5,7 @@ import os
 import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -28,13 +29,13 @@ from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.locating import files_in
 from treeshift.experiments.data.overlap import HeldOut
 from treeshift.parser.calibration import calibration_error
-from treeshift.parser.choosing import most_instructive
+from treeshift.parser.choosing import most_doubtful, most_instructive, only_at
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.model import Parser
 from treeshift.parser.network.joint import BELIEF
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
-from treeshift.parser.sentence import Annotation, Sentence, Tree
+from treeshift.parser.sentence import COLUMNS, UNKNOWN_HEAD, Annotation, Sentence, Tree
 
 _TREES = 300
 _ROUNDS, _ROUND_WORDS, _SEEDS = 4, 1500, (10, 20, 30)
@@ -114,20 +115,31 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     yield name, "calibration error on its own test set: source only", _miscalibration(home, found)
 
 
-def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[float]:
-    """Test LAS after each round. The first round is drawn at random for both."""
+def _corrected(sentence: Sentence, found: Annotation, share: float) -> Sentence:
+    """As an annotator returns it from `select --partial`."""
+    gold = {name: sentence.column(name) for name in COLUMNS[2:]}
+    places = most_doubtful(found, share)
+    heads = [head if place in places else UNKNOWN_HEAD for place, head in enumerate(sentence.heads)]
+    return replace(sentence, text=sentence.with_columns(only_at(places, gold)).rstrip("\n"), heads=heads)
+
+
+def _loop(tweets: Tweets, start: Path, seed: int, share: float | None) -> list[float]:
+    """Test LAS after each round. With no `share` the sentences are drawn at random, as the first round's always are."""
     pool, model, scores = [tweets.splits["train"][i] for i in shuffled(len(tweets.splits["train"]), seed)], start, []
     held = {split: write_trees(tweets.kept / f"{split}.conllu", tweets.splits[split]) for split in ("dev", "test")}
     taken: list[Sentence] = []
     for number in range(1, _ROUNDS + 1):
         order = iter(pool)
-        if selecting and taken:
-            order = (s for s, _ in most_instructive(Parser.load(model).annotations(pool, confidence=True), len(pool)))
-        while sum(map(len, taken)) < number * _ROUND_WORDS:
+        if share and taken:
+            ranked = most_instructive(Parser.load(model).annotations(pool, confidence=True), len(pool))
+            order = (_corrected(sentence, found, share) for sentence, found in ranked)
+        while sum(head != UNKNOWN_HEAD for sentence in taken for head in sentence.heads) < number * _ROUND_WORDS:
             taken.append(next(order))
-        pool = [sentence for sentence in pool if sentence not in taken]
+        lines = {sentence.line for sentence in taken}
+        pool = [sentence for sentence in pool if sentence.line not in lines]
         files = held | {"train": write_trees(tweets.kept / "taken.conllu", taken)}
         data = ["pairing=custom", *(f"pairing.small.{split}={path}" for split, path in files.items())]
+        data += ["partial=true"] * any(sentence.partial for sentence in taken)
         (run,) = trained(
             [*data, f"init={start}", *_LOOP, f"seed={seed}", "threads=1", f"out_dir={tweets.kept / 'loop'}"]
         )
@@ -138,14 +150,17 @@ def _loop(tweets: Tweets, start: Path, seed: int, *, selecting: bool) -> list[fl
 
 def _select_rows(tweets: Tweets, scratch: Path) -> Iterator[Row]:
     start = next((tweets.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*"))
-    chance, chosen = (
-        np.mean([_loop(tweets, start, seed, selecting=way) for seed in _SEEDS], 0) for way in (False, True)
-    )
-    words = _ROUND_WORDS * np.arange(1, _ROUNDS + 1)
-    for size, drawn, selected in zip(words, chance, chosen):
-        yield "select", f"test LAS at {size:,} words: at random, and selected", f"{drawn:.2f}, {selected:.2f}"
-    saved = f"{1 - np.interp(chance[-1], np.maximum.accumulate(chosen), words) / words[-1]:.0%}"
-    yield "select", "words saved in reaching the last of random", saved if chosen.max() >= chance[-1] else "not reached"
+    words, goal = _ROUND_WORDS * np.arange(1, _ROUNDS + 1), 0.0
+    for name, share in {"at random": None, "select": 1.0, "select --partial 0.33": 0.33}.items():
+        curves = np.array([_loop(tweets, start, seed, share) for seed in _SEEDS])
+        for size, scores in zip(words, curves.T):
+            yield name, f"test LAS at {size:,} words", f"{scores.mean():.2f} ({scores.min():.2f} to {scores.max():.2f})"
+        best = np.maximum.accumulate(curves.mean(0))
+        if share:
+            saved = f"{1 - np.interp(goal, best, words) / words[-1]:.0%}" if best[-1] >= goal else "not reached"
+            yield name, "words saved in reaching the last of random", saved
+        else:
+            goal = curves.mean(0)[-1]
 
 
 def run(options: Namespace, folder: Path) -> None:

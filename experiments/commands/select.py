@@ -7,6 +7,7 @@ from treeshift.experiments.commands.parse import opened, use_threads
 from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.data.overlap import mark_of
 from treeshift.experiments.workflows.selecting import seen_by, select
+from treeshift.parser.choosing import most_doubtful, only_at
 from treeshift.parser.description import Description
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.valid import completed
@@ -19,6 +20,8 @@ from treeshift.parser.sentence import conllu_texts
 def run(options: Namespace) -> None:
     if options.count < 1:
         raise SettingsError(f"-n must be at least 1, got {options.count}.")
+    if not 0 < options.partial <= 1:
+        raise SettingsError(f"--partial is a share above 0 and at most 1, such as 0.33; got {options.partial:g}.")
     use_threads(options.threads)
     parser = Parser.load(options.run, task=options.task, device=options.device)
     excluded = (path for place in options.exclude for path in files_at(place, "--exclude"))
@@ -27,4 +30,5 @@ def run(options: Namespace) -> None:
     sentences = stream_unparsed(options.input, options.format, tag_column=parser.tag_column, tokeniser=parser.tokeniser)
     with opened(options.output) as output:
         chosen = select(parser, map(completed, sentences, count(1)), options.count, annotated)
-        output.write("".join(conllu_texts(chosen)).encode())
+        shown = ((sentence, only_at(most_doubtful(found, options.partial), found)) for sentence, found in chosen)
+        output.write("".join(conllu_texts(shown)).encode())

@@ -191,6 +191,13 @@ COMMANDS = {
             _value("-n", "how many", dest="count", type=int, required=True, metavar="N"),
             _value("-o --output", "default: standard output", type=Path, metavar="OUT"),
             _value(
+                "--partial",
+                "parse only this share of each sentence's words, the most doubtful; train on them with partial=true",
+                type=float,
+                default=1.0,
+                metavar="SHARE",
+            ),
+            _value(
                 "--exclude",
                 "sentences to pass over, besides the model's own; repeatable",
                 action="append",
