@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import QUICK, plan, result, rows, sentences, spec, sweep, treeshift
+from support import QUICK, command, plan, result, rows, sentences, spec, sweep, treeshift
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
@@ -85,6 +85,13 @@ def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(ru
     assert {row["runs"] for row in rows(curve) if row["role"] == "small"} == {"3"} and list(
         tmp_path.glob("annotation-*")
     )
+
+
+def test_workers_do_not_contend_for_the_source_model_of_their_folds(tmp_path):
+    overrides = [*FOLDED, "method=stl_large", "fold=0,1,2", "workers=2", f"out_dir={tmp_path}"]
+    assert "another process" not in command("treeshift-train", "-m", *overrides).stderr
+    (run,) = tmp_path.glob("*-stl_large-*")
+    assert sum(key.startswith("chat") for key in result(run)["scores"]) == 3
 
 
 def test_the_finding_scores_every_sentence_and_looks_ahead(runs):

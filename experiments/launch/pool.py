@@ -85,13 +85,15 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
             for slot in (slot for slot in range(len(places)) if slot not in running):
                 if not queue and later and later[0][0] <= time.monotonic():
                     queue.append(later.popleft()[1])
-                if not queue:
+                taken = {job.directory for job in running.values()}  # several jobs may score one model
+                if (job := next((each for each in queue if each.directory not in taken), None)) is None:
                     break
                 if slot in workers and not workers[slot].process.is_alive():
                     workers.pop(slot).stop()
                 if slot not in workers:
                     workers[slot] = _Worker({**places[slot], "OMP_NUM_THREADS": str(threads)})
-                job = running[slot] = queue.popleft()
+                queue.remove(job)
+                running[slot] = job
                 own = {"threads": job.config["threads"] or threads} | ({"device": "cuda"} if places[slot] else {})
                 with suppress(ConnectionError):  # its death is noticed below
                     workers[slot].connection.send(replace(job, config=job.config | own))
