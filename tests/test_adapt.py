@@ -98,6 +98,15 @@ def test_the_scores_of_an_earlier_target_stay_out_of_the_report(adapted, inputs,
     )
 
 
+def test_the_best_effort_tries_more_values_and_fine_tunes(inputs, tiny_bert, tmp_path):
+    files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "-o", tmp_path]
+    small = [*SMALL, "max_updates=4", "pairing.small.folds=3", f"embedding.model={tiny_bert}"]
+    command("treeshift", "adapt", *files, "--effort=best", *small)
+    assert len(json.loads((tmp_path / "summary.json").read_text())["candidates"]) == 10
+    assert len(list(tmp_path.glob("runs/*-transformer-*-fold[0-9]-*"))) >= 3
+    assert Parser.load(tmp_path / "model").annotate("Ta ban dus.")[0][0]["upos"]
+
+
 def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
     sources = ["--source", inputs / "news.conllu", inputs / "forum.conllu"]
     done = command(
