@@ -150,17 +150,17 @@ def _loop(tweets: Tweets, start: Path, seed: int, share: float | None) -> list[f
 
 def _select_rows(tweets: Tweets, scratch: Path) -> Iterator[Row]:
     start = next((tweets.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*"))
-    words, goal = _ROUND_WORDS * np.arange(1, _ROUNDS + 1), 0.0
-    for name, share in {"at random": None, "select": 1.0, "select --partial 0.33": 0.33}.items():
-        curves = np.array([_loop(tweets, start, seed, share) for seed in _SEEDS])
-        for size, scores in zip(words, curves.T):
+    words = _ROUND_WORDS * np.arange(1, _ROUNDS + 1)
+    shares = {"at random": None, "select": 1.0, "select --partial 0.33": 0.33}
+    curves = {name: np.array([_loop(tweets, start, seed, share) for seed in _SEEDS]) for name, share in shares.items()}
+    goal = curves["at random"].mean(0)[-1]
+    for name, seeds in curves.items():
+        for size, scores in zip(words, seeds.T):
             yield name, f"test LAS at {size:,} words", f"{scores.mean():.2f} ({scores.min():.2f} to {scores.max():.2f})"
-        best = np.maximum.accumulate(curves.mean(0))
-        if share:
+        if shares[name]:
+            best = np.maximum.accumulate(seeds.mean(0))
             saved = f"{1 - np.interp(goal, best, words) / words[-1]:.0%}" if best[-1] >= goal else "not reached"
             yield name, "words saved in reaching the last of random", saved
-        else:
-            goal = curves.mean(0)[-1]
 
 
 def run(options: Namespace, folder: Path) -> None:
