@@ -26,10 +26,12 @@ study: $(PARTS) ## Train what docs/results lacks of the study (about 50 core-hou
 study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
 	$(EXPORT)
 
-study-figure: $(READY) ## Redraw the README's figure from docs/results
-	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos w=null variant=null' \
-	  --published -o $(FIGURES)/readme
-	cp $(FIGURES)/readme/sizes-*.png docs/curves.png
+study-figure: $(READY) ## Redraw the docs' figures from docs/results
+	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos variant=null' \
+	  --only 'folds=authors method=pooled' --published -o $(FIGURES)/docs
+	cp $(FIGURES)/docs/sizes-*.png docs/curves.png
+	cp $(FIGURES)/docs/weights-*.png docs/weights.png
+	cp $(FIGURES)/docs/mu-*.png docs/mu.png
 
 study-curves: $(READY)
 	$(CURVES) embedding=word_pos size=1000,4000

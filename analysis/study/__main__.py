@@ -13,6 +13,7 @@ from treeshift.parser.files import write_text
 
 TABLES = {
     "headlines": dakota2021.headlines,
+    "main claims": headlines.claims,
     "dakota2021 claims": dakota2021.claims,
     "dakota2021 scores": dakota2021.scores,
     "dakota2021 test": dakota2021.table4,
