@@ -44,6 +44,12 @@ def test_every_method_is_compared_with_the_baseline(cells):
     assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
 
 
+@pytest.mark.parametrize("table", ["methods", "headlines", "dakota2021 scores", "dakota2021 test", "w moves"])
+def test_other_pairings_leave_twittiros_tables_alone(cells, table):
+    own = [cell for cell in cells if cell.traits.small in ("twittiro", None)]
+    assert len(own) < len(cells) and TABLES[table](cells) == TABLES[table](own)
+
+
 def test_the_page_shows_the_committed_results(cells):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}

@@ -1,4 +1,4 @@
-"""Every method on one pairing, against unweighted multi-task training."""
+"""Every method on ISDT at 2k with TWITTIRÒ, against unweighted multi-task training."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from treeshift.analysis.views.methods import contenders
 
 def ranking(cells: Sequence[Cell]) -> list[Row]:
     groups = groups_of(trained_with(cells, name="fast", epochs=None), SETTING)
-    settings = [group for group in groups if group.shared["size"] == 2000]
+    settings = [group for group in groups if (group.name_of("small"), group.shared["size"]) == ("twittiro", 2000)]
     return [row for setting in settings for row in _rows(setting)]
 
 
