@@ -54,7 +54,8 @@ def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(cells):
     mirrored = [replace(c, traits=replace(c.traits, size=2000, w=round(1 - c.traits.w, 2))) for c in curve]
     first, second = (row["Ours"] for row in grids.peaks(curve + mirrored) if row["Ours"] != "not run")
     assert float(first.split()[0]) + float(second.split()[0]) == pytest.approx(1)
-    row = grids.movement(curve + mirrored)[0]
+    (row,) = (row for row in grids.movement(curve + mirrored) if row["Verdict"] != "not run")
+    assert row["Curve"] == "ISDT, beside TWITTIRÒ: 2k"
     assert (float(row["Ours, dev"]), row["Verdict"]) == (
         pytest.approx(1 - 2 * float(first.split()[0])),
         "does not hold",

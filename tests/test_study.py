@@ -44,7 +44,7 @@ def test_every_method_is_compared_with_the_baseline(cells):
     assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
 
 
-@pytest.mark.parametrize("table", ["methods", "headlines", "dakota2021 scores", "dakota2021 test", "w moves"])
+@pytest.mark.parametrize("table", ["methods", "headlines", "dakota2021 scores", "dakota2021 test"])
 def test_other_pairings_leave_twittiros_tables_alone(cells, table):
     own = [cell for cell in cells if cell.traits.small in ("twittiro", None)]
     assert len(own) < len(cells) and TABLES[table](cells) == TABLES[table](own)

@@ -76,15 +76,17 @@ def _shift(first: Curve, second: Curve, split: str) -> Difference | None:
 
 
 def movement(cells: Sequence[Cell]) -> list[Row]:
-    """The differences are in w, not in LAS."""
+    """That each curve peaks at a higher w than at 1k. The differences are in w, not in LAS."""
     rows = []
-    for treebank in ("isdt", "twittiro"):
-        for size in _SIZES["twittiro"][1:]:
-            first, second = Condition(treebank, 1000), Condition(treebank, size)
-            before, after = _curve(cells, first), _curve(cells, second)
-            dev, test = (_shift(before, after, split) for split in ("dev", "test"))
-            row = judged(f"The best w for {NAMES[treebank]} is higher at {size_label(size)} than at 1k", dev, test)
-            rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
+    for name, second in _sides():
+        if second.size == 1000:
+            continue
+        first = replace(second, size=1000)
+        before, after = _curve(cells, first), _curve(cells, second)
+        dev, test = (_shift(before, after, split) for split in ("dev", "test"))
+        row = {"Curve": name} | judged("", dev, test)
+        del row["Claim"]
+        rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
     return rows
 
 
