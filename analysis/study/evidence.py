@@ -63,8 +63,12 @@ def gain(first: Sequence[Cell | None], second: Sequence[Cell | None], split: str
 
 
 def judged(claim: str, dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
+    return {"Claim": claim} | judgement(dev, test, published)
+
+
+def judgement(dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
     """The claim is that the difference has the sign of `published`; or is positive, if the paper gives no number."""
-    row = {"Claim": claim, "Published": "" if published is None else f"{published:+.2f}"}
+    row = {"Published": "" if published is None else f"{published:+.2f}"}
     if not (dev and test):
         return row | {"Verdict": NOT_RUN}
     ours = {"Ours, dev": f"{dev.difference:+.2f}", "Ours, test": str(test), "Runs": "{}, {}".format(*test.runs)}

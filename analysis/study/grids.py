@@ -13,7 +13,7 @@ from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, counts_of
 from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.dakota2021 import NAMES, Condition
-from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judged
+from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judgement
 from treeshift.analysis.views import published
 
 Curve = dict[float, Cell]
@@ -84,8 +84,7 @@ def movement(cells: Sequence[Cell]) -> list[Row]:
         first = replace(second, size=1000)
         before, after = _curve(cells, first), _curve(cells, second)
         dev, test = (_shift(before, after, split) for split in ("dev", "test"))
-        row = {"Curve": name} | judged("", dev, test)
-        del row["Claim"]
+        row = {"Curve": name} | judgement(dev, test)
         rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
     return rows
 
