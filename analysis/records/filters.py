@@ -1,7 +1,7 @@
 """Choosing runs by terms such as `embedding=word_pos size=1000`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from treeshift.analysis.records.cells import Cell, Factors
 from treeshift.analysis.records.runs import Run
@@ -20,13 +20,26 @@ def _matches(value: object, wanted: str) -> bool:
         return wanted in (text, text.partition(" ")[0])
 
 
+def _terms(text: str) -> list[tuple[str, str]]:
+    return [term.partition("=")[::2] for term in text.replace(",", " ").split()]
+
+
+def _at_seed(cells: Iterable[Cell], text: str) -> list[Cell]:
+    """A cell spans its seeds, so this term narrows each cell as well as choosing among them."""
+    seeds = [wanted for key, wanted in _terms(text) if key == "seed"]
+    if not seeds:
+        return list(cells)
+    narrowed = (replace(c, scores=[s for s in c.scores if all(_matches(s.seed, n) for n in seeds)]) for c in cells)
+    return [cell for cell in narrowed if cell.scores]
+
+
 def matching(cells: Iterable[Cell], text: str) -> list[Cell]:
-    kept = list(cells)
-    for term in text.replace(",", " ").split():
-        key, _, wanted = term.partition("=")
-        if key not in KEYS:
-            raise SettingsError(f"Cannot filter by {key!r}. The keys are: {', '.join(KEYS)}.")
-        kept = [cell for cell in kept if _matches(getattr(cell.factors, key), wanted)]
+    kept = _at_seed(cells, text)
+    for key, wanted in _terms(text):
+        if key in KEYS:
+            kept = [cell for cell in kept if _matches(getattr(cell.factors, key), wanted)]
+        elif key != "seed":
+            raise SettingsError(f"Cannot filter by {key!r}. The keys are: {', '.join(KEYS)}, seed.")
     return kept
 
 
@@ -37,7 +50,9 @@ def only(runs: Sequence[Run], filters: Sequence[str]) -> list[Run]:
     for text in filters:
         if not (found := matching(cells, text)):
             raise DataError(f"No finished run matches {text}.")
-        found += [cell for cell in baselines if any(_serves(cell.factors, other.factors) for other in found)]
+        found += [
+            cell for cell in _at_seed(baselines, text) if any(_serves(cell.factors, other.factors) for other in found)
+        ]
         kept |= {score.run.name for cell in found for score in cell.scores}
     return [run for run in runs if run.name in kept]
 
