@@ -28,7 +28,7 @@ study-export: $(READY) ## Add the study's finished runs to docs/results and its 
 
 study-figure: $(READY) ## Redraw the docs' figures from docs/results
 	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos variant=null' \
-	  --only 'folds=authors method=pooled' --published -o $(FIGURES)/docs
+	  --only 'folds=authors method=pooled seed=10' --published -o $(FIGURES)/docs
 	cp $(FIGURES)/docs/sizes-*.png docs/curves.png
 	cp $(FIGURES)/docs/weights-*.png docs/weights.png
 	cp $(FIGURES)/docs/mu-*.png docs/mu.png

@@ -9,11 +9,12 @@ from dataclasses import replace
 import pytest
 from support import ROOT, assert_plans
 
-from treeshift.analysis.records.filters import matching
+from treeshift.analysis.records.filters import matching, only
 from treeshift.analysis.records.record import read_record, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
+from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import Condition
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
@@ -127,6 +128,29 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
     for row in (row for row in rows if row.get("gain")):
         assert row["gain"].difference == pytest.approx(row["LAS"] - row["baseline"], abs=1e-3)
     assert abs(rows[-1]["LAS"] - rows[-2]["LAS"]) > 0.01
+
+
+def test_a_seed_narrows_the_runs_and_their_baselines():
+    runs, text = find_runs(RESULTS).runs, "small=twittiro size=1000 w=0.9"
+    every, one = only(runs, [text]), only(runs, [f"{text} seed=20"])
+    assert len(every) == 9 and len(one) == 3
+    assert {run.record.settings.seed for run in one} == {20}
+    assert not matching(cells_of(runs), "seed=21")
+
+
+def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(cells):
+    """The run at mu = 1, far below the others, plays a second seed of the chosen value."""
+    grid = matching(cells, "seed=10")
+    curve, before = striebel2024.curves(grid)["weblog"], TABLES["striebel2024 genres"](grid)[4]
+    chosen, poor = curve[float(before["Our mu"])], curve[1].scores[0]
+    other = json.loads(record_text(poor.record))
+    other["settings"]["seed"] = 20
+    del other["checksum"]
+    record = read_record(json.dumps(other), "")
+    repeated = replace(chosen, scores=[*chosen.scores, replace(poor, run=replace(poor.run, record=record))])
+    after = TABLES["striebel2024 genres"]([repeated if cell.traits == chosen.traits else cell for cell in grid])[4]
+    assert (after["Our mu"], after["Runs"]) == (before["Our mu"], "1, 2")
+    assert after["Our gain"].startswith(f"{repeated.las('test') - curve[0.1].las('test'):+.2f} [")
 
 
 def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.filters import matching
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, judged, trained_with, verdict
 from treeshift.analysis.views import published
 
 _RECIPE = {"name": "fast", "epochs": 6}
+_GRID = "seed=10"  # a choice among means of one run and of three would favour the noisier
 MUS = tuple(step / 20 for step in range(21))
 _EWT = ("answers", "email", "newsgroup", "reviews", "weblog")
 _GUM = ("conversation", "fiction", "interview", "vlog", "whow")
@@ -25,13 +27,19 @@ def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = GENRES) -> lis
 
 
 def curves(cells: Sequence[Cell]) -> dict[str, dict[float, Cell]]:
-    """Each genre's cells, at the values of mu that all have run."""
-    shared = {mu: row for mu in MUS if all(row := _at(cells, mu))}
+    """Each genre's cells on the grid, at the values of mu that all have run."""
+    grid = matching(cells, _GRID)
+    shared = {mu: row for mu in MUS if all(row := _at(grid, mu))}
     return {genre: {mu: cell for mu, row in shared.items() if (cell := row[n])} for n, genre in enumerate(GENRES)}
 
 
 def _best(cells: Sequence[Cell], split: str) -> list[Cell | None]:
     return [best_of(list(curve.values()), split) if curve else None for curve in curves(cells).values()]
+
+
+def _chosen(cells: Sequence[Cell]) -> list[Cell | None]:
+    """Each genre's best mu on dev, with every seed that has run it."""
+    return [best and _at(cells, best.traits.mu or 0, [genre])[0] for genre, best in zip(GENRES, _best(cells, "dev"))]
 
 
 def their_gain(genres: Sequence[str]) -> float:
@@ -40,17 +48,17 @@ def their_gain(genres: Sequence[str]) -> float:
 
 
 def claims(cells: Sequence[Cell]) -> list[Row]:
-    baseline, theirs = _at(cells, 0.1), their_gain(GENRES)
-    chosen, hindsight = _best(cells, "dev"), _best(cells, "test")
+    grid, theirs = matching(cells, _GRID), their_gain(GENRES)
+    baseline, hindsight = _at(grid, 0.1), _best(cells, "test")
     their_way = judged("The same, with mu chosen on test, as the paper does", *gains(baseline, hindsight), theirs)
     return [
-        judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(baseline, chosen)),
+        judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(_at(cells, 0.1), _chosen(cells))),
         their_way | ({} if their_way["Verdict"] == NOT_RUN else {"Verdict": "none: it is optimistic"}),
-        judged("mu = 0.35 beats the baseline", *gains(baseline, _at(cells, 0.35))),
-        judged("The baseline beats the other genres alone, mu = 0", *gains(_at(cells, 0), baseline)),
-        judged("mu = 0.35 beats the genre alone, mu = 1", *gains(_at(cells, 1), _at(cells, 0.35))),
+        judged("mu = 0.35 beats the baseline", *gains(baseline, _at(grid, 0.35))),
+        judged("The baseline beats the other genres alone, mu = 0", *gains(_at(grid, 0), baseline)),
+        judged("mu = 0.35 beats the genre alone, mu = 1", *gains(_at(grid, 1), _at(grid, 0.35))),
         judged(
-            "GUM gains more than EWT from mu = 0.6 over 0.35", _gum_over_ewt(cells, "dev"), _gum_over_ewt(cells, "test")
+            "GUM gains more than EWT from mu = 0.6 over 0.35", _gum_over_ewt(grid, "dev"), _gum_over_ewt(grid, "test")
         ),
         judged("mu does not reliably shorten training", None, None),
     ]
@@ -67,7 +75,7 @@ def _gum_over_ewt(cells: Sequence[Cell], split: str) -> Difference | None:
 def genres(cells: Sequence[Cell]) -> list[Row]:
     """The claim that every genre gains."""
     rows = []
-    for genre, baseline, chosen in zip(GENRES, _at(cells, 0.1), _best(cells, "dev")):
+    for genre, baseline, chosen in zip(GENRES, _at(cells, 0.1), _chosen(cells)):
         theirs = their_gain([genre])
         row = {"Genre": genre, "Published gain (mu)": f"{theirs:+.2f} ({published.scores()['by_mu'][genre][0]:g})"}
         if not (baseline and chosen and (found := gain([baseline], [chosen]))):
@@ -75,9 +83,9 @@ def genres(cells: Sequence[Cell]) -> list[Row]:
             continue
         row |= {"Our baseline": f"{baseline.las('test'):.2f}", "Our mu": f"{chosen.factors.mu:g}"}
         if chosen is baseline:  # nothing was compared, so there is no interval to judge by
-            rows.append(row | {"Our gain": "none", "Verdict": "no mu beat the baseline on dev"})
+            rows.append(row | {"Our gain": "none", "Runs": "", "Verdict": "no mu beat the baseline on dev"})
         else:
-            rows.append(row | {"Our gain": str(found), "Verdict": verdict(found)})
+            rows.append(row | {"Our gain": str(found), "Runs": "{}, {}".format(*found.runs), "Verdict": verdict(found)})
     return rows
 
 
