@@ -10,6 +10,7 @@ STUDY := $(BIN)/treeshift-train -m done_in=docs/results out_dir=$(RUNS)/study wo
 ITALIAN := $(STUDY) recipe=fast $(ISDT)
 # Six epochs are 48,000 sentences, about what the second paper's runs see.
 ENGLISH := $(STUDY) recipe=fast embedding=word_pos recipe.epochs=6
+GENRES := $(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0
 CURVES := $(ITALIAN) +experiment=figure3
 WEIGHTS := $(ITALIAN) +experiment=figure6
 define EXPORT
@@ -17,11 +18,11 @@ mkdir -p $(RUNS)/study
 $(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
 $(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
-PARTS := $(addprefix study-,curves w mu postwita partut methods leakage network bert)
+PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert)
 
 .PHONY: study study-export study-figure $(PARTS)
 
-study: $(PARTS) ## Train what docs/results lacks of the study (about 50 core-hours in all)
+study: $(PARTS) ## Train what docs/results lacks of the study (about 45 core-hours in all)
 
 study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
 	$(EXPORT)
@@ -41,8 +42,19 @@ study-curves: $(READY)
 	$(EXPORT)
 
 study-mu: $(READY)
-	$(ENGLISH) +experiment=striebel2024 folds_dir=$(FOLDS) fold=0
-	$(ENGLISH) pairing=ewt_gum folds_dir=$(FOLDS) domain=fiction sampling_weight=rounds sampling_weight.favour=interview mu=0.35
+	$(GENRES)
+	$(EXPORT)
+
+# Each genre's value is the one that study-mu chose on dev. For answers, that is the baseline itself.
+study-mu-seeds: $(READY)
+	$(GENRES) seed=20,30 mu=0.1,0.35 domain=email,conversation
+	$(GENRES) seed=20,30 mu=0.1,0.45 domain=whow
+	$(GENRES) seed=20,30 mu=0.1,0.5 domain=weblog,vlog
+	$(GENRES) seed=20,30 mu=0.1,0.55 domain=fiction,interview
+	$(GENRES) seed=20,30 mu=0.1,0.6 domain=reviews
+	$(GENRES) seed=20,30 mu=0.1,0.65 domain=newsgroup
+	$(GENRES) seed=10,20,30 mu=0 domain=fiction
+	$(GENRES) seed=10,20,30 mu=0.35 domain=fiction sampling_weight.favour=interview
 	$(EXPORT)
 
 study-w: $(READY)
@@ -55,10 +67,13 @@ study-w: $(READY)
 study-postwita: $(READY)
 	$(ITALIAN) $(POSTWITA) +experiment=figure7 size=1000,2000 seed=10
 	$(ITALIAN) $(POSTWITA) +experiment=figure4 embedding=word_pos method=stl_small,mtl_shared seed=10
+	$(ITALIAN) $(POSTWITA) +experiment=figure4 embedding=word_pos method=stl_small,mtl_shared size=1000,4000
+	$(ITALIAN) $(POSTWITA) +experiment=figure7 size=full w=0.9 seed=10
 	$(EXPORT)
 
 study-partut: $(READY)
-	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=1000,4000,full method=stl_small,mtl_shared seed=10
+	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=1000 method=stl_small,mtl_shared
+	$(ITALIAN) +experiment=figure8 pairing=isdt_partut size=4000,full method=mtl_shared seed=10
 	$(EXPORT)
 
 study-methods: $(READY)
