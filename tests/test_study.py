@@ -108,16 +108,18 @@ def test_two_releases_of_a_treebank_are_refused(cells):
 def test_leakage_is_the_difference_between_two_gains(cells):
     """Four real runs play the four conditions of each genre."""
     parts = {(False, 0.1): 0, (False, 0.35): 0.1, (True, 0.1): 1, (True, 0.35): 0.35}
-    planted = []
+    planted, grid = [], matching(cells, "seed=10")
     for genre in ("email", "fiction", "conversation"):
         for (leak, mu), source in parts.items():
-            cell = find(cells, treebank="email", folds="authors", sampler="rounds", mu=source)
+            cell = find(grid, treebank="email", folds="authors", sampler="rounds", mu=source)
             variant = "paper sampler" + ", test documents in training" * leak
             factors = replace(cell.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
             traits = replace(cell.traits, treebank=genre, folds="document", sampler="paper", leak=leak, mu=mu)
             planted.append(replace(cell, factors=factors, traits=traits))
     leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
     assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
+    planted[1].scores = find(cells, treebank="email", folds="authors", sampler="rounds", mu=0.1).scores  # three seeds
+    assert TABLES["leakage"](planted)[2]["Verdict"] == "not run"
 
 
 def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):

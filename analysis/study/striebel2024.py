@@ -101,8 +101,12 @@ def leakage(cells: Sequence[Cell]) -> list[Row]:
         return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
 
     (clean, clean_mu), (leaky, leaky_mu) = ((at(0.1, leak=leak), at(0.35, leak=leak)) for leak in (False, True))
-    # Each side is the mean of two conditions, so their difference is half of that between the two gains.
-    between = (half and _doubled(half) for half in gains([*leaky, *clean_mu], [*leaky_mu, *clean]))
+    # Each side is the mean of two conditions, so their difference is half of that between the two gains,
+    # provided that all have the same runs.
+    conditions = [*clean, *clean_mu, *leaky, *leaky_mu]
+    even = len({frozenset((s.seed, s.fold) for s in cell.scores) for cell in conditions if cell}) == 1
+    halves = gains([*leaky, *clean_mu], [*leaky_mu, *clean]) if even else (None, None)
+    between = (half and _doubled(half) for half in halves)
     return [
         judged("With the test documents in training, mu = 0.35 beats 0.1", *gains(leaky, leaky_mu)),
         judged("Without them, it still does", *gains(clean, clean_mu)),
