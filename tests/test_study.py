@@ -124,7 +124,7 @@ def test_leakage_is_the_difference_between_two_gains(cells):
 
 def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
     """Real genres differ in length, so their mean is not their pooled score."""
-    genres = matching(cells, "folds=authors method=pooled")
+    genres = matching(cells, "folds=authors method=pooled seed=10")
     rows = next(found for found in sampling.build(genres, Options()) if len(found.rows) == 12).rows
     assert [row["domain"] for row in rows[-2:]] == ["mean of domains", "all their words"]
     for row in (row for row in rows if row.get("gain")):
