@@ -3,9 +3,9 @@ defaults:
   - _self_
   - pairing: partut_twittiro
   - method: auto
-  - embedding: word_pos
-  - recipe: fast
-  - predict: trees
+  - embedding: auto
+  - recipe: auto
+  - predict: auto
   - loss_weight: fixed
   - sampling_weight: paper
   - task_schedule: equal

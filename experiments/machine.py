@@ -16,11 +16,35 @@ _MOST_THREADS = 8  # these networks' products are too small to gain from more
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the cores that this process may use, within a container's quota."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(min([visible, *cpu_quotas()])))
+
+
+def cpu_quotas(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> list[float]:
+    """Return the quota, in cores, of each of this process's control groups that has one, and of their parents."""
+    folders = [root, root / "cpu"]
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                group = Path(name.lstrip("/"))
+                folders += [root / controllers / each for each in (group, *group.parents)]
+    quotas = []
+    for folder in folders:
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
+            with suppress(OSError, ValueError):  # without a limit, version 2 says "max"
+                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                if quota > 0:
+                    quotas.append(quota / period)
+    return quotas
 
 
 def thread_share(workers: int) -> int:
-    return max(1, min(_MOST_THREADS, cores() // workers))
+    """Return the most threads that each of so many workers should use, within OMP_NUM_THREADS if that is set."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    most = int(limit) if limit.isdigit() else _MOST_THREADS
+    return max(1, min(most, cores() // workers))
 
 
 def _field(path: str, pattern: str) -> str | None:

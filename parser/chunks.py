@@ -3,11 +3,13 @@
 import queue
 import threading
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from treeshift.parser.sentence import Sentence
 
+T = TypeVar("T")
 CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
-_PAUSE_SECONDS, _AHEAD = 0.05, 1000
+_PAUSE_SECONDS, _AHEAD = 0.05, 200
 
 
 def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
@@ -25,14 +27,14 @@ def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
         yield chunk
 
 
-def with_pauses(sentences: Iterable[Sentence]) -> Iterator[Sentence | None]:
-    """The same sentences, with None wherever the next one keeps us waiting."""
-    arrived: queue.Queue[Sentence | BaseException] = queue.Queue(_AHEAD)
+def with_pauses(items: Iterable[T], seconds: float = _PAUSE_SECONDS) -> Iterator[T | None]:
+    """Yield the same items, with None wherever the next one keeps us waiting for so long."""
+    arrived: queue.Queue[T | BaseException] = queue.Queue(_AHEAD)
 
     def read() -> None:
         try:
-            for sentence in sentences:
-                arrived.put(sentence)
+            for item in items:
+                arrived.put(item)
             arrived.put(StopIteration())
         except BaseException as error:
             arrived.put(error)
@@ -40,7 +42,7 @@ def with_pauses(sentences: Iterable[Sentence]) -> Iterator[Sentence | None]:
     threading.Thread(target=read, daemon=True).start()
     while True:
         try:
-            item = arrived.get(timeout=_PAUSE_SECONDS)
+            item = arrived.get(timeout=seconds)
         except queue.Empty:
             yield None
             item = arrived.get()

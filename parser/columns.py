@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence
 from treeshift.parser.universal import FEATURES
 
 COLUMN_OF = {"upos": "upos", "xpos": "xpos", "feats": "feats", "lemmas": "lemma"}  # by the measure's name
+_ENOUGH_SHARE, _ENOUGH_SENTENCES = 0.1, 50
 
 
 def known_values(sentence: Sentence, column: str) -> list[str | None]:
@@ -25,6 +26,19 @@ def known_values(sentence: Sentence, column: str) -> list[str | None]:
     if column == "lemma":
         return [None if value == "_" != form else value for form, value in zip(sentence.forms, values)]
     return [None if value == "_" else value for value in values]
+
+
+def is_annotated_with(sentences: Sequence[Sentence], column: str) -> bool:
+    """Return whether enough sentences have most of a column to learn it from. A few stray values are not that."""
+    needed = min(_ENOUGH_SENTENCES, max(1.0, _ENOUGH_SHARE * len(sentences)))
+    for sentence in sentences:
+        values = known_values(sentence, column)
+        annotated = len(values) - sentence.heads.count(UNKNOWN_HEAD)  # in a partial tree, only some words are
+        if 2 * (len(values) - values.count(None)) >= annotated:
+            needed -= 1
+        if needed <= 0:
+            return True
+    return False
 
 
 def with_given(sentence: Sentence, annotation: Annotation) -> Annotation:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,13 @@ from treeshift.parser.errors import ModelError
 from treeshift.parser.manifest import MANIFEST, damaged, read_manifest, verify
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.tokeniser.model import Learned, Tokeniser
+from treeshift.parser.transformer_files import is_weights_file
 from treeshift.parser.vocabulary import Vocabulary
 
 WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"
+SEEN = "seen.txt"  # fingerprints of the sentences behind the model
+ENCODER = "encoder"  # the folder of a transformer that comes with the model
+OWN_ENCODER = f"./{ENCODER}"  # how the manifest names a frozen one there
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,14 @@ class Description:
             self._read(read_manifest(self.folder))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(self.folder, f"{MANIFEST} lacks something ({error!r})") from None
-        verify(self.folder, {name: value for name, value in self.checksums.items() if not name.startswith(WEIGHTS)})
+        light = [name for name in self.checksums if not name.startswith(WEIGHTS) and not is_weights_file(name)]
+        verify(self.folder, {name: self.checksums[name] for name in light})
 
     def _read(self, manifest: dict[str, Any]) -> None:
         self.shape = Architecture(**manifest["architecture"])
+        if self.shape.frozen_model == OWN_ENCODER:
+            self.shape = replace(self.shape, frozen_model=str(self.folder.absolute() / ENCODER))
+        self.recipe: str | None = manifest.get("recipe")
         self.vocabulary = _vocabulary(**manifest["vocabulary"])
         self.routes = {name: Route(**route) for name, route in manifest["routes"].items()}
         self.default: str = manifest["default"]

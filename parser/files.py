@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -14,13 +15,22 @@ PARTIAL = ".partial"
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if not."""
+    """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if not.
+
+    A symbolic link is followed, and a file that is already there passes on its permissions.
+    """
+    if path.is_symlink():
+        path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL}")
     try:
+        if path.is_file():
+            scratch.touch(mode=0o600)  # a private file's new content is never open to others
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.is_file():
+            shutil.copymode(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -5,7 +5,6 @@ to add. Or it is "always" and a placeholder, which some treebanks give to all nu
 Models save scripts, so their meaning must not change.
 """
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -15,7 +14,7 @@ from typing import cast
 
 import numpy as np
 
-from treeshift.parser.vocabulary import Inventory, normalise
+from treeshift.parser.vocabulary import LONGEST_WORD, Inventory, composed, normalise
 
 KEEP = "keep\t\t\t\t"
 IRREGULAR = "irregular"  # the class of the scripts that only one form has
@@ -27,12 +26,15 @@ _REMEMBERED = 1 << 15
 
 
 def _cased(form: str, casing: str) -> str:
-    return unicodedata.normalize("NFC", form) if casing == "keep" else normalise(form)
+    return composed(form) if casing == "keep" else normalise(form)
 
 
 @lru_cache(maxsize=1 << 17)
 def script_of(form: str, lemma: str) -> str:
-    lemma = unicodedata.normalize("NFC", lemma)
+    """Return the script that turns a form into its lemma. What is too long to be a word keeps its form."""
+    if max(len(form), len(lemma)) > LONGEST_WORD:
+        return KEEP
+    lemma = composed(lemma)
     casing = "lower" if lemma == lemma.lower() else "title" if lemma == lemma.lower().capitalize() else "keep"
     source, wanted = _cased(form, casing), lemma.lower() if casing == "title" else lemma
     at, to, size = SequenceMatcher(None, source, wanted, autojunk=False).find_longest_match()
@@ -73,7 +75,7 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
     seen = [
         f"{form}\t{' '.join(str(place[script]) for script, _ in scripts.most_common())}"
         for form, scripts in sorted(by_form.items())
-        if scripts.total() > 1 or not {"@", "/"} & set(form)  # a model should not list addresses
+        if scripts.total() > 1 or not {"@", "/"} & set(form)  # these seldom come again
     ]
     return {"names": [*_FIRST, *ranked[:regular]] if forms else [], "irregular": ranked[regular:], "seen": seen}
 

@@ -8,7 +8,7 @@ from typing import Any
 from treeshift.parser.errors import ModelError
 from treeshift.parser.files import sealed, unsealed, write_json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 _REMEDY = "To train it again, repeat its command with save_model=true."
 
@@ -34,8 +34,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         plain = json.loads((folder / MANIFEST).read_bytes())
         if plain["format"] <= FORMAT:
+            if any(name.startswith("/") or ".." in name.split("/") for name in dict(plain["sha256"])):
+                raise ValueError("it names a file outside the model's folder")
             return unsealed(plain) | {"sha256": dict(plain["sha256"])}
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(folder, f"{MANIFEST} cannot be read ({error})") from None
     raise ModelError(
         f"{folder} has model format {plain['format']}, which is newer than this "

@@ -8,17 +8,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import conllu
 import numpy as np
 from conllu.models import Token, TokenList
-from conllu.parser import parse_dict_value
 
-from treeshift.parser import suspicions
+from treeshift.parser import provenance
 from treeshift.parser.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.chunks import chunks
 from treeshift.parser.columns import with_given
-from treeshift.parser.devices import pick_device
+from treeshift.parser.description import Route
+from treeshift.parser.devices import one_thread, pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
+from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.hub import located
 from treeshift.parser.kernels.compiling import plainly
@@ -28,8 +28,9 @@ from treeshift.parser.network.encoders.spelling import remember_spellings
 from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.reading import stream_blocks
-from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree, conllu_texts
-from treeshift.parser.storage import Route, SavedModel
+from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree
+from treeshift.parser.storage import SavedModel
+from treeshift.parser.suspicions import require_known_tags
 from treeshift.parser.tokeniser.model import Tokeniser
 from treeshift.parser.vocabulary import Example
 
@@ -48,11 +49,12 @@ class Parser:
         self.network, self.route, self.tokeniser = network, route, tokeniser
         shape = network.shape
         self.others: list[Parser] = []  # the rest of its ensemble
-        self._frozen, self._warned = None, False
+        self.any_tags = False
+        self._frozen = None
         self._cache: FeatureCache | None = None
         if shape.frozen_model:
             self._frozen = FrozenFeatures.of(shape, network.device, encoder)
-            if shape.frozen_fingerprint and not self._frozen.matches(shape.frozen_fingerprint):
+            if not self._frozen.matches(shape):
                 raise ModelError(
                     f"{self._frozen.model} is not the transformer that this model was trained with: its word "
                     "vectors differ. Say where the original is with --encoder (in Python, encoder=)."
@@ -69,6 +71,7 @@ class Parser:
         quantised: bool = False,
         encoder: str | None = None,
         others: Sequence[str | Path] = (),
+        any_tags: bool = False,
     ) -> "Parser":
         """Load a run directory, a model's folder, or OWNER/NAME from the Hugging Face hub.
 
@@ -77,6 +80,7 @@ class Parser:
         quantised: parse with 8-bit weights, on the CPU.
         encoder: where the model's frozen transformer is now, if it has moved.
         others: further models, which make an ensemble with it. Each uses its own `task` if it lacks this one.
+        any_tags: parse input whose tags are from another tag set than the model's, which is otherwise refused.
         """
         saved = SavedModel(located(run))
         route = saved.routes.get(task or saved.default)
@@ -91,19 +95,28 @@ class Parser:
         if quantised:
             from treeshift.parser.network.quantised import quantise  # it needs the compiler
 
-            quantise(network)
+            quantise(network, saved.shape.frozen_layers if saved.shape.thawed else 1)
         if network.device.type == "cpu":
             remember_spellings(network)
         parser = cls(network, route, encoder, saved.tokeniser(route))
+        parser.any_tags = any_tags
         for place in others:
             own = task if task and task in SavedModel(located(place)).routes else None
-            parser.others.append(cls.load(place, task=own, device=device, joint=joint, quantised=quantised))
+            parser.others.append(
+                cls.load(place, task=own, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
+            )
         return parser
 
     @property
     def tag_column(self) -> str | None:
         """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
         return next(filter(None, (each.network.vocabulary.tag_column for each in (self, *self.others))), None)
+
+    @property
+    def is_small(self) -> bool:
+        """Return whether threads would gain nothing in any of its networks, so that it uses one."""
+        shapes = [each.network.shape for each in (self, *self.others)]
+        return all(shape.is_small and not shape.has_transformer for shape in shapes)
 
     def share_features(self, cache: FeatureCache) -> bool:
         """Let the members that read this cache's transformer take their vectors from it. True if there are any."""
@@ -134,11 +147,13 @@ class Parser:
             raise DataError(f"annotate() takes one string, not {type(text).__name__}. For lists of words, use parse().")
         if found := _SURROGATE.search(text):
             raise DataError(f"The text has half of a surrogate pair at character {found.start():,}.")
+        if (place := text.find("\x00")) >= 0:
+            raise DataError(f"The text has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
         blocks = iter([text if format in ("raw", "lines") else text.replace("\r\n", "\n")])
         options: dict[str, Any] = {"tag_column": self.tag_column, "tokeniser": self.tokeniser, "offsets": offsets}
         sentences = map(completed, stream_blocks(blocks, "The text", format, arcs=keep_arcs, **options), count(1))
         annotated = self.annotations(sentences, keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence)
-        return list(conllu.parse("".join(conllu_texts(annotated))))
+        return [token_list(provenance.as_model_labelled(sentence), annotation) for sentence, annotation in annotated]
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -162,12 +177,10 @@ class Parser:
             for token, *values in zip(tokens, *annotation.values()):
                 token.update(zip(annotation, values))
                 if "feats" in annotation:
-                    token["feats"] = parse_dict_value(token["feats"])
+                    token["feats"] = attributes(token["feats"])
+        for sentence in parsed:
+            sentence.metadata[provenance.KEY] = provenance.MODEL_LABELLED
         return parsed
-
-    def stream(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Tree]]:
-        """Parse any number of sentences, in order, in constant memory."""
-        return ((sentence, Tree.of(annotation)) for sentence, annotation in self.annotations(sentences))
 
     def annotations(
         self,
@@ -178,7 +191,9 @@ class Parser:
         confidence: bool = False,
         done: int = 0,
     ) -> Iterator[tuple[Sentence, Annotation]]:
-        """As `stream`, with every column that the model predicts. At a None, what has come so far is answered.
+        """Parse any number of sentences, in order and in constant memory, and yield each with its predicted columns.
+
+        At a None, what has come so far is answered.
 
         done: how many sentences of this input came before, for messages.
         """
@@ -186,7 +201,7 @@ class Parser:
             log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
         for chunk in chunks(sentences):
             filled = [sentence for sentence in chunk if len(sentence)]
-            with plainly(not done and sum(map(len, filled)) <= _FEW_WORDS):
+            with plainly(not done and sum(map(len, filled)) <= _FEW_WORDS), one_thread(self.is_small):
                 found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
             found = map(self._with_confidence, filled, found) if confidence else found
             found = map(with_given, filled, found) if keep_tags else found
@@ -204,6 +219,8 @@ class Parser:
                 f"{f' (line {line})' if line else ''} has none. Tag the input first, or train a model without "
                 "tags (embedding=word, word_char or bert)."
             )
+        if column and not self.any_tags:
+            require_known_tags(sentences, column, self.network.vocabulary.tags)
 
     def _with_confidence(self, sentence: Sentence, annotation: Annotation) -> Annotation:
         calibration = np.mean([each.route.calibration or UNCALIBRATED for each in (self, *self.others)], 0).tolist()
@@ -231,12 +248,6 @@ class Parser:
         """`features` keeps a frozen transformer's vectors for the other members that use it."""
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
-        if not self._warned and (
-            warning := suspicions.strange_tags(sentences, self.network.vocabulary)
-            or suspicions.untokenised(sentences, has_tokeniser=bool(self.tokeniser))
-        ):
-            self._warned = True
-            log.warning("Warning: %s", warning)
         if self._frozen:
             if (key := self._frozen.key) not in features:
                 source = self._cache.get if self._cache else self._frozen.compute

@@ -1,28 +1,28 @@
 """The one reader of annotated files and text."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from treeshift.parser.chunks import with_pauses
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.formats.conllu import FIRST_ROW, stream_conllu
+from treeshift.parser.formats.conllu import stream_conllu
+from treeshift.parser.formats.guessing import is_annotated, kind_of_records, read_opening, refusal
 from treeshift.parser.formats.plain import stream_text, stream_vertical
 from treeshift.parser.formats.problems import Problem, describe
-from treeshift.parser.formats.textfile import display_name, lines_of, numbered_lines, text_blocks
+from treeshift.parser.formats.textfile import display_name, lines_of, text_blocks
 from treeshift.parser.formats.trees import Leniency
+from treeshift.parser.provenance import require_gold
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.suspicions import require_tokenised
 
 if TYPE_CHECKING:
     from treeshift.parser.tokeniser.model import Tokeniser
 
-__all__ = ["Problem", "describe", "read", "read_leniently", "stream_conllu", "stream_text", "stream_unparsed"]
-
 _UNTOKENISED = ("raw", "lines")
 FORMATS = ("conllu", *_UNTOKENISED, "text", "vertical")
-_ROW = re.compile(r"^\ufeff*+(?!#)([^\S\n]*+\S.*)", re.M)
-_MOST_OPENING = 1_000_000  # characters
+_TEXT_PAUSE_SECONDS = 0.5  # longer than a busy writer keeps a pipe waiting
 _EMPTY = "line 1: the file is empty; it holds no sentences."
 
 
@@ -42,25 +42,71 @@ def read_leniently(
     """The sound sentences of a file, and the problems of the others."""
     problems: list[Problem] = []
     leniency = Leniency(extra_roots, partial)
-    sentences = list(stream_conllu(numbered_lines(path), display_name(path), problems, trees=trees, leniency=leniency))
+    name = display_name(path)
+    blocks, opening = open_text(path, "conllu")
+    if not is_annotated(opening, name) and (kind := kind_of_records(opening, name, tables=True)):
+        raise DataError(f"{name}, line 1: these are {kind} records. Trees must be in CoNLL-U, with ten columns a word.")
+    sentences = list(stream_conllu(lines_of(blocks, name), name, problems, trees=trees, leniency=leniency))
     if not sentences and not problems:
-        raise DataError(f"{display_name(path)}, {_EMPTY}")
+        raise DataError(f"{name}, {_EMPTY}")
     return sentences, problems
 
 
-def stream_unparsed(path: str | Path, form: str | None = None, **options: Any) -> Iterator[Sentence]:
-    """`stream_blocks`, from a file that must not be empty."""
+def read_gold(path: str | Path, *, extra_roots: str | None = None) -> list[Sentence]:
+    """Read a file that parses will be scored against. Model-labelled trees are refused."""
+    sentences = read(path, extra_roots=extra_roots)
+    require_gold(sentences, display_name(path))
+    return sentences
+
+
+def open_text(path: str | Path, form: str | None, *, live: bool = False) -> tuple[Iterator[str], str]:
+    """Return a file's blocks of text, and its opening. Records are refused, unless `form` has columns itself.
+
+    If the file is `live`, an empty block marks each pause.
+    """
+    name = display_name(path)
+    blocks: Iterator[str] = filter(None, text_blocks(path))
+    if live:
+        blocks = (block or "" for block in with_pauses(blocks, _TEXT_PAUSE_SECONDS))
+    taken = read_opening(blocks)
+    opening = "".join(taken)
+    may_be_text = form not in ("conllu", "vertical") and not is_annotated(opening, name)
+    if may_be_text and (kind := kind_of_records(opening, name, tables=form is None)):
+        raise DataError(refusal(kind, name))
+    return chain(taken, blocks), opening
+
+
+def stream_unparsed(
+    path: str | Path,
+    form: str | None = None,
+    *,
+    live: bool = False,
+    tokeniser: "Tokeniser | None" = None,
+    for_parsing: bool = False,
+    **options: Any,
+) -> Iterator[Sentence]:
+    """Yield the sentences of a file that must not be empty. The options are those of `stream_blocks`.
+
+    Unless `form` says, it is "conllu" if it looks so, and otherwise "raw" with a tokeniser and "text" without.
+    `for_parsing` refuses that last guess where the text is plainly not tokenised.
+    """
+    name = display_name(path)
+    blocks, opening = open_text(path, form, live=live)
+    if form is None:
+        form = "conllu" if is_annotated(opening, name) else "raw" if tokeniser else "text"
+        if form == "text" and for_parsing:
+            require_tokenised(opening, name)
     sentence = None
-    for sentence in stream_blocks(text_blocks(path), display_name(path), form, **options):
+    for sentence in stream_blocks(blocks, name, form, live=live, tokeniser=tokeniser, **options):
         yield sentence
     if sentence is None:
-        raise DataError(f"{display_name(path)}, {_EMPTY}")
+        raise DataError(f"{name}, {_EMPTY}")
 
 
 def stream_blocks(
     blocks: Iterator[str],
     name: str,
-    form: str | None,
+    form: str,
     *,
     tag_column: str | None = None,
     live: bool = False,
@@ -70,14 +116,8 @@ def stream_blocks(
 ) -> Iterator[Sentence]:
     """Text in one of FORMATS, without its trees unless `arcs`.
 
-    Unless `form` says, it is "conllu" if it looks so, and otherwise "raw" with a tokeniser and "text" without.
-
     After a problem nothing more is yielded, but the rest is checked, so that one error lists all.
     """
-    if form is None:
-        opening, first = first_row(blocks)
-        form = "conllu" if FIRST_ROW.match(first) else "raw" if tokeniser else "text"
-        blocks = chain([opening], blocks)
     if form not in FORMATS:
         raise SettingsError(f"The format must be one of {', '.join(FORMATS)}, got {form!r}.")
     if arcs and form != "conllu":
@@ -90,7 +130,7 @@ def stream_blocks(
                 f"This model has no tokeniser, which the format {form} needs. Train one with predict=all, or give "
                 "it one tokenised sentence a line, as the format text."
             )
-        yield from stream_untokenised(blocks, name, form, tokeniser, offsets=offsets)
+        yield from stream_untokenised(blocks, name, form, tokeniser, offsets=offsets, live=live)
         return
     if offsets:
         raise SettingsError(f"Offsets are for the formats {' and '.join(_UNTOKENISED)}, and {name} is read as {form}.")
@@ -105,13 +145,3 @@ def stream_blocks(
     yield from (sentence for sentence in stream if not problems)
     if problems:
         raise DataError(describe(problems))
-
-
-def first_row(blocks: Iterator[str]) -> tuple[str, str]:
-    """What had to be read, and the first line that is no comment. A tweet may start with #, so those decide nothing."""
-    opening = ""
-    for block in blocks:
-        opening += block
-        if ((found := _ROW.search(opening)) and found.end() < len(opening)) or len(opening) > _MOST_OPENING:
-            break
-    return opening, found[1].rstrip(" \t") if (found := _ROW.search(opening)) else ""

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence, Tree
 from treeshift.parser.universal import CONTENT_RELATIONS
 
@@ -137,14 +136,3 @@ def right_words(gold: Sequence[Sentence], system: Sequence[Tree]) -> list[bool]:
     """Whether each word counts for LAS."""
     words = (word for sentence, tree in zip(gold, system, strict=True) for word in zip(*sentence.tree, *tree))
     return [head == found and universal(label) == universal(guess) for head, label, found, guess in words]
-
-
-def require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
-    for number, (left, right) in enumerate(zip(gold, system), 1):
-        if tuple(left.forms) != tuple(right.forms):
-            raise DataError(
-                f"Sentence {number} has other words in the system file (line {right.line}) than in the gold "
-                f"file (line {left.line}). Scoring needs the gold tokenisation."
-            )
-    if len(gold) != len(system):
-        raise DataError(f"The gold file has {len(gold):,} sentences but the system file has {len(system):,}.")

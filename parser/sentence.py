@@ -79,10 +79,6 @@ class Sentence:
         """The value of `# key = value`; empty for a bare `# key`; None if there is neither."""
         return comment_value(self.text.split("\n"), key)
 
-    def with_tree(self, tree: Tree) -> str:
-        """CoNLL-U with this parse."""
-        return self.with_columns(tree.columns())
-
     def with_columns(self, annotation: Annotation) -> str:
         """CoNLL-U with these columns replaced. This is the one writer."""
         lines = self.text.split("\n")

@@ -1,18 +1,29 @@
 """treeshift in a spaCy pipeline: `nlp.add_pipe("treeshift", config={"model": FOLDER})`."""
 
+import io
+import os
+import shutil
+import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+import torch
 from spacy.language import Language
 from spacy.parts_of_speech import IDS
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc, Span, Token
+from spacy.util import filter_spans
 
+from treeshift.parser.description import Description
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.valid import surface
+from treeshift.parser.hub import located
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import stream_blocks
 from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.sharing import copy_for_sharing
 
 _COLUMNS = {"lemmas": "lemma", "pos": "upos", "tags": "xpos", "morphs": "feats", "deps": "deprel"}  # by Doc's names
 Token.set_extension("words", default=None, force=True)
@@ -30,16 +41,63 @@ class _Token(NamedTuple):
 def make(nlp: Language, name: str, model: str | None, format: str, task: str | None, device: str) -> "Component":
     if model is None or format not in ("raw", "lines"):
         raise SettingsError('The component needs config={"model": FOLDER}, and its format is "raw" or "lines".')
-    return Component(Parser.load(model, task=task, device=device), format)
+    return Component(model, format, task, device)
 
 
 class Component:
-    """It tokenises the text anew, so it goes first. A multiword token stays one Token, with its top word's columns."""
+    """It tokenises the text anew, so it goes first. A multiword token stays one Token, with its top word's columns.
 
-    def __init__(self, parser: Parser, form: str) -> None:
-        if parser.tokeniser is None:
-            raise SettingsError("The component needs a model with a tokeniser. Train one with predict=all.")
-        self.parser, self.form = parser, form
+    The model is loaded at its first use, because a saved pipeline brings its own copy after the component is made.
+    """
+
+    def __init__(self, model: str | Path, form: str, task: str | None, device: str) -> None:
+        self.model, self.form, self.task, self.device = model, form, task, device
+        self._parser: Parser | None = None
+        self._unpacked: tempfile.TemporaryDirectory[str] | None = None
+        self._process = os.getpid()
+
+    @property
+    def parser(self) -> Parser:
+        """Return the parser, which is loaded if it has not been."""
+        if self._process != os.getpid():  # OpenMP hangs in a forked worker whose parent has used threads
+            torch.set_num_threads(1)
+        if self._parser is None:
+            parser = Parser.load(self.model, task=self.task, device=self.device)
+            if parser.tokeniser is None:
+                raise SettingsError("The component needs a model with a tokeniser. Train one with predict=all.")
+            self._parser = parser
+        return self._parser
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_parser": None, "_unpacked": None}
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Save the whole model in a pipeline's folder."""
+        model, folder = Description(located(self.model)), Path(path)
+        if folder.exists() and folder.samefile(model.folder):
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        copy_for_sharing(model, folder, model.routes)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        """Take the model that `to_disk` saved. A pipeline without one keeps the model that its config names."""
+        if Path(path).exists():
+            self.model, self._parser = Path(path).absolute(), None
+        _ = self.parser
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """Return the whole model as a zip archive."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.to_disk(Path(scratch, "model"))
+            return Path(shutil.make_archive(f"{scratch}/packed", "zip", f"{scratch}/model")).read_bytes()
+
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        """Take the model that `to_bytes` returned."""
+        self._unpacked = tempfile.TemporaryDirectory()
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            archive.extractall(self._unpacked.name)
+        return self.from_disk(self._unpacked.name)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -98,4 +156,23 @@ def _filled(old: Doc, parsed: Sequence[_Token]) -> Doc:
     for own, token in zip(doc, tokens):
         if token.words:
             own._.words = token.words
+    _carry_spans(old, doc)
     return doc
+
+
+def _carry_spans(old: Doc, doc: Doc) -> None:
+    """Keep the entities and spans of earlier components, each widened to whole new tokens."""
+
+    def moved(spans: Iterable[Span]) -> list[Span]:
+        found = (
+            doc.char_span(
+                span.start_char, span.end_char, span.label, span.kb_id, alignment_mode="expand", span_id=span.id
+            )
+            for span in spans
+        )
+        return [span for span in found if span is not None]
+
+    if old.ents:
+        doc.ents = filter_spans(moved(old.ents))
+    for name, group in old.spans.items():
+        doc.spans[name] = moved(group)

@@ -8,8 +8,8 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from treeshift.parser.description import TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
-from treeshift.parser.files import replacing
+from treeshift.parser.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
+from treeshift.parser.files import replacing, write_text
 from treeshift.parser.manifest import MANIFEST, damaged, verify, write_manifest
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
@@ -19,9 +19,7 @@ from treeshift.parser.network.network import Network
 from treeshift.parser.tokeniser.model import Learned
 from treeshift.parser.vocabulary import Vocabulary
 
-__all__ = ["Route", "SavedModel", "build_network", "save_model"]
-
-_ENCODER, _FIXED = "encoder", "fixed"
+_FIXED = "fixed"
 
 
 def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None = None) -> Network:
@@ -29,9 +27,9 @@ def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | 
     if shape.encoder is None:
         return Network(shape, vocabulary, LexicalEncoder(shape, vocabulary))
     if saved_in:
-        pretrained = Pretrained(saved_in / _ENCODER, weights=False, pooling=shape.pooling)
+        pretrained = Pretrained(saved_in / ENCODER, weights=False, pooling=shape.pooling)
     else:
-        pretrained = Pretrained(shape.encoder, depth=shape.depth, pooling=shape.pooling)
+        pretrained = Pretrained(shape.encoder, depth=shape.depth, pooling=shape.pooling, revision=shape.frozen_revision)
     if shape.tuned_layers:
         pretrained.tune_top(shape.tuned_layers)
     if shape.thawed:
@@ -52,6 +50,13 @@ def _write_weights(path: Path, weights: Mapping[str, Tensor]) -> None:
         scratch.chmod(usual)  # safetensors makes its files private
 
 
+def save_transformer_files(network: Network, folder: Path) -> None:
+    """Write the config and the tokenizer of a network's own transformer, if it has one."""
+    for module in network.modules():
+        if isinstance(module, Pretrained):
+            module.save_description(folder / ENCODER)
+
+
 def save_model(
     folder: Path,
     network: Network,
@@ -63,17 +68,20 @@ def save_model(
     tokeniser: Learned | None = None,
     run: str | None = None,
     family: str | None = None,
+    recipe: str | None = None,
+    seen: str | None = None,
 ) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for update in sorted({joint, *(route.checkpoint for route in routes.values())}):
         _write_weights(folder / _weights_name(update), checkpoints[update])
     if fixed := network.fixed_weights():
         _write_weights(folder / _weights_name(_FIXED), fixed)
-    for pretrained in (module for module in network.modules() if isinstance(module, Pretrained)):
-        pretrained.save_description(folder / _ENCODER)
+    save_transformer_files(network, folder)
     if tokeniser:
         with replacing(folder / TOKENISER) as scratch:
             scratch.write_bytes(tokeniser.to_bytes())
+    if seen is not None:
+        write_text(folder / SEEN, seen)
     manifest = {
         "architecture": asdict(network.shape),
         "routes": {name: asdict(route) for name, route in routes.items()},
@@ -82,6 +90,7 @@ def save_model(
         "vocabulary": plain_vocabulary(network.vocabulary),
         "run": run,
         "family": family,
+        "recipe": recipe,
     }
     write_manifest(folder, manifest)
 

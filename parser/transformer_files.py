@@ -8,3 +8,8 @@ def attends_locally(config: Mapping[str, Any]) -> bool:
     """Whether attention has a window. The mask of a packed row would replace it."""
     kinds = config.get("layer_types") or ()
     return bool(config.get("local_attention") or config.get("sliding_window") or "sliding_attention" in kinds)
+
+
+def is_weights_file(name: str) -> bool:
+    """Return whether a file of a transformer's folder holds weights."""
+    return name.endswith((".safetensors", ".bin"))

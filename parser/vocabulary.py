@@ -14,13 +14,27 @@ from treeshift.parser.sentence import Sentence
 Targets = dict[str, np.ndarray]  # a value for each word, by name
 Inventory = dict[str, list[Any]]  # what one head can give, as plain data
 UNKNOWN, ROOT = 0, 1
+LONGEST_WORD = 200  # characters; a longer token is never inflected or divided
 _RESERVED = 2
 _EDGE_CHARACTERS = 12  # a longer word is spelled by its two ends
 
 
+def composed(text: str) -> str:
+    """Return text in Unicode's NFC, in linear time.
+
+    Sorting a long run of combining marks is quadratic, so such a run is sorted thirty marks at a time.
+    """
+    if len(text) <= LONGEST_WORD:
+        return unicodedata.normalize("NFC", text)
+    import regex  # slow to import
+
+    return "".join(unicodedata.normalize("NFC", piece) for piece in regex.split(r"(\P{M}?\p{M}{30})", text))
+
+
 @lru_cache(maxsize=1 << 16)
 def normalise(form: str) -> str:
-    return unicodedata.normalize("NFC", form).lower()
+    """Return a word as the vocabulary knows it: composed, and in lower case."""
+    return composed(form).lower()
 
 
 class Index:
@@ -81,7 +95,7 @@ class Vocabulary:
         characters: Counter[str] = Counter()
         for form, times in forms.items():
             words[normalise(form)] += times
-            for character in unicodedata.normalize("NFC", form):
+            for character in composed(form):
                 characters[character] += times
         tags = {tag for sentence in sentences for tag in sentence.tags(tag_column)} if tag_column else set()
         return cls(
@@ -108,7 +122,7 @@ class Vocabulary:
 
     def spell(self, form: str) -> list[int]:
         """A word's characters between two ROOT marks."""
-        form = unicodedata.normalize("NFC", form)
+        form = composed(form)
         if len(form) > 2 * _EDGE_CHARACTERS:
             form = form[:_EDGE_CHARACTERS] + form[-_EDGE_CHARACTERS:]
         return [*self.character_index(form), ROOT]

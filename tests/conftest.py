@@ -1,3 +1,4 @@
+import math
 import os
 import string
 
@@ -22,6 +23,7 @@ def isolated(tmp_path_factory):
         patch.setenv("TREESHIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("TREESHIFT_UD_URL", tmp_path_factory.mktemp("no-mirror").as_uri())
         patch.delenv("TREESHIFT_DATA", raising=False)
+        patch.setattr("treeshift.parser.training.resume._QUICK_SECONDS", math.inf)  # a slow disk skips no state
         yield
 
 

@@ -1,7 +1,8 @@
-"""A weighting that hangs in mid-run, so that a test can strike there however quick the machine is."""
+"""Weightings that hang in mid-run, so that a test can strike there however quick the machine is."""
 
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,4 +21,16 @@ class Stalling(Weighting):
                 with Path(os.environ["STALLED"]).open("x") as file:
                     file.write("{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ))
                 threading.Event().wait()
+        return super().forward(loss, task)
+
+
+class Waiting(Weighting):
+    """Every process hangs at its 25th update for as long as the file $WAITING exists."""
+
+    updates = 0
+
+    def forward(self, loss, task):
+        self.updates += 1
+        while self.updates == 25 and Path(os.environ.get("WAITING", "/nowhere")).exists():
+            time.sleep(0.05)
         return super().forward(loss, task)

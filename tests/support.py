@@ -18,7 +18,8 @@ from treeshift.experiments import cli
 from treeshift.experiments.data import sample
 from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
-from treeshift.parser.reading import stream_conllu
+from treeshift.parser.formats.conllu import stream_conllu
+from treeshift.parser.sentence import Tree
 
 NETWORK = [
     "recipe.lstm_hidden=16",
@@ -134,3 +135,7 @@ def is_tree(heads):
         return word == 0
 
     return list(heads).count(0) == 1 and all(map(reaches_root, range(1, len(heads) + 1)))
+
+
+def trees_of(parser, sentences):
+    return [Tree.of(annotation) for _, annotation in parser.annotations(sentences)]

@@ -67,7 +67,7 @@ def test_training_curves_need_more_than_a_point_a_run(adapted, inputs):
 def test_a_card_counts_the_sentences_that_its_start_saw(trained):
     whole = record_in(trained)
     sampled = replace(whole, data={role: replace(size, sentences=7) for role, size in whole.data.items()})
-    text = cards.card("chat", [sampled, whole], {}, "", [], [])
+    text = cards.card("chat", [sampled, whole], "", [], [], None)
     assert f"| prose | SYNTHETIC | {whole.data['large'].sentences} |" in text
 
 

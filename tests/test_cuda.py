@@ -1,6 +1,6 @@
 import pytest
 import torch
-from support import TINY, result, spec, sweep
+from support import TINY, result, spec, sweep, trees_of
 
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
@@ -15,7 +15,7 @@ def test_a_run_learns_on_a_gpu_and_its_model_parses_on_a_cpu(path, files, tmp_pa
     (run,) = sweep(tmp_path, *TINY, path, "device=cuda", "max_updates=120")
     assert result(run)["scores"]["chat"]["test"]["las"] > 50
     gold = read(files["chat", "test"])
-    here, there = ([tree for _, tree in Parser.load(run, device=device).stream(gold)] for device in ("cpu", "cuda"))
+    here, there = (trees_of(Parser.load(run, device=device), gold) for device in ("cpu", "cuda"))
     assert sum(a == b for a, b in zip(here, there)) >= 95
 
 

@@ -85,7 +85,7 @@ def test_a_bad_download_leaves_nothing_behind(mirror, tmp_path, mode, message):
 
 def test_a_download_is_tried_again_unless_the_file_is_absent(mirror, tmp_path):
     mirror.mode = "absent"
-    with pytest.raises(DataError):
+    with pytest.raises(DataError, match="release"):
         fetch(tmp_path)
     assert len(mirror.paths) == 1
     mirror.mode = "busy"

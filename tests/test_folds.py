@@ -36,7 +36,7 @@ def documents(sentences):
 
 
 def test_sentence_folds_are_disjoint_complete_and_blind_to_the_training_seed(pairing):
-    specs = targets(*pairing, "seed=1,2")
+    specs = targets(*pairing, "folds=sentence", "drop_copies=false", "seed=1,2")
     parts = [each.targets[0].part for each in specs if each.config.seed == 1]
     assert [part.evaluation for part in parts] == [s.targets[0].part.evaluation for s in specs if s.config.seed == 2]
     everything = set().union(*(ids(part.test) for part in parts))
@@ -54,7 +54,9 @@ def test_document_folds_share_no_document_and_no_sentence_with_training(pairing)
         assert sum(map(len, groups)) == len(set.union(*groups))
         assert not seen & set(map(wording, part.dev + part.test))
         tested += ids(part.test)
-    domains = [part.train + part.dev + part.test for part in spec(*pairing).parts]
+    domains = [
+        part.train + part.dev + part.test for part in spec(*pairing, "folds=sentence", "drop_copies=false").parts
+    ]
     times = Counter(wording(sentence) for domain in domains for sentence in domain)
     assert sorted(tested) == sorted(ids(sentence for sentence in domains[-1] if times[wording(sentence)] == 1))
 
@@ -84,7 +86,7 @@ def test_a_wrong_id_in_a_fold_list_is_named(own, tmp_path):
 
 def test_domains_can_be_files_and_size_counts_the_others(files):
     named = [f"+pairing.files.{name}={files[key]}" for name, key in zip("abc", files)]
-    found = spec("pairing=domains", *named, "domain=b", "size=60")
+    found = spec("pairing=domains", *named, "domain=b", "size=60", "folds=sentence")
     assert {part.name: len(part.train) for part in found.parts} == {"a": 30, "c": 30, "b": 80}
 
 

@@ -18,7 +18,8 @@ from treeshift.experiments.launch.sweeper import open_session
     "overrides",
     [
         "pairing=sample mu=0.1,0.7 recipe.lr=1e-3,0.2 embedding=word,word_pos_bert seed=0,1",
-        "pairing=isdt_twittiro embedding=bert pairing.bert=a,b pairing.small.name=x,'${seed}y' seed=range(1,3)",
+        "pairing=isdt_twittiro embedding=bert recipe=transformer pairing.bert=a,b "
+        "pairing.small.name=x,'${seed}y' seed=range(1,3)",
         "w=0.1,null +pairing.extra.more.ud=gum,ewt loss_weight.weights={a:1},{b:2} ~task_schedule.name=equal",
     ],
 )

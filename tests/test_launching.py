@@ -48,10 +48,14 @@ def launch():
         process.communicate()
 
 
-def test_a_sweep_killed_at_random_ends_like_an_undisturbed_one(tmp_path):
-    grid = [*TINY, "max_updates=100", "w=0.2,0.5,0.8"]
+def test_a_sweep_killed_at_random_ends_like_an_undisturbed_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    waiting = ["loss_weight=proportional", "loss_weight._target_=stalling.Waiting"]
+    grid = [*TINY, "max_updates=100", *waiting, "seed=1,2,3"]
     sweep(tmp_path / "calm", *grid)
-    assert kills.disturbed_sweep(grid, tmp_path / "killed", 3, 0.1) == 3
+    monkeypatch.setenv("WAITING", str(gate := tmp_path / "gate"))
+    gate.touch()
+    assert kills.disturbed_sweep(grid, tmp_path / "killed", 3, 0.1, after=gate.unlink) == 3
     assert kills.resumed(tmp_path / "killed") > 0
     assert kills.outcomes(tmp_path / "killed") == kills.outcomes(tmp_path / "calm")
 

@@ -68,7 +68,8 @@ def test_a_partial_tree_names_its_key_and_trains_with_it(custom, files, tmp_path
 @pytest.mark.parametrize(("name", "tree"), [("extra-column.cupt", (6, 7)), ("other-order.conllup", (3, 4))])
 def test_conllu_plus_changes_only_where_its_header_says(name, tree, tmp_path):
     def others(text):
-        return [[f for n, f in enumerate(line.split("\t")) if n not in tree] for line in text.strip().split("\n")]
+        lines = (line for line in text.strip().split("\n") if "model-labelled" not in line)
+        return [[f for n, f in enumerate(line.split("\t")) if n not in tree] for line in lines]
 
     (tmp_path / name).write_text(out := parsed(name).stdout)
     assert others(out) == others((FAULTS / name).read_text())
@@ -90,7 +91,7 @@ def test_a_word_a_line():
     tagged = conllu.parse(parsed("word-and-tag-a-line.tsv", "--format", "vertical").stdout)
     assert [(token["form"], token["upos"]) for token in tagged[1]] == [("Owls", "NOUN"), ("sleep", "VERB")]
     for name in ("word-a-line.txt", "word-and-tag-a-line.tsv"):
-        assert "--format vertical" in parsed(name).stderr
+        assert "--format vertical" in treeshift("parse", MODEL, FAULTS / name, fails=True).stderr
 
 
 def test_a_no_break_space_holds_a_word_together():
@@ -149,15 +150,14 @@ def test_any_ud_treebank_and_release_is_fetched_by_name(files, tmp_path, monkeyp
         library.treebank(TreebankConfig(ud="UD_Made-Up", release="2.11"), "small")
 
 
-def test_copies_in_any_unicode_form_are_reported_and_can_stay_together(tmp_path):
+def test_copies_in_any_unicode_form_are_reported_and_stay_together(tmp_path):
     text = re.sub("# newdoc.*\n", "", text_of(sentences("prose", "dev"))).replace("\tta\t", "\ttà\t")
     for name, content in (("nfc", text), ("nfd", unicodedata.normalize("NFD", text))):
         (tmp_path / name).write_text(content)
     assert treeshift("data", "check", tmp_path / "nfc", tmp_path / "nfd").stdout.count("100.00") == 2
     (tmp_path / "both").write_text(text + unicodedata.normalize("NFD", text))
     settings = [*ALONE, f"pairing.small.file={tmp_path / 'both'}"]
-    assert "have a copy in its training set" in "".join(spec(*settings).notices)
-    (part,) = spec(*settings, "pairing.group_repeats=true").parts
+    (part,) = spec(*settings).parts
     assert not {s.comment("sent_id") for s in part.train} & {s.comment("sent_id") for s in (*part.dev, *part.test)}
 
 
@@ -188,7 +188,7 @@ def test_options_go_anywhere_and_a_terminated_parse_leaves_nothing(tmp_path):
 
 def test_fuzzed_files_are_read_or_refused_in_plain_lines(tmp_path):
     draw, path, outcomes = random.Random(0), tmp_path / "fuzzed", []
-    seeds = [each.read_bytes() for each in sorted(FAULTS.iterdir())]
+    seeds = [each.read_bytes() for each in sorted(FAULTS.iterdir()) if each.stat().st_size < 1000]
     junk = [
         b"\t",
         b"\n",

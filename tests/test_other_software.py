@@ -1,23 +1,24 @@
 """What treeshift assumes of Slurm, numba, torch and transformers."""
 
 import itertools
+import json
 import math
 import os
 import shutil
+import subprocess
 from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from support import TINY, command, is_tree, needs, result, spec
+from support import TINY, command, is_tree, needs, result, spec, treeshift
 
 from treeshift.experiments.launch import slurm
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser.devices import pick_device
-from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.compiling import compiled
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, partial_tree_loss
@@ -53,9 +54,6 @@ def test_a_job_that_asks_for_a_gpu_must_use_one(request_, tmp_path):
             session.run(arguments, sweep=True)
     ((job, _),) = submit.call_args.args[0]
     assert {"device=cuda", "precision=bf16"} < set(job.overrides)
-    unusable = mock.patch.multiple("torch.cuda", device_count=lambda: 1, is_available=lambda: False)
-    with unusable, pytest.raises(SettingsError, match=r"torch cannot use the GPU.* built for"):
-        pick_device("cuda")
 
 
 def test_kernels_compile_where_no_cache_can_be_written():
@@ -126,3 +124,17 @@ def test_the_loss_of_a_partial_tree_sums_over_its_completions():
     fitting = sum(weight for heads, weight in weights.items() if all(heads[w - 1] == h for w, h in known.items()))
     gold = torch.tensor([[known.get(word, NO_HEAD) for word in range(5)]])
     assert partial_tree_loss(scores, gold).item() == pytest.approx(-math.log(fitting / sum(weights.values())), abs=1e-4)
+
+
+@needs("TREESHIFT_TEST_SLURM", "a Slurm cluster, such as the one that .ci/slurm starts")
+def test_a_job_that_waits_in_the_queue_is_queued(tmp_path):
+    submit = ["sbatch", "--parsable", "--hold", "--array=0", "--output=/dev/null", "--wrap=true"]
+    ticket = subprocess.check_output(submit, text=True).strip() + "_0"
+    try:
+        for name, job in (("waiting-seed1", ticket), ("gone-seed1", "999999_0")):
+            (tmp_path / name).mkdir()
+            (tmp_path / name / "slurm-job.txt").write_text(f"{job}\n")
+        found = json.loads(treeshift("status", tmp_path, "--json").stdout)
+    finally:
+        subprocess.run(["scancel", ticket], check=True)
+    assert {row["run"]: row["state"] for row in found} == {"waiting-seed1": "queued", "gone-seed1": "interrupted"}

@@ -5,7 +5,7 @@ import shutil
 import conllu
 import numpy as np
 import pytest
-from support import ROOT, command, is_tree, result
+from support import ROOT, command, is_tree, result, trees_of
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser, scoring
@@ -15,6 +15,7 @@ from treeshift.parser.network.network import predict
 from treeshift.parser.reading import read
 from treeshift.parser.storage import SavedModel
 
+MARK = "# annotation = model-labelled, to be corrected\n"
 KEPT = next((ROOT / "tests" / "format1").glob("*-seed*"), None)
 
 
@@ -73,7 +74,7 @@ def test_the_joint_and_the_quantised_models_score_as_they_should(trained, files)
     gold = read(files["chat", "test"])
 
     def las(**options):
-        trees = Parser.load(trained, **options).stream(gold)
+        trees = zip(gold, trees_of(Parser.load(trained, **options), gold))
         return scoring.count(gold, [tree for _, tree in trees]).las
 
     assert las(joint=True) == result(trained)["joint"]["scores"]["chat"]["test"]["las"]
@@ -108,7 +109,7 @@ def test_a_model_that_cannot_be_used_says_why(trained, tmp_path):
 def test_format_1_opens_whole(tmp_path):
     """tests/format1 is never regenerated: it stands for users' old runs. It was trained on the sample."""
     predictions = KEPT / "predictions" / "chat-test.conllu"
-    assert command("treeshift", "parse", KEPT, predictions).stdout == predictions.read_text()
+    assert command("treeshift", "parse", KEPT, predictions).stdout.replace(MARK, "") == predictions.read_text()
     for folder in (KEPT, KEPT.parent / "export"):
         (run,) = find_runs(folder).runs
         counts = run.sentences("chat", "test")

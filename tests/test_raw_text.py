@@ -97,10 +97,10 @@ def test_keep_tags_keeps_what_is_filled_and_fills_the_rest(run):
     assert all(token["xpos"] for token in kept)
 
 
-def test_a_model_without_a_tokeniser_warns_or_refuses(tmp_path):
+def test_a_model_without_a_tokeniser_refuses_typed_text(tmp_path):
     old, text = next((ROOT / "tests" / "format1").glob("*-seed*")), tmp_path / "text"
     text.write_text("Well, this is typed text.\n")
-    assert "looks untokenised" in treeshift("parse", old, text).stderr
+    assert "looks untokenised" in treeshift("parse", old, text, fails=True).stderr
     assert "no tokeniser" in treeshift("parse", old, text, "--format", "raw", fails=True).stderr
     text.write_text("Well , Mr. Li is tokenised .\n")
     assert not treeshift("parse", old, text).stderr
@@ -108,8 +108,8 @@ def test_a_model_without_a_tokeniser_warns_or_refuses(tmp_path):
 
 def test_a_column_that_a_treebank_lacks_is_not_learned_from_it(settings, full, tmp_path):
     lacking = [*settings, f"pairing.small.dir={without(full / 'chat', tmp_path / 'chat', 'feats', 'lemma')}"]
-    assert "small has no FEATS, so its output has large's kind" in "".join(spec(*lacking).notices)
-    assert "No training sentence has LEMMA" in "".join(spec(*lacking, "method=stl_small").notices)
+    assert "small has too little FEATS to learn from, so its output has large's kind" in "".join(spec(*lacking).notices)
+    assert "Too few training sentences have LEMMA" in "".join(spec(*lacking, "method=stl_small").notices)
     for method in ("mtl_shared", "pooled"):
         (found,) = sweep(tmp_path / method, *lacking, f"method={method}", "max_updates=60", "save_model=false")
         assert "feats" not in result(found)["scores"]["small"]["dev"]

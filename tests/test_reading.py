@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from support import is_tree
 
 from treeshift.parser.errors import DataError
-from treeshift.parser.reading import read, read_leniently, stream_conllu, stream_unparsed
+from treeshift.parser.formats.conllu import stream_conllu
+from treeshift.parser.reading import read, read_leniently, stream_unparsed
 from treeshift.parser.sentence import Tree, document_numbers
 
 
@@ -22,7 +23,7 @@ FIRST = "\n".join(
         row(1, "#", 2, rest="2:dep\tA=b=c"),
         "1.1\tghost\t_\t_\t_\t_\t_\t_\t2:dep\t_",
         row(2, "two  spaces\u2028è\x85", 0, "root"),
-        row(3, "_", 2, "=odd label"),
+        row(3, "_", 2, "=odd_label"),
     ]
 )
 SECOND = "# sent_id = b\n" + row(1, "\u00a0", 0, "root")
@@ -57,11 +58,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, way):
     first, second = read(saved(SAVED[way]))
     assert (first.text, second.text) == (FIRST, SECOND)
     assert first.forms == ("#", "two  spaces\u2028è\x85", "_")
-    assert first.tree == ((2, 0, 2), ("dep", "root", "=odd label"))
+    assert first.tree == ((2, 0, 2), ("dep", "root", "=odd_label"))
 
 
 def test_a_parse_changes_only_head_deprel_and_deps(saved):
-    written = read(saved(CLEAN))[0].with_tree(Tree([0, 1, 1], ["root", "a", "b"])).split("\n")
+    written = read(saved(CLEAN))[0].with_columns(Tree([0, 1, 1], ["root", "a", "b"]).columns()).split("\n")
     expected = FIRST.split("\n")
     expected[3] = row(1, "#", 0, "root", "_\tA=b=c")
     expected[5:] = row(2, "two  spaces\u2028è\x85", 1, "a"), row(3, "_", 1, "b"), "", ""
@@ -149,7 +150,7 @@ def test_any_form_survives(forms):
     lines = [row(n, form, n - 1) for n, form in enumerate(forms, 1)]
     (sentence,), problems = parse_lines(lines)
     assert list(sentence.forms) == forms and not problems
-    assert sentence.with_tree(sentence.tree) == "\n".join(lines) + "\n\n"
+    assert sentence.with_columns(sentence.tree.columns()) == "\n".join(lines) + "\n\n"
 
 
 @given(st.integers(1, 5).flatmap(lambda size: st.lists(st.integers(0, size), min_size=size, max_size=size)))
@@ -164,7 +165,7 @@ def test_a_damaged_file_gives_sound_sentences_or_problems(at, cut, insertion):
     assert found or problems
     for sentence in found:
         assert is_tree(sentence.heads)
-        assert parse_lines(sentence.with_tree(sentence.tree).split("\n"))[0][0].tree == sentence.tree
+        assert parse_lines(sentence.with_columns(sentence.tree.columns()).split("\n"))[0][0].tree == sentence.tree
 
 
 def test_real_files_round_trip(ud):

@@ -15,6 +15,16 @@ CORRECTED = {"pairing=sample loss_weight=uncertainty"}  # its variances had weig
 TOLERANCE = 1e-3  # relative. SSE4, AVX2 and AVX-512 agree on these losses to five digits
 
 
+def as_first_released(overrides):
+    """With the defaults that have changed since, as CHANGELOG.md lists them, set to what they were."""
+    earlier = ["drop_copies=false"]
+    if "embedding=bert" in overrides:
+        earlier.append("recipe=fast")
+    if "pairing=domains" in overrides:
+        earlier.append("folds=sentence")
+    return [*earlier, *overrides]
+
+
 @pytest.mark.parametrize(("line", "name"), NAMES.items(), ids=NAMES.values())
 def test_a_command_keeps_its_name_and_hash(line, name, files, request):
     places = {"files": files["chat", "dev"].parent}
@@ -23,7 +33,7 @@ def test_a_command_keeps_its_name_and_hash(line, name, files, request):
         places["folds"] = places["ud"].parent / "published" / "striebel2024_folds"
         if any(not places["ud"].joinpath("other").is_dir() for part in ("/other/", "{folds}") if part in line):
             pytest.skip("needs the stand-in treebanks and the authors' folds beside TREESHIFT_DATA")
-    (found,) = plan(*pinned.filled(line.split(), **places), "device=cpu").runs
+    (found,) = plan(*as_first_released(pinned.filled(line.split(), **places)), "device=cpu").runs
     assert found.name[:-10] == name[:-10] and (found.name == name) != (line in CORRECTED)
 
 
@@ -48,11 +58,15 @@ def test_an_interrupted_run_resumes(tmp_path):
 
 @pytest.mark.parametrize("embedding", pinned.MODELS)
 def test_a_finished_run_is_done_and_its_model_repeats_its_parses(embedding):
-    found = plan(*pinned.filled(pinned.MODELS[embedding]), "save_model=true", f"out_dir={pinned.FOLDER / 'finished'}")
+    found = plan(
+        *as_first_released(pinned.filled(pinned.MODELS[embedding])),
+        "save_model=true",
+        f"out_dir={pinned.FOLDER / 'finished'}",
+    )
     (run,) = found.runs
     assert not found.pending
     expected = read(run / "predictions" / "chat-test.conllu")
     parser = Parser.load(run, encoder=str(pinned.FOLDER / "encoder") if embedding == "word_pos_bert" else None)
-    assert [sentence.with_tree(tree) for sentence, tree in parser.stream(expected)] == [
+    assert [sentence.with_columns(annotation) for sentence, annotation in parser.annotations(expected)] == [
         f"{sentence.text}\n\n" for sentence in expected
     ]

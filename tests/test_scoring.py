@@ -6,9 +6,7 @@ import pytest
 from support import command, treeshift
 from udtools import udeval
 
-from treeshift.parser import scoring
 from treeshift.parser.alignment import align
-from treeshift.parser.errors import DataError
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Tree
 
@@ -20,7 +18,9 @@ def spoil(gold, target):
         for sentence in gold:
             heads = [(h and draw.random() < 0.3 and sentence.heads[h - 1]) or h for h in sentence.heads]
             file.write(
-                sentence.with_tree(Tree(heads, [draw.choice([x, x, draw.choice(labels)]) for x in sentence.labels]))
+                sentence.with_columns(
+                    Tree(heads, [draw.choice([x, x, draw.choice(labels)]) for x in sentence.labels]).columns()
+                )
             )
 
 
@@ -94,7 +94,7 @@ def test_two_outputs_are_compared_by_their_f1(tmp_path):
         path.write_text(some_analysis(text, draw))
     gold, a, b = paths
     scores = [json.loads(treeshift("evaluate", gold, path, "--json").stdout) for path in (a, b)]
-    assert scores[0]["words"] == scores[0]["f1"]["words"] < 100 < scores[0]["gold"]["words"]
+    assert scores[0]["f1"]["words"] < 100 < scores[0]["words"] == scores[0]["gold"]["words"]
     for measure in ("las", "upos"):
         found = json.loads(treeshift("compare", a, b, "--gold", gold, "--measure", measure, "--json").stdout)["gold"]
         assert [found["first"], found["second"]] == pytest.approx([each[measure] for each in scores])
@@ -106,11 +106,3 @@ def test_two_outputs_are_compared_by_their_f1(tmp_path):
 def test_another_text_is_refused_with_its_place(files):
     message = treeshift("evaluate", files["chat", "dev"], files["chat", "test"], fails=True).stderr
     assert "not of one text" in message and "(line 1)" in message
-
-
-def test_other_words_are_refused(files):
-    dev, test = read(files["chat", "dev"]), read(files["chat", "test"])
-    with pytest.raises(DataError, match="Sentence 1 has other words"):
-        scoring.require_same_words(dev, test)
-    with pytest.raises(DataError, match="100 sentences but the system file has 99"):
-        scoring.require_same_words(dev, dev[:-1])

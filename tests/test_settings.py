@@ -35,12 +35,13 @@ VALUES = {
     **{"size": 7, "small_size": 5, "subset": "random", "precision": "bf16", "w": 0.3, "mu": 0.9, "fold": 1},
     **{"folds": "document", "folds_dir": "x", "domain": "x", "pairing.default_domain": "x", "pairing.comment": "x"},
     **{"pairing.pattern": "x", "pairing.keep": ["x"], "pairing.corpus": ["x"], "pairing.files": {"x": "x"}},
-    **{"embedding.pooling": "first", "unlabelled_format": "text"},
+    **{"embedding.pooling": "first", "unlabelled_format": "text", "pairing.default_folds": "document"},
     **{"pairing.small_train_cap": 4, "pairing.small_eval_cap": 2, "pairing.sentences": 50, "pairing.discover": 2},
 }
 ELSEWHERE = re.compile(
     r"pairing\.(large|small)\.|pairing\.(extra|sources|bert)|embedding\.(model|transformer)|method\.(sampler|trains_on)"
     r"|recipe\.cpu_bf16|predict\.|recipe\.by_size|skip_bad|extra_roots|partial|drop_copies|init$|teacher|unlabelled$"
+    r"|\w+\.brings"
 )
 KEYS = [each.key for each in settings_of(Config) if each.about.hashed and not ELSEWHERE.match(each.key)]
 

@@ -157,8 +157,8 @@ def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(cells):
 
 def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):
     shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(cells, Options())}
-    assert shown["Learning curves: isdt + partut, fast"] == {"word_pos"}
-    assert shown["Learning curves: isdt + twittiro, fast"] == {"word_pos"}  # the others have one size
+    assert shown["Learning curves: isdt + partut, fast, small_size 1k"] == {"word_pos"}
+    assert shown["Learning curves: isdt + twittiro, fast, small_size 1k"] == {"word_pos"}  # the others have one size
 
 
 def test_between_groups_of_equal_spread():

@@ -11,7 +11,7 @@ from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.growth import Growth
 from treeshift.analysis.views.findings import findings
 from treeshift.experiments.benchmarks.selection import World
-from treeshift.experiments.data.splitting import wording
+from treeshift.experiments.data.folds import wording
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 

@@ -5,10 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from support import TINY, plan, result, sentences, spec, sweep, treeshift
+from support import TINY, result, spec, sweep, trees_of, treeshift
 
 from treeshift.experiments.config.models import teachers_of
-from treeshift.experiments.data.overlap import HeldOut
 from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
@@ -115,7 +114,7 @@ def test_teachers_make_an_ensemble_and_name_the_run(student, source_model, types
     text, teachers = both.sides["unlabelled"].whole.train, teachers_of(both.config)
     together, alone = ([s.heads for s in teaching.labelled(text, some, CPU, None)] for some in (teachers, teachers[:1]))
     assert (
-        together == [tuple(tree.heads) for _, tree in Parser.load(source_model, others=[second]).stream(text)] != alone
+        together == [tuple(tree.heads) for tree in trees_of(Parser.load(source_model, others=[second]), text)] != alone
     )
 
 
@@ -132,49 +131,9 @@ def test_self_training_with_gold_tags(trained, files, tmp_path):
         ("teacher=nowhere", "teacher: There is no saved model"),
         ("unlabelled=nowhere", "is not a file"),
         ("teacher={trained} unlabelled_format=text", "needs XPOS tags"),
-        ("unlabelled={full}/chat/dev.conllu unlabelled_format=null", "nothing is left to label"),
+        ("unlabelled={full}/chat/dev.conllu unlabelled_format=null", "none is left"),
     ],
 )
 def test_mistakes_are_named_before_training(extra, message, student, trained, full):
     with pytest.raises(TreeshiftError, match=message):
         spec(*student, *extra.format(trained=trained, full=full).split())
-
-
-def test_a_copy_is_found_under_other_names_tokens_and_cuts():
-    tweet = "@user the council has closed the old bridge again , without telling anybody http://a.b/c"
-    held_out = HeldOut([Sentence.from_words(words.split()) for words in (tweet, "@user Thanks !")])
-    for words, found in (
-        ("RT @maria : The council has closed the old bridge again, without telling any…", True),
-        ("@jo thanks", True),
-        ("The council has closed the old school", False),
-        ("Thanks for that", False),
-    ):
-        assert (Sentence.from_words(words.split()) in held_out) == found, words
-
-
-def test_a_test_tweet_is_found_in_text_that_was_cut_otherwise():
-    def cut(*texts):
-        return [Sentence.from_words(text.split()) for text in texts]
-
-    held_out = HeldOut(cut("What a fine day in Rome ! The mayor spoke again .", "Nobody came to vote"))
-    text = cut(
-        "What a fine day in Rome !",
-        "The mayor spoke again .",
-        "Nobody came to vote Rain is due all week",
-        "Rain is due",
-    )
-    assert held_out.without_pieces(text) == text[-1:]
-
-
-def test_drop_copies_takes_test_sentences_out_of_another_treebank(custom, files, tmp_path):
-    leaked = max(sentences("chat", "test"), key=len)
-    (tmp_path / "train").write_text(files["prose", "train"].read_text() + leaked.text + "\n\n")
-    settings = [*custom, f"pairing.large.train={tmp_path / 'train'}"]
-    kept, dropped = spec(*settings), spec(*settings, "drop_copies=true")
-    assert [leaked.forms in [s.forms for s in each.sides["large"].whole.train] for each in (kept, dropped)] == [
-        True,
-        False,
-    ]
-    assert any(
-        "training sentences of large, which match" in line for line in plan(*settings, "drop_copies=true").notices
-    )

@@ -8,11 +8,16 @@ from hypothesis import strategies as st
 from support import sentences
 
 from treeshift.parser.errors import DataError
+from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.reading import read, stream_conllu
-from treeshift.parser.tokeniser import multiwords, spacing, stream
+from treeshift.parser.lemmatising import KEEP, script_of
+from treeshift.parser.reading import read
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.tokeniser import learning, multiwords, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Learned, Tokeniser
+from treeshift.parser.tokeniser.units import units_of
+from treeshift.parser.vocabulary import normalise
 
 
 @pytest.fixture(scope="module")
@@ -176,3 +181,17 @@ def test_real_tweets(ud):
     train, dev = (read(folder / f"it_twittiro-ud-{split}.conllu") for split in ("train", "dev"))
     found = split(Tokeniser(learn([train]), 0), "\n".join(s.comment("text") for s in dev), "lines")
     assert sum(a.forms == b.forms for a, b in zip(found, dev, strict=True)) > 0.75 * len(dev)
+
+
+def test_overlong_words_and_runs_of_marks_never_reach_a_quadratic_step(monkeypatch):
+    """Matching two words and sorting marks take the square of their length. The benchmark `costs` times the whole."""
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
+    monkeypatch.setattr("treeshift.parser.lemmatising.SequenceMatcher", None)
+    monkeypatch.setattr("treeshift.parser.tokeniser.multiwords.SequenceMatcher", None)
+    long, marks = "ab" * 15_000, "a" + "\u0301\u0323" * 45_000
+    assert script_of(long, long[1:]) == KEEP and len(normalise(marks)) == len(marks) - 1 and max(lengths) <= 31
+    rows = [f"1-2\t{long}" + "\t_" * 8, *(f"{n}\t{long[:15_000]}" + "\t_" * 8 for n in (1, 2))]
+    sentence = Sentence("\n".join(rows), (long[:15_000],) * 2, ("_",) * 2, ("_",) * 2)
+    assert not learning.learn([[sentence]]).rules
+    assert units_of(["🇮🇹" * 5 + "🇮"]).solid.sum() == 6

@@ -179,7 +179,7 @@ def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_pat
         ("recipe=accurate predict=all", "word_char_bert", "accurate"),
         ("embedding=word_char_bert predict=all", "word_char_bert", "accurate"),
         ("recipe=transformer predict=all", "bert", "transformer"),
-        ("embedding=bert", "bert", "fast"),
+        ("embedding=bert recipe=fast", "bert", "fast"),
         ("embedding=word_char_bert recipe=fast", "word_char_bert", "fast"),
     ],
 )

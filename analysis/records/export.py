@@ -9,8 +9,11 @@ from treeshift.analysis.records.frames import csv_of
 from treeshift.analysis.records.record import record_text
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
 from treeshift.analysis.records.tidy import cells_of, tidy_table
+from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing, sealed, write_text
 from treeshift.parser.locks import locked
+
+_SCORES = "scores.csv"
 
 
 def _line(value: Any) -> str:
@@ -26,10 +29,22 @@ def _merged(old: Run, new: Run) -> Run:
     return old.merged(new) if new.record.lacks(old.record) else new
 
 
+def _require_own_files(folder: Path) -> None:
+    if (folder / EXPORT_RUNS).exists():
+        return  # reading it shows whether it is an export's
+    for name in (EXPORT_DETAILS, _SCORES):
+        if (folder / name).exists():
+            raise SettingsError(
+                f"{folder} has a {name} that is not an export's, and would be replaced. Choose another."
+            )
+    write_text(folder / EXPORT_RUNS, "")  # so that an interrupted first export is known for one
+
+
 def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
     """Merge runs into `folder`, one sorted line each. Returns how many are new, and how many it holds."""
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / ".export-lock"):
+        _require_own_files(folder)
         old = {run.name: run for run in read_export(folder)} if (folder / EXPORT_RUNS).exists() else {}
         new = {run.name: run for run in runs}
         results = []
@@ -40,5 +55,5 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
                 file.write(_line(sealed({"name": name, **merged.details()})))
                 results.append(merged.record)
         write_text(folder / EXPORT_RUNS, "".join(record_text(r.without_paths(), one_line=True) for r in results))
-        write_text(folder / "scores.csv", csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
+        write_text(folder / _SCORES, csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

@@ -106,6 +106,8 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
                     notes[f"{name} is a stand-in: {origin.stand_in}."] = None
         if cell.record.settings.init:
             notes["Runs with init started from a trained model, whose data is not counted here."] = None
+    if any(score.target.seen_before for cell in cells for score in cell.scores):
+        notes["Dev and test sentences that a warm start or a teacher had trained on are not scored."] = None
     embeddings = {(cell.traits.embedding, cell.record.settings.embedding.tags) for cell in cells}
     for column, found in split_by(sorted(embeddings, key=str), lambda pair: pair[1]).items():
         which = f" to {' and '.join(name for name, _ in found)}" * (len(found) < len(embeddings))

@@ -49,6 +49,7 @@ class SideIdentity(_Fields, frozen=True):
     without: str | None = None  # the target, for the other domains
     leak: bool = False
     fold: int | str | None = None  # of a cross-validated small treebank; or "all"
+    without_copies: str | None = None  # a digest of its training sentences, if some were left out
 
 
 class Folds(_Fields, frozen=True):
@@ -114,6 +115,7 @@ class Target(_Fields, frozen=True):
     sentences_to_best: int
     fold: int | None = None  # of a cross-validated small treebank
     calibration: list[float] | None = None  # of its confidence there, for the model that trains on all folds
+    seen_before: int = 0  # dev and test sentences that are left out, since a warm start or a teacher trained on them
 
 
 class Size(_Fields, frozen=True):
@@ -138,6 +140,8 @@ class Origin(_Fields, frozen=True, kw_only=True):
     files: dict[str, File]
     labelled_by: list[str] = []  # the teachers, if its trees are a model's
     copies: int = 0  # training sentences that were dropped, since they match dev or test
+    language: str | None = None  # as its files' names have it
+    licence: str | None = None  # as its README states it
 
 
 class Hardware(_Fields, frozen=True, kw_only=True):
@@ -180,6 +184,12 @@ class Record(_Fields, frozen=True):
     files: dict[str, str] = {}  # checksums, by path within the run's directory
     lineage: dict[str, str] = {}  # "init" and "unlabelled", by names that a small treebank's folds share
     encoder_files: str | None = None  # a digest of the hub model that it was trained with
+
+    @property
+    def models_behind(self) -> list[str]:
+        """Return the names of its warm start and its teachers."""
+        teachers = [name for origin in self.origins.values() for name in origin.labelled_by]
+        return [self.settings.init, *teachers] if self.settings.init else teachers
 
     def without_paths(self) -> "Record":
         origins = {

@@ -15,7 +15,7 @@ from treeshift.analysis.records.runs import Run
 from treeshift.parser.columns import COLUMN_OF
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
-_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init"}
+_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init", "drop_copies", "stray_columns"}
 _HOMES = {"undecayed_weighting": "loss_weight"}  # the marks of fixes, which must not part a run from its baselines
 _ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
 
@@ -81,15 +81,30 @@ def _things(record: Record) -> dict[str, _Thing]:
 
 
 def cells_of(runs: Sequence[Run]) -> list[Cell]:
-    """A run with fold=all is a model to use, and no evidence, so it is left out."""
-    runs = [run for run in runs if all(side.fold != "all" for side in run.record.settings.data.values())]
+    """Group runs into cells. A run with fold=all is a model to use, and no evidence, so it is left out.
+
+    So is one that a fix has made anew: of two with the same settings, the one without leaks counts, or the later.
+    """
+    runs = [run for run in runs if not is_unscored(run)]
     things = [_things(run.record) for run in runs]
     label = _Labels(thing for each in things for thing in each.values())
     cells: dict[Factors, Cell] = {}
     for run, each in zip(runs, things):
         for key, traits, factors in _factors(run.record, {place: label(*thing) for place, thing in each.items()}):
             cells.setdefault(factors, Cell(factors, traits)).scores.append(Score(run, key))
+    for cell in cells.values():
+        latest = {(score.seed, score.fold): score for score in sorted(cell.scores, key=_precedence)}
+        cell.scores = [score for score in cell.scores if score is latest[score.seed, score.fold]]
     return list(cells.values())
+
+
+def is_unscored(run: Run) -> bool:
+    """Return whether a run trained on every fold."""
+    return any(side.fold == "all" for side in run.record.settings.data.values())
+
+
+def _precedence(score: Score) -> tuple[bool, str]:
+    return any(side.without_copies for side in score.record.settings.data.values()), score.record.finished
 
 
 def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Traits, Factors]]:

@@ -7,7 +7,7 @@ with Satterthwaite's degrees of freedom.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -44,6 +44,10 @@ class Difference:
     @property
     def difference(self) -> float:
         return self.second - self.first
+
+    def within_reach(self) -> "Difference":
+        """Return it with its interval cut to what is possible, since the second score lies between 0 and 100."""
+        return replace(self, low=max(self.low, -self.first), high=min(self.high, 100 - self.first))
 
     def __str__(self) -> str:
         return f"{self.difference:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
@@ -97,13 +101,13 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
         margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
     scores = float(scale * first.sum()), float(scale * second.sum())
-    return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used)
+    return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used).within_reach()
 
 
 def score_interval(words: np.ndarray, right: np.ndarray, units: np.ndarray | None = None) -> tuple[float, float, float]:
     """One system's score and its 95% interval, as its difference from one that gets nothing right."""
     found = difference([Block(words, np.zeros((1, len(right))), right[None], units)])
-    return found.second, max(0.0, found.low), min(100.0, found.high)
+    return found.second, max(0.0, found.low), found.high
 
 
 def between_groups(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:

@@ -1,16 +1,20 @@
 """Comparing cells on the sentences they share, and choosing between them on dev."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from treeshift.analysis.records.cells import Cell, Score
-from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference
+from treeshift.analysis.records.tables import Columns
+from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference, score_interval
 from treeshift.parser.alignment import align
 from treeshift.parser.sentence import Sentence, document_numbers
+
+_ENOUGH_DOCUMENTS = 10
+_LARGEST_DOCUMENT = 0.25  # its share of the sentences
 
 
 @lru_cache(maxsize=4096)
@@ -71,9 +75,28 @@ def has_documents(cell: Cell, split: str) -> bool:
     return any(len(set(each.tolist())) < len(each) for each in documents)
 
 
-def unit_for(cell: Cell) -> str:
-    """Folds that keep documents together are resampled by document."""
-    return "document" if cell.traits.folds == "document" or cell.scores[0].target.fold is not None else "sentence"
+def are_enough(documents: Sequence[int]) -> bool:
+    """Return whether a test set, given as each sentence's document, has enough documents to resample them.
+
+    None may be very large, as when a stray `# newdoc` makes one document of the rest of a file.
+    """
+    sizes = Counter(documents).values()
+    return len(sizes) >= _ENOUGH_DOCUMENTS and 1 < max(sizes) <= _LARGEST_DOCUMENT * len(documents)
+
+
+def unit_for(cell: Cell, split: str = "test") -> str:
+    """Return what to resample: "document" if the folds keep documents together or there are enough, else "sentence"."""
+    if cell.traits.folds == "document" or cell.scores[0].target.fold is not None:
+        return "document"
+    test_sets = [scores[0] for scores in _by_test_set(cell.scores).values()]
+    documents = [number for score in test_sets for number in counts_of(score, split)["document"].tolist()]
+    return "document" if are_enough(documents) else "sentence"
+
+
+def interval_of(counts: Columns) -> tuple[float, float, float]:
+    """Return one run's score and its 95% interval, from its counts by sentence."""
+    documents = np.array(counts["document"]) if are_enough(counts["document"]) else None
+    return score_interval(np.array(counts["words"]), np.array(counts["labelled"]), documents)
 
 
 def compare_outputs(

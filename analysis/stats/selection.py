@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.stats.bootstrap import Difference, score_interval
 from treeshift.analysis.stats.comparison import best_of, counts_of
 
@@ -64,7 +65,9 @@ class CrossValidated:
 
     def corrected(self, gain: Difference) -> Difference:
         """The winner's gain over another."""
-        return replace(gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")})
+        return replace(
+            gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")}
+        ).within_reach()
 
 
 def _by_fold(cell: Cell) -> list[np.ndarray]:
@@ -76,7 +79,10 @@ def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
     """Those of a cross-validated small treebank that have every fold that any has, if that is at least three."""
     folds = [{score.target.fold for score in cell.scores} - {None} for cell in cells]
     every = set().union(*folds)
-    return [cell for cell, own in zip(cells, folds) if own == every and len(every) >= _ENOUGH_RUNS]
+    whole = [cell for cell, own in zip(cells, folds) if own == every and len(every) >= _ENOUGH_RUNS]
+    # A warm start that has seen some of the sentences is scored on fewer, so it cannot be set beside the others.
+    by_sentences = split_by(whole, lambda cell: frozenset(score.target.evaluation for score in cell.scores))
+    return max(by_sentences.values(), key=len, default=[])
 
 
 def cross_validated(cells: Sequence[Cell]) -> CrossValidated:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.records.record import Settings
-from treeshift.analysis.stats.bootstrap import Difference, score_interval
-from treeshift.analysis.stats.comparison import compare, unit_for
+from treeshift.analysis.stats.bootstrap import Difference
+from treeshift.analysis.stats.comparison import compare, interval_of, unit_for
 from treeshift.analysis.views.pages import Row
 from treeshift.parser.errors import DataError
 
@@ -59,7 +57,7 @@ def gain(first: Sequence[Cell | None], second: Sequence[Cell | None], split: str
     if None in (*first, *second):
         return None
     before, after = ([score for cell in side for score in cell.scores] for side in sides)
-    return compare(before, after, split, unit=unit_for(sides[0][0]))
+    return compare(before, after, split, unit=unit_for(sides[0][0], split))
 
 
 def judged(claim: str, dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
@@ -81,7 +79,7 @@ def gains(first: Sequence[Cell | None], second: Sequence[Cell | None]) -> tuple[
 
 def las_with_interval(score: Score, split: str) -> str:
     counts = score.run.sentences(score.key, split)
-    return "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(np.array(counts["words"]), np.array(counts["labelled"])))
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*interval_of(counts))
 
 
 def minutes(cell: Cell | None) -> str:

@@ -31,11 +31,13 @@ class Options:
 class Mean(float):
     """A score that a table shows with the standard deviation of its runs."""
 
+    cell: Cell
     spread: float | None = None
 
     @classmethod
     def of(cls, cell: Cell, split: str) -> "Mean":
         mean = cls(cell.las(split))
+        mean.cell = cell
         mean.spread = cell.spread(split)["sd"]
         return mean
 
@@ -51,6 +53,7 @@ class Artifact:
     heading: str
     notes: list[str]
     rows: list[dict[str, Any]]  # the numbers behind it
+    cells: list[Cell] = field(default_factory=list, kw_only=True)  # those whose scores it shows
 
     @property
     def title(self) -> str:
@@ -72,6 +75,7 @@ class Table(Artifact):
     """A Difference among the values is shown with its interval, and marked if it is significant."""
 
     def __post_init__(self) -> None:
+        self.cells = [*self.cells, *(v.cell for row in self.rows for v in row.values() if isinstance(v, Mean))]
         places = [(row, key) for row in self.rows for key, value in row.items() if isinstance(value, Difference)]
         self.corrected = dict(zip((id(row[key]) for row, key in places), holm([r[k].p for r, k in places])))
         self.columns = [

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.grouping import SYNTHETIC
@@ -40,6 +42,7 @@ STYLE: dict[Any, Any] = {
     "savefig.dpi": 150,
 }
 _PANEL_WIDTH, _PANEL_HEIGHT, _LEAST_WIDTH = 3.9, 3.0, 6.8
+_DARKER = 0.5
 COLUMN_INCHES, PAGE_INCHES = 3.03, 6.3  # of the ACL's style
 PRINT_STYLE: dict[Any, Any] = {
     "font.size": 7.5,
@@ -69,6 +72,12 @@ def style_of(cell: Cell) -> dict[str, Any]:
     return {"color": colour, "marker": marker}
 
 
+def tuned_style_of(cell: Cell) -> dict[str, Any]:
+    """Return the look of a method at its chosen w or mu: a darker shade of its colour, with a marker of its own."""
+    red, green, blue = (_DARKER * part for part in to_rgb(style_of(cell)["color"]))
+    return {"color": to_hex((red, green, blue)), "marker": "D" if cell.factors.mu is None else "h"}
+
+
 def panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
@@ -92,6 +101,21 @@ def _legend(figure: Figure, width: float) -> tuple[dict[str, Any], int]:
     return legend, max(1, int(width / (0.75 + 0.062 * max(map(len, legend), default=1))))
 
 
+def _fit(figure: Figure, **layout: Any) -> None:
+    """Fit the panels and all their labels into the page.
+
+    A layout resizes the panels, which then choose other ticks, whose labels may not fit. So the ticks that it leads
+    to are fixed, and the page is laid out again for those.
+    """
+    figure.tight_layout(**layout)
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_locator(), MaxNLocator):
+            low, high = sorted(axis.get_view_interval())
+            axis.set_major_locator(FixedLocator([tick for tick in axis.get_majorticklocs() if low <= tick <= high]))
+    for _ in range(2):  # a label at an edge moves with its panel
+        figure.tight_layout(**layout)
+
+
 def finish(figure: Figure, title: str, notes: Sequence[str]) -> None:
     """Grow the figure by a title above, and by one legend and the notes below."""
     width, height = figure.get_size_inches()
@@ -101,7 +125,7 @@ def finish(figure: Figure, title: str, notes: Sequence[str]) -> None:
     below = notes_height + 0.1 + 0.19 * math.ceil(len(legend) / columns)
     total = height + above + below
     figure.set_size_inches(width, total)
-    figure.tight_layout(rect=(0, below / total, 1, 1 - above / total))
+    _fit(figure, rect=(0, below / total, 1, 1 - above / total))
     figure.text(0.5, 1 - 0.1 / total, "\n".join(heading), ha="center", va="top", fontsize=11)
     figure.text(0.12 / width, 0.06 / total, "\n".join(footer), va="bottom", fontsize=8, color="#444444")
     if legend:
@@ -124,7 +148,7 @@ def finish_for_print(figure: Figure, notes: Sequence[str]) -> None:
     below = 0.05 + 0.14 * math.ceil(len(legend) / columns)
     figure.set_size_inches(width, height + below)
     figure.set_dpi(PRINT_STYLE["savefig.dpi"])  # or small text is measured narrower than it is drawn
-    figure.tight_layout(pad=0.6, rect=(0, below / (height + below), 1, 1))
+    _fit(figure, pad=0.6, rect=(0, below / (height + below), 1, 1))
     if legend:
         style: dict[str, Any] = {"loc": "lower center", "borderaxespad": 0, "columnspacing": 1, "handlelength": 2.5}
         figure.legend(list(legend.values()), list(map(readable, legend)), ncols=columns, **style)

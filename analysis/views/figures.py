@@ -1,6 +1,7 @@
 """Every figure and table that a set of runs supports, written to a folder."""
 
 import hashlib
+import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from treeshift.analysis.records.tidy import cells_of, tidy_table
 from treeshift.analysis.views import drawing, histories, methods, sampling, sizes, weight_tables, weights
 from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table, latex_label
 from treeshift.analysis.views.names import readable
+from treeshift.analysis.views.omissions import omissions
+from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing, write_text
 
 _VIEWS = (sizes, weights, weight_tables, sampling, methods, histories)
@@ -61,41 +64,59 @@ def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
 
 
 def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Path], list[str]]:
-    """Returns the files written and the lines of notes.md. An earlier call's other files are removed."""
-    cells, written = cells_of(measured(found.runs, options.measure)), []
-    notes = warnings_of(found, cells)
+    """Return the files written and the lines of notes.md. An earlier call's other files are removed."""
+    files, notes = _files_of(found, options)
+    listing = folder / _LISTING
+    earlier = set(listing.read_text("utf-8").splitlines()) if listing.exists() else set()
+    if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
+        raise SettingsError(
+            f"{folder} has a {foreign[0]} that treeshift did not draw, and would replace. Choose another folder."
+        )
+    write_text(listing, "\n".join(sorted({*earlier, *files})))  # first, so that an interrupted call's files are known
+    for name, content in files.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
+    for name in earlier - files.keys():
+        (folder / Path(name).name).unlink(missing_ok=True)
+    write_text(listing, "\n".join(files))
+    return [folder / name for name in files], notes
 
-    def write(name: str, text: str) -> None:
-        write_text(folder / name, text)
-        written.append(folder / name)
 
-    write("runs.csv", csv_of(tidy_table(cells if options.measure == "las" else cells_of(found.runs))))
+def _files_of(found: Found, options: Options) -> tuple[dict[str, bytes], list[str]]:
+    """Return each file's content by its name, and the notes."""
+    cells = cells_of(measured(found.runs, options.measure))
+    notes, shown = warnings_of(found, cells), set[Cell]()
+    files = {"runs.csv": csv_of(tidy_table(cells if options.measure == "las" else cells_of(found.runs))).encode()}
     with styled(publication=options.publication):
         for artifact in artifacts_of(cells, options):
             stem = escaping.file_stem(f"{artifact.kind}-{artifact.subject.replace(' + ', '+').replace(', ', '-')}")
-            if folder / f"{stem}.csv" in written:
-                stem += "-" + hashlib.sha256(f"{artifact.subject}{len(written)}".encode()).hexdigest()[:6]
-            if isinstance(artifact, Table):
-                write(f"{stem}.md", artifact.markdown())
-                write(f"{stem}.tex", artifact.latex(stem, readable if options.publication else str))
-                write(f"{stem}.csv", csv_of(frame(artifact.numbers())))
-            elif isinstance(artifact, Plot):
-                for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-                    with replacing(folder / f"{stem}.{kind}") as scratch:
-                        artifact.figure.savefig(scratch, format=kind, metadata=metadata)
-                    written.append(folder / f"{stem}.{kind}")
-                write(f"{stem}.csv", csv_of(frame(artifact.rows).rename(columns={"las": options.measure})))
-                if options.publication:
-                    write(f"{stem}.tex", _float(artifact, stem))
+            if f"{stem}.csv" in files:
+                stem += "-" + hashlib.sha256(f"{artifact.subject}{len(files)}".encode()).hexdigest()[:6]
+            files |= {f"{stem}.{kind}": content for kind, content in _forms_of(artifact, stem, options).items()}
+            shown.update(artifact.cells)
+            if isinstance(artifact, Plot):
                 notes += [f"Missing from {stem}: {gap}" for gap in artifact.missing]
+    notes += omissions(found.runs, cells, shown, options.measure)
     listed = [f"- {escaping.markdown(line)}" for line in notes] or ["Nothing is missing, and no run collapsed."]
-    write("notes.md", "\n".join(["# Notes", "", *listed, ""]))
-    _remove_stale(folder, written)
-    return written, notes
+    files["notes.md"] = "\n".join(["# Notes", "", *listed, ""]).encode()
+    return files, notes
 
 
-def _remove_stale(folder: Path, written: Sequence[Path]) -> None:
-    listing, names = folder / _LISTING, [path.name for path in written]
-    for name in set(listing.read_text("utf-8").splitlines() if listing.exists() else ()) - set(names):
-        (folder / Path(name).name).unlink(missing_ok=True)
-    write_text(listing, "\n".join(names))
+def _forms_of(artifact: Artifact, stem: str, options: Options) -> dict[str, bytes]:
+    """Return a figure or a table in each of its formats, by their endings."""
+    if isinstance(artifact, Table):
+        return {
+            "md": artifact.markdown().encode(),
+            "tex": artifact.latex(stem, readable if options.publication else str).encode(),
+            "csv": csv_of(frame(artifact.numbers())).encode(),
+        }
+    assert isinstance(artifact, Plot)
+    forms = {}
+    for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        content = io.BytesIO()
+        artifact.figure.savefig(content, format=kind, metadata=metadata)
+        forms[kind] = content.getvalue()
+    forms["csv"] = csv_of(frame(artifact.rows).rename(columns={"las": options.measure})).encode()
+    if options.publication:
+        forms["tex"] = _float(artifact, stem).encode()
+    return forms

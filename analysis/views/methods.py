@@ -100,4 +100,5 @@ def _plot(setting: Group, table: Table, found: Sequence[Contender], notes: list[
     gains.set_yticks(range(len(shown)), [contender.name for contender, _ in shown])
     gains.set(xlabel=f"gain in test {setting.cells[0].label}", xlim=(low, high), ylim=(len(shown) - 0.4, -0.6))
     costs.set(xlabel="minutes of training")
+    costs.locator_params(axis="x", nbins=3)
     return Plot("gains", setting.title, "Gain against compute", notes, table.numbers(), figure)

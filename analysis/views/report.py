@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from treeshift.analysis.records.cells import Cell
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import cells_of
@@ -19,6 +20,7 @@ from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
 from treeshift.analysis.views.findings import Finding, findings
 from treeshift.analysis.views.histories import training_curves
 from treeshift.analysis.views.names import readable
+from treeshift.analysis.views.omissions import omissions
 
 
 def _image(plot: Plot) -> dict[str, str]:
@@ -58,14 +60,17 @@ def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
     """`preface` has paragraphs to follow the recommendations."""
     cells = cells_of(measured(found.runs, options.measure))
     notes, images, tables = warnings_of(found, cells), [], []
+    drawn: set[Cell] = set()
     with styled():
         details = [_detail(finding) for finding in findings(cells)]
         for artifact in artifacts_of(cells, options):
+            drawn.update(artifact.cells)
             if isinstance(artifact, Plot):
                 images.append(_image(artifact))
                 notes += [f"Missing from {artifact.title}: {gap}" for gap in artifact.missing]
             else:
                 tables.append(artifact)
+    notes += omissions(found.runs, cells, drawn, options.measure)
     shown = ("treebank", "approach", "embedding", "setup", "size", "small_size", "w", "mu")
     rows = [
         {

@@ -91,7 +91,8 @@ def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
     notes += caveats(group.cells)
     found = {(cell.factors.small, cell.factors.mu): cell for cell in group.cells}
     missing = list(gaps({"domain": [curve.name for curve in curves], "mu": sizes_of(group.cells, "mu")}, found))
-    return Plot("mu", group.title, "Sampling weights", notes, rows, figure, missing)
+    shown = [*group.cells, *(curve.baseline for curve in curves if curve.baseline)]
+    return Plot("mu", group.title, "Sampling weights", notes, rows, figure, missing, cells=shown)
 
 
 def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list[dict[str, Any]]:
@@ -106,7 +107,7 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
         }
         low = high = row["test"]
         if gain := all(baselines) and _gain(list(zip(baselines, cells)), resamples=_FIGURE_RESAMPLES):
-            low, high = (row["test"] + bound - gain.difference for bound in (gain.low, gain.high))
+            low, high = (min(100, max(0, row["test"] + end - gain.difference)) for end in (gain.low, gain.high))
             row |= {"gain": gain.difference, "gain low": gain.low, "gain high": gain.high}
         elif len(cells) == 1 and not baselines[0]:
             low, high = (cells[0].spread("test")[bound] for bound in ("min", "max"))
@@ -173,7 +174,7 @@ def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
     if any(len({score.fold for score in cell.scores}) > 1 for cell in group.cells):
         notes.append("One fold's dev sentences are another's test sentences, parsed there by another model.")
     yield Table("mu-scores", group.title, "Domain-weighted sampling", [*notes, *caveats(group.cells)], scores)
-    note = "Thousands of training sentences seen, at the mu chosen on dev; ± is a 95% interval over paired runs."
+    note = "Thousands of training sentences seen, at the mu chosen on dev. ± is a 95% interval over paired runs."
     yield Table("mu-length", group.title, "Length of training", [note], lengths)
 
 
@@ -193,5 +194,6 @@ def _lengths(baseline: Cell | None, chosen: Cell) -> dict[str, Any]:
         row[f"to {until}, change"] = statistics.fmean(changes) if changes else None
         count = len(changes)
         margin = stdtrit(count - 1, 0.975) * statistics.stdev(changes) / count**0.5 if count > 1 else None
-        row[f"to {until}, ±"] = margin and float(margin)
+        possible = margin is not None and margin <= row[f"to {until}"]  # or it would reach below no training at all
+        row[f"to {until}, ±"] = float(margin) if margin is not None and possible else None
     return row

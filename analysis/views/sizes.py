@@ -19,8 +19,10 @@ from treeshift.analysis.records.grouping import (
     sizes_of,
     split_by,
 )
+from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.views import drawing, published
 from treeshift.analysis.views.artifacts import Options, Plot
+from treeshift.analysis.views.point_labels import label_point
 
 _NAMES = {
     "stl_large": "single-task",
@@ -31,17 +33,30 @@ _NAMES = {
 _PAIR = ("large", "small", "extra")
 
 
+def _line_of(cell: Cell) -> str:
+    """Return the name of the curve that a cell lies on. Runs with w or mu have curves of their own."""
+    tuned = [f"{key} chosen on dev" for key in ("w", "mu") if getattr(cell.factors, key) is not None]
+    return ", ".join([cell.factors.approach, *tuned])
+
+
+def _at_chosen_values(cells: Sequence[Cell]) -> list[Cell]:
+    """Of the cells that differ only in w or mu, keep the best on dev: for each size and treebank, as the paper does."""
+    rivals = split_by(cells, lambda cell: (replace(cell.factors, w=None, mu=None), _line_of(cell)))
+    return [best_of(found) for found in rivals.values()]
+
+
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
-    plain = [cell for cell in cells if cell.factors.w is None and cell.factors.mu is None]
-    for group in groups_of(plain, (*SCENE, "small_size")):
+    """Yield the curves over the large treebank's size, over the small one's, and by pairing."""
+    chosen = _at_chosen_values(cells)
+    for group in groups_of(chosen, (*SCENE, "small_size")):
         if len(sizes_of(group.cells, "size")) > 1:
             yield _plot("sizes", "Learning curves", group, _by_embedding(group, "size"), "size", options)
-    for group in groups_of(plain, (*SCENE, "size")):
+    for group in groups_of(chosen, (*SCENE, "size")):
         if len(sizes_of(group.cells, "small_size")) > 1:
             yield _plot(
                 "annotation", "How much to annotate", group, _by_embedding(group, "small_size"), "small_size", options
             )
-    for group in groups_of(plain, ("folds", "subset", "setup", "embedding")):
+    for group in groups_of(chosen, ("folds", "subset", "setup", "embedding")):
         pairs = [
             pair for pair in groups_of(group.cells, (*_PAIR, "small_size")) if len(sizes_of(pair.cells, "size")) > 1
         ]
@@ -57,7 +72,7 @@ def _by_embedding(group: Group, axis: str) -> dict[str, Group]:
 
 def _curves_only(cells: list[Cell], axis: str) -> list[Cell]:
     """Further methods that were tried at one size only are left to the figure of gains."""
-    lines = split_by(cells, lambda cell: cell.factors.approach)
+    lines = split_by(cells, _line_of)
     kept = [cell for line in lines.values() if line[0].paper_method or len(sizes_of(line, axis)) > 1 for cell in line]
     return kept or cells
 
@@ -72,25 +87,30 @@ def _plot(kind: str, heading: str, group: Group, panels: dict[str, Group], axis:
         scope = panel.cells if kind == "pairs" else cells
         rows += _panel(axes, panel, axis, sizes_of(scope, axis), options, by_role=kind == "pairs")
         axes.set_title(name)
-        sized = {c.factors.approach for c in scope if getattr(c.factors, axis) is not None}
-        found = {(c.factors.approach, getattr(c.factors, axis)): c for c in panel.cells}
+        sized = {_line_of(c) for c in scope if getattr(c.factors, axis) is not None}
+        found = {(_line_of(c), getattr(c.factors, axis)): c for c in panel.cells}
         missing += [f"{name}: {gap}" for gap in gaps({"method": sorted(sized), axis: sizes_of(scope, axis)}, found)]
     notes = [f"{run_counts(cells)}; bars span the lowest to the highest.", *caveats(cells)]
+    if any(_value_of(cell) is not None for cell in cells):
+        note = "A number beside a point is its w or mu, chosen on dev for that size and treebank."
+        notes.insert(1, f"{note} That choice flatters its dev score." if options.split == "dev" else note)
     if len(figure.axes) > len(panels):
         notes.append("The source-only strip has its own scale.")
     if any(row["split"] == "published dev" for row in rows):
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
-    return Plot(kind, group.title, heading, notes, rows, figure, missing)
+    return Plot(kind, group.title, heading, notes, rows, figure, missing, cells=cells)
 
 
 def _panel(
     axes: Axes, panel: Group, axis: str, sizes: list[Any], options: Options, *, by_role: bool
 ) -> list[dict[str, Any]]:
     rows = []
-    lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, cell.factors.approach))
+    lines = split_by(panel.cells, lambda cell: (cell.factors.role, cell.factors.treebank, _line_of(cell)))
     strip = _strip_below(axes, panel.cells, options.split)
     for (role, treebank, approach), line in sorted(lines.items()):
-        name, style = _NAMES.get(line[0].paper_method or "", approach), drawing.style_of(line[0])
+        method, is_tuned = line[0].factors.approach, _value_of(line[0]) is not None
+        name = approach.replace(method, _NAMES.get(line[0].paper_method or "", method), 1)
+        style = drawing.tuned_style_of(line[0]) if is_tuned else drawing.style_of(line[0])
         style = {**style, "linestyle": {"large": "-", "small": "--"}.get(role, "-.")}
         if role == "small":
             style["markerfacecolor"] = "white"
@@ -105,7 +125,9 @@ def _panel(
             place, [sizes.index(s) for s in shown], [at[s] for s in shown], options.split, label=label, **style
         )
         rows += [{**asdict(cell.factors), **cell.spread(options.split)} for cell in line]
-        if options.published and axis == "size" and options.split == "dev":
+        for size in shown if is_tuned else ():
+            label_point(place, f"{_value_of(at[size]):g}", (sizes.index(size), at[size].las(options.split)))
+        if options.published and axis == "size" and options.split == "dev" and not is_tuned:
             theirs = published.by_size(panel.name_of("large"), panel.name_of("small"), line[0])
             theirs = {size: las for size, las in theirs.items() if size in sizes}
             axes.plot([sizes.index(size) for size in theirs], list(theirs.values()), **style, alpha=0.3, linewidth=3)
@@ -117,6 +139,10 @@ def _panel(
     strip.set_xlabel(f"training sentences of {varied}")
     axes.set_ylabel(f"{options.split} {options.label}")
     return rows
+
+
+def _value_of(cell: Cell) -> float | None:
+    return cell.factors.mu if cell.factors.w is None else cell.factors.w
 
 
 def _source_only(cell: Cell) -> bool:

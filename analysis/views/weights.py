@@ -85,7 +85,8 @@ def _curves(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], opt
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
     found = {(cell.factors.size, cell.factors.w): cell for own, _ in by_size.values() for cell in own}
     missing = list(gaps({"size": list(by_size), "w": sizes_of(group.cells, "w")}, found))
-    return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing)
+    shown = [cell for own, _ in by_size.values() for cell in own]
+    return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing, cells=shown)
 
 
 def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 defaults:
   - override /recipe: dakota2021
   - override /seeds: paper
+drop_copies: false  # the paper's protocol: its sentences are used as given, repeats and all
 hydra:
   sweeper:
     params:

@@ -6,6 +6,7 @@ defaults:
   - override /embedding: bert
   - override /recipe: striebel2024
   - override /sampling_weight: rounds
+drop_copies: false  # the paper's protocol: its sentences are used as given, repeats and all
 hydra:
   sweeper:
     params:

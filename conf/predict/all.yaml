@@ -1,9 +1,5 @@
-# @package _global_
 # From raw text to every column. It reads no gold column.
-defaults:
-  - override /embedding: word_char
-  - override /recipe: compact
-predict:
-  name: all
-  outputs: [trees, upos, xpos, feats, lemmas]
-  tokeniser: true
+name: all
+brings: {embedding: word_char, recipe: compact}
+outputs: [trees, upos, xpos, feats, lemmas]
+tokeniser: true

@@ -1,5 +1,6 @@
 # Ours: for embedding=word_char_bert and predict=all. Tuned on Italian dev scores.
 name: accurate
+brings: {embedding: word_char_bert}
 word_dim: 64
 char_dim: 64
 char_window: 5

@@ -1,5 +1,6 @@
 # Ours: for embedding=word_char and predict=all, with no pretrained model. Tuned on Italian and English dev scores.
 name: compact
+brings: {embedding: word_char}
 word_dim: 100
 char_dim: 128
 char_window: 5

@@ -1,5 +1,6 @@
-# Striebel et al. 2024, Table 1, as their code ran it. Meant for embedding=bert.
+# Striebel et al. 2024, Table 1, as their code ran it.
 name: striebel2024
+brings: {embedding: bert}
 subtypes: false
 head: machamp
 init: uniform

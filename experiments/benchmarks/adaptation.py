@@ -25,9 +25,9 @@ from treeshift.experiments.benchmarks.harness import (
 )
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
+from treeshift.experiments.data.copies import without_copies
 from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.locating import files_in
-from treeshift.experiments.data.overlap import HeldOut
 from treeshift.parser.calibration import calibration_error
 from treeshift.parser.choosing import most_doubtful, most_instructive, only_at
 from treeshift.parser.errors import SettingsError
@@ -43,7 +43,7 @@ _LOOP = ["method=stl_small", "recipe.lr=2.5e-3", "recipe.batch_size=300", "recip
 
 
 class Tweets:
-    """300 of a treebank's tweets, drawn at random, and all the others."""
+    """300 of a treebank's tweets, drawn at random, and all the others that neither they nor the source repeat."""
 
     def __init__(self, options: Namespace, language: str) -> None:
         if language == "italian":
@@ -55,13 +55,14 @@ class Tweets:
         self.splits = {split: read(files[split][0]) for split in SPLITS}
         every = [sentence for split in SPLITS for sentence in self.splits[split]]
         self.given = [every[index] for index in shuffled(len(every), "adaptation")[:_TREES]]
-        self.unseen = HeldOut(self.given).others(every)
+        self.unseen = without_copies(every, of=[*self.given, *self.source_split("train")])
         self.kept: Path = options.keep / "adaptation" / language
         self.kept.mkdir(parents=True, exist_ok=True)
 
-    def source_test(self) -> list[Sentence]:
+    def source_split(self, split: str) -> list[Sentence]:
+        """Return the source's sentences of train, dev or test."""
         name = str(self.source)
-        return read(treebank_file(name, "test") if name in CATALOGUE else files_in(Path(name), "--isdt")[0]["test"][0])
+        return read(treebank_file(name, split) if name in CATALOGUE else files_in(Path(name), "--isdt")[0][split][0])
 
     def adapted(self, effort: str, scratch: Path) -> tuple[Path, float]:
         """Its folder, and the seconds that it took from cold caches."""
@@ -110,7 +111,7 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
         )
         if confidence:
             yield name, f"calibration error there: {title}", _miscalibration(tweets.unseen, found)
-    home = tweets.source_test()
+    home = tweets.source_split("test")
     found = [annotation for _, annotation in Parser.load(models["source only"]).annotations(home, confidence=True)]
     yield name, "calibration error on its own test set: source only", _miscalibration(home, found)
 

@@ -65,7 +65,8 @@ def _row(recipe: str, overrides: Sequence[str], device: str) -> Row:
         raise TreeshiftError(f"recipe={recipe} did not resume and finish on {device}: {outcome.message}")
     test = planned.spec.targets[-1].part.test
     there, here = (
-        [h for _, t in Parser.load(job.directory, device=d).stream(test) for h in t.heads] for d in (device, "cpu")
+        [head for _, found in Parser.load(job.directory, device=d).annotations(test) for head in found["head"]]
+        for d in (device, "cpu")
     )
     if (agreement := fmean(a == b for a, b in zip(there, here))) < _LEAST_AGREEMENT:
         raise TreeshiftError(f"recipe={recipe}: only {agreement:.0%} of the heads are the same on a CPU.")

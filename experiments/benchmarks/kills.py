@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,13 @@ def _saved_states(out: Path) -> set[tuple[Path, int]]:
     return states
 
 
-def disturbed_sweep(overrides: Sequence[str], out: Path, kills: int, longest_wait: float) -> int:
-    """Strike at a random moment after each new saved state, then run to the end. Returns the blows dealt."""
+def disturbed_sweep(
+    overrides: Sequence[str], out: Path, kills: int, longest_wait: float, after: Callable[[], object] = lambda: None
+) -> int:
+    """Strike at a random moment after each new saved state, call `after`, and run to the end.
+
+    Returns the blows dealt.
+    """
     command, draw, dealt = [*TRAIN, *overrides, f"out_dir={out}"], random.Random(0), 0
     process = None
     try:
@@ -66,6 +71,7 @@ def disturbed_sweep(overrides: Sequence[str], out: Path, kills: int, longest_wai
         if process is not None:
             process.kill()
         raise
+    after()
     if process is not None:
         process.wait()
     timed(command)

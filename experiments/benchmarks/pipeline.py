@@ -36,7 +36,7 @@ _MEASURES = {
 }
 _ACCURATE = "recipe=accurate"
 _MIXED = "method=domain_embedding"
-_LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6", "drop_copies=true"]
+_LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6"]
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
 
 
@@ -88,7 +88,7 @@ class Conditions:
 
     def all_italian(self) -> list[str]:
         own = [f"+pairing.extra.postwita.train={self.options.postwita}"] * bool(self.options.postwita)
-        return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own, "drop_copies=true"]
+        return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own]
 
     def _run(self, *overrides: str) -> Path:
         return trained([*_COMMON, *overrides, f"out_dir={self.kept}"])[0].path
@@ -115,7 +115,7 @@ class Conditions:
 
 def run(options: Namespace, folder: Path) -> None:
     given, alone = Conditions(options), ["method=stl_small", "seeds=paper"]
-    roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base", "drop_copies=true"]
+    roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base"]
 
     def part(name: str, overrides: Callable[[], list[str]], *roles: str) -> Callable[[], Iterator[Row]]:
         return lambda: _rows(name, overrides(), given.kept, folder, ("small", *roles))

@@ -26,7 +26,7 @@ from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read, stream_unparsed
-from treeshift.parser.sentence import conllu_texts
+from treeshift.parser.sentence import Tree, conllu_texts
 from treeshift.parser.storage import Route, save_model
 
 
@@ -76,11 +76,11 @@ def _matrix_rate(device: torch.device) -> float:
 def parse(model: str, source: str, quantised: bool = False, score: bool = False) -> dict[str, Any]:
     """File to file, with the model loaded and its compiled code warm."""
     parser, output = Parser.load(model, quantised=quantised), Path(source + ".parsed")
-    list(parser.stream(islice(stream_unparsed(source), 2)))
+    list(parser.annotations(islice(stream_unparsed(source), 2)))
     started, words = _clock(), 0
     with output.open("w", encoding="utf-8") as file:
-        for sentence, tree in parser.stream(stream_unparsed(source)):
-            file.write(sentence.with_tree(tree))
+        for sentence, annotation in parser.annotations(stream_unparsed(source)):
+            file.write(sentence.with_columns(annotation))
             words += len(sentence)
     found = {"seconds": _clock() - started, "words": words, "memory": machine.peak_memory()}
     return found | ({"las": scoring.count(read(source), [s.tree for s in read(output)]).las} if score else {})
@@ -96,7 +96,10 @@ def annotate(model: str, source: str, gold: str, quantised: bool = False, unroun
     started = _clock()
     with Path(source + ".parsed").open("w", encoding="utf-8") as file:
         file.writelines(conllu_texts(parser.annotations(stream_unparsed(source, "lines", tokeniser=parser.tokeniser))))
-    seconds, las = _clock() - started, scoring.count(trees, [tree for _, tree in parser.stream(trees)]).las
+    seconds, las = (
+        _clock() - started,
+        scoring.count(trees, [Tree.of(found) for _, found in parser.annotations(trees)]).las,
+    )
     return {"seconds": seconds, "las": las, "machine_flops": _matrix_rate(parser.network.device)}
 
 

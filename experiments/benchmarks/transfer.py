@@ -19,7 +19,7 @@ from treeshift.experiments.benchmarks.harness import (
     write_trees,
 )
 from treeshift.experiments.data.catalogue import SPLITS
-from treeshift.experiments.data.overlap import HeldOut
+from treeshift.experiments.data.copies import without_copies
 from treeshift.parser.reading import read
 
 _TREES, _NAME = 300, "tweets"
@@ -36,12 +36,12 @@ class Trial:
         kept.mkdir(parents=True, exist_ok=True)
         train, dev, test = (read(treebank_file("twittiro", split)) for split in SPLITS)
         self.official = len(test)
-        splits = train[:_TREES], dev, [*test, *HeldOut([*train[:_TREES], *dev, *test]).others(train[_TREES:])]
+        splits = train[:_TREES], dev, [*test, *without_copies(train[_TREES:], of=[*train[:_TREES], *dev, *test])]
         self.common = [
             *italian_pairing(options),
             "pairing.small_eval_cap=null",
             *(f"pairing.small.{s}={write_trees(kept / f'{s}.conllu', trees)}" for s, trees in zip(SPLITS, splits)),
-            *(f"pairing.small.name={_NAME}", "predict=all", "drop_copies=true", "threads=1", f"out_dir={kept}"),
+            *(f"pairing.small.name={_NAME}", "predict=all", "threads=1", f"out_dir={kept}"),
         ]
 
     def runs(self, *overrides: str, seeds: Sequence[int] = (10, 20, 30)) -> list[Run]:

@@ -14,10 +14,10 @@ from treeshift.analysis.records.measures import LABELS, measured
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats.bootstrap import Difference
-from treeshift.analysis.stats.comparison import compare, compare_outputs, has_documents, unit_for
+from treeshift.analysis.stats.comparison import are_enough, compare, compare_outputs, has_documents, unit_for
 from treeshift.experiments.display import print_table
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.reading import read
+from treeshift.parser.reading import read, read_gold
 from treeshift.parser.sentence import document_numbers
 
 log = logging.getLogger(__name__)
@@ -61,9 +61,11 @@ _NO_DOCUMENTS = "Note: no two %s sentences of %s share a `# newdoc`, so sentence
 def _of_outputs(options: Namespace) -> Rows:
     if options.within or options.treebank:
         raise SettingsError("--in and --treebank choose among runs, so they cannot go with --gold.")
-    paths, unit = (options.gold, options.first, options.second), options.by or "sentence"
-    gold, *systems = (read(path, extra_roots=options.extra_roots) for path in paths)
-    if unit == "document" and len(set(document_numbers(gold))) == len(gold):
+    gold = read_gold(options.gold, extra_roots=options.extra_roots)
+    systems = [read(path, extra_roots=options.extra_roots) for path in (options.first, options.second)]
+    documents = document_numbers(gold)
+    unit = options.by or ("document" if are_enough(documents) else "sentence")
+    if unit == "document" and len(set(documents)) == len(gold):
         log.info(_NO_DOCUMENTS, "gold", options.gold)
         unit = "sentence"
     return {Path(options.gold).name: (compare_outputs(gold, systems, options.measure, unit=unit), unit)}
@@ -82,9 +84,10 @@ def _of_runs(options: Namespace) -> Rows:
     for treebank in sorted(sides[0].keys() & sides[1].keys()):
         if options.treebank in (None, treebank):
             first, second = (_only(side[treebank], name) for side, name in zip(sides, names))
-            unit = options.by or unit_for(first)
+            unit = options.by or unit_for(first, options.split)
             if unit == "document" and not has_documents(first, options.split):
-                log.info(_NO_DOCUMENTS, options.split, treebank)
+                if options.by:
+                    log.info(_NO_DOCUMENTS, options.split, treebank)
                 unit = "sentence"
             if found := compare(first.scores, second.scores, options.split, unit=unit):
                 rows[treebank] = found, unit

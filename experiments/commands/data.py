@@ -11,15 +11,18 @@ from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
+from treeshift.experiments.data.copies import letters_of
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import Pairing
-from treeshift.experiments.data.splitting import wording
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
-from treeshift.experiments.display import file_size, print_table
+from treeshift.experiments.display import counted, file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.formats.output import open_output
+from treeshift.parser.formats.textfile import text_blocks
 from treeshift.parser.locks import locked
-from treeshift.parser.reading import read_leniently, stream_unparsed
+from treeshift.parser.provenance import as_corrected, uncorrected
+from treeshift.parser.reading import read, read_leniently, stream_unparsed
 from treeshift.parser.sentence import Sentence
 
 
@@ -62,25 +65,39 @@ def fetch(options: Namespace) -> None:
 
 def check(options: Namespace) -> None:
     files: dict[str, list[Sentence]] = {}
-    problems = []
+    problems: list[str] = []
+    unsound = False
     for path in options.files:
         try:
             sentences, found = read_leniently(path)
         except DataError as error:
             sentences, found = [], [error]  # type: ignore[list-item]
-        problems += [str(problem) for problem in found]
+        problems += map(str, [*found, *uncorrected(sentences, path)])
+        unsound |= bool(found)
         if sentences:
             files[path] = sentences
     if files:
         _describe(files)
     if problems:
-        hint = "To train on the sound sentences of a training file, set skip_bad=true."
-        raise DataError("\n".join([*problems, f"Problems: {len(problems):,}. {hint}"]))
+        hint = " To train on the sound sentences of a training file, set skip_bad=true." if unsound and files else ""
+        raise DataError("\n".join([*problems, f"Problems: {len(problems):,}.{hint}"]))
     print("\nNo problems.")
 
 
+def corrected(options: Namespace) -> None:
+    """Mark each file's model-labelled trees as corrected, in place. A file with faults is left as it is."""
+    for path in options.files:
+        read(path, extra_roots="parataxis", partial=True)
+    for path in options.files:
+        text, count = as_corrected("".join(text_blocks(path)))
+        if count:
+            with open_output(path) as output:
+                output.write(text.encode())
+        print(f"{path}: {counted(count, 'tree')} marked as corrected.")
+
+
 def _describe(files: dict[str, list[Sentence]]) -> None:
-    texts = {path: Counter(map(wording, sentences)) for path, sentences in files.items()}
+    texts = {path: Counter(map(letters_of, sentences)) for path, sentences in files.items()}
     labels = {path: Counter(label for s in sentences for label in s.labels) for path, sentences in files.items()}
     print_table(
         ("file", "sentences", "words", "longest", "repeats", "labels", "tags"),
@@ -101,7 +118,7 @@ def _describe(files: dict[str, list[Sentence]]) -> None:
     if len(files) > 1:
         shared = ((a, b, sum(n for text, n in texts[a].items() if text in texts[b])) for a, b in permutations(files, 2))
         rows = [(a, b, count, 100 * count / len(files[a])) for a, b, count in shared if count]
-        print("\nOverlap, ignoring case, punctuation and tokenisation:" + ("" if rows else " none."))
+        print("\nOverlap, ignoring case, punctuation, tokenisation, mentions and links:" + ("" if rows else " none."))
         if rows:
             print_table(("sentences of", "also in", "count", "%"), rows)
 

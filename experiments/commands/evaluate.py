@@ -5,22 +5,21 @@ from argparse import Namespace
 
 from treeshift.experiments.display import print_table
 from treeshift.parser.alignment import align
-from treeshift.parser.reading import read
+from treeshift.parser.reading import read, read_gold
 
 _HEADINGS = {"las_subtypes": "LAS with subtypes", "alltags": "all tags"}
 _PLAIN = ("tokens", "sentences", "words", "lemmas")
 
 
 def run(options: Namespace) -> None:
-    gold, system = (read(path, extra_roots=options.extra_roots) for path in (options.gold, options.system))
+    gold = read_gold(options.gold, extra_roots=options.extra_roots)
+    system = read(options.system, extra_roots=options.extra_roots)
     alignment = align(gold, system)
     f1, counts = alignment.measures(), alignment.counts()
     sizes = {"words": sum(counts.words), "sentences": len(counts.words)}
     tables = {"relation": counts.by_relation(), "length": counts.by_length()}
     if options.json:
-        # Scripts for the first release, which took only the same words, read `words` and `sentences` as counts.
-        same = [s.forms for s in gold] == [s.forms for s in system]
-        whole = f1 | (sizes if same else {}) | {"f1": f1, "gold": sizes}
+        whole = f1 | sizes | {"f1": f1, "gold": sizes}
         print(json.dumps(whole | {f"by_{name}": table for name, table in tables.items()}, indent=1))
         return
     headings = {name: name if name in _PLAIN else _HEADINGS.get(name, name.upper()) for name in f1}

@@ -1,25 +1,24 @@
 """`treeshift parse`: a saved model over a file or a pipe."""
 
 import gc
-import gzip
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import torch
 
 from treeshift.experiments import machine
 from treeshift.parser.chunks import chunks, with_pauses
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import replacing
+from treeshift.parser.formats.output import open_output, require_other_than
 from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.model import Parser
 from treeshift.parser.parallel import in_order
+from treeshift.parser.provenance import as_model_labelled
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
 
@@ -32,28 +31,16 @@ def use_threads(threads: int | None) -> int:
     return torch.get_num_threads()
 
 
-@contextmanager
-def opened(path: Path | None) -> Iterator[Any]:
-    """A binary file that is written whole or not at all; or standard output."""
-    with ExitStack() as stack:
-        output: Any = sys.stdout.buffer
-        if path:
-            special = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
-            output = stack.enter_context(
-                (path if special else stack.enter_context(replacing(path.resolve()))).open("wb")
-            )
-            if path.suffix == ".gz":
-                output = stack.enter_context(gzip.GzipFile("", "wb", fileobj=output))
-        yield output
-
-
 def run(options: Namespace) -> None:
+    require_other_than(options.output, [options.input])
     cores = use_threads(options.threads)
     torch.set_num_threads(1)  # until it is known that nothing will fork
-    choices = {key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others")}
+    choices = {
+        key: getattr(options, key) for key in ("task", "device", "joint", "quantised", "encoder", "others", "any_tags")
+    }
     parser = Parser.load(options.run, **choices)
     gc.freeze()  # or the collector would walk all of torch again and again, and forked workers would copy it
-    with opened(options.output) as output:
+    with open_output(options.output) as output:
         source = Path("/dev/stdin" if options.input == STDIN else options.input)
         live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers
         sentences = stream_unparsed(
@@ -64,6 +51,7 @@ def run(options: Namespace) -> None:
             tokeniser=parser.tokeniser,
             offsets=options.offsets,
             arcs=options.keep_arcs,
+            for_parsing=True,
         )
         if parser.tokeniser if options.valid is None else options.valid:
             sentences = map(completed, sentences, count(1))
@@ -73,7 +61,8 @@ def run(options: Namespace) -> None:
             cores = 1
 
         def work(chunk: list[Sentence], done: int, layout: Sequence[str]) -> bytes:
-            return "".join(conllu_texts(parser.annotations(chunk, done=done, **wishes), layout)).encode()
+            parsed = parser.annotations(map(as_model_labelled, chunk), done=done, **wishes)
+            return "".join(conllu_texts(parsed, layout)).encode()
 
         for text in in_order(work, _tasks(with_pauses(sentences) if live else sentences), cores):
             output.write(text)
@@ -84,7 +73,7 @@ def run(options: Namespace) -> None:
 def _suits_processes(parser: Parser) -> bool:
     """Small networks gain little from threads. A transformer does, and a GPU needs neither."""
     networks = [each.network for each in (parser, *parser.others)]
-    plain = all(n.device.type == "cpu" and not (n.shape.encoder or n.shape.frozen_model) for n in networks)
+    plain = all(n.device.type == "cpu" and not n.shape.has_transformer for n in networks)
     return plain and sys.platform == "linux"
 
 

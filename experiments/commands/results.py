@@ -8,7 +8,7 @@ from treeshift.analysis.records.runs import Found, find_runs
 from treeshift.analysis.views.artifacts import Options
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.files import write_text
+from treeshift.parser.formats.output import open_output
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,11 @@ def figures(options: Namespace) -> None:
 def report(options: Namespace) -> None:
     from treeshift.analysis.views.report import render
 
-    write_text(options.output, render(_chosen(options), _view(options)))
-    print(options.output)
+    page = render(_chosen(options), _view(options))
+    with open_output(options.output) as output:
+        output.write(page.encode())
+    if options.output.is_file() and options.output.parts[:2] != ("/", "dev"):
+        print(options.output)
 
 
 def export(options: Namespace) -> None:

@@ -3,20 +3,23 @@
 import json
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Callable, Container
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.records.runs import inspect, walk
 from treeshift.analysis.records.tables import HISTORY, read_table
 from treeshift.experiments.display import counted, print_table
+from treeshift.experiments.launch.squeue import queued_jobs
 from treeshift.experiments.runs.rundir import RunDirectory
 
-STATES = ("done", "running", "failed", "interrupted", "damaged")
+STATES = ("done", "running", "queued", "failed", "interrupted", "damaged")
 _DEV = "dev_las/"
 
 
-def _describe(path: Path) -> dict[str, Any]:
+def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any]:
     directory = RunDirectory(path)
     row: dict[str, Any] = {
         "run": path.name,
@@ -40,12 +43,15 @@ def _describe(path: Path) -> dict[str, Any]:
         history = read_table(path, HISTORY)
         row["updates"] = int(history["updates"][-1])
         row["best_dev"] = {key.removeprefix(_DEV): float(max(history[key])) for key in history if key.startswith(_DEV)}
+    if not held and (ticket := directory.ticket()) and ticket in queued():
+        return row | {"state": "queued"}
     cause = None if held else directory.failure()
     return row | {"state": "running" if held else "failed" if cause else "interrupted", "cause": cause}
 
 
 def run(options: Namespace) -> None:
-    rows = [_describe(path) for path, exported in walk(options.folder) if not exported]
+    queued = cache(queued_jobs)
+    rows = [_describe(path, queued) for path, exported in walk(options.folder) if not exported]
     if options.json:
         print(json.dumps(rows, indent=1))
         return
@@ -59,5 +65,5 @@ def run(options: Namespace) -> None:
         header = ("state", "updates", "run", "dev LAS, or cause")
         print_table(header, ((row["state"], row["updates"], row["run"], detail(row)) for row in rows))
     counts = Counter(row["state"] for row in rows)
-    shown = [state for state in STATES if state != "damaged" or counts[state]]
+    shown = [state for state in STATES if state not in ("queued", "damaged") or counts[state]]
     print(f"{counted(len(rows), 'run')}: " + ", ".join(f"{counts[state]:,} {state}" for state in shown) + ".")

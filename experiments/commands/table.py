@@ -46,6 +46,7 @@ _FORMATS = ("conllu", "raw", "lines", "text", "vertical")
 _MODEL = _value("run", "a run directory, a model's folder, or its name on the Hugging Face hub", metavar="RUN")
 _TASK = _value("--task", "the treebank to parse like (default: the small one)", metavar="NAME")
 
+_ANY_TAGS = _flag("--any-tags", "parse input whose tags are from another tag set than the model's")
 COMMANDS = {
     "adapt": Command(
         "adapt.run",
@@ -69,13 +70,18 @@ COMMANDS = {
     ),
     "data": Command(
         "data.fetch",
-        "Download and check treebanks. See also `data check` and `data similar`.",
+        "Download and check treebanks. See also `data check`, `data corrected` and `data similar`.",
         [_value("overrides", "treebank names, or overrides; default: the default pairing", nargs="*")],
     ),
     "data check": Command(
         "data.check",
         "Inspect your own files: problems, sizes, labels and overlap.",
         [_value("files", nargs="+", metavar="FILE")],
+    ),
+    "data corrected": Command(
+        "data.corrected",
+        "Mark the model-labelled trees in these files as corrected, so that they count as gold.",
+        [_value("files", nargs="+", type=Path, metavar="FILE")],
     ),
     "data similar": Command(
         "data.similar",
@@ -98,7 +104,7 @@ COMMANDS = {
     ),
     "status": Command(
         "status.run",
-        "A row per run: done, running, failed or interrupted.",
+        "A row per run: done, running, queued, failed or interrupted.",
         [_value("folder", nargs="?", type=Path, default=Path("runs"), metavar="DIR"), _JSON],
     ),
     "figures": Command(
@@ -130,7 +136,9 @@ COMMANDS = {
             _MEASURE,
             _value("--treebank", "default: each that both were scored on"),
             _value("--split", choices=("dev", "test"), default="test"),
-            _value("--by", "what is resampled (default: as the folds were made)", choices=("sentence", "document")),
+            _value(
+                "--by", "what is resampled (default: documents, if there are enough)", choices=("sentence", "document")
+            ),
             _JSON,
         ],
     ),
@@ -178,6 +186,7 @@ COMMANDS = {
             _flag("--joint", "use the checkpoint that was best for all treebanks together"),
             _flag("--quantised --quantized", "8-bit weights: faster on a CPU"),
             _value("--encoder", "where the model's frozen transformer is now, if it has moved"),
+            _ANY_TAGS,
             _value("--device", default="auto"),
             _value("--threads", "the cores to use; by default all, up to 8", type=int),
         ],
@@ -206,6 +215,7 @@ COMMANDS = {
             ),
             _value("--format", "as for parse", choices=_FORMATS),
             _TASK,
+            _ANY_TAGS,
             _value("--device", default="auto"),
             _value("--threads", type=int),
         ],

@@ -7,13 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hydra import initialize_config_module
 from hydra._internal.callbacks import Callbacks
-from hydra._internal.utils import get_args_parser
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
@@ -77,6 +80,20 @@ def group_names(loader: ConfigLoader) -> set[str]:
         *loader.list_groups(""),
         *(each.name for each in resources.files("treeshift.conf").iterdir() if each.is_dir()),
     }
+
+
+def option_names(loader: ConfigLoader, group: str) -> list[str]:
+    """Return a group's options, with treeshift's own."""
+    own = (each.name.removesuffix(".yaml") for each in (resources.files("treeshift.conf") / group).iterdir())
+    return [*loader.get_group_options(group), *own]
+
+
+def loader_for(config_path: str | None, config_dir: str | None) -> ConfigLoader:
+    """Return the loader that Hydra makes for these values of --config-path and --config-dir."""
+    search_path = create_config_search_path(config_path or "pkg://treeshift.conf")
+    if config_dir:
+        search_path.prepend("command-line", f"file://{Path(config_dir).absolute()}", SearchPathQuery(provider="schema"))
+    return ConfigLoaderImpl(search_path)
 
 
 def compose(loader: ConfigLoader, name: str, lines: Sequence[str]) -> DictConfig:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,7 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
         "embedding": embedding,
         "recipe": changed(config.recipe),
         **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
-        "predict": None if config.predict == PredictConfig() else changed(config.predict),
-        "drop_copies": config.drop_copies or None,
+        "predict": None if replace(config.predict, brings=None) == PredictConfig() else changed(config.predict),
         "seed": config.seed,
         "max_updates": config.max_updates,
         "precision": _precision(config),
@@ -66,7 +65,7 @@ def local_precision(device: str) -> str:
 
 
 def changed(section: Any) -> dict[str, Any]:
-    values = ((field, getattr(section, field.name)) for field in fields(section))
+    values = ((field, getattr(section, field.name)) for field in fields(section) if field.name != "brings")
     return {field.name: value for field, value in values if value != field.default or field.name == "name"}
 
 

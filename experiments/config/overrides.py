@@ -28,7 +28,17 @@ def names_a_path(key: str) -> bool:
     return bool(_PATH_KEY.search(key))
 
 
+def literal(text: str) -> str:
+    """Return text in which OmegaConf finds nothing to interpolate."""
+    return re.sub(r"(\\*)\$\{", lambda found: 2 * found[1] + "\\${", text)
+
+
 def quote(text: str) -> str:
+    """Return text as an override's value that means just that text."""
+    return _in_quotes(literal(text))
+
+
+def _in_quotes(text: str) -> str:
     return "'" + re.sub(r"(\\*)('|$)", lambda m: 2 * m[1] + ("\\'" if m[2] else ""), text) + "'"
 
 
@@ -45,16 +55,22 @@ def quoted(argument: str) -> str:
     if not equals:
         return argument
     path, text = names_a_path(key), _TEXT_KEY.search(key)
+    if path and "${" in value:  # the name of a file that is there is no interpolation
+        in_brackets = value.startswith("[") and value.endswith("]")
+        names = value[1:-1].split(",") if in_brackets else [value]
+        if all(os.path.lexists(os.path.expanduser(name)) for name in names):  # noqa: PTH111
+            listed = ",".join(map(quote, names))
+            return f"{key}=[{listed}]" if in_brackets else f"{key}={listed}"
     try:
         parse(argument)
     except SettingsError:
         if value.startswith("[") and value.endswith("]") and not key.endswith(".pattern"):
-            return f"{key}=[{','.join(map(quote, value[1:-1].split(',')))}]"
+            return f"{key}=[{','.join(map(_in_quotes, value[1:-1].split(',')))}]"
         if key.endswith(".pattern") or (path and os.path.lexists(value)):
             return f"{key}={quote(value)}"
         if value.isascii() and not (path or key.endswith(".name")):
             raise
-        return f"{key}={','.join(map(quote, value.split(',')))}"
+        return f"{key}={','.join(map(_in_quotes, value.split(',')))}"
     if (path or text) and not re.search(r"""['"({]""", value):
         return f"{key}={_NOT_TEXT.sub(lambda found: quote(found[0]), value)}"
     return f"{key}={_RELEASE_IN_DICT.sub(lambda found: quote(found[1]), value)}" if value[:1] == "{" else argument

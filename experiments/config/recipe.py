@@ -15,6 +15,7 @@ class RecipeConfig:
     """A key that shares its name with a field of `Architecture` or `Regime` reaches that field by itself."""
 
     name: str = "fast"
+    brings: Any = setting(None, "The embedding that it was made for, which is used unless another is chosen")
     subtypes: bool = setting(True, "Whether labels keep their subtypes")
     # Network
     word_dim: Count = setting(300, "The width of word vectors", NO_LSTM, WARM)
@@ -99,5 +100,7 @@ class RecipeConfig:
     evaluate_every: Count | None = setting(None, "Updates between evaluations; by default an epoch")
     evaluations: Count | None = setting(None, "Or their number", with_set("recipe.evaluate_every"))
     patience: Count | None = setting(None, "Evaluations without a gain before stopping")
-    select_by: Annotated[str, one_of("las", "las_subtypes")] = setting("las", "The dev score that chooses checkpoints")
+    select_by: Annotated[str, one_of("las", "las_subtypes")] | None = setting(
+        None, "The dev score that chooses checkpoints. Unset: with subtypes for labels such as SUD's `comp:obj`"
+    )
     by_size: Any = setting(None, "Values for unset keys, interpolated by the number of training `words`")

@@ -64,8 +64,10 @@ class PairingConfig:
     split_seed: int = setting(
         0, "Draws the folds, and the splits of a treebank that lacks them", unless.LISTED_FOLDS, unless.NO_SPLIT
     )
-    group_repeats: bool = _for_treebanks(
-        False, "Keep a sentence's copies on one side when one `.file` is split. Other splits always do", unless.NO_SPLIT
+    default_folds: Annotated[str, one_of("sentence", "document")] | None = _for_domains(
+        None,
+        "How blocks are made while `folds` is unset. Unset: by document, if there are documents",
+        unless.with_set("folds"),
     )
     default_domain: str | None = _for_domains(None, "The target while `domain` is unset", unless.with_set("domain"))
     bert: str = setting(
@@ -110,6 +112,7 @@ class EmbeddingConfig:
     pooling: Annotated[str, one_of("mean", "first", "ends")] = setting(
         "mean", "The pieces that stand for a word: all, the first, or the first and the last", unless.NO_TRANSFORMER
     )
+    brings: Any = setting(None, "The recipe that it needs, which is used unless another is chosen")
 
 
 @dataclass
@@ -119,6 +122,7 @@ class PredictConfig:
         lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
     )
     tokeniser: bool = setting(False, "Whether a saved model gets a [tokeniser](raw-text.md#the-tokeniser)")
+    brings: Any = setting(None, "The embedding and the recipe that are used unless others are chosen or brought")
 
 
 @dataclass
@@ -161,7 +165,7 @@ class Config:
     )
     partial: bool = _for_treebanks(False, "Also train on trees in which some HEAD or DEPREL is `_`")
     drop_copies: bool = setting(
-        False, "Leave out training sentences that [match](data.md#copies) any dev or test sentence, and count them"
+        True, "Leave [copies](data.md#leaks) of scored sentences out of training. The papers' presets set it to false"
     )
     init: str | None = setting(None, "A run or model folder [to start from](pretrained.md#warm-starts)")
     teacher: Any = setting(None, "A run, or a list of them, that [labels](pretrained.md#unlabelled-text) `unlabelled`")
@@ -186,7 +190,9 @@ class Config:
         _operational("auto", "`auto` is a GPU if there is one")
     )
     threads: Count | None = _operational(
-        None, "Unset: the worker's share of cores, at most 8. A run repeats exactly on a CPU at an equal count"
+        None,
+        "Unset: 1 for a small network; otherwise the worker's share of cores, at most 8. "
+        "A run repeats exactly on a CPU at an equal count",
     )
     save_model: bool | None = _operational(
         None, "Unset: in single runs, and for `stl_large`. `true` also retrains a finished run that kept none"

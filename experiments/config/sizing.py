@@ -59,7 +59,7 @@ def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
         if getattr(recipe, key) is None:
             value, step = float(np.interp(np.log(words), np.log(anchors), values)), _MULTIPLES.get(key, 1)
             filled[key] = max(1, round(value / step)) * step if key in _WHOLE else float(f"{value:.3g}")
-    recipe = replace(recipe, **filled)
+    recipe = replace(recipe, **filled, select_by=recipe.select_by or "las")
     if missing := [f"recipe.{key}" for key in _REQUIRED if getattr(recipe, key) is None]:
         raise SettingsError(f"{', '.join(missing)} must be set.")
     if recipe.schedule == "exponential" and not recipe.decay:

@@ -18,7 +18,8 @@ import platformdirs
 
 from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
-from treeshift.parser.formats import conllu, textfile, trees
+from treeshift.parser.formats import conllu, guessing, textfile, trees
+from treeshift.parser.formats.problems import Problem
 from treeshift.parser.locks import locked
 from treeshift.parser.sentence import Sentence
 
@@ -52,11 +53,13 @@ def made_once(kind: str, key: str, make: Callable[[], bytes], load: Callable[[by
 
 @cache
 def _reader_version() -> bytes:
-    sources = (Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile, conllu, trees))
+    sources = (
+        Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile, conllu, guessing, trees)
+    )
     return b"".join([sys.version.encode(), *sources])
 
 
-def read_cached(path: Path) -> tuple[list[Sentence], list[reading.Problem]]:
+def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
     """`read_leniently`, about ten times faster for a large, sound file that has been read before."""
     gc.disable()  # a million small objects, none of them garbage
     try:

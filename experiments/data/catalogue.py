@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 SPLITS = ("train", "dev", "test")
-DEFAULT_RELEASE = "2.16"  # of the treebanks that are not listed here
+DEFAULT_RELEASE = "2.18"  # of the treebanks that are not listed here
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import PairingConfig
+from treeshift.experiments.data.conventions import Conventions
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.locating import files_at
-from treeshift.experiments.data.texts import Allowed, filled, origin_of, raise_together
+from treeshift.experiments.data.texts import Allowed, origin_of, raise_together
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.sentence import Sentence
@@ -22,6 +23,11 @@ class Domain:
     sentences: list[Sentence] = field(default_factory=list)
     documents: list[int] = field(default_factory=list)  # numbered across the whole collection
 
+    @cached_property
+    def conventions(self) -> Conventions:
+        """Return how it is annotated."""
+        return Conventions.of([self.sentences])
+
 
 @dataclass(frozen=True, eq=False)
 class Collection:
@@ -29,9 +35,20 @@ class Collection:
     version: str
     origins: dict[str, Origin]
 
-    @cached_property
-    def filled(self) -> dict[str, float]:
-        return filled([domain.sentences for domain in self.domains.values()])
+    def for_folds(self, count: int) -> tuple["Collection", str]:
+        """Return the collection as so many folds can divide it, and whether by "document" or by "sentence".
+
+        A domain with fewer documents than folds must be divided by sentence, so each of those counts as a document.
+        """
+        sizes = {name: len(set(domain.documents)) for name, domain in self.domains.items()}
+        if not any(count <= sizes[name] < len(domain.documents) for name, domain in self.domains.items()):
+            return self, "sentence"
+        domains, unused = dict(self.domains), 1 + max(max(domain.documents) for domain in self.domains.values())
+        for name, domain in self.domains.items():
+            if sizes[name] < count:
+                domains[name] = Domain(domain.sentences, list(range(unused, unused + len(domain.sentences))))
+                unused += len(domain.sentences)
+        return replace(self, domains=domains), "document"
 
 
 def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collection:

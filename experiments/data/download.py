@@ -76,8 +76,11 @@ def download_treebank(repository: str, release: str, target: Path) -> None:
 
 def _failure(target: Path, url: str, error: Exception) -> MissingDataError:
     reason = error.reason if isinstance(error, urllib.error.URLError) else error
+    hint = ""
+    if isinstance(error, urllib.error.HTTPError) and error.code == 404:
+        hint = " Check the treebank's name, or choose another `release`, as in pairing.small.release=2.12."
     return MissingDataError(
-        f"{target} is missing, and downloading {url} failed: {str(reason).partition(chr(10))[0]}.\n"
+        f"{target} is missing, and downloading {url} failed: {str(reason).partition(chr(10))[0]}.{hint}\n"
         "Put it there, or point data_dir (or TREESHIFT_DATA) at a folder that has it, or give "
         "this treebank a stand-in with pairing.large.dir=FOLDER or pairing.small.dir=FOLDER."
     )

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import Collection, Domain
-from treeshift.experiments.data.splitting import wording
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.textfile import numbered_lines
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.vocabulary import composed
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,15 @@ class Folds:
         }
         for name, chosen in self.chosen.items():
             documents = {collection.domains[name].documents[index] for index in chosen}
-            units, unit = (documents, "documents") if kind == "document" else (chosen, "sentences")
-            if len(units) < count:
-                raise DataError(f"{name} has {len(units)} {unit}: too few for pairing.n_folds={count}.")
-        parts = [collection.version, kind, str(count), str(seed), str(self.chosen)]
-        self._repeated = self._repeats(composed=True) if kind == "document" else {}
-        if self._repeated and self._repeated != self._repeats(composed=False):
-            parts.append("copies in any Unicode form")  # only such data has other folds than it first had
-        self.version = digest(parts)
+            if kind == "document" and len(documents) < count:
+                raise DataError(
+                    f"{name} has {len(documents)} documents: too few for pairing.n_folds={count}. Lower that, or "
+                    "set folds=sentence, which tests on the documents that it trains on."
+                )
+            if len(chosen) < count:
+                raise DataError(f"{name} has {len(chosen)} sentences: too few for pairing.n_folds={count}.")
+        self._repeated = self._repeats() if kind == "document" else {}
+        self.version = digest([collection.version, kind, str(count), str(seed), str(self.chosen)])
         self._folds: dict[tuple[str, int], Fold] = {}
 
     def fold(self, name: str, number: int) -> Fold:
@@ -101,15 +103,19 @@ class Folds:
         fold.train.sort(key=rank.__getitem__)  # so that small_size takes a sample of all its documents
         return fold
 
-    def _repeats(self, *, composed: bool) -> dict[str, set[int]]:
+    def _repeats(self) -> dict[str, set[int]]:
         texts = {
-            name: {
-                index: wording(self.collection.domains[name].sentences[index], composed=composed) for index in chosen
-            }
+            name: {index: wording(self.collection.domains[name].sentences[index]) for index in chosen}
             for name, chosen in self.chosen.items()
         }
         times = Counter(text for domain in texts.values() for text in domain.values())
         return {name: {i for i, text in domain.items() if times[text] > 1} for name, domain in texts.items()}
+
+
+def wording(sentence: Sentence) -> str:
+    """Return a sentence's letters and digits, which its word-for-word repeats share."""
+    text = composed("".join(sentence.forms).lower())
+    return "".join(filter(str.isalnum, text)) or text
 
 
 def _listed(name: str, domain: Domain, folder: Path) -> list[int]:

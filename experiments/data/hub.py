@@ -11,6 +11,7 @@ from pathlib import Path
 from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import MissingDataError
+from treeshift.parser.hub import cause_of
 from treeshift.parser.transformer_files import attends_locally
 
 # Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
@@ -46,6 +47,12 @@ def _folder(model: str) -> Path | None:
     except ValueError:  # not a hub name
         return None
     return Path(config).parent if isinstance(config, str) else None
+
+
+def hub_revision(model: str) -> str | None:
+    """Return the commit that a hub name stands for in the cache; or None for a folder."""
+    folder = _folder(model)
+    return folder.name if folder and folder.parent.name == "snapshots" and not Path(model).is_dir() else None
 
 
 def hub_files(embedding: EmbeddingConfig) -> str | None:
@@ -104,5 +111,5 @@ def require_model(model: str, *, downloads: bool) -> bool:
             return _folder(model) is not None
         reason = "is not in the Hugging Face cache; it would be downloaded"
     except Exception as error:  # the hub's client raises its HTTP library's errors too
-        reason = f"is neither a folder nor a model that can be downloaded ({type(error).__name__})"
+        reason = f"is neither a folder nor a model that can be downloaded ({cause_of(error)})"
     raise MissingDataError(f"embedding.model: {model} {reason}.")

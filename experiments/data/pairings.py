@@ -7,26 +7,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import structs
-
 from treeshift.analysis.records.record import Origin
-from treeshift.experiments.config.models import teachers_of
+from treeshift.experiments.config.models import described, teachers_of
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
-from treeshift.experiments.data.digests import digest, shuffled
+from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
-from treeshift.experiments.data.overlap import HeldOut
+from treeshift.experiments.data.leaks import LeakCheck
+from treeshift.experiments.data.locating import short_name
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
+from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.target_folds import EVERYTHING, TargetFolds
 from treeshift.experiments.data.texts import Allowed, raise_together
 from treeshift.experiments.data.treebanks import Library, Treebank
+from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 
 T = TypeVar("T")
 OTHERS = "others"  # the large side of a cross-validated pairing
-_DROPPED = "Dropped {:,} training sentences of {}, which match dev or test sentences."
 _NAME = re.compile(r"[^/\\\x00-\x1f]{1,60}")
 
 
@@ -36,6 +37,7 @@ class Pairings:
     def __init__(self, *, downloads: bool) -> None:
         self.downloads = downloads
         self._memory: dict[Any, Any] = {}
+        self._check = LeakCheck()
 
     def _once(self, key: Any, build: Callable[[], T]) -> T:
         if key not in self._memory:
@@ -47,35 +49,35 @@ class Pairings:
             raise self._memory[key].with_traceback(None)
         return self._memory[key]
 
-    def get(self, config: Config, *, small_only: bool = False) -> Pairing:
-        """With `small_only`, the other treebanks need not exist."""
-        pairing = self._annotated(config, small_only)
-        if config.drop_copies:
-            pairing = self._once((pairing, "copies"), partial(_without_copies, pairing, self._held_out(pairing)))
-        return self._taught(config, pairing) if config.teacher else pairing
+    def get(self, config: Config, trains_on: str = "all", *, pooled: bool = False) -> Pairing:
+        """Return a config's sentences, without leaks.
 
-    def _held_out(self, pairing: Pairing) -> HeldOut:
-        """A cross-validated treebank counts whole, so that all its folds share their other data."""
-        parts = [
-            part for role, side in pairing.sides.items() for part in side.parts if role != "small" or not pairing.tested
-        ]
-        scored = [
-            *(s for part in parts for s in (*part.dev, *part.test)),
-            *(pairing.tested.train if pairing.tested else ()),
-        ]
-        return self._once((pairing.tested, *(part.evaluation for part in parts)), lambda: HeldOut(scored))
+        trains_on: if it is "small", the other treebanks need not exist.
+        pooled: whether one head learns all domains. In a corpus's folds, only the target domain is then scored.
+        """
+        pairing = self._annotated(config, trains_on == "small")
+        teachers = teachers_of(config)
+        if teachers:
+            pairing = self._with_text(config, pairing, teachers)
+        models = dict.fromkeys(teachers, "teacher")
+        if config.init is not None:
+            models[described("init", config.init)] = "init"
+        # Folds by document are never a paper's, so they are checked in its pairing too.
+        checked = config.drop_copies or (pairing.folds or {}).get("kind") == "document"
+        roles = tuple(role for role in pairing.sides if role == UNLABELLED or (checked and is_trained(role, trains_on)))
+        scored = ("small",) if pairing.folds and pooled else tuple(pairing.sides)
+        pairing = self._once((pairing, roles, scored, *models), partial(self._check, pairing, roles, scored, models))
+        if teachers:
+            return self._once((pairing, "text"), partial(_with_kept_text, pairing, str(config.unlabelled), teachers))
+        return pairing
 
-    def _taught(self, config: Config, pairing: Pairing) -> Pairing:
-        teachers, path, held_out = teachers_of(config), str(config.unlabelled), self._held_out(pairing)
+    def _with_text(self, config: Config, pairing: Pairing, teachers: list[Description]) -> Pairing:
+        path = str(config.unlabelled)
         key = (path, *teachers, config.unlabelled_format, config.unlabelled_size, config.embedding.tags)
-        text = self._once(key, lambda: unlabelled.read_text(config, teachers))
-        side = self._once((key, held_out), lambda: unlabelled.side_of(text, path, teachers, held_out))
+        side = self._once(key, lambda: unlabelled.side_of(unlabelled.read_text(config, teachers), path, teachers))
         sides = dict(sorted((pairing.sides | {UNLABELLED: side}).items(), key=lambda entry: entry[0] == "small"))
         _check_names([part.name for each in sides.values() for part in each.parts])
-        notice = (
-            f"{path} gives {len(side.whole.train):,} sentences of {side.whole.words:,} words, to be model-labelled."
-        )
-        return replace(pairing, sides=sides, notices=[*pairing.notices, notice, *_origin_notices(side.origins)])
+        return self._once((pairing, side), lambda: replace(pairing, sides=sides))
 
     def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
@@ -91,26 +93,21 @@ class Pairings:
     def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in sorted(settings.extra.items())}}
-        sides, errors, filled, drawn = {}, [], {"xpos": 1.0, "upos": 1.0}, False
+        sides, errors, conventions, drawn = {}, [], [], False
         notices, tested = list[str](), None
         for role, place in {**roles, "small": settings.small}.items():
             if role == "small" and place == TreebankConfig() and config.method.trains_on in ("large", "sources"):
                 continue  # there are no trees of the target
             unused = alone and role != "small"
-            if unused and (place.ud or not (place.train or place.file or place.dir)):
+            if unused and (place == TreebankConfig() or (_is_stock(place) and _is_stock(settings.small))):
                 continue
-            options: dict[str, Any] = {
-                "allowed": Allowed.of(config),
-                "seed": settings.split_seed,
-                "repeats": settings.group_repeats,
-            }
+            options: dict[str, Any] = {"allowed": Allowed.of(config), "seed": settings.split_seed}
             try:
                 treebank = self._once((source, role), partial(library.treebank, place, f"pairing.{role}", **options))
             except DataError as error:
                 errors += [] if unused else [error]
                 continue
-            # Also of a user's unused treebank, so that baselines compare.
-            filled = {column: min(share, treebank.filled[column]) for column, share in filled.items()}
+            conventions.append(treebank.conventions)  # also an unused treebank's, so that baselines compare
             if unused:
                 continue
             if place.folds:
@@ -135,14 +132,17 @@ class Pairings:
             drawn |= treebank.drawn or bool(place.folds)
         raise_together(errors)
         _check_names([side.name for side in sides.values()])
-        return Pairing(sides, filled, drawn, None, notices, tested)
+        return Pairing(sides, conventions, drawn, None, notices, tested)
 
     def _cross_validated(self, config: Config, library: Library, source: Any, seed: int | None) -> Pairing:
-        settings, kind = config.pairing, config.folds or ("authors" if config.folds_dir else "sentence")
+        settings = config.pairing
         collection = self._once(source, lambda: collect(settings, library, Allowed.of(config)))
+        kind = config.folds or ("authors" if config.folds_dir else settings.default_folds)
+        if kind is None:
+            collection, kind = self._once((source, "default folds"), partial(collection.for_folds, settings.n_folds))
         lists = Path(config.folds_dir).expanduser() if config.folds_dir else None
         sizes = {"count": settings.n_folds, "size": settings.sentences, "seed": settings.split_seed}
-        folds = self._once((source, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
+        folds = self._once((collection, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
         _check_names([*collection.domains, OTHERS])
         target = config.domain or settings.default_domain
         if target is None or target not in collection.domains:
@@ -172,29 +172,35 @@ class Pairings:
             "large": Side(OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins),
             "small": Side(target, [part(target, own)], small, collection.origins),
         }
-        return Pairing(sides, collection.filled, True, {"kind": kind, "fold": config.fold}, notices)
+        conventions = [collection.domains[name].conventions for name in (*trains, target)]
+        return Pairing(sides, conventions, True, {"kind": kind, "fold": config.fold}, notices)
 
 
 def _given_splits(treebank: Treebank, cap: int | None) -> Part:
     dev, test = treebank.splits["dev"][:cap], treebank.splits["test"][:cap]
     documents = {split: treebank.documents[split][:cap] for split in ("dev", "test")}
-    return Part(treebank.name, treebank.splits["train"], dev, test, documents)
+    return Part(
+        treebank.name, treebank.splits["train"], dev, test, documents, treebank.train_file, treebank.given_splits
+    )
 
 
-def _without_copies(pairing: Pairing, held_out: HeldOut) -> Pairing:
-    sides, notices = dict(pairing.sides), list(pairing.notices)
-    for role, side in pairing.sides.items():
-        if role == "small" and pairing.tested:  # its folds keep copies together
-            continue
-        parts = [replace(part, train=held_out.others(part.train)) for part in side.parts]
-        if not any(part.train for part in parts):
-            raise DataError(f"Every training sentence of {side.name} matches a dev or test sentence.")
-        if copies := len(side.whole.train) - sum(len(part.train) for part in parts):
-            kept = digest(sentence.text for part in parts for sentence in part.train)
-            origins = {n: structs.replace(o, copies=copies * (n == side.name)) for n, o in side.origins.items()}
-            sides[role] = Side(side.name, parts, side.identity | {"without_copies": kept}, origins)
-            notices.append(_DROPPED.format(copies, side.name))
-    return replace(pairing, sides=sides, notices=notices)
+def _with_kept_text(pairing: Pairing, path: str, teachers: list[Description]) -> Pairing:
+    """Unlabelled text is known by the sentences that are left of it."""
+    checked = pairing.sides[UNLABELLED]
+    text = checked.whole
+    side = unlabelled.side_of(text.train, path, teachers, checked.origins[UNLABELLED].copies)
+    notice = f"{path} gives {len(text.train):,} sentences of {text.words:,} words, to be model-labelled."
+    return replace(pairing, sides=pairing.sides | {UNLABELLED: side}, notices=[*pairing.notices, notice])
+
+
+def is_trained(role: str, trains_on: str) -> bool:
+    """Return whether a method that `trains_on` those treebanks learns from the one in this role."""
+    return trains_on in ("all", role) or role == UNLABELLED or (trains_on == "sources" and role != "small")
+
+
+def _is_stock(place: TreebankConfig) -> bool:
+    """The treebanks of the shipped pairings share their conventions, so an unused one need not be read."""
+    return short_name(place.ud) in (*CATALOGUE, *SIZES, "tweede")
 
 
 def _subset(
@@ -216,8 +222,6 @@ def _origin_notices(origins: dict[str, Origin]) -> list[str]:
     for name, origin in origins.items():
         if origin.stand_in:
             notices.append(f"{name} is a stand-in ({origin.stand_in}); results will say so.")
-        if origin.copies:
-            notices.append(_DROPPED.format(origin.copies, name))
         if origin.skipped:
             notices.append(f"Skipped {origin.skipped:,} bad sentences of {name}; `treeshift data check` lists them.")
     return notices

@@ -1,10 +1,12 @@
 """The sentences that a run trains on and is scored on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from treeshift.analysis.records.record import Origin
+from treeshift.experiments.data.conventions import Conventions
+from treeshift.experiments.data.copies import Fingerprint, fingerprints_of
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.sentence import Sentence
 
@@ -20,6 +22,21 @@ class Part:
     dev: list[Sentence]
     test: list[Sentence]
     documents: dict[str, list[int]]  # of dev and test, by split
+    train_file: str = ""  # the checksum of its training file, if dev or test files came with that
+    given_splits: tuple[str, ...] = ()  # the splits that did
+    seen_before: int = 0  # dev and test sentences that are left out, since a warm start or a teacher trained on them
+
+    @cached_property
+    def fingerprints(self) -> list[Fingerprint]:
+        """Return those of its training sentences."""
+        return fingerprints_of(self.train)
+
+    def with_only(self, split: str, places: list[int]) -> "Part":
+        """Return the part with just these of its dev or test sentences, the others counting as seen before."""
+        sentences = getattr(self, split)
+        kept: dict[str, Any] = {split: [sentences[place] for place in places]}
+        documents = self.documents | {split: [self.documents[split][place] for place in places]}
+        return replace(self, documents=documents, seen_before=self.seen_before + len(sentences) - len(places), **kept)
 
     @cached_property
     def evaluation(self) -> str:
@@ -46,13 +63,13 @@ class Side:
             return self.parts[0]
         train, dev, test = ([s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test"))
         documents = {split: [n for p in self.parts for n in p.documents[split]] for split in ("dev", "test")}
-        return Part(self.name, train, dev, test, documents)
+        return Part(self.name, train, dev, test, documents, seen_before=sum(p.seen_before for p in self.parts))
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
     sides: dict[str, Side]  # "large", any extras, UNLABELLED, "small"
-    filled: dict[str, float]  # by tag column, the least share of a file's words that have a tag
+    conventions: list[Conventions]  # of each treebank, whether or not this run uses it; the target's come last
     splits: bool  # it draws folds, or splits a treebank
     folds: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)

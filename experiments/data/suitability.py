@@ -1,71 +1,76 @@
 """Whether a pairing's annotation suits the settings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
-from treeshift.experiments.data.parts import Pairing, Side
-from treeshift.parser.columns import COLUMN_OF, known_values
+from treeshift.experiments.data.parts import Pairing, Part, Side
+from treeshift.parser.columns import COLUMN_OF, is_annotated_with, known_values
 from treeshift.parser.errors import DataError
 from treeshift.parser.tokeniser.spacing import has_spacing
-from treeshift.parser.universal import RELATIONS
 
 _FILLED = 0.75  # some treebanks leave punctuation without a tag
-_STRANGE_TAGS, _OWN_SUBTYPES = 0.3, 0.05  # shares of the words
+_STRANGE_TAGS = 0.3  # the share of the target's words
 _SAMPLE = 500  # sentences
 
 
-def tag_column(embedding: EmbeddingConfig, pairing: Pairing, notices: list[str]) -> str | None:
-    column, filled = embedding.tags, pairing.filled
+def tag_column(embedding: EmbeddingConfig, pairing: Pairing, notices: list[str], *, may_change: bool) -> str | None:
+    """Return the column of gold tags to read. UPOS replaces an XPOS that is scarce or differs between treebanks.
+
+    Without `may_change`, as in a warm start, only an XPOS that is scarce gives way.
+    """
+    column = embedding.tags
     if column is None:
         return None
+    filled = {name: min(each.filled[name] for each in pairing.conventions) for name in ("xpos", "upos")}
     if not filled[column] and not filled["upos"]:
         raise DataError(
             f"embedding={embedding.name} needs tags, but not every file has {column.upper()}"
             f"{' or UPOS' if column == 'xpos' else ''}. Use embedding=word_char, word or bert."
         )
+    upos_serves = column == "xpos" and filled["upos"] >= _FILLED
     if not filled[column]:
         notices.append("Not every treebank has XPOS tags, so UPOS is used.")
-        column = "upos"
-    elif filled[column] < _FILLED:
-        better = column == "xpos" and filled["upos"] >= _FILLED
-        outcome = "so UPOS is used" if better else "which will cost accuracy. Consider embedding=word_char"
+        return "upos"
+    if filled[column] < _FILLED:
+        outcome = "so UPOS is used" if upos_serves else "which will cost accuracy. Consider embedding=word_char"
         notices.append(f"In one file only {filled[column]:.0%} of the words have an {column.upper()}, {outcome}.")
-        column = "upos" if better else column
-    if {"large", "small"} <= pairing.sides.keys():
-        large, small = pairing.sides["large"], pairing.sides["small"]
-        if (share := _strange_tags(large, small, column)) > _STRANGE_TAGS:
-            remedy = "embedding.tags=upos" if column == "xpos" and filled["upos"] else "embedding=word_char"
-            notices.append(
-                f"Warning: {share:.0%} of {small.name}'s words have an {column.upper()} that {large.name} never uses, "
-                f"so little will carry over. Try {remedy}."
-            )
+        return "upos" if upos_serves else column
+    share = _share_of_strange_tags(pairing, column)
+    if share > _STRANGE_TAGS and upos_serves and may_change:
+        notices.append(f"{share:.0%} of the target's words have an XPOS that a source never uses, so UPOS is used.")
+        return "upos"
     return column
 
 
-@lru_cache(maxsize=64)
-def _strange_tags(large: Side, small: Side, column: str) -> float:
-    train = large.whole.train
-    known = {tag for sentence in train[:: 1 + len(train) // _SAMPLE] for tag in sentence.tags(column)}
-    tags = [tag for sentence in small.whole.dev or small.whole.train for tag in sentence.tags(column)]
-    return sum(tag not in known for tag in tags) / len(tags)
+def _share_of_strange_tags(pairing: Pairing, column: str) -> float:
+    *sources, target = pairing.conventions
+    return max((target.share_unknown_to(source, column) for source in sources), default=0.0)
 
 
-def subtype_notices(sides: Iterable[Side]) -> list[str]:
-    return [notice for side in sides if (notice := _subtype_notice(side))]
+def require_shared_tags(pairing: Pairing, column: str) -> None:
+    """Raise if a model that never trains on the target would not know its tags."""
+    share = _share_of_strange_tags(pairing, column)
+    if share > _STRANGE_TAGS:
+        raise DataError(
+            f"{share:.0%} of the target's words have an {column.upper()} that a source never uses, so a model of the "
+            "sources alone could not parse it. Use embedding=word_char, which reads no tags."
+        )
 
 
-@lru_cache(maxsize=64)
-def _subtype_notice(side: Side) -> str | None:
-    labels = [label for sentence in side.whole.dev[:_SAMPLE] for label in sentence.labels]
-    own = [label for label in labels if ":" in label and label.partition(":")[0] not in RELATIONS]
-    if len(own) <= _OWN_SUBTYPES * len(labels):
-        return None
-    return (
-        f"{side.name} has labels such as {own[0]}, of which LAS counts only the part before the colon. "
-        "To choose checkpoints by whole labels, set recipe.select_by=las_subtypes."
-    )
+def stray_columns(predict: PredictConfig, tasks: Mapping[str, Sequence[Part]]) -> list[str]:
+    """Return the columns of which some task has a few values, but too few to learn from."""
+    columns = [COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF]
+    return [column for column in columns if any(_is_stray(tuple(parts), column) for parts in tasks.values())]
+
+
+@lru_cache(maxsize=256)
+def _is_stray(parts: tuple[Part, ...], column: str) -> bool:
+    train = [sentence for part in parts for sentence in part.train]
+    if is_annotated_with(train, column):
+        return False
+    return any(value not in (None, "_") for sentence in train for value in known_values(sentence, column))
 
 
 def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
@@ -75,9 +80,9 @@ def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
         shares, name = {side.name: _known(side, column) for side in sides}, column.upper()
         lender = next((side for side, share in shares.items() if share), None)
         if lender is None:
-            notices.append(f"No training sentence has {name}, so the output leaves that column as it finds it.")
+            notices.append(f"Too few training sentences have {name}, so the output leaves that column as it finds it.")
         elif not shares[target]:
-            notices.append(f"{target} has no {name}, so its output has {lender}'s kind, which is not scored.")
+            notices.append(f"{target} has too little {name} to learn from, so its output has {lender}'s kind.")
         elif shares[target] < _FILLED:
             notices.append(f"{shares[target]:.0%} of {target}'s words have {name}; all get one, learned from those.")
     if unspaced := [side.name for side in sides if predict.tokeniser and not _spaced(side)]:
@@ -90,12 +95,11 @@ def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _known(side: Side, column: str) -> float:
-    def share(step: int) -> float:
-        values = [value for sentence in train[::step] for value in known_values(sentence, column)]
-        return 1 - values.count(None) / max(1, len(values))
-
     train = side.whole.train
-    return share(1 + len(train) // _SAMPLE) or share(1)
+    if not is_annotated_with(train, column):
+        return 0.0
+    values = [value for sentence in train[:: 1 + len(train) // _SAMPLE] for value in known_values(sentence, column)]
+    return max(1, len(values) - values.count(None)) / len(values)
 
 
 @lru_cache(maxsize=64)

@@ -1,31 +1,15 @@
 """Cross-validation of a small treebank: every sentence is tested once, with its document and its copies."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
+from treeshift.experiments.data.copies import groups_with_copies
 from treeshift.experiments.data.digests import digest, shuffled
-from treeshift.experiments.data.overlap import runs_of
 from treeshift.experiments.data.parts import Part
 from treeshift.experiments.data.treebanks import Treebank
 from treeshift.parser.errors import DataError
-from treeshift.parser.sentence import Sentence
 
 EVERYTHING = "all"
 _DEV_SHARE, _LARGEST_SHARE = 0.1, 1.5  # of the sentences; of a block
-
-
-def _groups(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
-    """The positions that stay together: those of one document, and those that match."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import
-
-    sets, first, members = DisjointSet(documents), dict[str, int](), defaultdict(list)
-    for sentence, document in zip(sentences, documents):
-        for other in {first.setdefault(run, document) for run in runs_of(sentence)}:
-            sets.merge(document, other)
-    for index, document in enumerate(documents):
-        members[sets[document]].append(index)
-    return list(members.values())
 
 
 class TargetFolds:
@@ -33,13 +17,14 @@ class TargetFolds:
 
     def __init__(self, treebank: Treebank, count: int, seed: int) -> None:
         self.name, self.sentences = treebank.name, treebank.splits[EVERYTHING]
-        groups, self.notices = _groups(self.sentences, treebank.documents[EVERYTHING]), []
+        groups, self.notices = groups_with_copies(self.sentences, treebank.documents[EVERYTHING]), []
         if len(groups) < 2 * count or max(map(len, groups)) > _LARGEST_SHARE * len(self.sentences) / count:
-            together, groups = groups, _groups(self.sentences, range(len(self.sentences)))
-            notice = (
-                f"Warning: {self.name}'s documents are too few or too large for {count} folds, so they are divided."
-            )
-            self.notices += [f"{notice} That flatters its scores."] * (len(groups) > len(together))
+            together, groups = groups, groups_with_copies(self.sentences, range(len(self.sentences)))
+            if len(groups) > len(together):
+                self.notices.append(
+                    f"{self.name}'s documents are too few or too large for {count} folds, so they are divided. Its "
+                    "scores hold for more text from these documents, and will be lower on others."
+                )
         self._units = [groups[index] for index in shuffled(len(groups), "target folds", seed)]
         self._unit_of = {index: number for number, unit in enumerate(self._units) for index in unit}
         self._scorable = [[i for i in unit if not self.sentences[i].partial] for unit in self._units]

@@ -10,8 +10,11 @@ from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.parser.errors import DataError, MissingDataError
-from treeshift.parser.reading import describe, read_leniently
+from treeshift.parser.formats.problems import describe
+from treeshift.parser.provenance import require_gold
+from treeshift.parser.reading import read_leniently
 from treeshift.parser.sentence import Sentence, document_numbers
 
 _STRIPPED = 0.9  # the share of `_` forms that shows a file to be without its text
@@ -94,6 +97,7 @@ def _read(path: Path, allowed: Allowed) -> Text:
         sentences, problems = read_leniently(path, extra_roots=allowed.extra_roots, partial=allowed.partial)
     if problems and not (allowed.skip_bad and sentences):
         raise DataError(describe(problems))
+    require_gold(sentences, str(path))
     if sum(sentence.forms.count("_") for sentence in sentences) > _STRIPPED * sum(map(len, sentences)):
         raise DataError(
             f"{path}: its forms are `_`, so there is nothing to learn from. UD removes text that it may not share; "
@@ -112,12 +116,5 @@ def origin_of(texts: dict[str, Text], provenance: dict[str, Any]) -> Origin:
     listed = {split: File(path=t.path, checksum=t.checksum, sentences=len(t.sentences)) for split, t in texts.items()}
     skipped = sum(text.skipped for text in texts.values())
     known: dict[str, Any] = {"release": None, "stand_in": None, **provenance}
-    return Origin(**known, skipped=skipped, files=listed)
-
-
-def filled(groups: Sequence[Sequence[Sentence]]) -> dict[str, float]:
-    """For each tag column, the least share of a group's words that have a tag."""
-    return {
-        column: min(1 - sum(s.tags(column).count("_") for s in group) / sum(map(len, group)) for group in groups)
-        for column in ("xpos", "upos")
-    }
+    first = Path(next(iter(texts.values())).path)
+    return Origin(**known, skipped=skipped, files=listed, language=language_of(first), licence=licence_of(first))

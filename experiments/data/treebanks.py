@@ -6,16 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data import locating, sample, splitting
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
+from treeshift.experiments.data.conventions import Conventions
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.download import blob_id
 from treeshift.experiments.data.locating import UNSPLIT, Files
-from treeshift.experiments.data.texts import Allowed, Text, Texts, filled, joined, origin_of, raise_together
+from treeshift.experiments.data.texts import Allowed, Text, Texts, joined, origin_of, raise_together
 from treeshift.parser.errors import DataError, MissingDataError, SettingsError
-from treeshift.parser.reading import stream_conllu
+from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.sentence import Sentence, document_numbers
 
 _TWEEDE_SPLIT = (1000, 1150)  # Dakota et al. 2021, section 3.1
@@ -32,10 +34,13 @@ class Treebank:
     origin: Origin
     drawn: bool = False  # some splits were drawn by the seed
     notices: list[str] = field(default_factory=list)
+    train_file: str = ""  # the checksum of its training file, if dev or test files came with that
+    given_splits: tuple[str, ...] = ()  # the splits that did
 
     @cached_property
-    def filled(self) -> dict[str, float]:
-        return filled(list(self.splits.values()))
+    def conventions(self) -> Conventions:
+        """Return how it is annotated."""
+        return Conventions.of(list(self.splits.values()))
 
 
 class Library:
@@ -44,9 +49,7 @@ class Library:
     def __init__(self, data_dir: Path, *, downloads: bool) -> None:
         self.data_dir, self.downloads, self.texts = data_dir, downloads, Texts()
 
-    def treebank(
-        self, config: TreebankConfig, key: str, allowed: Allowed = _STRICT, *, seed: int = 0, repeats: bool = False
-    ) -> Treebank:
+    def treebank(self, config: TreebankConfig, key: str, allowed: Allowed = _STRICT, *, seed: int = 0) -> Treebank:
         """`key` is the treebank's place in the config, for messages and as its default name."""
         ud, own = _checked(config, key)
         name = config.name or (ud.removeprefix("UD_").lower() if ud else key.rpartition(".")[2])
@@ -71,8 +74,7 @@ class Library:
             return _as_given(name, {split: texts[split] for split in SPLITS}, origin, notices)
         if ud == "tweede" and UNSPLIT in texts:
             return _in_order(name, texts[UNSPLIT], origin, notices)
-        one_file = bool(config.file) and len(files[UNSPLIT]) == 1
-        return _split(name, texts, origin, notices, seed, repeats=repeats or not one_file)
+        return _split(name, texts, origin, notices, seed)
 
     def _locate(self, config: TreebankConfig, ud: str | None, key: str) -> tuple[Files, dict[str, Any], list[str]]:
         """The files, what is known of where they are from, and notices."""
@@ -144,7 +146,9 @@ def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
 
 def _as_given(name: str, texts: dict[str, Text], origin: Origin, notices: list[str]) -> Treebank:
     splits, documents = ({s: getattr(text, part) for s, text in texts.items()} for part in ("sentences", "documents"))
-    return Treebank(name, splits, documents, digest(text.checksum for text in texts.values()), origin, False, notices)
+    version = digest(text.checksum for text in texts.values())
+    train_file = texts["train"].checksum if "train" in texts else ""
+    return Treebank(name, splits, documents, version, origin, False, notices, train_file, ("dev", "test"))
 
 
 def _taken(text: Text, places: dict[str, Any]) -> tuple[dict[str, list[Sentence]], dict[str, list[int]]]:
@@ -157,17 +161,16 @@ def _taken(text: Text, places: dict[str, Any]) -> tuple[dict[str, list[Sentence]
 def _in_order(name: str, text: Text, origin: Origin, notices: list[str]) -> Treebank:
     every, (first, second) = range(len(text.sentences)), _TWEEDE_SPLIT
     places = dict(zip(SPLITS, (every[:first], every[first:second], every[second:])))
-    return Treebank(name, *_taken(text, places), digest([text.checksum, "in order"]), origin, False, notices)
+    version = digest([text.checksum, "in order"])
+    return Treebank(name, *_taken(text, places), version, origin, False, notices, version, ("dev", "test"))
 
 
-def _split(
-    name: str, texts: dict[str, Text], origin: Origin, notices: list[str], seed: int, *, repeats: bool
-) -> Treebank:
+def _split(name: str, texts: dict[str, Text], origin: Origin, notices: list[str], seed: int) -> Treebank:
     """What is lacking comes out of the training set; without one, everything is dealt anew."""
     kept = {split: text for split, text in texts.items() if split != "train"} if "train" in texts else {}
     text = texts["train"] if "train" in texts else joined(list(texts.values()))
     lacking = [split for split in ("test", "dev") if split not in kept]
-    groups = splitting.units(text.sentences, text.documents, repeats=repeats)
+    groups = splitting.units(text.sentences, text.documents)
     unfinished = [index for group in groups for index in group if text.sentences[index].partial]
     whole = [[index for index in group if not text.sentences[index].partial] for group in groups]
     places = splitting.hold_out(list(filter(None, whole)), lacking, seed)
@@ -179,17 +182,13 @@ def _split(
         notices.append(
             f"{name} has no {absent} file, so it is split by pairing.split_seed: {', '.join(sizes)} sentences."
         )
-    trained = set(map(splitting.wording, splits["train"]))
-    if copies := sum(splitting.wording(sentence) in trained for split in lacking for sentence in splits[split]):
-        notices.append(
-            f"{copies:,} dev and test sentences of {name} have a copy in its training set. "
-            "pairing.group_repeats=true keeps copies together."
-        )
     # The places go in wherever they do not follow from the text and the seed alone.
-    plain = splitting.units(text.sentences, document_numbers(text.sentences), repeats=False)
-    drawn = [str(places)] * (places != splitting.hold_out(plain, ("test", "dev"), seed))
+    numbers = splitting.plain_units(document_numbers(text.sentences))
+    plain = list(split_by(range(len(numbers)), numbers.__getitem__).values())
+    drawn = [] if places == splitting.hold_out(plain, ("test", "dev"), seed) else [str(places)]
     version = digest([*(each.checksum for each in texts.values()), str(seed), *drawn])
-    return Treebank(name, {split: splits[split] for split in SPLITS}, documents, version, origin, True, notices)
+    in_order = {split: splits[split] for split in SPLITS}
+    return Treebank(name, in_order, documents, version, origin, True, notices, text.checksum, tuple(kept))
 
 
 def _synthetic(name: str, domain: str, *, whole: bool) -> Treebank:

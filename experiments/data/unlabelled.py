@@ -8,12 +8,12 @@ from pathlib import Path
 from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.overlap import HeldOut
 from treeshift.experiments.data.parts import UNLABELLED, Part, Side
 from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.suspicions import require_known_tags
 
 MOST_WORDS = 20_000_000  # training holds its sentences in memory
 
@@ -25,7 +25,11 @@ def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]
         raise MissingDataError(f"unlabelled: {path} is not a file.")
     read = {column for teacher in teachers if (column := teacher.vocabulary.tag_column)}
     stream = stream_unparsed(
-        path, config.unlabelled_format, tag_column=first.vocabulary.tag_column, tokeniser=first.tokeniser(first.route)
+        path,
+        config.unlabelled_format,
+        tag_column=first.vocabulary.tag_column,
+        tokeniser=first.tokeniser(first.route),
+        for_parsing=True,
     )
     predicted = {name for teacher in teachers for name in teacher.vocabulary.outputs}
     needed = read | {config.embedding.tags} - {None, *predicted}
@@ -38,6 +42,9 @@ def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]
         raise DataError(f"The teacher needs {absent[0].upper()} tags, which {path} lacks. Use one with predict=all.")
     if needed - read and not any(s.has_tags("upos") or s.has_tags("xpos") for s in sentences):
         raise DataError(f"embedding={config.embedding.name} needs tags, which neither {path} nor the teacher has.")
+    for teacher in teachers:
+        if column := teacher.vocabulary.tag_column:
+            require_known_tags(sentences, column, teacher.vocabulary.tags, remedy="Use a teacher with predict=all.")
     return sentences
 
 
@@ -48,14 +55,10 @@ def _bare(sentence: Sentence, *, keep_tags: bool) -> Sentence:
     return replace(sentence, text=text.removesuffix("\n\n"), **tags)  # type: ignore[arg-type]
 
 
-def side_of(text: list[Sentence], path: str, teachers: Sequence[Description], held_out: HeldOut) -> Side:
-    kept = held_out.without_pieces(text)
-    if not kept:
-        raise DataError(f"Every sentence of {path} matches a dev or test sentence, so nothing is left to label.")
-    names, checksum = [teacher.identity for teacher in teachers], digest(sentence.text for sentence in kept)
-    file = File(path=str(Path(path).expanduser().absolute()), checksum=checksum, sentences=len(text))
-    origin = Origin(
-        release=None, stand_in=None, skipped=0, files={"all": file}, labelled_by=names, copies=len(text) - len(kept)
-    )
+def side_of(text: list[Sentence], path: str, teachers: Sequence[Description], copies: int = 0) -> Side:
+    """Return the text as a side of a pairing. `copies` counts the sentences that were left out of it."""
+    names, checksum = [teacher.identity for teacher in teachers], digest(sentence.text for sentence in text)
+    file = File(path=str(Path(path).expanduser().absolute()), checksum=checksum, sentences=len(text) + copies)
+    origin = Origin(release=None, stand_in=None, skipped=0, files={"all": file}, labelled_by=names, copies=copies)
     identity = {"name": UNLABELLED, "size": "full", "version": digest([checksum, *names])}
-    return Side(UNLABELLED, [Part(UNLABELLED, kept, [], [], {"dev": [], "test": []})], identity, {UNLABELLED: origin})
+    return Side(UNLABELLED, [Part(UNLABELLED, text, [], [], {"dev": [], "test": []})], identity, {UNLABELLED: origin})

@@ -16,6 +16,5 @@ def task(config: DictConfig) -> Outcome:
     """One job under a Hydra launcher. On this machine the sweeper's own workers call `run_job` directly."""
     runtime = HydraConfig.get()
     plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-    return run_job_when_free(
-        Job(Path(runtime.runtime.output_dir), plain, list(runtime.overrides.task)), Pairings(downloads=True)
-    )
+    overrides = cast(list[str], OmegaConf.to_container(runtime.overrides.task, resolve=False))
+    return run_job_when_free(Job(Path(runtime.runtime.output_dir), plain, overrides), Pairings(downloads=True))

@@ -6,7 +6,7 @@ import sys
 from importlib import resources
 from pathlib import Path
 
-from treeshift.experiments.config.hydra_internals import command_line
+from treeshift.experiments.config.hydra_internals import command_line, compose, loader_for
 from treeshift.experiments.config.overrides import parse, quoted
 from treeshift.experiments.launch import sweeper
 from treeshift.experiments.launch.app import task
@@ -43,6 +43,19 @@ def _overrides(options: argparse.Namespace) -> list[str]:
     return [*(line for line in own if line.partition("=")[0] not in given), *kept, "hydra.mode=MULTIRUN"]
 
 
+def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
+    """For --cfg: add what a preset fixes and what the choices bring, and name the keys that differ between runs."""
+    loader = loader_for(options.config_path, options.config_dir)
+    master = compose(loader, options.config_name or "config", lines)
+    points = list(sweeper.grid_of(loader, master).points(sweeper.typed_overrides(master, "task")))
+    shared = set.intersection(*(set(point.overrides) for point in points))
+    swept = {line.partition("=")[0] for point in points for line in point.overrides if line not in shared}
+    if swept:
+        print(f"# The runs differ in these, whose defaults are shown: {', '.join(sorted(swept))}", flush=True)
+    own = [line for line in lines if line.lstrip("+~").startswith("hydra")]
+    return [*(line for line in points[0].overrides if line in shared), *own]
+
+
 def _rewritten() -> list[str]:
     parser = command_line()
     options = parser.parse_intermixed_args()
@@ -52,7 +65,8 @@ def _rewritten() -> list[str]:
         options.config_path = str(Path(options.config_path).absolute())
     flags = {key: value for key, value in vars(options).items() if key != "overrides" and value}
     written = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in flags.items()]
-    return [*_overrides(options), *written]
+    lines = _overrides(options)
+    return [*(_as_it_runs(lines, options) if options.cfg else lines), *written]
 
 
 def run() -> None:

@@ -1,10 +1,11 @@
 """Finding a run's result under another name, or in another folder."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run, find_runs, record_in
+from treeshift.experiments.runs.rundir import RunDirectory, State
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.steps import met_by
 from treeshift.parser.errors import SettingsError
@@ -27,7 +28,11 @@ class Finished:
         siblings = [path for path in self._folder(spec.directory.parent)[stem] if path != spec.directory]
         found += [(Run(record, path), None) for path in siblings if (record := self._record(path))]
         found.sort(key=lambda entry: entry[0].name != spec.name)
-        return next((each for each in found if spec.made(each[0].record) and met_by(spec, each[0].record)), None)
+        for run, shelf in found:
+            has_model = partial(RunDirectory(run.path).has_model, verified=False) if shelf is None else lambda: False
+            if spec.made(run.record) and met_by(spec, State(run.record, has_model)):
+                return run, shelf
+        return None
 
 
 def _exported(folder: str) -> dict[str, list[Run]]:

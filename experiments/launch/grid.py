@@ -9,15 +9,22 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from treeshift.experiments.config.hydra_internals import ConfigLoader, compose, group_names, sweep_length, sweep_values
-from treeshift.experiments.config.models import implied
+from treeshift.experiments.config.hydra_internals import (
+    ConfigLoader,
+    compose,
+    group_names,
+    option_names,
+    sweep_length,
+    sweep_values,
+)
+from treeshift.experiments.config.implied import implied
 from treeshift.experiments.config.overrides import parse
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import unknown_key
@@ -39,6 +46,12 @@ class Axis:
 class Point:
     overrides: list[str]
     config: dict[str, Any]
+    implied: Sequence[str] = ()  # those of the overrides that go without saying
+
+    @property
+    def given(self) -> list[str]:
+        """Return the overrides that a user would type."""
+        return [line for line in self.overrides if line not in self.implied]
 
 
 class Grid:
@@ -55,6 +68,7 @@ class Grid:
         if not isinstance(self._most, int | float):
             raise SettingsError(f"hydra.sweeper.max_points must be a number, got {self._most}.")
         self._groups = group_names(loader)
+        self._recipes = option_names(loader, "recipe")
         self._axes: dict[str, Axis] = {}
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
@@ -66,6 +80,17 @@ class Grid:
         if self.master:
             OmegaConf.copy_cache(self.master, config)
         return config
+
+    def _completed(self, lines: Sequence[str]) -> tuple[list[str], DictConfig]:
+        """Compose these overrides with those that they imply, and return the implied ones too."""
+        config = self.compose(lines)
+        try:
+            added = implied(config, self._recipes)
+        except OmegaConfBaseException as error:
+            raise SettingsError(explain(error)) from None
+        given = {line.partition("=")[0] for line in lines}
+        added = [line for line in added if line.partition("=")[0] not in given]
+        return added, self.compose([*added, *lines]) if added else config
 
     def _require_room(self, points: float) -> None:
         if points > self._most:
@@ -79,19 +104,19 @@ class Grid:
         given, total = self._parse(arguments), 0
         self._require_room(_size(given.values()))
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
-            base = self.compose([*implied(outer), *outer])
+            base_added, base = self._completed(outer)
             asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
             grids = base.hydra.sweeper.get("grids") or [{}]
             for grid in grids if isinstance(grids, Sequence) else [str(grids)]:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
                 for inner in _combinations(groups):
-                    lines = [*implied([*inner, *outer]), *inner, *outer]
-                    config = self.compose(lines) if inner else copy.deepcopy(base)
+                    added, config = self._completed([*inner, *outer]) if inner else (base_added, copy.deepcopy(base))
                     values = self._preset(config.hydra.sweeper.params) | axes | asked | given
                     plain = [axis for axis in values.values() if not axis.composed]
                     self._require_room(total := total + _size(plain))
-                    yield from _vary(config, lines, plain)
+                    points = _vary(config, [*added, *inner, *outer], plain)
+                    yield from (replace(point, implied=added) for point in points)
 
     def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
         """The axes that these groups bring, composed alone and so without the launcher that another one chose."""

@@ -96,9 +96,7 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
 
 
 def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
-    for key in (line.lstrip("+").partition("=")[0] for line in point.overrides):
-        if spec.start and key.startswith("embedding."):  # implied by it
-            continue
+    for key in (line.lstrip("+").partition("=")[0] for line in point.given):
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."
         elif (

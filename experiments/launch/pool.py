@@ -50,14 +50,14 @@ class _Worker:
 
 
 def visible_gpus(device: str) -> list[str]:
+    """Return the GPUs that workers may use, by their names in CUDA_VISIBLE_DEVICES."""
     if not may_have_gpu(device):
         return []
-    import torch
+    from treeshift.parser.devices import usable_gpus  # it needs torch
 
+    numbers = [int(device[5:])] if device.startswith("cuda:") else usable_gpus()
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = listed.split(",") if listed else [str(n) for n in range(torch.cuda.device_count())]
-    gpus = gpus[: torch.cuda.device_count()]
-    return [gpus[int(device[5:])]] if device.startswith("cuda:") else gpus
+    return [listed.split(",")[number] if listed else str(number) for number in numbers]
 
 
 def slots(workers: int, per_gpu: int, gpus: Sequence[str]) -> list[dict[str, str]]:
@@ -94,7 +94,7 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
                     workers[slot] = _Worker({**places[slot], "OMP_NUM_THREADS": str(threads)})
                 queue.remove(job)
                 running[slot] = job
-                own = {"threads": job.config["threads"] or threads} | ({"device": "cuda"} if places[slot] else {})
+                own = {"device": "cuda"} if places[slot] else {}
                 with suppress(ConnectionError):  # its death is noticed below
                     workers[slot].connection.send(replace(job, config=job.config | own))
                 if job.name not in awaited:

@@ -38,7 +38,7 @@ class Session:
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
         if master.hydra.sweep.dir != master.out_dir or any(
             line.startswith(("hydra.run.dir", "hydra.sweep.subdir")) and not line.endswith("=unplanned")
-            for line in master.hydra.overrides.hydra
+            for line in grid.hydra_overrides
         ):
             raise SettingsError("Runs are named by their settings. Choose where they go with out_dir=FOLDER.")
         if launcher is None and master.hydra.callbacks:
@@ -95,7 +95,7 @@ class Session:
         if self.launcher is None:
             os.environ.update(self.master.hydra.job.env_set)
             section = OmegaConf.to_yaml({"hydra": self.master.hydra})
-            jobs = [Job(p.spec.directory, _pinned(p), p.point.overrides, single, section) for p in chosen]
+            jobs = [Job(p.spec.directory, _pinned(p), p.point.given, single, section) for p in chosen]
             if single:
                 board.start(jobs[0])
                 board.finish(jobs[0], run_job_when_free(jobs[0], self.pairings, partial(board.progress, jobs[0])))

@@ -4,12 +4,9 @@ The launcher's own `launch` submits everything as one array and gives up at the 
 job. Here it only runs the jobs; arrays are sized to the cluster and followed through `squeue`.
 """
 
-import getpass
 import logging
-import os
 import re
 import shutil
-import subprocess
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -18,8 +15,9 @@ from typing import Any
 
 from treeshift.experiments.config.hydra_internals import submitit_call
 from treeshift.experiments.launch.board import Board
+from treeshift.experiments.launch.squeue import ask_slurm, read_queue
 from treeshift.experiments.runs.job import Job, Outcome, summarise
-from treeshift.experiments.runs.rundir import FAILURE, RunDirectory
+from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.steps import steps_left
 from treeshift.parser.errors import SettingsError, TreeshiftError
@@ -27,7 +25,6 @@ from treeshift.parser.files import write_text
 
 log = logging.getLogger(__name__)
 
-_TICKET = "slurm-job.txt"
 _POLL_SECONDS = (2.0, 30.0)  # quick at first, then gentle on the controller
 _COMMON = (
     "timeout_min",
@@ -39,18 +36,6 @@ _COMMON = (
     "name",
     "stderr_to_stdout",
 )
-
-
-def _ask(*command: str) -> str | None:
-    # These variables would filter the listing, and jobs that are not listed count as ended.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
-    answer = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
-    return None if answer.returncode else answer.stdout
-
-
-def _queue() -> dict[str, str] | None:
-    listing = _ask("squeue", "--noheader", "--all", "--array", "--user", getpass.getuser(), "--format", "%i %T")
-    return None if listing is None else dict(line.split()[:2] for line in listing.splitlines())
 
 
 def _given(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -99,7 +84,7 @@ def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
     except FailedJobError as error:
         raise TreeshiftError(f"Slurm refused the jobs: {error}") from None
     for job, ticket in zip(jobs, tickets):
-        write_text(job.directory / _TICKET, ticket + "\n")
+        write_text(job.directory / TICKET, ticket + "\n")
     log.info("Submitted %d jobs to Slurm as %s.", len(jobs), tickets[0].partition("_")[0])
     return tickets
 
@@ -112,7 +97,7 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
         return Outcome("busy")
     cause = run.failure()
     if cause is None:
-        state = re.search(r"JobState=(\w+)", _ask("scontrol", "--all", "show", "job", ticket) or "")
+        state = re.search(r"JobState=(\w+)", ask_slurm("scontrol", "--all", "show", "job", ticket) or "")
         cause = f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
         run.record_failure(cause)
     return Outcome("failed", cause)
@@ -121,14 +106,13 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
 def run_on_slurm(
     jobs: Sequence[tuple[Job, RunSpec]], launcher: Any, board: Board, *, max_array: int, fail_fast: bool
 ) -> None:
-    if not shutil.which("sbatch") or (queue := _queue()) is None:
+    if not shutil.which("sbatch") or (queue := read_queue()) is None:
         raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
-    array_size = array_limit(_ask("scontrol", "show", "config") or "", max_array)
+    array_size = array_limit(ask_slurm("scontrol", "show", "config") or "", max_array)
     waiting = deque[tuple[Job, RunSpec]]()
     active: dict[str, tuple[Job, RunSpec]] = {}
     for job, spec in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
-        earlier = job.directory / _TICKET
-        ticket = earlier.read_text(errors="replace").strip() if earlier.exists() else ""
+        ticket = RunDirectory(job.directory).ticket() or ""
         if ticket in queue and ticket not in active:
             active[ticket] = job, spec
         else:
@@ -142,7 +126,7 @@ def run_on_slurm(
             continue
         time.sleep(pause)
         pause = min(_POLL_SECONDS[1], 1.03 * pause)
-        if (queue := _queue()) is None:
+        if (queue := read_queue()) is None:
             continue  # the controller is busy or restarting
         for ticket, (job, spec) in list(active.items()):
             if queue.get(ticket) == "RUNNING":
@@ -153,5 +137,5 @@ def run_on_slurm(
                     del active[ticket]
                     board.finish(job, outcome)
         if fail_fast and board.failed:
-            _ask("scancel", *active)
+            ask_slurm("scancel", *active)
             return

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.plugins import sweeper
 from hydra.types import HydraContext, TaskFunction
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from treeshift.experiments.config import hydra_internals
@@ -45,13 +45,25 @@ def register() -> None:
     hydra_internals.register_sweeper(Sweeper, sys.modules[__name__])
 
 
+def typed_overrides(master: DictConfig, kind: str) -> list[str]:
+    """Return a launch's "task" or "hydra" overrides as they were typed, with no interpolation resolved."""
+    return cast(list[str], OmegaConf.to_container(master.hydra.overrides[kind], resolve=False))
+
+
+def grid_of(loader: hydra_internals.ConfigLoader, master: DictConfig) -> Grid:
+    """Return the grid of a launch."""
+    HydraConfig.instance().set_config(copy.deepcopy(master))  # for ${hydra:...}
+    lines = [line for line in typed_overrides(master, "hydra") if not line.startswith("hydra.mode")]
+    return Grid(loader, lines, master)
+
+
 def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, master: DictConfig) -> Session:
     if absent := sorted(set(_ALWAYS) - set(master)):
         raise SettingsError(
             f"The config {master.hydra.job.config_name} has no {absent[0]}. A config of your own starts with "
             "`defaults: [config, _self_]`, and these keys cannot be deleted."
         )
-    HydraConfig.instance().set_config(copy.deepcopy(master))  # for ${hydra:...}
+    grid = grid_of(loader, master)
     try:
         _ = [master[key] for key in _ALWAYS]
     except OmegaConfBaseException as error:
@@ -59,8 +71,7 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
     launcher = None
     if task is not None and not master.hydra.launcher._target_.endswith(".BasicLauncher"):
         launcher = hydra_internals.launcher_for(loader, task, master)
-    lines = [line for line in master.hydra.overrides.hydra if not line.startswith("hydra.mode")]
-    return Session(Grid(loader, lines, master), master, launcher, downloads=task is not None)
+    return Session(grid, master, launcher, downloads=task is not None)
 
 
 @contextmanager
@@ -74,4 +85,4 @@ def open_session(
         lines.append(f"hydra.searchpath=[{quote(f'file://{Path(config_dir).absolute()}')}]")
     with hydra_internals.open_loader() as loader:
         master = Grid(loader).compose(lines)
-        yield _session(loader, task, master), list(master.hydra.overrides.task)
+        yield _session(loader, task, master), typed_overrides(master, "task")

@@ -12,16 +12,18 @@ import torch
 from treeshift.experiments.config import components
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.experiments.data.hub import hub_revision
 from treeshift.experiments.data.parts import UNLABELLED
-from treeshift.experiments.runs.inputs import Inputs, cache_of, features_of, model_of
+from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.errors import ModelError
 from treeshift.parser.inheriting import extended, inherit
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.encoders.frozen import PROBE, agree, fingerprint
+from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.network import Network, with_outputs
+from treeshift.parser.privacy import without_private_text
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage import SavedModel, build_network
 from treeshift.parser.training import batching, schedules
@@ -50,6 +52,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     vocabulary = with_outputs(vocabulary, spec.config.predict.outputs, by_task)
     if spec.start:
         vocabulary = extended(vocabulary, spec.start.vocabulary, spec.start.route)
+    vocabulary = without_private_text(vocabulary)
     inputs = Inputs(spec, vocabulary, device)
     examples = {i: vocabulary.encode(sentences[i], tasks[i], domains[i]) for i in drawable}
     inputs.prepare([*(sentences[i] for i in drawable), *(s for t in spec.targets for s in (*t.part.dev, *t.part.test))])
@@ -152,17 +155,15 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
         values |= {"encoder": model_of(spec), "thawed": embedding.transformer == "frozen"}
         values |= {"frozen_model": None, "frozen_fingerprint": None, "rounded": False}
     if embedding.transformer == "frozen" and not start.thawed:
-        features = inputs.cache.features if inputs.cache else features_of(spec, torch.device("cpu"))
-        (probe,) = inputs.cache.get([PROBE]) if inputs.cache else features.compute([PROBE])
-        if start.frozen_fingerprint and not agree(
-            fingerprint(probe), start.frozen_fingerprint, start.rounded or features.rounded
-        ):
-            raise ModelError(f"init: {features.model} is not the transformer that this model was trained with.")
+        probe = exact_probe(spec)
+        if start.frozen_model and not features_of(spec, torch.device("cpu")).matches(start, fingerprint(probe)):
+            raise ModelError(f"init: {model_of(spec)} is not the transformer that this model was trained with.")
         _, layers, width = probe.shape
         values |= {"frozen_layers": layers, "frozen_width": width, "frozen_pieces": embedding.pieces}
         if inputs.cache:
-            values |= {"frozen_model": model_of(spec), "frozen_fingerprint": fingerprint(probe)}
-            values["rounded"] = embedding.rounded
+            values |= {"frozen_model": model_of(spec), "rounded": embedding.rounded}
+            values |= {"frozen_fingerprint": fingerprint(probe), "exact_fingerprint": True}
+        values["frozen_revision"] = start.frozen_revision or hub_revision(model_of(spec))
     return replace(start, **values)
 
 

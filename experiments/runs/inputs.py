@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from treeshift.experiments.data.caches import cache_root
-from treeshift.experiments.data.hub import hub_files, model_identity
+from treeshift.experiments.data.hub import hub_files, hub_revision, model_identity
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import PROBE, FrozenFeatures
@@ -29,7 +30,7 @@ class Inputs:
     def prepare(self, sentences: Sequence[Sentence]) -> None:
         """All at once, so that batches are full and the time left is known."""
         if self.cache:
-            self.cache.get([PROBE, *(sentence.forms for sentence in sentences)])
+            self.cache.get([sentence.forms for sentence in sentences])
 
     def add_features(self, examples: Sequence[Example]) -> None:
         if self.cache:
@@ -46,15 +47,32 @@ def cache_of(spec: RunSpec, device: torch.device) -> FeatureCache | None:
     embedding = spec.config.embedding
     if not embedding.transformer or spec.config.tunes_transformer:
         return None
-    features = features_of(spec, device)
-    if not Path(features.model).is_dir() and not hub_files(embedding):
-        _ = features.encoder  # downloads it
-    return FeatureCache(cache_root() / "features", features, f"{model_identity(embedding)} {hub_files(embedding)}")
+    return _cached(spec, features_of(spec, device))
+
+
+def exact_probe(spec: RunSpec) -> np.ndarray:
+    """Return the transformer's vectors for the sentence that it is recognised by, as a CPU gives them in float32."""
+    features = features_of(spec, torch.device("cpu"))
+    features.rounded = False
+    return _cached(spec, features).get([PROBE])[0]
+
+
+def _cached(spec: RunSpec, features: FrozenFeatures) -> FeatureCache:
+    embedding = spec.config.embedding
+    if features.revision in (None, hub_revision(features.model)):
+        if not Path(features.model).is_dir() and not hub_files(embedding):
+            _ = features.encoder  # downloads it
+        version = hub_files(embedding)
+    else:  # a warm start's transformer, whose name has moved on
+        version = features.revision
+    return FeatureCache(cache_root() / "features", features, f"{model_identity(embedding)} {version}")
 
 
 def features_of(spec: RunSpec, device: torch.device) -> FrozenFeatures:
     embedding = spec.config.embedding
     options: dict[str, Any] = {key: getattr(embedding, key) for key in ("depth", "pooling")}
+    if spec.start and spec.start.shape.frozen_model == model_of(spec):
+        options["revision"] = spec.start.shape.frozen_revision
     rounded = embedding.rounded and not spec.config.tunes_transformer
     return FrozenFeatures(model_of(spec), embedding.layers, embedding.pieces, device, rounded=rounded, **options)
 

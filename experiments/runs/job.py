@@ -1,6 +1,7 @@
 """One job, under any launcher: claim the run, do what is left of it, and say how it went."""
 
 import logging
+import math
 import time
 import traceback
 from collections.abc import Callable
@@ -8,8 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import yaml
+
 from treeshift.analysis.records.record import Record
-from treeshift.experiments.config.models import without_implied
+from treeshift.experiments.config.overrides import literal
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
@@ -107,6 +110,15 @@ def _write_hydra_files(job: Job) -> None:
         from omegaconf import OmegaConf
 
         folder = job.directory / ".hydra"
-        write_text(folder / "config.yaml", OmegaConf.to_yaml(OmegaConf.create(job.config)))
-        write_text(folder / "overrides.yaml", OmegaConf.to_yaml(OmegaConf.create(without_implied(job.overrides))))
+        write_text(folder / "config.yaml", OmegaConf.to_yaml(OmegaConf.create(_literally(job.config))))
+        write_text(folder / "overrides.yaml", yaml.safe_dump(job.overrides, allow_unicode=True, width=math.inf))
         write_text(folder / "hydra.yaml", job.hydra)
+
+
+def _literally(value: Any) -> Any:
+    """A resolved config must not be interpolated again when it is read back."""
+    if isinstance(value, dict):
+        return {key: _literally(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literally(item) for item in value]
+    return literal(value) if isinstance(value, str) else value

@@ -27,6 +27,7 @@ from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
 from treeshift.parser.network.network import Network, predict
+from treeshift.parser.provenance import as_model_labelled
 from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
@@ -52,7 +53,7 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
         measures[split] = record.Measures({name: value for each in tallies for name, value in each.summary().items()})
         if place:
             folder, key = place
-            text = "".join(conllu_texts(zip(gold, system)))
+            text = "".join(conllu_texts(zip(map(as_model_labelled, gold), system)))
             write_text(predictions_path(folder, key, split), text)
             if split == "test":
                 write_text(gold_path(folder, key), "".join(map(tree_line, gold)))
@@ -67,7 +68,15 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
 def describe_target(target: Target, updates: int, sentences: int) -> record.Target:
     evaluation = target.part.evaluation
     return record.Target(
-        target.name, target.role, target.version, evaluation, target.selected_on, updates, sentences, target.fold
+        target.name,
+        target.role,
+        target.version,
+        evaluation,
+        target.selected_on,
+        updates,
+        sentences,
+        target.fold,
+        seen_before=target.part.seen_before,
     )
 
 
@@ -87,7 +96,7 @@ def record_of(
         data={role: record.Size(s.name, len(s.whole.train), s.whole.words) for role, s in spec.sides.items()},
         origins={name: origin for side in spec.identifying.values() for name, origin in side.origins.items()},
         natural_share=float(trainer.pool.in_domain.mean()),
-        recipe={key: value for key, value in asdict(spec.recipe).items() if key != "by_size"},
+        recipe={key: value for key, value in asdict(spec.recipe).items() if key not in ("by_size", "brings")},
         versions=versions,
         hardware=record.Hardware(
             device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",

@@ -17,7 +17,7 @@ from treeshift.parser.files import remove_partial, write_text
 from treeshift.parser.locks import locked
 from treeshift.parser.manifest import MANIFEST, is_whole
 
-FAILURE, LOG, LOCK = "failure.txt", "train.log", ".lock"
+FAILURE, LOG, LOCK, TICKET = "failure.txt", "train.log", ".lock", "slurm-job.txt"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
 
 
@@ -34,7 +34,6 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resume, self.model = path / "resume", path / "model"
-        self.seen = path / "seen.txt"  # a mark for each annotated sentence behind its model
 
     def record(self) -> Record | None:
         return record_in(self.path)
@@ -63,6 +62,13 @@ class RunDirectory:
     def failure(self) -> str | None:
         try:
             return (self.path / FAILURE).read_text("utf-8", "replace").partition("\n")[0]
+        except OSError:
+            return None
+
+    def ticket(self) -> str | None:
+        """Return the id of the Slurm job that was last submitted for this run."""
+        try:
+            return (self.path / TICKET).read_text("utf-8", "replace").strip()
         except OSError:
             return None
 

@@ -19,9 +19,15 @@ from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.hub import has_local_attention, hub_files, model_identity
-from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.data.pairings import Pairings, is_trained
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
-from treeshift.experiments.data.suitability import nearest_source, output_notices, subtype_notices, tag_column
+from treeshift.experiments.data.suitability import (
+    nearest_source,
+    output_notices,
+    require_shared_tags,
+    stray_columns,
+    tag_column,
+)
 from treeshift.experiments.data.target_folds import EVERYTHING
 from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, SettingsError
@@ -97,7 +103,7 @@ class RunSpec:
             targets.append(Target(self.parts[number], "favoured", 0, number, favour))
         for task, (role, side) in enumerate({} if favour else self.sides.items()):
             untrained = self.weights is not None and not self.weights[side.name]
-            background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks
+            background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks and "small" in self.sides
             if not untrained and not background and role != UNLABELLED:
                 number = domains.index(side.name) if side.name in domains else 0
                 targets.append(
@@ -145,6 +151,8 @@ class RunSpec:
             "files": self.encoder_files,
             "unpacked": has_local_attention(self.config.embedding) or None,
         }
+        if stray := stray_columns(self.config.predict, self.tasks):
+            settings["stray_columns"] = stray
         return canonical(
             {**settings, "init": self.start and self.start.identity, "data": data, "folds": self.pairing.folds}
         )
@@ -161,7 +169,7 @@ class RunSpec:
     @property
     def family(self) -> str:
         """Its hash, without its fold of the small treebank."""
-        data = {role: side | {"fold": None} for role, side in self.settings["data"].items() if role != UNLABELLED}
+        data = {role: across_folds(side) for role, side in self.settings["data"].items() if role != UNLABELLED}
         return settings_hash(self.settings | {"data": data} | self.lineage)
 
     @cached_property
@@ -173,7 +181,8 @@ class RunSpec:
         return self._essence(self.settings, vars(self.recipe))
 
     def _essence(self, settings: dict[str, Any], recipe: dict[str, Any]) -> str:
-        full = settings | {"recipe": vars(RecipeConfig()) | recipe | {"by_size": None}}
+        full = settings | {"recipe": vars(RecipeConfig()) | recipe | {"by_size": None, "brings": None}}
+        full["drop_copies"] = None  # version 0.1 hashed the option, besides the sentences that it left
         for section in ("recipe", "method", "embedding"):
             full[section] = {
                 key: value for key, value in full[section].items() if f"{section}.{key}" not in self.unread
@@ -218,14 +227,20 @@ class RunSpec:
         return Path(self.config.out_dir).expanduser() / self.name
 
 
+def across_folds(side: dict[str, Any]) -> dict[str, Any]:
+    """Return what all folds and seeds share of a side's identity."""
+    return {key: value for key, value in side.items() if key not in ("without_copies", "without_seen")} | {"fold": None}
+
+
 def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
     """Check a config against its data. In a sweep, a setting without effect is folded, not refused."""
     choices = choose(config)
     if choices.idle and not in_sweep:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
     trains_on = choices.method.trains_on
-    pairing = pairings.get(config, small_only=trains_on == "small")
-    sides = {role: side for role, side in pairing.sides.items() if _trained(role, trains_on)}
+    pooled = trains_on == "all" and not choices.method.head_per_treebank and not choices.favour
+    pairing = pairings.get(config, trains_on, pooled=pooled)
+    sides = {role: side for role, side in pairing.sides.items() if is_trained(role, trains_on)}
     if choices.favour == NEAREST and all(part.name != NEAREST for side in sides.values() for part in side.parts):
         choices = replace(
             choices, sampling_weight={**(choices.sampling_weight or {}), "favour": nearest_source(pairing)}
@@ -239,7 +254,17 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
                 f"(here: {', '.join(names)}), got {choices.favour!r}."
             )
     notices = [*pairing.notices, *(f"{reason}: folded into the run without it." for reason in choices.idle)]
-    start, column = start_of(config), tag_column(config.embedding, pairing, notices)
+    start = start_of(config)
+    column = tag_column(config.embedding, pairing, notices, may_change=start is None)
+    if column and "small" in pairing.sides.keys() - sides.keys() and UNLABELLED not in sides and start is None:
+        require_shared_tags(pairing, column)
+    if (
+        config.recipe.select_by is None
+        and config.recipe.subtypes
+        and any(c.needs_subtypes for c in pairing.conventions)
+    ):
+        notices.append("There are labels such as comp:obj, so checkpoints are chosen by LAS with subtypes.")
+        config = replace(config, recipe=replace(config.recipe, select_by="las_subtypes"))
     if start and start.vocabulary.tag_column not in (None, column):
         raise DataError(f"init: that model reads {start.vocabulary.tag_column} tags, and this run would read {column}.")
     spec = RunSpec(config, choices, pairing, sides, column, notices, in_sweep, start)
@@ -248,17 +273,11 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
     open_ended = recipe.patience and not (recipe.updates or config.max_updates or recipe.schedule == "trapezoid")
     if open_ended and config.fold == EVERYTHING:
         raise SettingsError(f"recipe={recipe.name} stops by a dev score, which fold=all lacks. Set max_updates.")
-    if spec.recipe.subtypes and spec.recipe.select_by == "las":
-        notices += subtype_notices(sides.values())
     notices += output_notices(config.predict, [side for role, side in sides.items() if role != UNLABELLED])
     if config.embedding.transformer and _other_encoder(inspect(spec.directory, tables=False)[0], config):
         notices.append(f"{config.embedding.model} has changed since these settings were trained, so this is a new run.")
         return replace(spec, encoder_files=hub_files(config.embedding))
     return spec
-
-
-def _trained(role: str, trains_on: str) -> bool:
-    return trains_on in ("all", role) or role == UNLABELLED or (trains_on == "sources" and role != "small")
 
 
 def _other_encoder(record: Record | None, config: Config) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from treeshift.analysis.records.record import Record
 from treeshift.experiments.runs.rundir import RunDirectory, State
 from treeshift.experiments.runs.spec import RunSpec, Target
 
@@ -63,9 +62,9 @@ def goals(spec: RunSpec) -> list[Step]:
     return [Train(spec, with_model=bool(spec.config.save_model)), *(Score(spec, guest) for guest in spec.guests)]
 
 
-def met_by(spec: RunSpec, record: Record) -> bool:
-    """Whether a record from elsewhere, which comes without a model, leaves nothing to do."""
-    return all(step.done_in(State(record, lambda: False)) for step in goals(spec))
+def met_by(spec: RunSpec, state: State) -> bool:
+    """Return whether a run under another name, or from elsewhere, leaves nothing to do."""
+    return all(step.done_in(state) for step in goals(spec))
 
 
 def steps_left(

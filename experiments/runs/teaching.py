@@ -12,9 +12,9 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.display import duration
 from treeshift.parser.chunks import chunks
 from treeshift.parser.description import Description
+from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
-from treeshift.parser.reading import stream_conllu
 from treeshift.parser.sentence import Annotation, Sentence, conllu_texts
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,9 @@ def labelled(
 
     def label() -> bytes:
         log.info("The teacher is labelling %s sentences.", f"{len(sentences):,}")
-        parser = Parser.load(teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]])
+        parser = Parser.load(
+            teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]], any_tags=True
+        )
         if cache and parser.share_features(cache):
             cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
         return zlib.compress("".join(conllu_texts(_with_progress(parser, sentences))).encode(), 1)

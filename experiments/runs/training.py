@@ -2,6 +2,7 @@
 
 import logging
 import math
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +15,11 @@ from treeshift.analysis.records.integrity import checksums, damaged_tables
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments import machine
+from treeshift.experiments.config.models import teachers_of
+from treeshift.experiments.data.copies import fingerprints_of
 from treeshift.experiments.data.hub import hub_files
-from treeshift.experiments.data.overlap import mark_of
 from treeshift.experiments.data.parts import UNLABELLED
+from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, TRAINED, Seen, Use, seen_by
 from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import assemble
@@ -24,12 +27,14 @@ from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser import calibration, scoring
+from treeshift.parser.description import Route
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import write_text
+from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.sentence import Tree
-from treeshift.parser.storage import Route, SavedModel, save_model
+from treeshift.parser.storage import SavedModel, save_model, save_transformer_files
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
@@ -40,7 +45,9 @@ _CALIBRATED_ON = 600  # sentences
 
 def _device(spec: RunSpec) -> torch.device:
     machine.keep_freed_memory()
-    torch.set_num_threads(spec.config.threads or machine.thread_share(1))
+    shape = spec.start.shape if spec.start else Architecture(lstm_hidden=spec.recipe.lstm_hidden or 0)
+    gains = bool(spec.config.embedding.transformer) or not shape.is_small
+    torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))
     device = pick_device(spec.config.device)
     if device.type == "cuda" and device.index:
         torch.cuda.set_device(device)
@@ -54,6 +61,13 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
     machine.reset_peak_memory()
     earlier, standing = inspect(run.path, tables=False)[0], run.record() is not None
     trainer, inputs = assemble(spec, _device(spec), run.resume)
+    if spec.config.embedding.transformer and trainer.network.shape.is_small:  # its frozen features are computed
+        torch.set_num_threads(spec.config.threads or 1)
+    if keep_model:
+        with (
+            tempfile.TemporaryDirectory() as scratch
+        ):  # now, so that a tokenizer that cannot be saved costs no training
+            save_transformer_files(trainer.network, Path(scratch))
     encoder_files = hub_files(spec.config.embedding)  # now that it has been downloaded
     _forget_other_encoders(run, encoder_files)
     resumed_from = trainer.resume()
@@ -129,8 +143,6 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     default = spec.routes[-1].name
     if spec.choices.method.domain_dim:
         routes = {part.name: Route(0, number, joint) for number, part in enumerate(spec.parts)} | routes
-    parts = [part for role, side in spec.sides.items() for part in side.parts if role != UNLABELLED]
-    write_text(run.seen, "".join(f"{mark_of(s)}\n" for part in parts for s in (*part.train, *part.dev, *part.test)))
     tokeniser = None
     if spec.config.predict.tokeniser:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
@@ -147,7 +159,20 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
         tokeniser=tokeniser,
         run=spec.name,
         family=spec.family,
+        recipe=spec.recipe.name,
+        seen=_seen(spec).text(),
     )
+
+
+def _seen(spec: RunSpec) -> Seen:
+    seen = Seen()
+    for role, side in spec.sides.items():
+        for part in side.parts:
+            seen.add(Use(MODEL_LABELLED if role == UNLABELLED else TRAINED, part.train_file), part.fingerprints)
+            seen.add(Use(SCORED), fingerprints_of([*part.dev, *part.test]))
+    for model in filter(None, (spec.start, *teachers_of(spec.config))):
+        seen.inherit(seen_by(model))
+    return seen
 
 
 def score_guest(spec: RunSpec, run: RunDirectory, guest: Target) -> None:

@@ -19,9 +19,9 @@ from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError
-from treeshift.parser.formats.conllu import FIRST_ROW
+from treeshift.parser.formats.guessing import is_annotated
 from treeshift.parser.formats.textfile import encoding_problem, text_blocks
-from treeshift.parser.reading import first_row, stream_unparsed
+from treeshift.parser.reading import open_text, stream_unparsed
 from treeshift.parser.sentence import Sentence
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class Data:
         lines = ["pairing=custom", *self.sources[0].overrides("pairing.large")]
         for number, source in enumerate(self.sources[1:] if all_sources else (), 2):
             lines += source.overrides(f"+pairing.extra.source{number}")
-        return lines + ([*self.target.overrides("pairing.small"), "drop_copies=true"] if self.target else [])
+        return lines + (self.target.overrides("pairing.small") if self.target else [])
 
 
 def _place(given: str, taken: set[str]) -> TreebankConfig:
@@ -83,18 +83,23 @@ def _place(given: str, taken: set[str]) -> TreebankConfig:
 def _has_trees(given: str) -> bool:
     if not Path(given).expanduser().is_file():
         return True
-    if not FIRST_ROW.match(first_row(text_blocks(Path(given).expanduser()))[1]):
+    path = Path(given).expanduser()
+    if not _is_annotated(path):
         return False
-    return any(set(sentence.column("head")) != {"_"} for sentence in stream_unparsed(Path(given).expanduser()))
+    return any(set(sentence.column("head")) != {"_"} for sentence in stream_unparsed(path))
+
+
+def _is_annotated(path: Path) -> bool:
+    return is_annotated(open_text(path, None)[1], str(path))
 
 
 def _check_text(path: Path, form: str | None) -> None:
-    """As far as that needs no tokeniser."""
-    if form not in (None, "raw", "lines") or (form is None and FIRST_ROW.match(first_row(text_blocks(path))[1])):
+    """Check unlabelled text, as far as that needs no tokeniser."""
+    if form not in (None, "raw", "lines") or (form is None and _is_annotated(path)):
         deque(stream_unparsed(path, form), 0)
         return
     filled = False
-    for block in text_blocks(path):
+    for block in open_text(path, form)[0]:
         filled |= bool(block.strip())
         if problem := encoding_problem(block):
             raise DataError(f"{path}: {problem}.")
@@ -108,6 +113,7 @@ def load(sources: Sequence[str], target: str | None, unlabelled: str | None, for
         raise DataError(f"--unlabelled: {unlabelled} is not a file.")
     if target and not _has_trees(target):
         log.info("Note: %s has no trees, so it counts as unlabelled text.", target)
+        _check_text(Path(target).expanduser(), form)
         target, unlabelled = None, unlabelled or target
     if unlabelled:
         _check_text(Path(unlabelled).expanduser(), form)

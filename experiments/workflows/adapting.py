@@ -20,6 +20,7 @@ from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.workflows.adapt_data import Data, path_override
+from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY, require_own_files
 from treeshift.experiments.workflows.efforts import Candidate, Effort
 from treeshift.experiments.workflows.packaging import package
 from treeshift.parser.files import write_json, write_text
@@ -200,15 +201,16 @@ class Adaptation:
             known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
             calibration = [statistics.fmean(values) for values in zip(*known)] or None
             scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
-        package(final, self.folder / "model", scores=scores, calibration=calibration)
-        found = self._found()
-        preface = [*warnings, *[UNSCORED] * (finding is None)]
-        write_text(self.folder / "report.html", render(found, Options(split="test"), preface))
+        preface = warnings if finding else [*warnings, UNSCORED]
+        report = render(self._found(), Options(split="test"), preface)  # first, so that a failure replaces nothing
+        require_own_files(self.folder)
+        package(final, self.folder / MODEL, scores=scores, calibration=calibration)
         summary |= {
             "model": final.name,
             "sources": [s.name for s in self.data.sources],
             "warnings": warnings,
             "commands": self.commands,
         }
-        write_json(self.folder / "summary.json", summary)
+        write_json(self.folder / SUMMARY, summary)
+        write_text(self.folder / REPORT, report)
         return summary

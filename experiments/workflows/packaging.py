@@ -5,18 +5,26 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from msgspec import structs
+
+from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import Run, record_in
 from treeshift.analysis.views.card import card, scores_of
 from treeshift.experiments.config.overrides import names_a_path, parse, written
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.digests import digest
-from treeshift.parser.description import WEIGHTS, Description
+from treeshift.experiments.data.readmes import language_of, licence_of
+from treeshift.experiments.data.seen import seen_by
+from treeshift.parser.description import Description, Route
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.files import write_text
-from treeshift.parser.manifest import MANIFEST, read_manifest, verify, write_manifest
+from treeshift.parser.hub import is_hub_name
+from treeshift.parser.manifest import MANIFEST, read_manifest
+from treeshift.parser.sharing import copy_for_sharing
 
 log = logging.getLogger(__name__)
 
@@ -27,25 +35,30 @@ _LOCAL = ("out_dir", "data_dir", "done_in", "workers", "save_model", "hydra.")
 def _lineage(run: Run) -> Iterator[Run]:
     """The run, and the starts and teachers that are beside it."""
     yield run
-    teachers = [name for origin in run.record.origins.values() for name in origin.labelled_by]
-    for name in filter(None, (run.record.settings.init, *teachers)):
+    for name in run.record.models_behind:
         if record := record_in(path := run.path.with_name(name)):
             yield from _lineage(Run(record, path))
 
 
 def _without_folders(line: str) -> str:
     key, override = line.partition("=")[0], parse(line)
-    if not names_a_path(key) or override.is_sweep_override() or not (value := override.value()):
-        return line
-    if key.endswith((".model", ".bert")) and not Path(str(value)).expanduser().exists():
-        return line  # a hub name
-    names = [written(Path(str(each)).name) for each in (value if isinstance(value, list) else [value])]
-    return f"{key}=[{','.join(names)}]" if isinstance(value, list) else f"{key}={names[0]}"
+    return line if override.is_sweep_override() else f"{key}={_without_paths(key, override.value())}"
+
+
+def _without_paths(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{name}:{_without_paths(f'{key}.{name}', item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(_without_paths(key, item) for item in value) + "]"
+    if not isinstance(value, str):
+        return written(value).lower() if isinstance(value, bool) else written(value)
+    on_hub = key.endswith((".model", ".bert")) and is_hub_name(value) and not Path(value).exists()
+    return written(Path(value).name if names_a_path(key) and not on_hub else value)
 
 
 def _command(run: Run) -> str:
     """Files go by their own names, without their folders."""
-    lines = [_without_folders(line) for line in run.overrides() or () if not line.startswith(_LOCAL)]
+    lines = [_without_folders(line) for line in run.overrides() or () if not line.lstrip("+").startswith(_LOCAL)]
     return shlex.join(["treeshift-train", *lines]) if lines else ""
 
 
@@ -56,16 +69,15 @@ def _limits(model: Description, target: str, lineage: Sequence[Run]) -> Iterator
     if column := model.vocabulary.tag_column:
         yield f"Its input must have {column.upper()} tags, and its scores are with gold ones."
     if encoder := model.shape.frozen_model:
-        local = Path(encoder).is_absolute()
-        yield f"It needs the encoder {Path(encoder).name if local else encoder}, under that one's own licence: " + (
-            "say where it is with --encoder." if local else "the first use downloads it."
-        )
+        if Path(encoder).is_absolute():
+            yield f"It holds a copy of the encoder {Path(encoder).name}, whose licence also applies."
+        else:
+            yield f"It needs the encoder {encoder}, under that one's own licence. The first use downloads it."
     if model.shape.encoder:
         yield f"It holds a fine-tuned copy of {Path(model.shape.encoder).name}, whose licence also applies."
     names = {run.name for run in lineage}
     for record in (run.record for run in lineage):
-        teachers = [name for origin in record.origins.values() for name in origin.labelled_by]
-        for name in (name for name in (record.settings.init, *teachers) if name and name not in names):
+        for name in (name for name in record.models_behind if name not in names):
             yield f"It learned from the model {name}, whose data is not listed here."
 
 
@@ -90,12 +102,29 @@ def package(
     route, lineage = replace(route, calibration=route.calibration or calibration), list(_lineage(run))
     unscored = "It was not scored on this treebank."
     scores = scores or (scores_of(run, target) if target in record.scores else unscored)
-    licences = {name: entry.licence for name, entry in CATALOGUE.items()}
     commands = list(filter(None, dict.fromkeys(map(_command, reversed(lineage)))))
+    encoder = model.shape.frozen_model or model.shape.encoder
     text = card(
-        target, [each.record for each in lineage], licences, scores, commands, list(_limits(model, target, lineage))
+        target,
+        [_with_catalogue_facts(each.record) for each in lineage],
+        scores,
+        commands,
+        list(_limits(model, target, lineage)),
+        base_model=encoder if encoder and is_hub_name(encoder) else None,
     )
-    _write(model, output, {"routes": {target: asdict(route)}, "default": target, "joint": route.checkpoint}, text)
+    _write(model, output, target, route, text)
+
+
+def _with_catalogue_facts(record: Record) -> Record:
+    """Version 0.1 recorded no licence or language. They are in the catalogue, or beside the treebank's files."""
+    origins = {}
+    for name, origin in record.origins.items():
+        path = Path(next(iter(origin.files.values())).path or "")
+        licence, language = origin.licence or licence_of(path), origin.language or language_of(path)
+        if (entry := CATALOGUE.get(name)) and (origin.release or origin.stand_in):
+            licence, language = entry.licence, entry.prefix.partition("_")[0]
+        origins[name] = structs.replace(origin, licence=licence, language=language)
+    return structs.replace(record, origins=origins)
 
 
 def require_free(folder: Path) -> None:
@@ -122,22 +151,18 @@ def _keep_edits(old: Path, new: Path) -> None:
         log.info("Note: the card has changed. The one that you edited is now %s.", aside)
 
 
-def _write(model: Description, output: Path, entries: dict[str, object], text: str) -> None:
-    wanted = (f"{WEIGHTS}{entries['joint']}.", f"{WEIGHTS}fixed.")
-    names = [name for name in model.checksums if not name.startswith(WEIGHTS) or name.startswith(wanted)]
-    verify(model.folder, {name: model.checksums[name] for name in names})
-    manifest = {key: value for key, value in read_manifest(model.folder).items() if key not in ("format", "sha256")}
-    if entries["default"] != model.default:
-        manifest["run"] = None  # as a start or a teacher, it is another model than its run's
+def _write(model: Description, output: Path, target: str, route: Route, text: str) -> None:
+    entries: dict[str, Any] = {"default": target, "joint": route.checkpoint, "card": digest([text])}
+    if target != model.default:
+        entries["run"] = None  # as a start or a teacher, it is another model than its run's
+    output = output.resolve()  # a link to the folder stays a link
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".") as scratch:
         new = Path(scratch, "model")
-        for name in names:
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(model.folder / name, new / name)
-        write_manifest(new, manifest | entries | {"card": digest([text])})
+        copy_for_sharing(model, new, {target: route}, seen=seen_by(model).text(), **entries)
         write_text(new / CARD, text)  # not among the manifest's files, so that it can be edited
         _keep_edits(output, new)
         if output.exists():
+            shutil.copymode(output, new)
             output.rename(Path(scratch, "old"))
         new.rename(output)

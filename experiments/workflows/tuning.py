@@ -8,7 +8,7 @@ from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats import search
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
-from treeshift.experiments.runs.spec import RunSpec
+from treeshift.experiments.runs.spec import RunSpec, across_folds
 from treeshift.parser.errors import SettingsError
 
 _FEWEST_VALUES = 3
@@ -23,7 +23,7 @@ class Tuned:
 
 
 def _condition(spec: RunSpec) -> str:
-    data = {role: side | {"fold": None} for role, side in spec.settings["data"].items()}
+    data = {role: across_folds(side) for role, side in spec.settings["data"].items()}
     return repr({**spec.settings, "seed": 0, "folds": spec.config.folds, "data": data})
 
 

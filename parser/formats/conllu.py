@@ -23,14 +23,21 @@ from treeshift.parser.sentence import (
     layout_comment,
 )
 
-# A first row with a tab, or one whose tabs an editor turned into spaces.
-FIRST_ROW = re.compile(r"[0-9]+([-.][0-9]+)?\t|1(-[0-9]+)?( +\S+){8} +_$")
+# The columns' names, as a spreadsheet has them above the rows. CoNLL-X has other names for some.
+_HEADER = re.compile(r"\W*id\W+(form|word|token)\W+lemma\W+(upos|cpos)\w*\W+x?pos\w*\W+feat\w*\W+head\W+deprel\b", re.I)
 MAX_BLOCK = 10 * MAX_WORDS
 _IDS = tuple(str(number) for number in range(MAX_WORDS + 2))
 _HEADS = {text: number for number, text in enumerate(_IDS)}
 _EXTRA_ID = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+_WITHOUT_BLANKS = ("upos", "xpos", "feats", "deprel")
+_INNER_BLANK = re.compile(r"(?<=\S)[^\S\t]+\S")
 _STRICT = Leniency()
 _LEAST_2009_COLUMNS = 14
+
+
+def is_header(line: str) -> bool:
+    """Return whether a line names the standard columns, in their order."""
+    return bool(_HEADER.match(line))
 
 
 def stream_conllu(
@@ -91,11 +98,13 @@ def _width(rows: list[list[str]], place: str) -> int:
 
 
 def _blocks(lines: Lines, name: str) -> Iterator[tuple[list[int], list[str]]]:
-    """Group lines into sentences. Comments that stand alone join the sentence after them."""
+    """Group lines into sentences. Comments that stand alone join the sentence after them, and a header is skipped."""
     numbers: list[int] = []
     block: list[str] = []
     for number, line in lines:
         if line and not line.isspace():
+            if line[0] not in "#0123456789" and is_header(line):
+                continue
             numbers.append(number)
             block.append(line)
             if len(block) > MAX_BLOCK:
@@ -124,10 +133,11 @@ def _sentence(
         and columns["id"] == _IDS[1 : len(words) + 1]
         and (len(words) == len(rows) or all(r[0] in _HEADS or _EXTRA_ID.fullmatch(r[0]) for r in rows))
         and "" not in columns["form"]
+        and not any(_INNER_BLANK.search("\t".join(columns.get(name, ()))) for name in _WITHOUT_BLANKS)
         and not encoding_problem(text)
     )
     if not plain:
-        found.extend(_row_problems(numbers, block, width, layout.index("form")))
+        found.extend(_row_problems(numbers, block, width, layout))
         return None
     if width < len(layout):
         text = "\n".join(line if line[0] == "#" else line + "\t_\t_" for line in block)
@@ -172,8 +182,9 @@ def _with_room(sentence: Sentence) -> Sentence:
     return replace(sentence, text="\n".join(lines), layout=layout)
 
 
-def _row_problems(numbers: list[int], block: list[str], width: int, form: int) -> list[tuple[int, str]]:
+def _row_problems(numbers: list[int], block: list[str], width: int, layout: Sequence[str]) -> list[tuple[int, str]]:
     found, expected, count = [], 1, 0
+    form = layout.index("form")
     for number, line in zip(numbers, block):
         if message := encoding_problem(line):
             found.append((number, message))
@@ -186,6 +197,10 @@ def _row_problems(numbers: list[int], block: list[str], width: int, form: int) -
             found.append((number, f"the row should have {width} columns but has {len(row)}{hint}"))
         elif not row[form]:
             found.append((number, "FORM is empty"))
+        else:
+            for name, value in zip(layout, row):
+                if name in _WITHOUT_BLANKS and _INNER_BLANK.search(value):
+                    found.append((number, f"{name.upper()} may hold no space, but it is {value[:60]!r}"))
         if row[0].isascii() and row[0].isdigit() and len(row[0]) < 10:
             if row[0] == "1" and expected > 1:
                 found.append((number, "word ids start again at 1: a blank line is missing before this sentence"))

@@ -1,6 +1,5 @@
 """Tokenised text: a sentence a line, or a word a line."""
 
-import logging
 import re
 from collections.abc import Iterator
 from itertools import groupby, islice
@@ -10,29 +9,29 @@ from treeshift.parser.formats.textfile import Lines, encoding_problem
 from treeshift.parser.sentence import MAX_WORDS, Sentence
 from treeshift.parser.universal import UPOS
 
-log = logging.getLogger(__name__)
-
 WORD = re.compile(r"\S+(?:[\u00a0\u2007\u202f]\S+)*")  # a no-break space holds a word together
-_VERTICAL_ROW = re.compile(r"\S+(\t\S+)?")
-_LINES_TO_JUDGE = 5
-_MAY_BE_VERTICAL = "Note: %s is read as a sentence a line. If it has a word a line, use --format vertical."
+_AS_CSV = re.compile(r'\S+[,;][A-Z][A-Z_$]*|"[^\t]+"\t"[^\t]+"')  # a word and its tag, as a spreadsheet may save them
+_CSV_MESSAGE = "this looks like CSV. Save it with a tab between each word and its tag, and without quotes"
+_NO_BREAK_MESSAGE = "only no-break spaces stand between its words, and those join. Replace them with plain spaces"
+
+
+def _line_problem(line: str, words: list[str]) -> str | None:
+    if len(words) > MAX_WORDS:
+        return TOO_LONG
+    if len(words) == 1 and len(line.split()) > 3 and any(map(str.isalpha, line)):
+        return _NO_BREAK_MESSAGE
+    return None
 
 
 def stream_text(lines: Lines, name: str, problems: list[Problem]) -> Iterator[Sentence]:
     """One sentence a line, with white space between its words."""
-    vertical, count = True, 0
     for count, (number, line) in enumerate((entry for entry in lines if entry[1].strip()), 1):
-        vertical = vertical and bool(_VERTICAL_ROW.fullmatch(line))
-        if vertical and count == _LINES_TO_JUDGE:
-            log.warning(_MAY_BE_VERTICAL, name)
         words = WORD.findall(line)
-        message = encoding_problem(line) or (TOO_LONG if len(words) > MAX_WORDS else None)
+        message = encoding_problem(line) or _line_problem(line, words)
         if message:
             problems.append(Problem(name, number, f"no. {count}", message, count))
         else:
             yield Sentence.from_words(words, line=number)
-    if vertical and 1 < count < _LINES_TO_JUDGE:
-        log.warning(_MAY_BE_VERTICAL, name)
 
 
 def stream_vertical(lines: Lines, name: str, problems: list[Problem], tag_column: str | None) -> Iterator[Sentence]:
@@ -44,7 +43,11 @@ def stream_vertical(lines: Lines, name: str, problems: list[Problem], tag_column
     for count, group in enumerate(blocks, 1):
         block = list(islice(group, MAX_WORDS + 1))
         rows = [[field.strip() for field in line.split("\t")] for _, line in block]
-        found = [(block[0][0], f"{TOO_LONG}, or the blank lines are missing")] * (len(block) > MAX_WORDS)
+        found = []
+        if len(block) > MAX_WORDS:
+            found.append((block[0][0], f"{TOO_LONG}, or the blank lines are missing"))
+        elif len(block) > 1 and all(_AS_CSV.fullmatch(line.strip()) for _, line in block):
+            found.append((block[0][0], _CSV_MESSAGE))
         for (number, line), row in zip(block, rows):
             malformed = "a line should hold a word, or a word, a tab and a tag" if len(row) > 2 or not row[0] else None
             if message := encoding_problem(line) or malformed:

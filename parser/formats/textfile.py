@@ -17,6 +17,7 @@ Lines = Iterable[tuple[int, str]]
 
 MAX_LINE = 100_000
 STDIN = "-"
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _BLOCK = 1 << 16
 _UNDECODED = re.compile("[\udc80-\udcff\x00]")
 
@@ -26,12 +27,18 @@ def display_name(path: str | Path) -> str:
 
 
 def encoding_problem(line: str) -> str | None:
+    """Describe the first byte of a line that is not text, with the remedy."""
     found = _UNDECODED.search(line)
     if found is None:
         return None
+    if found.group() == "\x00":
+        return (
+            "there is a NUL character, which no text has. Remove it; or, if this is a UTF-16 file without a "
+            "byte-order mark, convert it with `iconv -f utf-16le -t utf-8`"
+        )
     return (
-        f"byte 0x{ord(found.group()) & 0xFF:02x} is not UTF-8 text. Save the file as UTF-8, "
-        "for example with `iconv -f latin1 -t utf-8`"
+        f"byte 0x{ord(found.group()) & 0xFF:02x} is not UTF-8 text. Convert the file from the encoding that it was "
+        "saved in. For a Western European one, that is `iconv -f windows-1252 -t utf-8`"
     )
 
 

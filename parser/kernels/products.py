@@ -40,10 +40,15 @@ def onednn_is_better() -> bool:
     """Decided by the hardware and never by a timing, so that a run gives the same result twice."""
     if not (_amd_with_avx512() and torch.backends.mkl.is_available() and hasattr(torch.backends.mkldnn, "matmul")):
         return False
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, _KERNELS_KEPT)
+    keep_few_kernels()
     with through_onednn():
         return products_are_exact()
+
+
+def keep_few_kernels() -> None:
+    """Limit the kernels that oneDNN remembers. It reads the limit when it compiles its first."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, _KERNELS_KEPT)
 
 
 def products_are_exact() -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_LEAST_THREADED_WIDTH = 320
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -26,6 +28,8 @@ class Architecture:
     frozen_dropout: float = 0.0
     standardise: bool = False  # each unit of the frozen features, by its mean and spread in training
     rounded: bool = False
+    exact_fingerprint: bool = False  # it was taken in float32, even if the features are rounded
+    frozen_revision: str | None = None  # the commit of a hub model
 
     encoder: str | None = None
     thawed: bool = False  # `encoder` gives the frozen features, and learns
@@ -54,3 +58,13 @@ class Architecture:
     tagger_dim: int = 128
     tagger_dropout: float = 0.0
     tagger_weight: float = 1.0
+
+    @property
+    def has_transformer(self) -> bool:
+        """Return whether parsing runs a transformer, frozen or not."""
+        return bool(self.encoder or self.frozen_model)
+
+    @property
+    def is_small(self) -> bool:
+        """Return whether the network's own products are too small for several threads to gain."""
+        return not self.encoder and self.lstm_hidden < _LEAST_THREADED_WIDTH

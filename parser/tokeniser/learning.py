@@ -13,6 +13,7 @@ from treeshift.parser.tokeniser.linear import Examples, Weights, fit
 from treeshift.parser.tokeniser.model import Learned, open_places
 from treeshift.parser.tokeniser.spacing import Typed, guessed, has_spacing, typed
 from treeshift.parser.tokeniser.units import LOWER, units_of
+from treeshift.parser.vocabulary import LONGEST_WORD
 
 MOST_WORDS = 400_000  # of one domain; its first ones
 _IN_WORDS = 250_000  # the most places between two small letters of one token that a domain gives
@@ -28,9 +29,9 @@ def learn(domains: Sequence[Sentences], start: Learned | None = None, start_doma
     tokens = [token for text in texts for sentence in text for token in sentence]
     inner_spaces = sum(" " in token.form for token in tokens) > _INNER_SPACES * len(tokens)
     seen = defaultdict(set, {form: set(found) for form, found in start.rules.items()} if start else {})
-    for token in (token for token in tokens if len(token.words) > 1):
+    for token in filter(_is_divided, tokens):
         seen[multiwords.key(token.form)].add(multiwords.rule_of(token.form, token.words))
-    rules = multiwords.Rules({form: sorted(found) for form, found in seen.items()})
+    rules = multiwords.Rules(multiwords.public_rules({form: sorted(found) for form, found in seen.items()}))
 
     def fitted(name: str, examples: Callable[[Text], Examples | None]) -> Weights:
         return fit(list(map(examples, texts)), getattr(start, name).of_domain(start_domain) if start else None)
@@ -42,6 +43,10 @@ def learn(domains: Sequence[Sentences], start: Learned | None = None, start_doma
         rules=rules.seen,
         inner_spaces=inner_spaces,
     )
+
+
+def _is_divided(token: Typed) -> bool:
+    return len(token.words) > 1 and max(map(len, (token.form, *token.words))) <= LONGEST_WORD
 
 
 def _text(sentences: Sentences) -> Text:
@@ -95,9 +100,10 @@ def _word_examples(text: Text, rules: multiwords.Rules) -> Examples | None:
     rows, answers = [], []
     for tokens in text:
         forms = ["", *(token.form for token in tokens), ""]
-        for (form, words, _), before, after in zip(tokens, forms, forms[2:]):
+        for token, before, after in zip(tokens, forms, forms[2:]):
+            form = token.form
             for rule in rules.fitting(form):
                 context = multiwords.context_features(form, rule, before, after)
                 rows.append(multiwords.form_features(form, rule) + context)
-                answers.append(len(words) > 1 and rule == multiwords.rule_of(form, words))
+                answers.append(_is_divided(token) and rule == multiwords.rule_of(form, token.words))
     return Examples(np.array(rows, np.int32), np.array(answers)) if rows else None

@@ -34,43 +34,67 @@ class Weights(NamedTuple):
 
 
 def _epoch(
-    features: np.ndarray,
+    shared: np.ndarray,
+    own: np.ndarray,
     signs: np.ndarray,
-    rows: np.ndarray,
     order: np.ndarray,
     masks: np.ndarray,
-    tables: np.ndarray,
+    table: np.ndarray,
     step: int,
 ) -> None:
-    """tables: [rows, weights, 2]: each weight, and the sum of its changes times the steps at which they came."""
+    """Go through the examples once.
+
+    shared, own: [examples, features], the places in `table` of each feature's two weights.
+    table: [weights, 2], each weight and the sum of its changes times the steps at which they came.
+    """
     for at, example in enumerate(order):
         kept, score = masks[(step + at) % len(masks)], 0.0
-        for column, feature in enumerate(features[example]):
-            score += kept[column] * (tables[0, feature, 0] + tables[rows[example], feature, 0])
+        for column in range(shared.shape[1]):
+            score += kept[column] * (table[shared[example, column], 0] + table[own[example, column], 0])
         if signs[example] * score < _MARGIN:
-            for column, feature in enumerate(features[example]):
-                for row in (0, rows[example]):
-                    tables[row, feature, 0] += kept[column] * signs[example]
-                    tables[row, feature, 1] += kept[column] * signs[example] * (step + at)
+            for column in range(shared.shape[1]):
+                for place in (shared[example, column], own[example, column]):
+                    table[place, 0] += kept[column] * signs[example]
+                    table[place, 1] += kept[column] * signs[example] * (step + at)
+
+
+def _own_weights(domains: Sequence[Examples | None]) -> tuple[np.ndarray, np.ndarray]:
+    """Give each domain a weight for just the features that it has, after the shared weights.
+
+    Returns each example's places among all the weights, and each weight's number in a saved model.
+    """
+    places, numbers = [], [np.arange(1 << BITS)]
+    for row, examples in enumerate(domains, 1):
+        if examples is not None:
+            used = np.zeros(1 << BITS, bool)
+            used[examples.features] = True
+            place_of = (np.cumsum(used) - 1 + sum(map(len, numbers))).astype(np.int32)
+            places.append(place_of[examples.features])
+            numbers.append(np.flatnonzero(used) + (row << BITS))
+    return np.concatenate(places), np.concatenate(numbers)
 
 
 def fit(domains: Sequence[Examples | None], start: np.ndarray | None = None) -> Weights:
-    """`start` has the shared weights to begin with."""
+    """Train one classifier on all the domains' examples. `start` has the shared weights to begin with."""
     from treeshift.parser.kernels.compiling import compiled  # slow to import, and of no use to tokenising
 
     if not any(domains):
-        return _sparse(np.zeros(0) if start is None else start)
-    features, answers = (np.concatenate(column) for column in zip(*filter(None, domains)))
-    rows = np.repeat(np.arange(1, len(domains) + 1), [len(each.answers) if each else 0 for each in domains])
-    rng, tables, steps = np.random.default_rng(0), np.zeros((len(domains) + 1, 1 << BITS, 2)), 0
-    tables[0, :, 0] = 0 if start is None else start
-    masks, epoch = (rng.random((10_007, features.shape[1])) >= _DROPOUT).astype(float), compiled()(_epoch)
-    for _ in range(max(_EPOCHS, min(50, _LEAST_STEPS // max(1, len(rows))))):
-        epoch(features, 2.0 * answers - 1, rows, rng.permutation(len(rows)), masks, tables, steps)
-        steps += len(rows)
-    return _sparse((tables[..., 0] - tables[..., 1] / max(1, steps)).ravel())
+        values = np.zeros(0) if start is None else start
+        return _sparse(np.arange(len(values)), values)
+    shared, answers = (np.concatenate(column) for column in zip(*filter(None, domains)))
+    own, numbers = _own_weights(domains)
+    table = np.zeros((len(numbers), 2))
+    if start is not None:
+        table[: 1 << BITS, 0] = start
+    rng = np.random.default_rng(0)
+    masks = (rng.random((10_007, shared.shape[1])) >= _DROPOUT).astype(float)
+    epoch, steps = compiled()(_epoch), 0
+    for _ in range(max(_EPOCHS, min(50, _LEAST_STEPS // max(1, len(answers))))):
+        epoch(shared, own, 2.0 * answers - 1, rng.permutation(len(answers)), masks, table, steps)
+        steps += len(answers)
+    return _sparse(numbers, table[:, 0] - table[:, 1] / max(1, steps))
 
 
-def _sparse(table: np.ndarray) -> Weights:
-    numbers = np.flatnonzero(table)
-    return Weights(numbers.astype(np.int32), table[numbers].astype(np.float16))
+def _sparse(numbers: np.ndarray, values: np.ndarray) -> Weights:
+    kept = values != 0
+    return Weights(numbers[kept].astype(np.int32), values[kept].astype(np.float16))

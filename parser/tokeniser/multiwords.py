@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from treeshift.parser.privacy import is_private
 from treeshift.parser.tokeniser.linear import BITS
 from treeshift.parser.vocabulary import normalise
 
@@ -68,6 +69,11 @@ def context_features(form: str, rule: Rule, before: str, after: str) -> list[int
     name, before, next_key = (key(form), *rule), key(before), key(after)
     traits = [(*name, before), (*name, next_key), (*name, next_key[-1:]), (*name, form[0].isupper(), not before)]
     return _hashed([*traits, (*name, form[0].isupper(), after[:1].isupper(), after[:1].isalpha())], 100)
+
+
+def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
+    """Return the rules of those forms that hold no address, link or long number."""
+    return {form: rules for form, rules in seen.items() if not is_private(form)}
 
 
 class Rules:

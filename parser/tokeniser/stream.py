@@ -27,11 +27,15 @@ class _Piece(NamedTuple):
 
 
 def stream_untokenised(
-    blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser, *, offsets: bool = False
+    blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser, *, offsets: bool = False, live: bool = False
 ) -> Iterator[Sentence]:
-    """`form` is "raw" or "lines". The result does not depend on how the text is cut into blocks."""
+    """Yield the sentences of text whose `form` is "raw" or "lines".
+
+    The result does not depend on how the text is cut into blocks. But if it is `live`, an empty block is a pause,
+    and a pause after a line's end ends the paragraph.
+    """
     running, numbers = form == "raw", count(1)
-    for piece, tokens, opens in _sentences(blocks, name, form, tokeniser):
+    for piece, tokens, opens in _sentences(blocks, name, form, tokeniser, live):
         comments = ["# newpar"] * (running and opens) + [f"# sent_id = {next(numbers)}"]
         sentence = _sentence(piece, tokens, comments, offsets)
         if len(sentence) > MAX_WORDS:
@@ -74,9 +78,18 @@ def _opening(piece: _Piece, sentences: Iterable[list[Token]]) -> Iterator[_Found
     return ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(sentences))
 
 
-def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser) -> Iterator[_Found]:
+def _windows(blocks: Iterable[str]) -> Iterator[str]:
+    for block in blocks:
+        for start in range(0, max(1, len(block)), _WINDOW):
+            yield block[start : start + _WINDOW]
+
+
+def _sentences(blocks: Iterable[str], name: str, form: str, tokeniser: Tokeniser, live: bool) -> Iterator[_Found]:
     splitter, rest = _Splitter(name, form, tokeniser), _Piece("", 0, 1)
-    for block in (given[at : at + _WINDOW] for given in blocks for at in range(0, len(given), _WINDOW)):
+    for block in _windows(blocks):
+        if live and not block and rest.text.endswith("\n"):
+            splitter.waiting.append(rest)
+            rest = _after(rest, len(rest.text))
         rest = rest._replace(text=rest.text + block)
         if message := encoding_problem(block):
             lines = rest.text.split("\n")

@@ -8,6 +8,8 @@ from functools import lru_cache
 import numpy as np
 import regex
 
+from treeshift.parser.vocabulary import composed
+
 # Kinds. Any other character is a kind of its own, numbered above these.
 EDGE, SPACE, GAP, LINK, MENTION, HASHTAG, EMOTICON, EMOJI, UPPER, LOWER, DIGIT, CASELESS = range(12)
 KINDS = 32
@@ -23,7 +25,10 @@ _PATTERNS = {
         r"(?<![.,;:!?'’*])"
         r"|(?<![\w.+-])[A-Za-z0-9][A-Za-z0-9._+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
     ),
-    EMOJI: r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)\X",
+    EMOJI: (  # for a flag, \X would count all the flags before it
+        r"\p{Regional_Indicator}{1,2}[\p{GCB=Extend}\p{GCB=SpacingMark}\u200d]*"
+        r"|(?=\p{Extended_Pictographic}|[#*0-9]\ufe0f?\u20e3)\X"
+    ),
     MENTION: r"(?<![A-Za-z0-9])@\w+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
     HASHTAG: r"(?<!&)#[\d_]{0,99}\p{L}\w*",
     EMOTICON: r"(?:[:;=]['’]?-?(?:\)+|\(+|D+|[PpOo|*]|/(?!/))|</?3+|[\^>-][_.]+[\^<-]|[oOT]_+[oOT])(?![\p{L}\p{N}])",
@@ -77,7 +82,7 @@ def units_of(paragraphs: Sequence[str]) -> Units:
         start, kind = span.start(), _SPAN_KINDS[span.lastindex - 1]
         begins[start + 1 : span.end()] = False
         if kind is None:
-            codes[start], kinds[start] = _described(ord(unicodedata.normalize("NFC", span[0])[0]))
+            codes[start], kinds[start] = _described(ord(composed(span[0])[0]))
         else:
             codes[start], kinds[start] = SPACE if kind == GAP else kind, kind
     starts, sizes = np.flatnonzero(begins), np.array([len(paragraph) + MARGIN for paragraph in paragraphs])

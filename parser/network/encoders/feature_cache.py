@@ -32,7 +32,7 @@ class FeatureCache:
     """
 
     def __init__(self, root: Path, features: FrozenFeatures, identity: str) -> None:
-        key = hashlib.sha256(f"2 {identity} {features.settings}".encode()).hexdigest()
+        key = hashlib.sha256(f"3 {identity} {features.settings}".encode()).hexdigest()
         self.folder = root / f"{Path(features.model).name}-{key[:12]}"
         self.features = features
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from treeshift.parser.devices import has_bfloat16
-from treeshift.parser.kernels.rounded import round_transformer, rounding_gains
+from treeshift.parser.kernels.rounded import rounding_gains
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
@@ -15,7 +15,9 @@ Forms = Sequence[str]
 _GPU_BATCH, _CPU_WORDS = 64, 6000
 # Saved models hold a fingerprint of this sentence's vectors, so neither it nor the function may change.
 PROBE = ("The", "parser", "reads", "Straße", "perché", "42", "unheard-of", "words", ".")
-_TOLERANCE, _ROUNDED_TOLERANCE = 0.02, 0.3  # relative; other hardware moves a fingerprint far less
+_TOLERANCE = 0.02  # relative; other hardware moves a fingerprint in float32 far less
+# Version 0.1 took the fingerprint in 8 bits. It may be off by so many times what rounding does here, up to a limit.
+_ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
 
 
 def fingerprint(vectors: np.ndarray) -> list[float]:
@@ -23,9 +25,10 @@ def fingerprint(vectors: np.ndarray) -> list[float]:
     return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
-def agree(found: Sequence[float], expected: Sequence[float], rounded: bool) -> bool:
-    tolerance = _ROUNDED_TOLERANCE if rounded else _TOLERANCE
-    return bool(np.linalg.norm(np.subtract(found, expected)) <= tolerance * np.linalg.norm(expected))
+def _distance(found: Sequence[float], expected: Sequence[float]) -> float:
+    if len(found) != len(expected):
+        return np.inf
+    return float(np.linalg.norm(np.subtract(found, expected)) / np.linalg.norm(expected))
 
 
 class FrozenFeatures:
@@ -44,20 +47,27 @@ class FrozenFeatures:
         depth: float = 1,
         pooling: str = "mean",
         rounded: bool = False,
+        revision: str | None = None,
     ) -> None:
         self.model, self.layers, self.pieces, self.device = model, layers, pieces, device
         self.depth, self.pooling, self.rounded = depth, pooling, rounded
+        self.revision = revision
         self.computed = 0
+        self._exact_fingerprint: list[float] = []
 
     @classmethod
     def of(cls, shape: Architecture, device: torch.device, model: str | None = None) -> "FrozenFeatures":
         """`model` is where the transformer is now, if it has moved."""
         sizes = shape.frozen_layers, shape.frozen_pieces
         source = model or str(shape.frozen_model)
-        return cls(source, *sizes, device, depth=shape.depth, pooling=shape.pooling, rounded=shape.rounded)
+        revision = shape.frozen_revision if source == shape.frozen_model else None
+        return cls(
+            source, *sizes, device, depth=shape.depth, pooling=shape.pooling, rounded=shape.rounded, revision=revision
+        )
 
     @property
     def arithmetic(self) -> str:
+        """Return the numbers to compute in. A transformer that 8 bits do not suit still stays in float32."""
         if self.device.type == "cpu":
             return "8 bits" if self.rounded and rounding_gains() else "float32"
         return "bfloat16" if self.rounded and has_bfloat16(self.device) else "float32"
@@ -71,23 +81,42 @@ class FrozenFeatures:
 
     @property
     def key(self) -> str:
-        return f"{self.model} {self.settings}"
+        return f"{self.model} {self.revision} {self.settings}"
 
     @cached_property
     def encoder(self) -> Pretrained:
-        encoder = Pretrained(self.model, layers=self.layers, depth=self.depth, pooling=self.pooling)
+        encoder = Pretrained(
+            self.model, layers=self.layers, depth=self.depth, pooling=self.pooling, revision=self.revision
+        )
         encoder.by_length = self.rounded and self.device.type == "cpu"
+        with torch.no_grad():
+            probe = encoder.vectors([PROBE], self.layers, self.pieces)
+        self._exact_fingerprint = fingerprint(probe.transpose(0, 1).numpy())
         if self.arithmetic == "8 bits":
-            round_transformer(encoder)
+            encoder.round_weights(self.layers)
         return encoder.to(self.device).eval()
 
     def release(self) -> None:
         """Free the transformer's memory until it is next needed."""
         self.__dict__.pop("encoder", None)
 
-    def matches(self, expected: Sequence[float]) -> bool:
-        """Whether this is the transformer of that fingerprint, however its files have been saved since."""
-        return agree(fingerprint(self.compute([PROBE])[0]), expected, self.rounded)
+    def matches(self, shape: Architecture, exact: Sequence[float] | None = None) -> bool:
+        """Return whether this is the transformer that a model was trained with, however it has been saved since.
+
+        `exact` is this transformer's fingerprint in float32, if the caller has it.
+        """
+        if not shape.frozen_fingerprint:
+            return True
+        if exact is None:
+            _ = self.encoder
+            exact = self._exact_fingerprint
+        distance = _distance(exact, shape.frozen_fingerprint)
+        if shape.exact_fingerprint or not shape.rounded:
+            return distance <= _TOLERANCE
+        rounding = _distance(fingerprint(self.compute([PROBE])[0]), exact)
+        return distance <= (
+            min(_MOST_ROUNDING, _ROUNDING_FACTOR * rounding) if rounding > _TOLERANCE / 10 else _MOST_ROUNDING
+        )
 
     def by_length(self, sentences: Sequence[Forms]) -> list[int]:
         """Their places, in the order in which they are quickest to compute."""

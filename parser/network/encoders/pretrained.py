@@ -2,11 +2,10 @@
 
 import logging
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,7 +13,9 @@ from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
+from treeshift.parser.kernels.rounded import round_transformer
 from treeshift.parser.network.batch import Arrays
+from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
 from treeshift.parser.transformer_files import attends_locally
 
@@ -22,31 +23,10 @@ log = logging.getLogger(__name__)
 
 Rows = list[list[Window]]  # windows that share a row of the model's input
 _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shorter than its first
+_MOST_ROUNDING_ERROR = 0.3  # as a share of a word vector's length
+_MOST_UNEVEN = 10  # a layer's longest word vector, over its median one
+_ROUNDING_SAMPLE = ("The parser reads a few words , and then it stops .", "Perché no ? 42 Straßen , unheard-of !")
 _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in its cache
-
-
-def _load(source: str | Path, weights: bool, depth: float, **options: bool) -> tuple[Any, Any, Any]:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    config = transformers.AutoConfig.from_pretrained(source, **options)
-    if depth < 1:
-        config.num_hidden_layers = math.ceil(round(depth * config.num_hidden_layers, 1)) or 1
-        if getattr(config, "layer_types", None):
-            config.layer_types = config.layer_types[: config.num_hidden_layers]
-    if weights:
-        model = transformers.AutoModel.from_pretrained(source, config=config, dtype=torch.float32, **options)
-    else:
-        model = transformers.AutoModel.from_config(config, dtype=torch.float32)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers builds when it finds no files
-        raise OSError("its tokenizer files are missing")
-    return config, tokenizer, model
-
-
-def _one_line(error: Exception) -> str:
-    return textwrap.shorten(str(error), 300, placeholder=" ...")
 
 
 class Pretrained(nn.Module):
@@ -56,16 +36,17 @@ class Pretrained(nn.Module):
     """
 
     def __init__(
-        self, source: str | Path, *, weights: bool = True, layers: int = 1, depth: float = 1, pooling: str = "mean"
+        self,
+        source: str | Path,
+        *,
+        weights: bool = True,
+        layers: int = 1,
+        depth: float = 1,
+        pooling: str = "mean",
+        revision: str | None = None,
     ) -> None:
         super().__init__()
-        try:
-            try:  # thousands of runs should not each ask the hub about a model that is already here
-                config, self.tokenizer, model = _load(source, weights, depth, local_files_only=True)
-            except (OSError, ValueError):
-                config, self.tokenizer, model = _load(source, weights, depth, local_files_only=False)
-        except Exception as error:  # each architecture and tokenizer has errors of its own
-            raise ModelError(f"Cannot load the encoder {source}: {_one_line(error)}") from None
+        config, self.tokenizer, model = load_encoder(source, weights=weights, depth=depth, revision=revision)
         self.model = model.get_encoder() if hasattr(model, "decoder") or config.is_encoder_decoder else model
         self.by_length = False  # only windows of one length share a call, so that none is padded or packed
         self._resting: list[nn.Module] = []
@@ -79,7 +60,7 @@ class Pretrained(nn.Module):
             with torch.no_grad():
                 self.vectors([("one", "two", "three", "four"), ("five",)], layers)
         except Exception as error:
-            cause = f"{type(error).__name__}: {_one_line(error)}"
+            cause = f"{type(error).__name__}: {one_line(error)}"
             raise ModelError(
                 f"The encoder {source} ({config.model_type}) gives no vectors for plain words: {cause}"
             ) from None
@@ -104,7 +85,27 @@ class Pretrained(nn.Module):
     def save_description(self, folder: Path) -> None:
         """Everything but the weights."""
         self.config.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+        save_tokenizer(self.tokenizer, folder)
+
+    @torch.no_grad()
+    def round_weights(self, layers: int) -> bool:
+        """Compute in 8 bits from now on, if that suits this transformer, and return whether it does.
+
+        It does not if a word moves too far in any of the last `layers`. Nor does it if some words have huge vectors,
+        as in ModernBERT: rounding then changes which words those are, though seldom in a small sample.
+        """
+        sentences = [text.split() for text in _ROUNDING_SAMPLE]
+        exact = self.vectors(sentences, max(layers, getattr(self.config, "num_hidden_layers", 1)))
+        lengths = exact.norm(dim=2).clamp(min=1e-12)
+        even = (lengths.amax(1) <= _MOST_UNEVEN * lengths.median(1).values).all()
+        originals = round_transformer(self.model)
+        errors = (self.vectors(sentences, layers) - exact[-layers:]).norm(dim=2) / lengths[-layers:]
+        if even and errors.max() <= _MOST_ROUNDING_ERROR:
+            return True
+        for name, layer in originals.items():
+            self.model.set_submodule(name, layer)
+        log.info("8 bits would change this transformer's vectors too much, so it runs in float32.")
+        return False
 
     @torch.no_grad()
     def _probe_packing(self) -> int | None:

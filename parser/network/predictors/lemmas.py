@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from treeshift.parser.columns import known_values
+from treeshift.parser.columns import is_annotated_with, known_values
 from treeshift.parser.lemmatising import Lexicon, always, extended_lemmas, lemma_inventory, script_of
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
@@ -32,6 +32,8 @@ class Lemmas(Classifier):
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        if not is_annotated_with(sentences, "lemma"):
+            return lemma_inventory([])
         pairs = (pair for sentence in sentences for pair in zip(sentence.forms, known_values(sentence, "lemma")))
         return lemma_inventory((form, lemma) for form, lemma in pairs if lemma and lemma != "_")
 

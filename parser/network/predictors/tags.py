@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
-from treeshift.parser.columns import COLUMN_OF, Accuracy, accuracy, known_values
+from treeshift.parser.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.parts import Groups
@@ -67,6 +67,8 @@ class Classifier(nn.Module):
 class Tags(Classifier):
     @classmethod
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        if not is_annotated_with(sentences, cls.name):
+            return {"names": []}
         return {"names": sorted({value for s in sentences for value in known_values(s, cls.name) if value})}
 
     @staticmethod

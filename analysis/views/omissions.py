@@ -1,0 +1,33 @@
+"""The runs that no figure or table shows, each with the reason."""
+
+from collections.abc import Collection, Sequence
+
+from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.measures import LABELS
+from treeshift.analysis.records.runs import Run
+from treeshift.analysis.records.tidy import is_unscored
+
+_ALONE = "no other run differs from it in just its size, w, mu or method, so there is nothing to set beside it"
+
+
+def omissions(runs: Sequence[Run], cells: Sequence[Cell], shown: Collection[Cell], measure: str) -> list[str]:
+    """Return a line for each finished run that none of the `shown` cells has."""
+    drawn = {score.run.name for cell in shown for score in cell.scores}
+    tabled = {score.run.name for cell in cells for score in cell.scores}
+    lines = []
+    for run in runs:
+        if run.name in drawn:
+            continue
+        if run.name in tabled:
+            lines.append(f"In no figure or table but the list of runs: {run.name}: {_ALONE}.")
+        else:
+            lines.append(f"Left out: {run.name}: {_why_left_out(run, measure)}.")
+    return lines
+
+
+def _why_left_out(run: Run, measure: str) -> str:
+    if is_unscored(run):
+        return "it trained on every fold, so it has no score on the small treebank"
+    if not any(measure in scores.test.by_name for scores in run.record.scores.values()):
+        return f"it has no {LABELS[measure]}"
+    return "another run has its settings and seed, and is newer or has no copies of scored sentences in its training"

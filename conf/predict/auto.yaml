@@ -1,0 +1,3 @@
+# That of `init`; otherwise trees.
+defaults:
+  - trees

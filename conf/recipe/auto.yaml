@@ -1,0 +1,3 @@
+# That of `init`, or what the embedding or `predict` brings; otherwise fast.
+defaults:
+  - fast

@@ -1,0 +1,194 @@
+"""Finding a sentence's copies, however they were tokenised, anonymised, retweeted or cut short.
+
+Two sentences are copies if they have the same letters and digits, or if three quarters of the shorter one is also
+in the other. The search needs the text of only one side. Of the other it needs fingerprints, which a model can carry.
+Saved models hold these, so the letters and their hashes must not change.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from treeshift.parser.formats.valid import surface
+from treeshift.parser.privacy import is_private
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.vocabulary import composed
+
+BLOCK = 12  # letters
+_FEWEST_BLOCKS = 3  # that a near copy shares
+_SHARE = 0.75
+_MOST_VARIANTS = 4  # a passage that more different sentences share is a stock phrase
+_AT_ONCE = 20_000  # sentences
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Fingerprint(NamedTuple):
+    """A sentence without its text: a digest of its letters, their number, and 16 bits for each block of twelve."""
+
+    whole: str
+    length: int = 0
+    blocks: tuple[int, ...] = ()
+
+
+def _alphanumeric(forms: Sequence[str]) -> str:
+    return "".join(filter(str.isalnum, composed("".join(forms).lower())))
+
+
+def _digest(letters: str) -> str:
+    return hashlib.sha256(letters.encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=1 << 16)
+def letters_of(sentence: Sentence) -> str:
+    """Return what a sentence's copies share: its letters and digits, without mentions, addresses and long numbers."""
+    forms = [form for form, _, _ in surface(sentence)]
+    if len(forms) > 1 and forms[0].lower() == "rt" and forms[1].startswith("@"):
+        forms = forms[1:]
+    public = [form for form in forms if not form.startswith(("@", "http")) and not is_private(form)]
+    if letters := _alphanumeric(public):
+        return letters
+    # A telephone number alone could be found again from its digest, by trying all.
+    return "".join("0" if character.isdigit() else character for character in "".join(forms).lower())
+
+
+def digests_of(sentence: Sentence) -> set[str]:
+    """Return the digest of a sentence's letters, and the one that version 0.1 kept for it."""
+    forms = [form for form, _, _ in surface(sentence) if not form.startswith(("@", "http"))]
+    older = _alphanumeric(forms) or _alphanumeric(sentence.forms) or "".join(sentence.forms).lower()
+    return {_digest(letters_of(sentence)), _digest(older)}
+
+
+def _block_hashes(letters: str) -> np.ndarray:
+    """Return 16 bits for the block that starts at each letter."""
+    codes = np.frombuffer((letters + " " * BLOCK).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    hashes = np.zeros(len(letters), np.uint64)
+    for offset in range(BLOCK):
+        hashes = (hashes + codes[offset : offset + len(letters)]) * _MULTIPLIER
+    return (hashes >> np.uint64(48)).astype(np.uint32)
+
+
+def fingerprints_of(sentences: Sequence[Sentence]) -> list[Fingerprint]:
+    """Return each sentence's fingerprint."""
+    found = []
+    for first in range(0, len(sentences), _AT_ONCE):
+        texts = [letters_of(sentence) for sentence in sentences[first : first + _AT_ONCE]]
+        hashes = _block_hashes("".join(texts))
+        for text, start in zip(texts, accumulate(map(len, texts), initial=0)):
+            count = len(text) // BLOCK
+            blocks = hashes[start : start + count * BLOCK : BLOCK].tolist() if count >= _FEWEST_BLOCKS else []
+            found.append(Fingerprint(_digest(text), len(text), tuple(blocks)))
+    return found
+
+
+class CopyIndex:
+    """Sentences in which to look for copies. They are numbered in the order given."""
+
+    def __init__(self, sentences: Sequence[Sentence]) -> None:
+        self._by_digest: dict[str, list[int]] = defaultdict(list)
+        numbers_of: dict[str, list[int]] = defaultdict(list)
+        for number, sentence in enumerate(sentences):
+            numbers_of[letters_of(sentence)].append(number)
+            for digest in digests_of(sentence):
+                self._by_digest[digest].append(number)
+        self._texts, self._numbers = list(numbers_of), list(numbers_of.values())
+
+        # The distinct texts lie end to end. A key stands for the two blocks that follow a place.
+        lengths = np.array([len(text) for text in self._texts], int)
+        self._starts = np.cumsum(lengths) - lengths
+        self._owners = np.repeat(np.arange(len(lengths)), lengths)
+        self._hashes = _block_hashes("".join(self._texts))
+        letters_left = (self._starts + lengths)[self._owners] - np.arange(len(self._owners))
+        places = np.flatnonzero(letters_left >= 2 * BLOCK)
+        keys = self._hashes[places] << 16 | self._hashes[places + BLOCK]
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._places = keys[order], places[order]
+        self._stock: dict[int, bool] = {}
+
+    def copies_of(self, fingerprints: Sequence[Fingerprint]) -> list[set[int]]:
+        """Return for each fingerprint the numbers of the sentences that are its copies."""
+        found = [set(self._by_digest.get(fingerprint.whole, ())) for fingerprint in fingerprints]
+        for asked, owner, shift in set(self._overlaps(fingerprints)):
+            if self._is_near_copy(fingerprints[asked], owner, shift):
+                found[asked].update(self._numbers[owner])
+        return found
+
+    def _overlaps(self, fingerprints: Sequence[Fingerprint]) -> Iterator[tuple[int, int, int]]:
+        """Yield each fingerprint that shares two blocks with a text, that text, and where in it the sentence starts."""
+        pairs = [
+            (asked, block, first << 16 | second)
+            for asked, fingerprint in enumerate(fingerprints)
+            for block, (first, second) in enumerate(pairwise(fingerprint.blocks))
+        ]
+        keys = np.array([key for _, _, key in pairs], np.uint32)
+        lows, highs = self._keys.searchsorted(keys, "left"), self._keys.searchsorted(keys, "right")
+        for hit in np.flatnonzero(lows < highs).tolist():
+            asked, block, key = pairs[hit]
+            places = self._places[lows[hit] : highs[hit]]
+            if len(places) > _MOST_VARIANTS and self._is_stock_phrase(key, places):
+                continue
+            for place in places.tolist():
+                owner = int(self._owners[place])
+                yield asked, owner, place - int(self._starts[owner]) - block * BLOCK
+
+    def _is_stock_phrase(self, key: int, places: np.ndarray) -> bool:
+        """Retweets that were cut short lie within the longest of them, so they do not count as different."""
+        if key not in self._stock:
+            texts = [self._texts[owner] for owner in set(self._owners[places].tolist())]
+            longest = max(texts, key=len)
+            self._stock[key] = sum(text not in longest for text in texts) >= _MOST_VARIANTS
+        return self._stock[key]
+
+    def _is_near_copy(self, fingerprint: Fingerprint, owner: int, shift: int) -> bool:
+        start, length = self._starts[owner], len(self._texts[owner])
+        own = set(self._hashes[start : start + length - BLOCK + 1].tolist())
+        beside = [value for n, value in enumerate(fingerprint.blocks) if 0 <= shift + n * BLOCK <= length - BLOCK]
+        missed = sum(value not in own for value in beside)
+        shared = min(length, shift + fingerprint.length) - max(0, shift) - missed * BLOCK
+        return len(beside) - missed >= _FEWEST_BLOCKS and shared >= _SHARE * min(length, fingerprint.length)
+
+    def pieces_among(self, sentences: Sequence[Sentence]) -> list[bool]:
+        """Return which sentences of a text that was cut anew lie within one of these, or hold one.
+
+        This finds the pieces that are too short to have blocks, from twelve letters up.
+        """
+        too_short = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
+        everything, by_opening = " ".join(self._texts), defaultdict(list)
+        for text in self._texts:
+            if len(text) in too_short:
+                by_opening[text[:BLOCK]].append(text)
+
+        def is_piece(own: str) -> bool:
+            if len(own) in too_short and own in everything:
+                return True
+            openings = (own[start : start + BLOCK] for start in range(len(own)))
+            return any(text in own for opening in openings for text in by_opening.get(opening, ()))
+
+        return [is_piece(letters_of(sentence)) for sentence in sentences]
+
+
+def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
+    """Return the positions that must stay on one side of a split: those of one document, and copies."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+    sets = DisjointSet(documents)
+    first_with: dict[Fingerprint, int] = {}
+    for fingerprint, document in zip(fingerprints_of(sentences), documents):
+        sets.merge(document, first_with.setdefault(fingerprint, document))
+    for document, copies in zip(first_with.values(), CopyIndex(sentences).copies_of(list(first_with))):
+        for position in copies:
+            sets.merge(document, documents[position])
+    members = defaultdict(list)
+    for position, document in enumerate(documents):
+        members[sets[document]].append(position)
+    return list(members.values())
+
+
+def without_copies(sentences: Sequence[Sentence], *, of: Sequence[Sentence]) -> list[Sentence]:
+    """Return the sentences that are no copy of any of the others."""
+    copies = CopyIndex(of).copies_of(fingerprints_of(sentences))
+    return [sentence for sentence, found in zip(sentences, copies) if not found]

@@ -1,0 +1,162 @@
+"""The one check that no score comes from a sentence that was trained on.
+
+A copy of a dev or test sentence is left out of what this run trains on. What a warm start or a teacher has
+trained on cannot be taken back, so that is left out of dev and test instead. The only copies that stay are those
+between a treebank's own train, dev and test files, which are used as given.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from msgspec import structs
+
+from treeshift.experiments.data.copies import CopyIndex
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
+from treeshift.experiments.data.seen import SCORED, Seen, seen_by
+from treeshift.experiments.display import counted
+from treeshift.parser.description import Description
+from treeshift.parser.errors import DataError
+from treeshift.parser.sentence import Sentence
+
+
+class _Scored:
+    """One treebank's sentences that scores come from."""
+
+    def __init__(self, part: Part, sentences: Sequence[Sentence]) -> None:
+        self.name, self.sentences, self.index = part.name, sentences, CopyIndex(sentences)
+        self._train_file = part.train_file
+        self._given = {id(sentence) for split in part.given_splits for sentence in getattr(part, split)}
+
+    def guarded_from(self, train_file: str) -> set[int]:
+        """Return the numbers of the sentences that must have no copy in training data from that file."""
+        own = bool(train_file) and train_file == self._train_file
+        return {n for n, sentence in enumerate(self.sentences) if not (own and id(sentence) in self._given)}
+
+
+class LeakCheck:
+    """It remembers its findings, for the many runs of a sweep that share their data."""
+
+    def __init__(self) -> None:
+        self._by_evaluation: dict[object, _Scored] = {}
+        self._copies = lru_cache(256)(_copies_in)
+        self._seen = lru_cache(256)(_seen_among)
+
+    def __call__(
+        self, pairing: Pairing, roles: Collection[str], scored_roles: Collection[str], models: Mapping[Description, str]
+    ) -> Pairing:
+        """Return the pairing without its leaks.
+
+        roles: those whose training sentences are checked.
+        scored_roles: those whose dev and test sentences give scores.
+        models: the warm start and the teachers, each with the name of the setting that gave it.
+        """
+        scored = {
+            part: self._scored(pairing, role, part) for role in scored_roles for part in pairing.sides[role].parts
+        }
+        notices = list(pairing.notices)
+        sides = {}
+        for role, side in pairing.sides.items():
+            parts = side.parts
+            if role in scored_roles:
+                parts = [self._unseen(part, scored[part], models, notices) for part in parts]
+            if role in roles:
+                trains = [self._training(part, scored, notices, cut_anew=role == UNLABELLED) for part in side.parts]
+                parts = [
+                    part if train is part.train else replace(part, train=train) for part, train in zip(parts, trains)
+                ]
+            sides[role] = side if parts == side.parts else _with_parts(side, parts)
+        for model, key in models.items():
+            if not seen_by(model).complete:
+                notices.append(
+                    f"{key}: {model.identity} does not list all the sentences behind it, since version 0.1 kept too "
+                    "little. Make sure that they hold none of this run's dev or test sentences, or train it again."
+                )
+        return replace(pairing, sides=sides, notices=notices)
+
+    def _scored(self, pairing: Pairing, role: str, part: Part) -> _Scored:
+        """A cross-validated treebank counts whole, so that all its folds share their other data."""
+        whole = pairing.tested if role == "small" else None
+        key = whole or (part.name, part.train_file, *map(id, (*part.dev, *part.test)))
+        if key not in self._by_evaluation:
+            self._by_evaluation[key] = _Scored(part, whole.train if whole else [*part.dev, *part.test])
+        return self._by_evaluation[key]
+
+    def _training(
+        self, part: Part, scored: Mapping[Part, _Scored], notices: list[str], *, cut_anew: bool
+    ) -> list[Sentence]:
+        """Return a part's training sentences, without the copies of any that are scored."""
+        leaking: set[int] = set()
+        for other, theirs in scored.items():
+            guarded = theirs.guarded_from(part.train_file)
+            if other is part:  # of its own folds, only this one's dev and test sentences
+                held_out = set(map(id, (*part.dev, *part.test)))
+                guarded = {number for number in guarded if id(theirs.sentences[number]) in held_out}
+            if not guarded:
+                continue
+            copies = self._copies(part, theirs, cut_anew)
+            found = {place for place, numbers in copies.items() if cut_anew or numbers & guarded} - leaking
+            if found:
+                notices.append(
+                    f"Left out {counted(len(found), 'training sentence')} of {part.name}, to keep copies of "
+                    f"{theirs.name}'s scored sentences out of training."
+                )
+            leaking |= found
+        if not leaking:
+            return part.train
+        return [sentence for place, sentence in enumerate(part.train) if place not in leaking]
+
+    def _unseen(self, part: Part, scored: _Scored, models: Mapping[Description, str], notices: list[str]) -> Part:
+        """Return a part without the dev and test sentences that a model has trained on."""
+        for model, key in models.items():
+            seen = self._seen(scored, seen_by(model))
+            for split in ("dev", "test"):
+                sentences = getattr(part, split)
+                kept = [place for place, sentence in enumerate(sentences) if id(sentence) not in seen]
+                if len(kept) == len(sentences):
+                    continue
+                if not kept:
+                    raise DataError(
+                        f"{key}: {model.identity} has trained on every {split} sentence of {part.name}, so nothing is "
+                        "left to score. Use a model that has not seen them, or score on other sentences."
+                    )
+                left_out = len(sentences) - len(kept)
+                notices.append(
+                    f"Left out {counted(left_out, f'{split} sentence')} of {part.name}, on which {model.identity} "
+                    f"({key}) has trained. The scores are of the rest, so they compare only with others of those."
+                )
+                part = part.with_only(split, kept)
+        return part
+
+
+def _copies_in(part: Part, scored: _Scored, cut_anew: bool) -> dict[int, set[int]]:
+    """Return the places of a part's training sentences that have copies among the scored ones, with their numbers."""
+    copies = scored.index.copies_of(part.fingerprints)
+    pieces = scored.index.pieces_among(part.train) if cut_anew else [False] * len(copies)
+    return {place: numbers for place, numbers in enumerate(copies) if numbers or pieces[place]}
+
+
+def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
+    """Return the identities of the scored sentences that a model has trained on."""
+    numbers: set[int] = set()
+    for use, fingerprints in seen.fingerprints.items():
+        if use.kind != SCORED:
+            copies = set[int]().union(*scored.index.copies_of(list(fingerprints)))
+            numbers |= copies & scored.guarded_from(use.train_file)
+    return {id(scored.sentences[number]) for number in numbers}
+
+
+def _with_parts(side: Side, parts: list[Part]) -> Side:
+    """What was left out becomes part of the run's identity, and is counted in its result."""
+    changed = Side(side.name, parts, dict(side.identity), dict(side.origins))
+    if not changed.whole.train:
+        raise DataError(f"Every training sentence of {side.name} is a copy of a dev or test sentence, so none is left.")
+    if copies := len(side.whole.train) - len(changed.whole.train):
+        changed.identity["without_copies"] = digest(sentence.text for sentence in changed.whole.train)
+        if side.name in side.origins:
+            changed.origins[side.name] = structs.replace(side.origins[side.name], copies=copies)
+    if changed.whole.seen_before:
+        key = "evaluation" if "evaluation" in side.identity else "without_seen"
+        changed.identity[key] = changed.whole.evaluation
+    return changed

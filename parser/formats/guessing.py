@@ -1,0 +1,113 @@
+"""Telling from its name and its first lines what kind of file an input is."""
+
+import csv
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from treeshift.parser.formats.conllu import is_header
+from treeshift.parser.formats.textfile import COMPRESSIONS
+
+_MOST_OPENING = 1_000_000  # characters
+_MOST_LINES = 400
+_WHOLE_LINE = re.compile(r"^\ufeff*+(?!#)[^\S\n]*+\S.*\n", re.M)
+
+# A word's row: with its tabs; or with spaces, commas or semicolons for them, and a number or `_` for its head.
+_ID = r"[0-9]+(?:[-.][0-9]+)?"
+_ROWS = (
+    re.compile(rf"\W*{_ID}\W*?(\t[^\t]*){{5}}"),
+    re.compile(rf"{_ID}(\s+\S+){{5}}\s+([0-9]+\s+[a-z:]+|_\s+_)(\s+(_|[0-9]\S*:\S+)\s+(_|\S+=\S+))$"),
+    re.compile(r"1(\s+\S+){4}\s+(_|\S+=\S+)\s+[0-9]+\s+[A-Za-z:]+$"),
+    re.compile(rf"\"?{_ID}\"?([,;])(?:(?:\"[^\"]*\"|[^,;\s]*)\1){{5}}\"?([0-9]+|_)\"?\1\S+$"),
+)
+_NUMBERED = re.compile(rf"{_ID}\t")
+_WORD_AND_TAG = re.compile(r"\S+\t\S+")
+_CONLLU_COMMENT = re.compile(r"#\s*(sent_id|text|global\.columns|newdoc id)\s*=")
+_ANNOTATED_NAME = re.compile(r"\.(conll\w*|cupt)$")
+_JSON = re.compile(r"""\[?\s*\{\s*"(?:[^"\\]|\\.)*"\s*:|\[\s*"(?:[^"\\]|\\.)*"\s*(,\s*"|\]\s*$)""")
+_FIELD_NAME = re.compile(r"\w[\w.-]*")
+_USUAL_FIELDS = frozenset({"text", "id", "tweet", "content", "body", "sentence", "post", "message"})
+_KINDS = {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON", ".csv": "CSV"}
+
+
+def read_opening(blocks: Iterator[str]) -> list[str]:
+    """Read blocks until one completes a line that is no comment, or until a live input pauses after a hashtag."""
+    taken: list[str] = []
+    opening = ""
+    for block in blocks:
+        taken.append(block)
+        opening += block
+        if _WHOLE_LINE.search(opening) or len(opening) > _MOST_OPENING:
+            break
+        if not block and opening.endswith("\n") and not opening.startswith("# "):
+            break
+    return taken
+
+
+def _lines(opening: str) -> list[str]:
+    lines = (line.strip("\ufeff \t") for line in opening.split("\n"))
+    return [line for line in lines if line]
+
+
+def _rows(opening: str) -> list[str]:
+    """Return the first lines that are not comments. A tweet may start with #, so those decide nothing."""
+    return [line for line in _lines(opening) if not line.startswith("#")][:_MOST_LINES]
+
+
+def _suffix(name: str) -> str:
+    path = Path(name.lower())
+    return (path.with_suffix("") if path.suffix in COMPRESSIONS else path).suffix
+
+
+def is_annotated(opening: str, name: str = "") -> bool:
+    """Return whether a file is CoNLL-U or was meant to be, so that its faults are named and it is not read as text."""
+    rows = _rows(opening)
+    if any(is_header(row) or any(pattern.match(row) for pattern in _ROWS) for row in rows):
+        return True
+    commented = any(_CONLLU_COMMENT.match(line) for line in _lines(opening))
+    if not any(map(_NUMBERED.match, rows)):
+        return commented and any(row.startswith("1 ") for row in rows)
+    restarts = sum(row.startswith("1\t") for row in rows) > 1
+    one_word_each = all(_NUMBERED.match(row) and " " not in row.split("\t")[1] for row in rows)
+    return commented or restarts or one_word_each or bool(_ANNOTATED_NAME.match(_suffix(name)))
+
+
+def _has_header(row: str) -> bool:
+    for delimiter in ",;\t":
+        fields = next(csv.reader([row[:1000].replace("\r", " ")], delimiter=delimiter))
+        names = [field.lower() for field in fields if field]
+        if len(fields) > 1 and all(map(_FIELD_NAME.fullmatch, names)) and _USUAL_FIELDS.intersection(names):
+            return True
+    return False
+
+
+def kind_of_records(opening: str, name: str, *, tables: bool) -> str | None:
+    """Return "JSON" or "CSV" for a file of records, whose field names and marks must not be parsed as words.
+
+    With `tables`, lines that have an id and a tab before their text, or a word and its tag, are "TSV".
+    """
+    rows = _rows(opening)
+    if rows and _JSON.match(" ".join(rows[:3])):
+        return "JSON"
+    if any(map(_has_header, rows[:3])):
+        return "CSV"
+    named_tsv = _suffix(name) == ".tsv" and any("\t" in row for row in rows)
+    tagged = len(rows) > 1 and all(map(_WORD_AND_TAG.fullmatch, rows))
+    if tables and rows and (named_tsv or tagged or all(map(_NUMBERED.match, rows))):
+        return "TSV"
+    return _KINDS.get(_suffix(name))
+
+
+def refusal(kind: str, name: str) -> str:
+    """Return the message for records that were given as text, with a way to take their texts out."""
+    ways = {
+        "JSON": f"For JSON Lines, `jq -r .text {shlex.quote(name)} > texts.txt` does that.",
+        "CSV": "From a spreadsheet, copy just their column.",
+        "TSV": f"If they are its second column, `cut -f2 {shlex.quote(name)} > texts.txt` does that. "
+        "For a word and its tag on each line, use --format vertical.",
+    }
+    return (
+        f"{name} holds {kind} records, not plain text or CoNLL-U. Put their texts in a .txt file, one a line, "
+        f"and give that with --format lines. {ways[kind]}"
+    )

@@ -1,0 +1,61 @@
+"""Opening the file that a user names for a command's output."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.files import replacing
+from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
+_STREAMS = {"/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[IO[bytes]]:
+    """Open a file that is written whole or not at all, and compressed if its name says so.
+
+    Without a path, or with `-`, this is standard output. Pipes and devices are written to as they are.
+    """
+    if path is None or str(path) == STDIN:
+        yield sys.stdout.buffer
+        return
+    with ExitStack() as stack:
+        output: IO[bytes]
+        if (descriptor := _descriptor(path)) is not None:  # the shell may have opened it for appending
+            output = stack.enter_context(open(descriptor, "wb", closefd=False))
+        elif path.exists() and not path.is_file():
+            output = stack.enter_context(path.open("wb"))
+        else:
+            scratch = stack.enter_context(replacing(path))
+            output = stack.enter_context(scratch.open("wb"))
+        if path.suffix.lower() in COMPRESSIONS:
+            from xopen import xopen  # slow to import
+
+            output = stack.enter_context(xopen(output, "wb", format=path.suffix.lower()[1:], threads=0))
+        yield output
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the number of the open file that a name such as /dev/stdout stands for, also through a link."""
+    name = str(path.absolute())
+    if found := _DESCRIPTOR.fullmatch(_STREAMS.get(name, name)):
+        return int(found[1])
+    if path.is_symlink() and path.exists():
+        return _descriptor(Path(os.path.normpath(path.parent / path.readlink())))
+    return None
+
+
+def require_other_than(output: Path | None, inputs: Iterable[str | Path]) -> None:
+    """Raise if writing `output` would replace one of the files that the command reads."""
+    if output is None or not output.is_file():
+        return
+    for name in inputs:
+        source = Path("/dev/stdin" if str(name) == STDIN else name)
+        if source.is_file() and source.samefile(output):
+            raise SettingsError(f"{output} is also an input of this command, and would be lost. Choose another name.")

@@ -1,0 +1,67 @@
+"""Keeping the addresses, links and long numbers of the training text out of a model's word lists.
+
+An entry that holds one is replaced by a blank that no word can match, so the weights keep their places.
+"""
+
+import re
+from dataclasses import replace
+
+from treeshift.parser.lemmatising import IRREGULAR, applied
+from treeshift.parser.vocabulary import Inventory, Vocabulary
+
+LONG_NUMBER = 5  # digits, with any marks between them
+_ADDRESS = re.compile(r"[\w.]@[\w-]|@[\w-]+\.[a-z]{2}", re.I)
+_LINK = re.compile(
+    r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
+)
+
+
+def is_private(text: str) -> bool:
+    """Return whether a word holds an e-mail address, a link, or a number of five digits or more."""
+    if text.isalpha():
+        return False
+    return sum(map(str.isdigit, text)) >= LONG_NUMBER or bool(_ADDRESS.search(text) or _LINK.search(text))
+
+
+def _blank(place: int) -> str:
+    """No word holds a line end, and the place keeps the entries distinct. It is written in letters."""
+    return "\n" + "".join(chr(ord("a") + int(digit)) for digit in str(place))
+
+
+def without_private_text(vocabulary: Vocabulary) -> Vocabulary:
+    """Return the vocabulary with blanks for its private words and lemmas."""
+    words = [_blank(place) if is_private(word) else word for place, word in enumerate(vocabulary.words)]
+    outputs = dict(vocabulary.outputs)
+    if "lemmas" in outputs:
+        outputs["lemmas"] = [_public_lemmas(inventory) for inventory in outputs["lemmas"]]
+    return replace(vocabulary, words=words, outputs=outputs)
+
+
+def _public_lemmas(inventory: Inventory) -> Inventory:
+    """A script that only a private word or lemma used holds parts of it, so it goes too."""
+    classes = len(inventory["names"])
+    scripts = [*inventory["names"], *inventory["irregular"]]
+    rows, public_uses, private_uses = [], set[int](), set[int]()
+    for row in inventory["seen"]:
+        form, _, listed = row.partition("\t")
+        public = []
+        for place in map(int, listed.split()):
+            lemma = applied(scripts[place], form) or ""
+            if is_private(form) or is_private(lemma):
+                private_uses.add(place)
+            else:
+                public.append(place)
+        public_uses.update(public)
+        if public:
+            rows.append(f"{form}\t{' '.join(map(str, public))}")
+
+    kept = []
+    for place, script in enumerate(scripts):
+        edits = [] if script == IRREGULAR else script.split("\t")[1:]
+        # A placeholder such as @card@ stands for private words, and tells nothing of them.
+        telling = any(edits) and not script.startswith("always\t")
+        only_private = place not in public_uses and (place in private_uses or place >= classes)
+        if any(map(is_private, edits)) or (telling and only_private):
+            script = f"keep\t{_blank(place)}\t\t\t"
+        kept.append(script)
+    return {"names": kept[:classes], "irregular": kept[classes:], "seen": rows}

@@ -1,0 +1,64 @@
+"""A model's parses are not gold until their user says that they are corrected."""
+
+import gzip
+
+import pytest
+from support import spec, treeshift, validate
+
+from treeshift.parser import Parser
+from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.reading import read
+
+
+@pytest.fixture(params=["parse", "select", "annotate", "words", "predictions"])
+def parsed(request, source_model, full, tmp_path):
+    path, text = tmp_path / "new trees.conllu", full / "chat" / "dev.conllu"
+    if request.param == "parse":
+        treeshift("parse", source_model, text, "-o", path)
+    elif request.param == "select":
+        treeshift("select", source_model, text, "-n", 60, "-o", path)
+    elif request.param == "predictions":
+        path.write_bytes((source_model / "predictions" / "chat-dev.conllu").read_bytes())
+    else:
+        parser = Parser.load(source_model)
+        if request.param == "annotate":
+            sentences = parser.annotate(text.read_text(), "conllu")
+        else:
+            sentences = parser.parse([sentence.forms for sentence in read(text)])
+        path.write_text("".join(sentence.serialize() for sentence in sentences))
+    return path
+
+
+def test_they_are_refused_everywhere_until_they_are_marked(parsed, full, tmp_path):
+    settings = ["pairing=custom", f"pairing.small.file={parsed}", "method=stl_small", "skip_bad=true"]
+    with pytest.raises(TreeshiftError, match=r"a model's parses.*treeshift data corrected '.*new trees.conllu'"):
+        spec(*settings)
+    for command in (
+        ["data", "check", parsed],
+        ["evaluate", parsed, parsed],
+        ["compare", parsed, parsed, "--gold", parsed],
+        ["adapt", "--source", full / "prose", "--target", parsed, "-o", tmp_path / "adapted"],
+    ):
+        assert "treeshift data corrected" in treeshift(*command, fails=True).stderr
+    trees = [sentence.tree for sentence in read(parsed)]
+    assert f"{len(trees)} trees marked as corrected" in treeshift("data", "corrected", parsed).stdout
+    assert [sentence.tree for sentence in read(parsed)] == trees
+    assert "No problems" in treeshift("data", "check", parsed).stdout and spec(*settings).parts
+
+
+def test_a_corrected_tree_that_is_parsed_again_is_model_labelled_again(source_model, tmp_path):
+    (tmp_path / "text").write_text("Ta ban dus. Un fen dus.\n")
+    treeshift("parse", source_model, tmp_path / "text", "-o", tmp_path / "first.conllu.gz")
+    treeshift("data", "corrected", tmp_path / "first.conllu.gz")
+    assert b"# annotation = corrected" in gzip.decompress((tmp_path / "first.conllu.gz").read_bytes())
+    treeshift("parse", source_model, tmp_path / "first.conllu.gz", "-o", tmp_path / "again.conllu")
+    text = (tmp_path / "again.conllu").read_text()
+    assert text.count("# annotation") == text.count("# annotation = model-labelled") == text.count("# sent_id")
+    validate(tmp_path / "again.conllu")
+
+
+def test_a_broken_file_is_not_marked(tmp_path):
+    text = "#annotation=model-labelled\n1\tHi\t_\t_\t_\t_\t1\troot\t_\t_\n"
+    (tmp_path / "mine").write_text(text)
+    assert "cycle" in treeshift("data", "corrected", tmp_path / "mine", fails=True).stderr
+    assert (tmp_path / "mine").read_text() == text
