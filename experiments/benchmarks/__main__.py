@@ -19,6 +19,7 @@ _NAMES = {
     "gpu": "every recipe on a GPU, with resuming and a load on the CPU",
     "adaptation": "adapt against tweets that it never saw, calibration, and select against chance (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
+    "costs": "threads beside other work, very long tokens, and many treebanks",
     "kills": "a real sweep, killed at random, against an undisturbed one",
     "tuning": "the search for w, on the published curves",
     "selection": "whether choosing flatters the score that adapt reports, by simulation",
