@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
@@ -24,6 +25,26 @@ def log_to_console() -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logger.addHandler(_Lines(logging.INFO))
+
+
+@contextmanager
+def progress_shown(wanted: bool) -> Iterator[None]:
+    """Print treeshift's log inside the block, unless it is shown already. Logging is left as it was found."""
+    logger = logging.getLogger("treeshift")
+    if not wanted or (logger.isEnabledFor(logging.INFO) and logger.hasHandlers()):
+        yield
+        return
+    level, propagates = logger.level, logger.propagate
+    handler = _Lines(logging.INFO)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagates
+        logger.setLevel(level)
 
 
 def duration(seconds: float) -> str:
@@ -57,7 +78,7 @@ def bars() -> "Progress":
         BarColumn(bar_width=16),
         TextColumn("{task.fields[note]}", markup=False),
         console=Console(stderr=True, soft_wrap=True),
-        disable=not sys.stderr.isatty(),
+        disable=not (sys.stderr.isatty() and logging.getLogger("treeshift").isEnabledFor(logging.INFO)),
         transient=True,
         refresh_per_second=4,
     )

@@ -18,7 +18,7 @@ _AHEAD = 2  # tasks a worker
 _inherited: list[Callable[..., bytes]] = []
 
 
-def exit_with_parent() -> None:
+def _exit_with_parent() -> None:
     def watch(sentinel: int) -> None:
         wait([sentinel])
         os._exit(1)
@@ -30,7 +30,7 @@ def exit_with_parent() -> None:
 
 
 def _start(work: Callable[..., bytes]) -> None:
-    exit_with_parent()
+    _exit_with_parent()
     _inherited.append(work)
 
 

@@ -14,7 +14,7 @@ from treeshift.experiments.config.reference import rows_of
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.setting import settings_of
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The commands are the docs' own; only the network and the schedule are made small.
 PREAMBLE = f"""
 set -euo pipefail
@@ -58,6 +58,11 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
         "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
     )
     assert (tmp_path / "next.conllu").read_text().count("model-labelled") == 50
+
+
+def test_from_a_sweep_to_a_plot_in_python(tmp_path):
+    assert follow(tmp_path, "python.md").count("mtl_shared") == 2
+    assert (tmp_path / "las-over-w.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_adding_methods_from_outside(tmp_path):

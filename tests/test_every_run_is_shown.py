@@ -47,7 +47,7 @@ def test_each_run_of_a_random_grid_is_shown_or_named(seed, pool):
     cells = cells_of(found.runs)
     for number, cell in enumerate(cells):  # a score that no other cell has, for dev and for test
         for split in ("dev", "test"):
-            cell.scores[0].on(split).las += (number + 1) * 1e-9
+            cell.scores[0].on(split)["las"] += (number + 1) * 1e-9
     with styled():
         artifacts = list(artifacts_of(cells, Options()))
     numbers = {

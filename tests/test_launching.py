@@ -75,7 +75,7 @@ def test_a_killed_worker_is_recorded_and_workers_die_with_their_parent(tmp_path,
 
     def worker_of(seed):
         wait_for(lambda: list(tmp_path.glob(f"*seed{seed}-*/history.csv")))
-        return next(c for c in psutil.Process(parent.pid).children() if "spawn_main" in " ".join(c.cmdline()))
+        return next(c for c in psutil.Process(parent.pid).children() if "launch.worker" in " ".join(c.cmdline()))
 
     worker_of(1).kill()
     second = worker_of(2)

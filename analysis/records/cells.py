@@ -119,7 +119,7 @@ class Score:
         return self.record.targets[self.key]
 
     def on(self, split: str, *, joint: bool = False) -> Measures:
-        return (self.record.joint if joint else self.record).scores[self.key].on(split)
+        return (self.record.joint if joint else self.record).scores[self.key][split]
 
 
 @dataclass(eq=False)
@@ -172,7 +172,7 @@ class Cell:
 
     def uas(self, split: str) -> float:
         found = [score.on(split) for score in self.scores]
-        return statistics.fmean([each.by_name["uas"] for each in found], [each.words for each in found])
+        return statistics.fmean([each["uas"] for each in found], [each.words for each in found])
 
     def spread(self, split: str, *, joint: bool = False) -> dict[str, Any]:
         values = [score.on(split, joint=joint).las for score in self.scores]

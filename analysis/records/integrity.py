@@ -43,7 +43,7 @@ def damaged_tables(folder: Path, record: Record, keys: Iterable[str]) -> list[Pa
         path
         for key in keys
         for split, kind, name in tables_of(key)
-        for rows in [int(record.scores[key].on(split).by_name["sentences"]) if kind == "sentences" else 0]
+        for rows in [int(record.scores[key][split]["sentences"]) if kind == "sentences" else 0]
         if not is_intact(folder, record, path := table_path(folder, name), rows)
     ]
 

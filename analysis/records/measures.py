@@ -21,9 +21,9 @@ LABELS = {
 
 def _moved(scores: dict[str, Splits], measure: str) -> dict[str, Splits]:
     return {
-        key: Splits(*(Measures(each.by_name | {"las": each.by_name[measure]}) for each in (splits.dev, splits.test)))
+        key: Splits(*(Measures(each | {"las": each[measure]}) for each in (splits.dev, splits.test)))
         for key, splits in scores.items()
-        if measure in splits.dev.by_name and measure in splits.test.by_name
+        if measure in splits.dev and measure in splits.test
     }
 
 

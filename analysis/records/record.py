@@ -80,24 +80,33 @@ class Settings(_Fields, frozen=True):
         return convert({**hashed, "hashed": hashed}, cls)
 
 
-class Measures:
-    """Scores on one split. `by_name` also has whatever further predictors report."""
+class Measures(dict[str, float]):
+    """The scores on one split, by name: "las", "uas", "words", and whatever further predictors report."""
 
     def __init__(self, by_name: dict[str, float]) -> None:
-        self.by_name = convert(by_name, dict[str, int | float])
-        self.las: float = by_name["las"]
-        self.words = int(by_name["words"])
+        super().__init__(convert(by_name, dict[str, int | float]))
+        if absent := {"las", "words"} - self.keys():
+            raise KeyError(min(absent))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Measures) and self.by_name == other.by_name
+    @property
+    def las(self) -> float:
+        """Return the labelled attachment score, in percent."""
+        return self["las"]
+
+    @property
+    def words(self) -> int:
+        """Return the number of words that were scored."""
+        return int(self["words"])
 
 
 class Splits(_Fields, frozen=True):
+    """One treebank's scores on dev and test. They can be read as `.test` or as `["test"]`."""
+
     dev: Measures
     test: Measures
 
-    def on(self, split: str) -> Measures:
-        return self.dev if split == "dev" else self.test
+    def __getitem__(self, split: str) -> Measures:
+        return {"dev": self.dev, "test": self.test}[split]
 
 
 class Joint(_Fields, frozen=True):
@@ -254,7 +263,7 @@ def read_record(content: bytes, place: object) -> Record:
 
 
 def record_text(record: Record, *, one_line: bool = False) -> str:
-    plain = msgspec.to_builtins(record, enc_hook=lambda measures: measures.by_name)
+    plain = msgspec.to_builtins(record)
     plain["settings"] = record.settings.hashed
     layout: dict[str, Any] = {"separators": (",", ":")} if one_line else {"indent": 1}
     return json.dumps(sealed(plain), ensure_ascii=False, allow_nan=False, **layout) + "\n"

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from treeshift.analysis.records.integrity import damage, is_intact
-from treeshift.analysis.records.record import NewerFormatError, Record, read_record
+from treeshift.analysis.records.record import NewerFormatError, Record, Splits, read_record
 from treeshift.analysis.records.tables import (
     HISTORY,
     Columns,
@@ -31,19 +31,29 @@ RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.json
 _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """`borrowed` has the targets whose tables are in another copy of the run: that copy, and their key there."""
+    """A finished run. Its `path` is its directory, or the export that holds it."""
 
     record: Record
     path: Path
     exported: bool = False
+    # The targets whose tables are in another copy of the run: that copy, and their key there.
     borrowed: dict[str, tuple["Run", str]] = field(default_factory=dict)
     measure: str = "las"  # what its scores and counts hold in the place of LAS
 
     @property
     def name(self) -> str:
+        """Return its readable name, which ends in a hash of its settings."""
         return self.record.name
+
+    @property
+    def scores(self) -> dict[str, Splits]:
+        """Return its scores by treebank, as in `run.scores["twittiro"].test.las`."""
+        return self.record.scores
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name}>"
 
     def merged(self, other: "Run") -> "Run":
         """With the scores that only the other copy has."""
@@ -59,7 +69,7 @@ class Run:
 
     def sentences(self, key: str, split: str) -> Columns:
         """document, words, attached, labelled: one entry per sentence."""
-        table, stated = self._counts(key, split, "sentences"), self.record.scores[key].on(split)
+        table, stated = self._counts(key, split, "sentences"), self.record.scores[key][split]
         with suppress(KeyError, TypeError, ZeroDivisionError):
             if self.measure != "las":
                 right = table["attached" if self.measure == "uas" else self.measure]
@@ -181,6 +191,15 @@ def find_runs(*roots: Path) -> Found:
             found.unfinished.append(path)
     for _, runs in sorted(copies.items()):
         found.runs.append(reduce(Run.merged, sorted(runs, key=lambda run: (-len(run.record.scores), run.exported))))
+    return found
+
+
+def finished_under(folders: Sequence[Path]) -> Found:
+    """Return what `find_runs` finds, or raise if no run there is finished."""
+    found = find_runs(*folders)
+    if not found.runs:
+        hint = " `treeshift status` shows the unfinished and damaged ones." if found.unfinished or found.damaged else ""
+        raise DataError(f"There are no finished runs under {', '.join(map(str, folders))}.{hint}")
     return found
 
 

@@ -1,9 +1,11 @@
 """From runs to labelled cells, and from those to the tidy table."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -11,8 +13,10 @@ import pandas as pd
 from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
 from treeshift.analysis.records.frames import frame
 from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.runs import Run
+from treeshift.analysis.records.runs import Run, finished_under
 from treeshift.parser.columns import COLUMN_OF
+
+log = logging.getLogger(__name__)
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
 _SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init", "drop_copies", "stray_columns"}
@@ -137,7 +141,7 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
 def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
     """A row for each run, treebank and split."""
     rows = []
-    reported = {name for cell in cells for score in cell.scores for name in score.on("dev").by_name}
+    reported = {name for cell in cells for score in cell.scores for name in score.on("dev")}
     measures = ["las", "uas", "clas", *(name for name in COLUMN_OF if name in reported), "words"]
     for cell in cells:
         factors, collapsed = asdict(cell.factors), cell.collapsed()
@@ -151,7 +155,7 @@ def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
                     "seed": score.seed,
                     "fold": score.fold,
                     "split": split,
-                    **{key: score.on(split).by_name.get(key) for key in measures},
+                    **{key: score.on(split).get(key) for key in measures},
                     "joint_las": score.on(split, joint=True).las,
                     "sentences_to_best": score.target.sentences_to_best,
                     "sentences_to_stop": record.cost.sentences,
@@ -162,3 +166,14 @@ def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
                 for split in ("dev", "test")
             ]
     return frame(rows)
+
+
+def load_results(folder: str | Path, *more: str | Path) -> pd.DataFrame:
+    """Return the finished runs and exports under these folders, as a row for each run, treebank and split.
+
+    The columns are those of the runs.csv that `treeshift figures` writes. A damaged run is left out with a warning.
+    """
+    found = finished_under([Path(each).expanduser() for each in (folder, *more)])
+    for path, fault in found.damaged.items():
+        log.warning("Damaged, so left out: %s: %s.", path.name, fault)
+    return tidy_table(cells_of(found.runs)).infer_objects()

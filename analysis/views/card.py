@@ -65,7 +65,7 @@ def _data(records: Sequence[Record]) -> str:
 
 
 def scores_of(run: Run, key: str) -> str:
-    rows, found = [], run.record.scores[key].test.by_name
+    rows, found = [], run.record.scores[key].test
     for measure in (name for name in LABELS if name in found):
         counts = measured([run], measure)[0].sentences(key, "test")
         interval = interval_of(counts)

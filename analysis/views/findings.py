@@ -66,7 +66,7 @@ class Finding:
 
     @property
     def sentences(self) -> int:
-        return sum({s.target.evaluation: int(s.on("test").by_name["sentences"]) for s in self.winner.scores}.values())
+        return sum({s.target.evaluation: int(s.on("test")["sentences"]) for s in self.winner.scores}.values())
 
     def recommendation(self) -> str:
         cell, gain, validated = self.winner, self.gain, self.validated

@@ -28,6 +28,6 @@ def omissions(runs: Sequence[Run], cells: Sequence[Cell], shown: Collection[Cell
 def _why_left_out(run: Run, measure: str) -> str:
     if is_unscored(run):
         return "it trained on every fold, so it has no score on the small treebank"
-    if not any(measure in scores.test.by_name for scores in run.record.scores.values()):
+    if not any(measure in scores.test for scores in run.record.scores.values()):
         return f"it has no {LABELS[measure]}"
     return "another run has its settings and seed, and is newer or has no copies of scored sentences in its training"

@@ -62,7 +62,9 @@ def disturbed_sweep(
                 break
             victim, blow = _BLOWS[dealt % len(_BLOWS)]
             with suppress(psutil.Error, IndexError):
-                workers = [c for c in psutil.Process(process.pid).children() if "spawn_main" in " ".join(c.cmdline())]
+                workers = [
+                    c for c in psutil.Process(process.pid).children() if "launch.worker" in " ".join(c.cmdline())
+                ]
                 (process if victim == "parent" else draw.choice(workers)).send_signal(blow)
                 dealt += 1
                 if victim == "parent":

@@ -58,7 +58,7 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequ
     minutes = f"{fmean(record.cost.cpu_seconds for record in records) / 60:.1f}"
     for target in (target for target in reversed(specs[0].targets) if target.role in roles):
         form, way = ("lines", "a raw tweet a line") if target.role == "small" else ("raw", "running text")
-        gold = [[record.scores[target.name].on(split).by_name for record in records] for split in ("dev", "test")]
+        gold = [[record.scores[target.name][split] for record in records] for split in ("dev", "test")]
         raw = [[_scores(spec, target, split, form, folder) for spec in specs] for split in ("dev", "test")]
         for source, splits in (("gold words", gold), (way, raw)):
             shown = gold[0][0].keys() - {"words", "sentences"} | ({"words", "sentences"} if splits is raw else set())

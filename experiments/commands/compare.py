@@ -38,7 +38,7 @@ def _cells(measure: str, *roots: Path) -> list[Cell]:
 
 
 def _scored_on(side: dict[str, list[Cell]], split: str) -> str:
-    sizes = {name: cells[0].scores[0].on(split).by_name for name, cells in side.items()}
+    sizes = {name: cells[0].scores[0].on(split) for name, cells in side.items()}
     return ", ".join(
         f"{name} ({size['sentences']:,} sentences, {size['words']:,} words)" for name, size in sizes.items()
     )

@@ -4,20 +4,18 @@ import json
 from argparse import Namespace
 
 from treeshift.experiments.display import print_table
-from treeshift.parser.alignment import align
-from treeshift.parser.reading import read, read_gold
+from treeshift.parser.evaluation import evaluate
 
 _HEADINGS = {"las_subtypes": "LAS with subtypes", "alltags": "all tags"}
 _PLAIN = ("tokens", "sentences", "words", "lemmas")
 
 
 def run(options: Namespace) -> None:
-    gold = read_gold(options.gold, extra_roots=options.extra_roots)
-    system = read(options.system, extra_roots=options.extra_roots)
-    alignment = align(gold, system)
-    f1, counts = alignment.measures(), alignment.counts()
-    sizes = {"words": sum(counts.words), "sentences": len(counts.words)}
-    tables = {"relation": counts.by_relation(), "length": counts.by_length()}
+    """Print the scores, as tables or as JSON."""
+    found = evaluate(options.gold, options.system, extra_roots=options.extra_roots)
+    f1 = found.f1
+    sizes = {"words": found.words, "sentences": found.sentences}
+    tables = {"relation": found.by_relation, "length": found.by_length}
     if options.json:
         whole = f1 | sizes | {"f1": f1, "gold": sizes}
         print(json.dumps(whole | {f"by_{name}": table for name, table in tables.items()}, indent=1))

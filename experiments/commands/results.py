@@ -4,10 +4,10 @@ import logging
 from argparse import Namespace
 from dataclasses import replace
 
-from treeshift.analysis.records.runs import Found, find_runs
+from treeshift.analysis.records.runs import Found, finished_under
 from treeshift.analysis.views.artifacts import Options
 from treeshift.experiments.display import counted
-from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output
 
 log = logging.getLogger(__name__)
@@ -15,18 +15,10 @@ log = logging.getLogger(__name__)
 _MOST_NOTES = 10
 
 
-def _finished(options: Namespace) -> Found:
-    found = find_runs(*options.folders)
-    if not found.runs:
-        hint = " `treeshift status` shows the unfinished and damaged ones." if found.unfinished or found.damaged else ""
-        raise DataError(f"There are no finished runs under {', '.join(map(str, options.folders))}.{hint}")
-    return found
-
-
 def _chosen(options: Namespace) -> Found:
     from treeshift.analysis.records.filters import only
 
-    found = _finished(options)
+    found = finished_under(options.folders)
     return replace(found, runs=only(found.runs, options.only)) if options.only else found
 
 
@@ -64,7 +56,7 @@ def report(options: Namespace) -> None:
 def export(options: Namespace) -> None:
     from treeshift.analysis.records import export
 
-    found = _finished(options)
+    found = finished_under(options.folders)
     for path, fault in found.damaged.items():
         log.info("Damaged, so left out: %s: %s.", path.name, fault)
     added, held = export.export(found.runs, options.output)

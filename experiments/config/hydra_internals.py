@@ -18,6 +18,7 @@ from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
 from hydra.core.plugins import Plugins
@@ -69,9 +70,15 @@ def register_sweeper(kind: type, module: ModuleType) -> None:
 
 @contextmanager
 def open_loader() -> Iterator[ConfigLoader]:
-    """For commands that are not Hydra apps."""
-    with initialize_config_module("treeshift.conf", job_name="train", version_base="1.3"):
-        yield GlobalHydra.instance().config_loader()
+    """Yield a loader of treeshift's configs. A Hydra app that calls this gets its own state back afterwards."""
+    own_hydra, own_config = GlobalHydra.instance().hydra, HydraConfig.instance().cfg
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_module("treeshift.conf", job_name="train", version_base="1.3"):
+            yield GlobalHydra.instance().config_loader()
+    finally:
+        GlobalHydra.instance().hydra = own_hydra
+        HydraConfig.instance().cfg = own_config
 
 
 def group_names(loader: ConfigLoader) -> set[str]:

@@ -94,7 +94,7 @@ def _by_use(record: Record, fingerprints: list[Fingerprint]) -> Seen:
         if size.name not in record.scores:
             break
         scores, origin = record.scores[size.name], record.origins.get(size.name)
-        scored = int(scores.dev.by_name["sentences"] + scores.test.by_name["sentences"])
+        scored = int(scores.dev["sentences"] + scores.test["sentences"])
         train_file = origin.files["train"].checksum if origin and "train" in origin.files else ""
         seen.add(Use(TRAINED, train_file), fingerprints[: size.sentences])
         seen.add(Use(SCORED), fingerprints[size.sentences : size.sentences + scored])

@@ -4,18 +4,21 @@ import logging
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
+from pathlib import Path
 
 from treeshift.experiments import machine
 from treeshift.experiments.config.identity import may_have_gpu
 from treeshift.experiments.config.schema import Config
+from treeshift.experiments.launch import worker
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.launch.worker import serve
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
 
@@ -25,28 +28,37 @@ _RETRY_SECONDS = 2.0
 
 
 class _Worker:
+    """A fresh process, since CUDA and OpenMP do not survive a fork. It finds the modules that this one finds."""
+
     def __init__(self, environment: dict[str, str]) -> None:
-        context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(theirs, environment), daemon=True)
-        self.process.start()
+        self.connection, theirs = multiprocessing.Pipe()
+        search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", worker.__name__, str(theirs.fileno())],
+            stdin=subprocess.PIPE,
+            pass_fds=[theirs.fileno()],
+            env={**os.environ, "PYTHONPATH": search_path, **environment},
+        )
         theirs.close()
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process.poll() is None
 
     def stop(self) -> None:
         self.process.kill()
-        self.process.join()
+        self.process.communicate()
         self.connection.close()
 
     def cause_of_death(self) -> str:
-        self.process.join(5)
-        code = self.process.exitcode or 0
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(5)
+        code = self.process.returncode or 0
         if code == -signal.SIGKILL:
             return "The worker was killed by SIGKILL; if not by you, then probably for lack of memory."
-        return (
-            f"The worker was killed by {signal.Signals(-code).name}."
-            if code < 0
-            else f"The worker exited with status {code}."
-        )
+        if code < 0:
+            return f"The worker was killed by {signal.Signals(-code).name}."
+        return f"The worker exited with status {code}."
 
 
 def visible_gpus(device: str) -> list[str]:
@@ -72,7 +84,8 @@ def slots(workers: int, per_gpu: int, gpus: Sequence[str]) -> list[dict[str, str
     return [{"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} for number in range(count)]
 
 
-def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
+def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: Mapping[str, str]) -> None:
+    """Run the jobs on `config.workers` processes, each of which has these further environment variables."""
     places = slots(config.workers, config.per_gpu, visible_gpus(config.device))
     # The share depends on the workers asked for, not the jobs left, so that a relaunch computes the same.
     threads = config.threads or machine.thread_share(len(places))
@@ -88,10 +101,10 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
                 taken = {job.directory for job in running.values()}  # several jobs may score one model
                 if (job := next((each for each in queue if each.directory not in taken), None)) is None:
                     break
-                if slot in workers and not workers[slot].process.is_alive():
+                if slot in workers and not workers[slot].is_alive:
                     workers.pop(slot).stop()
                 if slot not in workers:
-                    workers[slot] = _Worker({**places[slot], "OMP_NUM_THREADS": str(threads)})
+                    workers[slot] = _Worker({**environment, **places[slot], "OMP_NUM_THREADS": str(threads)})
                 queue.remove(job)
                 running[slot] = job
                 own = {"device": "cuda"} if places[slot] else {}
@@ -120,5 +133,5 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board) -> None:
                     awaited.add(job.name)
                     later.append((time.monotonic() + _RETRY_SECONDS, job))
     finally:
-        for worker in workers.values():
-            worker.stop()
+        for each in workers.values():
+            each.stop()

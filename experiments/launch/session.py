@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from treeshift.analysis.records.runs import Run, find_runs
 from treeshift.experiments.config.overrides import quote
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
@@ -90,17 +92,23 @@ class Session:
         _sum_up(plan, board, single)
         return plan
 
+    def finished_runs(self, arguments: Sequence[str]) -> list[Run]:
+        """Return the runs of a sweep that is done, in its grid's order."""
+        planned_runs = self.plan(arguments, sweep=True).runs
+        return [planned.elsewhere or find_runs(path).runs[0] for path, planned in planned_runs.items()]
+
     def _launch(self, chosen: Sequence[Planned], board: Board, single: bool) -> None:
         config = chosen[0].spec.config
         if self.launcher is None:
-            os.environ.update(self.master.hydra.job.env_set)
+            environment = dict(self.master.hydra.job.env_set)
             section = OmegaConf.to_yaml({"hydra": self.master.hydra})
             jobs = [Job(p.spec.directory, _pinned(p), p.point.given, single, section) for p in chosen]
             if single:
+                os.environ.update(environment)
                 board.start(jobs[0])
                 board.finish(jobs[0], run_job_when_free(jobs[0], self.pairings, partial(board.progress, jobs[0])))
             else:
-                run_locally(jobs, config, board)
+                run_locally(jobs, config, board, environment)
             return
         if config.workers > 1:
             log.info("Note: workers has no effect under a Hydra launcher.")
@@ -166,6 +174,10 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
 
 @contextmanager
 def _terminate_as_interrupt() -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C inside the block. Only the main thread can handle signals."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield

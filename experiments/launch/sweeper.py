@@ -76,7 +76,7 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
 
 @contextmanager
 def open_session(
-    arguments: Sequence[str], *, config_dir: str | None = None, task: TaskFunction | None = None
+    arguments: Sequence[str], *, config_dir: str | Path | None = None, task: TaskFunction | None = None
 ) -> Iterator[tuple[Session, list[str]]]:
     """A session and the arguments for it. Without a `task` it only plans, and downloads nothing."""
     register()

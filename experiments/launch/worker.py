@@ -1,23 +1,35 @@
-"""A worker process: it takes jobs from its parent one at a time, and never outlives it."""
+"""A worker process. It takes jobs from its parent one at a time, and never outlives it.
+
+It is a program of its own, so that a user's script or notebook is not run again inside it.
+"""
 
 import importlib
 import os
+import signal
+import sys
+import threading
 import time
 from multiprocessing.connection import Connection
-
-from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.runs.job import run_job
-from treeshift.parser.parallel import exit_with_parent
 
 _REPORT_SECONDS = 0.25
 
 
-def serve(connection: Connection, environment: dict[str, str]) -> None:
-    """Sends (updates, expected, note) while a job runs, and then its Outcome."""
-    exit_with_parent()  # the resume state is already on disk
-    os.environ.update(environment)
-    importlib.import_module("treeshift.experiments.runs.training")  # torch must see the environment first
-    pairings, reported = Pairings(downloads=True), 0.0
+def _exit_with_parent() -> None:
+    """The parent holds standard input open for as long as it lives. The resume state is already on disk."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def serve(connection: Connection) -> None:
+    """Run each job that arrives. Send (updates, expected, note) while it runs, and then its Outcome."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, also during the slow imports
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    from treeshift.experiments.data.pairings import Pairings
+    from treeshift.experiments.runs.job import run_job
+
+    importlib.import_module("treeshift.experiments.runs.training")
+    pairings = Pairings(downloads=True)
+    reported = 0.0
 
     def report(updates: int, expected: int, note: str) -> None:
         nonlocal reported
@@ -27,6 +39,11 @@ def serve(connection: Connection, environment: dict[str, str]) -> None:
 
     try:
         while True:
-            connection.send(run_job(connection.recv(), pairings, report))
+            job = connection.recv()
+            connection.send(run_job(job, pairings, report))
     except (EOFError, ConnectionError):
         return
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))

@@ -1,6 +1,7 @@
 """The folder that `adapt` writes into, and what in it may be replaced."""
 
 import json
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,31 @@ from treeshift.parser.errors import SettingsError
 MODEL, REPORT, SUMMARY = "model", "report.html", "summary.json"
 _SUMMARY_KEYS = {"verdict", "model", "commands"}
 _REPORT_TITLE = b"<title>treeshift report</title>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What `adapt` found. Without trees of the target there are no scores."""
+
+    model: Path  # the packaged model's folder
+    run: str  # the name of the run that it came from
+    sources: list[str]  # the nearest to the target comes first
+    verdict: str
+    las: float | None = None  # by cross-validation, from gold words
+    interval: tuple[float, float] | None = None  # 95%
+    sentences: int = 0  # how many were scored
+    winner: str | None = None
+    gain: tuple[float, float, float] | None = None  # in LAS, and the ends of its interval
+    more_trees: dict[int, list[float]] = field(default_factory=dict)  # the likely gain from so many more, as above
+    candidates: dict[str, float] = field(default_factory=dict)  # the LAS of each way that was tried
+    warnings: list[str]
+    commands: list[str]  # the sweeps, as they can be typed
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the content of summary.json, which names the model by its run."""
+        content = asdict(self)
+        content["model"] = content.pop("run")
+        return content
 
 
 def _earlier_summary(folder: Path) -> dict[str, Any] | None:

@@ -6,7 +6,6 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from treeshift.analysis.records.runs import Found, find_runs
 from treeshift.analysis.records.tidy import cells_of
@@ -20,7 +19,7 @@ from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.workflows.adapt_data import Data, path_override
-from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY, require_own_files
+from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY, Summary, require_own_files
 from treeshift.experiments.workflows.efforts import Candidate, Effort
 from treeshift.experiments.workflows.packaging import package
 from treeshift.parser.files import write_json, write_text
@@ -83,8 +82,7 @@ class Adaptation:
             self.commands.append(shlex.join(["treeshift-train", "-m", *self.shown, *command]))
             log.info("  %s", self.commands[-1])
         self.session.run(*commands, sweep=True)
-        plans = (self.session.plan(command, sweep=True).runs for command in commands)
-        found = [[run.elsewhere.path if run.elsewhere else path for path, run in plan.items()] for plan in plans]
+        found = [[run.path for run in self.session.finished_runs(command)] for command in commands]
         self.directories += [path for paths in found for path in paths]
         return found
 
@@ -128,8 +126,8 @@ class Adaptation:
         (finding,) = findings(cells_of(self._found().runs))
         return finding
 
-    def run(self) -> dict[str, Any]:
-        """Returns the summary."""
+    def run(self) -> Summary:
+        """Train every stage, fill the folder, and return what was found."""
         target, sources = self.data.target, self.data.sources
         warnings = [
             f"{s.name} may be annotated otherwise: {clash}."
@@ -189,28 +187,38 @@ class Adaptation:
         commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, fewest]]
         return self._launch("3 of 3: the winner on all the trees, and on fewer", commands)[0][0]
 
-    def _hand_over(self, final: Path, finding: Finding | None, warnings: list[str]) -> dict[str, Any]:
-        summary: dict[str, Any] = {"las": None, "interval": None, "sentences": 0, "verdict": UNSCORED}
-        calibration, scores = None, UNSCORED
+    def _hand_over(self, final: Path, finding: Finding | None, warnings: list[str]) -> Summary:
+        """Write the model, the summary and the report."""
+        summary = Summary(
+            model=self.folder / MODEL,
+            run=final.name,
+            sources=[source.name for source in self.data.sources],
+            verdict=UNSCORED,
+            warnings=warnings,
+            commands=self.commands,
+        )
+        calibration = None
+        scores = UNSCORED
         if finding and (validated := finding.validated):
             gain = finding.gain
-            summary = {"las": validated.las, "interval": list(validated.interval), "sentences": validated.sentences}
-            summary |= {"verdict": finding.recommendation(), "winner": finding.name_of(finding.winner)}
-            summary |= {"gain": gain and [gain.difference, gain.low, gain.high], "more_trees": finding.more_trees()}
-            summary |= {"candidates": {finding.name_of(cell): cell.las("test") for cell in finding.rivals}}
+            summary = replace(
+                summary,
+                verdict=finding.recommendation(),
+                las=validated.las,
+                interval=validated.interval,
+                sentences=validated.sentences,
+                winner=finding.name_of(finding.winner),
+                gain=(gain.difference, gain.low, gain.high) if gain else None,
+                more_trees=finding.more_trees(),
+                candidates={finding.name_of(cell): cell.las("test") for cell in finding.rivals},
+            )
             known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
             calibration = [statistics.fmean(values) for values in zip(*known)] or None
             scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
         preface = warnings if finding else [*warnings, UNSCORED]
         report = render(self._found(), Options(split="test"), preface)  # first, so that a failure replaces nothing
         require_own_files(self.folder)
-        package(final, self.folder / MODEL, scores=scores, calibration=calibration)
-        summary |= {
-            "model": final.name,
-            "sources": [s.name for s in self.data.sources],
-            "warnings": warnings,
-            "commands": self.commands,
-        }
-        write_json(self.folder / SUMMARY, summary)
+        package(final, summary.model, scores=scores, calibration=calibration)
+        write_json(self.folder / SUMMARY, summary.as_json())
         write_text(self.folder / REPORT, report)
         return summary

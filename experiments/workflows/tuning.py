@@ -3,7 +3,6 @@
 import statistics
 from dataclasses import dataclass
 
-from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import cells_of
 from treeshift.analysis.stats import search
 from treeshift.experiments.launch.planning import Plan
@@ -56,9 +55,9 @@ def tune(session: Session, arguments: list[str], *, key: str | None, objective: 
             f"--budget must be at least {_FEWEST_VALUES * each}: {_FEWEST_VALUES} values of {each} runs."
         )
     values = search.trial_values(key, budget // each)
-    plan = session.run([*arguments, f"{key}={','.join(map(str, values))}"], sweep=True)
-
-    runs = [planned.elsewhere or find_runs(path).runs[0] for path, planned in plan.runs.items()]
+    trial_sweep = [*arguments, f"{key}={','.join(map(str, values))}"]
+    session.run(trial_sweep, sweep=True)
+    runs = session.finished_runs(trial_sweep)
     cells = [cell for cell in cells_of(runs) if objective in ("both", cell.traits.role)]
     trials = {
         value: statistics.fmean(

@@ -1,0 +1,115 @@
+"""Sweeps and adaptation, for scripts and notebooks. Everything trains in worker processes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from treeshift.analysis.records.runs import Run
+from treeshift.experiments import machine
+from treeshift.experiments.config.overrides import quoted
+from treeshift.experiments.config.validation import checked
+from treeshift.experiments.display import progress_shown
+from treeshift.experiments.launch.app import task
+from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.workflows import adapt_data
+from treeshift.experiments.workflows.adapted_folder import Summary, require_no_adapted_model, require_own_files
+from treeshift.experiments.workflows.adapting import Adaptation
+from treeshift.experiments.workflows.efforts import EFFORTS
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.reading import FORMATS
+
+_CHOSEN_BY_ADAPT = {
+    *("pairing", "method", "w", "mu", "fold", "size", "small_size", "init", "teacher", "unlabelled"),
+    *("out_dir", "experiment", "save_model", "done_in"),
+}
+_MOST_WORKERS = 8
+_OWN_FILES = "pairing=custom"
+
+
+def sweep(overrides: Sequence[str], *, config_dir: str | Path | None = None, progress: bool = True) -> list[Run]:
+    """Do what `treeshift-train -m` does, and return the distinct runs in the grid's order.
+
+    Finished runs are skipped, and interrupted ones resume. If a run fails, this raises when the others have ended.
+
+    overrides: one string for each, as in ["pairing=isdt_twittiro", "w=0.5,0.9"].
+    config_dir: a folder with configs of your own.
+    progress: whether to print notices and progress to standard error.
+    """
+    lines = _as_list(overrides)
+    with progress_shown(progress), open_session(lines, config_dir=config_dir, task=task) as (session, arguments):
+        session.run(arguments, sweep=True)
+        return session.finished_runs(arguments)
+
+
+def adapt(
+    source: str | Path | Sequence[str | Path],
+    target: str | Path | None = None,
+    *,
+    output: str | Path,
+    effort: str = "standard",
+    unlabelled: str | Path | None = None,
+    format: str | None = None,
+    overrides: Sequence[str] = (),
+    config_dir: str | Path | None = None,
+    progress: bool = True,
+) -> Summary:
+    """Do what `treeshift adapt` does, and return its summary.
+
+    source: the large treebanks, as files, folders or UD names.
+    target: the new domain's trees, as a file or a folder.
+    output: the folder for the model, the report and the runs.
+    effort: "quick", "standard" or "best".
+    unlabelled, format: the new domain's text, and how it is read.
+    overrides: settings that go into every run, as in ["workers=4"].
+    """
+    sources = [str(source)] if isinstance(source, str | Path) else [str(each) for each in source]
+    if not sources:
+        raise SettingsError("adapt needs at least one source treebank.")
+    if effort not in EFFORTS:
+        raise SettingsError(f"effort must be one of {', '.join(EFFORTS)}, got {effort!r}.")
+    if format not in (None, *FORMATS):
+        raise SettingsError(f"format must be one of {', '.join(FORMATS)}, got {format!r}.")
+    lines = _overrides_for_adapt(_as_list(overrides))
+    folder = Path(output).expanduser()
+    require_own_files(folder)
+
+    launch = open_session([*lines, _OWN_FILES], config_dir=config_dir, task=task)
+    with progress_shown(progress), launch as (session, arguments):
+        point, *others = session.grid.points(arguments)
+        if others:
+            raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")
+        data = adapt_data.load(sources, _as_text(target), _as_text(unlabelled), format, checked(point.config))
+        if data.target is None:
+            require_no_adapted_model(folder)
+        shown = [line for line in lines if _key_of(line).startswith("hydra")]
+        if config_dir:
+            shown = ["--config-dir", str(config_dir), *shown]
+        own = [line for line in arguments if line != _OWN_FILES]
+        return Adaptation(session, data, EFFORTS[effort], own, folder, format, shown).run()
+
+
+def _as_list(overrides: Sequence[str]) -> list[str]:
+    if not isinstance(overrides, list | tuple) or not all(isinstance(line, str) for line in overrides):
+        raise SettingsError(f'The overrides must be a list of strings, such as ["w=0.5,0.9"]; got {overrides!r}.')
+    return list(overrides)
+
+
+def _as_text(path: str | Path | None) -> str | None:
+    return None if path is None else str(path)
+
+
+def _key_of(override: str) -> str:
+    return override.lstrip("+~").partition("=")[0]
+
+
+def _overrides_for_adapt(given: Sequence[str]) -> list[str]:
+    """Refuse the settings that adapt chooses, and use the machine's cores unless the user has said otherwise."""
+    lines = [quoted(line) for line in given]
+    keys = [_key_of(line) for line in lines]
+    for key in keys:
+        if key in _CHOSEN_BY_ADAPT:
+            raise SettingsError(
+                f"adapt chooses {key} itself. To set it, use the treeshift-train commands that it prints."
+            )
+    if "workers" not in keys and "cluster" not in keys:
+        lines.append(f"workers={min(_MOST_WORKERS, machine.cores())}")
+    return lines

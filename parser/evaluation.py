@@ -1,0 +1,48 @@
+"""Scoring one file's parses against another's gold trees."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from treeshift.parser.alignment import align
+from treeshift.parser.reading import read, read_gold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """The F1 scores of the CoNLL 2018 shared task (Zeman et al. 2018), in percent, and the gold file's size."""
+
+    las: float
+    uas: float
+    clas: float
+    las_subtypes: float
+    upos: float
+    xpos: float
+    feats: float
+    alltags: float
+    lemmas: float
+    mlas: float
+    blex: float
+    f1: dict[str, float]  # all of these, and those of "tokens", "sentences" and "words"
+    words: int
+    sentences: int
+    by_relation: dict[str, dict[str, float]]
+    by_length: dict[str, dict[str, float]]
+
+
+def evaluate(gold: str | Path, system: str | Path, *, extra_roots: str | None = None) -> Evaluation:
+    """Score a CoNLL-U file against gold trees of the same text, which may be tokenised otherwise.
+
+    extra_roots: the relation, such as "parataxis", that hangs further roots from the first. Else they are refused.
+    """
+    alignment = align(read_gold(gold, extra_roots=extra_roots), read(system, extra_roots=extra_roots))
+    f1 = alignment.measures()
+    counts = alignment.counts()
+    of_words = {name: score for name, score in f1.items() if name not in ("tokens", "sentences", "words")}
+    return Evaluation(
+        **of_words,
+        f1=f1,
+        words=sum(counts.words),
+        sentences=len(counts.words),
+        by_relation=counts.by_relation(),
+        by_length=counts.by_length(),
+    )
