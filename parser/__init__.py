@@ -4,8 +4,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from treeshift.parser.evaluation import evaluate
     from treeshift.parser.model import Parser
+    from treeshift.parser.scoring.evaluation import evaluate
 
 # By default OpenMP's idle threads spin, and beside other work they starve the one that has something to do.
 # torch reads this when it is imported.
@@ -20,7 +20,7 @@ def __getattr__(name: str) -> Any:
 
         return Parser
     if name == "evaluate":
-        from treeshift.parser.evaluation import evaluate
+        from treeshift.parser.scoring.evaluation import evaluate
 
         return evaluate
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,28 +11,28 @@ from typing import Any
 import numpy as np
 from conllu.models import Token, TokenList
 
-from treeshift.parser import provenance
-from treeshift.parser.calibration import UNCALIBRATED, calibrated
-from treeshift.parser.chunks import chunks
-from treeshift.parser.columns import with_given
-from treeshift.parser.description import Route
 from treeshift.parser.devices import one_thread, pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
+from treeshift.parser.formats import provenance
 from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.formats.valid import completed
-from treeshift.parser.hub import located
+from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
+from treeshift.parser.inference.chunks import chunks
+from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
+from treeshift.parser.inference.tag_check import require_known_tags
 from treeshift.parser.kernels.compiling import plainly
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.spelling import remember_spellings
-from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.network import Network, predict
+from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.reading import stream_blocks
+from treeshift.parser.scoring.columns import with_given
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree
-from treeshift.parser.storage import SavedModel
-from treeshift.parser.suspicions import require_known_tags
+from treeshift.parser.storage.description import Route
+from treeshift.parser.storage.hub import located
+from treeshift.parser.storage.saved_model import SavedModel
 from treeshift.parser.tokeniser.model import Tokeniser
-from treeshift.parser.vocabulary import Example
 
 log = logging.getLogger(__name__)
 

@@ -5,17 +5,17 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treeshift.parser.chunks import with_pauses
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.guessing import is_annotated, kind_of_records, read_opening, refusal
+from treeshift.parser.formats.pauses import with_pauses
 from treeshift.parser.formats.plain import stream_text, stream_vertical
 from treeshift.parser.formats.problems import Problem, describe
+from treeshift.parser.formats.provenance import require_gold
 from treeshift.parser.formats.textfile import display_name, lines_of, text_blocks
 from treeshift.parser.formats.trees import Leniency
-from treeshift.parser.provenance import require_gold
+from treeshift.parser.formats.untokenised import require_tokenised
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.suspicions import require_tokenised
 
 if TYPE_CHECKING:
     from treeshift.parser.tokeniser.model import Tokeniser

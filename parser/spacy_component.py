@@ -16,14 +16,14 @@ from spacy.parts_of_speech import IDS
 from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
-from treeshift.parser.description import Description
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.hub import located
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import stream_blocks
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.sharing import copy_for_sharing
+from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.hub import located
+from treeshift.parser.storage.sharing import copy_for_sharing
 
 _COLUMNS = {"lemmas": "lemma", "pos": "upos", "tags": "xpos", "morphs": "feats", "deps": "deprel"}  # by Doc's names
 Token.set_extension("words", default=None, force=True)

@@ -7,9 +7,9 @@ from support import is_tree, sentences
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.network import with_outputs
 from treeshift.parser.network.predictors.trees import Trees
+from treeshift.parser.network.vocabulary import UNKNOWN, Example, Vocabulary
 from treeshift.parser.training.augmentation import Augmentation
 from treeshift.parser.training.grafting import Grafting
-from treeshift.parser.vocabulary import UNKNOWN, Example, Vocabulary
 
 DOMAINS = [sentences("prose")[:60], sentences("chat")[:60]]
 TASKS = {"all": DOMAINS[0] + DOMAINS[1]}

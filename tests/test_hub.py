@@ -16,7 +16,7 @@ from support import TINY, command, needs, sentences, sweep, treeshift
 from treeshift.experiments.data import hub
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
-from treeshift.parser.kernels import rounded
+from treeshift.parser.kernels import eight_bits as rounded
 from treeshift.parser.network.encoders import loading
 from treeshift.parser.network.encoders.pretrained import Pretrained
 

@@ -19,9 +19,9 @@ from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.network import predict, with_outputs
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, tree_loss
 from treeshift.parser.network.quantised import quantise
+from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.sentence import Tree
-from treeshift.parser.storage import build_network
-from treeshift.parser.vocabulary import Vocabulary
+from treeshift.parser.storage.saved_model import build_network
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DATA = sentences("prose")[:14]

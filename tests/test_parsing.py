@@ -8,12 +8,13 @@ import pytest
 from support import ROOT, command, is_tree, result, trees_of
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.parser import Parser, scoring
+from treeshift.parser import Parser
+from treeshift.parser import scoring
 from treeshift.parser.errors import DataError, ModelError, SettingsError
-from treeshift.parser.lemmatising import Lexicon, applied, lemma_inventory
 from treeshift.parser.network.network import predict
+from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory
 from treeshift.parser.reading import read
-from treeshift.parser.storage import SavedModel
+from treeshift.parser.storage.saved_model import SavedModel
 
 MARK = "# annotation = model-labelled, to be corrected\n"
 KEPT = next((ROOT / "tests" / "format1").glob("*-seed*"), None)

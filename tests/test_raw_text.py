@@ -10,7 +10,7 @@ from support import FAULTS, QUICK, ROOT, plan, result, rows, spec, sweep, treesh
 
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError, TreeshiftError
-from treeshift.parser.lemmatising import Lexicon, applied, lemma_inventory, script_of
+from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
 from treeshift.parser.reading import read
 
 COLUMNS = ("upos", "xpos", "feats", "lemmas")

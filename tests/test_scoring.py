@@ -6,8 +6,8 @@ import pytest
 from support import command, treeshift
 from udtools import udeval
 
-from treeshift.parser.alignment import align
 from treeshift.parser.reading import read
+from treeshift.parser.scoring.alignment import align
 from treeshift.parser.sentence import Tree
 
 

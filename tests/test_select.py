@@ -6,9 +6,9 @@ import conllu
 import pytest
 from support import plan, treeshift, validate
 
-from treeshift.parser.choosing import most_instructive
-from treeshift.parser.columns import known_values
+from treeshift.parser.inference.choosing import most_instructive
 from treeshift.parser.reading import read
+from treeshift.parser.scoring.columns import known_values
 from treeshift.parser.sentence import Sentence
 
 

@@ -10,14 +10,14 @@ from support import sentences
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.lemmatising import KEEP, script_of
+from treeshift.parser.network.predictors.lemma_scripts import KEEP, script_of
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import learning, multiwords, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Learned, Tokeniser
 from treeshift.parser.tokeniser.units import units_of
-from treeshift.parser.vocabulary import normalise
+from treeshift.parser.words import normalise
 
 
 @pytest.fixture(scope="module")
@@ -187,7 +187,7 @@ def test_overlong_words_and_runs_of_marks_never_reach_a_quadratic_step(monkeypat
     """Matching two words and sorting marks take the square of their length. The benchmark `costs` times the whole."""
     lengths, normalize = [], unicodedata.normalize
     monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
-    monkeypatch.setattr("treeshift.parser.lemmatising.SequenceMatcher", None)
+    monkeypatch.setattr("treeshift.parser.network.predictors.lemma_scripts.SequenceMatcher", None)
     monkeypatch.setattr("treeshift.parser.tokeniser.multiwords.SequenceMatcher", None)
     long, marks = "ab" * 15_000, "a" + "\u0301\u0323" * 45_000
     assert script_of(long, long[1:]) == KEEP and len(normalise(marks)) == len(marks) - 1 and max(lengths) <= 31

@@ -10,9 +10,9 @@ from support import ROOT, TINY, plan, result, sentences, spec, sweep
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
-from treeshift.parser.lemmatising import Lexicon, extended_lemmas, lemma_inventory
 from treeshift.parser.network.batch import collate
 from treeshift.parser.network.network import predict
+from treeshift.parser.network.predictors.lemma_scripts import Lexicon, extended_lemmas, lemma_inventory
 
 CPU = torch.device("cpu")
 

@@ -14,7 +14,7 @@ from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
 from treeshift.analysis.records.frames import frame
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import Run, finished_under
-from treeshift.parser.columns import COLUMN_OF
+from treeshift.parser.scoring.columns import COLUMN_OF
 
 log = logging.getLogger(__name__)
 

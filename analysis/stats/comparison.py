@@ -10,7 +10,7 @@ import numpy as np
 from treeshift.analysis.records.cells import Cell, Score
 from treeshift.analysis.records.tables import Columns
 from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference, score_interval
-from treeshift.parser.alignment import align
+from treeshift.parser.scoring.alignment import align
 from treeshift.parser.sentence import Sentence, document_numbers
 
 _ENOUGH_DOCUMENTS = 10

@@ -28,11 +28,11 @@ from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.copies import without_copies
 from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.locating import files_in
-from treeshift.parser.calibration import calibration_error
-from treeshift.parser.choosing import most_doubtful, most_instructive, only_at
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.inference.calibration import calibration_error
+from treeshift.parser.inference.choosing import most_doubtful, most_instructive, only_at
+from treeshift.parser.inference.joint import BELIEF
 from treeshift.parser.model import Parser
-from treeshift.parser.network.joint import BELIEF
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
 from treeshift.parser.sentence import COLUMNS, UNKNOWN_HEAD, Annotation, Sentence, Tree

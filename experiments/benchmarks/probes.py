@@ -27,7 +27,7 @@ from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read, stream_unparsed
 from treeshift.parser.sentence import Tree, conllu_texts
-from treeshift.parser.storage import Route, save_model
+from treeshift.parser.storage.saved_model import Route, save_model
 
 
 def _clock() -> float:

@@ -30,8 +30,8 @@ from treeshift.experiments.benchmarks.harness import (
 from treeshift.experiments.benchmarks.peers import PEERS, official, peer_command, peers_folder, train_peer
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs import estimates
-from treeshift.parser.description import Description
 from treeshift.parser.reading import read
+from treeshift.parser.storage.description import Description
 
 _TWEETS = ["predict=all", "method=stl_small", "small_size=full", "threads=1", "save_model=true"]
 _FASTEST, _SLOW = "swift, quantised", ("stanza", "accurate")

@@ -19,9 +19,9 @@ from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import counted, file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.output import open_output
+from treeshift.parser.formats.provenance import as_corrected, uncorrected
 from treeshift.parser.formats.textfile import text_blocks
 from treeshift.parser.locks import locked
-from treeshift.parser.provenance import as_corrected, uncorrected
 from treeshift.parser.reading import read, read_leniently, stream_unparsed
 from treeshift.parser.sentence import Sentence
 

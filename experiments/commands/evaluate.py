@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from treeshift.experiments.display import print_table
-from treeshift.parser.evaluation import evaluate
+from treeshift.parser.scoring.evaluation import evaluate
 
 _HEADINGS = {"las_subtypes": "LAS with subtypes", "alltags": "all tags"}
 _PLAIN = ("tokens", "sentences", "words", "lemmas")

@@ -11,14 +11,15 @@ from typing import cast
 import torch
 
 from treeshift.experiments import machine
-from treeshift.parser.chunks import chunks, with_pauses
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_other_than
+from treeshift.parser.formats.pauses import with_pauses
+from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.valid import completed
+from treeshift.parser.inference.chunks import chunks
+from treeshift.parser.inference.parallel import in_order
 from treeshift.parser.model import Parser
-from treeshift.parser.parallel import in_order
-from treeshift.parser.provenance import as_model_labelled
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
 

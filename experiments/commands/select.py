@@ -7,15 +7,15 @@ from treeshift.experiments.commands.parse import use_threads
 from treeshift.experiments.data.copies import digests_of
 from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.workflows.selecting import annotated_for, select
-from treeshift.parser.choosing import most_doubtful, only_at
-from treeshift.parser.description import Description
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_other_than
 from treeshift.parser.formats.valid import completed
-from treeshift.parser.hub import located
+from treeshift.parser.inference.choosing import most_doubtful, only_at
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import conllu_texts
+from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.hub import located
 
 
 def run(options: Namespace) -> None:

@@ -10,8 +10,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from treeshift.experiments.config.models import described, embedding_of
 from treeshift.experiments.config.overrides import written
-from treeshift.parser.description import Description
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.storage.description import Description
 
 _GROUPS = ("predict", "embedding", "recipe")  # what a later one brings wins
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.experiments.config.schema import Config, EmbeddingConfig
-from treeshift.parser.description import Description
 from treeshift.parser.errors import ModelError, SettingsError
-from treeshift.parser.manifest import MANIFEST
+from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.manifest import MANIFEST
 
 _FIXED_BY_START = {None: (), "finetuned": ("depth", "pooling"), "frozen": ("depth", "pooling", "layers", "pieces")}
 

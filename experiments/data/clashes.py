@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.vocabulary import normalise
+from treeshift.parser.words import normalise
 
 _STRANGE, _COMMON, _SETTLED = 0.05, 12, 0.8  # a share of the words; a count; the share that makes a convention
 _COLUMNS: dict[str, Callable[[Sentence], Sequence[str]]] = {

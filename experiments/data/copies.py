@@ -15,9 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.privacy import is_private
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.vocabulary import composed
+from treeshift.parser.words import composed, is_private
 
 BLOCK = 12  # letters
 _FEWEST_BLOCKS = 3  # that a near copy shares

@@ -9,7 +9,7 @@ from treeshift.experiments.data.domains import Collection, Domain
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.textfile import numbered_lines
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.vocabulary import composed
+from treeshift.parser.words import composed
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
-from treeshift.parser.errors import MissingDataError
-from treeshift.parser.hub import cause_of
-from treeshift.parser.transformer_files import attends_locally
+from treeshift.parser.errors import MissingDataError, download_failure
+from treeshift.parser.network.encoders.transformer_files import attends_locally
 
 # Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
 _FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["tokenizer.json", "vocab.*", "*.model"])
@@ -111,5 +110,5 @@ def require_model(model: str, *, downloads: bool) -> bool:
             return _folder(model) is not None
         reason = "is not in the Hugging Face cache; it would be downloaded"
     except Exception as error:  # the hub's client raises its HTTP library's errors too
-        reason = f"is neither a folder nor a model that can be downloaded ({cause_of(error)})"
+        reason = f"is neither a folder nor a model that can be downloaded ({download_failure(error)})"
     raise MissingDataError(f"embedding.model: {model} {reason}.")

@@ -16,9 +16,9 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
 from treeshift.experiments.data.seen import SCORED, Seen, seen_by
 from treeshift.experiments.display import counted
-from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage.description import Description
 
 
 class _Scored:

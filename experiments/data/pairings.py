@@ -23,8 +23,8 @@ from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.target_folds import EVERYTHING, TargetFolds
 from treeshift.experiments.data.texts import Allowed, raise_together
 from treeshift.experiments.data.treebanks import Library, Treebank
-from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
+from treeshift.parser.storage.description import Description
 
 T = TypeVar("T")
 OTHERS = "others"  # the large side of a cross-validated pairing

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import inspect
 from treeshift.experiments.data.copies import Fingerprint
-from treeshift.parser.description import SEEN, Description
-from treeshift.parser.manifest import damaged
+from treeshift.parser.storage.description import SEEN, Description
+from treeshift.parser.storage.manifest import damaged
 
 TRAINED, MODEL_LABELLED, SCORED = "trained", "model-labelled", "scored"
 _INCOMPLETE = "# incomplete"

@@ -6,8 +6,8 @@ from functools import lru_cache
 from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
 from treeshift.experiments.data.parts import Pairing, Part, Side
-from treeshift.parser.columns import COLUMN_OF, is_annotated_with, known_values
 from treeshift.parser.errors import DataError
+from treeshift.parser.scoring.columns import COLUMN_OF, is_annotated_with, known_values
 from treeshift.parser.tokeniser.spacing import has_spacing
 
 _FILLED = 0.75  # some treebanks leave punctuation without a tag

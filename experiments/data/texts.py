@@ -13,7 +13,7 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.problems import describe
-from treeshift.parser.provenance import require_gold
+from treeshift.parser.formats.provenance import require_gold
 from treeshift.parser.reading import read_leniently
 from treeshift.parser.sentence import Sentence, document_numbers
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from treeshift.experiments.data.caches import made_once
 from treeshift.experiments.data.digests import digest
-from treeshift.parser.description import Description
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage.description import Description
 from treeshift.parser.tokeniser import learning
 from treeshift.parser.tokeniser.model import Learned
 

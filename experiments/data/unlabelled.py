@@ -9,11 +9,11 @@ from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.parts import UNLABELLED, Part, Side
-from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, MissingDataError
+from treeshift.parser.inference.tag_check import require_known_tags
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.suspicions import require_known_tags
+from treeshift.parser.storage.description import Description
 
 MOST_WORDS = 20_000_000  # training holds its sentences in memory
 

@@ -18,21 +18,21 @@ from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, fea
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.errors import ModelError
-from treeshift.parser.inheriting import extended, inherit
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.network import Network, with_outputs
-from treeshift.parser.privacy import without_private_text
+from treeshift.parser.network.vocabulary import Example, Vocabulary
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.storage import SavedModel, build_network
+from treeshift.parser.storage.privacy import without_private_text
+from treeshift.parser.storage.saved_model import SavedModel, build_network
+from treeshift.parser.storage.warm_start import extended, inherit
 from treeshift.parser.training import batching, schedules
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
 from treeshift.parser.training.trainer import DevSet, Regime, Trainer
 from treeshift.parser.training.weighting import Fixed, Weighting
-from treeshift.parser.vocabulary import Example, Vocabulary
 
 _LEAST_BETWEEN_EVALUATIONS = 10
 

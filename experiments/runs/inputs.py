@@ -12,8 +12,8 @@ from treeshift.experiments.data.hub import hub_files, hub_revision, model_identi
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import PROBE, FrozenFeatures
+from treeshift.parser.network.vocabulary import Example, Vocabulary
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.vocabulary import Example, Vocabulary
 
 
 class Inputs:

@@ -26,8 +26,8 @@ from treeshift.experiments import machine
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
+from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.network.network import Network, predict
-from treeshift.parser.provenance import as_model_labelled
 from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer

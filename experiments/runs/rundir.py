@@ -15,7 +15,7 @@ from treeshift.analysis.records.runs import RESULT, record_in
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import remove_partial, write_text
 from treeshift.parser.locks import locked
-from treeshift.parser.manifest import MANIFEST, is_whole
+from treeshift.parser.storage.manifest import MANIFEST, is_whole
 
 FAILURE, LOG, LOCK, TICKET = "failure.txt", "train.log", ".lock", "slurm-job.txt"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks

@@ -29,8 +29,8 @@ from treeshift.experiments.data.suitability import (
     tag_column,
 )
 from treeshift.experiments.data.target_folds import EVERYTHING
-from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.storage.description import Description
 
 _POOLED_TASK, NEAREST = "pooled", "nearest"
 

@@ -10,12 +10,12 @@ import torch
 from treeshift.experiments.data.caches import made_once
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.display import duration
-from treeshift.parser.chunks import chunks
-from treeshift.parser.description import Description
 from treeshift.parser.formats.conllu import stream_conllu
+from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.sentence import Annotation, Sentence, conllu_texts
+from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 

@@ -26,15 +26,16 @@ from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
-from treeshift.parser import calibration, scoring
-from treeshift.parser.description import Route
+from treeshift.parser import scoring
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import write_text
+from treeshift.parser.inference import calibration
+from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.sentence import Tree
-from treeshift.parser.storage import SavedModel, save_model, save_transformer_files
+from treeshift.parser.storage.description import Route
+from treeshift.parser.storage.saved_model import SavedModel, save_model, save_transformer_files
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 

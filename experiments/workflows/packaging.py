@@ -19,12 +19,12 @@ from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.experiments.data.seen import seen_by
-from treeshift.parser.description import Description, Route
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.files import write_text
-from treeshift.parser.hub import is_hub_name
-from treeshift.parser.manifest import MANIFEST, read_manifest
-from treeshift.parser.sharing import copy_for_sharing
+from treeshift.parser.storage.description import Description, Route
+from treeshift.parser.storage.hub import is_hub_name
+from treeshift.parser.storage.manifest import MANIFEST, read_manifest
+from treeshift.parser.storage.sharing import copy_for_sharing
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from itertools import islice
 
 from treeshift.experiments.data.copies import digests_of
 from treeshift.experiments.data.seen import MODEL_LABELLED, seen_by
-from treeshift.parser.choosing import Parsed, most_instructive
-from treeshift.parser.description import Description
 from treeshift.parser.errors import DataError
+from treeshift.parser.formats.provenance import as_model_labelled
+from treeshift.parser.inference.choosing import Parsed, most_instructive
 from treeshift.parser.model import Parser
-from treeshift.parser.provenance import as_model_labelled
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from treeshift.parser.devices import to_device
-from treeshift.parser.vocabulary import Example
+from treeshift.parser.network.vocabulary import Example
 
 Arrays = dict[str, np.ndarray]
 

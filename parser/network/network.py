@@ -15,9 +15,9 @@ from treeshift.parser.network.parts import Encoder, Part, Predictor
 from treeshift.parser.network.predictors.lemmas import Lemmas
 from treeshift.parser.network.predictors.tags import Feats, Upos, Xpos
 from treeshift.parser.network.predictors.trees import Trees
+from treeshift.parser.network.vocabulary import Example, Targets, Vocabulary
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.vocabulary import Example, Targets, Vocabulary
 
 PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees, "upos": Upos, "xpos": Xpos, "feats": Feats, "lemmas": Lemmas}
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Collates
+from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
 
 Groups = Mapping[str, Sequence[Tensor]]
 

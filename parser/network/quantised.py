@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
+from treeshift.parser.kernels.eight_bits import RoundedLinear, rounding_gains
 from treeshift.parser.kernels.lstm_cpu import run_direction
-from treeshift.parser.kernels.rounded import RoundedLinear, rounding_gains
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.encoders.pretrained import Pretrained

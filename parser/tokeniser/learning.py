@@ -13,7 +13,7 @@ from treeshift.parser.tokeniser.linear import Examples, Weights, fit
 from treeshift.parser.tokeniser.model import Learned, open_places
 from treeshift.parser.tokeniser.spacing import Typed, guessed, has_spacing, typed
 from treeshift.parser.tokeniser.units import LOWER, units_of
-from treeshift.parser.vocabulary import LONGEST_WORD
+from treeshift.parser.words import LONGEST_WORD
 
 MOST_WORDS = 400_000  # of one domain; its first ones
 _IN_WORDS = 250_000  # the most places between two small letters of one token that a domain gives

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from treeshift.parser.privacy import is_private
 from treeshift.parser.tokeniser.linear import BITS
-from treeshift.parser.vocabulary import normalise
+from treeshift.parser.words import is_private, normalise
 
 Rule = tuple[str, ...]
 _STEM = "\n"

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import regex
 
-from treeshift.parser.vocabulary import composed
+from treeshift.parser.words import composed
 
 # Kinds. Any other character is a kind of its own, numbered above these.
 EDGE, SPACE, GAP, LINK, MENTION, HASHTAG, EMOTICON, EMOJI, UPPER, LOWER, DIGIT, CASELESS = range(12)

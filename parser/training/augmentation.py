@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from treeshift.parser.network.vocabulary import UNKNOWN, Example
 from treeshift.parser.training.grafting import Grafting
-from treeshift.parser.vocabulary import UNKNOWN, Example
 
 
 class Augmentation:

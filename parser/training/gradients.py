@@ -9,7 +9,7 @@ from torch import Tensor
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.network.batch import collate
 from treeshift.parser.network.network import Network
-from treeshift.parser.vocabulary import Example
+from treeshift.parser.network.vocabulary import Example
 
 log = logging.getLogger(__name__)
 

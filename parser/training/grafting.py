@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treeshift.parser.vocabulary import Example
+from treeshift.parser.network.vocabulary import Example
 
 
 class _Span(NamedTuple):

@@ -12,6 +12,7 @@ import torch
 from treeshift.parser.errors import DivergedError, SettingsError
 from treeshift.parser.kernels.products import fastest_products
 from treeshift.parser.network.network import Network, predict
+from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
@@ -23,7 +24,6 @@ from treeshift.parser.training.resume import ResumeStore, Weights
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 from treeshift.parser.training.schedules import Schedule
 from treeshift.parser.training.weighting import Weighting
-from treeshift.parser.vocabulary import Example
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from treeshift.parser.devices import has_bfloat16
-from treeshift.parser.kernels.rounded import rounding_gains
+from treeshift.parser.kernels.eight_bits import rounding_gains
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.pretrained import Pretrained
 

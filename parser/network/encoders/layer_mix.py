@@ -10,7 +10,7 @@ from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.dropout import sentence_dropout
 from treeshift.parser.network.encoders.pretrained import Pretrained
-from treeshift.parser.vocabulary import Example
+from treeshift.parser.network.vocabulary import Example
 
 _SAMPLE = 200  # sentences
 _FARTHEST = 5.0  # spreads from the mean; special tokens lie hundreds away

@@ -11,7 +11,7 @@ from treeshift.parser.network.encoders.lstm import BiLSTM
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.encoders.spelling import Spelling
 from treeshift.parser.network.parts import Groups
-from treeshift.parser.vocabulary import Vocabulary
+from treeshift.parser.network.vocabulary import Vocabulary
 
 
 def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Embedding:

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from treeshift.parser.errors import ModelError
-from treeshift.parser.hub import cause_of
+from treeshift.parser.errors import ModelError, download_failure
 
 # Words that a tokenizer must cut alike before and after it is saved.
 _SAMPLE = "The parser reads unheard-of words , perché sí : Straße 42 các người nghiên_cứu tokenisation lol"
@@ -38,7 +37,7 @@ def load_encoder(source: str | Path, *, weights: bool, depth: float, revision: s
     except Exception as error:  # each architecture and tokenizer has errors of its own
         if "trust_remote_code" in str(error):
             raise ModelError(f"The encoder {source} needs code of its own, which treeshift never runs.") from None
-        raise ModelError(f"Cannot load the encoder {source} ({cause_of(error)}): {one_line(error)}") from None
+        raise ModelError(f"Cannot load the encoder {source} ({download_failure(error)}): {one_line(error)}") from None
 
 
 def _load(source: str | Path, weights: bool, depth: float, **options: Any) -> Loaded:

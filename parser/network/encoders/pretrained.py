@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
-from treeshift.parser.kernels.rounded import round_transformer
+from treeshift.parser.kernels.eight_bits import round_transformer
 from treeshift.parser.network.batch import Arrays
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
-from treeshift.parser.transformer_files import attends_locally
+from treeshift.parser.network.encoders.transformer_files import attends_locally
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
-from treeshift.parser.vocabulary import ROOT, Vocabulary, normalise
+from treeshift.parser.network.vocabulary import ROOT, Vocabulary
+from treeshift.parser.words import normalise
 
 _CHARACTER_DIM = 32
 _AFFIX_ROWS = 1 << 14

@@ -6,13 +6,19 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from treeshift.parser.columns import is_annotated_with, known_values
-from treeshift.parser.lemmatising import Lexicon, always, extended_lemmas, lemma_inventory, script_of
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.predictors.lemma_scripts import (
+    Lexicon,
+    always,
+    extended_lemmas,
+    lemma_inventory,
+    script_of,
+)
 from treeshift.parser.network.predictors.tags import MISSING, Classifier
+from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
+from treeshift.parser.scoring.columns import is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
 
 _SAME_CONVENTIONS = 0.88  # the agreement at which one treebank's lemmas will do for another
 

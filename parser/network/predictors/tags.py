@@ -7,12 +7,12 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
-from treeshift.parser.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Arrays, Batch, Layout
 from treeshift.parser.network.parts import Groups
+from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
+from treeshift.parser.scoring.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.vocabulary import Inventory, Targets, Vocabulary
 
 MISSING = -100
 

@@ -7,7 +7,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from treeshift.parser.description import (
+from treeshift.parser.errors import ModelError
+from treeshift.parser.files import write_json, write_text
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.storage.description import (
     ENCODER,
     OWN_ENCODER,
     SEEN,
@@ -17,11 +20,8 @@ from treeshift.parser.description import (
     Route,
     plain_vocabulary,
 )
-from treeshift.parser.errors import ModelError
-from treeshift.parser.files import write_json, write_text
-from treeshift.parser.manifest import read_manifest, verify, write_manifest
-from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.privacy import without_private_text
+from treeshift.parser.storage.manifest import read_manifest, verify, write_manifest
+from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.tokeniser.multiwords import public_rules
 
 # What transformers reads of an encoder's folder. Code, notes and a trainer's state stay behind.

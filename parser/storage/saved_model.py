@@ -8,16 +8,16 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from treeshift.parser.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
 from treeshift.parser.files import replacing, write_text
-from treeshift.parser.manifest import MANIFEST, damaged, verify, write_manifest
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
+from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.storage.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
+from treeshift.parser.storage.manifest import MANIFEST, damaged, verify, write_manifest
 from treeshift.parser.tokeniser.model import Learned
-from treeshift.parser.vocabulary import Vocabulary
 
 _FIXED = "fixed"
 

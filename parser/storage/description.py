@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.manifest import MANIFEST, damaged, read_manifest, verify
 from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.encoders.transformer_files import is_weights_file
+from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.storage.manifest import MANIFEST, damaged, read_manifest, verify
 from treeshift.parser.tokeniser.model import Learned, Tokeniser
-from treeshift.parser.transformer_files import is_weights_file
-from treeshift.parser.vocabulary import Vocabulary
 
 WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"
 SEEN = "seen.txt"  # fingerprints of the sentences behind the model

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from treeshift.parser.network.joint import BELIEF
+from treeshift.parser.inference.joint import BELIEF
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.vocabulary import normalise
+from treeshift.parser.words import normalise
 
 Parsed = tuple[Sentence, Annotation]
 _OVERHEAD = 3  # taking up a sentence costs as much as so many words

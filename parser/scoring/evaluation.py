@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from treeshift.parser.alignment import align
 from treeshift.parser.reading import read, read_gold
+from treeshift.parser.scoring.alignment import align
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.description import Route
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
 from treeshift.parser.network.network import PREDICTORS, Network
-from treeshift.parser.vocabulary import UNKNOWN, Vocabulary
+from treeshift.parser.network.vocabulary import UNKNOWN, Vocabulary
+from treeshift.parser.storage.description import Route
 
 
 def _sources(names: Sequence[str], old: Sequence[str], default: int) -> list[int]:

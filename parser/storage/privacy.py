@@ -3,24 +3,11 @@
 An entry that holds one is replaced by a blank that no word can match, so the weights keep their places.
 """
 
-import re
 from dataclasses import replace
 
-from treeshift.parser.lemmatising import IRREGULAR, applied
-from treeshift.parser.vocabulary import Inventory, Vocabulary
-
-LONG_NUMBER = 5  # digits, with any marks between them
-_ADDRESS = re.compile(r"[\w.]@[\w-]|@[\w-]+\.[a-z]{2}", re.I)
-_LINK = re.compile(
-    r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
-)
-
-
-def is_private(text: str) -> bool:
-    """Return whether a word holds an e-mail address, a link, or a number of five digits or more."""
-    if text.isalpha():
-        return False
-    return sum(map(str.isdigit, text)) >= LONG_NUMBER or bool(_ADDRESS.search(text) or _LINK.search(text))
+from treeshift.parser.network.predictors.lemma_scripts import IRREGULAR, applied
+from treeshift.parser.network.vocabulary import Inventory, Vocabulary
+from treeshift.parser.words import is_private
 
 
 def _blank(place: int) -> str:

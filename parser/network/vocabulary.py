@@ -1,40 +1,21 @@
 """Strings to indices, and sentences to the arrays that the network reads."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.words import composed, normalise
 
 Targets = dict[str, np.ndarray]  # a value for each word, by name
 Inventory = dict[str, list[Any]]  # what one head can give, as plain data
 UNKNOWN, ROOT = 0, 1
-LONGEST_WORD = 200  # characters; a longer token is never inflected or divided
 _RESERVED = 2
 _EDGE_CHARACTERS = 12  # a longer word is spelled by its two ends
-
-
-def composed(text: str) -> str:
-    """Return text in Unicode's NFC, in linear time.
-
-    Sorting a long run of combining marks is quadratic, so such a run is sorted thirty marks at a time.
-    """
-    if len(text) <= LONGEST_WORD:
-        return unicodedata.normalize("NFC", text)
-    import regex  # slow to import
-
-    return "".join(unicodedata.normalize("NFC", piece) for piece in regex.split(r"(\P{M}?\p{M}{30})", text))
-
-
-@lru_cache(maxsize=1 << 16)
-def normalise(form: str) -> str:
-    """Return a word as the vocabulary knows it: composed, and in lower case."""
-    return composed(form).lower()
 
 
 class Index:

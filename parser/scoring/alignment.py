@@ -9,10 +9,10 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-from treeshift.parser.columns import COLUMN_OF, agrees, universal_features
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.scoring import Counts, RelationCount, universal
+from treeshift.parser.scoring.attachment import Counts, RelationCount, universal
+from treeshift.parser.scoring.columns import COLUMN_OF, agrees, universal_features
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.universal import CONTENT_RELATIONS, FUNCTION_RELATIONS
 

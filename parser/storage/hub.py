@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from treeshift.parser.errors import ModelError
-from treeshift.parser.manifest import MANIFEST
+from treeshift.parser.errors import ModelError, download_failure
+from treeshift.parser.storage.manifest import MANIFEST
 
 _NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.A)
 
@@ -26,18 +26,5 @@ def located(model: str | Path) -> Path:
         return Path(huggingface_hub.snapshot_download(name))
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise ModelError(
-            f"There is no saved model in {name}, and none could be downloaded ({cause_of(error)})."
+            f"There is no saved model in {name}, and none could be downloaded ({download_failure(error)})."
         ) from None
-
-
-def cause_of(error: BaseException) -> str:
-    """Return the HTTP status behind a failed download, since the hub's client words a refusal as an absent model."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if status := getattr(getattr(cause, "response", None), "status_code", None):
-            hint = (
-                ": access was refused; a private or gated model needs `hf auth login`" if status in (401, 403) else ""
-            )
-            return f"HTTP {status}{hint}"
-        cause = cause.__cause__ or cause.__context__
-    return type(error).__name__

@@ -14,7 +14,8 @@ from typing import cast
 
 import numpy as np
 
-from treeshift.parser.vocabulary import LONGEST_WORD, Inventory, composed, normalise
+from treeshift.parser.network.vocabulary import Inventory
+from treeshift.parser.words import LONGEST_WORD, composed, normalise
 
 KEEP = "keep\t\t\t\t"
 IRREGULAR = "irregular"  # the class of the scripts that only one form has

@@ -1,30 +1,13 @@
-"""Cutting a stream of sentences into the amounts that are parsed at once."""
+"""Noticing when a live input pauses, so that what has come can be answered."""
 
 import queue
 import threading
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from treeshift.parser.sentence import Sentence
-
 T = TypeVar("T")
-CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
-_PAUSE_SECONDS, _AHEAD = 0.05, 200
-
-
-def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
-    """None ends a chunk early."""
-    chunk: list[Sentence] = []
-    words = 0
-    for sentence in sentences:
-        if sentence is not None:
-            chunk.append(sentence)
-            words += len(sentence)
-        if chunk and (sentence is None or words >= CHUNK_WORDS):
-            yield chunk
-            chunk, words = [], 0
-    if chunk:
-        yield chunk
+_PAUSE_SECONDS = 0.05
+_AHEAD = 200  # items that are read before they are asked for
 
 
 def with_pauses(items: Iterable[T], seconds: float = _PAUSE_SECONDS) -> Iterator[T | None]:

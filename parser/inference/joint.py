@@ -12,9 +12,9 @@ from treeshift.parser.network.network import Network, parsing_batches
 from treeshift.parser.network.predictors.arc_losses import marginals
 from treeshift.parser.network.predictors.tags import Tags
 from treeshift.parser.network.predictors.trees import Trees, TreeScores, annotations_of, best_heads
+from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Tree
-from treeshift.parser.vocabulary import Example
 
 BELIEF = "belief"  # not a column of the file
 _TEMPERATURE = 1.5  # of beliefs. Saved calibrations rest on it

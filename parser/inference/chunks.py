@@ -1,0 +1,22 @@
+"""Cutting a stream of sentences into the amounts that are parsed at once."""
+
+from collections.abc import Iterable, Iterator
+
+from treeshift.parser.sentence import Sentence
+
+CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
+
+
+def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
+    """None ends a chunk early."""
+    chunk: list[Sentence] = []
+    words = 0
+    for sentence in sentences:
+        if sentence is not None:
+            chunk.append(sentence)
+            words += len(sentence)
+        if chunk and (sentence is None or words >= CHUNK_WORDS):
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,37 @@
+"""The form of a single word: how it is normalised, and whether it is too private to store."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+LONGEST_WORD = 200  # characters; a longer token is never inflected or divided
+LONG_NUMBER = 5  # digits, with any marks between them
+_ADDRESS = re.compile(r"[\w.]@[\w-]|@[\w-]+\.[a-z]{2}", re.I)
+_LINK = re.compile(
+    r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
+)
+
+
+def composed(text: str) -> str:
+    """Return text in Unicode's NFC, in linear time.
+
+    Sorting a long run of combining marks is quadratic, so such a run is sorted thirty marks at a time.
+    """
+    if len(text) <= LONGEST_WORD:
+        return unicodedata.normalize("NFC", text)
+    import regex  # slow to import
+
+    return "".join(unicodedata.normalize("NFC", piece) for piece in regex.split(r"(\P{M}?\p{M}{30})", text))
+
+
+@lru_cache(maxsize=1 << 16)
+def normalise(form: str) -> str:
+    """Return a word as the vocabulary knows it: composed, and in lower case."""
+    return composed(form).lower()
+
+
+def is_private(text: str) -> bool:
+    """Return whether a word holds an e-mail address, a link, or a number of five digits or more."""
+    if text.isalpha():
+        return False
+    return sum(map(str.isdigit, text)) >= LONG_NUMBER or bool(_ADDRESS.search(text) or _LINK.search(text))
