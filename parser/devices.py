@@ -69,10 +69,12 @@ def _build() -> str:
 
 
 def has_bfloat16(device: torch.device) -> bool:
+    """Return whether a device is a GPU that computes in bfloat16."""
     return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Return an array as a tensor on a device."""
     host = torch.from_numpy(array)
     if device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
         return host.pin_memory().to(device, non_blocking=True)

@@ -37,11 +37,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text with plain line ends, whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a value as JSON, whole or not at all."""
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
@@ -52,22 +54,26 @@ def remove_partial(folder: Path) -> None:
 
 
 def shortened(name: str, most: int) -> str:
-    """At most so many bytes, as file systems count names. A name that is cut ends in a digest of the whole."""
+    """Return a name of at most so many bytes. A name that is cut ends in a digest of the whole."""
     whole = name.encode()
     return name if len(whole) <= most else f"{whole[: most - 9].decode(errors='ignore')}-{zlib.crc32(whole):08x}"
 
 
 def json_checksum(value: Any) -> str:
-    """Of the content, however it was laid out."""
+    """Return a checksum of a value, which does not depend on how its JSON was laid out."""
     return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
 
 
 def sealed(plain: dict[str, Any]) -> dict[str, Any]:
+    """Return a JSON object with its checksum added."""
     return plain | {"checksum": json_checksum(plain)}
 
 
 def unsealed(plain: dict[str, Any]) -> dict[str, Any]:
-    """Raises ValueError if it has changed since `sealed`. The first release sealed nothing."""
+    """Return a JSON object without its checksum, or raise ValueError if that does not match.
+
+    The first release wrote no checksums, so an object may lack one.
+    """
     rest = {key: value for key, value in plain.items() if key != "checksum"}
     if "checksum" in plain and plain["checksum"] != json_checksum(rest):
         raise ValueError("it does not match its checksum")

@@ -12,7 +12,7 @@ from treeshift.parser.errors import SettingsError
 
 @contextmanager
 def locked(path: Path, timeout: float = -1) -> Iterator[None]:
-    """Raises TimeoutError if another process holds the lock for longer than `timeout` seconds."""
+    """Hold a lock inside the block, or raise TimeoutError if another process keeps it for `timeout` seconds."""
     # The library's fallback is a lock file, which a killed job on another node would hold for ever.
     lock = FileLock(path, timeout=timeout, fallback_to_soft=False)
     try:

@@ -20,7 +20,7 @@ from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.inference.tag_check import require_known_tags
-from treeshift.parser.kernels.compiling import plainly
+from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.spelling import remember_spellings
@@ -43,6 +43,8 @@ _BLANK = dict.fromkeys(COLUMNS)
 
 
 class Parser:
+    """A parser annotates text with one model, or with an ensemble. Make one with `Parser.load`."""
+
     def __init__(
         self, network: Network, route: Route, encoder: str | None = None, tokeniser: Tokeniser | None = None
     ) -> None:
@@ -109,7 +111,7 @@ class Parser:
 
     @property
     def tag_column(self) -> str | None:
-        """The column that the input must fill: "xpos", "upos", or None for a model of words alone."""
+        """Return the column that the input must fill: "xpos", "upos", or None for a model that reads no tags."""
         return next(filter(None, (each.network.vocabulary.tag_column for each in (self, *self.others))), None)
 
     @property
@@ -119,7 +121,7 @@ class Parser:
         return all(shape.is_small and not shape.has_transformer for shape in shapes)
 
     def share_features(self, cache: FeatureCache) -> bool:
-        """Let the members that read this cache's transformer take their vectors from it. True if there are any."""
+        """Let the members that read this cache's transformer take their vectors from it, and return whether any do."""
         sharing = [each for each in (self, *self.others) if each._frozen and each._frozen.key == cache.features.key]
         for each in sharing:
             each._cache = cache
@@ -201,15 +203,20 @@ class Parser:
             log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
         for chunk in chunks(sentences):
             filled = [sentence for sentence in chunk if len(sentence)]
-            with plainly(not done and sum(map(len, filled)) <= _FEW_WORDS), one_thread(self.is_small):
+            with plain_kernels(not done and sum(map(len, filled)) <= _FEW_WORDS), one_thread(self.is_small):
                 found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
-            found = map(self._with_confidence, filled, found) if confidence else found
-            found = map(with_given, filled, found) if keep_tags else found
+            if confidence:
+                found = map(self._with_confidence, filled, found)
+            if keep_tags:
+                found = map(with_given, filled, found)
             yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)
             done += len(chunk)
 
     def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
-        """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
+        """Raise if the input lacks the tags that the model reads.
+
+        A model whose training data had gaps in its tags accepts gaps too, but not their total absence.
+        """
         column = self.network.vocabulary.tag_column
         bare = [number for number, sentence in enumerate(sentences) if column and not sentence.has_tags(column)]
         if column and bare and ("_" not in self.network.vocabulary.tags or (len(bare) == len(sentences) and not done)):
@@ -245,7 +252,7 @@ class Parser:
     def _examples(
         self, sentences: Sequence[Sentence], done: int, features: dict[str, list[np.ndarray]]
     ) -> list[Example]:
-        """`features` keeps a frozen transformer's vectors for the other members that use it."""
+        """Encode the sentences. `features` keeps a frozen transformer's vectors for the other members that use it."""
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
         if self._frozen:

@@ -39,7 +39,7 @@ def read(
 def read_leniently(
     path: str | Path, *, trees: bool = True, extra_roots: str | None = None, partial: bool = False
 ) -> tuple[list[Sentence], list[Problem]]:
-    """The sound sentences of a file, and the problems of the others."""
+    """Return the sound sentences of a file, and the problems of the others."""
     problems: list[Problem] = []
     leniency = Leniency(extra_roots, partial)
     name = display_name(path)
@@ -88,14 +88,19 @@ def stream_unparsed(
     """Yield the sentences of a file that must not be empty. The options are those of `stream_blocks`.
 
     Unless `form` says, it is "conllu" if it looks so, and otherwise "raw" with a tokeniser and "text" without.
-    `for_parsing` refuses that last guess where the text is plainly not tokenised.
+    `for_parsing` refuses that last guess where the text is plain_kernels not tokenised.
     """
     name = display_name(path)
     blocks, opening = open_text(path, form, live=live)
     if form is None:
-        form = "conllu" if is_annotated(opening, name) else "raw" if tokeniser else "text"
-        if form == "text" and for_parsing:
-            require_tokenised(opening, name)
+        if is_annotated(opening, name):
+            form = "conllu"
+        elif tokeniser:
+            form = "raw"
+        else:
+            form = "text"
+            if for_parsing:
+                require_tokenised(opening, name)
     sentence = None
     for sentence in stream_blocks(blocks, name, form, live=live, tokeniser=tokeniser, **options):
         yield sentence
@@ -114,7 +119,7 @@ def stream_blocks(
     offsets: bool = False,
     arcs: bool = False,
 ) -> Iterator[Sentence]:
-    """Text in one of FORMATS, without its trees unless `arcs`.
+    """Yield the sentences of text in one of FORMATS. They have their trees only if `arcs` is set.
 
     After a problem nothing more is yielded, but the rest is checked, so that one error lists all.
     """

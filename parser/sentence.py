@@ -13,23 +13,24 @@ Annotation = Mapping[str, Sequence[Any]]  # a value for each word, by column; No
 
 
 class Tree(NamedTuple):
-    """A head and a label per word. Words count from 1, and head 0 is the root."""
+    """A tree has a head and a label for each word. Words count from 1, and head 0 is the root."""
 
     heads: Sequence[int]
     labels: Sequence[str]
 
     @classmethod
     def of(cls, annotation: Annotation) -> "Tree":
+        """Return the tree that an annotation holds."""
         return cls(annotation["head"], annotation["deprel"])
 
     def columns(self) -> Annotation:
-        """DEPS is cleared, because it described the old tree."""
+        """Return the tree as columns of a file. DEPS is cleared, because it described the old tree."""
         return {"head": self.heads, "deprel": self.labels, "deps": [None] * len(self.heads)}
 
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """Syntactic words only: multiword tokens and empty nodes live in `text`."""
+    """A sentence's fields hold its syntactic words only. Multiword tokens and empty nodes stay in `text`."""
 
     text: str  # CoNLL-U lines, comments included, without the closing blank line
     forms: Sequence[str]
@@ -47,6 +48,7 @@ class Sentence:
     def from_words(
         cls, forms: Sequence[str], *, upos: Sequence[str] = (), xpos: Sequence[str] = (), line: int = 0
     ) -> "Sentence":
+        """Make a sentence without a tree from its words, and perhaps their tags."""
         upos, xpos = upos or ["_"] * len(forms), xpos or ["_"] * len(forms)
         rows = (
             f"{number}\t{form}\t_\t{coarse}\t{fine}\t_\t_\t_\t_\t_"
@@ -56,57 +58,70 @@ class Sentence:
 
     @property
     def tree(self) -> Tree:
+        """Return its heads and labels."""
         return Tree(self.heads, self.labels)
 
     def tags(self, column: str) -> Sequence[str]:
+        """Return its tags in the column "upos" or "xpos"."""
         return self.upos if column == "upos" else self.xpos
 
     @property
     def partial(self) -> bool:
+        """Return whether some word's head or relation is unknown."""
         return UNKNOWN_HEAD in self.heads or "_" in self.labels
 
     def column(self, name: str) -> list[str]:
-        """Each word's value as written; `_` throughout if the file has no such column."""
+        """Return each word's value as it was written, or `_` throughout if the file has no such column."""
         if name not in self.layout:
             return ["_"] * len(self)
         place, rows = self.layout.index(name), (line.split("\t") for line in self.text.split("\n"))
         return [row[place].strip() or "_" for row in rows if row[0].isdigit()]
 
     def has_tags(self, column: str) -> bool:
+        """Return whether any word has a tag in the column "upos" or "xpos"."""
         return any(tag != "_" for tag in self.tags(column))
 
     def comment(self, key: str) -> str | None:
-        """The value of `# key = value`; empty for a bare `# key`; None if there is neither."""
+        """Return the value of `# key = value`. It is empty for a bare `# key`, and None if there is neither."""
         return comment_value(self.text.split("\n"), key)
 
     def with_columns(self, annotation: Annotation) -> str:
-        """CoNLL-U with these columns replaced. This is the one writer."""
+        """Return the sentence as CoNLL-U, with these columns replaced. All output is written by this."""
         lines = self.text.split("\n")
         places = [place for place, line in enumerate(lines) if line.partition("\t")[0].isdigit()]
+        if not places:
+            return self.text + "\n\n"
         columns: list[Iterable[str]] = list(zip(*(lines[place].split("\t") for place in places)))
-        for name in annotation.keys() & set(self.layout) if places else ():
+        for name in annotation.keys() & set(self.layout):
             values = annotation[name][: len(places)]
-            columns[self.layout.index(name)] = map(
-                str, [v if v is not None else "_" for v in values] if None in values else values
-            )
-        for place, line in zip(places, map("\t".join, zip(*columns)), strict=True):
-            lines[place] = line
+            if None in values:
+                values = ["_" if value is None else value for value in values]
+            columns[self.layout.index(name)] = map(str, values)
+        for place, row in zip(places, zip(*columns), strict=True):
+            lines[place] = "\t".join(row)
         return "\n".join(lines) + "\n\n"
 
 
 def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]], layout: Sequence[str] = COLUMNS) -> Iterator[str]:
-    """Sentences for one file, after one of that `layout`. Wherever their columns change, the next one says so."""
+    """Yield each annotated sentence as CoNLL-U, for a file whose last sentence had that `layout`.
+
+    Wherever the columns change, the next sentence says so in a comment.
+    """
     for sentence, annotation in annotated:
-        unsaid = sentence.layout != layout and sentence.comment(LAYOUT_KEY) is None
+        text = sentence.with_columns(annotation)
+        if sentence.layout != layout and sentence.comment(LAYOUT_KEY) is None:
+            text = f"{layout_comment(sentence.layout)}\n{text}"
         layout = sentence.layout
-        yield (layout_comment(layout) + "\n" if unsaid else "") + sentence.with_columns(annotation)
+        yield text
 
 
 def layout_comment(layout: Sequence[str]) -> str:
+    """Return the comment in which CoNLL-U Plus names these columns."""
     return f"# {LAYOUT_KEY} = {' '.join(name.upper() if name in COLUMNS else name for name in layout)}"
 
 
 def comment_value(lines: Sequence[str], key: str) -> str | None:
+    """Return the value of a key among the leading comments, or None if it is not there."""
     for line in lines:
         if not line.startswith("#"):
             break
@@ -122,6 +137,7 @@ def document_numbers(sentences: Sequence[Sentence]) -> list[int]:
     for sentence in sentences:
         starts = "newdoc" in sentence.text and any(sentence.comment(key) is not None for key in ("newdoc id", "newdoc"))
         marked = marked or starts
-        current += starts or not marked
+        if starts or not marked:
+            current += 1
         numbers.append(current)
     return numbers

@@ -39,13 +39,14 @@ class _Token(NamedTuple):
 
 @Language.factory("treeshift", default_config={"model": None, "format": "raw", "task": None, "device": "auto"})
 def make(nlp: Language, name: str, model: str | None, format: str, task: str | None, device: str) -> "Component":
+    """Make the component from its config. spaCy calls this in `add_pipe`."""
     if model is None or format not in ("raw", "lines"):
         raise SettingsError('The component needs config={"model": FOLDER}, and its format is "raw" or "lines".')
     return Component(model, format, task, device)
 
 
 class Component:
-    """It tokenises the text anew, so it goes first. A multiword token stays one Token, with its top word's columns.
+    """The component tokenises the text anew, so it goes first. A multiword token has its top word's columns.
 
     The model is loaded at its first use, because a saved pipeline brings its own copy after the component is made.
     """
@@ -100,9 +101,11 @@ class Component:
         return self.from_disk(self._unpacked.name)
 
     def __call__(self, doc: Doc) -> Doc:
+        """Return a new, parsed Doc."""
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        """Yield a new, parsed Doc for each one that comes in."""
         docs, options = iter(docs), dict[str, Any](tokeniser=self.parser.tokeniser, offsets=True)
         while some := list(islice(docs, batch_size)):
             texts = [list(stream_blocks(iter([doc.text]), "The text", self.form, **options)) for doc in some]
@@ -132,7 +135,7 @@ def _tokens(sentence: Sentence, annotation: Annotation) -> Iterator[_Token]:
 
 
 def _with_spaces(text: str, tokens: Sequence[_Token]) -> Iterator[tuple[_Token, bool]]:
-    """Each token, and whether a space follows. Other white space is a token too, as in spaCy."""
+    """Yield each token, and whether a space follows it. Other white space is a token too, as in spaCy."""
     at, head = 0, tokens[0].start if tokens else 0
     for token in [*tokens, None]:
         if at < (start := token.start if token else len(text)):

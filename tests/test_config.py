@@ -120,14 +120,14 @@ def test_the_first_papers_recipe():
     from treeshift.experiments.runs.assembly import assemble
 
     trainer, _ = assemble(spec("pairing=sample", "recipe=dakota2021", "method=stl_large"), torch.device("cpu"))
-    network, regime = trainer.network, trainer.regime
+    network, settings = trainer.network, trainer.settings
     assert [tuple(layer.lstm.weight_ih_l0.shape) for layer in network.encoder.lstm.layers] == [
         (1600, 400),
         *[(1600, 800)] * 2,
     ]
     (head,) = network.predictors["trees"].heads
     assert head.arc.shape == (501, 500) and head.label.shape[::2] == (101, 101)
-    assert (regime.evaluate_every, regime.patience, regime.max_updates) == (32, 50 * 32, None)
+    assert (settings.evaluate_every, settings.patience, settings.max_updates) == (32, 50 * 32, None)
     assert trainer.rates(5001)["main"] == pytest.approx(1.5e-3)
 
 

@@ -21,7 +21,7 @@ from treeshift.parser.network.encoders import loading
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
 WORDS = [["ta", "ban", "dus"]]
-needs_8_bits = pytest.mark.skipif(not rounded.rounding_gains(), reason="needs a CPU that multiplies in 8 bits")
+needs_8_bits = pytest.mark.skipif(not rounded.quantising_gains(), reason="needs a CPU that multiplies in 8 bits")
 
 
 def test_no_release_of_transformers_that_runs_a_configs_code_is_allowed():
@@ -151,7 +151,7 @@ def test_float32_takes_over_if_any_layer_that_is_read_suffers_from_8_bits(sensit
         )
     with torch.no_grad():
         exact = encoder.vectors(WORDS, 4)
-        assert encoder.round_weights(4) != sensitive
+        assert encoder.quantise(4) != sensitive
         assert torch.equal(encoder.vectors(WORDS, 4), exact) == sensitive
 
 
@@ -159,7 +159,7 @@ def test_float32_takes_over_if_any_layer_that_is_read_suffers_from_8_bits(sensit
 @needs("TREESHIFT_TEST_HUB", "two models from the hub")
 @pytest.mark.parametrize(("name", "suits"), [("answerdotai/ModernBERT-base", False), ("FacebookAI/roberta-base", True)])
 def test_8_bits_are_used_only_where_they_suit_a_real_encoder(name, suits):
-    assert Pretrained(name, depth=0.75).round_weights(4) == suits
+    assert Pretrained(name, depth=0.75).quantise(4) == suits
 
 
 def test_saved_models_work_without_torchs_8_bit_operators(tiny_bert, tmp_path, monkeypatch):
@@ -168,8 +168,8 @@ def test_saved_models_work_without_torchs_8_bit_operators(tiny_bert, tmp_path, m
         (run,) = sweep(tmp_path, *TINY, "recipe=accurate", f"embedding.model={tiny_bert}", "max_updates=60")
         expected = Parser.load(run, quantised=True).parse(WORDS)
     monkeypatch.setattr(torch.ops, "onednn", None, raising=False)
-    rounded.rounding_gains.cache_clear()
+    rounded.quantising_gains.cache_clear()
     try:
-        assert not rounded.rounding_gains() and Parser.load(run, quantised=True).parse(WORDS) == expected
+        assert not rounded.quantising_gains() and Parser.load(run, quantised=True).parse(WORDS) == expected
     finally:
-        rounded.rounding_gains.cache_clear()
+        rounded.quantising_gains.cache_clear()

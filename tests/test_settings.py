@@ -64,7 +64,7 @@ def behaviour(found):
     trainer, _ = assemble(found, torch.device("cpu"))
     history = [[value for key, value in row.items() if "seconds" not in key] for row in trainer.train()]
     weights = [zlib.crc32(t.numpy().tobytes()) for state in trainer.checkpoints.values() for t in state.values()]
-    rules = trainer.average.span, trainer.regime.patience, trainer.regime.select_by
+    rules = trainer.average.span, trainer.settings.patience, trainer.settings.select_by
     return repr([history, weights, rules]), [target.part.evaluation for target in found.targets]
 
 

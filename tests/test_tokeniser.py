@@ -15,14 +15,16 @@ from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import learning, multiwords, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
-from treeshift.parser.tokeniser.model import MOST_TOKENS, Learned, Tokeniser
+from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser, TokeniserWeights
 from treeshift.parser.tokeniser.units import units_of
 from treeshift.parser.words import normalise
 
 
 @pytest.fixture(scope="module")
 def learned(full):
-    return Learned.from_bytes(learn([read(full / name / "train.conllu") for name in ("prose", "chat")]).to_bytes())
+    return TokeniserWeights.from_bytes(
+        learn([read(full / name / "train.conllu") for name in ("prose", "chat")]).to_bytes()
+    )
 
 
 @pytest.fixture(scope="module")

@@ -66,7 +66,7 @@ def on_meta(monkeypatch):
 
     def make(*overrides):
         found = assemble(spec(*overrides), torch.device("cpu"))[0]
-        parts = {key: getattr(found, key) for key in ("pool", "sampler", "weighting", "dev", "regime", "seed")}
+        parts = {key: getattr(found, key) for key in ("pool", "sampler", "weighting", "dev", "settings", "seed")}
         return Trainer(network=found.network.to("meta"), examples=found.augmentation._examples, **parts)
 
     return make

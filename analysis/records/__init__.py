@@ -1,1 +1,1 @@
-"""Typed results, from run directories and exports to the tidy table."""
+"""TypedToken results, from run directories and exports to the tidy table."""

@@ -78,7 +78,7 @@ def italian_pairing(options: Namespace) -> list[str]:
 
 def write_lines(path: Path, sentences: Iterable[Sentence], between: str = "\n") -> Path:
     """Their text, as it was typed."""
-    texts = ("".join(token.form + " " * token.space for token in typed(sentence)).strip() for sentence in sentences)
+    texts = ("".join(token.text for token in typed(sentence)).strip() for sentence in sentences)
     path.write_text(between.join(texts) + "\n", "utf-8")
     return path
 

@@ -9,17 +9,19 @@ from treeshift.experiments.data.digests import digest
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Description
 from treeshift.parser.tokeniser import learning
-from treeshift.parser.tokeniser.model import Learned
+from treeshift.parser.tokeniser.model import TokeniserWeights
 
 log = logging.getLogger(__name__)
 
 
-def tokeniser_for(domains: Sequence[Sequence[Sentence]], start: Description | None = None) -> Learned:
+def tokeniser_for(domains: Sequence[Sequence[Sentence]], start: Description | None = None) -> TokeniserWeights:
     def learn() -> bytes:
         log.info("Training the tokeniser.")
-        begin = (start.learned_tokeniser(), start.route.domain) if start else ()
+        begin = (start.tokeniser_weights(), start.route.domain) if start else ()
         return learning.learn(domains, *begin).to_bytes()
 
     code = [path.read_text("utf-8") for path in sorted(Path(learning.__file__).parent.glob("*.py"))]
     texts = [digest(sentence.text for sentence in domain) for domain in domains]
-    return made_once("tokenisers", digest([*code, *texts, start.contents if start else ""]), learn, Learned.from_bytes)
+    return made_once(
+        "tokenisers", digest([*code, *texts, start.contents if start else ""]), learn, TokeniserWeights.from_bytes
+    )

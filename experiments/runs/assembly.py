@@ -31,7 +31,7 @@ from treeshift.parser.training import batching, schedules
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
-from treeshift.parser.training.trainer import DevSet, Regime, Trainer
+from treeshift.parser.training.trainer import DevSet, Trainer, TrainingSettings
 from treeshift.parser.training.weighting import Fixed, Weighting
 
 _LEAST_BETWEEN_EVALUATIONS = 10
@@ -75,7 +75,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         sampler=sampler,
         weighting=_weighting(spec),
         dev=dev,
-        regime=_regime(spec, pool, sampler),
+        settings=_training_settings(spec, pool, sampler),
         seed=spec.config.seed,
         store=ResumeStore(resume_in) if resume_in else None,
     )
@@ -167,7 +167,7 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
     return replace(start, **values)
 
 
-def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
+def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingSettings:
     recipe, limit = spec.recipe, spec.config.max_updates
     assert recipe.epochs and recipe.lr
     # Lengths come from plain shuffling, so that every sampler gets the same number of updates.
@@ -206,4 +206,4 @@ def _regime(spec: RunSpec, pool: Pool, sampler: Sampler) -> Regime:
         "first_stage": switch,
         "unscored": [t.name for t in spec.routes if t.selected_on == t.name and t not in spec.targets],
     }
-    return Regime(**_from_recipe(Regime, spec) | derived)
+    return TrainingSettings(**_from_recipe(TrainingSettings, spec) | derived)

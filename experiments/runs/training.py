@@ -26,7 +26,6 @@ from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
-from treeshift.parser import scoring
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import write_text
@@ -76,7 +75,7 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
     log.info("Training sentences: %s. Device: %s, %s.", sizes, trainer.network.device, spec.settings["precision"])
     if resumed_from:
         log.info("Resuming from update %d.", resumed_from)
-    expected, note = trainer.regime.max_updates or trainer.regime.horizon, ""
+    expected, note = trainer.settings.max_updates or trainer.settings.horizon, ""
     with _tensorboard(run.path / "tensorboard" if spec.config.tensorboard else None, resumed_from) as publish:
         for row in trainer.train(lambda updates: report(updates, max(expected, updates + 1), note)):  # noqa: B023
             note = "dev LAS " + ", ".join(f"{name} {row[f'dev_las/{name}']:.2f}" for name in trainer.dev)
@@ -131,7 +130,7 @@ def _calibration(trainer: Trainer, target: Target) -> list[float] | None:
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     found = predict_jointly([Member(trainer.network.eval(), dev.examples[::step])], beliefs=True)
     beliefs = np.concatenate([annotation[BELIEF] for annotation in found])
-    right = scoring.right_words(dev.sentences[::step], list(map(Tree.of, found)))
+    right = right_words(dev.sentences[::step], list(map(Tree.of, found)))
     return list(calibration.fit(beliefs, np.array(right)))
 
 

@@ -91,7 +91,7 @@ def _layout(stated: str, trees: bool, place: str) -> Sequence[str]:
 
 
 def _width(rows: list[list[str]], place: str) -> int:
-    """CoNLL-X may omit its last two columns, but then it does so from the start."""
+    """Return the number of columns. CoNLL-X may omit its last two, but then it does so from the start."""
     if all(len(row) >= _LEAST_2009_COLUMNS and (row[8].isdigit() or row[9].isdigit()) for row in rows):
         raise DataError(f"{place}: this looks like CoNLL 2009. `cut -f1-3,5-7,9,11` makes it CoNLL-X, which is read.")
     return 8 if all(len(row) == 8 for row in rows) else 10
@@ -171,7 +171,7 @@ def _with_tree(
 
 
 def _with_room(sentence: Sentence) -> Sentence:
-    """With columns for a tree, which a CoNLL-U Plus file may lack."""
+    """Return the sentence with columns for a tree, which a CoNLL-U Plus file may lack."""
     if not (added := [name for name in ("head", "deprel") if name not in sentence.layout]):
         return sentence
     layout, lines = (*sentence.layout, *added), []

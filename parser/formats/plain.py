@@ -24,7 +24,7 @@ def _line_problem(line: str, words: list[str]) -> str | None:
 
 
 def stream_text(lines: Lines, name: str, problems: list[Problem]) -> Iterator[Sentence]:
-    """One sentence a line, with white space between its words."""
+    """Yield a sentence for each line, which has white space between its words. Faults go to `problems`."""
     for count, (number, line) in enumerate((entry for entry in lines if entry[1].strip()), 1):
         words = WORD.findall(line)
         message = encoding_problem(line) or _line_problem(line, words)
@@ -35,7 +35,7 @@ def stream_text(lines: Lines, name: str, problems: list[Problem]) -> Iterator[Se
 
 
 def stream_vertical(lines: Lines, name: str, problems: list[Problem], tag_column: str | None) -> Iterator[Sentence]:
-    """A word a line, perhaps with a tab and its tag, and a blank line after each sentence.
+    """Yield sentences that have a word on each line, perhaps with a tab and its tag, and end in a blank line.
 
     Without a `tag_column`, tags go to UPOS if they are UD's, and otherwise to XPOS.
     """

@@ -11,6 +11,8 @@ _MAX_SHOWN = 100
 
 @dataclass(frozen=True)
 class Problem:
+    """A problem is one fault of a file, with the line and the sentence where it stands."""
+
     file: str
     line: int
     sentence: str
@@ -22,6 +24,7 @@ class Problem:
 
 
 def describe(problems: Sequence[Problem]) -> str:
+    """Return a message that lists the first hundred problems."""
     lines = [str(problem) for problem in problems[:_MAX_SHOWN]]
     if len(problems) > _MAX_SHOWN:
         lines.append(f"... and {len(problems) - _MAX_SHOWN:,} more; `treeshift data check` lists them all.")

@@ -23,6 +23,7 @@ _UNDECODED = re.compile("[\udc80-\udcff\x00]")
 
 
 def display_name(path: str | Path) -> str:
+    """Return what messages call a file."""
     return "standard input" if str(path) == STDIN else str(path)
 
 
@@ -69,11 +70,12 @@ def text_blocks(path: str | Path) -> Iterator[str]:
 
 
 def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
+    """Yield a file's lines with their numbers, from 1."""
     return lines_of(text_blocks(path), display_name(path))
 
 
 def lines_of(blocks: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
-    """Numbered, and without line ends, trailing blanks or byte-order marks."""
+    """Yield the numbered lines of a text, without their ends, trailing blanks or byte-order marks."""
     count, rest = 0, ""
     for block in blocks:
         *lines, rest = (rest + block).split("\n")

@@ -9,7 +9,7 @@ _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+\t")
 
 
 def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
-    """Each token's form, its words' places from 0, and whether its MISC lets a space follow."""
+    """Return each token's form, its words' places from 0, and whether its MISC lets a space follow."""
     form, tokens, covered = sentence.layout.index("form"), [], 0
     misc = sentence.layout.index("misc") if "misc" in sentence.layout else 0
     for row in (line.split("\t") for line in sentence.text.split("\n") if line[0] != "#"):
@@ -23,13 +23,14 @@ def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
 
 
 def completed(sentence: Sentence, number: int) -> Sentence:
-    """With `sent_id` and `text`, and without empty nodes, which belonged to the old enhanced graph."""
+    """Return the sentence with `sent_id` and `text`, and without the empty nodes of its old enhanced graph."""
     if not len(sentence):
         return sentence
     lines = [line for line in sentence.text.split("\n") if not _EMPTY_NODE.match(line)]
     start = next(index for index, line in enumerate(lines) if line[0] != "#")
     if sentence.comment("text") is None:
-        lines.insert(start, "# text = " + "".join(form + " " * space for form, _, space in surface(sentence)).rstrip())
+        text = "".join(f"{form} " if space else form for form, _, space in surface(sentence))
+        lines.insert(start, f"# text = {text.rstrip()}")
     if sentence.comment("sent_id") is None:
         lines.insert(start, f"# sent_id = {number}")
     return replace(sentence, text="\n".join(lines))

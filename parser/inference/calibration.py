@@ -14,12 +14,16 @@ def _log_odds(beliefs: np.ndarray) -> np.ndarray:
 
 
 def calibrated(beliefs: np.ndarray, calibration: Sequence[float]) -> np.ndarray:
+    """Return the chances that these beliefs are right. `calibration` is a slope and a shift of their log-odds."""
     slope, shift = calibration
     return (1 + np.tanh((slope * _log_odds(beliefs) + shift) / 2)) / 2
 
 
 def fit(beliefs: np.ndarray, right: np.ndarray) -> tuple[float, float]:
-    """Logistic regression, drawn towards no change so that a few words, or only right ones, give a sane result."""
+    """Return the calibration that best tells from these beliefs which words are right.
+
+    It is a logistic regression, drawn towards no change so that a few words, or only right ones, give a sane result.
+    """
     from scipy.optimize import minimize  # slow to import
 
     odds, signs = _log_odds(beliefs), 2.0 * right - 1
@@ -32,6 +36,6 @@ def fit(beliefs: np.ndarray, right: np.ndarray) -> tuple[float, float]:
 
 
 def calibration_error(chances: np.ndarray, right: np.ndarray) -> float:
-    """The mean gap between chance and accuracy, over 15 bins of equal width (Guo et al. 2017)."""
+    """Return the mean gap between chance and accuracy, over 15 bins of equal width (Guo et al. 2017)."""
     bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, chances - right)).sum() / len(chances))

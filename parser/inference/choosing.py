@@ -33,7 +33,7 @@ def _candidates(parsed: Iterable[Parsed]) -> Iterator[_Candidate]:
 
 
 def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:
-    """All worth considering for `count`, best first: by expected errors a word. The parses need their confidence.
+    """Yield the sentences with the most expected errors a word, best first. The parses need their confidence.
 
     A doubt about a word in a relation counts for less once it is in a chosen sentence.
     """
@@ -51,13 +51,13 @@ def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:
 
 
 def most_doubtful(annotation: Annotation, share: float) -> set[int]:
-    """The places of that share of the words, rounded up."""
+    """Return the places of the words that the parser is least sure of: that share of them, rounded up."""
     beliefs = annotation[BELIEF]
     return set(heapq.nsmallest(math.ceil(round(share * len(beliefs), 6)), range(len(beliefs)), beliefs.__getitem__))
 
 
 def only_at(places: set[int], annotation: Annotation) -> Annotation:
-    """With `_` for every other word. MISC stays, since it holds the spacing."""
+    """Return the annotation with `_` for every other word. MISC stays, since it holds the spacing."""
     return {
         name: [value if place in places or name == "misc" else None for place, value in enumerate(values)]
         for name, values in annotation.items()

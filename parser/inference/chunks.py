@@ -8,7 +8,7 @@ CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memo
 
 
 def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
-    """None ends a chunk early."""
+    """Yield the sentences in lists of about CHUNK_WORDS words. A None ends a list early."""
     chunk: list[Sentence] = []
     words = 0
     for sentence in sentences:

@@ -22,6 +22,8 @@ Named = tuple[np.ndarray, Sequence[str]]  # [words, classes] of scores, and the 
 
 
 class Member(NamedTuple):
+    """A member is one network of an ensemble, with the sentences as it reads them."""
+
     network: Network
     examples: Sequence[Example]  # the same sentences for every member
 
@@ -29,9 +31,9 @@ class Member(NamedTuple):
 def predict_jointly(
     members: Sequence[Member], *, given: Sequence[Tree] | None = None, beliefs: bool = False
 ) -> list[Annotation]:
-    """Arc scores are averaged, and so are the chances of labels and tags. Other columns go by vote.
+    """Annotate sentences by several networks. Arc scores and the chances of labels and tags are averaged.
 
-    `given` has the heads and labels to keep, with UNKNOWN_HEAD and `_` for the rest.
+    Other columns go by vote. `given` has the heads and labels to keep, with UNKNOWN_HEAD and `_` for the rest.
     """
     found: dict[int, Annotation] = {}
     for chosen in parsing_batches(members[0].examples, members[0].network.device):
@@ -52,7 +54,7 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
         for predictor in network.predictors.values():
             if isinstance(predictor, Trees):
                 trees.append(predictor.scores(tokens, batch))
-            elif isinstance(predictor, Tags) and predictor.taught:
+            elif isinstance(predictor, Tags) and predictor.annotated_tasks:
                 tags[predictor.column].append(predictor.named_scores(tokens, batch))
             else:
                 decoded = predictor.decode(tokens, batch)
@@ -70,7 +72,7 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
 
 
 def _pooled(members: Sequence[Named], temperature: float = 1) -> tuple[np.ndarray, np.ndarray]:
-    """The mean chances of all the classes that any member knows, and their names."""
+    """Return the mean chances of all the classes that any member knows, and their names."""
     places = {name: n for n, name in enumerate(dict.fromkeys(name for _, names in members for name in names))}
     chances = np.zeros((len(members[0][0]), len(places)))
     for scores, names in members:

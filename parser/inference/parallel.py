@@ -39,7 +39,7 @@ def _call(task: tuple[Any, ...]) -> bytes:
 
 
 def in_order(work: Callable[..., bytes], tasks: Iterator[tuple[Any, ...]], workers: int) -> Iterator[bytes]:
-    """`work(*task)` for each. The first is done here, so that forked workers share all that it loaded.
+    """Yield `work(*task)` for each task. The first is done here, so that forked workers share all that it loaded.
 
     torch must not have used several threads, which do not survive a fork.
     """

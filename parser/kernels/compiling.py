@@ -11,7 +11,7 @@ PLAIN = ContextVar("plain", default=False)
 
 
 @contextmanager
-def plainly(wanted: bool = True) -> Iterator[None]:
+def plain_kernels(wanted: bool = True) -> Iterator[None]:
     """Use the kernels' plain twins, which for a few words are done before the compiler has loaded."""
     token = PLAIN.set(wanted)
     try:
@@ -21,6 +21,8 @@ def plainly(wanted: bool = True) -> Iterator[None]:
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Return a decorator that compiles a function with these options of numba."""
+
     def decorate(function: Callable[..., Any]) -> Any:
         from numba import njit
 
@@ -34,6 +36,6 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 @cache
 def compiled_twin(function: Any, *helpers: Any, **options: Any) -> Any:
-    """A plain function compiled, with the plain `helpers` that it calls."""
+    """Return a plain function compiled, with the plain `helpers` that it calls."""
     names = function.__globals__ | {helper.__name__: compiled_twin(helper, **options) for helper in helpers}
     return compiled(**options)(FunctionType(function.__code__, names))

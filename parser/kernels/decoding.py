@@ -55,7 +55,7 @@ def _is_tree(heads: np.ndarray) -> bool:
 
 
 def _spanning_tree(raw: np.ndarray) -> np.ndarray:
-    """Chu-Liu/Edmonds in O(n^2), growing one path and contracting its cycles (Tarjan 1977).
+    """Find the best tree by Chu-Liu/Edmonds in O(n^2), growing one path and contracting its cycles (Tarjan 1977).
 
     Every tree has at least one root arc, so a penalty on root arcs larger than any
     difference between trees makes the unconstrained optimum the best single-rooted one.

@@ -13,8 +13,8 @@ _LEVELS = 63  # inputs get 7 bits, since without VNNI the 16-bit partial sums wo
 _ROW_STEP = 32  # oneDNN compiles a kernel for each number of rows, so that number is rounded up
 
 
-class RoundedWeight:
-    """A matrix [outputs, inputs] in 8 bits, with one symmetric scale for each output."""
+class QuantisedWeight:
+    """This is a matrix [outputs, inputs] in 8 bits, with one symmetric scale for each output."""
 
     def __init__(self, weight: Tensor) -> None:
         weight = weight.detach()
@@ -41,14 +41,14 @@ class RoundedWeight:
 
 
 @cache
-def rounding_gains() -> bool:
+def quantising_gains() -> bool:
     """Return whether this CPU and this torch multiply in 8 bits, quickly and rightly. If not, float32 is used."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
     keep_few_kernels()
     square = torch.ones(_BLOCK, _BLOCK)
     try:
-        return torch.allclose(RoundedWeight(square).multiply(square, torch.zeros(_BLOCK)), square @ square, rtol=1e-3)
+        return torch.allclose(QuantisedWeight(square).multiply(square, torch.zeros(_BLOCK)), square @ square, rtol=1e-3)
     except (AttributeError, RuntimeError):
         return False
 
@@ -60,38 +60,41 @@ def _hadamard(size: int) -> Tensor:
     return matrix / math.sqrt(size)
 
 
-class RoundedLinear(nn.Module):
-    """A linear layer in 8 bits. It cannot train or be saved."""
+class QuantisedLinear(nn.Module):
+    """This is a linear layer in 8 bits. It cannot train or be saved."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.rounded = RoundedWeight(weight)
+        self.rounded = QuantisedWeight(weight)
         self.bias = torch.zeros(len(weight)) if bias is None else bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Map [..., inputs] to [..., outputs]."""
         return self.rounded.multiply(inputs, self.bias)
 
 
 class RotatedLinear(nn.Module):
-    """A transformer's linear layer in 8 bits. A few huge units would leave the rest no bits.
+    """This is a transformer's linear layer in 8 bits, whose inputs are rotated first.
 
-    So a rotation spreads those units over their block, and the weights undo it (after Ashkboos et al. 2024).
+    A few huge units would leave the rest no bits. So a rotation spreads them over their block, and the weights undo
+    it (after Ashkboos et al. 2024).
     """
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.rotation = _hadamard(math.gcd(_BLOCK, linear.in_features))
-        self.linear = RoundedLinear(self._rotated(linear.weight.detach()), linear.bias)
+        self.linear = QuantisedLinear(self._rotated(linear.weight.detach()), linear.bias)
         self.weight = torch.zeros(0)  # some models ask for its type
 
     def _rotated(self, rows: Tensor) -> Tensor:
         return (rows.reshape(-1, len(self.rotation)) @ self.rotation).view(rows.shape)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Map [..., inputs] to [..., outputs]."""
         return self.linear(self._rotated(inputs))
 
 
-def round_transformer(module: nn.Module) -> dict[str, nn.Linear]:
+def quantise_transformer(module: nn.Module) -> dict[str, nn.Linear]:
     """Put a transformer's linear layers in 8 bits, in place. Returns the old layers, by their names."""
     replaced = {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear)}
     for name, layer in replaced.items():

@@ -12,12 +12,13 @@ T = TypeVar("T")
 
 
 class FastPath:
-    """After one failure it is not tried again. The fast way must fail before it changes anything."""
+    """A fast path is not tried again after one failure. It must fail before it changes anything."""
 
     def __init__(self, name: str) -> None:
         self.name, self.failed = name, False
 
     def __call__(self, fast: Callable[[], T], plain: Callable[[], T]) -> T:
+        """Return the result of the fast way, or of the plain one if that has ever failed."""
         if not self.failed:
             try:
                 return fast()

@@ -19,7 +19,7 @@ Products = Callable[[Tensor, Tensor, Any], Callable[[int, int], None]]
 
 
 def _steps(sizes: Sequence[int], direction: int) -> list[tuple[int, ...]]:
-    """In the order of travel: the first row and the size of each step, of the one before, and of the next."""
+    """Return the first row and the size of each step, of the one before it, and of the next, in the order of travel."""
     spans = list(zip(accumulate(sizes, initial=0), sizes))[:: -1 if direction else 1]
     edges = [(0, 0), *spans, (0, 0)]
     return [(*span, *edges[n], *edges[n + 2]) for n, span in enumerate(spans)]
@@ -48,10 +48,17 @@ def run_direction(
 
 
 class CpuLayer(torch.autograd.Function):
-    """inputs: [tokens, width], time-major. masks: [2, sentences, hidden]. weights: as in nn.LSTM."""
+    """This is one layer, with its own backward pass."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, masks: Tensor, sizes: Sequence[int], *weights: Tensor) -> Tensor:
+        """Return the states of both directions, as [tokens, 2 * hidden].
+
+        inputs: [tokens, width], with all first tokens before all second ones.
+        masks: [2, sentences, hidden], the dropout on the recurrent state.
+        sizes: how many sentences reach each position.
+        weights: the parameters of an `nn.LSTM`, in their order.
+        """
         output = inputs.new_empty(len(inputs), 2 * masks.shape[2])
         ctx.states = []
         for direction in (0, 1):
@@ -66,6 +73,7 @@ class CpuLayer(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
+        """Return the gradients of the inputs and the weights."""
         inputs, masks, *weights = ctx.saved_tensors
         d_output, d_inputs = d_output.contiguous(), torch.zeros_like(inputs)
         d_weights: list[Tensor] = []

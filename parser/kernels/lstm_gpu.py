@@ -23,7 +23,7 @@ GRAPHS = FastPath("A CUDA graph")
 
 
 def _forward_chunk(projected: Tensor, weight: Tensor, masks: Tensor, state: Tensor, cell: Tensor) -> Tensors:
-    """projected: [steps, 2, sentences, 4 * hidden]. Returns gates, cells, incoming states and outputs."""
+    """Return the gates, cells, incoming states and outputs for projected inputs [steps, 2, sentences, 4 * hidden]."""
     steps = []
     for step in projected:
         carried = (state * masks).to(weight.dtype)
@@ -44,7 +44,7 @@ def _backward_chunk(
     d_state: Tensor,
     d_cell: Tensor,
 ) -> Tensors:
-    """`cells` starts with the one before the chunk. Returns the gates' gradient and what is carried back."""
+    """Return the gates' gradient and what is carried back. `cells` starts with the one before the chunk."""
     d_gates = []
     for time in reversed(range(len(gates))):
         i, f, g, o = gates[time].chunk(4, -1)
@@ -110,7 +110,7 @@ class _Recurrence(torch.autograd.Function):
 
 
 def chunked_layer(inputs: Tensor, masks: Tensor, sizes: Sequence[int], weights: Sequence[Tensor]) -> Tensor:
-    """The same arguments and result as `CpuLayer`."""
+    """Compute what `CpuLayer.forward` does, on any device."""
     steps = -(-len(sizes) // _CHUNK) * _CHUNK
     rows = 1 << (sizes[0] - 1).bit_length()  # few distinct shapes, so few recordings
     time = np.repeat(np.arange(len(sizes)), sizes)

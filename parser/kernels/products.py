@@ -19,7 +19,7 @@ _KERNELS_KEPT = "16"  # every batch has new shapes, so more gain no speed; the d
 
 
 def fastest_products(device: torch.device, width: int) -> AbstractContextManager[None]:
-    """A context in which to compute a network of that width."""
+    """Return a context in which to compute a network of that width."""
     if device.type == "cpu" and width >= _LEAST_WIDTH and onednn_is_better():
         return through_onednn()
     return nullcontext()
@@ -27,6 +27,7 @@ def fastest_products(device: torch.device, width: int) -> AbstractContextManager
 
 @contextmanager
 def through_onednn() -> Iterator[None]:
+    """Send float32 products to oneDNN inside the block."""
     settings = cast(Any, torch.backends.mkldnn).matmul
     before, settings.fp32_precision = settings.fp32_precision, "bf16"
     try:
@@ -37,7 +38,7 @@ def through_onednn() -> Iterator[None]:
 
 @cache
 def onednn_is_better() -> bool:
-    """Decided by the hardware and never by a timing, so that a run gives the same result twice."""
+    """Return whether to use oneDNN. The hardware decides and never a timing, so that a run gives one result twice."""
     if not (_amd_with_avx512() and torch.backends.mkl.is_available() and hasattr(torch.backends.mkldnn, "matmul")):
         return False
     keep_few_kernels()
@@ -52,7 +53,7 @@ def keep_few_kernels() -> None:
 
 
 def products_are_exact() -> bool:
-    """Whether a product keeps a bit that float32 has and bfloat16 lacks."""
+    """Return whether a product keeps a bit that float32 has and bfloat16 lacks."""
     fine = torch.full((256, 256), 1 + 2**-12)
     return torch.equal(fine @ torch.eye(256), fine)
 

@@ -51,7 +51,10 @@ class _RowDots(torch.autograd.Function):
 
 
 def row_dots(matrices: Tensor, vectors: Tensor) -> Tensor:
-    """[words, labels, width] and [words, width] to [words, labels]. The backward pass reuses `matrices`."""
+    """Multiply [words, labels, width] by [words, width], giving [words, labels].
+
+    The backward pass reuses `matrices`.
+    """
     if matrices.device.type == "cpu" and matrices.dtype == vectors.dtype == torch.float32 and not PLAIN.get():
         return _RowDots.apply(matrices, vectors)  # a CPU's bmm is slow on many tiny matrices
     return (matrices @ vectors[:, :, None])[:, :, 0]

@@ -87,7 +87,7 @@ def _add_product(out: np.ndarray, left: np.ndarray, panels: np.ndarray, at: int,
 
 
 def row_products(out: Tensor, left: Tensor, weight: Tensor) -> Callable[[int, int], None]:
-    """A function of (at, size) that adds `left @ weight` to those rows of `out`."""
+    """Return a function of (at, size) that adds `left @ weight` to those rows of `out`."""
     rows, (depth, width) = len(out), weight.shape
     # The kernel works on raw addresses, so it only ever sees what it was written for.
     suitable = (

@@ -7,7 +7,10 @@ _LEAST_THREADED_WIDTH = 320
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """A size of 0 leaves that input out. With `encoder` there are no lexical inputs and no LSTM, unless `thawed`."""
+    """This is the shape of a network. A size of 0 leaves that input out.
+
+    With `encoder` there are no lexical inputs and no LSTM, unless it is `thawed`.
+    """
 
     word_dim: int = 0
     tag_dim: int = 0

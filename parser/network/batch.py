@@ -21,7 +21,7 @@ Arrays = dict[str, np.ndarray]
 
 
 class Stretch(NamedTuple):
-    """Sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
+    """A stretch is the sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
 
     first: int
     last: int
@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
 
 
 class Layout:
-    """Examples of one task, longest first. `order` gives each one's place in the input."""
+    """A layout puts one task's examples end to end, longest first. `order` gives each one's place in the input."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.order = sorted(range(len(examples)), key=lambda index: -len(examples[index]))
@@ -42,26 +42,26 @@ class Layout:
         self.words = len(self.sentence) - len(examples)
 
     def targets(self, *names: str) -> Arrays:
-        """[words] each: those of these targets that the examples have."""
+        """Return those of these targets that the examples have, each as [words]."""
         known = [name for name in names if name in self.examples[0].targets]
         return {name: np.concatenate([example.targets[name] for example in self.examples]) for name in known}
 
     def by_sentence(self, values: np.ndarray) -> list[np.ndarray]:
-        """[words], cut at the sentences' ends."""
+        """Cut [words] at the sentences' ends."""
         return [values[start:stop] for start, stop in pairwise(accumulate((self.sizes - 1).tolist(), initial=0))]
 
     def head_tokens(self, heads: np.ndarray) -> np.ndarray:
-        """[words]: the tokens that heads, numbered within their sentences, refer to."""
+        """Return the tokens [words] that these heads, which are numbered within their sentences, refer to."""
         return heads + np.repeat(self.starts, self.sizes - 1)
 
     @cached_property
     def step_sizes(self) -> list[int]:
-        """How many sentences reach each position."""
+        """Return how many sentences reach each position."""
         return np.bincount(self.position).tolist()
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        """Runs of similar length: none is padded by more than half."""
+        """Return runs of sentences of similar length, none of which is padded by more than half."""
         stretches, first = [], 0
         for index, size in enumerate(self.sizes):
             if 3 * size < 2 * self.sizes[first] and self.sizes[first] > 16:
@@ -70,7 +70,7 @@ class Layout:
         return [*stretches, Stretch(first, len(self.sizes), int(self.sizes[first]))]
 
     def padded(self) -> tuple[np.ndarray, np.ndarray]:
-        """For every cell of every stretch, in order: its token, and whether it is padding."""
+        """Return for every cell of every stretch, in order, its token and whether it is padding."""
         tokens, padding = [], []
         for first, last, width in self.stretches:
             sizes = self.sizes[first:last, None]
@@ -80,13 +80,15 @@ class Layout:
 
 
 class Collates(Protocol):
+    """This is a part of a network that reads arrays of its own from each batch."""
+
     def arrays(self, layout: Layout) -> Arrays:
-        """What this part will read from the batch, under names of its own. It must not touch weights."""
+        """Return what this part will read from the batch, under names of its own. It must not touch weights."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`batch[name]` is a tensor on the device; `arrays` holds the same on the host."""
+    """In a batch, `batch[name]` is a tensor on the device, and `arrays` holds the same on the host."""
 
     layout: Layout
     arrays: Arrays
@@ -100,6 +102,7 @@ class Batch:
 
 
 def collate(examples: Sequence[Example], parts: Iterable[Collates], device: torch.device) -> Batch:
+    """Make a batch of one task's examples, with all that these parts will read."""
     layout = Layout(examples)
     arrays = {
         "sentence": layout.sentence,  # [tokens]: the sentence that each belongs to

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, collate
 from treeshift.parser.network.dropout import sentence_dropout
-from treeshift.parser.network.parts import Encoder, Part, Predictor
+from treeshift.parser.network.parts import Encoder, NetworkPart, Predictor
 from treeshift.parser.network.predictors.lemmas import Lemmas
 from treeshift.parser.network.predictors.tags import Feats, Upos, Xpos
 from treeshift.parser.network.predictors.trees import Trees
@@ -26,7 +26,7 @@ _TREES, _TREE_LAYERS = "predictors.trees.", ("mlps.", "heads.")
 
 
 def with_outputs(vocabulary: Vocabulary, names: Sequence[str], tasks: Mapping[str, Sequence[Sentence]]) -> Vocabulary:
-    """The vocabulary, with what these predictors can give for each task."""
+    """Return the vocabulary with what these predictors can give for each task."""
     outputs = {
         name: [PREDICTORS[name].inventory(tasks[task], vocabulary) for task in vocabulary.tasks] for name in names
     }
@@ -34,7 +34,7 @@ def with_outputs(vocabulary: Vocabulary, names: Sequence[str], tasks: Mapping[st
 
 
 class Network(nn.Module):
-    """It has a predictor for each of the vocabulary's outputs."""
+    """A network has an encoder, and a predictor for each of its vocabulary's outputs."""
 
     def __init__(self, shape: Architecture, vocabulary: Vocabulary, encoder: Encoder) -> None:
         super().__init__()
@@ -47,31 +47,38 @@ class Network(nn.Module):
         self._fixed = {key: parameter for key, parameter in self.named_parameters() if not parameter.requires_grad}
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[NetworkPart]:
+        """Return the encoder and the predictors."""
         return [self.encoder, *self.predictors.values()]
 
     @property
     def device(self) -> torch.device:
+        """Return the device that its weights are on."""
         return next(self.parameters()).device
 
     def learners(self) -> list[Tensor]:
-        """The parameters but for the fixed ones, which never change."""
+        """Return the parameters that training changes."""
         return [parameter for key, parameter in self.named_parameters() if key not in self._fixed]
 
     def fixed_weights(self) -> dict[str, Tensor]:
+        """Return the parameters that training never changes, by their keys."""
         return {key: parameter.detach() for key, parameter in self._fixed.items()}
 
     def weights(self) -> dict[str, Tensor]:
-        """The state dict without the fixed weights, under the keys that saved models have."""
+        """Return the state dict without the fixed weights, under the keys that saved models have."""
         fixed = {parameter.data_ptr() for parameter in self._fixed.values()}
         return {k.removeprefix(_TREES): t for k, t in self.state_dict().items() if t.data_ptr() not in fixed}
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        own = self.weights()
-        kept = {key: tensor for key, tensor in self.state_dict().items() if key.removeprefix(_TREES) not in own}
-        self.load_state_dict(kept | {_TREES * key.startswith(_TREE_LAYERS) + key: t for key, t in weights.items()})
+        """Take up what `weights` returned. Fixed weights stay as they are, unless they are given too."""
+        learned = self.weights()
+        state = {key: tensor for key, tensor in self.state_dict().items() if key.removeprefix(_TREES) not in learned}
+        for key, tensor in weights.items():
+            state[_TREES + key if key.startswith(_TREE_LAYERS) else key] = tensor
+        self.load_state_dict(state)
 
     def optimiser_groups(self) -> dict[str, list[Tensor]]:
+        """Return the parameters that learn, by the name of their rate."""
         learners = self.learners()
         wanted = set(learners)
         groups = (group for part in self.parts for group in part.optimiser_groups().items())
@@ -80,18 +87,20 @@ class Network(nn.Module):
         return {"main": [parameter for parameter in learners if parameter not in claimed], **named}
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
+        """Return what all the predictors are to learn from a training sentence."""
         return {
             name: array for each in self.predictors.values() for name, array in each.targets(sentence, task).items()
         }
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> list[Tally]:
+        """Return what each predictor got right."""
         return [predictor.count(gold, system, task) for predictor in self.predictors.values()]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision)
 
     def loss(self, batch: Batch) -> Tensor:
-        """The predictors' losses together, as a mean over one task's words."""
+        """Return the predictors' losses together, as a mean over the batch's words."""
         with self._autocast():
             tokens = self.encoder(batch)
             if self.training:
@@ -101,7 +110,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def decode(self, batch: Batch) -> list[Annotation]:
-        """In the batch's order."""
+        """Return each sentence's predicted columns, in the batch's order."""
         with self._autocast():
             tokens = self.encoder(batch)
             found = [predictor.decode(tokens, batch) for predictor in self.predictors.values()]
@@ -109,7 +118,7 @@ class Network(nn.Module):
 
 
 def parsing_batches(examples: Sequence[Example], device: torch.device) -> list[np.ndarray]:
-    """Places in `examples`, in groups of similar length."""
+    """Return places in `examples`, in groups of similar length."""
     order = np.argsort([len(example) for example in examples], kind="stable")
     groups = np.cumsum([len(examples[index]) + 1 for index in order]) // _PARSE_WORDS[device.type]
     return np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []

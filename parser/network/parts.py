@@ -14,41 +14,46 @@ from treeshift.parser.sentence import Annotation, Sentence
 Groups = Mapping[str, Sequence[Tensor]]
 
 
-class Part(Collates, Protocol):
+class NetworkPart(Collates, Protocol):
+    """A part is an encoder or a predictor."""
+
     def optimiser_groups(self) -> Groups:
-        """Its parameters that have a rate of their own, by that rate's name. The rest are in "main"."""
+        """Return its parameters that have a rate of their own, by that rate's name. The rest are in "main"."""
 
 
-class Encoder(Part, Protocol):
+class Encoder(NetworkPart, Protocol):
+    """An encoder gives each token a vector, which all tasks share."""
+
     width: int
 
     def __call__(self, batch: Batch) -> Tensor:
-        """[tokens, width]"""
+        """Return the tokens' vectors, as [tokens, width]."""
 
 
-class Predictor(Part, Protocol):
-    """One kind of output, with a head for each task. `tokens` is the encoder's output."""
+class Predictor(NetworkPart, Protocol):
+    """A predictor gives one kind of output, with a head for each task. `tokens` is the encoder's [tokens, width]."""
 
     def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None: ...
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
-        """What a task's head can give, from its training sentences. It is saved in `vocabulary.outputs`."""
+        """Return what a task's head can give, from its training sentences. It is saved in `vocabulary.outputs`."""
 
     @staticmethod
     def extended(old: Inventory, new: Inventory) -> Inventory:
-        """For a warm start: both, with the old classes in their old places."""
+        """Return both inventories as one, for a warm start. The old classes keep their places."""
 
     def layers_of(self, task: int) -> list[nn.Module]:
-        """For a warm start: those that serve a task."""
+        """Return the layers that serve a task, for a warm start."""
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
-        """What to learn from a training sentence."""
+        """Return what to learn from a training sentence."""
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
-        """Summed over the batch's words."""
+        """Return the loss, summed over the batch's words."""
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        """The columns that it fills, for each sentence in the batch's order."""
+        """Return the columns that it fills, for each sentence in the batch's order."""
 
-    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Tally: ...
+    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Tally:
+        """Return what it got right in these sentences."""

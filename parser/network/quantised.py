@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from treeshift.parser.kernels.eight_bits import RoundedLinear, rounding_gains
+from treeshift.parser.kernels.eight_bits import QuantisedLinear, quantising_gains
 from treeshift.parser.kernels.lstm_cpu import run_direction
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.encoders.lstm import Layer
@@ -11,14 +11,14 @@ from treeshift.parser.network.predictors.biaffine import Biaffines
 
 
 class _Layer(nn.Module):
-    """An LSTM layer whose input products are in 8 bits. A step's own products are too small to gain by it."""
+    """This LSTM layer has its input products in 8 bits. A step's own products are too small to gain by it."""
 
     def __init__(self, layer: Layer) -> None:
         super().__init__()
         self.hidden = layer.lstm.hidden_size
         weights = list(layer.lstm.parameters())
         self.directions = [
-            (RoundedLinear(of_input, input_bias + state_bias), of_state.detach().T)
+            (QuantisedLinear(of_input, input_bias + state_bias), of_state.detach().T)
             for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:])
         ]
 
@@ -34,14 +34,14 @@ class _Biaffines(Biaffines):
         nn.Module.__init__(self)
         self.dozat, self.arc, self.label_bias = head.dozat, head.arc, head.label_bias
         self.distances = head.distances
-        self.rounded_arc = RoundedLinear(head.arc[:-1].T, head.arc[-1])
-        self.rounded_label = RoundedLinear(head.label.flatten(1).T, None)
+        self.quantised_arc = QuantisedLinear(head.arc[:-1].T, head.arc[-1])
+        self.quantised_label = QuantisedLinear(head.label.flatten(1).T, None)
 
     def arc_halfway(self, dependents: Tensor) -> Tensor:
-        return self.rounded_arc(dependents)
+        return self.quantised_arc(dependents)
 
     def label_halfway(self, dependents: Tensor) -> Tensor:
-        return self.rounded_label(dependents)
+        return self.quantised_label(dependents)
 
 
 def quantise(module: nn.Module, layers: int = 1) -> None:
@@ -49,15 +49,15 @@ def quantise(module: nn.Module, layers: int = 1) -> None:
 
     The result can parse but not train or be saved. `layers` is how many of a transformer's last layers are read.
     """
-    if not rounding_gains():
+    if not quantising_gains():
         return
     for name, child in module.named_children():
         if isinstance(child, Layer):
             setattr(module, name, _Layer(child))
         elif isinstance(child, Pretrained):
-            child.round_weights(layers)
+            child.quantise(layers)
         elif isinstance(child, nn.Linear):
-            setattr(module, name, RoundedLinear(child.weight, child.bias))
+            setattr(module, name, QuantisedLinear(child.weight, child.bias))
         elif isinstance(child, Biaffines):
             setattr(module, name, _Biaffines(child))
         else:

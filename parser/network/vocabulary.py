@@ -19,7 +19,7 @@ _EDGE_CHARACTERS = 12  # a longer word is spelled by its two ends
 
 
 class Index:
-    """Numbers the known strings after UNKNOWN and ROOT."""
+    """An index numbers the known strings, after UNKNOWN and ROOT."""
 
     def __init__(self, items: Sequence[str]) -> None:
         self._numbers = {item: number for number, item in enumerate(items, _RESERVED)}
@@ -28,14 +28,14 @@ class Index:
         return len(self._numbers) + _RESERVED
 
     def __call__(self, items: Iterable[str]) -> list[int]:
-        """ROOT, then the number of each item."""
+        """Return ROOT, and then the number of each item."""
         find = self._numbers.get
         return [ROOT, *[find(item, UNKNOWN) for item in items]]
 
 
 @dataclass(slots=True)
 class Example:
-    """One sentence as arrays. Inputs start with the root; targets do not."""
+    """An example is one sentence as arrays. Its inputs start with the root, and its targets do not."""
 
     forms: Sequence[str]
     words: np.ndarray
@@ -51,6 +51,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """A vocabulary lists all that a network can read and give."""
+
     words: list[str]
     tags: list[str]
     characters: list[str]
@@ -69,7 +71,10 @@ class Vocabulary:
         tag_column: str | None,
         subtypes: bool = True,
     ) -> "Vocabulary":
-        """Words and characters seen once are left out, so that UNKNOWN is trained."""
+        """Collect the inputs of these sentences.
+
+        Words and characters seen once are left out, so that UNKNOWN is trained.
+        """
         sentences = [sentence for group in tasks.values() for sentence in group]
         forms = Counter(form for sentence in sentences for form in sentence.forms)
         words: Counter[str] = Counter()
@@ -91,24 +96,28 @@ class Vocabulary:
 
     @cached_property
     def word_index(self) -> Index:
+        """Return the numbers of the words."""
         return Index(self.words)
 
     @cached_property
     def tag_index(self) -> Index:
+        """Return the numbers of the input tags."""
         return Index(self.tags)
 
     @cached_property
     def character_index(self) -> Index:
+        """Return the numbers of the characters."""
         return Index(self.characters)
 
     def spell(self, form: str) -> list[int]:
-        """A word's characters between two ROOT marks."""
+        """Return the numbers of a word's characters, between two ROOT marks."""
         form = composed(form)
         if len(form) > 2 * _EDGE_CHARACTERS:
             form = form[:_EDGE_CHARACTERS] + form[-_EDGE_CHARACTERS:]
         return [*self.character_index(form), ROOT]
 
     def encode(self, sentence: Sentence, task: int = 0, domain: int = 0) -> Example:
+        """Return a sentence's inputs, for the head of one task and the vector of one domain."""
         words = np.array(self.word_index(map(normalise, sentence.forms)))
         tags = np.array(self.tag_index(sentence.tags(self.tag_column or "xpos")))
         return Example(sentence.forms, words, tags, task, domain)

@@ -21,6 +21,8 @@ ROOT = -1
 
 
 class Word(NamedTuple):
+    """This is one syntactic word of a file, with the place of its token in the text."""
+
     span: Span  # its token's
     shares_token: bool
     sentence: int
@@ -34,6 +36,7 @@ class Word(NamedTuple):
 
     @property
     def relation(self) -> str:
+        """Return its relation without a subtype."""
         return universal(self.label)
 
 
@@ -42,6 +45,8 @@ def _unspaced(form: str) -> str:
 
 
 class Document:
+    """A document holds a file's words, and the spans of its tokens and sentences in the text without spaces."""
+
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self.words, self.tokens, self.sentences = list[Word](), list[Span](), list[Span]()
         self.lines, forms, at = [sentence.line for sentence in sentences], [], 0
@@ -63,11 +68,12 @@ class Document:
         self.text = "".join(forms)
 
     def line_at(self, place: int) -> int:
+        """Return the file's line on which the sentence at that place in the text starts."""
         return self.lines[bisect_right(self.sentences, place, key=lambda span: span[0]) - 1]
 
 
 def _region_end(sides: Sequence[Sequence[Word]], places: list[int], end: int) -> None:
-    """Moves `places` past the words that a multiword token ending at `end` draws in."""
+    """Move `places` past the words that a multiword token ending at `end` draws in."""
 
     def inside(side: int) -> bool:
         word = sides[side][places[side]] if places[side] < len(sides[side]) else None
@@ -82,13 +88,14 @@ def _region_end(sides: Sequence[Sequence[Word]], places: list[int], end: int) ->
 
 
 def _common(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """A longest common subsequence. On a tie, the left side's word is passed over."""
+    """Yield the places of a longest common subsequence. On a tie, the left side's word is passed over."""
     longest = [[0] * (len(right) + 1) for _ in range(len(left) + 1)]
     for i in reversed(range(len(left))):
         for j in reversed(range(len(right))):
-            longest[i][j] = max(
-                longest[i + 1][j], longest[i][j + 1], (left[i] == right[j]) * (1 + longest[i + 1][j + 1])
-            )
+            if left[i] == right[j]:
+                longest[i][j] = 1 + longest[i + 1][j + 1]
+            else:
+                longest[i][j] = max(longest[i + 1][j], longest[i][j + 1])
     i = j = 0
     while i < len(left) and j < len(right):
         if left[i] == right[j]:
@@ -101,7 +108,7 @@ def _common(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, in
 
 
 def _pairs(gold: Sequence[Word], system: Sequence[Word]) -> Iterator[tuple[int, int]]:
-    """Words match by their places in the text; around multiword tokens, by their forms."""
+    """Yield the places of the words that match. They do so by their spans, or near multiword tokens by their forms."""
     sides, places = (gold, system), [0, 0]
     while places[0] < len(gold) and places[1] < len(system):
         here = gold[places[0]], system[places[1]]
@@ -116,12 +123,16 @@ def _pairs(gold: Sequence[Word], system: Sequence[Word]) -> Iterator[tuple[int, 
         elif here[0].span == here[1].span:
             yield places[0], places[1]
             places = [places[0] + 1, places[1] + 1]
+        elif here[0].span[0] > here[1].span[0]:
+            places[1] += 1
         else:
-            places[here[0].span[0] > here[1].span[0]] += 1
+            places[0] += 1
 
 
 @dataclass
 class Alignment:
+    """An alignment matches the words of a gold file with those of a parser's output for the same text."""
+
     gold: Document
     system: Document
     to_gold: dict[int, int] = field(init=False)  # for each system word that has a match
@@ -138,10 +149,12 @@ class Alignment:
         self._functional = [_functional_children(side.words) for side in (self.gold, self.system)]
 
     def attached(self, ours: int, theirs: int) -> bool:
+        """Return whether a gold word and the system's word that matches it have the same head."""
         head = self.system.words[theirs].head
         return self.gold.words[ours].head == (ROOT if head == ROOT else self.to_gold.get(head))
 
     def labelled(self, ours: int, theirs: int) -> bool:
+        """Return whether they have the same head and relation."""
         return self.attached(ours, theirs) and self.gold.words[ours].relation == self.system.words[theirs].relation
 
     def _agree(self, *columns: str) -> Callable[[int, int], bool]:
@@ -165,7 +178,7 @@ class Alignment:
         return 200 * right / max(1, sum(map(counts, [*self.gold.words, *self.system.words])))
 
     def measures(self) -> dict[str, float]:
-        """F1, in percent."""
+        """Return the F1 score of each measure, in percent."""
         gold, system, labelled, agree = self.gold, self.system, self.labelled, self._agree
         spans = {"tokens": (gold.tokens, system.tokens), "sentences": (gold.sentences, system.sentences)}
         return {
@@ -183,7 +196,7 @@ class Alignment:
         }
 
     def counts(self) -> Counts:
-        """By gold sentence. Relations count every word of either file."""
+        """Return the counts by gold sentence. Those by relation take in every word of either file."""
         size, relations = len(self.gold.sentences), defaultdict[str, RelationCount](RelationCount)
         words, with_subtypes = [0] * size, 0
         for word in self.gold.words:
@@ -198,7 +211,7 @@ class Alignment:
         return Counts(words, self.right("uas"), self.right("las"), with_subtypes, dict(relations))
 
     def right(self, measure: str) -> list[int]:
-        """In each gold sentence, the words that are right by "las", "uas", or a column's measure."""
+        """Return how many words of each gold sentence are right by "las", "uas", or a column's measure."""
         test = {"las": self.labelled, "uas": self.attached}.get(measure) or self._agree(COLUMN_OF[measure])
         counts = [0] * len(self.gold.sentences)
         for theirs, ours in self.to_gold.items():
@@ -206,7 +219,7 @@ class Alignment:
         return counts
 
     def system_words(self) -> list[int]:
-        """How many start in each gold sentence."""
+        """Return how many of the system's words start in each gold sentence."""
         starts, words = [span[0] for span in self.gold.sentences], [0] * len(self.gold.sentences)
         for word in self.system.words:
             words[bisect_right(starts, word.span[0]) - 1] += 1
@@ -222,4 +235,5 @@ def _functional_children(words: Sequence[Word]) -> dict[int, list[int]]:
 
 
 def align(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Alignment:
+    """Match the words of two annotations of one text, or raise if their texts differ."""
     return Alignment(Document(gold), Document(system))

@@ -15,22 +15,23 @@ _LENGTH_BINS = ((1, 10), (11, 20), (21, 30), (31, 40), (41, None))
 
 
 class Tally(Protocol):
-    """What one predictor got right in a set of sentences."""
+    """A tally holds what one predictor got right in a set of sentences."""
 
     def summary(self) -> dict[str, float]:
-        """Its measures, for the result."""
+        """Return its measures by name, for a run's result."""
 
     def followed(self) -> dict[str, float]:
-        """Those of them that the history follows."""
+        """Return those of its measures that the history follows."""
 
     def merit(self, measure: str) -> tuple[int, int]:
-        """What is right by that measure, and of how much. The first predictor's merit chooses the checkpoints."""
+        """Return how many are right by that measure, and of how many. This chooses the checkpoints."""
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
-        """Counts behind the measures, as columns by table. The table "sentences" has a row for each."""
+        """Return the counts behind the measures, as columns by table. The table "sentences" has a row for each."""
 
 
 def universal(label: str) -> str:
+    """Return a relation without its subtype."""
     return label.partition(":")[0]
 
 
@@ -40,18 +41,21 @@ def _percent(part: float, whole: float) -> float:
 
 @dataclass
 class RelationCount:
+    """These are the words that have one relation in the gold trees, in the parses, and rightly in the parses."""
+
     gold: int = 0
     system: int = 0
     correct: int = 0
 
     @property
     def f1(self) -> float:
+        """Return the F1 score, in percent."""
         return _percent(2 * self.correct, self.gold + self.system)
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Words per sentence: all, with the right head, and with the right head and relation."""
+    """For each sentence, this counts all words, those with the right head, and those with the right relation too."""
 
     words: list[int]
     attached: list[int]
@@ -61,9 +65,11 @@ class Counts:
 
     @property
     def las(self) -> float:
+        """Return the labelled attachment score, in percent."""
         return _percent(sum(self.labelled), sum(self.words))
 
     def summary(self) -> dict[str, float]:
+        """Return the attachment scores, and the numbers of words and sentences."""
         words = sum(self.words)
         content = [count for name, count in self.relations.items() if name in CONTENT_RELATIONS]
         return {
@@ -76,12 +82,15 @@ class Counts:
         }
 
     def followed(self) -> dict[str, float]:
+        """Return the scores that the history follows."""
         return {name: value for name, value in self.summary().items() if name in ("las", "uas", "las_subtypes")}
 
     def merit(self, measure: str) -> tuple[int, int]:
+        """Return the words that are right by "las" or "las_subtypes", and the number of all words."""
         return {"las": sum(self.labelled), "las_subtypes": self.with_subtypes}[measure], sum(self.words)
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
+        """Return the counts by sentence and by relation."""
         names = sorted(self.relations)
         relations = {key: [getattr(self.relations[n], key) for n in names] for key in ("gold", "system", "correct")}
         return {
@@ -90,6 +99,7 @@ class Counts:
         }
 
     def by_relation(self) -> dict[str, dict[str, float]]:
+        """Return each relation's number of gold words, precision, recall and F1 score."""
         return {
             name: {
                 "gold": count.gold,
@@ -101,6 +111,7 @@ class Counts:
         }
 
     def by_length(self) -> dict[str, dict[str, float]]:
+        """Return the attachment scores for each range of sentence lengths that occurs."""
         table: dict[str, dict[str, float]] = {}
         for low, high in _LENGTH_BINS:
             chosen = [i for i, size in enumerate(self.words) if low <= size <= (high or size)]
@@ -114,6 +125,7 @@ class Counts:
 
 
 def count(gold: Sequence[Sentence], system: Sequence[Tree]) -> Counts:
+    """Count what the parses of these sentences got right."""
     attached, labelled, with_subtypes = [], [], 0
     relations: dict[str, RelationCount] = defaultdict(RelationCount)
     for sentence, tree in zip(gold, system, strict=True):
@@ -133,6 +145,6 @@ def count(gold: Sequence[Sentence], system: Sequence[Tree]) -> Counts:
 
 
 def right_words(gold: Sequence[Sentence], system: Sequence[Tree]) -> list[bool]:
-    """Whether each word counts for LAS."""
+    """Return for each word whether it counts as right for LAS."""
     words = (word for sentence, tree in zip(gold, system, strict=True) for word in zip(*sentence.tree, *tree))
     return [head == found and universal(label) == universal(guess) for head, label, found, guess in words]

@@ -13,7 +13,7 @@ _ENOUGH_SHARE, _ENOUGH_SENTENCES = 0.1, 50
 
 
 def known_values(sentence: Sentence, column: str) -> list[str | None]:
-    """None where the annotation is missing.
+    """Return each word's value in a column, or None where the annotation is missing.
 
     Many words rightly have no features, but a whole sentence seldom does, and a word left untagged says nothing.
     """
@@ -22,9 +22,10 @@ def known_values(sentence: Sentence, column: str) -> list[str | None]:
         if set(values) == {"_"}:
             return [None] * len(values)
         tagged = sentence.has_tags("upos")
-        return [None if tagged and v == "_" == tag else sorted_features(v) for v, tag in zip(values, sentence.upos)]
+        skipped = [tagged and value == "_" and tag == "_" for value, tag in zip(values, sentence.upos)]
+        return [None if is_skipped else sorted_features(value) for value, is_skipped in zip(values, skipped)]
     if column == "lemma":
-        return [None if value == "_" != form else value for form, value in zip(sentence.forms, values)]
+        return [None if value == "_" and form != "_" else value for form, value in zip(sentence.forms, values)]
     return [None if value == "_" else value for value in values]
 
 
@@ -42,7 +43,7 @@ def is_annotated_with(sentences: Sequence[Sentence], column: str) -> bool:
 
 
 def with_given(sentence: Sentence, annotation: Annotation) -> Annotation:
-    """The annotation, with the tags and lemmas that the sentence already has in place of its own."""
+    """Return the annotation, with the tags and lemmas that the sentence already has in place of its own."""
     kept = dict(annotation)
     for column in annotation.keys() & COLUMN_OF.values():
         choices = zip(known_values(sentence, column), sentence.column(column), annotation[column])
@@ -52,17 +53,18 @@ def with_given(sentence: Sentence, annotation: Annotation) -> Annotation:
 
 @lru_cache(maxsize=1 << 14)
 def sorted_features(feats: str) -> str:
+    """Return a value of FEATS with its features in UD's order."""
     return "|".join(sorted(feats.split("|"), key=str.lower))
 
 
 @lru_cache(maxsize=1 << 14)
 def universal_features(feats: str) -> str:
-    """Those that the CoNLL 2018 scorer compares."""
+    """Return those of a word's features that the CoNLL 2018 scorer compares."""
     return "|".join(sorted(each for each in feats.split("|") if each.partition("=")[0] in FEATURES))
 
 
 def agrees(column: str, gold: str, system: str) -> bool:
-    """As the CoNLL 2018 scorer judges."""
+    """Return whether a predicted value is right, as the CoNLL 2018 scorer judges."""
     if column == "feats":
         return universal_features(gold) == universal_features(system)
     return gold == system or (column == "lemma" and gold == "_")
@@ -70,34 +72,41 @@ def agrees(column: str, gold: str, system: str) -> bool:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Per sentence, the words that are right and those that are scored. With none scored, it reports nothing."""
+    """For each sentence, this counts the words that are right in one column and those that are scored."""
 
     name: str
     right: list[int]
     scored: list[int]
 
     def summary(self) -> dict[str, float]:
+        """Return the accuracy in percent, under its name; or nothing, if no word is scored."""
         return {self.name: 100 * sum(self.right) / sum(self.scored)} if any(self.scored) else {}
 
     def followed(self) -> dict[str, float]:
+        """Return the accuracy, for the history."""
         return self.summary()
 
     def merit(self, measure: str) -> tuple[int, int]:
+        """Return the number of words that are right, and of those that are scored."""
         return sum(self.right), sum(self.scored)
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
+        """Return the counts by sentence, if any word is scored."""
         return {"sentences": {self.name: self.right, f"{self.name}_scored": self.scored}} if any(self.scored) else {}
 
 
 def accuracy(name: str, gold: Sequence[Sentence], system: Sequence[Annotation]) -> Accuracy:
-    """A word without a gold tag is not scored, and neither is a column that either side lacks."""
+    """Score one column. A word without a gold tag is not scored, and neither is a column that either side lacks."""
     column = COLUMN_OF[name]
-    wanted = [sentence.column(column) for sentence in gold]
-    filled = any(value != "_" for values in wanted for value in values) and all(column in each for each in system)
+    gold_values = [sentence.column(column) for sentence in gold]
+    in_gold = any(value != "_" for values in gold_values for value in values)
+    if not in_gold or not all(column in annotation for annotation in system):
+        return Accuracy(name, [0] * len(gold), [0] * len(gold))
     right, scored = [], []
-    for values, annotation in zip(wanted, system, strict=True):
-        pairs = zip(values, annotation[column]) if filled else ()
-        verdicts = [agrees(column, value, found) for value, found in pairs if value != "_" or "pos" not in column]
-        right.append(sum(verdicts))
-        scored.append(len(verdicts))
+    for values, annotation in zip(gold_values, system, strict=True):
+        pairs = list(zip(values, annotation[column]))
+        if column in ("upos", "xpos"):
+            pairs = [(value, found) for value, found in pairs if value != "_"]
+        right.append(sum(agrees(column, value, found) for value, found in pairs))
+        scored.append(len(pairs))
     return Accuracy(name, right, scored)

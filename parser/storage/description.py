@@ -12,7 +12,7 @@ from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.transformer_files import is_weights_file
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, read_manifest, verify
-from treeshift.parser.tokeniser.model import Learned, Tokeniser
+from treeshift.parser.tokeniser.model import Tokeniser, TokeniserWeights
 
 WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"
 SEEN = "seen.txt"  # fingerprints of the sentences behind the model
@@ -22,7 +22,7 @@ OWN_ENCODER = f"./{ENCODER}"  # how the manifest names a frozen one there
 
 @dataclass(frozen=True)
 class Route:
-    """How one treebank's text is parsed: with which head, domain vector and checkpoint."""
+    """A route says how one treebank's text is parsed: with which head, domain vector and checkpoint."""
 
     task: int
     domain: int
@@ -31,7 +31,7 @@ class Route:
 
 
 def plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
-    """The manifest calls the trees' inventory `labels`, and names the tasks there."""
+    """Return a vocabulary as a manifest has it, which calls the trees' inventory `labels` and names the tasks there."""
     plain = asdict(vocabulary)
     plain["labels"] = dict(zip(plain.pop("tasks"), plain["outputs"].pop("trees")))
     return {key: value for key, value in plain.items() if key != "outputs" or value}
@@ -42,7 +42,7 @@ def _vocabulary(labels: dict[str, Any], outputs: dict[str, Any] | None = None, *
 
 
 class Description:
-    """Opens a run directory or its `model` folder."""
+    """A description has all of a saved model but its weights. It opens a run directory or a model's folder."""
 
     def __init__(self, path: str | Path) -> None:
         path = Path(path)
@@ -70,21 +70,25 @@ class Description:
         self.contents = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:16]
         # Its run's name holds wherever that run is repeated. Older models have only their contents to go by.
         self.identity: str = manifest.get("run") or f"model-{self.contents}"
-        self.family: str = (
-            manifest.get("run") and manifest.get("family")
-        ) or self.identity  # shared by its run's folds
+        self.family: str = self.identity  # what its run's folds share
+        if manifest.get("run") and manifest.get("family"):
+            self.family = manifest["family"]
 
     @property
     def route(self) -> Route:
+        """Return the route of the model's default task."""
         return self.routes[self.default]
 
     @property
     def has_tokeniser(self) -> bool:
+        """Return whether the model can read raw text."""
         return TOKENISER in self.checksums
 
-    def learned_tokeniser(self) -> Learned | None:
-        return Learned.from_bytes((self.folder / TOKENISER).read_bytes()) if self.has_tokeniser else None
+    def tokeniser_weights(self) -> TokeniserWeights | None:
+        """Return the weights of the model's tokeniser, for all its domains, if it has one."""
+        return TokeniserWeights.from_bytes((self.folder / TOKENISER).read_bytes()) if self.has_tokeniser else None
 
     def tokeniser(self, route: Route) -> Tokeniser | None:
-        learned = self.learned_tokeniser()
+        """Return the tokeniser with the conventions of a route's domain, if the model has one."""
+        learned = self.tokeniser_weights()
         return Tokeniser(learned, route.domain) if learned else None

@@ -19,7 +19,7 @@ def _checksum(path: Path) -> str:
 
 
 def write_manifest(folder: Path, entries: dict[str, Any]) -> None:
-    """It lists every file that is there. It comes last, so a folder that has one is whole."""
+    """Write these entries with a checksum of every file. This comes last, so a folder that has a manifest is whole."""
     files = {
         path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }
@@ -27,10 +27,12 @@ def write_manifest(folder: Path, entries: dict[str, Any]) -> None:
 
 
 def damaged(folder: Path, cause: object) -> ModelError:
+    """Return the error for a model that cannot be read."""
     return ModelError(f"The model in {folder} is damaged: {cause}. {_REMEDY}")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return a model's manifest, or raise if it is damaged or has a newer format."""
     try:
         plain = json.loads((folder / MANIFEST).read_bytes())
         if plain["format"] <= FORMAT:
@@ -46,12 +48,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def verify(folder: Path, checksums: dict[str, str | None]) -> None:
+    """Raise unless these files of a model are there and match their checksums."""
     for name, expected in checksums.items():
         if not (folder / name).is_file() or _checksum(folder / name) != expected:
             raise damaged(folder, f"{name} is missing, or does not match its recorded checksum")
 
 
 def is_whole(folder: Path) -> bool:
+    """Return whether a folder has a model with all its files intact."""
     try:
         verify(folder, read_manifest(folder)["sha256"])
     except ModelError:

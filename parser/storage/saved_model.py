@@ -17,13 +17,13 @@ from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.storage.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, verify, write_manifest
-from treeshift.parser.tokeniser.model import Learned
+from treeshift.parser.tokeniser.model import TokeniserWeights
 
 _FIXED = "fixed"
 
 
 def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None = None) -> Network:
-    """`saved_in` is a model's folder, whose weights the caller will load."""
+    """Return an untrained network. `saved_in` is the folder of a model whose weights the caller will load."""
     if shape.encoder is None:
         return Network(shape, vocabulary, LexicalEncoder(shape, vocabulary))
     if saved_in:
@@ -65,12 +65,19 @@ def save_model(
     *,
     default: str,
     joint: int,
-    tokeniser: Learned | None = None,
+    tokeniser: TokeniserWeights | None = None,
     run: str | None = None,
     family: str | None = None,
     recipe: str | None = None,
     seen: str | None = None,
 ) -> None:
+    """Write a network's checkpoints, and all that is needed to use them, into a folder of their own.
+
+    checkpoints: the weights by the update at which they were taken.
+    default, joint: the task that is used unless another is named, and the checkpoint that was best for all tasks.
+    run, family, recipe: the names of its run, of what that run's folds share, and of its recipe.
+    seen: the fingerprints of the sentences behind it.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     for update in sorted({joint, *(route.checkpoint for route in routes.values())}):
         _write_weights(folder / _weights_name(update), checkpoints[update])
@@ -96,7 +103,10 @@ def save_model(
 
 
 class SavedModel(Description):
+    """A saved model can load its weights, which needs torch."""
+
     def network(self, checkpoint: int) -> Network:
+        """Return the network at one of its checkpoints, ready to parse."""
         names = [_weights_name(checkpoint), *self.checksums.keys() & {_weights_name(_FIXED)}]
         verify(self.folder, {name: self.checksums.get(name) for name in names})
         try:

@@ -49,7 +49,7 @@ def copy_for_sharing(
 
     if seen is not None:
         write_text(folder / SEEN, seen)
-    if learned := model.learned_tokeniser():
+    if learned := model.tokeniser_weights():
         (folder / TOKENISER).write_bytes(replace(learned, rules=public_rules(learned.rules)).to_bytes())
     manifest["architecture"] = asdict(_without_local_paths(model.shape, folder))
     manifest["vocabulary"] = plain_vocabulary(without_private_text(model.vocabulary))

@@ -18,13 +18,16 @@ def _sources(names: Sequence[str], old: Sequence[str], default: int) -> list[int
 
 
 def _tasks(new: Vocabulary, old: Vocabulary, route: Route, output: str) -> list[int]:
-    """For each new task, the old one of its name, or else the route's; or the first that has this output."""
-    taught = [task for task, inventory in enumerate(old.outputs[output]) if inventory["names"]]
-    return [task if task in taught or not taught else taught[0] for task in _sources(new.tasks, old.tasks, route.task)]
+    """Return for each new task the old one of its name, or else the route's, or else the first with this output."""
+    annotated_tasks = [task for task, inventory in enumerate(old.outputs[output]) if inventory["names"]]
+    return [
+        task if task in annotated_tasks or not annotated_tasks else annotated_tasks[0]
+        for task in _sources(new.tasks, old.tasks, route.task)
+    ]
 
 
 def extended(new: Vocabulary, old: Vocabulary, route: Route) -> Vocabulary:
-    """The new tasks and domains, knowing all that both know. What was known keeps its number."""
+    """Return a vocabulary for the new tasks and domains, with all that both know. What was known keeps its number."""
     words, tags, characters = (
         list(dict.fromkeys([*getattr(old, name), *getattr(new, name)])) for name in ("words", "tags", "characters")
     )
@@ -52,7 +55,10 @@ def _domain_vectors(network: Network) -> Tensor | None:
 
 @torch.no_grad()
 def inherit(new: Network, old: Network, route: Route) -> None:
-    """Until it trains, `new` then scores what `old` knew as `old` does. Its vocabulary must come from `extended`."""
+    """Copy the old network's weights into the new, whose vocabulary must come from `extended`.
+
+    Until it trains, the new network then scores all that the old one knew as the old one does.
+    """
     assert isinstance(new.encoder, nn.Module) and isinstance(old.encoder, nn.Module)
     _carry(new.encoder, old.encoder)
     tables = dict(old.encoder.named_modules())

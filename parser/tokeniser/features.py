@@ -17,7 +17,7 @@ _TERMINALS = KINDS + np.array(list(map(ord, ".?!。？！")))
 
 
 class _Spans:
-    """The hash of any stretch of a sequence, in constant time and wherever it stands."""
+    """This gives the hash of any stretch of a sequence, in constant time and wherever it stands."""
 
     def __init__(self, values: np.ndarray) -> None:
         powers, self._inverses = (
@@ -35,7 +35,7 @@ def _mixed(values: np.ndarray) -> np.ndarray:
 
 
 def _table(features: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-    """[places, features]: a weight's number for each conjunction."""
+    """Return the number of the weight for each conjunction of features, as [places, features]."""
     columns = []
     for number, parts in enumerate(features, 1):
         start = np.full(len(parts[0]), number << 40, np.uint64)
@@ -45,14 +45,14 @@ def _table(features: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
 
 
 def _extents(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each unit, where its run of equal values starts and stops."""
+    """Return for each unit where its run of equal values starts and stops."""
     changes = np.concatenate([[True], groups[1:] != groups[:-1]])
     starts, run = np.flatnonzero(changes), np.cumsum(changes) - 1
     return starts[run], np.append(starts[1:], len(groups))[run]
 
 
 class Features:
-    """A *place* is the number of the unit that follows a possible boundary."""
+    """These are the features of one text. A *place* is the number of the unit that follows a possible boundary."""
 
     def __init__(self, units: Units) -> None:
         self.units, kinds = units, np.where(units.kinds == GAP, SPACE, units.kinds)
@@ -63,10 +63,11 @@ class Features:
         self._shape_spans, self._shape_places = _Spans(kinds[~repeated]), np.cumsum(np.append(0, ~repeated))
 
     def _shapes(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """Kinds, without repeats."""
+        """Return hashes of the kinds of these stretches, without repeats."""
         return self._shape_spans(self._shape_places[starts + 1] - 1, self._shape_places[stops])
 
     def of_token_ends(self, at: np.ndarray) -> np.ndarray:
+        """Return the features [places, features] that tell whether a token ends at each of these places."""
         codes, kinds = self._codes, self._kinds
         run_start, run_stop = self._runs[0][at - 1], self._runs[1][at]
         start, stop = self._chunks[0][at - 1], self._chunks[1][at]
@@ -90,13 +91,14 @@ class Features:
         )
 
     def of_sentence_ends(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """A row for the end of each token. Tokens are stretches of units."""
+        """Return the features [tokens, features] that tell whether a sentence ends after each stretch of units."""
         units, numbers = self.units, np.arange(len(starts))
         paragraph = np.cumsum(units.kinds == EDGE)[starts]
 
         def near(values: np.ndarray, step: int) -> np.ndarray:
             other = (numbers + step).clip(0, len(numbers) - 1)
-            return values[other] * ((paragraph[other] == paragraph) & (other == numbers + step))
+            in_paragraph = (paragraph[other] == paragraph) & (other == numbers + step)
+            return np.where(in_paragraph, values[other], 0)
 
         def since(marks: np.ndarray) -> np.ndarray:
             """The number of the latest earlier token that is marked, or of the one before the paragraph."""

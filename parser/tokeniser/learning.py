@@ -10,8 +10,8 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import multiwords
 from treeshift.parser.tokeniser.features import Features
 from treeshift.parser.tokeniser.linear import Examples, Weights, fit
-from treeshift.parser.tokeniser.model import Learned, open_places
-from treeshift.parser.tokeniser.spacing import Typed, guessed, has_spacing, typed
+from treeshift.parser.tokeniser.model import TokeniserWeights, open_places
+from treeshift.parser.tokeniser.spacing import TypedToken, guessed, has_spacing, typed
 from treeshift.parser.tokeniser.units import LOWER, units_of
 from treeshift.parser.words import LONGEST_WORD
 
@@ -19,12 +19,17 @@ MOST_WORDS = 400_000  # of one domain; its first ones
 _IN_WORDS = 250_000  # the most places between two small letters of one token that a domain gives
 _INNER_SPACES = 0.002  # the share of tokens with a space that makes it a convention
 _GROUP = 200  # sentences in a paragraph of running text
-Text = list[list[Typed]]
+Text = list[list[TypedToken]]
 Sentences = Sequence[Sentence]
 
 
-def learn(domains: Sequence[Sentences], start: Learned | None = None, start_domain: int = 0) -> Learned:
-    """A domain without sentences gets what the others share. All begin with that domain's conventions in `start`."""
+def learn(
+    domains: Sequence[Sentences], start: TokeniserWeights | None = None, start_domain: int = 0
+) -> TokeniserWeights:
+    """Train a tokeniser on each domain's sentences. A domain without any gets what the others share.
+
+    With `start`, all domains begin with the conventions that it has for `start_domain`.
+    """
     texts = list(map(_text, domains))
     tokens = [token for text in texts for sentence in text for token in sentence]
     inner_spaces = sum(" " in token.form for token in tokens) > _INNER_SPACES * len(tokens)
@@ -36,7 +41,7 @@ def learn(domains: Sequence[Sentences], start: Learned | None = None, start_doma
     def fitted(name: str, examples: Callable[[Text], Examples | None]) -> Weights:
         return fit(list(map(examples, texts)), getattr(start, name).of_domain(start_domain) if start else None)
 
-    return Learned(
+    return TokeniserWeights(
         tokens=fitted("tokens", lambda text: _token_examples(text, inner_spaces)),
         sentences=fitted("sentences", _sentence_examples),
         words=fitted("words", lambda text: _word_examples(text, rules)),
@@ -45,7 +50,7 @@ def learn(domains: Sequence[Sentences], start: Learned | None = None, start_doma
     )
 
 
-def _is_divided(token: Typed) -> bool:
+def _is_divided(token: TypedToken) -> bool:
     return len(token.words) > 1 and max(map(len, (token.form, *token.words))) <= LONGEST_WORD
 
 
@@ -58,15 +63,17 @@ def _text(sentences: Sentences) -> Text:
 
 
 def _laid_out(text: Text, size: int) -> Iterator[tuple[Features, np.ndarray, np.ndarray, Text]]:
-    """In paragraphs of `size` sentences, a few at a time: their features, each token's units, and the sentences."""
+    """Yield the text in paragraphs of `size` sentences, a few at a time: features, tokens' starts and stops, and
+    sentences.
+    """
     for first in range(0, len(text), 5 * _GROUP):
         some = text[first : first + 5 * _GROUP]
         groups = [[token for tokens in some[n : n + size] for token in tokens] for n in range(0, len(some), size)]
-        units = units_of(["".join(t.form + " " * t.space for t in group).rstrip() for group in groups])
+        units = units_of(["".join(token.text for token in group).rstrip() for group in groups])
         starts = [
             start
             for group, origin in zip(groups, units.paragraphs.tolist())
-            for start in accumulate((len(t.form) + t.space for t in group[:-1]), initial=origin)
+            for start in accumulate((len(token.text) for token in group[:-1]), initial=origin)
         ]
         stops = np.add(starts, [len(token.form) for group in groups for token in group])
         yield Features(units), units.starts.searchsorted(starts, "right") - 1, units.starts.searchsorted(stops), some

@@ -15,17 +15,20 @@ _MARGIN, _DROPOUT = 12.0, 0.3
 
 
 class Examples(NamedTuple):
+    """These are one domain's training examples, each with its yes or no."""
+
     features: np.ndarray  # [examples, features]
     answers: np.ndarray
 
 
 class Weights(NamedTuple):
-    """Only those that are not 0. Their numbers count through the shared ones, and then each domain's."""
+    """These are the weights that are not 0. Their numbers count through the shared ones, and then each domain's."""
 
     numbers: np.ndarray
     values: np.ndarray
 
     def of_domain(self, domain: int) -> np.ndarray:
+        """Return the whole table for one domain, which is its own weights plus the shared ones."""
         table = np.zeros(1 << BITS, np.float32)
         for row in (0, domain + 1):
             chosen = self.numbers >> BITS == row

@@ -21,7 +21,7 @@ _CLASSIFIERS = ("tokens", "sentences", "words")
 
 
 class Token(NamedTuple):
-    """Its place is in characters of its paragraph."""
+    """A token's `start` and `stop` count the characters of its paragraph."""
 
     form: str
     start: int
@@ -30,7 +30,9 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Learned:
+class TokeniserWeights:
+    """This is all that a tokeniser has learned, for all its domains."""
+
     tokens: Weights
     sentences: Weights
     words: Weights
@@ -38,13 +40,14 @@ class Learned:
     inner_spaces: bool  # tokens may hold a space, as in Vietnamese
 
     def to_bytes(self) -> bytes:
+        """Return the content of its file."""
         arrays = {f"{name}.{k}": v for name in _CLASSIFIERS for k, v in getattr(self, name)._asdict().items()}
         plain = json.dumps({"rules": self.rules, "inner_spaces": self.inner_spaces}, sort_keys=True).encode()
         return zlib.compress(save(arrays | {"plain": np.frombuffer(plain, np.uint8)}))
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Learned":
-        """Raises zlib.error if they are damaged."""
+    def from_bytes(cls, content: bytes) -> "TokeniserWeights":
+        """Read the content of its file, or raise zlib.error if that is damaged."""
         arrays = load(zlib.decompress(content))
         plain = json.loads(arrays["plain"].tobytes())
         tokens, sentences, words = (Weights(arrays[f"{n}.numbers"], arrays[f"{n}.values"]) for n in _CLASSIFIERS)
@@ -53,7 +56,7 @@ class Learned:
 
 
 def open_places(units: Units, *, inner_spaces: bool) -> np.ndarray:
-    """Where a token may either end or go on. Protected spans always stand apart, but for emoji in a row."""
+    """Return where a token may either end or go on. Protected spans always stand apart, but for emoji in a row."""
     kinds = units.kinds
     plain = units.solid & ~((kinds >= LINK) & (kinds <= EMOJI))
     undecided = (plain[:-1] & plain[1:]) | ((kinds[:-1] == EMOJI) & (kinds[1:] == EMOJI))
@@ -63,15 +66,15 @@ def open_places(units: Units, *, inner_spaces: bool) -> np.ndarray:
 
 
 class Tokeniser:
-    """With one domain's conventions."""
+    """A tokeniser divides text into sentences, tokens and words, with one domain's conventions."""
 
-    def __init__(self, learned: Learned, domain: int) -> None:
+    def __init__(self, learned: TokeniserWeights, domain: int) -> None:
         self._tokens, self._sentences, self._words = (getattr(learned, n).of_domain(domain) for n in _CLASSIFIERS)
         self._rules, self._inner_spaces = multiwords.Rules(learned.rules), learned.inner_spaces
         self._divided = lru_cache(1 << 16)(self._divide)
 
     def split(self, paragraphs: Sequence[str], *, sentences: bool) -> list[list[list[Token]]]:
-        """Each paragraph's sentences, which do not depend on the other paragraphs. There must be no NUL."""
+        """Return each paragraph's sentences, which do not depend on the other paragraphs. The text must hold no NUL."""
         found: list[list[list[Token]]] = [[] for _ in paragraphs]
         if not paragraphs or not (units := units_of(paragraphs)).solid.any():
             return found

@@ -19,10 +19,12 @@ _PRODUCTIVE, _LEAST_STEM, _LONGEST_AFFIX = 3, 2, 10  # forms that show a rule to
 
 @lru_cache(maxsize=1 << 15)
 def key(form: str) -> str:
+    """Return a form as the rules know it: in lower case, and with straight apostrophes."""
     return normalise(form).replace("’", "'")
 
 
 def rule_of(form: str, words: Sequence[str]) -> Rule:
+    """Return the rule that divides a token into these words."""
     form, keys = key(form), list(map(key, words))
     matches = [SequenceMatcher(None, form, word, autojunk=False).find_longest_match() for word in keys]
     number = max(range(len(keys)), key=lambda n: matches[n].size)
@@ -36,7 +38,7 @@ def _stem(rule: Rule, lower: str) -> str:
 
 
 def applied(rule: Rule, form: str) -> list[str]:
-    """The words, in the token's own case."""
+    """Return the words that a rule makes of a token, in the token's own case."""
     lower = key(form)
     words = [word.replace(_STEM, _stem(rule, lower)) for word in rule[2:]]
     if "".join(words) == lower and len(lower) == len(form):
@@ -54,6 +56,7 @@ def _hashed(traits: Iterable[tuple[object, ...]], first: int) -> list[int]:
 
 @lru_cache(maxsize=1 << 15)
 def form_features(form: str, rule: Rule) -> list[int]:
+    """Return the hashed features of a token and a rule that might divide it."""
     lower, name = key(form), " ".join(rule)
     stem, case = _stem(rule, lower), 2 * form.isupper() + form[0].isupper()
     sides = bool(rule[0]), bool(rule[1])
@@ -65,6 +68,7 @@ def form_features(form: str, rule: Rule) -> list[int]:
 
 
 def context_features(form: str, rule: Rule, before: str, after: str) -> list[int]:
+    """Return the hashed features of the tokens before and after it."""
     name, before, next_key = (key(form), *rule), key(before), key(after)
     traits = [(*name, before), (*name, next_key), (*name, next_key[-1:]), (*name, form[0].isupper(), not before)]
     return _hashed([*traits, (*name, form[0].isupper(), after[:1].isupper(), after[:1].isalpha())], 100)
@@ -76,7 +80,7 @@ def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
 
 
 class Rules:
-    """`seen` has the rules of each form that was divided in training."""
+    """These are all the known rules. `seen` has those of each form that was divided in training."""
 
     def __init__(self, seen: dict[str, list[Rule]]) -> None:
         self.seen, forms = seen, defaultdict(list)

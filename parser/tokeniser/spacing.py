@@ -13,16 +13,23 @@ _SAMPLE = 300  # sentences
 _CLOSES = re.compile(r"[.,;:!?%…]+|n['’]t|['’]\w{1,2}", re.I)
 
 
-class Typed(NamedTuple):
+class TypedToken(NamedTuple):
+    """This is one token of a treebank, as it was typed."""
+
     form: str
     words: list[str]
     space: bool  # after it
 
+    @property
+    def text(self) -> str:
+        """Return its form, with the space that follows it."""
+        return f"{self.form} " if self.space else self.form
 
-def typed(sentence: Sentence) -> list[Typed]:
-    """By `# text` where it agrees with the forms, and otherwise by SpaceAfter."""
+
+def typed(sentence: Sentence) -> list[TypedToken]:
+    """Return a sentence's tokens, spaced by `# text` where that agrees with the forms, and otherwise by SpaceAfter."""
     tokens = [
-        Typed(" ".join(form.split()) or "_", [sentence.forms[word] for word in words], space)
+        TypedToken(" ".join(form.split()) or "_", [sentence.forms[word] for word in words], space)
         for form, words, space in surface(sentence)
     ]
     rest, spaces = " ".join((sentence.comment("text") or "").split()), []
@@ -36,12 +43,14 @@ def typed(sentence: Sentence) -> list[Typed]:
 
 
 def has_spacing(sentences: Sequence[Sentence]) -> bool:
-    """Whether any token is known to touch the next."""
+    """Return whether any token is known to touch the next."""
     return any(not token.space for s in sentences[:: 1 + len(sentences) // _SAMPLE] for token in typed(s)[:-1])
 
 
-def guessed(tokens: Sequence[Typed]) -> list[Typed]:
-    """Punctuation and clitics touch their words, and Chinese and Japanese have no spaces."""
+def guessed(tokens: Sequence[TypedToken]) -> list[TypedToken]:
+    """Return the tokens with guessed spacing: punctuation and clitics touch their words, and wide scripts have no
+    spaces.
+    """
     spaced, quoted = [], False
     for token, following in pairwise(tokens):
         left, right = token.form, following.form

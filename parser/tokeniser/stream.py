@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from treeshift.parser.errors import DataError
@@ -18,7 +17,7 @@ _USE_RAW = "For running text, use --format raw."
 
 
 class _Piece(NamedTuple):
-    """A paragraph, a line, or what is left of a paragraph."""
+    """A piece is a paragraph, a line, or what is left of a paragraph."""
 
     text: str
     offset: int
@@ -34,9 +33,10 @@ def stream_untokenised(
     The result does not depend on how the text is cut into blocks. But if it is `live`, an empty block is a pause,
     and a pause after a line's end ends the paragraph.
     """
-    running, numbers = form == "raw", count(1)
-    for piece, tokens, opens in _sentences(blocks, name, form, tokeniser, live):
-        comments = ["# newpar"] * (running and opens) + [f"# sent_id = {next(numbers)}"]
+    for number, (piece, tokens, opens) in enumerate(_sentences(blocks, name, form, tokeniser, live), 1):
+        comments = [f"# sent_id = {number}"]
+        if form == "raw" and opens:
+            comments.insert(0, "# newpar")
         sentence = _sentence(piece, tokens, comments, offsets)
         if len(sentence) > MAX_WORDS:
             raise DataError(f"{name}, line {piece.line}: {TOO_LONG}. {_USE_RAW}")
@@ -59,7 +59,7 @@ class _Splitter:
             yield from _opening(piece, found)
 
     def shorten(self, piece: _Piece) -> Generator[_Found, None, _Piece]:
-        """Yields the sentences of its leading windows, and returns the rest."""
+        """Yield the sentences of a piece's leading windows, and return the rest of it."""
         if not self.running and len(piece.text) > MAX_LINE:
             raise DataError(
                 f"{self.name}, line {piece.line}: longer than the limit of {MAX_LINE:,} characters. {_USE_RAW}"
@@ -120,10 +120,14 @@ def _sentence(piece: _Piece, tokens: Sequence[Token], comments: list[str], offse
             continue
         if not following:
             gap = "" if gap.strip().strip("\ufeff") else " "
-        misc = [] if gap == " " else [f"SpacesAfter={_escaped(gap)}"] if gap else ["SpaceAfter=No"]
+        misc = []
+        if not gap:
+            misc.append("SpaceAfter=No")
+        elif gap != " ":
+            misc.append(f"SpacesAfter={_escaped(gap)}")
         if offsets:
             misc.append(f"TokenRange={piece.offset + token.start}:{piece.offset + token.stop}")
-        text.append(token.form + " " * bool(gap and following))
+        text.append(f"{token.form} " if gap and following else token.form)
         first = len(forms) + 1
         forms += token.words or [token.form]
         number = f"{first}-{len(forms)}" if token.words else first

@@ -43,7 +43,7 @@ _SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
 
 @lru_cache(maxsize=1 << 14)
 def _described(point: int) -> tuple[int, int]:
-    """A character's code, which ignores case and the value of a digit, and its kind."""
+    """Return a character's code, which ignores case and the value of a digit, and its kind."""
     character = chr(point)
     if not point or _IS_WHITE.match(character):
         kind = EDGE if not point else SPACE if character == " " else GAP
@@ -61,6 +61,8 @@ def _described(point: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Units:
+    """These are the units of some paragraphs, with a code and a kind for each."""
+
     text: str  # the paragraphs, between margins of NULs
     paragraphs: np.ndarray  # where each starts in `text`
     starts: np.ndarray  # [units + 1]: where each starts in `text`, and then its end
@@ -69,10 +71,12 @@ class Units:
 
     @property
     def solid(self) -> np.ndarray:
+        """Return which units are neither white space nor margin."""
         return self.kinds > GAP
 
 
 def units_of(paragraphs: Sequence[str]) -> Units:
+    """Divide paragraphs into units."""
     margin = "\x00" * MARGIN
     text = margin + margin.join(paragraphs) + margin
     points, inverse = np.unique(np.frombuffer(text.encode("utf-32-le"), np.uint32), return_inverse=True)

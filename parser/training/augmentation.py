@@ -10,9 +10,10 @@ from treeshift.parser.training.grafting import Grafting
 
 
 class Augmentation:
-    """grafts: subtree swaps tried per word.
+    """An augmentation varies the examples of each update.
 
-    word_dropout: a word seen n times is unknown with chance a / (a + n) (Kiperwasser and Goldberg 2016).
+    grafts: the subtree swaps that are tried per word.
+    word_dropout: a, where a word seen n times is unknown with chance a / (a + n) (Kiperwasser and Goldberg 2016).
     """
 
     def __init__(self, examples: Mapping[int, Example], grafts: float, word_dropout: float) -> None:
@@ -24,6 +25,7 @@ class Augmentation:
             self._unknown = word_dropout / (word_dropout + counts)
 
     def __call__(self, indices: Sequence[int], rng: np.random.Generator) -> list[Example]:
+        """Return the examples at these positions in the pool, with their changes."""
         examples = [self._grafting(index, rng) if self._grafting else self._examples[index] for index in indices]
         if self._unknown is None:
             return examples

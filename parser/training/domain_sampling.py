@@ -11,17 +11,19 @@ from treeshift.parser.training.sampling import Epoch, Pool, Sampler
 
 
 def percent_hint(name: str, value: float) -> str:
+    """Return a hint for a share that seems to have been given in percent, or else nothing."""
     return f" For {value:g}%, use {name}={value / 100:g}." if 1 < value <= 100 else ""
 
 
 def check_share(name: str, value: float) -> None:
+    """Raise unless a value is between 0 and 1."""
     if not 0 <= value <= 1:
         raise SettingsError(f"{name} must be between 0 and 1, got {value:g}.{percent_hint(name, value)}")
 
 
 @dataclass(frozen=True)
 class DomainWeighted(Sampler):
-    """As section 2.2 describes it.
+    """This is the sampler as section 2.2 of the paper describes it.
 
     Each epoch permutes the two pools and draws without replacement. A draw from an empty
     pool drops the partial batch and ends the epoch.
@@ -33,13 +35,16 @@ class DomainWeighted(Sampler):
         check_share("mu", self.mu)
 
     def mu_at(self, pool: Pool, progress: float) -> float:
+        """Return the chance that a sentence is in-domain, when training has come so far."""
         return self.mu
 
     def drawable(self, pool: Pool) -> np.ndarray:
+        """Return which sentences may be drawn. At mu = 0 or 1, those of one side never are."""
         mus = self.mu_at(pool, 0), self.mu_at(pool, 1)
         return np.where(pool.in_domain, max(mus) > 0, min(mus) < 1)
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
+        """Yield batches until either side runs out of sentences."""
         costs, budget = pool.batching.budget(pool.lengths)
         left = [epoch.rng.permutation(np.flatnonzero(pool.in_domain == side)).tolist() for side in (0, 1)]
         for number in count():
@@ -69,16 +74,18 @@ class Ramp(DomainWeighted):
             raise SettingsError(f"until must be above 0 and at most 1, got {self.until}.")
 
     def mu_at(self, pool: Pool, progress: float) -> float:
+        """Return the point on the line from the natural share to `mu`."""
         natural = float(pool.in_domain.mean())
         return natural + (self.mu - natural) * min(1.0, progress / self.until)
 
     def settles_at(self, pool: Pool) -> float:
+        """Return the progress at which mu stops moving."""
         return self.until
 
 
 @dataclass(frozen=True)
 class DomainRounds(DomainWeighted):
-    """As the authors' code ran it.
+    """This is the sampler as the authors' code ran it.
 
     A round is exactly `batches` batches, and reshuffles every domain. A sentence that is not
     in-domain comes from one of the other domains, chosen uniformly. Their pools never ran dry;
@@ -93,6 +100,7 @@ class DomainRounds(DomainWeighted):
             raise SettingsError(f"batches must be at least 1, got {self.batches}.")
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
+        """Yield one round of batches."""
         costs, budget = pool.batching.budget(pool.lengths)
         others = np.unique(pool.domains[~pool.in_domain])
         members = [np.flatnonzero(pool.in_domain), *(np.flatnonzero(pool.domains == d) for d in others)]

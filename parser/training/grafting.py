@@ -14,7 +14,7 @@ from treeshift.parser.network.vocabulary import Example
 
 
 class _Span(NamedTuple):
-    """Words `first` to `last` of an example, counted from 1."""
+    """A span is the words `first` to `last` of an example, counted from 1."""
 
     example: Example
     first: int
@@ -26,7 +26,7 @@ def _tags(example: Example) -> np.ndarray:
 
 
 def _extents(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each word's first and last descendant, and their number, itself included. A root's parent is -1."""
+    """Return each word's first and last descendant, and their number, itself included. A root's parent is -1."""
     words = np.arange(len(parents))
     first, last, size, above = words.copy(), words.copy(), np.ones_like(words), parents
     while (climbing := above >= 0).any():
@@ -39,7 +39,7 @@ def _extents(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 class Grafting:
-    """`rate` is the number of swaps tried per word."""
+    """This swaps subtrees among the examples. `rate` is the number of swaps tried per word."""
 
     def __init__(self, examples: Mapping[int, Example], rate: float) -> None:
         self.rate, self._examples = rate, list(examples.values())
@@ -63,6 +63,7 @@ class Grafting:
         self._peers = [np.searchsorted(kinds[self._by_kind], kinds, side) for side in ("left", "right")]
 
     def __call__(self, index: int, rng: np.random.Generator) -> Example:
+        """Return the example at this position in the pool, with some of its subtrees swapped."""
         number = self._numbers[index]
         example, (low, high) = self._examples[number], self._of_example[number : number + 2]
         tries = rng.poisson(self.rate * len(example)) if high > low else 0
@@ -87,7 +88,8 @@ def _swap(old: _Span, old_top: int, new: _Span, new_top: int) -> Example:
         return np.concatenate([mine[: old.first - 1 + roots], inserted, mine[old.last + roots :]])
 
     growth = (new.last - new.first) - (old.last - old.first)
-    kept = host.targets["head"] + growth * (host.targets["head"] > old.last)
+    heads = host.targets["head"]
+    kept = np.where(heads > old.last, heads + growth, heads)
     moved = donor.targets["head"] + old.first - new.first
     moved[new_top - 1] = kept[old_top - 1]
     mine, theirs = host.targets | {"head": kept}, donor.targets | {"head": moved}

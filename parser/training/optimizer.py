@@ -19,6 +19,8 @@ _Work = tuple[Tensor, list[Tensor], Callable[[], object]]
 
 @dataclass(frozen=True, kw_only=True)
 class AdamSettings:
+    """These are the optimiser's settings, but for its rates. `clip` is the largest norm of a gradient."""
+
     betas: tuple[float, float] = (0.9, 0.999)
     eps: float = 1e-8
     weight_decay: float = 0.0  # decoupled, as in AdamW
@@ -27,6 +29,7 @@ class AdamSettings:
 
 
 def gathered_rows(gradient: Tensor, *tables: Tensor) -> _Work:
+    """Return a sparse gradient's values, copies of its rows in these tables, and a function that writes them back."""
     gradient = gradient.coalesce()
     rows = gradient.indices()[0]
     copies = [table.index_select(0, rows) for table in tables]
@@ -34,7 +37,7 @@ def gathered_rows(gradient: Tensor, *tables: Tensor) -> _Work:
 
 
 def masked_rows(gradient: Tensor, *tables: Tensor) -> _Work:
-    """The same update through a mask, since counting the distinct rows would wait for a GPU."""
+    """Do what `gathered_rows` does through a mask, since counting the distinct rows would wait for a GPU."""
     rows, copies = gradient._indices()[0], [table.clone() for table in tables]
     named = torch.zeros(len(gradient), 1, dtype=torch.bool, device=rows.device).index_fill_(0, rows, True)
     dense = torch.zeros_like(tables[0]).index_add_(0, rows, gradient._values())
@@ -42,7 +45,7 @@ def masked_rows(gradient: Tensor, *tables: Tensor) -> _Work:
 
 
 class Adam:
-    """torch's fused AdamW kernel, with the clipping folded in.
+    """This is torch's fused AdamW kernel, with the clipping folded in.
 
     A parameter without a gradient, such as another task's head, is left alone. So are the
     rows of an embedding table that a sparse gradient does not name.
@@ -62,9 +65,11 @@ class Adam:
         }
 
     def state_dict(self) -> list[tuple[Tensor, ...]]:
+        """Return each parameter's two moments and its number of steps."""
         return list(self._state.values())
 
     def load_state_dict(self, saved: Sequence[Sequence[Tensor]]) -> None:
+        """Take up what `state_dict` returned."""
         for mine, theirs in zip(self._state.values(), saved, strict=True):
             for tensor, value in zip(mine, theirs):
                 tensor.copy_(value)

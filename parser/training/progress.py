@@ -8,6 +8,8 @@ JOINT = "joint"  # the checkpoint that is best over all dev sets together
 
 
 class Best(NamedTuple):
+    """This is the best dev score so far, with the updates made and the sentences seen until then."""
+
     score: float
     updates: int
     sentences: int
@@ -15,7 +17,7 @@ class Best(NamedTuple):
 
 @dataclass
 class Progress:
-    """`best` is by the name of a dev set, or JOINT."""
+    """This is where training stands. `best` is by the name of a dev set, or JOINT."""
 
     updates: int = 0
     sentences: int = 0
@@ -29,20 +31,32 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)
 
     def state(self) -> dict[str, Any]:
+        """Return it as plain data."""
         return vars(self) | {"best": {name: best._asdict() for name, best in self.best.items()}}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Progress":
+        """Make it anew from what `state` returned."""
         # By position, since older states call the score "las".
         state["best"] = {name: Best(*best.values()) for name, best in state["best"].items()}
         return cls(**state)
 
     def observe(self, merits: Mapping[str, tuple[int, int]], unscored: Sequence[str] = ()) -> set[int]:
-        """Take in what each dev set has right, and of how much. Returns the updates that are now best for any."""
-        joint = {JOINT: tuple(map(sum, zip(*merits.values())))} if merits else {}
-        for name in [*unscored, *[JOINT] * (not merits)]:
-            self.best[name] = Best(0.0, self.updates, self.sentences)
-        for name, (part, whole) in {**merits, **joint}.items():
-            if name not in self.best or 100 * part / whole > self.best[name].score:
-                self.best[name] = Best(100 * part / whole, self.updates, self.sentences)
+        """Take in an evaluation, and return the updates whose checkpoints are now the best for any dev set.
+
+        merits: by dev set, how many words are right and how many there are.
+        unscored: the treebanks without a dev set, for which the latest checkpoint is always the best.
+        """
+        latest = Best(0.0, self.updates, self.sentences)
+        for name in unscored:
+            self.best[name] = latest
+        counts = dict(merits)
+        if merits:
+            counts[JOINT] = sum(right for right, _ in merits.values()), sum(words for _, words in merits.values())
+        else:
+            self.best[JOINT] = latest
+        for name, (right, words) in counts.items():
+            score = 100 * right / words
+            if name not in self.best or score > self.best[name].score:
+                self.best[name] = latest._replace(score=score)
         return {best.updates for best in self.best.values()}

@@ -19,7 +19,7 @@ _QUICK_SECONDS, _COST_SHARE = 1.0, 0.1
 
 
 class ResumeStore:
-    """One state file, replaced atomically, and a file for each best checkpoint that it names."""
+    """The store has one state file, replaced atomically, and a file for each best checkpoint that it names."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -29,6 +29,7 @@ class ResumeStore:
         return self.folder / f"best-{update}.pt"
 
     def save(self, state: dict[str, Any], checkpoints: Mapping[int, Weights]) -> None:
+        """Write the state and its checkpoints, unless saving has lately taken too much of the time."""
         started = time.monotonic()
         if self._cost > _QUICK_SECONDS and self._cost > _COST_SHARE * (started - self._saved_at):
             return  # a large model on a fast GPU would otherwise spend most of its time saving
@@ -41,6 +42,7 @@ class ResumeStore:
         self._cost = self._saved_at - started
 
     def load(self) -> tuple[dict[str, Any], dict[int, Weights]] | None:
+        """Return the state and its checkpoints, or None if there is none that can be read."""
         found = None
         try:
             state = _read(self.folder / "state.pt")

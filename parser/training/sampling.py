@@ -16,7 +16,7 @@ from treeshift.parser.training.batching import Batching, BucketBatches
 
 @dataclass(frozen=True)
 class Pool:
-    """The training sentences, one array entry each."""
+    """The pool describes the training sentences, with one entry for each in every array."""
 
     lengths: np.ndarray
     tasks: np.ndarray
@@ -27,36 +27,40 @@ class Pool:
 
 @dataclass(frozen=True)
 class Epoch:
+    """This is all that a sampler may know of an epoch."""
+
     rng: np.random.Generator
     first_update: int = 0  # updates made before this epoch
     horizon: int = 1  # the length of training that schedules plan for
 
     def progress(self, batch: int) -> float:
-        """From 0 to 1: how far training has come at this epoch's n-th batch."""
+        """Return how far training has come at this epoch's n-th batch, from 0 to 1."""
         return min(1.0, (self.first_update + batch) / max(1, self.horizon - 1))
 
 
 class Sampler(ABC):
+    """A sampler of your own subclasses this, and defines `epoch`."""
+
     @abstractmethod
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
         """Yield at least one batch: positions in the pool, all of one task."""
 
     def drawable(self, pool: Pool) -> np.ndarray:
-        """True for each sentence that may ever be drawn. Vocabularies are built from these."""
+        """Return True for each sentence that may ever be drawn. Vocabularies are built from these."""
         return np.ones(len(pool.lengths), bool)
 
     def settles_at(self, pool: Pool) -> float:
-        """The progress before which the sampler is still changing, so that stopping early is held off."""
+        """Return the progress before which the sampler is still changing, so that stopping early is held off."""
         return 0.0
 
     def restarts_at(self, pool: Pool) -> float:
-        """The progress at which a second stage begins, with its own rise and fall of the rate; 0 if none does."""
+        """Return the progress at which a second stage begins, with its own rise and fall of the rate; or 0."""
         return 0.0
 
 
 @dataclass(frozen=True)
 class Shuffled(Sampler):
-    """Every sentence once an epoch, with all tasks' batches shuffled together.
+    """This draws every sentence once an epoch, with all tasks' batches shuffled together.
 
     A task's share of the updates is proportional to words^(1 / temperature). None gives
     equal shares, as in Dakota et al. 2021, and 1 gives shares in proportion to size.
@@ -69,6 +73,7 @@ class Shuffled(Sampler):
             raise SettingsError(f"temperature must be above 0, got {self.temperature}.")
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
+        """Yield every task's batches, in a random order."""
         tasks = [np.flatnonzero(pool.tasks == task) for task in np.unique(pool.tasks)]
         batches = [
             members[batch]
@@ -90,7 +95,7 @@ class Shuffled(Sampler):
 
 @dataclass(frozen=True)
 class FineTuning(Sampler):
-    """The other sentences first, then the in-domain ones alone.
+    """This draws the other sentences first, and then the in-domain ones alone.
 
     `share` is the second stage's part of the schedule. By default it is the in-domain share
     of the words, so that every sentence is seen as often as in pooled training.
@@ -103,12 +108,15 @@ class FineTuning(Sampler):
             raise SettingsError(f"share must be between 0 and 1, got {self.share}.")
 
     def settles_at(self, pool: Pool) -> float:
+        """Return the progress at which the in-domain stage begins."""
         return 1 - (self.share or float(pool.lengths[pool.in_domain].sum() / pool.lengths.sum()))
 
     def restarts_at(self, pool: Pool) -> float:
+        """Return the same, so that the in-domain stage has a schedule of its own."""
         return self.settles_at(pool)  # or the second stage would get only the dregs of the rate
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
+        """Yield the batches of the current stage, until they or the stage end."""
         switch = self.settles_at(pool)
         second = epoch.progress(0) >= switch
         members = np.flatnonzero(pool.in_domain == second)

@@ -5,18 +5,22 @@ from typing import Protocol
 
 
 class Schedule(Protocol):
-    def __call__(self, update: int) -> float: ...
+    """A schedule gives the share of the peak rate at each update."""
+
+    def __call__(self, update: int) -> float:
+        """Return the share of the peak rate at an update."""
 
 
 @dataclass(frozen=True)
 class Trapezoid:
-    """A linear rise over the first `warmup` of the updates, a plateau, and a fall over the last `decay`."""
+    """The rate rises over the first `warmup` of the updates, stays level, and falls over the last `decay`."""
 
     updates: int
     warmup: float
     decay: float
 
     def __call__(self, update: int) -> float:
+        """Return the share of the peak rate at an update."""
         rise = update / max(1.0, self.warmup * self.updates)
         fall = (self.updates - update + 1) / max(1.0, self.decay * self.updates)
         return min(1.0, rise, fall)
@@ -24,28 +28,32 @@ class Trapezoid:
 
 @dataclass(frozen=True)
 class Stages:
-    """One schedule for `updates` updates, and then another from its start."""
+    """One schedule runs for `updates` updates, and then another from its start."""
 
     first: Schedule
     updates: int
     second: Schedule
 
     def __call__(self, update: int) -> float:
+        """Return the share that the current stage gives."""
         return self.first(update) if update <= self.updates else self.second(update - self.updates)
 
 
 @dataclass(frozen=True)
 class Exponential:
+    """The rate is multiplied by `factor` in the course of `every` updates."""
+
     factor: float
     every: int
 
     def __call__(self, update: int) -> float:
+        """Return the share of the first rate that is left at an update."""
         return self.factor ** ((update - 1) / self.every)
 
 
 @dataclass(frozen=True)
 class SlantedTriangular:
-    """Howard and Ruder 2018: one triangle over the `frozen` first updates, and one over the rest."""
+    """The rate makes one triangle over the `frozen` first updates, and one over the rest (Howard and Ruder 2018)."""
 
     updates: int
     frozen: int
@@ -53,6 +61,7 @@ class SlantedTriangular:
     ratio: float = 32
 
     def __call__(self, update: int) -> float:
+        """Return the share of the peak rate at an update. It never falls below 1 / `ratio`."""
         step, length = (update, self.frozen)
         if update > self.frozen:
             step, length = update - self.frozen, self.updates - self.frozen

@@ -27,8 +27,8 @@ from treeshift.parser.training.weighting import Weighting
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regime:
-    """How to optimise, and for how long. Every length counts updates."""
+class TrainingSettings:
+    """These settings say how to optimise, and for how long. Every length counts updates."""
 
     rates: Mapping[str, float]  # peaks, by optimiser group
     schedule: Schedule
@@ -49,11 +49,15 @@ class Regime:
 
 @dataclass(frozen=True)
 class DevSet:
+    """A dev set has its gold sentences, and the same as the network reads them."""
+
     sentences: Sequence[Sentence]
     examples: Sequence[Example]
 
 
 class Trainer:
+    """A trainer updates a network, evaluates it, keeps its best checkpoints, and can resume."""
+
     def __init__(
         self,
         *,
@@ -63,26 +67,26 @@ class Trainer:
         sampler: Sampler,
         weighting: Weighting,
         dev: Mapping[str, DevSet],
-        regime: Regime,
+        settings: TrainingSettings,
         seed: int,
         store: ResumeStore | None = None,
     ) -> None:
         self.network, self.pool, self.sampler = network, pool, sampler
         self._drawable = set(examples)
         self._usual_words = float(pool.lengths.sum()) / pool.batching.count(pool.lengths)
-        self.augmentation = Augmentation(examples, regime.grafts, regime.word_dropout)
+        self.augmentation = Augmentation(examples, settings.grafts, settings.word_dropout)
         self.weighting = weighting.to(network.device)
-        self.dev, self.regime, self.seed, self.store = dev, regime, seed, store
+        self.dev, self.settings, self.seed, self.store = dev, settings, seed, store
         groups = network.optimiser_groups()
         groups["main"][:0] = weighting.parameters()
-        self.optimizer = Adam(groups, regime.adam, () if weighting.decays else weighting.parameters())
-        self.average = MovingAverage(network.learners(), regime.averaging)
+        self.optimizer = Adam(groups, settings.adam, () if weighting.decays else weighting.parameters())
+        self.average = MovingAverage(network.learners(), settings.averaging)
         self.progress = Progress()
         self.checkpoints: dict[int, Weights] = {}  # by update
         self._open_window()
 
     def resume(self) -> int:
-        """Take up the saved state, if there is one. Returns the updates it had made."""
+        """Take up the saved state, if there is one, and return the updates that it had made."""
         saved = self.store.load() if self.store else None
         if saved is not None:
             state, self.checkpoints = saved
@@ -103,8 +107,8 @@ class Trainer:
             # Dropout is reseeded at each evaluation, so a resumed run needs no generator state.
             torch.manual_seed(int(np.random.default_rng([self.seed, 1, progress.updates]).integers(1 << 62)))
             self._open_window()
-            left = (self.regime.max_updates or math.inf) - progress.updates
-            for batch in islice(batches, int(min(self.regime.evaluate_every, left))):
+            left = (self.settings.max_updates or math.inf) - progress.updates
+            for batch in islice(batches, int(min(self.settings.evaluate_every, left))):
                 self.update(batch)
                 on_update(progress.updates)
             row = self._evaluate()
@@ -113,13 +117,13 @@ class Trainer:
             yield row
 
     def batches(self) -> Iterator[np.ndarray]:
-        """The endless stream of batches, from where training stands."""
+        """Yield the endless stream of batches, from where training stands."""
         progress = self.progress
         while True:
             if progress.position == 0:
                 self.weighting.start_epoch()
             rng = np.random.default_rng([self.seed, 0, progress.epoch])
-            epoch = Epoch(rng, progress.updates - progress.position, self.regime.horizon)
+            epoch = Epoch(rng, progress.updates - progress.position, self.settings.horizon)
             for batch in islice(self.sampler.epoch(self.pool, epoch), progress.position, None):
                 progress.position += 1
                 yield self._checked(np.asarray(batch))
@@ -137,26 +141,29 @@ class Trainer:
         raise SettingsError(f"The sampler {type(self.sampler).__name__} yielded a batch that {fault}.")
 
     def rates(self, update: int) -> dict[str, float]:
-        share = self.regime.schedule(update)
-        return {
-            group: share * self.regime.rates[group] * (update > self.regime.frozen.get(group, 0))
-            for group in self.optimizer.groups
-        }
+        """Return each optimiser group's learning rate at an update. It is 0 while the group is frozen."""
+        share = self.settings.schedule(update)
+        rates = {}
+        for group in self.optimizer.groups:
+            frozen = update <= self.settings.frozen.get(group, 0)
+            rates[group] = 0.0 if frozen else share * self.settings.rates[group]
+        return rates
 
     def update(self, batch: np.ndarray) -> None:
+        """Learn from one batch, which is given as positions in the pool."""
         progress = self.progress
         progress.updates += 1
         rates = self.rates(progress.updates)
-        for group in self.regime.frozen.keys() & rates.keys():
+        for group in self.settings.frozen.keys() & rates.keys():
             for parameter in self.optimizer.groups[group]:
                 parameter.requires_grad_(rates[group] > 0)
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
         task, words = examples[0].task, int(self.pool.lengths[batch].sum())
-        scale = (words / self._usual_words) ** self.regime.batch_weight
+        scale = (words / self._usual_words) ** self.settings.batch_weight
         with fastest_products(self.network.device, self.network.encoder.width):
             loss = backpropagate(self.network, examples, lambda loss: scale * self.weighting(loss, task))
         self.optimizer.step(rates)
-        stage = self.regime.first_stage
+        stage = self.settings.first_stage
         self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)
 
         self._losses[task] += loss  # stays on the device until the next evaluation
@@ -204,20 +211,20 @@ class Trainer:
 
     def _keep_best(self, counts: Mapping[str, Sequence[Tally]]) -> None:
         progress = self.progress
-        merits = {name: tallies[0].merit(self.regime.select_by) for name, tallies in counts.items()}
-        wanted = progress.observe(merits, self.regime.unscored)
+        merits = {name: tallies[0].merit(self.settings.select_by) for name, tallies in counts.items()}
+        wanted = progress.observe(merits, self.settings.unscored)
         self.checkpoints = {update: kept for update, kept in self.checkpoints.items() if update in wanted}
         if progress.updates in wanted:
             state = self.network.weights()
             self.checkpoints[progress.updates] = {k: v.to("cpu", copy=True) for k, v in state.items()}
 
     def _should_stop(self) -> bool:
-        regime, progress = self.regime, self.progress
-        if regime.max_updates is not None and progress.updates >= regime.max_updates:
+        settings, progress = self.settings, self.progress
+        if settings.max_updates is not None and progress.updates >= settings.max_updates:
             return True
-        settled = self.sampler.settles_at(self.pool) * regime.horizon
+        settled = self.sampler.settles_at(self.pool) * settings.horizon
         improved = max(settled, *(progress.best[name].updates for name in (*self.dev, JOINT)))
-        return regime.patience is not None and progress.updates - improved >= regime.patience
+        return settings.patience is not None and progress.updates - improved >= settings.patience
 
     def _save(self) -> None:
         if self.store is not None:

@@ -12,7 +12,7 @@ from treeshift.parser.errors import SettingsError
 
 
 class Weighting(nn.Module):
-    """Weight 1 for every task. `words` holds each task's training words, in the order of the heads."""
+    """The base weighting gives every task 1. `words` holds each task's training words, in the order of the heads."""
 
     weights: Tensor
     decays = True  # whether its parameters get the recipe's weight decay
@@ -22,18 +22,19 @@ class Weighting(nn.Module):
         self.register_buffer("weights", torch.ones(len(words)))
 
     def forward(self, loss: Tensor, task: int) -> Tensor:
+        """Return a batch's loss, scaled by the weight of its task."""
         return self.weights[task].clone() * loss
 
     def start_epoch(self) -> None:
-        """Called before each epoch's first batch."""
+        """Prepare for an epoch. The trainer calls this before its first batch."""
 
     def current(self) -> list[float]:
-        """The weights as they stand, for the history."""
+        """Return the weights as they stand, for the history."""
         return self.weights.tolist()
 
 
 class Fixed(Weighting):
-    """Dakota et al. 2021, equation 2."""
+    """Each task has a given weight, as in equation 2 of Dakota et al. 2021."""
 
     def __init__(self, words: Mapping[str, int], weights: Mapping[str, float]) -> None:
         super().__init__(words)
@@ -41,14 +42,14 @@ class Fixed(Weighting):
 
 
 class Proportional(Fixed):
-    """Each task's share of the words. With equal numbers of updates, every word then weighs the same."""
+    """Each task's weight is its share of the words. With equal numbers of updates, every word then weighs the same."""
 
     def __init__(self, words: Mapping[str, int]) -> None:
         super().__init__(words, {task: size / sum(words.values()) for task, size in words.items()})
 
 
 class Uncertainty(Weighting):
-    """Kendall et al. 2018, for classification: loss / sigma^2 + log sigma, learning log sigma^2."""
+    """Each task learns log sigma^2, and its loss is loss / sigma^2 + log sigma (Kendall et al. 2018)."""
 
     decays = False
 
@@ -58,15 +59,17 @@ class Uncertainty(Weighting):
         self.log_variances = nn.ParameterList(nn.Parameter(torch.zeros(())) for _ in words)
 
     def forward(self, loss: Tensor, task: int) -> Tensor:
+        """Return the loss scaled by its task's precision, with the penalty for a low precision."""
         log_variance = self.log_variances[task]
         return torch.exp(-log_variance) * loss + log_variance / 2
 
     def current(self) -> list[float]:
+        """Return each task's precision, 1 / sigma^2."""
         return [float(torch.exp(-log_variance.detach())) for log_variance in self.log_variances]
 
 
 class DynamicAverage(Weighting):
-    """Liu, Johns and Davison 2019: K * softmax(r / temperature) over K tasks.
+    """The weights of K tasks are K * softmax(r / temperature) (Liu, Johns and Davison 2019).
 
     r is a task's mean loss in the last epoch over that in the one before, and 1 until there are two.
     """
@@ -84,11 +87,13 @@ class DynamicAverage(Weighting):
             self.register_buffer(name, torch.zeros(len(words)))
 
     def forward(self, loss: Tensor, task: int) -> Tensor:
+        """Add the loss to its task's total for this epoch, and return it scaled."""
         self.totals[task] += loss.detach()
         self.batches[task] += 1
         return super().forward(loss, task)
 
     def start_epoch(self) -> None:
+        """Set the weights from the last two epochs' mean losses."""
         means = self.totals / self.batches.clamp(min=1)
         ratios = torch.where(self.previous > 0, means / self.previous, 1.0)
         self.weights.copy_(len(means) * (ratios / self.temperature).softmax(0))
@@ -98,7 +103,7 @@ class DynamicAverage(Weighting):
 
 
 class LossBalanced(Weighting):
-    """Liu, Liang and Gitter 2019: (this batch's loss / the task's first loss of the epoch) ^ alpha."""
+    """A weight is (this batch's loss / the task's first loss of the epoch) ^ alpha (Liu, Liang and Gitter 2019)."""
 
     first: Tensor
 
@@ -110,10 +115,12 @@ class LossBalanced(Weighting):
         self.register_buffer("first", torch.zeros(len(words)))
 
     def forward(self, loss: Tensor, task: int) -> Tensor:
+        """Set the task's weight from this loss, and return the loss scaled."""
         value = loss.detach().clamp(min=1e-8)
         self.first[task] = torch.where(self.first[task] > 0, self.first[task], value)
         self.weights[task] = (value / self.first[task]) ** self.alpha
         return super().forward(loss, task)
 
     def start_epoch(self) -> None:
+        """Forget the first losses of the last epoch."""
         self.first.zero_()

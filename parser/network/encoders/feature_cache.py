@@ -25,7 +25,7 @@ def _checksum(key: str, vectors: np.ndarray) -> str:
 
 
 class FeatureCache:
-    """Immutable shards, mapped into memory so that parallel workers share one copy.
+    """The cache is made of immutable shards, mapped into memory so that parallel workers share one copy.
 
     A shard is a file of vectors and, written after it, an index of its sentences' digests, places and checksums.
     `identity` must change whenever the model's weights do.
@@ -37,6 +37,7 @@ class FeatureCache:
         self.features = features
 
     def get(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
+        """Return each sentence's vectors [1 + words, layers, width], after computing those that are missing."""
         keys = [hashlib.sha256("\t".join(forms).encode()).hexdigest()[:32] for forms in sentences]
         wanted = dict(zip(keys, sentences))
         found, computed = self._find(wanted), 0

@@ -9,7 +9,7 @@ from treeshift.parser.network.parts import Groups
 
 
 class FineTunedEncoder(nn.Module):
-    """The last layer, averaged over each word's pieces, with a learned vector for the root."""
+    """This encoder pools a transformer's last layer over each word's pieces. The root has a learned vector."""
 
     def __init__(self, pretrained: Pretrained, domains: int = 0) -> None:
         super().__init__()
@@ -18,12 +18,15 @@ class FineTunedEncoder(nn.Module):
         self.domains = nn.Parameter(torch.zeros(domains, self.width)) if domains else None
 
     def optimiser_groups(self) -> Groups:
+        """Return the transformer's parameters, which have a rate of their own."""
         return {"encoder": list(self.pretrained.parameters())}
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return the word pieces, and the places of the roots."""
         return {"roots": layout.starts} | self.pretrained.arrays([example.forms for example in layout.examples])
 
     def forward(self, batch: Batch) -> Tensor:
+        """Return the tokens' vectors, as [tokens, width]."""
         tokens = self.pretrained(batch.tensors, batch.arrays["calls"])[0]
         tokens = tokens.index_copy(0, batch["roots"], self.root.expand(len(batch), -1))
         return tokens if self.domains is None else tokens + self.domains.index_select(0, batch["domains"])

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from treeshift.parser.devices import has_bfloat16
-from treeshift.parser.kernels.eight_bits import rounding_gains
+from treeshift.parser.kernels.eight_bits import quantising_gains
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.pretrained import Pretrained
 
@@ -21,7 +21,7 @@ _ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
 
 
 def fingerprint(vectors: np.ndarray) -> list[float]:
-    """A few numbers of each of `PROBE`'s words, from the last layer."""
+    """Return a few numbers of each of `PROBE`'s words, from the last layer of its [1 + words, layers, width]."""
     return [round(float(value), 4) for value in vectors[1:, -1, :4].flat]
 
 
@@ -32,7 +32,7 @@ def _distance(found: Sequence[float], expected: Sequence[float]) -> float:
 
 
 class FrozenFeatures:
-    """The last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
+    """Frozen features are the last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
 
     If `rounded`, they are computed in batches: in 8 bits on a CPU that gains by it, and in bfloat16 on a GPU.
     """
@@ -57,7 +57,7 @@ class FrozenFeatures:
 
     @classmethod
     def of(cls, shape: Architecture, device: torch.device, model: str | None = None) -> "FrozenFeatures":
-        """`model` is where the transformer is now, if it has moved."""
+        """Return the features that a network reads. `model` is where the transformer is now, if it has moved."""
         sizes = shape.frozen_layers, shape.frozen_pieces
         source = model or str(shape.frozen_model)
         revision = shape.frozen_revision if source == shape.frozen_model else None
@@ -69,22 +69,22 @@ class FrozenFeatures:
     def arithmetic(self) -> str:
         """Return the numbers to compute in. A transformer that 8 bits do not suit still stays in float32."""
         if self.device.type == "cpu":
-            return "8 bits" if self.rounded and rounding_gains() else "float32"
+            return "8 bits" if self.rounded and quantising_gains() else "float32"
         return "bfloat16" if self.rounded and has_bfloat16(self.device) else "float32"
 
     @property
     def settings(self) -> str:
-        """Everything but the weights that decides its vectors."""
-        further = f" {self.depth:g} {self.pooling} {self.arithmetic}"
-        plain = self.depth == 1 and self.pooling == "mean" and not self.rounded
-        return f"{self.layers} {self.pieces}{further * (not plain)}"
+        """Return a text with everything but the weights that decides its vectors."""
+        return f"{self.layers} {self.pieces} {self.depth:g} {self.pooling} {self.rounded} {self.arithmetic}"
 
     @property
     def key(self) -> str:
+        """Return a text that is equal for features with the same vectors."""
         return f"{self.model} {self.revision} {self.settings}"
 
     @cached_property
     def encoder(self) -> Pretrained:
+        """Return the transformer, which is loaded at its first use."""
         encoder = Pretrained(
             self.model, layers=self.layers, depth=self.depth, pooling=self.pooling, revision=self.revision
         )
@@ -93,7 +93,7 @@ class FrozenFeatures:
             probe = encoder.vectors([PROBE], self.layers, self.pieces)
         self._exact_fingerprint = fingerprint(probe.transpose(0, 1).numpy())
         if self.arithmetic == "8 bits":
-            encoder.round_weights(self.layers)
+            encoder.quantise(self.layers)
         return encoder.to(self.device).eval()
 
     def release(self) -> None:
@@ -119,7 +119,7 @@ class FrozenFeatures:
         )
 
     def by_length(self, sentences: Sequence[Forms]) -> list[int]:
-        """Their places, in the order in which they are quickest to compute."""
+        """Return the sentences' places, in the order in which they are quickest to compute."""
         if not self.rounded:
             return list(range(len(sentences)))
         split = self.encoder.splitter.pieces
@@ -137,7 +137,7 @@ class FrozenFeatures:
 
     @torch.no_grad()
     def compute(self, sentences: Sequence[Forms]) -> list[np.ndarray]:
-        """[1 + words, layers, width] per sentence."""
+        """Return each sentence's vectors, as [1 + words, layers, width]."""
         features: dict[int, np.ndarray] = {}
         for members in self._groups(sentences) if sentences else []:
             group = [sentences[index] for index in members]

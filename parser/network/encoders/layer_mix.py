@@ -17,7 +17,10 @@ _FARTHEST = 5.0  # spreads from the mean; special tokens lie hundreds away
 
 
 class LayerMix(nn.Module):
-    """A learned softmax mix, scaled and projected. Without `pretrained`, the examples bring their features."""
+    """This is a learned softmax mix of layers, scaled and projected.
+
+    Without `pretrained`, the examples bring their features.
+    """
 
     centre: Tensor
     precision: Tensor
@@ -45,11 +48,13 @@ class LayerMix(nn.Module):
         self.precision.copy_(1 / words.std(0, correction=0).clamp(min=1e-3))
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return the frozen features [tokens, layers, width], or the word pieces from which they are computed."""
         if self.pretrained is None:
             return {"features": np.concatenate([np.asarray(example.features) for example in layout.examples])}
         return self.pretrained.arrays([example.forms for example in layout.examples], self.shape.frozen_pieces)
 
     def forward(self, batch: Batch) -> Tensor:
+        """Return the mixed and projected layers, as [tokens, frozen_dim]."""
         if self.pretrained is None:
             layers = batch["features"].float()
         else:

@@ -21,6 +21,8 @@ def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Emb
 
 
 class LexicalEncoder(nn.Module):
+    """This encoder runs a BiLSTM over words. It may add tags, spelling, a transformer's layers and domains."""
+
     def __init__(self, shape: Architecture, vocabulary: Vocabulary, pretrained: Pretrained | None = None) -> None:
         super().__init__()
         self.shape, std = shape, shape.embedding_std
@@ -32,22 +34,25 @@ class LexicalEncoder(nn.Module):
         spelled = self.spelling.width if self.spelling else 0
         width = shape.word_dim + shape.tag_dim + spelled + shape.frozen_dim + shape.domain_dim
         self.lstm = BiLSTM(width, shape)
-        self.width = self.lstm.width + width * shape.skip
+        self.width = self.lstm.width + width if shape.skip else self.lstm.width
 
     def optimiser_groups(self) -> Groups:
+        """Return the word vectors and any transformer's parameters, which have rates of their own."""
         thawed = self.frozen and self.frozen.pretrained
         return {"words": [self.words.weight], "encoder": list(thawed.parameters()) if thawed else []}
 
     def arrays(self, layout: Layout) -> Arrays:
-        fields = ["words", *["tags"] * (self.tags is not None)]
-        arrays = {name: np.concatenate([getattr(example, name) for example in layout.examples]) for name in fields}
+        """Return the numbers [tokens] of the words and the tags, and what its own parts read."""
+        arrays = {"words": np.concatenate([example.words for example in layout.examples])}
+        if self.tags is not None:
+            arrays["tags"] = np.concatenate([example.tags for example in layout.examples])
         parts: list[Collates | None] = [self.lstm, self.spelling, self.frozen]
         for part in filter(None, parts):
             arrays |= part.arrays(layout)
         return arrays
 
     def embed(self, batch: Batch) -> Tensor:
-        """[tokens, width]: the word, then its other features, then its domain."""
+        """Return the BiLSTM's input [tokens, width]: the word, then its other features, then its domain."""
         groups = [self.words(batch["words"])]
         features = [module(batch) for module in (self.spelling, self.frozen) if module is not None]
         if self.tags is not None:
@@ -65,6 +70,7 @@ class LexicalEncoder(nn.Module):
         return torch.cat(groups, 1)
 
     def forward(self, batch: Batch) -> Tensor:
+        """Return the tokens' vectors, as [tokens, width]."""
         inputs = self.embed(batch)
         states = self.lstm(inputs, batch)
         return torch.cat([states, inputs], 1) if self.shape.skip else states

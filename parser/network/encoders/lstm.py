@@ -16,7 +16,7 @@ CUDNN = FastPath("cuDNN's LSTM")
 
 
 class Layer(nn.Module):
-    """Chooses the quickest implementation for the device. All compute the same function."""
+    """One bidirectional layer chooses the quickest implementation for its device. All compute the same function."""
 
     def __init__(self, width: int, hidden: int, init: str, forget_bias: float = 0.0) -> None:
         super().__init__()
@@ -30,7 +30,12 @@ class Layer(nn.Module):
                 nn.init.orthogonal_(parameter)
 
     def forward(self, inputs: Tensor, sizes: list[int], masks: Tensor | None) -> Tensor:
-        """inputs: [tokens, width], time-major; masks: [2, sentences, hidden], on the recurrent state."""
+        """Return the states of both directions, as [tokens, 2 * hidden].
+
+        inputs: [tokens, width], with all first tokens before all second ones.
+        sizes: how many sentences reach each position.
+        masks: [2, sentences, hidden], the dropout on the recurrent state.
+        """
         weights = list(self.lstm.parameters())
         if inputs.device.type == "cpu" and not PLAIN.get():
             from treeshift.parser.kernels.lstm_cpu import CpuLayer
@@ -53,6 +58,8 @@ class Layer(nn.Module):
 
 
 class BiLSTM(nn.Module):
+    """This is the stack of layers."""
+
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()
         self.shape = shape
@@ -63,12 +70,12 @@ class BiLSTM(nn.Module):
         )
 
     def arrays(self, layout: Layout) -> Arrays:
-        """Permutations of the tokens: into time-major order, and back."""
+        """Return two permutations of the tokens: into the order of their positions, and back."""
         packed = np.argsort(layout.position, kind="stable")
         return {"pack": packed, "unpack": np.argsort(packed)}
 
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
-        """[tokens, width] to [tokens, 2 * hidden]."""
+        """Map [tokens, width] to [tokens, 2 * hidden]."""
         shape, sentences = self.shape, len(batch)
         pack, unpack = batch["pack"], batch["unpack"]
         tokens, sentence = tokens.index_select(0, pack), batch["sentence"].index_select(0, pack)

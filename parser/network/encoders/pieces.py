@@ -10,7 +10,7 @@ _DEFAULT_WINDOW = 512
 
 @dataclass(frozen=True)
 class Window:
-    """Piece ids with their special tokens. `owners` gives each piece's token, or -1 if it is only context.
+    """A window has piece ids with their special tokens. `owners` gives each piece's token, or -1 for mere context.
 
     Tokens count within the sentence: 0 is the root, which owns the first window's first piece.
     """
@@ -20,7 +20,10 @@ class Window:
 
 
 class Splitter:
-    """`pooling` says which pieces stand for a word: "mean" for all, "first", or "ends" for the first and the last."""
+    """A splitter cuts words into a transformer's pieces.
+
+    `pooling` says which pieces stand for a word: "mean" for all, "first", or "ends" for the first and the last.
+    """
 
     def __init__(self, tokenizer: Any, config: Any, pooling: str = "mean") -> None:
         self.tokenizer, self.pooling = tokenizer, pooling
@@ -32,13 +35,14 @@ class Splitter:
         self.unknown = bare[0] if unknown is None else unknown
         positions = max(0, getattr(config, "max_position_embeddings", None) or 0) or _DEFAULT_WINDOW  # XLNet says -1
         stated = tokenizer.model_max_length
-        # RoBERTa keeps two positions for itself, which only its tokenizer's limit admits.
-        limit = stated if stated <= positions else positions - 2 * ("roberta" in config.model_type)
+        limit = min(stated, positions)
+        if stated > positions and "roberta" in config.model_type:
+            limit -= 2  # RoBERTa keeps two positions for itself, which only its tokenizer's limit admits
         self.room = min(limit, _DEFAULT_WINDOW) - len(self.prefix) - len(self.suffix)
         self._known: dict[str, list[int]] = {}
 
     def pieces(self, forms: Sequence[str]) -> list[list[int]]:
-        """Each word's pieces. A word that gives none, such as a zero-width space, gets the unknown piece."""
+        """Return each word's pieces. A word that gives none, such as a zero-width space, gets the unknown piece."""
         if len(self._known) > 200_000:
             self._known.clear()
         if new := list(set(forms) - self._known.keys()):
@@ -53,7 +57,10 @@ class Splitter:
         return [token, *[-1] * (pieces - 2), token if self.pooling == "ends" else -1]
 
     def windows(self, forms: Sequence[str], most: int | None = None) -> list[Window]:
-        """Overlapping windows; a piece is owned where it has most context. `most` caps a word's pieces."""
+        """Return a sentence as overlapping windows. A piece is owned where it has most context.
+
+        most: how many of a word's pieces are read.
+        """
         words = [pieces[:most] for pieces in self.pieces(forms)]
         ids = [piece for word in words for piece in word]
         owners = [owner for token, word in enumerate(words, 1) for owner in self._owners(token, len(word))]

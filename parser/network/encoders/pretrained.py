@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
-from treeshift.parser.kernels.eight_bits import round_transformer
+from treeshift.parser.kernels.eight_bits import quantise_transformer
 from treeshift.parser.network.batch import Arrays
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
@@ -30,10 +30,7 @@ _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in it
 
 
 class Pretrained(nn.Module):
-    """`weights=False` builds the network from its config alone, for a caller that has its own.
-
-    `depth` is the share of its layers that are kept, and `layers` how many of the last will be asked for.
-    """
+    """This is a Hugging Face transformer that gives a vector for each word."""
 
     def __init__(
         self,
@@ -77,18 +74,19 @@ class Pretrained(nn.Module):
             layer.requires_grad_(True)
 
     def train(self, mode: bool = True) -> Self:
+        """Switch dropout on or off. The layers that do not learn never have any."""
         super().train(mode)
         for module in self._resting:
             module.eval()
         return self
 
     def save_description(self, folder: Path) -> None:
-        """Everything but the weights."""
+        """Write its config and its tokenizer, which is everything but the weights."""
         self.config.save_pretrained(folder)
         save_tokenizer(self.tokenizer, folder)
 
     @torch.no_grad()
-    def round_weights(self, layers: int) -> bool:
+    def quantise(self, layers: int) -> bool:
         """Compute in 8 bits from now on, if that suits this transformer, and return whether it does.
 
         It does not if a word moves too far in any of the last `layers`. Nor does it if some words have huge vectors,
@@ -98,7 +96,7 @@ class Pretrained(nn.Module):
         exact = self.vectors(sentences, max(layers, getattr(self.config, "num_hidden_layers", 1)))
         lengths = exact.norm(dim=2).clamp(min=1e-12)
         even = (lengths.amax(1) <= _MOST_UNEVEN * lengths.median(1).values).all()
-        originals = round_transformer(self.model)
+        originals = quantise_transformer(self.model)
         errors = (self.vectors(sentences, layers) - exact[-layers:]).norm(dim=2) / lengths[-layers:]
         if even and errors.max() <= _MOST_ROUNDING_ERROR:
             return True
@@ -109,7 +107,7 @@ class Pretrained(nn.Module):
 
     @torch.no_grad()
     def _probe_packing(self) -> int | None:
-        """The first position id with which packed rows give the same vectors as separate ones, if any."""
+        """Return the first position id with which packed rows give the same vectors as separate ones, if any."""
         windows = [self.splitter.windows(text.split())[0] for text in ("one two three four", "five six")]
         apart = torch.cat([self._run(torch.from_numpy(self._table([[window]])), None, 1)[0] for window in windows])
         for first in (0, (self.tokenizer.pad_token_id or 0) + 1):
@@ -148,7 +146,7 @@ class Pretrained(nn.Module):
         return [rows]
 
     def arrays(self, sentences: Sequence[Sequence[str]], most: int | None = None) -> Arrays:
-        """What `forward` needs. `most` caps a word's pieces."""
+        """Return the pieces of these sentences, as `forward` needs them. `most` caps a word's pieces."""
         windows, tokens = [], 0
         for forms in sentences:
             for window in self.splitter.windows(forms, most):
@@ -168,7 +166,9 @@ class Pretrained(nn.Module):
         }
 
     def _table(self, rows: Rows) -> np.ndarray:
-        """[3, rows, length]: each cell's piece, its window's number in the row (0 for padding), and its position."""
+        """Return [3, rows, length]: each cell's piece, its window's number in the row (0 for padding), and its
+        position.
+        """
         table = np.zeros((3, len(rows), max(sum(len(window.ids) for window in row) for row in rows)), int)
         table[0] = self.tokenizer.pad_token_id or 0
         for number, row in enumerate(rows):
@@ -180,7 +180,7 @@ class Pretrained(nn.Module):
         return table
 
     def _run(self, table: Tensor, first_position: int | None, layers: int) -> Tensor:
-        """[layers, cells, width]"""
+        """Return the last layers for a table of pieces, as [layers, cells, width]."""
         ids, segments, positions = table
         inputs = {"input_ids": ids, "attention_mask": (segments > 0).long()}
         if first_position is not None and not self.by_length:
@@ -191,7 +191,10 @@ class Pretrained(nn.Module):
         return states.flatten(1, 2)
 
     def forward(self, tensors: Mapping[str, Tensor], calls: np.ndarray, layers: int = 1) -> Tensor:
-        """[layers, tokens, width]: each word's mean piece. A root gets the first special token, or zeros."""
+        """Return the mean of each word's pieces, as [layers, tokens, width].
+
+        A root gets the vector of the first special token, or zeros.
+        """
         tables = zip(tensors["pieces"].split(calls.prod(1).tolist(), 1), calls.tolist())
         states = torch.cat([self._run(t.unflatten(1, shape), self.first_position, layers) for t, shape in tables], 1)
         states, counts = states.index_select(1, tensors["real_pieces"]).float(), tensors["piece_counts"]
@@ -199,6 +202,6 @@ class Pretrained(nn.Module):
         return (sums / counts[:, None])[:, :-1]
 
     def vectors(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
-        """`arrays` and `forward` in one."""
+        """Return [layers, tokens, width] for sentences that are given as words."""
         arrays, device = self.arrays(sentences, most), next(self.parameters()).device
         return self({name: to_device(array, device) for name, array in arrays.items()}, arrays["calls"], layers)

@@ -23,7 +23,7 @@ _RUNS = re.compile(r"(.)\1\1+")
 
 @lru_cache(maxsize=_REMEMBERED)
 def affix_rows(form: str) -> list[int]:
-    """Hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
+    """Return hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
     lower = normalise(form)
     shape = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form[:30])
     traits = [
@@ -35,7 +35,10 @@ def affix_rows(form: str) -> list[int]:
 
 
 class Spelling(nn.Module):
-    """A convolution over characters with max pooling, and hashed affixes; once per distinct word in a batch."""
+    """This is a convolution over characters with max pooling, beside hashed affixes.
+
+    It runs once for each distinct word.
+    """
 
     def __init__(self, vocabulary: Vocabulary, shape: Architecture) -> None:
         super().__init__()
@@ -53,6 +56,7 @@ class Spelling(nn.Module):
         return [*before, *self.vocabulary.spell(form or " "), *after]
 
     def arrays_of(self, forms: Collection[str]) -> Arrays:
+        """Return the windows of characters and the affixes of these forms."""
         spelled = list(map(self._characters, forms))
         owners = np.repeat(np.arange(len(spelled)), np.array(list(map(len, spelled))) - (self.window - 1))
         starts = np.arange(len(owners)) + owners * (self.window - 1)
@@ -61,12 +65,13 @@ class Spelling(nn.Module):
         return arrays if self.affixes is None else arrays | {"affixes": np.array(list(map(affix_rows, forms)))}
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return the arrays of a batch's distinct forms, and which of them each token is."""
         distinct: dict[str, int] = {}
         tokens = [distinct.setdefault(form, len(distinct)) for form in _forms(layout)]
         return {"spellings": np.array(tokens)} | self.arrays_of(distinct)
 
     def vectors(self, batch: Batch) -> Tensor:
-        """One for each form that `arrays_of` was given."""
+        """Return [forms, width], for the forms that `arrays_of` was given."""
         responses = self.filters(self.characters(batch["windows"]).flatten(1))
         index, distinct = batch["window_owners"][:, None].expand_as(responses), batch.arrays["window_owners"][-1] + 1
         pooled = responses.new_zeros(distinct, responses.shape[1])  # the zeros act as a ReLU
@@ -74,6 +79,7 @@ class Spelling(nn.Module):
         return pooled if self.affixes is None else torch.cat([pooled, self.affixes(batch["affixes"]).sum(1)], 1)
 
     def forward(self, batch: Batch) -> Tensor:
+        """Return each token's spelling, as [tokens, width]."""
         return self.vectors(batch).index_select(0, batch["spellings"])
 
 
@@ -82,30 +88,33 @@ def _forms(layout: Layout) -> list[str]:
 
 
 class RememberedSpelling(nn.Module):
-    """For parsing on a CPU, where each form's vector is computed once."""
+    """This stands in for `Spelling` when parsing on a CPU, and computes each form's vector only once."""
 
     def __init__(self, spelling: Spelling) -> None:
         super().__init__()
         self.plain, self._known = spelling, dict[str, bytes]()
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return nothing, since it reads the forms themselves."""
         return {}
 
     def forward(self, batch: Batch) -> Tensor:
+        """Return each token's spelling, as [tokens, width]."""
         forms = _forms(batch.layout)
-        known = self._known = self._known if len(self._known) < _REMEMBERED else {}
+        if len(self._known) >= _REMEMBERED:
+            self._known = {}
+        known = self._known
         if new := [form for form in dict.fromkeys(forms) if form not in known]:
             arrays = self.plain.arrays_of(new)
-            vectors = self.plain.vectors(
-                Batch(batch.layout, arrays, {k: torch.from_numpy(a) for k, a in arrays.items()})
-            )
+            tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+            vectors = self.plain.vectors(Batch(batch.layout, arrays, tensors))
             known.update(zip(new, map(bytes, vectors.detach().numpy())))
         rows = bytearray().join(map(known.__getitem__, forms))
         return torch.frombuffer(rows, dtype=torch.float32).view(len(forms), -1)
 
 
 def remember_spellings(network: nn.Module) -> None:
-    """In place. The result can parse but not train or be saved."""
+    """Make a network remember its spellings, in place. It can then parse, but not train or be saved."""
     for module in list(network.modules()):
         if isinstance(spelling := getattr(module, "spelling", None), Spelling):
             module.spelling = RememberedSpelling(spelling)

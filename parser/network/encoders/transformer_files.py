@@ -5,7 +5,7 @@ from typing import Any
 
 
 def attends_locally(config: Mapping[str, Any]) -> bool:
-    """Whether attention has a window. The mask of a packed row would replace it."""
+    """Return whether attention has a window, which the mask of a packed row would replace."""
     kinds = config.get("layer_types") or ()
     return bool(config.get("local_attention") or config.get("sliding_window") or "sliding_attention" in kinds)
 

@@ -14,18 +14,21 @@ _FLOOR = 1e-12
 
 
 def head_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """Each word chooses its head alone (Dozat and Manning 2017)."""
+    """Return the loss when each word chooses its head alone (Dozat and Manning 2017)."""
     return functional.cross_entropy(scores.flatten(0, 1).float(), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
 
 
 def _chances(scores: Tensor) -> Tensor:
-    """A word has one head in every tree, so normalising its scores leaves the trees' chances as they are."""
+    """Return the log-chances [sentences, word, head] of each word's heads.
+
+    A word has one head in every tree, so normalising its scores leaves the trees' chances as they are.
+    """
     loops = torch.eye(scores.shape[2], dtype=torch.bool, device=scores.device)[1:]
     return scores[:, 1:].double().masked_fill(loops, -torch.inf).log_softmax(2)
 
 
 def _log_sum_of_trees(weights: Tensor, words: Tensor) -> Tensor:
-    """Over all single-rooted trees, by the matrix-tree theorem (Koo et al. 2007)."""
+    """Return the log of the total weight of all single-rooted trees, by the matrix-tree theorem (Koo et al. 2007)."""
     from_root = weights[:, :, :1] * words[:, :, None]
     between = weights[:, :, 1:] * (words[:, :, None] & words[:, None, :])
     laplacian = torch.diag_embed(between.sum(2) + ~words) - between  # the identity, over the padding
@@ -33,7 +36,7 @@ def _log_sum_of_trees(weights: Tensor, words: Tensor) -> Tensor:
 
 
 def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """The gold tree competes with all single-rooted trees."""
+    """Return the loss when the gold tree competes with all single-rooted trees."""
     chances, gold = _chances(scores), gold[:, 1:]
     all_trees = _log_sum_of_trees(chances.exp() + _FLOOR, gold != NO_HEAD)
     gold_tree = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
@@ -41,7 +44,7 @@ def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
 
 
 def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """The trees that have the known arcs compete with all."""
+    """Return the loss when the trees that have the known arcs compete with all."""
     chances, gold, words = _chances(scores), gold[:, 1:], scores[:, 0, 1:].isfinite()
     weights, known = chances.exp() + _FLOOR, gold != NO_HEAD
     fixed = torch.where(known[:, :, None], functional.one_hot(gold.clamp(min=0), scores.shape[2]).double(), weights)
@@ -51,7 +54,7 @@ def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
 
 @torch.enable_grad()
 def marginals(scores: Tensor) -> Tensor:
-    """[sentences, word, head]: the chance of each arc, over all single-rooted trees."""
+    """Return the chance of each arc over all single-rooted trees, as [sentences, word, head]."""
     weights = (_chances(scores).exp() + _FLOOR).requires_grad_()
     (slopes,) = torch.autograd.grad(_log_sum_of_trees(weights, scores[:, 0, 1:].isfinite()), weights)
     return (slopes * weights.detach()).clamp(0, 1)

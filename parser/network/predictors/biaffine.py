@@ -17,15 +17,16 @@ _LENGTHS = (1, 2, 3, 4, 5, 7, 10, 15, 25)  # where each class of arc lengths sta
 
 @lru_cache(maxsize=256)
 def _distance_classes(width: int, device: torch.device) -> Tensor:
-    """[dependent, head]; arcs from the root have class 0."""
+    """Return the class of each arc's length and direction, as [dependent, head]. Arcs from the root have class 0."""
     places = torch.arange(width, device=device)
     offsets = places - places[:, None]
     lengths = torch.bucketize(offsets.abs(), torch.tensor(_LENGTHS, device=device), right=True)
-    return ((lengths + len(_LENGTHS) * (offsets > 0)) * (places > 0)).to(torch.uint8)
+    classes = torch.where(offsets > 0, lengths + len(_LENGTHS), lengths)
+    return torch.where(places > 0, classes, 0).to(torch.uint8)
 
 
 class Roles(NamedTuple):
-    """Each token's vector in four roles, all [tokens, width]."""
+    """These are each token's vectors in four roles, all [tokens, width]."""
 
     arc_dependent: Tensor
     arc_head: Tensor
@@ -44,7 +45,7 @@ def _with_distances(scores: Tensor, by_dependent: Tensor, by_head: Tensor) -> Te
 
 
 class RoleMLPs(nn.Module):
-    """The four one-layer MLPs, computed as one product."""
+    """These are the one-layer MLPs of the four roles, computed as one product."""
 
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()
@@ -58,6 +59,7 @@ class RoleMLPs(nn.Module):
                 nn.init.orthogonal_(block)
 
     def forward(self, tokens: Tensor, batch: Batch) -> Roles:
+        """Map the encoder's [tokens, width] to the four roles."""
         roles = self.activation(self.linear(tokens))
         if self.training:
             roles = sentence_dropout(roles, batch["sentence"], len(batch), self.dropout)
@@ -65,7 +67,7 @@ class RoleMLPs(nn.Module):
 
 
 class Biaffines(nn.Module):
-    """One task's scorers.
+    """These are one task's scorers of arcs and labels.
 
     dozat: zero weights; a bias input on the arc's dependent and on both sides of the label.
     machamp: random weights; bias inputs on both sides of the arc, and a plain bias per label.
@@ -74,8 +76,9 @@ class Biaffines(nn.Module):
     def __init__(self, shape: Architecture, labels: int) -> None:
         super().__init__()
         self.dozat = shape.head == "dozat"
-        side = shape.label_dim + self.dozat
-        self.arc = nn.Parameter(torch.zeros(shape.arc_dim + 1, shape.arc_dim + (not self.dozat)))
+        side = shape.label_dim + 1 if self.dozat else shape.label_dim
+        head_width = shape.arc_dim if self.dozat else shape.arc_dim + 1
+        self.arc = nn.Parameter(torch.zeros(shape.arc_dim + 1, head_width))
         self.label = nn.Parameter(torch.zeros(side, labels, side))  # [dependent, label, head]
         self.label_bias = None if self.dozat else nn.Parameter(torch.zeros(labels))
         classes = 2 * len(_LENGTHS) + 1
@@ -86,13 +89,15 @@ class Biaffines(nn.Module):
                 nn.init.uniform_(parameter, -(side**-0.5), side**-0.5)
 
     def arc_halfway(self, dependents: Tensor) -> Tensor:
+        """Multiply the dependents [tokens, width] by the arcs' matrix. Only the product with a head is then left."""
         return torch.addmm(self.arc[-1], dependents, self.arc[:-1])
 
     def label_halfway(self, dependents: Tensor) -> Tensor:
+        """Multiply the dependents [words, width] by each label's matrix, giving [words, labels * width]."""
         return dependents @ self.label.flatten(1)
 
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
-        """[sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""
+        """Return [sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""
         tokens, padding, stretches = batch["cell_tokens"], batch["cell_padding"], batch.layout.stretches
         dependents = self.arc_halfway(roles.arc_dependent)
         heads = roles.arc_head if self.dozat else _with_one(roles.arc_head)
@@ -110,7 +115,7 @@ class Biaffines(nn.Module):
         return list(map(_with_distances, scores, *liked))
 
     def label_scores(self, roles: Roles, words: Tensor, heads: Tensor) -> Tensor:
-        """[words, labels], at one head per word only. `words` and `heads` are token numbers."""
+        """Return [words, labels], at one head for each word. `words` and `heads` are token numbers."""
         left, right = roles.label_dependent.index_select(0, words), roles.label_head.index_select(0, heads)
         if self.dozat:
             left, right = _with_one(left), _with_one(right)

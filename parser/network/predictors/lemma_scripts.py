@@ -36,18 +36,24 @@ def script_of(form: str, lemma: str) -> str:
     if max(len(form), len(lemma)) > LONGEST_WORD:
         return KEEP
     lemma = composed(lemma)
-    casing = "lower" if lemma == lemma.lower() else "title" if lemma == lemma.lower().capitalize() else "keep"
-    source, wanted = _cased(form, casing), lemma.lower() if casing == "title" else lemma
+    if lemma == lemma.lower():
+        casing, wanted = "lower", lemma
+    elif lemma == lemma.lower().capitalize():
+        casing, wanted = "title", lemma.lower()
+    else:
+        casing, wanted = "keep", lemma
+    source = _cased(form, casing)
     at, to, size = SequenceMatcher(None, source, wanted, autojunk=False).find_longest_match()
     return "\t".join((casing, source[:at], wanted[:to], source[at + size :], wanted[to + size :]))
 
 
 def always(lemma: str) -> str:
+    """Return the script that gives this placeholder to any form that is more than letters."""
     return f"always\t\t\t\t{lemma}"
 
 
 def applied(script: str, form: str) -> str | None:
-    """None if the script does not fit the form."""
+    """Return the lemma that a script makes of a form, or None if it does not fit."""
     if script == KEEP:
         return form
     casing, old_start, new_start, old_end, new_end = script.split("\t")
@@ -62,7 +68,10 @@ def applied(script: str, form: str) -> str | None:
 
 
 def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
-    """From forms and their lemmas. `seen` has a row for each form: itself, and its scripts' places, commonest first."""
+    """Return the inventory for these pairs of a form and its lemma.
+
+    Its `seen` has a row for each form: the form, and then the places of its scripts, commonest first.
+    """
     by_form: dict[str, Counter[str]] = defaultdict(Counter)
     counts = Counter(pairs)
     variety = Counter(lemma for _, lemma in {(normalise(f), lemma) for f, lemma in counts if not f.isalpha()})
@@ -82,7 +91,7 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
 
 
 def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
-    """The old classes keep their places. A form that both have seen gets its new scripts."""
+    """Return both inventories as one. Old classes keep their places, and a form in both gets its new scripts."""
     names = list(dict.fromkeys([*old["names"], *new["names"]]))
     scripts = list(dict.fromkeys([*names, *old["irregular"], *new["irregular"]]))
     place, seen = {script: number for number, script in enumerate(scripts)}, {}
@@ -94,7 +103,7 @@ def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
 
 
 class _Edges:
-    """For one end of a word: which classes cut something that the word has there, whatever its case."""
+    """For one end of a word, this tells which classes cut something that the word has there, whatever its case."""
 
     def __init__(self, cuts: Sequence[str]) -> None:
         self._numbers = {cut: number for number, cut in enumerate(dict.fromkeys(["", *cuts]))}
@@ -113,6 +122,8 @@ class _Edges:
 
 
 class Lexicon:
+    """A lexicon holds one treebank's scripts, and knows which of them fit a form or were seen with it."""
+
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self.classes = inventory, len(inventory["names"])
         self._scripts: list[str] = [*inventory["names"], *inventory["irregular"]]
@@ -132,6 +143,7 @@ class Lexicon:
         return dict(row.split("\t") for row in self._inventory["seen"])
 
     def knows(self, form: str) -> bool:
+        """Return whether the form occurred in training."""
         return normalise(form) in self._seen
 
     def _seen_with(self, form: str) -> Iterator[int]:
@@ -143,12 +155,14 @@ class Lexicon:
         return self._starts.longest(lower), self._ends.longest(lower[::-1]), form.isalpha()
 
     def _may_fit(self, forms: Sequence[str]) -> np.ndarray:
-        """[words, classes]: all that fit, and a few that do not."""
+        """Return [words, classes], which is true for all that fit and for a few that do not."""
         starts, ends, kinds = np.array(list(map(self._traits, forms))).T
         return self._starts.fits[starts] & self._ends.fits[ends] & self._kinds[kinds]
 
     def _fitting(self, form: str) -> np.ndarray:
-        """[classes]: 0 for those that do not fit the form, 2 for those that it was seen with, 1 for the rest."""
+        """Return [classes]: 0 for those that do not fit the form, 2 for those that it was seen with, and 1 for the
+        rest.
+        """
         found = np.zeros(self.classes, np.int8)
         for number in np.flatnonzero(self._may_fit([form])[0]).tolist():
             found[number] = applied(self._scripts[number], form) is not None
@@ -156,19 +170,23 @@ class Lexicon:
         return found
 
     def biases(self, forms: Iterable[str], *, memory: bool) -> np.ndarray:
-        """[words, classes]. With `memory`, a known form leans to the scripts that it had."""
-        return np.array([_UNFIT, 0, _SEEN * memory], np.float32)[np.array([self.fitting(form) for form in forms])]
+        """Return what to add to the scores [words, classes].
+
+        With `memory`, a known form leans to the scripts that it had.
+        """
+        by_fit = np.array([_UNFIT, 0, _SEEN if memory else 0], np.float32)
+        return by_fit[np.array([self.fitting(form) for form in forms])]
 
     def _seen_classes(self, form: str) -> list[int]:
         return list({place if place < self.classes else 0 for place in self._seen_with(form)})
 
     def _lemma(self, form: str, number: int) -> str | None:
-        """None if that class does not fit the form."""
+        """Return the lemma that a class makes of a form, or None if it does not fit."""
         number = number or next((place for place in self._seen_with(form) if place >= self.classes), 0)
         return applied(self._scripts[number], form) if number else None
 
     def best_lemmas(self, forms: Sequence[str], scores: np.ndarray) -> list[str]:
-        """The best under `biases`, found by trying few scripts. `scores` is [words, classes]."""
+        """Return the best lemmas under `biases`, found by trying few scripts. `scores` is [words, classes]."""
         seen = list(map(self.seen_classes, forms))
         cells = np.repeat(np.arange(len(forms)), list(map(len, seen))), np.fromiter(chain.from_iterable(seen), int)
         favoured, scores = scores[cells] + _SEEN, np.where(self._may_fit(forms), scores, -np.inf)
@@ -181,7 +199,7 @@ class Lexicon:
         return cast(list[str], lemmas)
 
     def agreement(self, other: "Lexicon") -> float:
-        """The share of the forms that both know to which they give the same lemma first."""
+        """Return the share of the forms that both know to which they give the same lemma first."""
         shared = self._seen.keys() & other._seen.keys()
         return sum(self._first(form) == other._first(form) for form in shared) / max(1, len(shared))
 

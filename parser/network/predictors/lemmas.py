@@ -28,7 +28,7 @@ def _forms(layout: Layout) -> list[str]:
 
 
 class Lemmas(Classifier):
-    """A word that only another task has seen gets that task's lemma, if the two mostly agree."""
+    """This predicts lemmas. A word that only another task has seen gets that task's lemma, if the two mostly agree."""
 
     name = "lemmas"
 
@@ -38,6 +38,7 @@ class Lemmas(Classifier):
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        """Return the edit scripts of these sentences, and the forms that each was seen with."""
         if not is_annotated_with(sentences, "lemma"):
             return lemma_inventory([])
         pairs = (pair for sentence in sentences for pair in zip(sentence.forms, known_values(sentence, "lemma")))
@@ -45,11 +46,14 @@ class Lemmas(Classifier):
 
     @staticmethod
     def extended(old: Inventory, new: Inventory) -> Inventory:
+        """Return both inventories as one, with the old scripts in their old places."""
         return extended_lemmas(old, new)
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
+        """Return the class of each word's script, or MISSING where there is nothing to learn."""
+
         def number(form: str, lemma: str | None) -> int:
-            if lemma is None or task not in self.taught:
+            if lemma is None or task not in self.annotated_tasks:
                 return MISSING
             find = self.numbers[task].get
             found = (not form.isalpha() and find(always(lemma))) or find(script_of(form, lemma), 0)
@@ -58,11 +62,13 @@ class Lemmas(Classifier):
         return {self.name: np.array(list(map(number, sentence.forms, known_values(sentence, "lemma"))))}
 
     def arrays(self, layout: Layout) -> Arrays:
-        if (arrays := layout.targets(self.name)) and layout.task in self.taught:
+        """Return the targets, and the biases [words, classes] that rule out scripts which do not fit."""
+        if (arrays := layout.targets(self.name)) and layout.task in self.annotated_tasks:
             arrays["lemma_biases"] = self.lexicons[layout.task].biases(_forms(layout), memory=False)
         return arrays
 
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
+        """Return [words, classes]. In training, scripts that do not fit a word are ruled out."""
         return super().scores(tokens, batch, task) + batch.tensors.get("lemma_biases", 0)
 
     @cached_property
@@ -70,14 +76,15 @@ class Lemmas(Classifier):
         def alike(task: int, other: int) -> bool:
             return task != other and self.lexicons[task].agreement(self.lexicons[other]) >= _SAME_CONVENTIONS
 
-        return {task: [other for other in self.taught if alike(task, other)] for task in self.taught}
+        return {task: [other for other in self.annotated_tasks if alike(task, other)] for task in self.annotated_tasks}
 
     def _lemmas(self, tokens: Tensor, batch: Batch, task: int, forms: list[str], chosen: list[int]) -> list[str]:
         scores = self.scores(tokens, batch, task).cpu().numpy()[chosen]
         return self.lexicons[task].best_lemmas([forms[word] for word in chosen], scores)
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        if not self.taught:
+        """Return each sentence's lemmas, or nothing if no task has any."""
+        if not self.annotated_tasks:
             return [{}] * len(batch)
         task, forms = self.annotator(batch.layout.task), _forms(batch.layout)
         lemmas = np.array(self._lemmas(tokens, batch, task, forms, list(range(len(forms)))), object)

@@ -18,7 +18,7 @@ MISSING = -100
 
 
 class Classifier(nn.Module):
-    """A hidden layer, shared like the trees' MLPs, under an output layer for each task that has the column.
+    """A classifier has a hidden layer, shared like the trees' MLPs, and an output layer for each task with the column.
 
     A task without the column is annotated by the head of the first one that has it.
     """
@@ -29,65 +29,80 @@ class Classifier(nn.Module):
         super().__init__()
         self.shape, self.inventories, self.column = shape, vocabulary.outputs[self.name], COLUMN_OF[self.name]
         self.numbers = [{name: n for n, name in enumerate(each["names"])} for each in self.inventories]
-        self.taught = [task for task, numbers in enumerate(self.numbers) if numbers]
-        layers = len(self.taught[:1] if shape.shared_mlp else self.taught)
+        self.annotated_tasks = [task for task, numbers in enumerate(self.numbers) if numbers]
+        layers = len(self.annotated_tasks[:1] if shape.shared_mlp else self.annotated_tasks)
         self.hidden = nn.ModuleList(nn.Linear(width, shape.tagger_dim) for _ in range(layers))
-        self.heads = nn.ModuleList(nn.Linear(shape.tagger_dim, len(self.numbers[task])) for task in self.taught)
+        self.heads = nn.ModuleList(
+            nn.Linear(shape.tagger_dim, len(self.numbers[task])) for task in self.annotated_tasks
+        )
 
     def optimiser_groups(self) -> Groups:
+        """Return no groups, since all its parameters learn at the main rate."""
         return {}
 
     def layers_of(self, task: int) -> list[nn.Module]:
-        if task not in self.taught:
+        """Return the hidden layer and the output layer of a task, if it has the column."""
+        if task not in self.annotated_tasks:
             return []
-        head = self.taught.index(task)
+        head = self.annotated_tasks.index(task)
         return [self.hidden[0 if self.shape.shared_mlp else head], self.heads[head]]
 
     def annotator(self, task: int) -> int:
-        return task if task in self.taught else self.taught[0]
+        """Return the task whose head annotates this one's sentences."""
+        return task if task in self.annotated_tasks else self.annotated_tasks[0]
 
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
-        """[words, classes]"""
-        head = self.taught.index(task)
+        """Map the encoder's [tokens, width] to one task's [words, classes]."""
+        head = self.annotated_tasks.index(task)
         hidden = self.hidden[0 if self.shape.shared_mlp else head](tokens).index_select(0, batch["word_tokens"])
         hidden = functional.dropout(functional.leaky_relu(hidden, 0.1), self.shape.tagger_dropout, self.training)
         return self.heads[head](hidden).float()
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
-        if batch.layout.task not in self.taught:
+        """Return the weighted cross-entropy, summed over the words whose class is known."""
+        if batch.layout.task not in self.annotated_tasks:
             return tokens.new_zeros(())
         scores = self.scores(tokens, batch, batch.layout.task)
         total = functional.cross_entropy(scores, batch[self.name], ignore_index=MISSING, reduction="sum")
         return self.shape.tagger_weight * total
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Accuracy:
+        """Return the accuracy of its column."""
         return accuracy(self.name, gold, system)
 
 
 class Tags(Classifier):
+    """This is a classifier whose classes are the column's own values."""
+
     @classmethod
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
+        """Return the values that occur, or none if too few sentences have the column."""
         if not is_annotated_with(sentences, cls.name):
             return {"names": []}
         return {"names": sorted({value for s in sentences for value in known_values(s, cls.name) if value})}
 
     @staticmethod
     def extended(old: Inventory, new: Inventory) -> Inventory:
+        """Return both inventories as one, with the old values in their old places."""
         return {"names": list(dict.fromkeys([*old["names"], *new["names"]]))}
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
+        """Return each word's class, or MISSING."""
         find = self.numbers[task].get
         return {self.name: np.array([find(value, MISSING) for value in known_values(sentence, self.column)])}
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return the targets [words], if the examples have them."""
         return layout.targets(self.name)
 
     def named_scores(self, tokens: Tensor, batch: Batch) -> tuple[np.ndarray, list[str]]:
+        """Return the scores [words, classes], and the names of the classes."""
         task = self.annotator(batch.layout.task)
         return self.scores(tokens, batch, task).cpu().numpy(), self.inventories[task]["names"]
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        if not self.taught:
+        """Return each sentence's best values, or nothing if no task has the column."""
+        if not self.annotated_tasks:
             return [{}] * len(batch)
         scores, names = self.named_scores(tokens, batch)
         best = np.array(names, object)[scores.argmax(1)]
@@ -95,12 +110,18 @@ class Tags(Classifier):
 
 
 class Upos(Tags):
+    """This predicts universal part-of-speech tags."""
+
     name = "upos"
 
 
 class Xpos(Tags):
+    """This predicts a treebank's own part-of-speech tags."""
+
     name = "xpos"
 
 
 class Feats(Tags):
+    """This predicts all of a word's morphological features as one class."""
+
     name = "feats"

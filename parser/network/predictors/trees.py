@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from treeshift.parser import scoring
 from treeshift.parser.devices import to_device
 from treeshift.parser.kernels.decoding import best_trees
 from treeshift.parser.network.architecture import Architecture
@@ -23,26 +22,32 @@ _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product st
 
 
 def _labels(sentence: Sentence, subtypes: bool) -> Sequence[str]:
-    return sentence.labels if subtypes else [scoring.universal(label) for label in sentence.labels]
+    return sentence.labels if subtypes else [universal(label) for label in sentence.labels]
 
 
 class TreeScores(NamedTuple):
+    """These are one network's scores for a batch. Labels are scored only once the heads are chosen."""
+
     arcs: list[np.ndarray]  # [sentences, dependent, head], for each of a batch's stretches
     labels: Callable[[np.ndarray], np.ndarray]  # from each word's head to [words, labels]
     names: Sequence[str]
 
 
 def best_heads(arcs: Sequence[np.ndarray], layout: Layout) -> np.ndarray:
+    """Return each word's head [words] in its sentence's best tree. `arcs` has the scores of each stretch."""
     stretches = zip(arcs, layout.stretches)
     return np.concatenate([best_trees(scores, layout.sizes[first:last] - 1) for scores, (first, last, _) in stretches])
 
 
 def annotations_of(heads: np.ndarray, labels: np.ndarray, layout: Layout) -> list[Annotation]:
+    """Return each sentence's columns, from the heads and labels [words] of a batch."""
     pairs = zip(layout.by_sentence(heads), layout.by_sentence(labels))
     return [Tree(some_heads.tolist(), some_labels.tolist()).columns() for some_heads, some_labels in pairs]
 
 
 class Trees(nn.Module):
+    """This predicts heads and relations, by biaffine scorers for each task."""
+
     def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.shape, self.subtypes, self.labels = shape, vocabulary.subtypes, vocabulary.outputs["trees"]
@@ -52,7 +57,7 @@ class Trees(nn.Module):
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
-        """The relations. Some are seen only on the root, and some never."""
+        """Return the relations, and whether each was seen on the root and on other words."""
         arcs = (arc for s in sentences for arc in zip(s.heads, _labels(s, vocabulary.subtypes)))
         seen = {(label, head == 0) for head, label in arcs if head != UNKNOWN_HEAD and label != "_"}
         names = sorted({label for label, _ in seen})
@@ -60,9 +65,11 @@ class Trees(nn.Module):
         return {"names": names, "on_root": on_root, "on_word": on_word}
 
     def optimiser_groups(self) -> Groups:
+        """Return no groups, since all its parameters learn at the main rate."""
         return {}
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
+        """Return each word's head and the class of its relation, with NO_HEAD where they are unknown."""
         numbers = self._numbers[task]
         heads = np.array(sentence.heads)
         labels = [numbers.get(label, NO_HEAD) for label in _labels(sentence, self.subtypes)]
@@ -70,6 +77,7 @@ class Trees(nn.Module):
         return {"head": np.where(known, heads, NO_HEAD), "deprel": np.where(known, labels, NO_HEAD)}
 
     def arrays(self, layout: Layout) -> Arrays:
+        """Return the padded cells for arc scoring, and the targets if the examples have them."""
         tokens, padding = layout.padded()
         arrays = {"cell_tokens": tokens, "cell_padding": padding} | layout.targets("head", "deprel")
         if "head" in arrays:
@@ -84,7 +92,7 @@ class Trees(nn.Module):
         return self.mlps[0 if self.shape.shared_mlp else task](tokens, batch), cast(Biaffines, self.heads[task])
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
-        """The arc loss, plus the labels' cross-entropy at the gold head."""
+        """Return the arc loss plus the labels' cross-entropy at the gold heads, summed over the words."""
         roles, head = self._scorers(tokens, batch)
         arcs = head.arc_scores(roles, batch)
         labels = head.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
@@ -95,6 +103,7 @@ class Trees(nn.Module):
         return total
 
     def scores(self, tokens: Tensor, batch: Batch) -> TreeScores:
+        """Score all the arcs of a batch, from the encoder's [tokens, width]."""
         layout, (roles, head) = batch.layout, self._scorers(tokens, batch)
         labels = self.labels[layout.task]
 
@@ -111,12 +120,14 @@ class Trees(nn.Module):
         return TreeScores(arcs, label_scores, labels["names"])
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
+        """Return each sentence's best tree."""
         scores = self.scores(tokens, batch)
         heads = best_heads(scores.arcs, batch.layout)
         return annotations_of(heads, np.array(scores.names, object)[scores.labels(heads).argmax(1)], batch.layout)
 
     @staticmethod
     def extended(old: Inventory, new: Inventory) -> Inventory:
+        """Return both inventories as one, with the old relations in their old places."""
         names = list(dict.fromkeys([*old["names"], *new["names"]]))
         seen = {
             place: {name for each in (old, new) for name, there in zip(each["names"], each[place]) if there}
@@ -125,7 +136,9 @@ class Trees(nn.Module):
         return {"names": names} | {place: [name in found for name in names] for place, found in seen.items()}
 
     def layers_of(self, task: int) -> list[nn.Module]:
+        """Return a task's MLPs and its scorers."""
         return [self.mlps[0 if self.shape.shared_mlp else task], self.heads[task]]
 
-    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> scoring.Counts:
-        return scoring.count(gold, [Tree.of(annotation) for annotation in system])
+    def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Counts:
+        """Return the attachment counts."""
+        return count(gold, [Tree.of(annotation) for annotation in system])
