@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class _Lines(logging.Handler):
-    """Looks up stderr for each line, so that a live display can put it above the bars."""
+    """This handler looks up standard error for each line, so that a live display can put it above the bars."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr, flush=True)
@@ -20,6 +20,7 @@ class _Lines(logging.Handler):
 
 @cache
 def log_to_console() -> None:
+    """Print treeshift's log to standard error for the rest of the process, as the commands do."""
     logging.getLogger().setLevel(logging.WARNING)  # Hydra would print every library's HTTP requests
     logger = logging.getLogger("treeshift")
     logger.setLevel(logging.INFO)
@@ -48,6 +49,7 @@ def progress_shown(wanted: bool) -> Iterator[None]:
 
 
 def duration(seconds: float) -> str:
+    """Return a length of time in the unit that suits it, such as "3 min"."""
     if seconds < 90:
         return f"{seconds:.0f} s"
     if seconds < 90 * 60:
@@ -56,19 +58,26 @@ def duration(seconds: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Return a number with its noun, as in "1 run" or "2,100 runs"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def grid_size(settings: int, runs: int) -> str:
-    return f"{counted(settings, 'setting')} make{'s' * (settings == 1)} {counted(runs, 'distinct run')}"
+    """Return a clause that says how many runs a grid comes to."""
+    verb = "makes" if settings == 1 else "make"
+    return f"{counted(settings, 'setting')} {verb} {counted(runs, 'distinct run')}"
 
 
 def file_size(size: float) -> str:
+    """Return a number of bytes in megabytes or gigabytes."""
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def bars() -> "Progress":
-    """Rows of description, bar and `note`. They draw nothing unless stderr is a terminal."""
+    """Return progress bars with a description and a `note` each.
+
+    They draw nothing unless standard error is a terminal.
+    """
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
     from rich.table import Column
@@ -85,7 +94,10 @@ def bars() -> "Progress":
 
 
 class Display:
-    """Shows its bars inside a `with` block. Stopping disabled ones would leave a blank line in a log."""
+    """A display shows its bars inside a `with` block.
+
+    Disabled ones are never stopped, which would leave a blank line.
+    """
 
     def __init__(self) -> None:
         self._bars = bars()
@@ -100,12 +112,12 @@ class Display:
             self._bars.stop()
 
     def reading(self, file: BinaryIO, name: str, size: int) -> BinaryIO:
-        """The file, with a bar that follows what is read of it."""
+        """Return the file, with a bar that follows what is read of it."""
         return self._bars.wrap_file(file, size, task_id=self._bars.add_task(name, note=file_size(size)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Aligned columns on standard output, with numbers to the right."""
+    """Print aligned columns to standard output, with numbers to the right."""
     values = list(rows)
     texts = [list(header), *([_cell(value) for value in row] for row in values)]
     widths = [max(map(len, column)) for column in zip(*texts)]
@@ -115,6 +127,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _cell(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.2f}"
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if isinstance(value, int) else str(value)

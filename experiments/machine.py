@@ -55,29 +55,31 @@ def _field(path: str, pattern: str) -> str | None:
 
 
 def processor() -> str:
+    """Return the name of the processor's model."""
     return _field("/proc/cpuinfo", r"model name\s*: (.*)") or platform.processor() or platform.machine()
 
 
 @cache
 def has_bf16() -> bool:
-    """Without these instructions, bfloat16 is emulated, and far slower than float32."""
+    """Return whether the CPU has bfloat16 instructions. Without them it is emulated, far more slowly than float32."""
     return bool(_field("/proc/cpuinfo", r"\b(avx512_bf16|amx_bf16)\b"))
 
 
 def peak_memory() -> int:
-    """Bytes resident at most; on Linux, since `reset_peak_memory`."""
+    """Return the most bytes that have been resident. On Linux, that counts from `reset_peak_memory`."""
     if kibibytes := _field("/proc/self/status", r"VmHWM:\s*(\d+)"):
         return 1024 * int(kibibytes)
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def reset_peak_memory() -> None:
+    """Start counting the peak of memory anew, where the system allows that."""
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, only to fault its pages back in for the next batch."""
+    """Keep glibc from returning each large tensor to the kernel, only to fault it back in for the next batch."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
@@ -85,7 +87,7 @@ def keep_freed_memory() -> None:
 
 
 def matrix_rate(seconds: float = 0.3) -> float:
-    """FLOP per CPU second in large float32 products."""
+    """Measure the floating-point operations per CPU second in large float32 products."""
     import numpy as np
 
     square = np.ones((768, 768), np.float32)

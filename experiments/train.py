@@ -4,6 +4,7 @@ import sys
 
 
 def main() -> None:
+    """Train the run or the sweep that the process's arguments describe."""
     try:
         from treeshift.experiments.launch.command_line import run  # here, so that Ctrl-C is quiet from the start
 

@@ -9,8 +9,7 @@ import pytest
 import torch
 from support import ROOT, TINY, is_tree, sentences, sweep, treeshift
 
-from treeshift.parser import Parser
-from treeshift.parser import scoring
+from treeshift.parser import Parser, scoring
 from treeshift.parser.inference import calibration
 from treeshift.parser.network.predictors.arc_losses import marginals
 from treeshift.parser.reading import read

@@ -8,8 +8,7 @@ import pytest
 from support import ROOT, command, is_tree, result, trees_of
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.parser import Parser
-from treeshift.parser import scoring
+from treeshift.parser import Parser, scoring
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.network.network import predict
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory

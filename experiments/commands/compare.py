@@ -102,36 +102,21 @@ def _of_runs(options: Namespace) -> Rows:
 
 
 def run(options: Namespace) -> None:
-    rows = _of_outputs(options) if options.gold else _of_runs(options)
+    """Print the difference on each treebank, as a table or as JSON."""
+    differences = _of_outputs(options) if options.gold else _of_runs(options)
     if options.json:
-        entries = {name: {**asdict(d), "difference": d.difference, "unit": unit} for name, (d, unit) in rows.items()}
+        entries = {
+            name: {**asdict(found), "difference": found.difference, "unit": unit}
+            for name, (found, unit) in differences.items()
+        }
         print(json.dumps(entries, indent=1))
         return
-    print_table(
-        (
-            ("" if options.gold else f"{options.split} ") + LABELS[options.measure],
-            "A",
-            "B",
-            "B - A [95% interval]",
-            "p",
-            "resampled",
-            "runs",
-        ),
-        (
-            (
-                name,
-                d.first,
-                d.second,
-                str(d),
-                f"{d.p:.2g}",
-                f"{d.units:,} {unit}s",
-                "{} and {}".format(*d.runs),
-            )
-            for name, (d, unit) in rows.items()
-        ),
-    )
-    if any(1 in found.runs for found, _ in rows.values()):
-        print(
-            "With one run on a side, the interval leaves out the luck of its training."
-            + " Add seeds." * (not options.gold)
-        )
+    measure = LABELS[options.measure] if options.gold else f"{options.split} {LABELS[options.measure]}"
+    rows = []
+    for name, (found, unit) in differences.items():
+        runs = "{} and {}".format(*found.runs)
+        rows.append((name, found.first, found.second, str(found), f"{found.p:.2g}", f"{found.units:,} {unit}s", runs))
+    print_table((measure, "A", "B", "B - A [95% interval]", "p", "resampled", "runs"), rows)
+    if any(1 in found.runs for found, _ in differences.values()):
+        caveat = "With one run on a side, the interval leaves out the luck of its training."
+        print(caveat if options.gold else f"{caveat} Add seeds.")

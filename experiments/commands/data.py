@@ -34,6 +34,7 @@ def _configs(overrides: list[str]) -> list[Config]:
 
 
 def fetch(options: Namespace) -> None:
+    """Download the named treebanks or those of a pairing, and print where they are."""
     names = [word for word in options.overrides if "=" not in word]
     if unknown := [name for name in names if name not in CATALOGUE and not name.startswith("UD_")]:
         raise SettingsError(
@@ -64,6 +65,7 @@ def fetch(options: Namespace) -> None:
 
 
 def check(options: Namespace) -> None:
+    """Print the sizes, labels and overlap of some files, and raise if they have problems."""
     files: dict[str, list[Sentence]] = {}
     problems: list[str] = []
     unsound = False
@@ -124,6 +126,7 @@ def _describe(files: dict[str, list[Sentence]]) -> None:
 
 
 def similar(options: Namespace) -> None:
+    """Print the candidate sources in the order of their likeness to a sample."""
     paths = [item for item in options.items if "=" not in item or Path(item).exists()]
     overrides = [item for item in options.items if item not in paths]
     sources = {path: list(stream_unparsed(path)) for path in paths}
@@ -148,6 +151,8 @@ def similar(options: Namespace) -> None:
 
 
 def cache(options: Namespace) -> None:
+    """Print the size of each cache, or clear those that can be made again."""
+
     def size(folder: Path) -> int:
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 

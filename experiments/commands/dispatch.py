@@ -30,6 +30,7 @@ def _options(words: list[str]) -> argparse.Namespace:
 
 
 def run(arguments: Sequence[str] | None) -> None:
+    """Run the command that the arguments name, and turn its errors into a message and an exit status."""
     options = _options(list(sys.argv[1:] if arguments is None else arguments))
     module, _, function = options.handler.partition(".")
     log_to_console()

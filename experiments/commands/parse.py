@@ -25,6 +25,7 @@ from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
 
 
 def use_threads(threads: int | None) -> int:
+    """Let torch use so many threads, or by default this machine's share, and return their number."""
     if threads is not None and threads < 1:
         raise SettingsError(f"--threads must be at least 1, got {threads}.")
     machine.keep_freed_memory()
@@ -33,6 +34,7 @@ def use_threads(threads: int | None) -> int:
 
 
 def run(options: Namespace) -> None:
+    """Parse the input, and write CoNLL-U as it comes."""
     require_other_than(options.output, [options.input])
     cores = use_threads(options.threads)
     torch.set_num_threads(1)  # until it is known that nothing will fork
@@ -72,14 +74,14 @@ def run(options: Namespace) -> None:
 
 
 def _suits_processes(parser: Parser) -> bool:
-    """Small networks gain little from threads. A transformer does, and a GPU needs neither."""
+    """Return whether to parse in forked workers. A transformer gains from threads instead, and a GPU needs neither."""
     networks = [each.network for each in (parser, *parser.others)]
     plain = all(n.device.type == "cpu" and not n.shape.has_transformer for n in networks)
     return plain and sys.platform == "linux"
 
 
 def _tasks(sentences: Iterable[Sentence | None]) -> Iterator[tuple[list[Sentence], int, Sequence[str]]]:
-    """Each chunk, with the number of sentences before it and the columns of the last of them."""
+    """Yield each chunk, with the number of sentences before it and the columns of the last of them."""
     done, layout = 0, cast(Sequence[str], COLUMNS)
     for chunk in chunks(sentences):
         yield chunk, done, layout

@@ -11,6 +11,7 @@ from treeshift.parser.errors import TreeshiftError
 
 
 def run(options: Namespace) -> None:
+    """Print what a sweep would train and cost, and raise if it has problems."""
     with open_session(options.overrides, config_dir=options.config_dir) as (session, arguments):
         plan = session.plan(arguments, sweep=options.multirun)
     training = [planned.spec for planned in plan.runs.values() if planned.trains]

@@ -29,6 +29,7 @@ def _view(options: Namespace) -> Options:
 
 
 def figures(options: Namespace) -> None:
+    """Draw every figure and table, and list the files."""
     from treeshift.analysis.views.figures import write_figures
 
     found = _chosen(options)
@@ -44,6 +45,7 @@ def figures(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
+    """Write the report as one page."""
     from treeshift.analysis.views.report import render
 
     page = render(_chosen(options), _view(options))
@@ -54,6 +56,7 @@ def report(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
+    """Merge the finished runs into an export."""
     from treeshift.analysis.records import export
 
     found = finished_under(options.folders)

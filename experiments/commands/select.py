@@ -19,6 +19,7 @@ from treeshift.parser.storage.hub import located
 
 
 def run(options: Namespace) -> None:
+    """Write the sentences that are most worth annotating."""
     if options.count < 1:
         raise SettingsError(f"-n must be at least 1, got {options.count}.")
     if not 0 < options.partial <= 1:

@@ -45,11 +45,14 @@ def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any
         row["best_dev"] = {key.removeprefix(_DEV): float(max(history[key])) for key in history if key.startswith(_DEV)}
     if not held and (ticket := directory.ticket()) and ticket in queued():
         return row | {"state": "queued"}
-    cause = None if held else directory.failure()
-    return row | {"state": "running" if held else "failed" if cause else "interrupted", "cause": cause}
+    if held:
+        return row | {"state": "running"}
+    cause = directory.failure()
+    return row | {"state": "failed" if cause else "interrupted", "cause": cause}
 
 
 def run(options: Namespace) -> None:
+    """Print a row for each run, and how many are in each state."""
     queued = cache(queued_jobs)
     rows = [_describe(path, queued) for path, exported in walk(options.folder) if not exported]
     if options.json:

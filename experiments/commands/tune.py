@@ -10,6 +10,7 @@ from treeshift.experiments.workflows.tuning import tune
 
 
 def run(options: Namespace) -> None:
+    """Search for w or mu, and print the command that trains the best value."""
     with open_session(options.overrides, config_dir=options.config_dir, task=task) as (session, arguments):
         tuned = tune(session, arguments, key=options.param, objective=options.objective, budget=options.budget)
     key, found, scored = tuned.key, tuned.estimate, " and ".join(tuned.treebanks)

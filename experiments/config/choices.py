@@ -13,7 +13,7 @@ _EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuff
 
 @dataclass(frozen=True)
 class Choices:
-    """Only settings that have an effect; `idle` names the ones that were given and have none."""
+    """These are the settings that have an effect. `idle` has a reason for each that was given and has none."""
 
     method: MethodConfig
     w: float | None
@@ -25,10 +25,12 @@ class Choices:
 
     @property
     def favour(self) -> str | None:
+        """Return the domain that gets mu in the place of the target, if there is one."""
         return (self.sampling_weight or {}).get("favour")
 
 
 def choose(config: Config) -> Choices:
+    """Return the method, the weighting and the sampler that a config comes to, or raise if they contradict."""
     w, idle = config.w, []
     weighting: Any = config.loss_weight if {"_target_", "weights"} & _given(config.loss_weight) else None
     schedule: Any = config.task_schedule if config.task_schedule != _EQUAL else None
@@ -101,7 +103,7 @@ def _checked(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
 
 
 def fixed_weights(choices: Choices, tasks: list[str]) -> dict[str, float] | None:
-    """Each task's weight, where the config states them."""
+    """Return each task's weight, if the config states them."""
     if choices.w is not None:
         return dict.fromkeys(tasks[:-1], choices.w) | {tasks[-1]: 1 - choices.w}
     weights = (choices.loss_weight or {}).get("weights")

@@ -23,6 +23,7 @@ def _arguments(node: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
+    """Make the component that a config's node describes. `key` is the node's place, for messages."""
     try:
         return _locate(key, node)(*positional, **_arguments(node))
     except SettingsError as error:
@@ -32,16 +33,18 @@ def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
 
 
 def attribute(key: str, node: Mapping[str, Any], name: str, default: Any) -> Any:
+    """Return an attribute of a component's class."""
     return getattr(_locate(key, node), name, default)
 
 
 def requires(key: str, node: Mapping[str, Any], argument: str) -> bool:
+    """Return whether a component's class has an argument of that name without a default."""
     parameter = inspect.signature(_locate(key, node)).parameters.get(argument)
     return parameter is not None and parameter.default is parameter.empty
 
 
 def identity(key: str, node: Mapping[str, Any]) -> dict[str, Any]:
-    """The node without arguments at their defaults, so that a new argument keeps old hashes."""
+    """Return the node without the arguments that are at their defaults, so that a new argument keeps old hashes."""
     parameters = inspect.signature(_locate(key, node)).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     return {name: value for name, value in node.items() if value is not None and value != defaults.get(name)}

@@ -39,11 +39,12 @@ def _parser() -> OverridesParser:
 
 
 def parse_override(line: str) -> Override:
+    """Read one override by Hydra's grammar."""
     return _parser().parse_overrides([line])[0]
 
 
 def sweep_length(override: Override) -> float:
-    """Without listing a range, which may be endless."""
+    """Return how many values a range has, without listing it, since it may be endless. Other sweeps give 0."""
     values = override.value()
     if isinstance(values, RangeSweep):
         span = (values.stop or 0) - (values.start or 0)
@@ -52,17 +53,20 @@ def sweep_length(override: Override) -> float:
 
 
 def sweep_values(override: Override, loader: ConfigLoader) -> list[str]:
+    """Return the values of a swept override, each as it would be typed."""
     override.config_loader = loader  # for glob()
     return list(override.sweep_string_iterator())
 
 
 def command_line() -> argparse.ArgumentParser:
+    """Return the parser of Hydra's own command line."""
     parser = get_args_parser()
     parser.prog = "treeshift-train"
     return parser
 
 
 def register_sweeper(kind: type, module: ModuleType) -> None:
+    """Make a sweeper of this module known to Hydra."""
     Plugins.instance().register(kind)
     sys.modules.setdefault("hydra_plugins", ModuleType("hydra_plugins"))
     sys.modules[PLUGIN_MODULE] = module
@@ -82,7 +86,7 @@ def open_loader() -> Iterator[ConfigLoader]:
 
 
 def group_names(loader: ConfigLoader) -> set[str]:
-    """With treeshift's own, which the loader does not list under another --config-path."""
+    """Return the config groups, with treeshift's own, which the loader does not list under another --config-path."""
     return {
         *loader.list_groups(""),
         *(each.name for each in resources.files("treeshift.conf").iterdir() if each.is_dir()),
@@ -104,15 +108,16 @@ def loader_for(config_path: str | None, config_dir: str | None) -> ConfigLoader:
 
 
 def compose(loader: ConfigLoader, name: str, lines: Sequence[str]) -> DictConfig:
-    """With Hydra's own section, and with sweeps left out."""
+    """Compose a config, with Hydra's own section and with its sweeps left out."""
     return loader.load_configuration(name, list(lines), RunMode.MULTIRUN)
 
 
 def launcher_for(loader: ConfigLoader, task: TaskFunction, master: DictConfig) -> Any:
+    """Make the Hydra launcher that a config names."""
     context = HydraContext(config_loader=loader, callbacks=Callbacks(master))
     return Plugins.instance().instantiate_launcher(hydra_context=context, task_function=task, config=master)
 
 
 def submitit_call(overrides: list[str], number: int, name: str) -> tuple[Any, ...]:
-    """The arguments with which the submitit launcher, called on a node, runs one job."""
+    """Return the arguments with which the submitit launcher, called on a node, runs one job."""
     return overrides, "hydra.sweep.dir", number, name, Singleton.get_state()

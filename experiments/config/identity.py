@@ -17,7 +17,7 @@ REVISION = 1  # in every hash. A fix that changes some results adds a key to tho
 
 
 def model_settings(config: Config, choices: Choices, tag_column: str | None, model: str | None) -> dict[str, Any]:
-    """The settings that do not describe the data. `model` identifies the transformer."""
+    """Return the settings that do not describe the data. `model` identifies the transformer."""
     embedding = changed(config.embedding) | {"tags": tag_column}
     if config.embedding.transformer:
         embedding["model"] = model
@@ -51,12 +51,13 @@ def _precision(config: Config) -> str:
 
 
 def may_have_gpu(device: str) -> bool:
-    """A quick test, so that planning imports torch only where it might find one."""
+    """Return whether there might be a GPU, by a test so quick that planning seldom needs to import torch."""
     return device != "cpu" and bool(device != "auto" or shutil.which("nvidia-smi") or Path("/dev/kfd").exists())
 
 
 @cache
 def local_precision(device: str) -> str:
+    """Return the precision that `auto` means on a device of this machine."""
     if not may_have_gpu(device):
         return "fp32"
     from treeshift.parser.devices import has_bfloat16, pick_device
@@ -65,6 +66,7 @@ def local_precision(device: str) -> str:
 
 
 def changed(section: Any) -> dict[str, Any]:
+    """Return a section's name, and those of its keys that are not at their defaults."""
     values = ((field, getattr(section, field.name)) for field in fields(section) if field.name != "brings")
     return {field.name: value for field, value in values if value != field.default or field.name == "name"}
 
@@ -82,4 +84,5 @@ def canonical(value: Any) -> Any:
 
 
 def settings_hash(settings: dict[str, Any]) -> str:
+    """Return the hash that ends a run's name."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]

@@ -1,9 +1,7 @@
 """The trained models that a config names."""
 
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from treeshift.experiments.config.schema import Config, EmbeddingConfig
 from treeshift.parser.errors import ModelError, SettingsError
@@ -14,6 +12,7 @@ _FIXED_BY_START = {None: (), "finetuned": ("depth", "pooling"), "frozen": ("dept
 
 
 def described(key: str, place: str) -> Description:
+    """Open the model that a setting names. `key` is that setting, for messages."""
     path = Path(place).expanduser().absolute()
     try:
         return _described(
@@ -30,35 +29,46 @@ def _described(path: Path, modified: tuple[int, ...]) -> Description:
 
 
 def teachers_of(config: Config) -> list[Description]:
+    """Return the models that label a run's unlabelled text."""
     places = [config.teacher] if isinstance(config.teacher, str) else config.teacher or []
     return [described("teacher", place) for place in places]
 
 
 def embedding_of(model: Description) -> EmbeddingConfig:
-    shape, tags = model.shape, model.vocabulary.tag_column
-    found = EmbeddingConfig("bert", None, False, "finetuned", shape.encoder, depth=shape.depth, pooling=shape.pooling)
+    """Return the embedding that a saved model was trained with."""
+    shape = model.shape
+    tags = model.vocabulary.tag_column
+    spelled = bool(shape.char_dim)
     if shape.encoder and not shape.thawed:
-        return found
-    source, spelled = shape.frozen_model or shape.encoder, bool(shape.char_dim)
-    name = "word" + ("_pos" if tags else "_char" * (spelled or bool(source))) + "_bert" * bool(source)
-    name += "_char" * (name == "word_pos" and spelled)
-    if not source:
-        return EmbeddingConfig(name, tags, spelled)
-    sizes: dict[str, Any] = {"layers": shape.frozen_layers, "pieces": shape.frozen_pieces, "rounded": shape.rounded}
-    return replace(found, name=name, tags=tags, characters=spelled, transformer="frozen", model=source, **sizes)
+        return EmbeddingConfig(
+            "bert", None, False, "finetuned", shape.encoder, depth=shape.depth, pooling=shape.pooling
+        )
+    transformer = shape.frozen_model or shape.encoder
+    if not transformer:
+        name = "word_pos" if tags else "word"
+        return EmbeddingConfig(f"{name}_char" if spelled else name, tags, spelled)
+    return EmbeddingConfig(
+        name="word_pos_bert" if tags else "word_char_bert",
+        tags=tags,
+        characters=spelled,
+        transformer="frozen",
+        model=transformer,
+        layers=shape.frozen_layers,
+        pieces=shape.frozen_pieces,
+        rounded=shape.rounded,
+        depth=shape.depth,
+        pooling=shape.pooling,
+    )
 
 
 def start_of(config: Config) -> Description | None:
-    """Raises unless the config's network can take over its weights."""
+    """Return the model that a run starts from, if any. Raise unless the config's network can take over its weights."""
     if config.init is None:
         return None
     start = described("init", config.init)
     theirs, ours = embedding_of(start), config.embedding
-    if (bool(theirs.tags), theirs.characters, theirs.transformer) != (
-        bool(ours.tags),
-        ours.characters,
-        ours.transformer,
-    ):
+    same_inputs = bool(theirs.tags) == bool(ours.tags) and theirs.characters == ours.characters
+    if not same_inputs or theirs.transformer != ours.transformer:
         raise SettingsError(f"init: that model has embedding={theirs.name}, so this run cannot have {ours.name}.")
     for key in _FIXED_BY_START[theirs.transformer]:
         if getattr(theirs, key) != getattr(ours, key):

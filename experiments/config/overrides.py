@@ -17,6 +17,7 @@ _RELEASE_IN_DICT = re.compile(r"(?<=\brelease:)\s*([\d.]+)")
 
 
 def parse(line: str) -> Override:
+    """Read one override, or raise an error that names it."""
     try:
         return parse_override(line)
     except Exception as error:  # the grammar's functions raise their own errors
@@ -25,6 +26,7 @@ def parse(line: str) -> Override:
 
 
 def names_a_path(key: str) -> bool:
+    """Return whether a key's value is a file or a folder."""
     return bool(_PATH_KEY.search(key))
 
 
@@ -43,7 +45,7 @@ def _in_quotes(text: str) -> str:
 
 
 def written(value: object) -> str:
-    """As an override's value, in quotes only if it needs them."""
+    """Return a value as it stands in an override, in quotes only if it needs them."""
     if isinstance(value, str) and not _PLAIN.fullmatch(value):
         return quote(value)
     return "null" if value is None else str(value)

@@ -12,7 +12,10 @@ from treeshift.experiments.config.situations import NO_LSTM, WARM, with_schedule
 
 @dataclass
 class RecipeConfig:
-    """A key that shares its name with a field of `Architecture` or `TrainingSettings` reaches that field by itself."""
+    """A recipe has the network's sizes and the way that it is trained.
+
+    A key that shares its name with a field of `Architecture` or `TrainingSettings` reaches that field by itself.
+    """
 
     name: str = "fast"
     brings: Any = setting(None, "The embedding that it was made for, which is used unless another is chosen")

@@ -17,18 +17,25 @@ def _table_of(setting: Setting) -> str:
 
 
 def rows_of(table: str) -> list[Row]:
-    chosen = [setting for setting in settings_of(Config) if _table_of(setting) == table]
-    return [
-        {
-            "Key": f"`{setting.key}`",
-            # A group's defaults are those of its YAML.
-            "Default": ("unset" if setting.default is None else str(setting.default).lower())
-            * (table in ("result", "operational")),
-            "Must be": setting.wanted or "",
-            "Meaning": setting.about.meaning,
-        }
-        for setting in (settings_of(TreebankConfig, ".") if table == "treebank" else chosen)
-    ]
+    """Return a row for each key of one table."""
+    if table == "treebank":
+        settings = list(settings_of(TreebankConfig, "."))
+    else:
+        settings = [setting for setting in settings_of(Config) if _table_of(setting) == table]
+    rows = []
+    for setting in settings:
+        default = ""  # a group's defaults are those of its YAML
+        if table in ("result", "operational"):
+            default = "unset" if setting.default is None else str(setting.default).lower()
+        rows.append(
+            {
+                "Key": f"`{setting.key}`",
+                "Default": default,
+                "Must be": setting.wanted or "",
+                "Meaning": setting.about.meaning,
+            }
+        )
+    return rows
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ _operational = partial(setting, hashed=False)
 
 @dataclass
 class TreebankConfig:
+    """This says where one treebank's files are."""
+
     name: str | None = setting(None, "What results call it")
     ud: str | None = setting(
         None, "A treebank [by name](data.md#the-papers-treebanks), such as `isdt` or `UD_Italian-VIT`"
@@ -37,6 +39,8 @@ class TreebankConfig:
 
 @dataclass
 class PairingConfig:
+    """A pairing is the data of an experiment: treebanks in their roles, or a corpus's domains."""
+
     name: str = "custom"
     large: TreebankConfig = field(default_factory=TreebankConfig)
     small: TreebankConfig = field(default_factory=TreebankConfig)
@@ -80,6 +84,8 @@ class PairingConfig:
 
 @dataclass
 class MethodConfig:
+    """A method says which treebanks are trained on, and with how many heads."""
+
     name: str = "pooled"
     trains_on: Annotated[str, one_of("all", "large", "small", "sources")] = setting(
         "all", "The treebanks that it learns from; `sources` is all but the small one"
@@ -92,6 +98,8 @@ class MethodConfig:
 
 @dataclass
 class EmbeddingConfig:
+    """An embedding says what the network reads of each word."""
+
     name: str = "word"
     tags: Annotated[str, one_of("xpos", "upos")] | None = setting(
         None,
@@ -117,6 +125,8 @@ class EmbeddingConfig:
 
 @dataclass
 class PredictConfig:
+    """This says which columns the network learns to fill."""
+
     name: str = "trees"
     outputs: list[str] = setting(
         lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
@@ -127,6 +137,8 @@ class PredictConfig:
 
 @dataclass
 class Config:
+    """This is the whole config of one run."""
+
     pairing: PairingConfig = field(default_factory=PairingConfig)
     method: MethodConfig = field(default_factory=MethodConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
@@ -206,5 +218,6 @@ class Config:
 
     @property
     def tunes_transformer(self) -> bool:
+        """Return whether training changes a transformer's weights."""
         kind = self.embedding.transformer
         return kind == "finetuned" or bool(kind and self.recipe.tuned_layers)

@@ -21,11 +21,13 @@ Share = Annotated[float, Meta(ge=0, le=1, description="between 0 and 1")]
 
 
 def one_of(*options: str) -> Meta:
-    """Hydra's schemas know no `Literal`."""
+    """Return the constraint that a text is one of these, since Hydra's schemas know no `Literal`."""
     return Meta(pattern=rf"\A({'|'.join(map(re.escape, options))})\Z", description=" or ".join(options))
 
 
 class About(NamedTuple):
+    """This is what is declared of a setting besides its type and its default."""
+
     meaning: str
     unread: tuple[Unread, ...]
     only_with: str | None
@@ -33,7 +35,7 @@ class About(NamedTuple):
 
 
 def setting(default: Any, meaning: str, *unread: Unread, only_with: str | None = None, hashed: bool = True) -> Any:
-    """A dataclass field. A `default` that can be called is a factory.
+    """Return the dataclass field of a setting. A `default` that can be called is a factory.
 
     unread: the situations in which giving it earns a notice.
     only_with: "domains" or "treebanks", if it is refused with the other kind of pairing.
@@ -46,6 +48,8 @@ def setting(default: Any, meaning: str, *unread: Unread, only_with: str | None =
 
 
 class Setting(NamedTuple):
+    """This is one setting, under its full key."""
+
     key: str  # dotted
     type: Any
     default: Any
@@ -53,14 +57,14 @@ class Setting(NamedTuple):
 
     @property
     def wanted(self) -> str | None:
-        """Its range, in words."""
+        """Return its range in words, if it has one."""
         inner = (part for member in get_args(self.type) for part in (member, *get_args(member)))
         return next((part.description for part in inner if isinstance(part, Meta)), None)
 
 
 @cache
 def settings_of(section: type, prefix: str = "") -> tuple[Setting, ...]:
-    """Every setting of a config class and of the sections within it."""
+    """Return every setting of a config class and of the sections within it."""
 
     def found() -> Iterator[Setting]:
         for field in dataclasses.fields(section):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Situation:
-    """The facts about a run that decide what it reads."""
+    """These are the facts about a run that decide which settings it reads."""
 
     method: str
     trains_on: str
@@ -33,19 +33,22 @@ Unread = Callable[[Situation], str | None]
 
 
 def when(holds: Callable[[Situation], object], description: str) -> Unread:
-    """`description` completes "KEY has no effect with ...", and may name the situation's fields in braces."""
+    """Make a situation. `description` completes "KEY has no effect with ...", and may name fields in braces."""
     return lambda run: description.format_map(vars(run)) if holds(run) else None
 
 
 def with_set(key: str) -> Unread:
+    """Return the situation that another key has a value."""
     return when(lambda run: key in run.given, f"{key} set")
 
 
 def with_schedule(*names: str) -> Unread:
+    """Return the situation that the schedule is one of these."""
     return when(lambda run: run.schedule in names, "recipe.schedule={schedule}")
 
 
 def trained_on(role: str) -> Unread:
+    """Return the situation that the method trains on the "large" or the "small" treebank alone."""
     return when(lambda run: run.trains_on.replace("sources", "large") == role, "method={method}")
 
 

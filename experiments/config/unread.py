@@ -15,7 +15,7 @@ _values = attrgetter(*_KEYS)
 def unread_keys(
     config: Config, choices: Choices, *, heads: int, sides: int, whole: bool, splits: bool, in_sweep: bool
 ) -> dict[str, str]:
-    """For each such key, the reason. The config's recipe must have been sized."""
+    """Return the reason for each key that a run does not read. The config's recipe must have been sized."""
     method, embedding, sampler = choices.method, config.embedding, choices.sampling_weight
     return _unread(
         Situation(

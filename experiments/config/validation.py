@@ -23,7 +23,7 @@ _ELSEWHERE = {
 
 
 def checked(plain: dict[str, Any]) -> Config:
-    """`plain` is a resolved config, without Hydra's own section."""
+    """Return a resolved config, which lacks Hydra's own section, as a typed one; or raise with all its mistakes."""
     if strange := next(_unknown_keys(plain, Config), None):
         raise SettingsError(unknown_key(strange))
     problems = list(_size_problems(plain))
@@ -39,7 +39,7 @@ def checked(plain: dict[str, Any]) -> Config:
 
 
 def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:
-    """Hydra's + adds them even to a typed section."""
+    """Yield the keys that the schema lacks. Hydra's + adds them even to a typed section."""
     for key, value in plain.items() if isinstance(plain, dict) else ():
         if (field := section.__dataclass_fields__.get(key)) is None:
             yield f"{prefix}{key}"
@@ -51,12 +51,14 @@ def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:
 
 
 def unknown_key(key: str, others: Iterable[str] = ()) -> str:
+    """Return the message for a key that does not exist, with the nearest one that does."""
     known = [*(each.key for each in settings_of(Config)), *Config.__dataclass_fields__, *others, "+experiment"]
     close = difflib.get_close_matches(key, known, 1)
     return f"There is no setting {key!r}." + (f" Did you mean {close[0]}?" if close else "")
 
 
 def value_problem(setting: Setting, value: Any) -> str | None:
+    """Return what is wrong with a setting's value, if anything is."""
     try:
         msgspec.convert(value, setting.type)
     except msgspec.ValidationError as error:
@@ -101,7 +103,8 @@ def _fold_problems(config: Config) -> Iterator[str]:
         if fold != 0:
             yield f"fold has no effect on pairing={pairing.name}, which has no domains and no small.folds."
     elif not (type(fold) is int and 0 <= fold < count) and (fold != "all" or pairing.cross_validate):
-        yield f"fold must be from 0 to {count - 1}{', or all' * (not pairing.cross_validate)}, got {fold}."
+        or_all = "" if pairing.cross_validate else ", or all"
+        yield f"fold must be from 0 to {count - 1}{or_all}, got {fold}."
 
 
 def _joint_problems(config: Config) -> Iterator[str]:

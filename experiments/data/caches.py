@@ -29,15 +29,20 @@ _as_tuple = attrgetter(*(field.name for field in fields(Sentence)))
 
 
 def cache_root() -> Path:
+    """Return the folder of all the caches."""
     return Path(os.environ.get("TREESHIFT_CACHE") or platformdirs.user_cache_dir("treeshift"))
 
 
 def data_root(data_dir: str | None) -> Path:
+    """Return the folder where treebanks are looked for and downloaded to."""
     return Path(data_dir or os.environ.get("TREESHIFT_DATA") or cache_root() / "ud").expanduser()
 
 
 def made_once(kind: str, key: str, make: Callable[[], bytes], load: Callable[[bytes], T]) -> T:
-    """By one of the processes that ask. `load` must raise zlib.error for damaged bytes."""
+    """Load a cache's entry, which only one of the processes that ask will make.
+
+    `load` must raise zlib.error for damaged bytes, which are then made again.
+    """
     entry = cache_root() / kind / key
     with ExitStack() as stack:
         with suppress(OSError):  # a cache that cannot be written is no error
@@ -60,7 +65,7 @@ def _reader_version() -> bytes:
 
 
 def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
-    """`read_leniently`, about ten times faster for a large, sound file that has been read before."""
+    """Do what `read_leniently` does, about ten times faster for a large, sound file that has been read before."""
     gc.disable()  # a million small objects, none of them garbage
     try:
         if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):

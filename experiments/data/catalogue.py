@@ -8,6 +8,8 @@ DEFAULT_RELEASE = "2.18"  # of the treebanks that are not listed here
 
 @dataclass(frozen=True)
 class Entry:
+    """An entry describes one treebank at the release that a paper used."""
+
     repository: str  # under github.com/UniversalDependencies
     prefix: str
     release: str
@@ -15,6 +17,7 @@ class Entry:
     blob_ids: tuple[str, str, str]  # git blob ids of train, dev and test at that release's tag
 
     def file_name(self, split: str) -> str:
+        """Return the name of the file that holds a split."""
         return f"{self.prefix}-ud-{split}.conllu"
 
 

@@ -17,6 +17,7 @@ _MOST_LISTED = 5
 
 
 def clashes(source: Sequence[Sentence], target: Sequence[Sentence]) -> Iterator[str]:
+    """Yield a description of each way in which the source seems to be annotated otherwise than the target."""
     for name, values_of in _COLUMNS.items():
         (theirs, known), (ours, used) = (_counts(sentences, values_of) for sentences in (source, target))
         strange = Counter({value: count for value, count in used.items() if known and value not in known})
@@ -32,7 +33,7 @@ def clashes(source: Sequence[Sentence], target: Sequence[Sentence]) -> Iterator[
 def _counts(
     sentences: Sequence[Sentence], values_of: Callable[[Sentence], Sequence[str]]
 ) -> tuple[dict[str, Counter[str]], Counter[str]]:
-    """By form, and in all."""
+    """Count a column's values by form, and in all."""
     by_form, total = defaultdict[str, Counter[str]](Counter), Counter[str]()
     for (form, value), count in Counter(pair for s in sentences for pair in zip(s.forms, values_of(s))).items():
         if value != "_":

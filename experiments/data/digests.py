@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 
 def digest(parts: Iterable[str]) -> str:
+    """Return a short checksum of some texts, in their order."""
     return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:16]
 
 
 def shuffled(size: int, *seed: object) -> list[int]:
-    """A permutation that is the same in every release of Python and NumPy."""
+    """Return a permutation that is the same in every release of Python and NumPy."""
     draw = random.Random(digest(map(str, seed))).random
     return sorted(range(size), key=lambda _: draw())

@@ -20,6 +20,8 @@ from treeshift.parser.sentence import Sentence
 
 @dataclass(eq=False)
 class Domain:
+    """A domain has its sentences, and the number of each one's document."""
+
     sentences: list[Sentence] = field(default_factory=list)
     documents: list[int] = field(default_factory=list)  # numbered across the whole collection
 
@@ -31,6 +33,8 @@ class Domain:
 
 @dataclass(frozen=True, eq=False)
 class Collection:
+    """A collection has all the domains of a cross-validated pairing. `version` is a digest of their content."""
+
     domains: dict[str, Domain]
     version: str
     origins: dict[str, Origin]
@@ -52,6 +56,7 @@ class Collection:
 
 
 def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collection:
+    """Read a pairing's files, and sort their sentences into domains."""
     try:
         pattern = re.compile(config.pattern)
     except re.error as error:
@@ -103,7 +108,7 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
 def _discover(
     texts: Sequence[tuple[Any, Sequence[Sentence], list[int]]], config: PairingConfig
 ) -> list[list[str | None]]:
-    """For each text, its sentences' groups. A document stays whole."""
+    """Return for each text the groups of its sentences. A document stays whole."""
     from treeshift.analysis.stats.clustering import cluster  # slow to import
 
     words = defaultdict[tuple[int, int], list[str]](list)
@@ -120,7 +125,7 @@ def _discover(
 def _match(
     sentences: Sequence[Sentence], documents: Sequence[int], comment: str, pattern: re.Pattern[str]
 ) -> list[str | None]:
-    """A comment holds for the rest of its document, since many treebanks state the genre only once."""
+    """Return each sentence's domain. A comment holds for the rest of its document, since many state the genre once."""
     names: list[str | None] = []
     for index, sentence in enumerate(sentences):
         value = sentence.comment(comment)
@@ -133,7 +138,7 @@ def _match(
 
 
 def _summary(domains: dict[str, Domain]) -> list[str]:
-    """Which documents went where, so that the version ignores how the pattern was spelled."""
+    """Return which documents went where, so that the version ignores how the pattern was spelled."""
     return [f"{name} {domain.documents}" for name, domain in sorted(domains.items())]
 
 

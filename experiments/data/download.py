@@ -31,11 +31,13 @@ _TIMEOUT = 30
 
 
 def blob_id(path: Path) -> str:
+    """Return the checksum that git has for a file."""
     content = path.read_bytes()
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
 def download(entry: Entry, release: str, split: str, target: Path) -> None:
+    """Download one split of a catalogued treebank, and keep it only if it is sound."""
     name = entry.file_name(split)
     url = f"{os.environ.get(MIRROR_VARIABLE, _GITHUB).rstrip('/')}/{entry.repository}/r{release}/{name}"
     log.info("Downloading %s, UD %s. Licence: %s.", name, release, entry.licence)
@@ -54,7 +56,7 @@ def download(entry: Entry, release: str, split: str, target: Path) -> None:
 
 
 def download_treebank(repository: str, release: str, target: Path) -> None:
-    """From the tag's archive, since the files' names cannot be told from the treebank's."""
+    """Download any UD treebank from its tag's archive, since the files' names cannot be told from the treebank's."""
     url = f"{os.environ.get(MIRROR_VARIABLE, _ARCHIVES).rstrip('/')}/{repository}/archive/refs/tags/r{release}.zip"
     log.info("Downloading %s, UD %s. Its licence will be in %s.", repository, release, target / "LICENSE.txt")
     try:

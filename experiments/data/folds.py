@@ -14,7 +14,7 @@ from treeshift.parser.words import composed
 
 @dataclass(frozen=True)
 class Fold:
-    """Positions in a domain's sentences. `withheld` is the rest of the test documents."""
+    """A fold has positions in a domain's sentences. `withheld` is the rest of the test documents."""
 
     train: list[int]
     dev: list[int]
@@ -61,13 +61,14 @@ class Folds:
         self._folds: dict[tuple[str, int], Fold] = {}
 
     def fold(self, name: str, number: int) -> Fold:
+        """Return one fold of the domain of that name."""
         if (name, number) not in self._folds:
             build = self._by_document if self.kind == "document" else self._by_sentence
             self._folds[name, number] = build(name, number)
         return self._folds[name, number]
 
     def leaky_train(self, name: str, number: int) -> list[int]:
-        """As many training sentences as without the leak, with the withheld ones replacing others."""
+        """Return as many training sentences as without the leak, with the withheld ones replacing others."""
         fold = self.fold(name, number)
         mixed = [*fold.withheld, *fold.train][: len(fold.train)]
         return [mixed[index] for index in shuffled(len(mixed), "leak", self.seed, name, number)]
@@ -119,7 +120,7 @@ def wording(sentence: Sentence) -> str:
 
 
 def _listed(name: str, domain: Domain, folder: Path) -> list[int]:
-    """A file of sentence ids in fold order, named for the domain as Striebel et al. name theirs."""
+    """Read a file of sentence ids in fold order, which is named for the domain as Striebel et al. name theirs."""
     candidates = [folder / f"{stem}.txt" for stem in (name, f"GUM_{name}", name.removesuffix("s"))]
     path = next((path for path in candidates if path.exists()), None)
     if path is None:

@@ -18,7 +18,7 @@ _FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["token
 
 
 def model_identity(embedding: EmbeddingConfig) -> str | None:
-    """A hub model's name, or a digest of a folder's files."""
+    """Return a hub model's name, or a digest of a folder's files; or None if there is no transformer."""
     return _identity(embedding.model) if embedding.transformer else None
 
 
@@ -36,7 +36,7 @@ def _identity(model: str) -> str:
 
 
 def _folder(model: str) -> Path | None:
-    """Where its files are, if they are here."""
+    """Return where a model's files are, if they are here."""
     if (folder := Path(model).expanduser()).is_dir():
         return folder
     from huggingface_hub import try_to_load_from_cache
@@ -55,7 +55,7 @@ def hub_revision(model: str) -> str | None:
 
 
 def hub_files(embedding: EmbeddingConfig) -> str | None:
-    """A digest of the files that stand behind a hub name, once they are here."""
+    """Return a digest of the files that stand behind a hub name, once they are here."""
     model = str(embedding.model)
     if not embedding.transformer or Path(model).expanduser().is_dir() or not (folder := _folder(model)):
         return None
@@ -77,6 +77,7 @@ def _checksum(path: Path, modified: int) -> str:
 
 
 def has_local_attention(embedding: EmbeddingConfig) -> bool:
+    """Return whether the embedding's transformer attends within a window."""
     folder = _folder(str(embedding.model)) if embedding.transformer else None
     with suppress(OSError, ValueError, AttributeError):
         return bool(folder and attends_locally(json.loads((folder / "config.json").read_bytes())))
@@ -85,7 +86,7 @@ def has_local_attention(embedding: EmbeddingConfig) -> bool:
 
 @cache
 def encoder_size(model: str) -> tuple[int, int]:
-    """Its layers and their width; or those of a base model, if its config is not here or has other names."""
+    """Return a transformer's layers and their width. If its config does not tell, those of a base model stand in."""
     if folder := _folder(model):
         with suppress(OSError, ValueError, TypeError, KeyError):
             config = json.loads((folder / "config.json").read_bytes())
@@ -94,7 +95,7 @@ def encoder_size(model: str) -> tuple[int, int]:
 
 
 def require_model(model: str, *, downloads: bool) -> bool:
-    """Returns whether its config had to be downloaded."""
+    """Raise unless a transformer can be had, and return whether its config had to be downloaded."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         if not (folder / "config.json").exists():

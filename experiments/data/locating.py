@@ -16,7 +16,7 @@ _SPELLINGS = {"train": "train|training", "dev": "dev|devel|development|valid|val
 
 
 def files_at(place: str, key: str) -> list[Path]:
-    """A file; or the annotated files in a folder, or those that match a pattern, in name order."""
+    """Return a file, the annotated files in a folder, or those that match a pattern, in name order."""
     path = Path(place).expanduser()
     if path.is_dir():
         if found := _annotated(path):
@@ -26,7 +26,7 @@ def files_at(place: str, key: str) -> list[Path]:
 
 
 def _annotated(folder: Path) -> list[Path]:
-    """Those at the top; or, if there are none, those in its subfolders."""
+    """Return the annotated files at a folder's top; or, if there are none, those in its subfolders."""
     for pattern in ("*", "**/*"):
         found = [path for path in folder.glob(pattern) if _ANNOTATED.fullmatch(path.name) and path.is_file()]
         if found := [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]:
@@ -35,7 +35,7 @@ def _annotated(folder: Path) -> list[Path]:
 
 
 def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
-    """A folder's files by the split that their names give, and those that are left over."""
+    """Return a folder's files by the split that their names give, and those that are left over."""
     if not folder.is_dir():
         raise MissingDataError(f"{key}: {folder} is not a folder.")
     exact = {s: [p for p in sorted(folder.glob(f"*{s}.conll*")) if not p.name.startswith(".")] for s in SPLITS}
@@ -54,6 +54,7 @@ def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
 
 
 def catalogued(entry: Entry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:
+    """Return the file of a catalogued treebank's split, which is downloaded if it must and may be."""
     release = config.release or entry.release
     path = data_dir / f"ud-treebanks-v{release}" / entry.repository / entry.file_name(split)
     if not path.exists():
@@ -64,7 +65,7 @@ def catalogued(entry: Entry, config: TreebankConfig, split: str, data_dir: Path,
 
 
 def released(repository: str, release: str | None, data_dir: Path, *, downloads: bool) -> tuple[Path, str]:
-    """Any UD treebank's folder and release: by default the newest that is here."""
+    """Return any UD treebank's folder and release. By default that is the newest that is here."""
     here = {path.parent.name.removeprefix("ud-treebanks-v") for path in data_dir.glob(f"ud-treebanks-v*/{repository}")}
     release = release or max(here, key=lambda text: [*map(int, re.findall(r"\d+", text))], default=DEFAULT_RELEASE)
     folder = data_dir / f"ud-treebanks-v{release}" / repository
@@ -76,5 +77,5 @@ def released(repository: str, release: str | None, data_dir: Path, *, downloads:
 
 
 def short_name(ud: str | None) -> str | None:
-    """The catalogue's name for a treebank, if it has one."""
+    """Return the catalogue's name for a treebank if it has one, and otherwise the name as it was given."""
     return next((name for name, entry in CATALOGUE.items() if entry.repository == ud), ud)

@@ -40,17 +40,18 @@ class Part:
 
     @cached_property
     def evaluation(self) -> str:
-        """Runs with the same value were scored on the same sentences."""
+        """Return a digest of its dev and test sentences. Runs with the same one were scored on the same sentences."""
         return digest([*(s.text for s in self.dev), "test", *(s.text for s in self.test)])
 
     @cached_property
     def words(self) -> int:
+        """Return the number of its training words."""
         return sum(map(len, self.train))
 
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """What one head can learn from: a treebank, or all the other domains together."""
+    """A side is what one head can learn from: a treebank, or all the other domains together."""
 
     name: str
     parts: list[Part]
@@ -59,6 +60,7 @@ class Side:
 
     @cached_property
     def whole(self) -> Part:
+        """Return all its domains as one part."""
         if len(self.parts) == 1 and self.parts[0].name == self.name:
             return self.parts[0]
         train, dev, test = ([s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test"))
@@ -68,6 +70,8 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
+    """A pairing has the sentences of one run, by their roles."""
+
     sides: dict[str, Side]  # "large", any extras, UNLABELLED, "small"
     conventions: list[Conventions]  # of each treebank, whether or not this run uses it; the target's come last
     splits: bool  # it draws folds, or splits a treebank

@@ -31,11 +31,11 @@ class _Node:
 
 
 class _Grammar:
-    """Uses only `random()`, the one method whose stream Python promises to keep."""
+    """The grammar draws only by `random()`, the one method whose stream Python promises to keep."""
 
     def __init__(self, domain: str) -> None:
         self.chat = domain == "chat"
-        self.random = random.Random(1 + self.chat).random
+        self.random = random.Random(2 if self.chat else 1).random
 
     def chance(self, prose: float, chat: float) -> bool:
         return self.random() < (chat if self.chat else prose)
@@ -102,7 +102,7 @@ class _Grammar:
 
 
 def generate(domain: str) -> dict[str, str]:
-    """CoNLL-U text by split. Every ten sentences are a document."""
+    """Return a domain's CoNLL-U text by split. Every ten sentences are a document."""
     grammar, texts = _Grammar(domain), {}
     for split, size in zip(("train", "dev", "test"), SIZES[domain]):
         texts[split] = "".join(

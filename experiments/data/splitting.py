@@ -24,7 +24,7 @@ def units(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[
 
 
 def hold_out(groups: Sequence[Sequence[int]], splits: Sequence[str], seed: int) -> dict[str, list[int]]:
-    """About a tenth for each of `splits`, at random, and the rest as "train"; all in file order."""
+    """Return the positions of about a tenth for each of `splits`, at random, and of the rest as "train"."""
     parts: dict[str, list[int]] = {split: [] for split in (*splits, "train")}
     wanted = _HELD_OUT * sum(map(len, groups))
     for number in shuffled(len(groups), "split", seed):

@@ -74,7 +74,7 @@ def _is_stray(parts: tuple[Part, ...], column: str) -> bool:
 
 
 def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
-    """What the output will hold where the treebanks lack something. The target is the last side."""
+    """Return notices on what the output will hold where the treebanks lack something. The target is the last side."""
     notices, target = [], sides[-1].name
     for column in (COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF):
         shares, name = {side.name: _known(side, column) for side in sides}, column.upper()
@@ -109,7 +109,7 @@ def _spaced(side: Side) -> bool:
 
 @lru_cache(maxsize=64)
 def nearest_source(pairing: Pairing) -> str:
-    """The domain whose text is most like that of the target's training sentences. No annotation is read."""
+    """Return the domain whose text is most like that of the target's training sentences. No annotation is read."""
     *others, target = pairing.sides.values()
     sources = {part.name: part.train for side in others for part in side.parts if part.train and part.dev}
     return rank(target.whole.train, sources, "characters")[1][0][0] if sources else target.name

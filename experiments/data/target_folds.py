@@ -42,12 +42,13 @@ class TargetFolds:
         self.version = digest([treebank.version, str([[self._units[n] for n in block] for block in self._blocks])])
 
     def part(self, fold: Any) -> Part:
-        """Training sentences come in a random order, so that `small_size` takes a sample."""
+        """Return one fold. Its training sentences come in a random order, so that `small_size` takes a sample."""
         held: dict[str, list[int]] = {"dev": [], "test": []}
         if fold != EVERYTHING:
             held["test"] = sorted(index for number in self._blocks[fold] for index in self._scorable[number])
             for number in sorted(self._blocks[fold - 1]):
-                held["dev"] += self._scorable[number] * (len(held["dev"]) < _DEV_SHARE * len(self.sentences))
+                if len(held["dev"]) < _DEV_SHARE * len(self.sentences):
+                    held["dev"] += self._scorable[number]
         taken = {self._unit_of[index] for chosen in held.values() for index in chosen}
         train = [index for number, unit in enumerate(self._units) if number not in taken for index in unit]
         train_set, dev, test = ([self.sentences[index] for index in chosen] for chosen in (train, *held.values()))

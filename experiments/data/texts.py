@@ -21,7 +21,7 @@ _STRIPPED = 0.9  # the share of `_` forms that shows a file to be without its te
 
 
 class Allowed(NamedTuple):
-    """What a file may hold besides whole trees with one root."""
+    """These options say what a file may hold besides whole trees with one root."""
 
     skip_bad: bool = False
     partial: bool = False
@@ -29,16 +29,19 @@ class Allowed(NamedTuple):
 
     @classmethod
     def of(cls, config: Config) -> "Allowed":
+        """Return what a config allows."""
         return cls(config.skip_bad, config.partial, None if config.extra_roots == "refuse" else config.extra_roots)
 
     @property
     def scored(self) -> "Allowed":
-        """For a dev or test file."""
+        """Return what is allowed in a dev or test file."""
         return Allowed(extra_roots=self.extra_roots)
 
 
 @dataclass(frozen=True, eq=False)
 class Text:
+    """A text has the sentences of one file, or of several that make one split."""
+
     path: str
     sentences: list[Sentence]
     documents: list[int]
@@ -47,29 +50,36 @@ class Text:
 
     @cached_property
     def checksum(self) -> str:
-        """Of the text as read, so that it ignores how the file was saved."""
+        """Return a digest of the text as it was read, which ignores how the file was saved."""
         return digest(sentence.text for sentence in self.sentences)
 
 
 def joined(texts: Sequence[Text], *, as_documents: bool = False) -> Text:
-    """With `as_documents`, a file without `# newdoc` is one document."""
+    """Return several texts as one. With `as_documents`, a file without `# newdoc` is one document."""
     if len(texts) == 1:
         return texts[0]
     texts = list({text.checksum: text for text in texts}.values())  # a file and its compressed copy
     documents: list[int] = []
     for text in texts:
-        first, unmarked = documents[-1] + 1 if documents else 0, len(set(text.documents)) == len(text.documents)
-        documents += [first + number * (not (as_documents and unmarked)) for number in text.documents]
+        first = documents[-1] + 1 if documents else 0
+        unmarked = len(set(text.documents)) == len(text.documents)
+        if as_documents and unmarked:
+            documents += [first] * len(text.documents)
+        else:
+            documents += [first + number for number in text.documents]
     sentences = [sentence for text in texts for sentence in text.sentences]
     counts = sum(text.skipped for text in texts), sum(text.rehung for text in texts)
     return Text(str(Path(texts[0].path).parent), sentences, documents, *counts)
 
 
 class Texts:
+    """This reads files, and remembers each until it changes."""
+
     def __init__(self) -> None:
         self._read: dict[tuple[Any, ...], Text] = {}
 
     def file(self, path: Path, allowed: Allowed) -> Text:
+        """Return one file's sentences."""
         path = path.expanduser().absolute()
         if not path.exists():
             raise MissingDataError(f"{path}: no such file.")
@@ -79,6 +89,7 @@ class Texts:
         return self._read[key]
 
     def files(self, paths: Sequence[Path], allowed: Allowed, *, as_documents: bool = False) -> Text:
+        """Return several files as one text, or raise with the problems of all."""
         texts, errors = [], []
         for path in paths:
             try:
@@ -93,7 +104,8 @@ def _read(path: Path, allowed: Allowed) -> Text:
     sentences, problems = read_cached(path)
     rehung = 0
     if problems and (allowed.extra_roots or allowed.partial):
-        rehung = sum(problem.message.startswith("several roots") for problem in problems) * bool(allowed.extra_roots)
+        if allowed.extra_roots:
+            rehung = sum(problem.message.startswith("several roots") for problem in problems)
         sentences, problems = read_leniently(path, extra_roots=allowed.extra_roots, partial=allowed.partial)
     if problems and not (allowed.skip_bad and sentences):
         raise DataError(describe(problems))
@@ -107,12 +119,14 @@ def _read(path: Path, allowed: Allowed) -> Text:
 
 
 def raise_together(errors: Sequence[DataError]) -> None:
+    """Raise these errors as one, if there are any."""
     if errors:
         kind = MissingDataError if all(isinstance(e, MissingDataError) for e in errors) else DataError
         raise kind("\n".join(dict.fromkeys(map(str, errors))))
 
 
 def origin_of(texts: dict[str, Text], provenance: dict[str, Any]) -> Origin:
+    """Return the record of where a treebank's splits came from."""
     listed = {split: File(path=t.path, checksum=t.checksum, sentences=len(t.sentences)) for split, t in texts.items()}
     skipped = sum(text.skipped for text in texts.values())
     known: dict[str, Any] = {"release": None, "stand_in": None, **provenance}

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 def tokeniser_for(domains: Sequence[Sequence[Sentence]], start: Description | None = None) -> TokeniserWeights:
+    """Return a tokeniser for these domains' sentences, which goes on from that of `start`."""
+
     def learn() -> bytes:
         log.info("Training the tokeniser.")
         begin = (start.tokeniser_weights(), start.route.domain) if start else ()

@@ -27,6 +27,8 @@ _STRICT = Allowed()
 
 @dataclass(frozen=True, eq=False)
 class Treebank:
+    """A treebank has its sentences by split, each with the number of its document."""
+
     name: str
     splits: dict[str, list[Sentence]]
     documents: dict[str, list[int]]
@@ -44,13 +46,16 @@ class Treebank:
 
 
 class Library:
-    """Treebanks under one `data_dir`."""
+    """A library finds the treebanks under one `data_dir`."""
 
     def __init__(self, data_dir: Path, *, downloads: bool) -> None:
         self.data_dir, self.downloads, self.texts = data_dir, downloads, Texts()
 
     def treebank(self, config: TreebankConfig, key: str, allowed: Allowed = _STRICT, *, seed: int = 0) -> Treebank:
-        """`key` is the treebank's place in the config, for messages and as its default name."""
+        """Read a treebank, and split it if it must be.
+
+        `key` is its place in the config, for messages and as its name.
+        """
         ud, own = _checked(config, key)
         name = config.name or (ud.removeprefix("UD_").lower() if ud else key.rpartition(".")[2])
         if ud in sample.SIZES and not own:
@@ -77,7 +82,7 @@ class Library:
         return _split(name, texts, origin, notices, seed)
 
     def _locate(self, config: TreebankConfig, ud: str | None, key: str) -> tuple[Files, dict[str, Any], list[str]]:
-        """The files, what is known of where they are from, and notices."""
+        """Return a treebank's files, what is known of where they are from, and notices."""
         given = {
             split: locating.files_at(place, f"{key}.{split}") for split in SPLITS if (place := getattr(config, split))
         }
@@ -102,11 +107,14 @@ class Library:
             raise SettingsError(f"{key}.train is not set. Give {key}.train, a {key}.dir, or one {key}.file.")
         if entry:
             provenance = {"stand_in": Path(str(config.dir)).expanduser().absolute().name}
-        names = ", ".join(path.name for path in unused[:5])
-        return given, provenance, [f"{key}.dir also holds {names}, which is not read."] * bool(unused)
+        notices = []
+        if unused:
+            names = ", ".join(path.name for path in unused[:5])
+            notices.append(f"{key}.dir also holds {names}, which is not read.")
+        return given, provenance, notices
 
     def _catalogued(self, config: TreebankConfig, ud: str, given: Files) -> tuple[Files, dict[str, Any]]:
-        """Only files with the release's own checksums are ever called that release."""
+        """Return a catalogued treebank's files. Only those with the release's own checksums are called that release."""
         entry, files, errors = CATALOGUE[ud], {}, list[DataError]()
         for split in SPLITS:
             try:
@@ -128,7 +136,7 @@ class Library:
 
 
 def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
-    """The treebank's UD name, and whether files of the user's are given."""
+    """Return the treebank's UD name, and whether files of the user's are given."""
     ud, ways = locating.short_name(config.ud), [config.train or config.dev or config.test, config.dir, config.file]
     in_ud = ud in CATALOGUE or bool(_REPOSITORY.fullmatch(ud or ""))
     if sum(map(bool, ways)) > 1:

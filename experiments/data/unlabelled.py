@@ -19,7 +19,7 @@ MOST_WORDS = 20_000_000  # training holds its sentences in memory
 
 
 def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]:
-    """Without any annotation but the tags that a teacher or the student reads."""
+    """Return the unlabelled sentences, without any annotation but the tags that a teacher or the student reads."""
     path, first = Path(str(config.unlabelled)).expanduser(), teachers[0]
     if not path.is_file():
         raise MissingDataError(f"unlabelled: {path} is not a file.")

@@ -13,7 +13,7 @@ from treeshift.experiments.runs.job import Job, Outcome, run_job_when_free
 
 @hydra.main(config_path="pkg://treeshift.conf", config_name="config", version_base="1.3")
 def task(config: DictConfig) -> Outcome:
-    """One job under a Hydra launcher. On this machine the sweeper's own workers call `run_job` directly."""
+    """Run one job under a Hydra launcher. On this machine, the sweeper's own workers call `run_job` directly."""
     runtime = HydraConfig.get()
     plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     overrides = cast(list[str], OmegaConf.to_container(runtime.overrides.task, resolve=False))

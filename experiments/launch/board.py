@@ -14,7 +14,10 @@ _MOST_BARS = 16
 
 
 class Board(Display):
-    """`work` is each run's expected cost, by name and in any unit, so that the time left allows for their sizes."""
+    """The board shows a launch.
+
+    `work` has each run's expected cost in any unit, so that the time left allows for it.
+    """
 
     def __init__(self, total: int, work: Mapping[str, float]) -> None:
         super().__init__()
@@ -27,6 +30,7 @@ class Board(Display):
         self._overall = self._bars.add_task("all runs", total=1, note="", visible=total > 1)
 
     def start(self, job: Job) -> None:
+        """Show that a job is running."""
         if job.name not in self._running:
             self._running[job.name] = 0.0
             if len(self._rows) < _MOST_BARS:
@@ -36,6 +40,7 @@ class Board(Display):
             self._refresh()
 
     def progress(self, job: Job, updates: int, expected: int, note: str) -> None:
+        """Show how far a job has come."""
         self.start(job)
         self._running[job.name] = updates / expected
         if job.name in self._rows:
@@ -43,6 +48,7 @@ class Board(Display):
         self._refresh()
 
     def finish(self, job: Job, outcome: Outcome) -> None:
+        """Show how a job ended."""
         self._running.pop(job.name, None)
         if job.name in self._rows:
             self._bars.remove_task(self._rows.pop(job.name))

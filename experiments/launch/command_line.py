@@ -37,14 +37,17 @@ def _overrides(options: argparse.Namespace) -> list[str]:
     single = options.run or (given.get("hydra.mode") == "RUN" and not options.multirun)
     if single and (swept := next((line for line in lines if parse(line).is_sweep_override()), None)):
         raise SettingsError(f"{swept} is a sweep, but --run or hydra.mode=RUN asks for one run.")
-    own = _OWN * bool(options.config_name or options.config_path)
-    own += ["hydra.searchpath=[pkg://treeshift.conf]"] * bool(options.config_path)
+    own = []
+    if options.config_name or options.config_path:
+        own += _OWN
+    if options.config_path:
+        own.append("hydra.searchpath=[pkg://treeshift.conf]")
     kept = [line for line in lines if not line.startswith("hydra.mode=")]
     return [*(line for line in own if line.partition("=")[0] not in given), *kept, "hydra.mode=MULTIRUN"]
 
 
 def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
-    """For --cfg: add what a preset fixes and what the choices bring, and name the keys that differ between runs."""
+    """Return the overrides for --cfg, with what a preset fixes and the choices bring. Print the keys that are swept."""
     loader = loader_for(options.config_path, options.config_dir)
     master = compose(loader, options.config_name or "config", lines)
     points = list(sweeper.grid_of(loader, master).points(sweeper.typed_overrides(master, "task")))
@@ -70,6 +73,7 @@ def _rewritten() -> list[str]:
 
 
 def run() -> None:
+    """Hand the command line to Hydra, and turn its errors into a message and an exit status."""
     sweeper.register()
     verbose = os.environ.get(_FULL_ERROR) == "1"
     os.environ[_FULL_ERROR] = "1"  # Hydra then raises, where it would print its own traceback

@@ -16,13 +16,13 @@ def _stem(name: str) -> str:
 
 
 class Finished:
-    """Each folder is listed once. Equivalent runs differ only in their hashes, so few records are read."""
+    """This lists each folder once. Equivalent runs differ only in their hashes, so few records are read."""
 
     def __init__(self) -> None:
         self._shelf, self._folder, self._record = cache(_exported), cache(_directories), cache(record_in)
 
     def find(self, spec: RunSpec) -> tuple[Run, str | None] | None:
-        """A run that leaves `spec` nothing to do, and `done_in` if that is where it is."""
+        """Return a run that leaves `spec` nothing to do, and `done_in` if that is where it is."""
         stem, done_in = _stem(spec.name), spec.config.done_in
         found: list[tuple[Run, str | None]] = [(r, done_in) for r in self._shelf(done_in)[stem]] if done_in else []
         siblings = [path for path in self._folder(spec.directory.parent)[stem] if path != spec.directory]

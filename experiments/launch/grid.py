@@ -36,6 +36,8 @@ _PLAIN_INTERPOLATION = re.compile(r"\$\{(\w+)[\w.]*\}")
 
 @dataclass(frozen=True)
 class Axis:
+    """An axis is one key of a sweep, with its values."""
+
     key: str
     lines: list[str]  # one override for each value
     values: list[Any]
@@ -44,6 +46,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Point:
+    """A point is one combination of values, as its overrides and as its resolved config."""
+
     overrides: list[str]
     config: dict[str, Any]
     implied: Sequence[str] = ()  # those of the overrides that go without saying
@@ -55,7 +59,7 @@ class Point:
 
 
 class Grid:
-    """`hydra_overrides` go into every composition: a search path, or axes of the sweeper.
+    """A grid expands overrides into points. `hydra_overrides`, such as a search path, go into every composition.
 
     `master` is the launch's own config. It names the primary config, and holds the one value of `${now:...}`.
     """
@@ -72,6 +76,7 @@ class Grid:
         self._axes: dict[str, Axis] = {}
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
+        """Compose the config with these overrides."""
         try:
             name = self.master.hydra.job.config_name if self.master else "config"
             config = compose(self.loader, name, [*self.hydra_overrides, *lines])
@@ -100,7 +105,7 @@ class Grid:
             )
 
     def points(self, arguments: Sequence[str]) -> Iterator[Point]:
-        """The command line's axes replace a preset's. Each preset in `+experiment=a,b` gives its whole grid."""
+        """Yield every point. The command line's axes replace a preset's. `+experiment=a,b` gives both whole grids."""
         given, total = self._parse(arguments), 0
         self._require_room(_size(given.values()))
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
@@ -119,7 +124,7 @@ class Grid:
                     yield from (replace(point, implied=added) for point in points)
 
     def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
-        """The axes that these groups bring, composed alone and so without the launcher that another one chose."""
+        """Return the axes that these groups bring. They are composed alone, without a launcher that another chose."""
         alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
@@ -171,7 +176,10 @@ def _combinations(axes: Sequence[Axis]) -> Iterator[list[str]]:
 
 
 def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterator[Point]:
-    """Each top-level section is converted once for each combination of the axes that can change it."""
+    """Yield the points of some axes.
+
+    Each top-level section is converted once for each combination that can change it.
+    """
     keys = [str(key) for key in config if key != "hydra"]
     if unknown := [key for key in keys if key not in Config.__dataclass_fields__]:
         raise SettingsError(unknown_key(unknown[0]))
@@ -210,7 +218,7 @@ def _apply(config: DictConfig, axis: Axis, index: int) -> None:
 
 
 def _influences(config: DictConfig, keys: Sequence[str], axes: Sequence[Axis]) -> dict[str, list[int]]:
-    """For each section, the axes that set something in it or in a section that it interpolates."""
+    """Return for each section the axes that set something in it, or in a section that it interpolates."""
     raw = cast(dict[str, Any], OmegaConf.to_container(config))
     homes = [axis.key.partition(".")[0] for axis in axes]
     texts = {key: str([raw[key], *(a.values for a, home in zip(axes, homes) if home == key)]) for key in keys}
@@ -230,7 +238,7 @@ def _keys(node: Any, prefix: str = "") -> Iterator[str]:
 
 
 def explain(error: BaseException) -> str:
-    """Hydra's message and its cause on one line, without the search path."""
+    """Return Hydra's message and its cause on one line, without the search path."""
     cause = error if isinstance(error, OmegaConfBaseException) else error.__cause__
     if isinstance(cause, ConfigKeyError | ConfigAttributeError) and cause.full_key:
         return unknown_key(cause.full_key)

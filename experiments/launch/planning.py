@@ -25,7 +25,7 @@ from treeshift.parser.errors import MissingDataError, TreeshiftError
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """One job: the steps that it does, and the jobs that do the other steps it needs."""
+    """This is one job: the steps that it does, and the jobs that do the other steps it needs."""
 
     point: Point
     spec: RunSpec
@@ -36,12 +36,13 @@ class Planned:
 
     @property
     def trains(self) -> bool:
+        """Return whether it trains a network, and does not just score a saved one."""
         return any(isinstance(step, Train) for step in self.steps)
 
 
 @dataclass
 class Plan:
-    """`problems`, `missing` and `notices` are ordered sets of lines."""
+    """A plan has a sweep's distinct runs. Its `problems`, `missing` and `notices` are ordered sets of lines."""
 
     points: int = 0
     runs: dict[Path, Planned] = field(default_factory=dict)  # each run's first job
@@ -52,7 +53,7 @@ class Plan:
     notices: dict[str, None] = field(default_factory=dict)
 
     def stages(self) -> Iterator[tuple[Planned, ...]]:
-        """The pending jobs, in groups that need only those before them."""
+        """Yield the pending jobs, in groups that need only those before them."""
         order = TopologicalSorter({planned: planned.after for planned in self.pending})
         order.prepare()
         while stage := order.get_ready():
@@ -60,11 +61,13 @@ class Plan:
             order.done(*stage)
 
     def require_sound(self) -> None:
+        """Raise if any setting is wrong, or any data is missing."""
         if self.problems or self.missing:
             raise TreeshiftError("\n".join([*self.problems, *self.missing]))
 
 
 def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
+    """Find the distinct runs of these points, what is left to do of each, and every problem."""
     plan, seen, finished = Plan(), set(), Finished()
     owners: dict[Hashable, Planned] = {}
     firsts: dict[tuple[Path, str], RunSpec] = {}
@@ -88,7 +91,8 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
             seen.add(key)
             planned = _planned(point, spec, owners, finished)
             plan.runs.setdefault(spec.directory, planned)
-            plan.pending += [planned] * bool(planned.steps)
+            if planned.steps:
+                plan.pending.append(planned)
             owners |= {step.key: planned for step in planned.steps}
     if _check_needs(plan, downloads=pairings.downloads):
         return make_plan(points, pairings, in_sweep=in_sweep)  # a transformer's config has a say in the name
@@ -122,7 +126,7 @@ def _needs_hub(config: Config) -> bool:
 
 
 def _check_needs(plan: Plan, *, downloads: bool) -> bool:
-    """Returns whether anything was downloaded."""
+    """Add the problems of missing transformers, packages and folders, and return whether anything was downloaded."""
     configs, fetched = [planned.spec.config for planned in plan.pending], False
     for model in sorted({str(config.embedding.model) for config in configs if _needs_hub(config)}):
         try:

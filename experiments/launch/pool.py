@@ -73,7 +73,7 @@ def visible_gpus(device: str) -> list[str]:
 
 
 def slots(workers: int, per_gpu: int, gpus: Sequence[str]) -> list[dict[str, str]]:
-    """The environment that gives each worker its GPU, if there are any."""
+    """Return for each worker the environment that gives it its GPU, if there are any."""
     if not gpus:
         if per_gpu > 1:
             log.info("Note: per_gpu has no effect without a GPU.")

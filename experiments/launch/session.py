@@ -31,7 +31,7 @@ _MOST_LISTED = 20
 
 
 class Session:
-    """`master` is the composed config; `launcher` is a Hydra launcher, or None for this machine."""
+    """A session plans and runs sweeps. `master` is the composed config, and `launcher` is None for this machine."""
 
     def __init__(self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True) -> None:
         self.grid, self.master, self.launcher = grid, master, launcher
@@ -51,7 +51,7 @@ class Session:
         return self.slurm and self.master.device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
 
     def plan(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
-        """`more` are further commands, whose runs share the launch."""
+        """Plan the runs of one command, and of `more` that share its launch."""
         points = [point for command in (arguments, *more) for point in self.grid.points(self._with_precision(command))]
         return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
@@ -61,7 +61,7 @@ class Session:
         return arguments
 
     def run(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
-        """Raises unless every run ends with a result."""
+        """Do what is left of these commands' runs, and raise unless every one ends with a result."""
         plan = self.plan(arguments, *more, sweep=sweep)
         plan.require_sound()
         if self.launcher is None and self.master.device.startswith("cuda"):
@@ -113,7 +113,7 @@ class Session:
         if config.workers > 1:
             log.info("Note: workers has no effect under a Hydra launcher.")
         # A job that cannot use the GPU that it asked for must fail, not crawl on the CPU.
-        device = ["device=cuda"] * (self._on_cluster_gpus and config.device == "auto")
+        device = ["device=cuda"] if self._on_cluster_gpus and config.device == "auto" else []
         jobs = [Job(p.spec.directory, p.point.config, _launcher_overrides(p, single) + device) for p in chosen]
         if self.slurm:
             pairs, most = [(job, p.spec) for job, p in zip(jobs, chosen)], self.master.hydra.sweeper.max_array
@@ -124,7 +124,7 @@ class Session:
 
 
 def _pinned(planned: Planned) -> dict[str, Any]:
-    """The config with the precision that named the run, whichever GPU it lands on."""
+    """Return the config with the precision that named the run, whichever GPU it lands on."""
     return planned.point.config | {"precision": planned.spec.settings["precision"]}
 
 

@@ -39,12 +39,13 @@ _COMMON = (
 
 
 def _given(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The launcher's keys and the additional ones together, spelled alike."""
+    """Return the launcher's keys and the additional ones together, spelled alike."""
     both = [*params.items(), *(params.get("additional_parameters") or {}).items()]
     return {key.replace("-", "_"): value for key, value in both if value}
 
 
 def asks_for_gpus(params: Mapping[str, Any]) -> bool:
+    """Return whether the launcher's settings request a GPU in any of Slurm's ways."""
     return any(
         key.startswith("gpus") or (key.startswith(("gres", "tres_per")) and "gpu" in str(value))
         for key, value in _given(params).items()
@@ -52,14 +53,14 @@ def asks_for_gpus(params: Mapping[str, Any]) -> bool:
 
 
 def without_conflicts(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Slurm takes one way to ask for memory and one for CPUs, so the preset's give way to any other."""
+    """Return the settings without the preset's memory and CPUs, where the user has asked for those in another way."""
     given = _given(params).keys()
     rivals = {"mem_gb": {"mem", "mem_per_cpu", "mem_per_gpu"}, "cpus_per_task": {"cpus_per_gpu"}}
     return {key: value for key, value in params.items() if not given & rivals.get(key, set())}
 
 
 def array_limit(config: str, most: int) -> int:
-    """`config` is what `scontrol show config` prints."""
+    """Return the largest array to submit. `config` is what `scontrol show config` prints."""
     return max(1, min([most, *map(int, re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", config))]))
 
 
@@ -106,6 +107,7 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
 def run_on_slurm(
     jobs: Sequence[tuple[Job, RunSpec]], launcher: Any, board: Board, *, max_array: int, fail_fast: bool
 ) -> None:
+    """Submit the jobs as arrays, with at most `max_array` queued at once, and follow them to their ends."""
     if not shutil.which("sbatch") or (queue := read_queue()) is None:
         raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
     array_size = array_limit(ask_slurm("scontrol", "show", "config") or "", max_array)

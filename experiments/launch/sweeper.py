@@ -26,21 +26,26 @@ _ALWAYS = ("out_dir", "device", "precision", "fail_fast", "pairing", "method", "
 
 
 class Sweeper(sweeper.Sweeper):
+    """This sweeper names, skips and resumes the runs."""
+
     __module__ = hydra_internals.PLUGIN_MODULE
 
     def __init__(self, **options: Any) -> None:
-        """The options are read from the config of each preset instead."""
+        """Ignore the options, which are read from the config of each preset instead."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
+        """Keep what Hydra hands over before a sweep."""
         self.context, self.task, self.master = hydra_context, task_function, config
 
     def sweep(self, arguments: list[str]) -> None:
+        """Run every point of the grid."""
         log_to_console()
         session = _session(self.context.config_loader, self.task, self.master)
         session.run(arguments, sweep="--multirun" in sys.argv)
 
 
 def register() -> None:
+    """Make treeshift's schema and sweeper known to Hydra."""
     ConfigStore.instance().store(name="treeshift_schema", node=Config)
     hydra_internals.register_sweeper(Sweeper, sys.modules[__name__])
 
@@ -78,7 +83,7 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
 def open_session(
     arguments: Sequence[str], *, config_dir: str | Path | None = None, task: TaskFunction | None = None
 ) -> Iterator[tuple[Session, list[str]]]:
-    """A session and the arguments for it. Without a `task` it only plans, and downloads nothing."""
+    """Yield a session and the arguments for it. Without a `task` it only plans, and downloads nothing."""
     register()
     lines = [quoted(argument) for argument in arguments]
     if config_dir:

@@ -38,6 +38,7 @@ _LEAST_BETWEEN_EVALUATIONS = 10
 
 
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
+    """Return a run's trainer, and what turns further sentences into its network's input."""
     sentences = _sentences(spec, device)
     pool, sampler = _pool(spec), _sampler(spec)
     drawable = np.flatnonzero(sampler.drawable(pool)).tolist()
@@ -135,7 +136,7 @@ def _weighting(spec: RunSpec) -> Weighting:
 
 
 def _from_recipe(kind: type, spec: RunSpec) -> dict[str, Any]:
-    """The recipe's values for the fields of `kind` that share their names, where this run reads them."""
+    """Return the recipe's values for the fields of `kind` that share their names, where this run reads them."""
     names = {field.name for field in fields(kind)}
     return {
         key: value for key, value in vars(spec.recipe).items() if key in names and f"recipe.{key}" not in spec.unread
@@ -191,17 +192,19 @@ def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingS
     interval = epoch
     if recipe.evaluations:
         interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
+    interval = recipe.evaluate_every or interval
+    patience = None
+    if recipe.patience and spec.routes == spec.targets:  # every treebank has a dev set to stop by
+        patience = recipe.patience * interval
     rate = recipe.lr * (recipe.warm_lr_factor if spec.start else 1)
     derived: dict[str, Any] = {
         "rates": {"main": rate, "words": rate * recipe.word_lr_factor, "encoder": rate * recipe.encoder_lr_factor},
         "schedule": schedule,
         "adam": AdamSettings(betas=(recipe.beta1, recipe.beta2), **_from_recipe(AdamSettings, spec)),
-        "evaluate_every": recipe.evaluate_every or interval,
+        "evaluate_every": interval,
         "horizon": min(horizon, limit or horizon),
         "max_updates": min(filter(None, (limit, length)), default=None),
-        "patience": recipe.patience * (recipe.evaluate_every or interval)
-        if recipe.patience and spec.routes == spec.targets
-        else None,
+        "patience": patience,
         "frozen": {"encoder": recipe.frozen_updates},
         "first_stage": switch,
         "unscored": [t.name for t in spec.routes if t.selected_on == t.name and t not in spec.targets],

@@ -15,42 +15,53 @@ _PREDICTION_BYTES_PER_WORD = 75
 
 
 def _encoder(spec: RunSpec) -> tuple[float, int, float]:
-    """The transformer's layers that are run, their width, and one's multiplications for a word."""
+    """Return the transformer's layers that are run, their width, and one layer's multiplications for a word."""
     embedding = spec.config.embedding
     layers, width = encoder_size(str(embedding.model)) if embedding.transformer else (0, 0)
     return layers * embedding.depth, width, 12 * width**2 * _PIECES_PER_WORD
 
 
 def _transformer(spec: RunSpec) -> float:
-    """Per word. A layer that does not learn takes one pass of the three."""
+    """Return a tuned transformer's multiplications for a word. A layer that does not learn takes one pass of three."""
     layers, _, each = _encoder(spec)
     tuned = min(layers, spec.recipe.tuned_layers or layers)
     return (tuned + (layers - tuned) / 3) * each
 
 
 def multiplications(spec: RunSpec) -> float:
-    """Per word, in one forward pass."""
-    recipe, embedding = spec.recipe, spec.config.embedding
-    sizes: Any = spec.start.shape if spec.start else recipe
-    hidden, width = sizes.lstm_hidden, 2 * sizes.lstm_hidden
-    inputs = (
-        sizes.word_dim
-        + sizes.tag_dim * bool(spec.tag_column)
-        + (sizes.char_dim + sizes.affix_dim) * embedding.characters
-    )
-    inputs += (frozen := sizes.frozen_dim * (embedding.transformer == "frozen"))
-    encoder: float = 8 * hidden * (inputs + (sizes.lstm_layers - 1) * width + sizes.lstm_layers * hidden)
-    encoder, width = encoder + frozen * _encoder(spec)[1], width + inputs * sizes.skip
-    if embedding.transformer == "finetuned":
-        encoder, width = 0, _encoder(spec)[1]
-    encoder += _transformer(spec) if spec.config.tunes_transformer else 0
+    """Return the multiplications for one word in one forward pass."""
+    sizes: Any = spec.start.shape if spec.start else spec.recipe
+    if spec.config.embedding.transformer == "finetuned":
+        encoder, width = 0.0, _encoder(spec)[1]
+    else:
+        encoder, width = _bilstm(spec, sizes)
+    if spec.config.tunes_transformer:
+        encoder += _transformer(spec)
     roles = 2 * width * (sizes.arc_dim + sizes.label_dim)
     taggers = (len(spec.config.predict.outputs) - 1) * sizes.tagger_dim * (width + _CLASSES)
     return encoder + roles + taggers + sizes.arc_dim**2 + _LABELS * sizes.label_dim**2
 
 
+def _bilstm(spec: RunSpec, sizes: Any) -> tuple[float, int]:
+    """Return the BiLSTM's multiplications for one word, and the width of its output."""
+    embedding = spec.config.embedding
+    inputs = sizes.word_dim
+    projection = 0
+    if spec.tag_column:
+        inputs += sizes.tag_dim
+    if embedding.characters:
+        inputs += sizes.char_dim + sizes.affix_dim
+    if embedding.transformer == "frozen":
+        inputs += sizes.frozen_dim
+        projection = sizes.frozen_dim * _encoder(spec)[1]
+    hidden = sizes.lstm_hidden
+    width = 2 * hidden
+    gates = 8 * hidden * (inputs + (sizes.lstm_layers - 1) * width + sizes.lstm_layers * hidden)
+    return gates + projection, width + inputs if sizes.skip else width
+
+
 def feature_seconds(specs: Iterable[RunSpec], matrix_rate: float) -> float:
-    """For the frozen features of these runs, if none is cached. Runs on one treebank share them."""
+    """Return the time for the frozen features of these runs, if none is cached. Runs on one treebank share them."""
     costs: dict[tuple[Any, ...], float] = {}
     for spec in (spec for spec in specs if spec.config.embedding.transformer and not spec.config.tunes_transformer):
         embedding, (layers, _, layer) = spec.config.embedding, _encoder(spec)
@@ -71,17 +82,19 @@ def _words_seen(spec: RunSpec) -> float:
     }[recipe.batching]
     limit = spec.config.max_updates
     if recipe.schedule == "trapezoid":
-        return (limit or recipe.updates or 0) * per_update or recipe.epochs * words
+        updates = limit or recipe.updates
+        return updates * per_update if updates else recipe.epochs * words
     usual = _USUAL_SLANTED_UPDATES * per_update if recipe.schedule == "slanted" else 1.5 * recipe.epochs * words
     return min(usual, limit * per_update) if limit else usual
 
 
 def core_seconds(spec: RunSpec, matrix_rate: float) -> float:
-    """Training is three passes' worth, of two operations for each multiplication."""
+    """Return the time to train on one core. An update is three passes, with two operations for each multiplication."""
     return 6 * multiplications(spec) * _words_seen(spec) / (_EFFICIENCY * matrix_rate)
 
 
 def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
+    """Return the size of a run's directory."""
     sentences = sum(len(target.part.dev) + len(target.part.test) for target in spec.targets)
     size = 30e3 + 20 * sentences * _PREDICTION_BYTES_PER_WORD
     if with_model:

@@ -17,33 +17,36 @@ from treeshift.parser.sentence import Sentence
 
 
 class Inputs:
-    """Turns sentences into examples, with frozen features where the embedding has them."""
+    """This turns sentences into examples, with frozen features where the embedding has them."""
 
     def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
         self.vocabulary, self.cache = vocabulary, cache_of(spec, device)
 
     @property
     def computed(self) -> int:
-        """The sentences whose features were not in the cache."""
+        """Return the number of sentences whose features were not in the cache."""
         return self.cache.features.computed if self.cache else 0
 
     def prepare(self, sentences: Sequence[Sentence]) -> None:
-        """All at once, so that batches are full and the time left is known."""
+        """Compute the features of all these sentences at once, so that batches are full and the time left is known."""
         if self.cache:
             self.cache.get([sentence.forms for sentence in sentences])
 
     def add_features(self, examples: Sequence[Example]) -> None:
+        """Give each example its frozen features, if the network reads any."""
         if self.cache:
             for example, features in zip(examples, self.cache.get([example.forms for example in examples])):
                 example.features = features
 
     def of_target(self, target: Target, sentences: Sequence[Sentence]) -> list[Example]:
+        """Return the examples of a target's sentences, for its head and its domain."""
         examples = [self.vocabulary.encode(sentence, target.task, target.domain) for sentence in sentences]
         self.add_features(examples)
         return examples
 
 
 def cache_of(spec: RunSpec, device: torch.device) -> FeatureCache | None:
+    """Return the cache of a run's frozen features, if it has any."""
     embedding = spec.config.embedding
     if not embedding.transformer or spec.config.tunes_transformer:
         return None
@@ -69,6 +72,7 @@ def _cached(spec: RunSpec, features: FrozenFeatures) -> FeatureCache:
 
 
 def features_of(spec: RunSpec, device: torch.device) -> FrozenFeatures:
+    """Return the frozen features that a run's embedding describes."""
     embedding = spec.config.embedding
     options: dict[str, Any] = {key: getattr(embedding, key) for key in ("depth", "pooling")}
     if spec.start and spec.start.shape.frozen_model == model_of(spec):
@@ -78,5 +82,6 @@ def features_of(spec: RunSpec, device: torch.device) -> FrozenFeatures:
 
 
 def model_of(spec: RunSpec) -> str:
+    """Return a run's transformer, as an absolute folder or a hub name."""
     folder = Path(str(spec.config.embedding.model)).expanduser()
     return str(folder.absolute()) if folder.is_dir() else str(spec.config.embedding.model)

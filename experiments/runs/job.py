@@ -17,7 +17,7 @@ from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
 from treeshift.experiments.runs.spec import resolve
-from treeshift.experiments.runs.steps import Score, steps_left
+from treeshift.experiments.runs.steps import ScoreModel, steps_left
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 
@@ -28,6 +28,8 @@ Report = Callable[[int, int, str], None]  # updates made, updates expected, the 
 
 @dataclass(frozen=True)
 class Job:
+    """A job is all that a worker needs to do one run."""
+
     directory: Path
     config: dict[str, Any]  # resolved, without Hydra's own section
     overrides: list[str]
@@ -36,16 +38,20 @@ class Job:
 
     @property
     def name(self) -> str:
+        """Return its run's name."""
         return self.directory.name
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """This is how a job ended. It is "busy" if another process holds the run."""
+
     state: Literal["done", "failed", "busy"]
     message: str = ""
 
 
 def summarise(record: Record) -> str:
+    """Return a run's scores on one line."""
     if not record.scores:
         return "Trained on every sentence, so it has no scores."
     return "LAS dev / test: " + ", ".join(
@@ -54,7 +60,7 @@ def summarise(record: Record) -> str:
 
 
 def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
-    """Never raises for a failure of the run: its cause goes to the directory and to the outcome."""
+    """Do what is left of a run. A failure is never raised: its cause goes to the directory and to the outcome."""
     run = RunDirectory(job.directory)
     try:
         with run.claim(), run.logging():
@@ -74,7 +80,7 @@ def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> O
 
 
 def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
-    """Waits while another process holds the run, which usually leaves nothing to do."""
+    """Run a job, waiting while another process holds its run, which usually leaves nothing to do."""
     if (outcome := run_job(job, pairings, report)).state == "busy":
         log.info("Another process is training this run; waiting for it.")
     while outcome.state == "busy":
@@ -93,7 +99,7 @@ def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Re
     for notice in spec.notices:
         log.debug("Note: %s", notice)
     for step in steps_left(spec, lambda _: run.state()):
-        if isinstance(step, Score):
+        if isinstance(step, ScoreModel):
             training.score_guest(spec, run, step.guest)
         else:
             _write_hydra_files(job)
@@ -116,7 +122,7 @@ def _write_hydra_files(job: Job) -> None:
 
 
 def _literally(value: Any) -> Any:
-    """A resolved config must not be interpolated again when it is read back."""
+    """Escape a resolved config, so that it is not interpolated again when it is read back."""
     if isinstance(value, dict):
         return {key: _literally(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -34,12 +34,15 @@ from treeshift.parser.training.trainer import Trainer
 
 
 class Scored(NamedTuple):
+    """These are one treebank's scores, from its own best checkpoint and from the joint one."""
+
     target: record.Target
     scores: record.Splits
     joint: record.Splits
 
 
 def write_history(folder: Path, history: Sequence[Mapping[str, float]]) -> None:
+    """Write a row for each evaluation."""
     write_table(folder, HISTORY, {column: [row[column] for row in history] for column in history[0]})
 
 
@@ -66,6 +69,7 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
 
 
 def describe_target(target: Target, updates: int, sentences: int) -> record.Target:
+    """Return a target's record. Its best checkpoint came after so many updates and sentences."""
     evaluation = target.part.evaluation
     return record.Target(
         target.name,
@@ -83,6 +87,7 @@ def describe_target(target: Target, updates: int, sentences: int) -> record.Targ
 def record_of(
     spec: RunSpec, trainer: Trainer, scored: Mapping[str, Scored], *, resumed_from: int, features: int
 ) -> record.Record:
+    """Return a finished run's record. `features` counts the sentences whose frozen features it computed."""
     progress, device = trainer.progress, trainer.network.device
     versions = {"python": platform.python_version()}
     for package in ("treeshift", "torch", "numpy", "numba", "transformers", "hydra-core"):

@@ -26,29 +26,37 @@ class BusyError(Exception):
 
 
 class State(NamedTuple):
+    """This is what a run has left behind so far."""
+
     record: Record | None
     has_model: Callable[[], bool]
 
 
 class RunDirectory:
+    """This is one run's directory, which need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resume, self.model = path / "resume", path / "model"
 
     def record(self) -> Record | None:
+        """Return its record, if the run is finished and whole."""
         return record_in(self.path)
 
     def state(self, *, verified: bool = True) -> State:
+        """Return its record, and a way to ask for its model."""
         return State(self.record(), partial(self.has_model, verified=verified))
 
     def write(self, record: Record) -> None:
+        """Write the record, which marks the run as finished."""
         write_text(self.path / RESULT, record_text(record))
 
     def has_model(self, *, verified: bool) -> bool:
-        """To verify it takes reading it, which is too slow for planning a large sweep."""
+        """Return whether it has a model. To verify one takes reading it, which is too slow for a large sweep."""
         return is_whole(self.model) if verified else (self.model / MANIFEST).exists()
 
     def is_held(self) -> bool:
+        """Return whether some process is working on the run."""
         if not (self.path / LOCK).exists():
             return False
         try:
@@ -60,6 +68,7 @@ class RunDirectory:
             return False
 
     def failure(self) -> str | None:
+        """Return the first line of why it last failed, if it did."""
         try:
             return (self.path / FAILURE).read_text("utf-8", "replace").partition("\n")[0]
         except OSError:
@@ -73,6 +82,7 @@ class RunDirectory:
             return None
 
     def record_failure(self, cause: str) -> None:
+        """Write why the run failed, if that can be done."""
         with suppress(OSError):  # the cause may be a full disk
             write_text(self.path / FAILURE, cause + "\n")
 
@@ -90,6 +100,7 @@ class RunDirectory:
 
     @contextmanager
     def logging(self) -> Iterator[None]:
+        """Copy treeshift's log into the run's own inside the block."""
         logger = logging.getLogger("treeshift")
         handler = logging.FileHandler(self.path / LOG, encoding="utf-8")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
@@ -105,4 +116,5 @@ class RunDirectory:
                 handler.close()
 
     def clear_resume(self) -> None:
+        """Delete the state that an unfinished run continues from."""
         shutil.rmtree(self.resume, ignore_errors=True)

@@ -37,7 +37,10 @@ _POOLED_TASK, NEAREST = "pooled", "nearest"
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A treebank that a model has a route for. `selected_on` names the dev set that picks its checkpoint."""
+    """A target is a treebank that a model has a route for.
+
+    `selected_on` names the dev set that picks its checkpoint.
+    """
 
     part: Part
     role: str
@@ -49,11 +52,14 @@ class Target:
 
     @property
     def name(self) -> str:
+        """Return the treebank's name."""
         return self.part.name
 
 
 @dataclass(frozen=True, eq=False)
 class RunSpec:
+    """A spec says what one run trains on, what it is scored on, and what it is called."""
+
     config: Config
     choices: Choices
     pairing: Pairing
@@ -66,36 +72,41 @@ class RunSpec:
 
     @cached_property
     def tasks(self) -> dict[str, list[Part]]:
-        """The training data of each head."""
+        """Return the training data of each head."""
         if self.choices.method.head_per_treebank or len(self.sides) == 1:
             return {side.name: side.parts for side in self.sides.values()}
         return {_POOLED_TASK: [part for side in self.sides.values() for part in side.parts]}
 
     @cached_property
     def parts(self) -> list[Part]:
+        """Return the domains that it trains on, in the order of their numbers."""
         return [part for parts in self.tasks.values() for part in parts]
 
     @property
     def in_domain(self) -> str:
+        """Return the name of the domain that mu is the share of."""
         if UNLABELLED in self.sides and "small" not in self.sides and not self.choices.favour:
             return UNLABELLED
         return self.choices.favour or list(self.pairing.sides.values())[-1].name
 
     @cached_property
     def weights(self) -> dict[str, float] | None:
+        """Return each task's loss weight, if the config states them."""
         return fixed_weights(self.choices, list(self.tasks))
 
     @cached_property
     def recipe(self) -> RecipeConfig:
+        """Return the recipe, sized for this much training data."""
         return sized(self.config.recipe, sum(part.words for part in self.parts))
 
     @cached_property
     def targets(self) -> list[Target]:
-        """Those that get scores. With fold=all the small treebank has nothing left to be scored on."""
+        """Return the treebanks on which this run is scored. With fold=all, the small one has nothing left for that."""
         return [target for target in self.routes if target.part.dev]
 
     @cached_property
     def routes(self) -> list[Target]:
+        """Return the treebanks that its model can be asked to parse like, whether or not they are scored."""
         method, domains = self.choices.method, [part.name for part in self.parts]
         targets = []
         if favour := self.choices.favour:
@@ -106,14 +117,10 @@ class RunSpec:
             background = self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks and "small" in self.sides
             if not untrained and not background and role != UNLABELLED:
                 number = domains.index(side.name) if side.name in domains else 0
-                targets.append(
-                    Target(
-                        side.whole, role, task * method.head_per_treebank, number, side.name, side.identity["version"]
-                    )
-                )
-        if (
-            "small" in self.pairing.sides.keys() - self.sides.keys()
-        ):  # scored without being seen, by the checkpoint of the nearest thing
+                head = task if method.head_per_treebank else 0
+                targets.append(Target(side.whole, role, head, number, side.name, side.identity["version"]))
+        if "small" in self.pairing.sides and "small" not in self.sides:
+            # It is scored without being seen, by the checkpoint of the nearest thing.
             if not targets:
                 raise SettingsError("No treebank with a dev set has any weight, so no checkpoint could be chosen.")
             source, small = targets[0], self.pairing.sides["small"]
@@ -124,17 +131,17 @@ class RunSpec:
 
     @cached_property
     def identifying(self) -> dict[str, Side]:
-        """The sides that its hash covers."""
+        """Return the sides that its hash covers."""
         return self.pairing.sides if self.choices.favour else self.sides
 
     @cached_property
     def guests(self) -> list[Target]:
-        """The targets that its hash does not cover. One run serves all of them, through its saved model."""
+        """Return the targets that its hash does not cover. One run serves all of them, through its saved model."""
         return [target for target in self.targets if target.role in self.pairing.sides.keys() - self.identifying.keys()]
 
     @cached_property
     def unread(self) -> dict[str, str]:
-        """The keys that have no effect on this run, and why."""
+        """Return the keys that have no effect on this run, each with the reason."""
         whole = all(side.identity["size"] == "full" for side in self.sides.values())
         config = replace(self.config, recipe=self.recipe)
         counts = {"heads": len(self.tasks), "sides": len(self.sides)}
@@ -144,7 +151,7 @@ class RunSpec:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Everything that changes the result, and nothing else."""
+        """Return everything that changes the result, and nothing else."""
         data = {role: side.identity for role, side in self.identifying.items()}
         settings = model_settings(self.config, self.choices, self.tag_column, model_identity(self.config.embedding))
         settings["embedding"] |= {
@@ -159,7 +166,7 @@ class RunSpec:
 
     @cached_property
     def lineage(self) -> dict[str, str]:
-        """Its start and its model-labelled text, by names that a small treebank's folds share."""
+        """Return its start and its model-labelled text, by names that a small treebank's folds share."""
         found = {"init": self.start.family} if self.start else {}
         if UNLABELLED in self.sides:
             text = self.sides[UNLABELLED].origins[UNLABELLED].files["all"].checksum
@@ -168,13 +175,13 @@ class RunSpec:
 
     @property
     def family(self) -> str:
-        """Its hash, without its fold of the small treebank."""
+        """Return its hash without its fold of the small treebank."""
         data = {role: across_folds(side) for role, side in self.settings["data"].items() if role != UNLABELLED}
         return settings_hash(self.settings | {"data": data} | self.lineage)
 
     @cached_property
     def essence(self) -> str:
-        """Equal for runs that differ only in what they never read, or in how a value was arrived at.
+        """Return a text that is equal for runs that differ only in what they never read, or in how a value came about.
 
         The hash is finer, and must stay so: released commands keep their runs.
         """
@@ -190,40 +197,47 @@ class RunSpec:
         return json.dumps(canonical(full), sort_keys=True)
 
     def made(self, record: Record) -> bool:
-        """Whether training this would only repeat that record."""
+        """Return whether training this would only repeat that record."""
         same = record.name == self.name or self._essence(record.settings.hashed, record.recipe) == self.essence
         return same and not _other_encoder(record, self.config)
 
     @cached_property
     def name(self) -> str:
+        """Return the name of its directory: its main settings in words, its seed, and its hash."""
         settings = self.settings
-        sides = [
-            f"{side['name']}{'' if side['size'] == 'full' else side['size']}" for side in settings["data"].values()
-        ]
-        words = [
-            "+".join(sides),
-            self.choices.method.name,
-            self.config.embedding.name,
-            self.config.recipe.name,
-        ]
-        words += [self.config.predict.name] * ("predict" in settings) + ["warm"] * ("init" in settings)
-        suffixes = {"loss_weight": "", "task_schedule": "_schedule"}  # both have a `proportional`
-        words += [settings[key]["name"] + suffix for key, suffix in suffixes.items() if key in settings]
+        treebanks = []
+        for side in settings["data"].values():
+            treebanks.append(side["name"] if side["size"] == "full" else f"{side['name']}{side['size']}")
+        words = ["+".join(treebanks), self.choices.method.name, self.config.embedding.name, self.config.recipe.name]
+        if "predict" in settings:
+            words.append(self.config.predict.name)
+        if "init" in settings:
+            words.append("warm")
+        if "loss_weight" in settings:
+            words.append(settings["loss_weight"]["name"])
+        if "task_schedule" in settings:  # it has a `proportional`, as loss_weight does
+            words.append(settings["task_schedule"]["name"] + "_schedule")
         sampler = settings.get("sampling_weight", {}).get("name")
-        words += [sampler] if sampler not in (None, "paper") else []
+        if sampler not in (None, "paper"):
+            words.append(sampler)
         words += [f"{key}{settings[key]}" for key in ("w", "mu") if key in settings]
-        words += [f"fold{self.config.fold}"] * bool(self.pairing.folds or "fold" in settings["data"].get("small", ()))
-        plain = unicodedata.normalize("NFKD", "-".join(words)).encode("ascii", "ignore").decode()
-        readable = re.sub(r"[^\w.+-]+", "_", plain).lstrip("._+-")[:120]
+        if self.pairing.folds or "fold" in settings["data"].get("small", ()):
+            words.append(f"fold{self.config.fold}")
+        in_ascii = unicodedata.normalize("NFKD", "-".join(words)).encode("ascii", "ignore").decode()
+        readable = re.sub(r"[^\w.+-]+", "_", in_ascii).lstrip("._+-")[:120]
         return f"{readable}-seed{self.config.seed}-{settings_hash(settings)}"
 
     def keeps_model(self, *, single: bool) -> bool:
-        """A model that has guests is always kept, for the next ones. With fold=all, the model is the point."""
-        wanted = self.config.save_model
-        return (single or self.routes != self.targets if wanted is None else wanted) or bool(self.guests)
+        """Return whether training saves the model. `single` is whether the run is launched alone."""
+        if self.guests:  # later treebanks will be scored by it too
+            return True
+        if self.config.save_model is not None:
+            return self.config.save_model
+        return single or self.routes != self.targets  # with fold=all, the model is the point
 
     @property
     def directory(self) -> Path:
+        """Return where the run lives."""
         return Path(self.config.out_dir).expanduser() / self.name
 
 

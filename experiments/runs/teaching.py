@@ -23,7 +23,10 @@ _REPORT_SECONDS = 30
 
 
 def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Annotation]]:
-    """A chunk's sentences are all ready at once, so only its end shows the pace."""
+    """Yield the parses, and log the time left.
+
+    A chunk's sentences are ready at once, so only its end shows the pace.
+    """
     done = 0
     started = reported = time.monotonic()
     for chunk in chunks(sentences):
@@ -37,7 +40,10 @@ def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[tu
 def labelled(
     sentences: Sequence[Sentence], teachers: Sequence[Description], device: torch.device, cache: FeatureCache | None
 ) -> list[Sentence]:
-    """`cache` is the student's, which will need these sentences' features anyway."""
+    """Return the sentences with the teachers' annotation.
+
+    `cache` is the student's, which needs their features anyway.
+    """
 
     def label() -> bytes:
         log.info("The teacher is labelling %s sentences.", f"{len(sentences):,}")

@@ -32,6 +32,7 @@ from treeshift.parser.files import write_text
 from treeshift.parser.inference import calibration
 from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
 from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import Tree
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import SavedModel, save_model, save_transformer_files
@@ -57,16 +58,14 @@ def _device(spec: RunSpec) -> torch.device:
 
 
 def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callable[[int, int, str], None]) -> None:
-    """`report` takes the updates made, the updates expected, and the latest dev scores."""
+    """Train a run, score it and write its record. `report` takes the updates made and expected, and the dev scores."""
     machine.reset_peak_memory()
     earlier, standing = inspect(run.path, tables=False)[0], run.record() is not None
     trainer, inputs = assemble(spec, _device(spec), run.resume)
     if spec.config.embedding.transformer and trainer.network.shape.is_small:  # its frozen features are computed
         torch.set_num_threads(spec.config.threads or 1)
-    if keep_model:
-        with (
-            tempfile.TemporaryDirectory() as scratch
-        ):  # now, so that a tokenizer that cannot be saved costs no training
+    if keep_model:  # try it now, so that a tokenizer that cannot be saved costs no training
+        with tempfile.TemporaryDirectory() as scratch:
             save_transformer_files(trainer.network, Path(scratch))
     encoder_files = hub_files(spec.config.embedding)  # now that it has been downloaded
     _forget_other_encoders(run, encoder_files)
@@ -123,7 +122,7 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
 
 
 def _calibration(trainer: Trainer, target: Target) -> list[float] | None:
-    """Fitted to the dev set that chose its checkpoint."""
+    """Return the calibration of a target's confidence, fitted to the dev set that chose its checkpoint."""
     if (dev := trainer.dev.get(target.selected_on)) is None:
         return None
     step = 1 + len(dev.sentences) // _CALIBRATED_ON
@@ -146,9 +145,8 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     tokeniser = None
     if spec.config.predict.tokeniser:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
-        tokeniser = tokeniser_for(
-            [part.train * (number in drawn) for number, part in enumerate(spec.parts)], spec.start
-        )
+        domains = [part.train if number in drawn else [] for number, part in enumerate(spec.parts)]
+        tokeniser = tokeniser_for(domains, spec.start)
     save_model(
         run.model,
         trainer.network,
@@ -176,6 +174,7 @@ def _seen(spec: RunSpec) -> Seen:
 
 
 def score_guest(spec: RunSpec, run: RunDirectory, guest: Target) -> None:
+    """Score a finished run's model on one more treebank, and add that to its record."""
     device, saved, record = _device(spec), SavedModel(run.path), run.record()
     assert record is not None
     network = saved.network(saved.routes[guest.selected_on].checkpoint).to(device)

@@ -31,34 +31,43 @@ _SAMPLE = 2000  # sentences of text that rank the sources
 
 
 @dataclass(frozen=True)
-class Bank:
+class GivenTreebank:
+    """This is one of the treebanks that `adapt` was given."""
+
     place: TreebankConfig
     sentences: list[Sentence]  # those that may be trained on
 
     @property
     def name(self) -> str:
+        """Return what results call it."""
         return str(self.place.name)
 
     @property
     def words(self) -> int:
+        """Return the number of words that may be trained on."""
         return sum(map(len, self.sentences))
 
     def overrides(self, key: str) -> list[str]:
+        """Return the overrides that put it at that key of the pairing."""
         values = {name: value for name, value in vars(self.place).items() if value is not None}
         return [f"{key}.{name}={written(value)}" for name, value in values.items()]
 
 
 def path_override(key: str, path: str | Path) -> str:
+    """Return an override that names a file by its absolute path."""
     return f"{key}={written(str(Path(path).expanduser().absolute()))}"
 
 
 @dataclass(frozen=True)
 class Data:
-    sources: list[Bank]  # the nearest first
-    target: Bank | None
+    """This is all the data that `adapt` was given."""
+
+    sources: list[GivenTreebank]  # the nearest first
+    target: GivenTreebank | None
     unlabelled: str | None
 
     def overrides(self, *, all_sources: bool = False) -> list[str]:
+        """Return the overrides of the pairing, with the nearest source or with all."""
         lines = ["pairing=custom", *self.sources[0].overrides("pairing.large")]
         for number, source in enumerate(self.sources[1:] if all_sources else (), 2):
             lines += source.overrides(f"+pairing.extra.source{number}")
@@ -108,7 +117,10 @@ def _check_text(path: Path, form: str | None) -> None:
 
 
 def load(sources: Sequence[str], target: str | None, unlabelled: str | None, form: str | None, config: Config) -> Data:
-    """`config` has the user's overrides, which may allow more in the files."""
+    """Read and check the data, and rank the sources.
+
+    `config` has the user's overrides, which may allow more in files.
+    """
     if unlabelled and not Path(unlabelled).expanduser().is_file():
         raise DataError(f"--unlabelled: {unlabelled} is not a file.")
     if target and not _has_trees(target):
@@ -121,9 +133,9 @@ def load(sources: Sequence[str], target: str | None, unlabelled: str | None, for
         log.info("Note: with no trees to judge self-training by, the text only ranks the sources.")
     library, taken = Library(data_root(config.data_dir), downloads=True), {"joint", "unlabelled", "pooled"}
 
-    def bank(place: TreebankConfig, key: str) -> Bank:
+    def bank(place: TreebankConfig, key: str) -> GivenTreebank:
         splits = library.treebank(place, key, Allowed.of(config)).splits
-        return Bank(place, splits[UNSPLIT if place.folds else "train"])
+        return GivenTreebank(place, splits[UNSPLIT if place.folds else "train"])
 
     own = (
         bank(replace(_place(target, taken), folds=config.pairing.small.folds or FOLDS), "--target") if target else None
@@ -138,7 +150,7 @@ def load(sources: Sequence[str], target: str | None, unlabelled: str | None, for
 
 
 def _text_sample(path: str) -> list[Sentence]:
-    """Its first words, as they were typed, if it is not CoNLL-U."""
+    """Return the first sentences of a file; or, if it is not CoNLL-U, its first words as they were typed."""
     with suppress(DataError):
         return list(islice(stream_unparsed(Path(path).expanduser()), _SAMPLE))
     words = (word for block in text_blocks(Path(path).expanduser()) for word in block.split())

@@ -37,6 +37,8 @@ _OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
 
 @dataclass
 class Adaptation:
+    """This is one call of `adapt`. It remembers the commands and the run directories of its stages."""
+
     session: Session
     data: Data
     effort: Effort
@@ -54,11 +56,13 @@ class Adaptation:
 
     @property
     def _folds(self) -> range:
-        return range(self.data.target.place.folds or 0 if self.data.target else 0)
+        if self.data.target is None:
+            return range(0)
+        return range(self.data.target.place.folds or 0)
 
     @property
     def _every_fold(self) -> list[str]:
-        return [f"fold={','.join(map(str, self._folds))}"] * bool(self._folds)
+        return [f"fold={','.join(map(str, self._folds))}"] if self._folds else []
 
     def _source(self) -> Command:
         own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
@@ -76,7 +80,7 @@ class Adaptation:
         return [planned.spec for planned in plan.runs.values()]
 
     def _launch(self, title: str, commands: Sequence[Command]) -> list[list[Path]]:
-        """Returns each command's run directories."""
+        """Print and run some commands, and return the run directories of each."""
         log.info("\n%s", title)
         for command in commands:
             self.commands.append(shlex.join(["treeshift-train", "-m", *self.shown, *command]))
@@ -87,7 +91,7 @@ class Adaptation:
         return found
 
     def _announce(self) -> None:
-        """Warm starts cannot be planned before their start exists, so cold runs of their length stand in for them."""
+        """Log the time that it will take. Cold runs stand in for the warm starts, whose start does not exist yet."""
         rate, (source,) = machine.matrix_rate(), self._specs(self._source())[:1]
         first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
         alone = self._specs(self._command("method=stl_small", *self._every_fold)) if self.data.target else []
@@ -105,16 +109,19 @@ class Adaptation:
         log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
 
     def _warm(self, candidate: Candidate, start: Path, *more: str, teacher: Path | None = None) -> Command:
-        text = (
-            [path_override("teacher", teacher), path_override("unlabelled", str(self.data.unlabelled))]
-            if teacher
-            else []
-        )
-        text += [f"unlabelled_format={self.text_format}"] * bool(teacher and self.text_format)
-        return self._command(path_override("init", start), *candidate.overrides, *text, *more)
+        """Return the command that trains a candidate from the source's model, perhaps on text that a teacher labels."""
+        own = [path_override("init", start), *candidate.overrides]
+        if teacher:
+            own += [path_override("teacher", teacher), path_override("unlabelled", str(self.data.unlabelled))]
+            if self.text_format:
+                own.append(f"unlabelled_format={self.text_format}")
+        return self._command(*own, *more)
 
     def _found(self) -> Found:
-        """The sources' run may also hold scores on the targets of earlier calls, which are left out."""
+        """Return its runs.
+
+        The sources' run may also hold scores on the targets of earlier calls, which are left out.
+        """
         (spec, *_), runs = self._specs(self._source()), []
         own = {(guest.name, guest.version) for guest in spec.guests}
         for run in find_runs(*self.directories).runs:
@@ -151,21 +158,23 @@ class Adaptation:
         if winner == start:
             log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
             return self._hand_over(start, finding, warnings)
-        return self._hand_over(
-            self._conclude(start, None if winner in baselines else ways[winner]), self._finding(), warnings
-        )
+        final = self._conclude(start, None if winner in baselines else ways[winner])
+        return self._hand_over(final, self._finding(), warnings)
 
     def _compare(self, start: Path) -> dict[Path, Candidate]:
-        for taught in (candidate for candidate in self._candidates() if candidate.taught):
-            self._specs(
-                self._warm(taught, start, teacher=start)
-            )  # now that there is a tokeniser to check the text with
+        """Train every candidate in every fold, and return the candidate of each run directory."""
         plain = [candidate for candidate in self._candidates() if not candidate.taught]
-        keep = ["save_model=true"] * bool(self.data.unlabelled)  # the first will teach
-        commands = [self._warm(each, start, *self._every_fold, *keep * (each is plain[0])) for each in plain]
+        self_trained = [candidate for candidate in self._candidates() if candidate.taught]
+        for candidate in self_trained:  # check the text early, now that there is a tokeniser to read it with
+            self._specs(self._warm(candidate, start, teacher=start))
+
+        commands = [self._warm(candidate, start, *self._every_fold) for candidate in plain]
+        if self_trained:  # the plain warm start of each fold will teach
+            commands[0] = self._warm(plain[0], start, *self._every_fold, "save_model=true")
         found = self._launch("2 of 3: warm starts, mu and w, in every fold", commands)
         ways = {path: candidate for candidate, paths in zip(plain, found) for path in paths}
-        for candidate in self._candidates()[len(plain) :]:
+
+        for candidate in self_trained:
             commands = [self._warm(candidate, start, f"fold={n}", teacher=path) for n, path in enumerate(found[0])]
             ways |= {paths[0]: candidate for paths in self._launch("And self-training", commands)}
         return ways
@@ -173,18 +182,17 @@ class Adaptation:
     def _conclude(self, start: Path, winner: Candidate | None) -> Path:
         """Train the winner on everything; and on a quarter of the trees, to see what more would bring."""
         assert self.data.target
-        fewest, plain, teacher = (
-            f"small_size={max(1, len(self.data.target.sentences) // 4)}",
-            self._candidates()[0],
-            None,
-        )
+        quarter = max(1, len(self.data.target.sentences) // 4)
+        plain = self._candidates()[0]
+        teacher = None
         if winner and winner.taught:
             ((teacher,),) = self._launch("The final teacher", [self._warm(plain, start, "fold=all", "save_model=true")])
         if winner is None:
             final = fewer = self._command("method=stl_small")
         else:
-            final, fewer = self._warm(winner, start, teacher=teacher), self._warm(plain if teacher else winner, start)
-        commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, fewest]]
+            final = self._warm(winner, start, teacher=teacher)
+            fewer = self._warm(plain if teacher else winner, start)
+        commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, f"small_size={quarter}"]]
         return self._launch("3 of 3: the winner on all the trees, and on fewer", commands)[0][0]
 
     def _hand_over(self, final: Path, finding: Finding | None, warnings: list[str]) -> Summary:

@@ -12,7 +12,7 @@ _REPLAYED = 3000  # sentences of the source, drawn at random
 
 @dataclass(frozen=True)
 class Candidate:
-    """One way to use the target's trees, from the source's model."""
+    """A candidate is one way to use the target's trees, starting from the source's model."""
 
     name: str
     overrides: tuple[str, ...]
@@ -21,6 +21,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Effort:
+    """An effort says how large the network is, and which candidates are tried."""
+
     recipe: tuple[str, ...]
     network: tuple[str, ...]  # of the source's model
     source_words: int  # the most that it sees
@@ -30,17 +32,21 @@ class Effort:
     tunes: bool = False
 
     def source(self, words: int, sources: int) -> list[str]:
+        """Return the overrides that train one model on so many sources, with so many words in all."""
+        overrides = ["method=stl_large"]
+        if sources > 1:
+            overrides += ["method.trains_on=sources", "method.domain_dim=12"]
+        batch_size = min(_SOURCE_BATCH, max(100, words // 10))
         updates = max(200, min(self.source_words, _MOST_SOURCE_EPOCHS * words) // _SOURCE_BATCH)
-        pooled = ["method.trains_on=sources", "method.domain_dim=12"] * (sources > 1)
-        length = [f"recipe.batch_size={min(_SOURCE_BATCH, max(100, words // 10))}", f"recipe.updates={updates}"]
-        return ["method=stl_large", *pooled, *self.network, *length, "recipe.evaluations=4"]
+        length = [f"recipe.batch_size={batch_size}", f"recipe.updates={updates}", "recipe.evaluations=4"]
+        return [*overrides, *self.network, *length]
 
     def candidates(self, sentences: int, words: int, source_sentences: int) -> Iterator[Candidate]:
-        """The plain warm start comes first, and the one that needs unlabelled text last."""
+        """Yield the candidates for a target of that size. The plain warm start comes first, and self-training last."""
         seen = min(_MOST_TARGET_WORDS, _TARGET_EPOCHS * words)
 
         def warm(share: float, *overrides: str, rate: float | None = self.rate) -> tuple[str, ...]:
-            """Long enough to see the target as often, when it has this share of the words.
+            """Return a warm start that is long enough to see the target as often, when it has this share of the words.
 
             The last weights are kept, since the model of all the trees has no dev set of the target to choose by.
             """
@@ -49,7 +55,7 @@ class Effort:
             return *overrides, *rates, f"recipe.batch_size={_WARM_BATCH}", length, "recipe.evaluations=1"
 
         def replayed(most: int) -> list[str]:
-            return [f"size={most}", "subset=random"] * (most < source_sentences)
+            return [f"size={most}", "subset=random"] if most < source_sentences else []
 
         yield Candidate("warm start", warm(1, "method=stl_small"))
         for mu in self.values["mu"]:

@@ -33,7 +33,7 @@ _LOCAL = ("out_dir", "data_dir", "done_in", "workers", "save_model", "hydra.")
 
 
 def _lineage(run: Run) -> Iterator[Run]:
-    """The run, and the starts and teachers that are beside it."""
+    """Yield the run, and the starts and teachers that are beside it."""
     yield run
     for name in run.record.models_behind:
         if record := record_in(path := run.path.with_name(name)):
@@ -57,7 +57,7 @@ def _without_paths(key: str, value: Any) -> str:
 
 
 def _command(run: Run) -> str:
-    """Files go by their own names, without their folders."""
+    """Return the command that trained a run. Files go by their own names, without their folders."""
     lines = [_without_folders(line) for line in run.overrides() or () if not line.lstrip("+").startswith(_LOCAL)]
     return shlex.join(["treeshift-train", *lines]) if lines else ""
 
@@ -89,7 +89,7 @@ def package(
     scores: str | None = None,
     calibration: Sequence[float] | None = None,
 ) -> None:
-    """`scores` and `calibration` stand in for a model that has none of its own."""
+    """Write one task's model and its card. `scores` and `calibration` stand in for a model that has none of its own."""
     model = Description(place)
     folder = model.folder.absolute().parent
     if (record := record_in(folder)) is None:
@@ -128,7 +128,7 @@ def _with_catalogue_facts(record: Record) -> Record:
 
 
 def require_free(folder: Path) -> None:
-    """It may hold an earlier package, and nothing else."""
+    """Raise unless a folder is new, empty, or holds just an earlier package."""
     if Path.cwd().is_relative_to(folder.resolve()):
         raise SettingsError(f"{folder} is the current folder, which cannot be replaced. Name a new one.")
     try:
@@ -140,7 +140,7 @@ def require_free(folder: Path) -> None:
 
 
 def _keep_edits(old: Path, new: Path) -> None:
-    """An edited card stays if the model's own is unchanged, and is set aside otherwise."""
+    """Keep an edited card if the model's own is unchanged, and otherwise set it aside."""
     if not (old / CARD).exists():
         return
     written, found = read_manifest(old).get("card"), digest([(old / CARD).read_text("utf-8", "replace")])

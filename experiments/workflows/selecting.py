@@ -27,7 +27,7 @@ def annotated_for(model: Description) -> set[str]:
 
 
 def select(parser: Parser, sentences: Iterable[Sentence], count: int, annotated: set[str]) -> list[Parsed]:
-    """`annotated` has the digests of the sentences to pass over."""
+    """Return the parses of the sentences most worth annotating. `annotated` has the digests of those to pass over."""
     new = _distinct(filter(len, sentences), set(annotated))
     chosen = list(islice(most_instructive(parser.annotations(new, confidence=True), count), count))
     if not chosen:
@@ -46,6 +46,6 @@ def _distinct(sentences: Iterable[Sentence], seen: set[str]) -> Iterator[Sentenc
 
 
 def _marked(sentence: Sentence) -> Sentence:
-    """Out of its context, it starts no paragraph or document."""
+    """Return the sentence marked as model-labelled. Out of its context, it starts no paragraph or document."""
     lines = [line for line in sentence.text.split("\n") if not line.startswith(("# newpar", "# newdoc"))]
     return as_model_labelled(replace(sentence, text="\n".join(lines)))

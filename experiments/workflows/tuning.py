@@ -15,6 +15,8 @@ _FEWEST_VALUES = 3
 
 @dataclass(frozen=True)
 class Tuned:
+    """This is the outcome of a search for the setting `key`, on the dev sets of `treebanks`."""
+
     key: str
     trials: dict[float, float]  # dev LAS by value
     estimate: search.Estimate
@@ -27,7 +29,7 @@ def _condition(spec: RunSpec) -> str:
 
 
 def _probe(session: Session, arguments: list[str], key: str, objective: str) -> Plan:
-    """The runs of one trial, checked to be one condition that `key` has an effect on."""
+    """Plan the runs of one trial, and raise unless they are one condition that `key` has an effect on."""
     plan = session.plan([*arguments, f"{key}=0.5"], sweep=True)
     plan.require_sound()
     specs = [planned.spec for planned in plan.runs.values()]
@@ -42,7 +44,7 @@ def _probe(session: Session, arguments: list[str], key: str, objective: str) -> 
 
 
 def tune(session: Session, arguments: list[str], *, key: str | None, objective: str, budget: int) -> Tuned:
-    """`objective` is "small", "large" or "both"; `budget` counts runs."""
+    """Search for w or mu. `objective` is "small", "large" or "both", and `budget` counts runs."""
     master = session.master
     two_heads = not master.pairing.cross_validate if master.method.name == "auto" else master.method.head_per_treebank
     key = key or ("w" if two_heads else "mu")

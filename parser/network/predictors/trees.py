@@ -16,6 +16,7 @@ from treeshift.parser.network.parts import Groups
 from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD, PARTIAL_ARC_LOSSES
 from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
+from treeshift.parser.scoring import Counts, count, universal
 from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence, Tree
 
 _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product stays in its cache
