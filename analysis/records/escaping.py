@@ -22,21 +22,25 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def latex(text: str) -> str:
+    """Return text that LaTeX prints as it is."""
     return "".join(_LATEX.get(character, character) for character in text)
 
 
 def markdown(text: str) -> str:
+    """Return text that Markdown shows as it is."""
     return re.sub(r"([\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
 
 
 def csv_text(text: str) -> str:
-    """A spreadsheet runs a cell that starts with = + - or @, unless an apostrophe comes first."""
+    """Return text that a spreadsheet will not run. What starts with = + - or @ gets an apostrophe before it."""
     return "'" + text if _FORMULA.match(text) else text
 
 
 def from_csv_text(text: str) -> str:
+    """Undo `csv_text`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def file_stem(text: str) -> str:
+    """Return a text as a short and safe name for a file."""
     return shortened(re.sub(r"[^\w.+-]+", "_", text).replace("_-", "-").strip("_.")[:150], 220)

@@ -21,7 +21,7 @@ def _line(value: Any) -> str:
 
 
 def _merged(old: Run, new: Run) -> Run:
-    """The new copy; or, if it lacks scores of the old one, the old with what the new one adds.
+    """Return the new copy of a run; or, if it lacks scores of the old one, the old with what the new one adds.
 
     The second is a source-only run, scored on another small treebank. It may have been trained again on other
     hardware, which must not move some of the exported scores and leave the rest.

@@ -25,7 +25,7 @@ def _terms(text: str) -> list[tuple[str, str]]:
 
 
 def _at_seed(cells: Iterable[Cell], text: str) -> list[Cell]:
-    """A cell spans its seeds, so this term narrows each cell as well as choosing among them."""
+    """Keep only the scores at the filter's seed, if it names one. A cell spans its seeds, so this narrows each."""
     seeds = [wanted for key, wanted in _terms(text) if key == "seed"]
     if not seeds:
         return list(cells)
@@ -34,6 +34,7 @@ def _at_seed(cells: Iterable[Cell], text: str) -> list[Cell]:
 
 
 def matching(cells: Iterable[Cell], text: str) -> list[Cell]:
+    """Return the cells that match every term of a filter."""
     kept = _at_seed(cells, text)
     for key, wanted in _terms(text):
         if key in KEYS:
@@ -44,7 +45,7 @@ def matching(cells: Iterable[Cell], text: str) -> list[Cell]:
 
 
 def only(runs: Sequence[Run], filters: Sequence[str]) -> list[Run]:
-    """The runs that match any of the filters, and the single-task baselines of those."""
+    """Return the runs that match any of the filters, and the single-task baselines of those."""
     cells, kept = cells_of(runs), set()
     baselines = [cell for cell in cells if cell.single_task]
     for text in filters:

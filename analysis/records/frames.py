@@ -9,7 +9,7 @@ from treeshift.analysis.records import escaping
 
 
 def frame(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    """Columns of whole numbers stay whole where some are absent."""
+    """Return rows as a data frame, in which columns of whole numbers stay whole where some are absent."""
     table = pd.DataFrame(rows, dtype=object)
     for name in table:
         if all(isinstance(value, float) or value is None for value in table[name]):
@@ -18,6 +18,8 @@ def frame(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
 
 
 def csv_of(table: pd.DataFrame) -> str:
+    """Return a data frame as CSV that is safe to open in a spreadsheet."""
+
     def safe(value: Any) -> Any:
         if isinstance(value, float):
             return None if value != value else f"{value:.6g}"

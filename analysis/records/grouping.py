@@ -20,19 +20,23 @@ SETTING = (*SCENE, "embedding", "size", "small_size")  # within which methods ca
 
 @dataclass(frozen=True)
 class Group:
+    """A group has the cells of one figure or table, and the factors that they share."""
+
     shared: dict[str, Any]
     cells: list[Cell]
     distinctive: tuple[str, ...]  # the keys in which it differs from its sibling groups
 
     def where(self, **factors: Any) -> list[Cell]:
+        """Return its cells that have these factors."""
         return [c for c in self.cells if all(getattr(c.factors, key) == value for key, value in factors.items())]
 
     def name_of(self, role: str) -> str | None:
-        """The plain name of its large or small treebank."""
+        """Return the plain name of its "large" or its "small" treebank."""
         return next(filter(None, (getattr(cell.traits, role) for cell in self.cells)), None)
 
     @property
     def title(self) -> str:
+        """Return its treebanks, and the shared settings that are worth saying."""
         names = [self.shared.get(key) for key in ("large", "extra", "small")]
         details = [
             f"{key} {size_label(value)}" if key.endswith(("size", "subset")) else str(value)
@@ -47,6 +51,7 @@ def _worth_saying(key: str, value: Any, distinctive: Sequence[str]) -> bool:
 
 
 def split_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Return the items in lists, by their key."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -80,19 +85,22 @@ def groups_of(cells: Iterable[Cell], keys: Sequence[str]) -> list[Group]:
 
 
 def size_order(size: Any) -> tuple[int, float, str]:
+    """Return a key that sorts numbers first, and "full" after them."""
     return (0, size, "") if isinstance(size, int | float) else (1, 0, str(size))
 
 
 def size_label(size: Any) -> str:
+    """Return a size as the papers write it, such as "4k"."""
     return f"{size // 1000}k" if isinstance(size, int) and size % 1000 == 0 else str(size)
 
 
 def sizes_of(cells: Iterable[Cell], key: str) -> list[Any]:
+    """Return the values that a factor has in these cells, in rising order."""
     return sorted({getattr(cell.factors, key) for cell in cells} - {None}, key=size_order)
 
 
 def caveats(cells: Sequence[Cell]) -> list[str]:
-    """What a reader must know about the data and the input behind these cells."""
+    """Return what a reader must know about the data and the input behind these cells."""
     notes: dict[str, None] = {}
     for cell in cells:
         used = {cell.factors.treebank, *(side.name for side in cell.record.data.values())}
@@ -110,15 +118,17 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
         notes["Dev and test sentences that a warm start or a teacher had trained on are not scored."] = None
     embeddings = {(cell.traits.embedding, cell.record.settings.embedding.tags) for cell in cells}
     for column, found in split_by(sorted(embeddings, key=str), lambda pair: pair[1]).items():
-        which = f" to {' and '.join(name for name, _ in found)}" * (len(found) < len(embeddings))
-        notes |= {f"Gold {column.upper()} tags were input{which}.": None} if column else {}
+        if column and len(found) == len(embeddings):
+            notes[f"Gold {column.upper()} tags were input."] = None
+        elif column:
+            notes[f"Gold {column.upper()} tags were input to {' and '.join(name for name, _ in found)}."] = None
     if collapsed := sum(len(cell.collapsed()) for cell in cells):
         notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
     return list(notes)
 
 
 def timing_caveats(cells: Iterable[Cell]) -> list[str]:
-    """A sweep can move between machines, and its times then compare the machines as well as the methods."""
+    """Return a note if the runs were timed on different machines, whose times then differ for that reason too."""
 
     def label(hardware: Hardware) -> str:
         if hardware.device != "cpu":
@@ -131,6 +141,7 @@ def timing_caveats(cells: Iterable[Cell]) -> list[str]:
 
 
 def run_counts(cells: Iterable[Cell]) -> str:
+    """Return how many runs stand behind each point."""
     counts = {len(cell.scores) for cell in cells}
     if max(counts) == 1:
         return "1 run per point"
@@ -138,7 +149,7 @@ def run_counts(cells: Iterable[Cell]) -> str:
 
 
 def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Cell]) -> Iterator[str]:
-    """The runs that the grid over `axes` lacks. What most of it has was intended; the rest are trials."""
+    """Yield the runs that the grid over `axes` lacks. What most of it has was intended, and the rest are trials."""
     seen = Counter((score.seed, score.fold) for cell in found.values() for score in cell.scores)
     repeats = {repeat for repeat, count in seen.items() if 2 * count > len(found)}
     rows, columns = (Counter(point[n] for point in found) for n in (0, 1))
@@ -146,7 +157,8 @@ def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Cell]) -> Iterator
     for point in product(*axes.values()):
         place = ", ".join(f"{key}={value}" for key, value in zip(axes, point) if value is not None)
         if point not in found:
-            yield from [place] * (2 * rows[point[0]] >= width and 2 * columns[point[1]] >= height)
+            if 2 * rows[point[0]] >= width and 2 * columns[point[1]] >= height:
+                yield place
         elif absent := sorted(repeats - {(score.seed, score.fold) for score in found[point].scores}):
             listed = (f"seed {seed}" + ("" if fold is None else f" fold {fold}") for seed, fold in absent)
             yield f"{place}: {', '.join(listed)}"

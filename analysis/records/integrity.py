@@ -9,7 +9,7 @@ from treeshift.analysis.records.tables import HISTORY, predictions_path, table_p
 
 
 def _content(path: Path) -> bytes:
-    """Git and Windows change line ends, which is no damage."""
+    """Read a file with plain line ends. Git and Windows change those, which is no damage."""
     return path.read_bytes().replace(b"\r\n", b"\n")
 
 
@@ -18,8 +18,8 @@ def _checksum(content: bytes) -> str:
 
 
 def checksums(folder: Path, keys: Iterable[str], *, history: bool) -> dict[str, str]:
-    """For `Record.files`, of those files of these targets that are there."""
-    paths = [table_path(folder, HISTORY)] * history
+    """Return the checksums of these targets' files, for `Record.files`."""
+    paths = [table_path(folder, HISTORY)] if history else []
     for key in keys:
         paths += [table_path(folder, name) for _, _, name in tables_of(key)]
         paths += [predictions_path(folder, key, split) for split in ("dev", "test")]
@@ -27,7 +27,10 @@ def checksums(folder: Path, keys: Iterable[str], *, history: bool) -> dict[str, 
 
 
 def is_intact(folder: Path, record: Record, path: Path, rows: int = 0, last: bytes = b"") -> bool:
-    """The first release recorded no checksums. Its files must at least have these rows, and this last one."""
+    """Return whether a run's file is as it was written.
+
+    The first release recorded no checksums. Its files must at least have so many rows, and this last one.
+    """
     try:
         content = _content(path)
     except OSError:
@@ -39,17 +42,22 @@ def is_intact(folder: Path, record: Record, path: Path, rows: int = 0, last: byt
 
 
 def damaged_tables(folder: Path, record: Record, keys: Iterable[str]) -> list[Path]:
-    return [
-        path
-        for key in keys
-        for split, kind, name in tables_of(key)
-        for rows in [int(record.scores[key][split]["sentences"]) if kind == "sentences" else 0]
-        if not is_intact(folder, record, path := table_path(folder, name), rows)
-    ]
+    """Return those of these targets' tables that are missing or have changed."""
+    damaged = []
+    for key in keys:
+        for split, kind, name in tables_of(key):
+            path = table_path(folder, name)
+            rows = int(record.scores[key][split]["sentences"]) if kind == "sentences" else 0
+            if not is_intact(folder, record, path, rows):
+                damaged.append(path)
+    return damaged
 
 
 def damage(folder: Path, record: Record) -> str | None:
-    """Predictions may be deleted to save space, so they are checked only where they are used."""
+    """Return what is wrong with a run's tables, if anything.
+
+    Predictions may be deleted, so they are not checked here.
+    """
     history, folder = table_path(folder.absolute(), HISTORY), folder.absolute()
     paths = damaged_tables(folder, record, record.scores)
     if not is_intact(folder, record, history, last=b"%d," % record.cost.updates):

@@ -28,7 +28,7 @@ def _moved(scores: dict[str, Splits], measure: str) -> dict[str, Splits]:
 
 
 def measured(runs: Sequence[Run], measure: str) -> list[Run]:
-    """Treebanks that have no such score are left out."""
+    """Return the runs with another measure in the place of LAS. Treebanks that lack it are left out."""
     if measure == "las":
         return list(runs)
     found = []

@@ -15,7 +15,7 @@ FORMAT = 1  # of result.json, and of an export's lines
 
 
 class NewerFormatError(DataError):
-    """A later release wrote it."""
+    """A later release wrote the record."""
 
 
 class _Fields(Struct, frozen=True, omit_defaults=True):
@@ -23,11 +23,15 @@ class _Fields(Struct, frozen=True, omit_defaults=True):
 
 
 class Named(_Fields, frozen=True):
+    """This is what analysis reads of a recipe, a weighting, a task schedule or a sampler."""
+
     name: str | None = None  # a user's own component may have none
     favour: str | None = None  # of a sampler
 
 
 class Method(_Fields, frozen=True):
+    """This is what analysis reads of a run's method."""
+
     name: str
     trains_on: str = "all"
     head_per_treebank: bool = False
@@ -36,11 +40,15 @@ class Method(_Fields, frozen=True):
 
 
 class Embedding(_Fields, frozen=True):
+    """This is what analysis reads of a run's embedding."""
+
     name: str
     tags: str | None = None
 
 
 class SideIdentity(_Fields, frozen=True):
+    """This identifies the sentences that fill one role of a run."""
+
     name: str
     size: int | str
     version: str
@@ -53,12 +61,14 @@ class SideIdentity(_Fields, frozen=True):
 
 
 class Folds(_Fields, frozen=True):
+    """This is how a corpus's folds were made, and which one the run is."""
+
     kind: str
     fold: int
 
 
 class Settings(_Fields, frozen=True):
-    """`hashed` is the whole identity as it is written; the other fields are what analysis reads of it."""
+    """`hashed` is a run's whole identity as it is written, and the other fields are what analysis reads of it."""
 
     hashed: dict[str, Any]
     method: Method
@@ -77,6 +87,7 @@ class Settings(_Fields, frozen=True):
 
     @classmethod
     def of(cls, hashed: dict[str, Any]) -> "Settings":
+        """Read the settings that a run's hash covers."""
         return convert({**hashed, "hashed": hashed}, cls)
 
 
@@ -110,11 +121,15 @@ class Splits(_Fields, frozen=True):
 
 
 class Joint(_Fields, frozen=True):
+    """These are the scores of the one checkpoint that was best for all treebanks together."""
+
     updates: int
     scores: dict[str, Splits]
 
 
 class Target(_Fields, frozen=True):
+    """This is what a run records of a treebank that it is scored on."""
+
     name: str
     role: str
     version: str | None
@@ -128,19 +143,23 @@ class Target(_Fields, frozen=True):
 
 
 class Size(_Fields, frozen=True):
+    """This is how much of one treebank a run trained on."""
+
     name: str
     sentences: int
     words: int
 
 
 class File(_Fields, frozen=True, kw_only=True):
+    """This is one file of a treebank."""
+
     path: str | None = None  # exports leave it out
     checksum: str
     sentences: int
 
 
 class Origin(_Fields, frozen=True, kw_only=True):
-    """Where a treebank came from, and whether it is what its name says."""
+    """An origin says where a treebank came from, and whether it is what its name says."""
 
     release: str | None
     stand_in: str | None
@@ -154,6 +173,8 @@ class Origin(_Fields, frozen=True, kw_only=True):
 
 
 class Hardware(_Fields, frozen=True, kw_only=True):
+    """This is the machine that finished a run."""
+
     device: str
     processor: str
     instructions: str | None = None
@@ -162,6 +183,8 @@ class Hardware(_Fields, frozen=True, kw_only=True):
 
 
 class Cost(_Fields, frozen=True):
+    """This is what a run took, until it stopped."""
+
     updates: int
     sentences: int
     words: int
@@ -173,7 +196,10 @@ class Cost(_Fields, frozen=True):
 
 
 class Record(_Fields, frozen=True):
-    """`targets` and both kinds of scores are by a *key*: the treebank's name, with a suffix if that was taken."""
+    """A record is the content of result.json.
+
+    `targets` and both kinds of scores are by a *key*: the treebank's name, with a suffix if that was taken.
+    """
 
     format: int
     name: str
@@ -201,6 +227,7 @@ class Record(_Fields, frozen=True):
         return [self.settings.init, *teachers] if self.settings.init else teachers
 
     def without_paths(self) -> "Record":
+        """Return the record without anything that names a file of this machine."""
         origins = {
             name: replace(origin, files={split: replace(file, path=None) for split, file in origin.files.items()})
             for name, origin in self.origins.items()
@@ -208,31 +235,33 @@ class Record(_Fields, frozen=True):
         return replace(self, origins=origins, files={})
 
     def only(self, keys: list[str]) -> "Record":
-        """With the scores on just these targets."""
+        """Return the record with the scores on just these targets."""
         joint = replace(self.joint, scores={key: self.joint.scores[key] for key in keys})
         return replace(
             self, joint=joint, scores={k: self.scores[k] for k in keys}, targets={k: self.targets[k] for k in keys}
         )
 
     def key_of(self, name: str, version: str | None, evaluation: str) -> str | None:
-        """Where this run keeps its scores on that very treebank, if it has any."""
+        """Return where this run keeps its scores on that very treebank, if it has any."""
         wanted = name, version, evaluation
         return next((key for key, t in self.targets.items() if (t.name, t.version, t.evaluation) == wanted), None)
 
     def free_key(self, name: str, version: str | None, evaluation: str) -> str:
+        """Return a key for one more treebank: its name, with a suffix if that is taken."""
         suffix = hashlib.sha256(f"{version}\n\n{evaluation}".encode()).hexdigest()[:6]
         return f"{name}-{suffix}" if name in self.scores else name
 
     def lacks(self, other: "Record") -> list[str]:
-        """The keys of the other's targets that this record has no scores on."""
+        """Return the keys of the other's targets that this record has no scores on."""
         return [key for key, t in other.targets.items() if not self.key_of(t.name, t.version, t.evaluation)]
 
     def with_target_of(self, other: "Record", key: str, own_key: str) -> "Record":
+        """Return the record with the other's scores on one treebank, under `own_key`."""
         origins = {own_key: other.origins[key]} if key in other.origins else {}
         return self.with_target(own_key, other.targets[key], other.scores[key], origins)
 
     def with_target(self, key: str, target: Target, scores: Splits, origins: dict[str, Origin]) -> "Record":
-        """Scored on one more treebank, by the one checkpoint that a run on a single treebank has."""
+        """Return the record with scores on one more treebank, from the one checkpoint that such a run has."""
         return replace(
             self,
             origins=self.origins | origins,
@@ -243,7 +272,7 @@ class Record(_Fields, frozen=True):
 
 
 def read_record(content: bytes, place: object) -> Record:
-    """Raises a DataError that names `place`."""
+    """Read a record from its JSON, or raise a DataError that names `place`."""
     try:
         plain = json.loads(content)
         if plain["format"] <= FORMAT:
@@ -263,6 +292,7 @@ def read_record(content: bytes, place: object) -> Record:
 
 
 def record_text(record: Record, *, one_line: bool = False) -> str:
+    """Return a record as JSON, with its checksum."""
     plain = msgspec.to_builtins(record)
     plain["settings"] = record.settings.hashed
     layout: dict[str, Any] = {"separators": (",", ":")} if one_line else {"indent": 1}

@@ -56,7 +56,7 @@ class Run:
         return f"<Run {self.name}>"
 
     def merged(self, other: "Run") -> "Run":
-        """With the scores that only the other copy has."""
+        """Return the run with the scores that only another copy of it has."""
         record, borrowed = self.record, dict(self.borrowed)
         for key in record.lacks(other.record):
             target = other.record.targets[key]
@@ -65,10 +65,11 @@ class Run:
         return replace(self, record=record, borrowed=borrowed)
 
     def history(self) -> Columns:
+        """Return its table with a row for each evaluation."""
         return self._table(HISTORY)
 
     def sentences(self, key: str, split: str) -> Columns:
-        """document, words, attached, labelled: one entry per sentence."""
+        """Return one treebank's counts by sentence: `document`, `words`, `attached` and `labelled`."""
         table, stated = self._counts(key, split, "sentences"), self.record.scores[key][split]
         with suppress(KeyError, TypeError, ZeroDivisionError):
             if self.measure != "las":
@@ -81,10 +82,11 @@ class Run:
         raise DataError(f"The {split} counts of {self.name} in {self.path} are damaged: they do not give its LAS.")
 
     def relations(self, key: str, split: str) -> Columns:
-        """relation, gold, system, correct: one entry per relation."""
+        """Return one treebank's counts by relation: `relation`, `gold`, `system` and `correct`."""
         return self._counts(key, split, "relations")
 
     def predictions(self, key: str, split: str) -> Path | None:
+        """Return the file of its parses of one split, if that is there and intact."""
         if key in self.borrowed:
             other, theirs = self.borrowed[key]
             return other.predictions(theirs, split)
@@ -92,7 +94,7 @@ class Run:
         return path if is_intact(self.path.absolute(), self.record, path) else None
 
     def gold_trees(self, key: str) -> list[Tree] | None:
-        """Of the test set. Exports and the first release's runs have none."""
+        """Return the gold trees of a test set. Exports and the first release's runs have none."""
         if key in self.borrowed:
             other, theirs = self.borrowed[key]
             return other.gold_trees(theirs)
@@ -103,13 +105,13 @@ class Run:
         return None
 
     def overrides(self) -> list[str] | None:
-        """Those of the command that first trained it. Exports have none."""
+        """Return the overrides of the command that first trained it. Exports have none."""
         with suppress(OSError, yaml.YAMLError, TypeError):
             return list(map(str, yaml.safe_load((self.path / ".hydra" / "overrides.yaml").read_bytes())))
         return None
 
     def details(self) -> dict[str, Columns]:
-        """Every table of the run."""
+        """Return every table of the run, by its name."""
         counts = {name: self._counts(key, s, kind) for key in self.record.scores for s, kind, name in tables_of(key)}
         return {HISTORY: self.history(), **counts}
 
@@ -148,7 +150,7 @@ def _exported_details(path: Path, modified: int, name: str) -> dict[str, Columns
 
 
 def walk(root: Path) -> Iterator[tuple[Path, bool]]:
-    """Each run directory and export anywhere under `root`, and whether it is an export."""
+    """Yield each run directory and export anywhere under `root`, and whether it is an export."""
     if not root.is_dir():
         raise DataError(f"{root} is not a folder.")
     seen = set()
@@ -172,13 +174,18 @@ def _is_moved_run(files: list[str], folders: list[str]) -> bool:
 
 @dataclass
 class Found:
+    """These are the runs under some folders: the finished ones, the unfinished ones, and the damaged with their faults."""
+
     runs: list[Run] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)
     damaged: dict[Path, str] = field(default_factory=dict)
 
 
 def find_runs(*roots: Path) -> Found:
-    """Each run once, with the scores of all its copies. The one with most comes first, then one with a directory."""
+    """Find each run once, with the scores of all its copies.
+
+    The copy with the most scores leads, and among equals one with a directory.
+    """
     found = Found()
     copies: dict[str, list[Run]] = defaultdict(list)
     for path, exported in (entry for root in roots for entry in walk(root)):
@@ -204,13 +211,14 @@ def finished_under(folders: Sequence[Path]) -> Found:
 
 
 def read_export(folder: Path) -> list[Run]:
+    """Return the runs of an export."""
     with (path := folder / EXPORT_RUNS).open("rb") as lines:
         records = [read_record(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
     return [Run(record, folder, exported=True) for record in records]
 
 
 def inspect(folder: Path, *, tables: bool = True) -> tuple[Record | None, str | None]:
-    """A run directory's record if the run is finished and whole; or what is damaged; or neither."""
+    """Return a run directory's record if the run is finished and whole, or else what is damaged, if anything is."""
     try:
         record = read_record((folder / RESULT).read_bytes(), folder)
     except NewerFormatError:
@@ -225,4 +233,5 @@ def inspect(folder: Path, *, tables: bool = True) -> tuple[Record | None, str | 
 
 
 def record_in(folder: Path) -> Record | None:
+    """Return a run directory's record, if the run is finished and whole."""
     return inspect(folder)[0]

@@ -16,33 +16,38 @@ _KEY_BYTES = 236  # with the longest ending, the 255 that a file name may have
 
 
 def table_name(key: str, split: str, kind: str) -> str:
-    """`kind` is "sentences" or "relations"."""
+    """Return the name of a treebank's counts. `kind` is "sentences" or "relations"."""
     return f"{shortened(key, _KEY_BYTES)}-{split}-{kind}"
 
 
 def tables_of(key: str) -> list[tuple[str, str, str]]:
-    """Each of a target's tables: its split, kind and name."""
+    """Return the split, the kind and the name of each of a target's tables."""
     return [(s, kind, table_name(key, s, kind)) for s in ("dev", "test") for kind in ("sentences", "relations")]
 
 
 def table_path(folder: Path, table: str) -> Path:
+    """Return where a run keeps a table."""
     return folder / (f"{table}.csv" if table == HISTORY else f"counts/{table}.csv")
 
 
 def predictions_path(folder: Path, key: str, split: str) -> Path:
+    """Return where a run keeps its parses of one split."""
     return folder / "predictions" / f"{shortened(key, _KEY_BYTES)}-{split}.conllu"
 
 
 def gold_path(folder: Path, key: str) -> Path:
-    """The test set's gold trees, without their words, for a report to draw."""
+    """Return where a run keeps a test set's gold trees, without their words, for a report to draw."""
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test.jsonl"
 
 
 def tree_line(sentence: Sentence) -> str:
+    """Return a sentence's heads and relations as a line of JSON."""
     return json.dumps(sentence.tree, separators=(",", ":")) + "\n"
 
 
 def write_table(folder: Path, table: str, columns: Columns) -> None:
+    """Write one of a run's tables."""
+
     def cell(value: Any) -> Any:
         if isinstance(value, float):
             return f"{value:.6g}" if value == value else ""
@@ -54,7 +59,7 @@ def write_table(folder: Path, table: str, columns: Columns) -> None:
 
 
 def read_table(folder: Path, table: str) -> Columns:
-    """Raises OSError or ValueError."""
+    """Read one of a run's tables, or raise OSError or ValueError."""
     with table_path(folder, table).open(encoding="utf-8", newline="") as lines:
         try:
             header, *rows = csv.reader(lines)

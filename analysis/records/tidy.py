@@ -31,7 +31,7 @@ class _Thing(NamedTuple):
 
 
 class _Labels:
-    """A thing's name, followed by only those details in which things of that kind and name differ."""
+    """A label is a thing's name, followed by only those details in which things of that kind and name differ."""
 
     def __init__(self, things: Iterable[_Thing]) -> None:
         variants: dict[tuple[str, str], dict[str, dict[str, Any]]] = defaultdict(dict)
@@ -56,7 +56,7 @@ def _brief(value: Any) -> str:
 
 
 def _things(record: Record) -> dict[str, _Thing]:
-    """Everything that gets a label, by its place in the factors."""
+    """Return everything that gets a label, by its place in the factors."""
     settings, hashed, things = record.settings, record.settings.hashed, {}
     for section in (section for section in _SECTIONS if section in hashed):
         details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
@@ -130,7 +130,7 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
             setup=names["recipe"],
             embedding=names["embedding"],
             method=names["method"],
-            variant=", ".join([*variant, *["test documents in training"] * traits.leak]),
+            variant=", ".join([*variant, "test documents in training"] if traits.leak else variant),
             w=traits.w,
             mu=traits.mu,
             treebank=traits.treebank,
@@ -139,7 +139,7 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
 
 
 def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
-    """A row for each run, treebank and split."""
+    """Return a row for each run, treebank and split."""
     rows = []
     reported = {name for cell in cells for score in cell.scores for name in score.on("dev")}
     measures = ["las", "uas", "clas", *(name for name in COLUMN_OF if name in reported), "words"]

@@ -21,7 +21,11 @@ _NOISE_FLOOR = 0.55
 
 @dataclass(frozen=True)
 class Block:
-    """One test set. words: [units]; first, second: [runs, units] of words with the right head and label."""
+    """A block is one test set, in units that are sentences or documents.
+
+    words: [units].
+    first, second: [runs, units], the words with the right head and label.
+    """
 
     words: np.ndarray
     first: np.ndarray
@@ -31,7 +35,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Difference:
-    """Second minus first, in LAS points."""
+    """This is the second score minus the first, in LAS points, with its interval and its p-value."""
 
     first: float
     second: float
@@ -43,6 +47,7 @@ class Difference:
 
     @property
     def difference(self) -> float:
+        """Return the second score minus the first."""
         return self.second - self.first
 
     def within_reach(self) -> "Difference":
@@ -54,7 +59,7 @@ class Difference:
 
 
 def _resampled_variance(words: np.ndarray, series: np.ndarray, resamples: int) -> np.ndarray:
-    """For each row of `series` [rows, units], the bootstrap variance of 100 * sum(row) / sum(words)."""
+    """Return for each row of `series` [rows, units] the bootstrap variance of 100 * sum(row) / sum(words)."""
     rng, units = np.random.default_rng(0), len(words)
     values, step, ratios = np.vstack([words, series]).T.astype(float), max(1, _CELLS_AT_ONCE // units), []
     for start in range(0, resamples, step):
@@ -66,6 +71,7 @@ def _resampled_variance(words: np.ndarray, series: np.ndarray, resamples: int) -
 
 
 def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int = RESAMPLES) -> Difference:
+    """Return the difference between two systems over these test sets, as the module's docstring describes."""
     words = np.concatenate([block.words for block in blocks])
     first, second = (np.concatenate([getattr(b, side).mean(0) for b in blocks]) for side in ("first", "second"))
     scale, gains = 100 / words.sum(), second - first
@@ -105,13 +111,13 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
 
 
 def score_interval(words: np.ndarray, right: np.ndarray, units: np.ndarray | None = None) -> tuple[float, float, float]:
-    """One system's score and its 95% interval, as its difference from one that gets nothing right."""
+    """Return one system's score and its 95% interval, as its difference from one that gets nothing right."""
     found = difference([Block(words, np.zeros((1, len(right))), right[None], units)])
     return found.second, max(0.0, found.low), found.high
 
 
 def between_groups(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:
-    """Welch's interval, for two unpaired groups of scores or gains."""
+    """Return Welch's interval, for two unpaired groups of scores or gains."""
     from scipy.stats import ttest_ind  # slow to import
 
     test = ttest_ind(second, first, equal_var=False)
@@ -121,7 +127,7 @@ def between_groups(first: Sequence[float], second: Sequence[float], *, level: fl
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down correction for the number of comparisons."""
+    """Return the p-values after Holm's step-down correction for their number."""
     adjusted, worst = [0.0] * len(p_values), 0.0
     for rank, index in enumerate(np.argsort(p_values)):
         worst = adjusted[index] = max(worst, min(1.0, (len(p_values) - rank) * p_values[index]))

@@ -15,7 +15,7 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def _points(documents: Sequence[Sequence[str]], weights: np.ndarray) -> np.ndarray:
-    """The roots of the common words' shares, centred, in their main directions."""
+    """Return for each document the roots of the common words' shares, centred, in their main directions."""
     spread = Counter(word for words in documents for word in dict.fromkeys(words))
     columns = {word: number for number, (word, _) in enumerate(spread.most_common(_WORDS))}
     cells = [(row, columns[word]) for row, words in enumerate(documents) for word in words if word in columns]
@@ -38,7 +38,7 @@ def _k_means(points: np.ndarray, weights: np.ndarray, count: int, rng: np.random
 
 
 def cluster(documents: Sequence[Sequence[str]], count: int, seed: int) -> list[int]:
-    """Each document's group, by spherical k-means. Groups are numbered from 0, the largest in words."""
+    """Return each document's group, by spherical k-means. Groups are numbered from 0, which is the largest in words."""
     weights, rng = np.array([len(words) for words in documents], float), np.random.default_rng(seed)
     points = _points(documents, weights)
     groups = max((_k_means(points, weights, count, rng) for _ in range(_STARTS)), key=lambda found: found[0])[1]

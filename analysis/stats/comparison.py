@@ -19,6 +19,7 @@ _LARGEST_DOCUMENT = 0.25  # its share of the sentences
 
 @lru_cache(maxsize=4096)
 def counts_of(score: Score, split: str) -> dict[str, np.ndarray]:
+    """Return a run's counts by sentence, as arrays."""
     return {key: np.array(column) for key, column in score.run.sentences(score.key, split).items()}
 
 
@@ -37,7 +38,7 @@ def compare(
     unit: str = "sentence",
     resamples: int = RESAMPLES,
 ) -> Difference | None:
-    """Second minus first, on the test sets that both were scored on; None if there is none."""
+    """Return the second minus the first, on the test sets that both were scored on; or None if there is none."""
     left, right, blocks = _by_test_set(first), _by_test_set(second), []
     for key in sorted(left.keys() & right.keys()):
         shared = counts_of(left[key][0], split)
@@ -50,14 +51,16 @@ def compare(
 
 
 def gain_over(baseline: Cell | None, cell: Cell | None) -> Difference | None:
-    """On test; None unless there are two cells to compare."""
+    """Return a cell's gain over a baseline on test, or None unless there are two to compare."""
     if baseline is None or cell is None or baseline is cell:
         return None
     return compare(baseline.scores, cell.scores, "test", unit=unit_for(cell))
 
 
 def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
-    """The highest LAS. Where the cells have finished different folds, each fold's difficulty is taken out."""
+    """Return the cell with the highest LAS. Where they have finished different folds, each fold's difficulty is taken
+    out.
+    """
     cells = sorted(cells, key=lambda cell: (cell.factors.w or 0, cell.factors.mu or 0))  # for ties
     if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:
         return max(cells, key=lambda cell: cell.las(split))
@@ -71,6 +74,7 @@ def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
 
 
 def has_documents(cell: Cell, split: str) -> bool:
+    """Return whether any two sentences of a split share a document."""
     documents = [counts_of(score, split)["document"] for score in cell.scores]
     return any(len(set(each.tolist())) < len(each) for each in documents)
 

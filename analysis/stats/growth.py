@@ -18,7 +18,7 @@ class Growth:
     exponents: tuple[float, ...]
 
     def gain(self, trees: float, more: int) -> list[float]:
-        """In LAS, for someone who has `trees`: the estimate, and the ends of its interval."""
+        """Return what `more` trees would add in LAS to so many `trees`: the estimate, and the ends of its interval."""
         size = self.sizes[1]
         return [self.errors * ((size / trees) ** b - (size / (trees + more)) ** b) for b in self.exponents]
 
@@ -28,7 +28,7 @@ def _trees(cell: Cell) -> float:
 
 
 def growth_of(cell: Cell, others: Sequence[Cell]) -> Growth | None:
-    """From the cell that differs from this one only in having fewer trees: the nearest to a third as many."""
+    """Estimate the growth from the cell that differs from this one only in having fewer trees, nearest to a third."""
     alike = replace(cell.factors, small_size=None, subset=None)
     fewer = [c for c in others if replace(c.factors, small_size=None, subset=None) == alike and c.factors.small_size]
     fewer = [c for c in fewer if cell.factors.small_size and _trees(c) < 0.8 * _trees(cell)]

@@ -14,23 +14,28 @@ _PARAMETERS = 3
 
 
 def fitted(values: Sequence[float], las: np.ndarray, at: Sequence[float] | np.ndarray = GRID) -> np.ndarray:
-    """las: [..., runs], one run for each of `values`, which lie between 0 and 1 and may repeat."""
+    """Return the fitted curve at the values `at`.
+
+    las: [..., runs], one run for each of `values`, which lie between 0 and 1 and may repeat.
+    """
     return las @ np.linalg.pinv(basis(values).T) @ basis(at).T
 
 
 def peak(values: Sequence[float], las: np.ndarray) -> np.ndarray:
+    """Return the value of the grid at which the fitted curve is highest."""
     return GRID[fitted(values, las).argmax(-1)]
 
 
 def residuals(values: Sequence[float], las: np.ndarray) -> np.ndarray:
-    """Widened by what the fit takes from them."""
+    """Return each run's distance from the fitted curve, widened by what the fit takes from those."""
     return (las - fitted(values, las, values)) * np.sqrt(len(values) / (len(values) - _PARAMETERS))
 
 
 def resampled_peaks(values: Sequence[float], words: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """right: [runs, sentences]. Curves on one test set draw the same sentences, so their peaks can be subtracted.
+    """Return the peaks of many resampled curves. `right` is [runs, sentences].
 
-    Both the sentences and the runs' residuals are resampled. That counts some noise twice, and errs on the wide side.
+    Curves on one test set draw the same sentences, so their peaks can be subtracted. Both the sentences and the runs'
+    residuals are resampled. That counts some noise twice, and errs on the wide side.
     """
     drawn = np.random.default_rng(0).multinomial(len(words), np.full(len(words), 1 / len(words)), _DRAWS)
     las = 100 * (drawn @ right.T) / (drawn @ words)[:, None]

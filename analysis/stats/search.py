@@ -25,7 +25,7 @@ _PLACES = {"w": (0.3, 0.5, 0.7, 0.85, 0.95), "mu": (0.1, 0.25, 0.4, 0.6, 0.85)}
 
 
 def basis(values: Sequence[float] | np.ndarray) -> np.ndarray:
-    """[values, 3]: what c, a and b multiply."""
+    """Return what c, a and b multiply, as [values, 3]."""
     places = np.asarray(values)
     return np.stack([np.ones_like(places), np.log(places), np.log(1 - places)], 1)
 
@@ -35,6 +35,8 @@ _BASIS = basis(GRID)
 
 @dataclass(frozen=True)
 class Prior:
+    """This is what a and b are expected to be before any trial, and how far they may be from that."""
+
     a: float
     b: float
     a_spread: float = 0.4
@@ -43,6 +45,8 @@ class Prior:
 
 @dataclass(frozen=True)
 class Estimate:
+    """This is the best value by the fitted curve, with its dev LAS there."""
+
     value: float
     low: float  # the central 90% of where the peak may be
     high: float
@@ -51,7 +55,7 @@ class Estimate:
 
 
 def prior_for(key: str, objective: str, imbalance: float) -> Prior:
-    """`imbalance` is the large treebank's sentences over the small one's."""
+    """Return the prior for "w" or "mu". `imbalance` is the large treebank's sentences over the small one's."""
     if key == "mu":  # a peak near 0.35, one LAS above mu = 0.1, as in Striebel et al. 2024; held loosely
         large, small = Prior(0.1, 1.5, 0.8, 1.2), Prior(1.2, 2.0, 0.8, 1.2)
     else:
@@ -63,7 +67,7 @@ def prior_for(key: str, objective: str, imbalance: float) -> Prior:
 
 
 def trial_values(key: str, count: int) -> list[float]:
-    """`count` distinct grid values, spread like the five standard ones."""
+    """Return `count` distinct values of the grid, spread like the five standard ones."""
     places, free, chosen = _PLACES[key], GRID.tolist(), []
     for wanted in np.interp(np.linspace(0, 1, min(count, len(GRID))), np.linspace(0, 1, len(places)), places):
         chosen.append(free.pop(int(np.abs(np.array(free) - wanted).argmin())))
@@ -71,7 +75,7 @@ def trial_values(key: str, count: int) -> list[float]:
 
 
 def fit(trials: Mapping[float, float], prior: Prior, noise: float = NOISE) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean and covariance of dev LAS on the grid. Trials that fit badly widen the covariance."""
+    """Return the posterior mean and covariance of dev LAS on the grid. Trials that fit badly widen the covariance."""
     seen = [int(np.abs(GRID - value).argmin()) for value in trials]
     expected = _BASIS @ [0, prior.a, prior.b]
     residuals = np.array(list(trials.values())) - expected[seen]
@@ -85,6 +89,7 @@ def fit(trials: Mapping[float, float], prior: Prior, noise: float = NOISE) -> tu
 
 
 def estimate(trials: Mapping[float, float], prior: Prior, noise: float = NOISE) -> Estimate:
+    """Return the best value, from the dev LAS of the values that were tried."""
     mean, covariance = fit(trials, prior, noise)
     curves = np.random.default_rng(0).multivariate_normal(mean, covariance, 4000, check_valid="ignore")
     best = int(mean.argmax())

@@ -17,7 +17,7 @@ _LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads 
 
 
 def _trusted(cells: Sequence[Cell], split: str, runs: Callable[[Cell], int]) -> list[Cell]:
-    """Those with enough runs, and those that lead the best of them by more than luck could give."""
+    """Return the cells with enough runs, and those that lead the best of them by more than luck could give."""
     enough = min(_ENOUGH_RUNS, max(map(runs, cells)))
     tried = [cell for cell in cells if runs(cell) >= enough]
     safe, seeded = best_of(tried, split), [cell for cell in tried if len({score.fold for score in cell.scores}) == 1]
@@ -33,12 +33,12 @@ def _trusted(cells: Sequence[Cell], split: str, runs: Callable[[Cell], int]) -> 
 
 
 def steady_best(cells: Sequence[Cell]) -> Cell:
-    """The best on dev, but for lucky ones with few runs."""
+    """Return the best cell on dev, passing over lucky ones with few runs."""
     return best_of(_trusted(cells, "dev", lambda cell: len(cell.scores)))
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:
-    """The best candidate, and how far its score is flattered by its choice. `right` is [candidates, sentences].
+    """Return the best candidate, and how far its choice flatters its score. `right` is [candidates, sentences].
 
     The choice is repeated on resamples, and scored on the units that each leaves out (Tsamardinos et al. 2018).
     """
@@ -48,14 +48,16 @@ def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -
     kept, times = np.zeros(count), np.zeros(count)
     for _ in range(_RESAMPLES):
         drawn = np.bincount(rng.integers(count, size=count), minlength=count)
-        kept += table[(table @ drawn).argmax()] * (drawn == 0)
-        times += drawn == 0
+        winner = (table @ drawn).argmax()
+        left_out = drawn == 0
+        kept[left_out] += table[winner, left_out]
+        times[left_out] += 1
     return best, max(0.0, 100 * (table[best] - kept / times).sum() / words.sum())
 
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """The winner's score, less what choosing it adds."""
+    """This is the winner's score, less what choosing it adds."""
 
     winner: Cell
     optimism: float
@@ -64,7 +66,7 @@ class CrossValidated:
     sentences: int
 
     def corrected(self, gain: Difference) -> Difference:
-        """The winner's gain over another."""
+        """Return the winner's gain over another, less what choosing it adds."""
         return replace(
             gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")}
         ).within_reach()
@@ -76,7 +78,7 @@ def _by_fold(cell: Cell) -> list[np.ndarray]:
 
 
 def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
-    """Those of a cross-validated small treebank that have every fold that any has, if that is at least three."""
+    """Return the cells of a cross-validated treebank that have every fold that any has, if those are at least three."""
     folds = [{score.target.fold for score in cell.scores} - {None} for cell in cells]
     every = set().union(*folds)
     whole = [cell for cell, own in zip(cells, folds) if own == every and len(every) >= _ENOUGH_RUNS]
@@ -86,7 +88,7 @@ def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def cross_validated(cells: Sequence[Cell]) -> CrossValidated:
-    """`cells` come from `with_all_folds`."""
+    """Choose the winner over all folds' test sentences, and score it fairly. `cells` come from `with_all_folds`."""
     cells = _trusted(cells, "test", lambda cell: len({score.seed for score in cell.scores}))
     right = np.array([np.concatenate(_by_fold(cell)) for cell in cells])
     tables = [counts_of(score, "test") for _, score in sorted({s.fold or 0: s for s in cells[0].scores}.items())]

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from math import log2
 from random import Random
 from statistics import fmean
 
@@ -15,6 +14,7 @@ _DRAWS = 5
 
 
 def trigrams(sentences: Iterable[Sentence], feature: str) -> Counter[tuple[str, ...]]:
+    """Count the trigrams of "upos", "xpos" or "characters"."""
     counts: Counter[tuple[str, ...]] = Counter()
     for sentence in sentences:
         items = " ".join(sentence.forms).lower() if feature == "characters" else sentence.tags(feature)
@@ -24,12 +24,11 @@ def trigrams(sentences: Iterable[Sentence], feature: str) -> Counter[tuple[str, 
 
 
 def divergence(left: Counter[tuple[str, ...]], right: Counter[tuple[str, ...]]) -> float:
-    """Jensen-Shannon, in bits: 0 for equal distributions, 1 for disjoint ones."""
-    total, sizes = 0.0, (left.total(), right.total())
-    for key in left.keys() | right.keys():
-        shares = left[key] / sizes[0], right[key] / sizes[1]
-        total += sum(share * log2(2 * share / sum(shares)) for share in shares if share) / 2
-    return total
+    """Return the Jensen-Shannon divergence in bits, which is 0 for equal distributions and 1 for disjoint ones."""
+    from scipy.spatial.distance import jensenshannon  # slow to import
+
+    keys = sorted(left.keys() | right.keys())
+    return float(jensenshannon([left[key] for key in keys], [right[key] for key in keys], base=2) ** 2)
 
 
 def _sample(sentences: Sequence[Sentence], words: int, seed: int) -> list[Sentence]:
@@ -40,7 +39,10 @@ def _sample(sentences: Sequence[Sentence], words: int, seed: int) -> list[Senten
 def rank(
     target: Sequence[Sentence], sources: Mapping[str, Sequence[Sentence]], feature: str | None = None
 ) -> tuple[str, list[tuple[str, float]]]:
-    """The feature, by default the first that all of them have, and the sources by it, most alike first."""
+    """Return the feature that was compared, and the sources with their divergences, most alike first.
+
+    By default the feature is the first of FEATURES that all of them have.
+    """
     groups = [target, *sources.values()]
     tagged = (f for f in FEATURES[:2] if all(any(s.has_tags(f) for s in group) for group in groups))
     feature = feature or next(tagged, "characters")

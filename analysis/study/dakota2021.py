@@ -138,7 +138,7 @@ def scores(cells: Sequence[Cell]) -> list[Row]:
 
     rows: list[Row] = []
     for embedding in ("word", "word_pos", "word_pos_bert"):
-        name = "TWITTIRÒ" + f", `{embedding}`" * (embedding != "word_pos")
+        name = "TWITTIRÒ" if embedding == "word_pos" else f"TWITTIRÒ, `{embedding}`"
         rows += row(name, Condition("twittiro", 1000, embedding=embedding).alone)
     for size in published.SIZES:
         name = f"ISDT {size_label(size)}"

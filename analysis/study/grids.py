@@ -109,7 +109,7 @@ def _shortlisted(curve: Curve, key: str) -> Cell | None:
 def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
     def values(chosen: Sequence[Cell | None]) -> str:
         known = sorted({getattr(cell.traits, key) for cell in chosen if cell})
-        return f"{known[0]:g}" + f" to {known[-1]:g}" * (len(known) > 1)
+        return f"{known[0]:g} to {known[-1]:g}" if len(known) > 1 else f"{known[0]:g}"
 
     def against(choose: Callable[[Curve, str], Cell | None]) -> str:
         chosen = [choose(curve, key) for curve in curves]
@@ -144,7 +144,11 @@ def luck(cells: Sequence[Cell]) -> list[Row]:
         mean, count = np.mean(by_genre), len(by_genre)
         margin = stdtrit(count - 1, 0.975) * np.std(by_genre, ddof=1) / count**0.5
         interval = f"{mean:.2f} [{mean - margin:.2f}, {mean + margin:.2f}]"
-        return {"Estimate": name, "LAS": interval, f"Of their gain, {theirs:.2f}": f"{mean / theirs:.0%}" * share}
+        return {
+            "Estimate": name,
+            "LAS": interval,
+            f"Of their gain, {theirs:.2f}": f"{mean / theirs:.0%}" if share else "",
+        }
 
     def simulated(curve: np.ndarray, folds: int) -> list[float]:
         return [humps.luck_of_best(curve, noise / folds**0.5) for noise in noises]

@@ -18,6 +18,8 @@ SIGNIFICANCE = 0.05
 
 @dataclass(frozen=True)
 class Options:
+    """These are the user's choices of what figures and tables show."""
+
     split: str = "dev"  # of the curves; the first paper plots dev
     published: bool = False
     measure: str = "las"
@@ -25,17 +27,19 @@ class Options:
 
     @property
     def label(self) -> str:
+        """Return the name of the measure."""
         return LABELS[self.measure]
 
 
 class Mean(float):
-    """A score that a table shows with the standard deviation of its runs."""
+    """A mean is a score that a table shows with the standard deviation of its runs."""
 
     cell: Cell
     spread: float | None = None
 
     @classmethod
     def of(cls, cell: Cell, split: str) -> "Mean":
+        """Return a cell's mean on one split."""
         mean = cls(cell.las(split))
         mean.cell = cell
         mean.spread = cell.spread(split)["sd"]
@@ -43,11 +47,14 @@ class Mean(float):
 
 
 def latex_label(stem: str) -> str:
+    """Return a file's name as a label that LaTeX accepts."""
     return re.sub(r"[^A-Za-z0-9.]+", "-", stem)
 
 
 @dataclass
 class Artifact:
+    """An artifact is a figure or a table."""
+
     kind: str  # the start of its file names
     subject: str
     heading: str
@@ -57,22 +64,26 @@ class Artifact:
 
     @property
     def title(self) -> str:
+        """Return its heading and its subject."""
         return f"{self.heading}: {self.subject}"
 
     @property
     def caption(self) -> str:
+        """Return its title and its notes."""
         return " ".join([self.title + ".", *self.notes])
 
 
 @dataclass
 class Plot(Artifact):
+    """A plot has a drawn figure, and a line for each gap in its grid."""
+
     figure: "Figure"
     missing: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Table(Artifact):
-    """A Difference among the values is shown with its interval, and marked if it is significant."""
+    """In a table, a Difference is shown with its interval, and is marked if it is significant."""
 
     def __post_init__(self) -> None:
         self.cells = [*self.cells, *(v.cell for row in self.rows for v in row.values() if isinstance(v, Mean))]
@@ -92,16 +103,20 @@ class Table(Artifact):
             ]
 
     def text(self) -> list[list[str]]:
+        """Return its rows as they are printed."""
         return [[self._text(row.get(key)) for key in self.columns] for row in self.rows]
 
     def _text(self, value: Any) -> str:
+        if value is None:
+            return ""
         if isinstance(value, Difference):
-            return f"{value}{'*' * (self.corrected[id(value)] < SIGNIFICANCE)}"
+            return f"{value}*" if self.corrected[id(value)] < SIGNIFICANCE else str(value)
         if isinstance(value, Mean) and value.spread is not None:
             return f"{value:.2f} ± {value.spread:.2f}"
-        return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+        return f"{value:.2f}" if isinstance(value, float) else str(value)
 
     def numbers(self) -> list[dict[str, Any]]:
+        """Return its rows with a column for each number, for CSV."""
         rows: list[dict[str, Any]] = [{} for _ in self.rows]
         for flat, row in zip(rows, self.rows):
             for key in self.columns:
@@ -114,6 +129,8 @@ class Table(Artifact):
         return rows
 
     def markdown(self) -> str:
+        """Return it as Markdown, with its title and its notes."""
+
         def line(values: Iterable[str]) -> str:
             return "| " + " | ".join(map(escaping.markdown, values)) + " |"
 
@@ -123,6 +140,7 @@ class Table(Artifact):
         return "\n".join([f"## {escaping.markdown(self.title)}", "", *body, "", notes]) + "\n"
 
     def latex(self, label: str = "", names: Callable[[str], str] = str) -> str:
+        """Return it as a LaTeX table. `names` may put the settings into words."""
         numeric = [any(isinstance(row.get(key), float | int | Difference) for row in self.rows) for key in self.columns]
 
         def line(values: Iterable[str]) -> str:
@@ -140,7 +158,7 @@ class Table(Artifact):
                 r"% Needs \usepackage{booktabs,adjustbox}",
                 r"\begin{table*}\centering",
                 r"\begin{adjustbox}{max width=\textwidth}",
-                r"\begin{tabular}{" + "".join("lr"[right] for right in numeric) + "}",
+                r"\begin{tabular}{" + "".join("r" if number else "l" for number in numeric) + "}",
                 *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}",
                 r"\end{adjustbox}",

@@ -65,6 +65,7 @@ def _data(records: Sequence[Record]) -> str:
 
 
 def scores_of(run: Run, key: str) -> str:
+    """Return a run's test scores on one treebank, with their intervals, as Markdown."""
     rows, found = [], run.record.scores[key].test
     for measure in (name for name in LABELS if name in found):
         counts = measured([run], measure)[0].sentences(key, "test")
@@ -82,7 +83,7 @@ def card(
     limits: Sequence[str],
     base_model: str | None,
 ) -> str:
-    """`records` are the model's own, and those of the models that it started from or learned from."""
+    """Return a model's card. `records` are its own, and those of the models that it started from or learned from."""
     sections = [
         _front_matter(list(_origins(records).values()), base_model),
         f"# A dependency parser for {markdown(target)}",

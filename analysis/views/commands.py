@@ -8,13 +8,13 @@ _OF_ONE_LAUNCH = ("seed", "seeds", "fold", "workers", "save_model", "done_in", "
 
 
 def command_of(cell: Cell) -> str:
-    """From a run's own overrides. An export has none, so DATA stands for those that named its files."""
+    """Return the command that trains a cell's model. An export kept no overrides, so DATA stands for its files."""
     known = next(filter(None, (score.run.overrides() for score in cell.scores)), None)
     lines = [line for line in known or _rebuilt(cell) if line.partition("=")[0] not in _OF_ONE_LAUNCH]
     if any(line.startswith("+experiment=") for line in lines):  # its grid must shrink to this one point
         lines = [*lines, *_rebuilt(cell)[1:], "hydra.sweeper.params=null", "hydra.sweeper.grids=null"]
     lines = list({line.partition("=")[0]: line for line in lines}.values())
-    everything = ["fold=all"] * (cell.scores[0].target.fold is not None)
+    everything = [] if cell.scores[0].target.fold is None else ["fold=all"]
     if everything and cell.record.recipe.get("patience"):  # there will be no dev score to stop by
         everything.append(f"max_updates={cell.scores[0].target.updates_to_best}")
     return shlex.join(["treeshift-train", *lines, *everything, "save_model=true"])

@@ -17,7 +17,7 @@ _RELATIONS_EACH_WAY, _TREES, _TREE_WORDS = 6, 3, 16
 
 @dataclass(frozen=True)
 class Disagreement:
-    """One test sentence as the baseline and the winner parsed it, and how many words each got right."""
+    """This is one test sentence as the baseline and the winner parsed it, and how many words each got right."""
 
     parses: tuple[Sentence, Sentence]
     correct: tuple[int, int]
@@ -25,7 +25,7 @@ class Disagreement:
 
 
 def _shared(baseline: Cell | None, winner: Cell) -> list[list[Score]]:
-    """Their scores on the test sets that both have."""
+    """Return the scores of each on the test sets that both have."""
     on_trees = winner.scores[0].run.measure == "las"  # otherwise relations and trees explain nothing
     sides = [baseline.scores if baseline and on_trees else [], winner.scores]
     common = set.intersection(*({score.target.evaluation for score in side} for side in sides))
@@ -33,6 +33,7 @@ def _shared(baseline: Cell | None, winner: Cell) -> list[list[Score]]:
 
 
 def relations(baseline: Cell | None, winner: Cell) -> Table | None:
+    """Return the relations in which the winner gained and lost most, if any changed."""
     before, after = map(_relation_counts, _shared(baseline, winner))
     changes = {name: after[name].correct - before[name].correct for name in list(after) if after[name].gold}
     ordered = sorted((name for name in changes if abs(changes[name]) > 1e-9), key=lambda name: -changes[name])
@@ -53,7 +54,7 @@ def relations(baseline: Cell | None, winner: Cell) -> Table | None:
 
 
 def disagreements(baseline: Cell | None, winner: Cell) -> list[Disagreement]:
-    """Short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
+    """Return short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
     before, after = _shared(baseline, winner)
     pair = next(([a, b] for a in before for b in after if a.target.evaluation == b.target.evaluation), [])
     paths = [path for score in pair if (path := score.run.predictions(score.key, "test"))]
@@ -73,6 +74,7 @@ def disagreements(baseline: Cell | None, winner: Cell) -> list[Disagreement]:
 
 
 def differing(left: Sentence, right: Sentence) -> list[bool]:
+    """Return for each word whether two trees give it another head or relation."""
     return [a != b or universal(x) != universal(y) for a, x, b, y in zip(*left.tree, *right.tree)]
 
 

@@ -63,7 +63,7 @@ _METHODS = {
 
 
 def style_of(cell: Cell) -> dict[str, Any]:
-    """A method has one colour in every figure. Its variants differ by marker."""
+    """Return a cell's colour and marker. A method has one colour in every figure, and its variants differ by marker."""
     colour, marker = _METHODS.get(cell.traits.method, ("black", "*"))
     if cell.source_only:
         colour, marker = GREY, "D"
@@ -79,14 +79,16 @@ def tuned_style_of(cell: Cell) -> dict[str, Any]:
 
 
 def panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
+    """Return a figure with so many panels, in rows of `columns`."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(_LEAST_WIDTH, _PANEL_WIDTH * columns), _PANEL_HEIGHT * rows + 0.6 * (count == 1)))
+    height = _PANEL_HEIGHT + 0.6 if count == 1 else _PANEL_HEIGHT * rows
+    figure = Figure(figsize=(max(_LEAST_WIDTH, _PANEL_WIDTH * columns), height))
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def curve(axes: Axes, xs: Sequence[float], cells: Sequence[Cell], split: str, **style: Any) -> None:
-    """Means joined by a line, a bar from the lowest run to the highest, and a cross where one collapsed."""
+    """Draw means joined by a line, a bar from the lowest run to the highest, and a cross where one collapsed."""
     spreads = [cell.spread(split) for cell in cells]
     axes.plot(xs, [spread["las"] for spread in spreads], linewidth=1.4, **style)
     axes.vlines(xs, [s["min"] for s in spreads], [s["max"] for s in spreads], color=style["color"], alpha=0.5)
@@ -96,7 +98,7 @@ def curve(axes: Axes, xs: Sequence[float], cells: Sequence[Cell], split: str, **
 
 
 def _legend(figure: Figure, width: float) -> tuple[dict[str, Any], int]:
-    """Its entries and columns. Labels start with a space, since matplotlib hides those that start with `_`."""
+    """Return the legend's entries and columns. Labels start with a space, since matplotlib hides those with `_`."""
     legend = {label[1:]: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
     return legend, max(1, int(width / (0.75 + 0.062 * max(map(len, legend), default=1))))
 
@@ -135,7 +137,7 @@ def finish(figure: Figure, title: str, notes: Sequence[str]) -> None:
 
 
 def finish_for_print(figure: Figure, notes: Sequence[str]) -> None:
-    """At the width of a paper's column if it is one panel wide, and of its page otherwise. Only the legend stays."""
+    """Fit a figure to a paper's column if it is one panel wide, and otherwise to its page. Only the legend stays."""
     old_width, height = figure.get_size_inches()
     width = COLUMN_INCHES if old_width == _LEAST_WIDTH else PAGE_INCHES
     height *= 0.62 if width == COLUMN_INCHES else max(0.5, min(0.8, 1.1 * width / old_width))

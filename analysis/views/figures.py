@@ -28,13 +28,14 @@ _LISTING = ".written"
 
 @contextmanager
 def styled(*, publication: bool = False) -> Iterator[None]:
+    """Draw in treeshift's style inside the block."""
     with matplotlib.rc_context(drawing.STYLE | (drawing.PRINT_STYLE if publication else {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 def artifacts_of(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
-    """To be used inside `styled()`."""
+    """Yield every figure and table that these cells support. Call it inside `styled()`."""
     for artifact in (artifact for view in _VIEWS for artifact in view.build(cells, options)):
         if isinstance(artifact, Plot) and options.publication:
             drawing.finish_for_print(artifact.figure, artifact.notes)
@@ -44,7 +45,7 @@ def artifacts_of(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
 
 
 def _float(plot: Plot, stem: str) -> str:
-    """LaTeX that places a figure with its caption."""
+    """Return LaTeX that places a figure with its caption."""
     kind = "figure" if plot.figure.get_figwidth() == drawing.COLUMN_INCHES else "figure*"
     lines = [rf"\begin{{{kind}}}\centering", rf"\includegraphics{{{stem}.pdf}}"]
     lines += [rf"\caption{{{escaping.latex(readable(plot.caption))}}}", rf"\label{{fig:{latex_label(stem)}}}"]
@@ -52,7 +53,7 @@ def _float(plot: Plot, stem: str) -> str:
 
 
 def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
-    """Damaged, collapsed and unfinished runs."""
+    """Return a line for each damaged, collapsed or unfinished run."""
     lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
     lines += [
         f"Collapsed, but included: {score.run.name} has dev {cell.label} {score.on('dev').las:.2f} on "

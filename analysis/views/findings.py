@@ -22,6 +22,8 @@ _MOST_RIVALS = 12
 
 @dataclass(frozen=True)
 class Finding:
+    """A finding has the winner for one target, and its score if that was cross-validated."""
+
     cells: list[Cell]  # all that were scored on the target's sentences
     rivals: list[Cell]  # those of them that had the most of its trees
     winner: Cell
@@ -29,11 +31,12 @@ class Finding:
 
     @property
     def target(self) -> str:
+        """Return the target's name."""
         return self.winner.factors.treebank
 
     @cached_property
     def baseline(self) -> Cell | None:
-        """The target's trees alone, under settings as like the winner's as any; or else the nearest plain run."""
+        """Return the run on the target's trees alone that is most like the winner, or else the nearest plain run."""
         own = self.winner.factors
         others = sorted(
             (cell for cell in self.rivals if cell is not self.winner and gain_over(cell, self.winner)),
@@ -46,57 +49,83 @@ class Finding:
         return found if found and found is not self.winner else next(iter(others), None)
 
     def name_of(self, cell: Cell) -> str:
-        """With whatever else sets it apart among the rivals."""
-        words, factors = [Contender(cell, 1, 0).name], cell.factors
+        """Return a cell's approach, with whatever else sets it apart among the rivals."""
+        factors = cell.factors
+        words = [Contender(cell, 1, 0).name]
         if len({rival.factors.embedding for rival in self.rivals}) > 1:
             words.append(factors.embedding)
-        if (
-            not cell.borrows
-            and factors.large
-            and len({(c.factors.large, c.factors.size) for c in self.rivals if c.factors.large and not c.borrows}) > 1
-        ):
+        trained_anew = [rival.factors for rival in self.rivals if rival.factors.large and not rival.borrows]
+        sources = {(each.large, each.size) for each in trained_anew}
+        if factors.large and not cell.borrows and len(sources) > 1:
             words.append(f"with {factors.large} {size_label(factors.size)}")
-        twins = (c for c in self.rivals if (c.traits, c.factors.approach) == (cell.traits, factors.approach))
-        return ", ".join([*words, *[factors.setup] * (len(list(twins)) > 1)])
+        alike = [rival for rival in self.rivals if rival.traits == cell.traits]
+        if sum(rival.factors.approach == factors.approach for rival in alike) > 1:
+            words.append(factors.setup)
+        return ", ".join(words)
 
     @property
     def gain(self) -> Difference | None:
+        """Return the winner's gain over the baseline."""
         gain = gain_over(self.baseline, self.winner)
         return self.validated.corrected(gain) if gain and self.validated else gain
 
     @property
     def sentences(self) -> int:
+        """Return the number of sentences that the winner was tested on."""
         return sum({s.target.evaluation: int(s.on("test")["sentences"]) for s in self.winner.scores}.values())
 
     def recommendation(self) -> str:
-        cell, gain, validated = self.winner, self.gain, self.validated
-        text = f"For {self.target}, use {readable(self.name_of(cell))}. "
-        if validated:
-            text += f"Cross-validated on {validated.sentences:,} sentences, and less the luck of choosing it, "
-            text += "it has {:.2f} {} [{:.2f}, {:.2f}]".format(validated.las, cell.label, *validated.interval)
-        else:
-            runs = f"{len(cell.scores)} run{'s' * (len(cell.scores) > 1)}"
-            text += f"Chosen on dev, it has {cell.las('test'):.2f} {cell.label} "
-            text += f"on {self.sentences:,} test sentences in {runs}"
+        """Return a paragraph that names the winner, its score, and how sure its lead is."""
+        advice = f"For {self.target}, use {readable(self.name_of(self.winner))}."
+        return " ".join(filter(None, (advice, self._score(), self._lead(), self._ties())))
+
+    def _score(self) -> str:
+        winner = self.winner
+        if self.validated:
+            low, high = self.validated.interval
+            return (
+                f"It scores {self.validated.las:.1f} {winner.label} (95% interval {low:.1f} to {high:.1f}) by "
+                f"cross-validation on {self.validated.sentences:,} sentences. That allows for the luck of choosing it."
+            )
+        runs = "in one run" if len(winner.scores) == 1 else f"over {len(winner.scores)} runs"
+        return (
+            f"It was chosen on dev, and scores {winner.las('test'):.1f} {winner.label} on {self.sentences:,} test "
+            f"sentences, {runs}."
+        )
+
+    def _lead(self) -> str:
+        gain = self.gain
         if not (gain and self.baseline):
-            return f"{text}. There is nothing to compare it with."
-        verdict = "a clear gain" if gain.low > 0 else "a loss on test" if gain.high < 0 else "which is within the noise"
-        return f"{text}: {gain} against {readable(self.name_of(self.baseline))}, {verdict}.{self._ties()}"
+            return "There is nothing to compare it with."
+        if gain.low > 0:
+            verdict = "a clear gain"
+        elif gain.high < 0:
+            verdict = "a loss on test"
+        else:
+            verdict = "within the noise"
+        return (
+            f"Against {readable(self.name_of(self.baseline))}, the difference is {gain.difference:+.1f} "
+            f"(95% interval {gain.low:+.1f} to {gain.high:+.1f}), which is {verdict}."
+        )
 
     @cached_property
     def _shown(self) -> list[tuple[Cell, Difference | None]]:
-        """The best rivals, and the winner's lead over each."""
+        """Return the best rivals, and the winner's lead over each."""
         ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.las("test" if self.validated else "dev")))
         kept = [cell for n, cell in enumerate(ranked) if n < _MOST_RIVALS or cell is self.baseline]
         return [(cell, gain_over(cell, self.winner)) for cell in kept]
 
-    def _ties(self) -> str:
+    def _ties(self) -> str | None:
         leads = [lead for _, lead in self._shown if lead]
-        if (ties := sum(lead.low <= 0 <= lead.high for lead in leads)) == len(leads):
-            return " Nothing that was compared with it can be told apart from it on so many sentences."
-        return f" Of the {len(leads)} nearest rivals, {ties} cannot be told apart from it." if ties else ""
+        ties = sum(lead.low <= 0 <= lead.high for lead in leads)
+        if not ties:
+            return None
+        if ties == len(leads):
+            return "Nothing that was compared with it can be told apart from it on so few sentences."
+        return f"Of the {len(leads)} nearest rivals, {ties} cannot be told apart from it."
 
     def comparison(self) -> Table:
+        """Return the table of the winner and its best rivals."""
         rows = [
             {
                 "condition": readable(self.name_of(cell)),
@@ -106,38 +135,45 @@ class Finding:
             }
             for cell, lead in self._shown
         ]
-        notes = ["The winner's own test score is flattered by its choice; the one above is not."] * bool(self.validated)
+        notes = []
+        if self.validated:
+            notes.append(
+                "The winner's test score in this table includes the luck of choosing it. The one above does not."
+            )
         return Table("rivals", self.target, "What was compared", notes, rows)
 
     @cached_property
     def growth(self) -> Growth | None:
+        """Return how the errors fall with more trees, if any runs differ in just that."""
         return next(filter(None, (growth_of(cell, self.cells) for cell in (self.winner, *self.rivals))), None)
 
     def more_trees(self) -> dict[int, list[float]]:
-        """The gain from so many more, and its interval."""
-        growth = self.growth
-        return (
-            {n: growth.gain(self.sentences if self.validated else growth.sizes[1], n) for n in MORE_TREES}
-            if growth
-            else {}
-        )
+        """Return the likely gain from so many more trees, with the ends of its interval."""
+        if not self.growth:
+            return {}
+        trees = self.sentences if self.validated else self.growth.sizes[1]
+        return {more: self.growth.gain(trees, more) for more in MORE_TREES}
 
     def outlook(self) -> str | None:
+        """Return a paragraph on what more trees would bring, if that can be estimated."""
         if not self.growth:
             return None
-        gains = ["{}: {:+.1f} [{:+.1f}, {:+.1f}]".format(more, *gain) for more, gain in self.more_trees().items()]
-        return (
-            f"More trees should bring, in {self.winner.label}, another {'; another '.join(gains)}. This extends the "
-            "fall in errors from {:.0f} trees to {:.0f}, as a power law.".format(*self.growth.sizes)
-        )
+        sentences = [
+            f"Another {more} trees should add {gain:.1f} {self.winner.label} (95% interval {low:.1f} to {high:.1f})."
+            for more, (gain, low, high) in self.more_trees().items()
+        ]
+        fewer, most = self.growth.sizes
+        method = f"This extends the fall in errors from {fewer:.0f} trees to {most:.0f}, as a power law."
+        return " ".join([*sentences, method])
 
     @property
     def notes(self) -> list[str]:
+        """Return what a reader must know about the winner's data."""
         return caveats([self.winner])
 
 
 def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
-    """One for each target. If it was scored in several ways, that with the most runs decides."""
+    """Yield a finding for each target. If it was scored in several ways, the way with the most runs decides."""
     honest = [cell for cell in cells if cell.traits.role == "small" and not cell.traits.leak]
     for _, own in sorted(split_by(honest, lambda cell: cell.factors.treebank).items()):
         ways = split_by(own, lambda cell: (cell.factors.small, cell.factors.folds)).values()

@@ -33,6 +33,7 @@ def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+    """Yield a figure of the weights that change during training, for each setting that has any."""
     for setting in groups_of([cell for cell in cells if cell.factors.role == "small" and _moves(cell)], SETTING):
         figure, all_axes = drawing.panels(len(setting.cells), 3 if len(setting.cells) != 4 else 2)
         rows = []
@@ -50,7 +51,7 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
 
 
 def training_curves(subject: str, cells: dict[str, Cell]) -> Plot | None:
-    """None unless every condition has a curve to compare, and not just a point a run."""
+    """Return the dev scores over training, or None unless every run has more than one."""
     figure, (axes,) = drawing.panels(1, 1)
     rows = []
     for number, (label, cell) in enumerate(cells.items()):

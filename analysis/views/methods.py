@@ -18,7 +18,7 @@ from treeshift.analysis.views.weights import single_task
 
 @dataclass(frozen=True)
 class Contender:
-    """An approach at its best w or mu on dev. Its cost is that of one run for each value tried."""
+    """A contender is an approach at its best w or mu on dev. Its cost is that of one run for each value tried."""
 
     cell: Cell
     tried: int
@@ -26,6 +26,7 @@ class Contender:
 
     @property
     def name(self) -> str:
+        """Return its approach, its w or mu, and how many values were tried."""
         factors = self.cell.factors
         values = [f"{key}={value:g}" for key in ("w", "mu") if (value := getattr(factors, key)) is not None]
         name = ", ".join(["source only" if self.cell.paper_method == "stl_large" else factors.approach, *values])
@@ -33,7 +34,7 @@ class Contender:
 
 
 def contenders(setting: Group) -> list[Contender]:
-    """For the small treebank, best on dev first."""
+    """Return the approaches that were scored on the small treebank, best on dev first."""
     families = split_by(
         setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None)
     )
@@ -46,10 +47,12 @@ def contenders(setting: Group) -> list[Contender]:
 
 
 def scores_of(cell: Cell) -> dict[str, Any]:
+    """Return a cell's columns for a table."""
     return {"dev": Mean.of(cell, "dev"), "test": Mean.of(cell, "test"), "test UAS": cell.uas("test")}
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
+    """Yield the table of methods and the figure of their gains, for each setting that has a baseline."""
     for setting in groups_of(cells, SETTING):
         baseline = single_task(setting.cells, "small")
         if baseline is None or all(cell.paper_method for cell in setting.cells):
@@ -79,7 +82,7 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
 
 
 def _plot(setting: Group, table: Table, found: Sequence[Contender], notes: list[str]) -> Plot:
-    """A row for each method, since most cost and gain about the same, and would overlap as points."""
+    """Draw a row for each method, since most cost and gain about the same, and would overlap as points."""
     shown = [(contender, row["gain"]) for contender, row in zip(found, table.rows) if row["gain"]]
     figure = Figure(figsize=(8.5, 1.2 + 0.25 * len(shown)))
     gains, costs = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))

@@ -24,4 +24,5 @@ _KNOWN = re.compile(rf"(?<![\w/.-])({'|'.join(_WORDS)})(?![\w/-])")
 
 
 def readable(text: str) -> str:
+    """Return a text with the config's names put into words."""
     return _KNOWN.sub(lambda found: _WORDS[found[0]], "words" if text == "word" else text)

@@ -14,4 +14,5 @@ def _markdown(rows: Sequence[Row]) -> str:
 
 
 def with_tables(page: str, rows_of: Callable[[str], Sequence[Row]]) -> str:
+    """Return a page with each of its generated tables written anew."""
     return _SLOT.sub(lambda slot: f"<!-- table: {slot[1]} -->\n{_markdown(rows_of(slot[1]))}", page)

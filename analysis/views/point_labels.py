@@ -16,7 +16,7 @@ _OFFSETS = [  # in points, the nearest first
 
 
 def label_point(axes: Axes, text: str, point: tuple[float, float]) -> Annotation:
-    """With a thin line to its point. `part_labels` finds its place, once the layout is final."""
+    """Add a label with a thin line to its point. `part_labels` finds its place, once the layout is final."""
     leader = {"arrowstyle": "-", "linewidth": 0.5, "color": "black", "shrinkA": 0, "shrinkB": 1}
     centred = {"horizontalalignment": "center", "verticalalignment": "center", "fontsize": "small"}
     label = axes.annotate(text, point, xytext=(0, 0), textcoords="offset points", arrowprops=leader, gid=_KIND)

@@ -14,15 +14,18 @@ WEIGHTS = tuple(step / 20 for step in range(1, 20))
 
 @cache
 def scores() -> dict[str, Any]:
+    """Return all the published scores."""
     return json.loads(resources.files(__package__).joinpath("published.json").read_text("utf-8"))
 
 
 def by_size(large: str | None, small: str | None, cell: Cell) -> dict[Any, float]:
+    """Return the first paper's dev LAS for a cell's method, by the large treebank's size."""
     key = f"{large} {small} {cell.traits.embedding} {cell.paper_method} {cell.traits.treebank}"
     return {size: las for size, las in zip(SIZES, scores()["by_size"].get(key, ())) if las}
 
 
 def by_w(cell: Cell) -> dict[float, float]:
+    """Return the first paper's dev LAS for a cell's size, by w."""
     traits = cell.traits
     if (traits.embedding, cell.paper_method) != ("word_pos", "mtl_shared"):
         return {}
@@ -31,5 +34,6 @@ def by_w(cell: Cell) -> dict[float, float]:
 
 
 def by_mu(cell: Cell) -> dict[float, float]:
+    """Return the second paper's test LAS for a cell's genre, at its baseline and its best mu."""
     entry = scores()["by_mu"].get(cell.traits.treebank) if "gum" in cell.record.origins else None
     return {0.1: entry[1], entry[0]: entry[2]} if entry else {}

@@ -31,7 +31,7 @@ def _image(plot: Plot) -> dict[str, str]:
 
 
 def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
-    """The gold tree, if the run has it, and each parse with its errors marked."""
+    """Return the gold tree, if the run has it, and each parse with its errors marked."""
     drawn = [{"name": "Gold", "tree": trees.draw(entry.gold, [False] * len(entry.gold))}] if entry.gold else []
     for name, parse, other, right in zip(names, entry.parses, entry.parses[::-1], entry.correct):
         tree = trees.draw(parse, differing(parse, entry.gold or other))
@@ -57,7 +57,7 @@ def _detail(finding: Finding) -> dict[str, Any]:
 
 
 def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
-    """`preface` has paragraphs to follow the recommendations."""
+    """Return the report as HTML. `preface` has paragraphs to follow the recommendations."""
     cells = cells_of(measured(found.runs, options.measure))
     notes, images, tables = warnings_of(found, cells), [], []
     drawn: set[Cell] = set()

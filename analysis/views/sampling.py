@@ -22,18 +22,19 @@ _NEAR = 0.01
 
 @dataclass(frozen=True)
 class Curve:
-    """One domain's cells by mu."""
+    """A curve has one domain's cells, by mu."""
 
     name: str
     cells: dict[float, Cell]
     baseline: Cell | None
 
     def best(self, split: str) -> Cell:
+        """Return the cell with the highest score on that split."""
         return best_of(list(self.cells.values()), split)
 
 
 def natural_baseline(line: Sequence[Cell], plain: Sequence[Cell]) -> Cell | None:
-    """Plain shuffling; or, as in the paper, the mu that equals the domain's share of the data."""
+    """Return the run with plain shuffling; or, as in the paper, the mu that equals the domain's share of the data."""
     factors, traits = line[0].factors, line[0].traits
     for cell in plain:
         same = cell.factors.method == factors.method and cell.factors.small == factors.small
@@ -45,6 +46,7 @@ def natural_baseline(line: Sequence[Cell], plain: Sequence[Cell]) -> Cell | None
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
+    """Yield the figure over mu and its two tables, for each sampler that was tried."""
     relevant = [cell for cell in cells if cell.factors.role == "small" and not (cell.single_task or cell.multi_task)]
     for scene in groups_of(relevant, _KEYS):
         plain = [cell for cell in scene.cells if not cell.traits.sampler]
@@ -66,7 +68,7 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
 
 
 def _gain(pairs: Sequence[tuple[Cell | None, Cell]], **options: Any) -> Difference | None:
-    """Over one domain or several: the test LAS of each pair's second cell minus its first's."""
+    """Return the test LAS of each pair's second cell minus that of its first, over one domain or several."""
     if all(first is None or first is second for first, second in pairs):
         return None
     sides = [[score for pair in pairs if pair[0] and (cell := pair[n]) for score in cell.scores] for n in (0, 1)]

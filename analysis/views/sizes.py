@@ -150,7 +150,7 @@ def _source_only(cell: Cell) -> bool:
 
 
 def _strip_below(axes: Axes, cells: list[Cell], split: str) -> Axes:
-    """Where the source-only baseline goes: on a scale of its own if it would squash the other curves."""
+    """Return the axes for the source-only baseline. It gets its own if it would squash the other curves."""
     low, rest = ([cell.las(split) for cell in cells if _source_only(cell) == wanted] for wanted in (True, False))
     if not (low and rest and max(low) < min(rest)):
         return axes

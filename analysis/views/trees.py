@@ -11,6 +11,8 @@ _LEVEL, _CHARACTER, _GAP = 22, 7.5, 16
 
 @dataclass(frozen=True)
 class Arc:
+    """This is one word and the arc that leads to it. `path` is in SVG."""
+
     path: str
     label: str
     label_at: tuple[float, float]
@@ -21,12 +23,15 @@ class Arc:
 
 @dataclass(frozen=True)
 class Drawing:
+    """This is a whole tree, with its width and the height at which its words stand."""
+
     width: float
     baseline: float
     arcs: list[Arc]
 
 
 def draw(sentence: Sentence, marked: Sequence[bool]) -> Drawing:
+    """Lay out a sentence's tree. `marked` says which words' arcs are to stand out."""
     widths = [max(5, len(form)) * _CHARACTER + _GAP for form in sentence.forms]
     xs = [end - width / 2 for end, width in zip(accumulate(widths), widths)]
     spans = {word: sorted((word, head - 1)) for word, head in enumerate(sentence.heads) if head}

@@ -11,6 +11,7 @@ from treeshift.analysis.views.weights import best_for_both, pairs_by_w, single_t
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Table]:
+    """Yield the tables of each treebank's best scores, and of the best that one model gives both."""
     relevant = [cell for cell in cells if cell.paper_method]
     for group in groups_of(relevant, ("folds", "subset", "setup", "embedding")):
         settings = groups_of(group.cells, ("large", "extra", "small", "size", "small_size"))

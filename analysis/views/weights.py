@@ -33,24 +33,26 @@ Pair = tuple[Cell, Cell]
 
 
 def single_task(cells: Sequence[Cell], role: str) -> Cell | None:
+    """Return the cell that trained on the treebank in that role alone, if there is one."""
     return next(
         (c for c in cells if c.record.settings.method.trains_on == c.traits.role == role and not c.borrows), None
     )
 
 
 def pairs_by_w(cells: Sequence[Cell]) -> dict[float, Pair]:
-    """For each w that trains both heads: the large treebank's cell and the small one's."""
+    """Return the large treebank's cell and the small one's, for each w that trains both heads."""
     found = split_by((cell for cell in cells if cell.factors.w is not None), lambda cell: cell.factors.w or 0.0)
     ordered = {w: sorted(both, key=lambda cell: cell.factors.role) for w, both in sorted(found.items())}
     return {w: (both[0], both[1]) for w, both in ordered.items() if len(both) == 2}
 
 
 def best_for_both(pairs: dict[float, Pair]) -> float:
-    """The w whose joint checkpoint has the highest mean of the two dev scores."""
+    """Return the w whose joint checkpoint has the highest mean of the two dev scores."""
     return max(pairs, key=lambda w: sum(cell.las("dev", joint=True) for cell in pairs[w]))
 
 
 def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+    """Yield the curves over w, and the trade-off between the two treebanks."""
     relevant = [cell for cell in cells if cell.factors.w is not None or cell.single_task]
     for scene in groups_of(relevant, (*SCENE, "embedding", "small_size")):
         weighted = [cell for cell in scene.cells if cell.factors.w is not None]
