@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
 
 from treeshift.analysis.records.runs import find_runs, record_in
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views import card as cards
 from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments.data.clashes import clashes
@@ -59,8 +59,10 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
 
 
 def test_training_curves_need_more_than_a_point_a_run(adapted, inputs):
-    cells = {cell.factors.approach: cell for cell in cells_of(find_runs(inputs / "out/runs").runs)}
-    cold, warm = cells["stl_small"], cells["stl_small warm-started"]
+    conditions = {
+        condition.factors.approach: condition for condition in conditions_of(find_runs(inputs / "out/runs").runs)
+    }
+    cold, warm = conditions["stl_small"], conditions["stl_small warm-started"]
     assert training_curves("mine", {"cold": cold}) and not training_curves("mine", {"cold": cold, "warm": warm})
 
 

@@ -13,7 +13,7 @@ from treeshift.analysis.records.export import export
 from treeshift.analysis.records.grouping import caveats
 from treeshift.analysis.records.runs import find_runs, record_in
 from treeshift.analysis.records.tables import read_table, table_name, write_table
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
 from treeshift.analysis.views.commands import command_of
@@ -52,7 +52,7 @@ def figures(runs, tmp_path_factory):
 
 def artifacts(folder, **options):
     with styled():
-        return list(artifacts_of(cells_of(find_runs(folder).runs), Options(**options)))
+        return list(artifacts_of(conditions_of(find_runs(folder).runs), Options(**options)))
 
 
 def test_every_kind_comes_in_every_format(figures):
@@ -131,7 +131,7 @@ def test_minutes_from_different_machines_are_flagged(runs, tmp_path):
 def test_runs_that_differ_are_never_averaged(tmp_path):
     for change in ("seed=1", "seed=2", "recipe.lr=0.01", "max_updates=10", "embedding.tags=upos", "subset=random"):
         sweep(tmp_path, *TINY, "method=stl_small", change)
-    assert sorted(len(cell.scores) for cell in cells_of(find_runs(tmp_path).runs)) == [1, 1, 1, 1, 2]
+    assert sorted(len(condition.scores) for condition in conditions_of(find_runs(tmp_path).runs)) == [1, 1, 1, 1, 2]
 
 
 def test_w_and_mu_are_chosen_on_dev_and_collapsed_seeds_are_flagged(runs, tmp_path):
@@ -271,7 +271,7 @@ def test_the_report_in_a_browser(runs, tmp_path):
 
 
 def finding_of(folder):
-    (finding,) = findings(cells_of(find_runs(folder).runs))
+    (finding,) = findings(conditions_of(find_runs(folder).runs))
     return finding
 
 
@@ -297,7 +297,9 @@ def test_figures_for_a_paper(runs, tmp_path):
     treeshift("figures", runs, "-o", tmp_path, "--publication")
     with styled(publication=True):
         plots = [
-            a for a in artifacts_of(cells_of(find_runs(runs).runs), Options(publication=True)) if isinstance(a, Plot)
+            a
+            for a in artifacts_of(conditions_of(find_runs(runs).runs), Options(publication=True))
+            if isinstance(a, Plot)
         ]
         for plot in plots:
             figure = plot.figure
@@ -326,7 +328,7 @@ def test_notes_and_plots_claim_no_more_than_the_runs_hold(tmp_path):
     for change in ("embedding=word", "embedding=word_pos", "w=0.5", "mu=0.5"):
         sweep(tmp_path, *TINY, "max_updates=2", change, "save_model=false")
     assert not [found for found in artifacts(tmp_path) if isinstance(found, Plot)]
-    assert "Gold XPOS tags were input to word_pos." in caveats(cells_of(find_runs(tmp_path).runs))
+    assert "Gold XPOS tags were input to word_pos." in caveats(conditions_of(find_runs(tmp_path).runs))
 
 
 def test_tuning_trials_are_not_missing_runs(tmp_path):

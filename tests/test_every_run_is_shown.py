@@ -9,7 +9,7 @@ import pytest
 from support import QUICK, edit, result, rows, sweep, treeshift
 
 from treeshift.analysis.records.runs import Found, find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Block, difference
 from treeshift.analysis.views import methods
 from treeshift.analysis.views.artifacts import Options, Plot
@@ -44,17 +44,22 @@ def factors_of(row):
 def test_each_run_of_a_random_grid_is_shown_or_named(seed, pool):
     draw = random.Random(seed)
     found = find_runs(*draw.sample(pool, draw.randint(1, 9)))
-    cells = cells_of(found.runs)
-    for number, cell in enumerate(cells):  # a score that no other cell has, for dev and for test
+    conditions = conditions_of(found.runs)
+    for number, condition in enumerate(conditions):  # a score that no other condition has, for dev and for test
         for split in ("dev", "test"):
-            cell.scores[0].on(split)["las"] += (number + 1) * 1e-9
+            condition.scores[0].on(split)["las"] += (number + 1) * 1e-9
     with styled():
-        artifacts = list(artifacts_of(cells, Options()))
+        artifacts = list(artifacts_of(conditions, Options()))
     numbers = {
         float(value) for each in artifacts for row in each.rows for value in row.values() if isinstance(value, float)
     }
-    shown = {score.run.name for cell in cells if {cell.las("dev"), cell.las("test")} & numbers for score in cell.scores}
-    claimed = {score.run.name for each in artifacts for cell in each.cells for score in cell.scores}
+    shown = {
+        score.run.name
+        for condition in conditions
+        if {condition.las("dev"), condition.las("test")} & numbers
+        for score in condition.scores
+    }
+    claimed = {score.run.name for each in artifacts for condition in each.conditions for score in condition.scores}
     assert claimed <= shown
 
 
@@ -64,8 +69,8 @@ def test_the_notes_name_just_the_runs_that_nothing_shows(seed, pool, tmp_path):
     found = find_runs(*draw.sample(pool, 4), *(run for run in pool if "foldall" in run.name or "dwa" in run.name))
     _, notes = write_figures(Found(found.runs), tmp_path, Options())
     with styled():
-        artifacts = list(artifacts_of(cells_of(found.runs), Options()))
-    shown = {score.run.name for each in artifacts for cell in each.cells for score in cell.scores}
+        artifacts = list(artifacts_of(conditions_of(found.runs), Options()))
+    shown = {score.run.name for each in artifacts for condition in each.conditions for score in condition.scores}
     for run in found.runs:
         assert (run.name in shown) != any(f": {run.name}: " in line for line in notes)
     assert "Nothing is missing" not in (tmp_path / "notes.md").read_text()
@@ -90,12 +95,16 @@ def test_learning_curves_are_at_the_value_that_dev_chose_for_each_size(key, pool
 
 @pytest.mark.parametrize("publication", [False, True])
 def test_figures_fit_their_page_whatever_the_times(publication, pool, monkeypatch):
-    cells = cells_of(find_runs(*(run for run in pool if "prose30" not in run.name and "-word-" not in run.name)).runs)
+    conditions = conditions_of(
+        find_runs(*(run for run in pool if "prose30" not in run.name and "-word-" not in run.name)).runs
+    )
     monkeypatch.setattr("treeshift.analysis.views.figures._VIEWS", [methods])
     for longest in (0.00508, 0.001001, 0.0403, 0.25, 1.002, 1501):
-        monkeypatch.setattr(type(cells[0]), "mean_seconds", lambda cell, cpu, longest=longest: 20 * longest)
+        monkeypatch.setattr(type(conditions[0]), "mean_seconds", lambda condition, cpu, longest=longest: 20 * longest)
         with styled(publication=publication):
-            (plot,) = (each for each in artifacts_of(cells, Options(publication=publication)) if isinstance(each, Plot))
+            (plot,) = (
+                each for each in artifacts_of(conditions, Options(publication=publication)) if isinstance(each, Plot)
+            )
             box = plot.figure.get_tightbbox()
         assert box.x0 >= 0 and box.x1 <= plot.figure.get_figwidth(), longest
 

@@ -7,16 +7,16 @@ import pytest
 from support import ROOT
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats import humps
 from treeshift.analysis.stats.search import GRID
 from treeshift.analysis.study import grids, striebel2024
-from treeshift.analysis.study.dakota2021 import Condition
+from treeshift.analysis.study.dakota2021 import PaperSetting
 
 
 @pytest.fixture(scope="module")
-def cells():
-    return cells_of(find_runs(ROOT / "docs" / "results").runs)
+def conditions():
+    return conditions_of(find_runs(ROOT / "docs" / "results").runs)
 
 
 def hump(top):
@@ -48,9 +48,13 @@ def test_luck_is_the_expected_maximum_on_a_flat_curve_and_none_on_a_steep_one():
     assert humps.luck_of_best(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
 
 
-def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(cells):
-    curve = [cell for cell in cells if cell.traits.w and (cell.traits.treebank, cell.traits.size) == ("isdt", 1000)]
-    curve = [cell for cell in curve if cell.traits.small == "twittiro"]
+def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(conditions):
+    curve = [
+        condition
+        for condition in conditions
+        if condition.traits.w and (condition.traits.treebank, condition.traits.size) == ("isdt", 1000)
+    ]
+    curve = [condition for condition in curve if condition.traits.small == "twittiro"]
     mirrored = [replace(c, traits=replace(c.traits, size=2000, w=round(1 - c.traits.w, 2))) for c in curve]
     first, second = (row["Ours"] for row in grids.peaks(curve + mirrored) if row["Ours"] != "not run")
     assert float(first.split()[0]) + float(second.split()[0]) == pytest.approx(1)
@@ -62,22 +66,22 @@ def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(cells):
     )
 
 
-def test_a_search_is_set_against_the_grids_choice_on_test(cells):
-    curve = {w: Condition("twittiro", 1000, w=w).ours(cells) for w in GRID.tolist()}
-    best, row = max(curve, key=lambda w: curve[w].las("dev")), grids.searches(cells)[0]
+def test_a_search_is_set_against_the_grids_choice_on_test(conditions):
+    curve = {w: PaperSetting("twittiro", 1000, w=w).ours(conditions) for w in GRID.tolist()}
+    best, row = max(curve, key=lambda w: curve[w].las("dev")), grids.searches(conditions)[0]
     assert row["The grid's best"] == f"{best:g}"
     assert row["`adapt`'s values"].startswith(f"0.5: {curve[0.5].las('test') - curve[best].las('test'):+.2f} [")
 
 
-def test_luck_shrinks_with_folds(cells):
+def test_luck_shrinks_with_folds(conditions):
     """Two real runs of each genre take turns along the grid, so that mu has no effect and there is noise."""
     planted = [
         replace(source, traits=replace(source.traits, mu=mu), factors=replace(source.factors, mu=mu))
-        for curve in striebel2024.curves(cells).values()
+        for curve in striebel2024.curves(conditions).values()
         for step, mu in enumerate(striebel2024.MUS)
         for source in [curve[(0.35, 0.6)[step % 2]]]
     ]
-    gaps = [abs(c[0.35].las("test") - c[0.6].las("test")) for c in striebel2024.curves(cells).values()]
+    gaps = [abs(c[0.35].las("test") - c[0.6].las("test")) for c in striebel2024.curves(conditions).values()]
     noise, _, one, ten, flat = (float(row["LAS"].split()[0]) for row in grids.luck(planted))
     assert noise == pytest.approx(np.mean(gaps) / 2, rel=0.15)
     assert flat == pytest.approx(1.889 * noise / 10**0.5, abs=0.02) and ten <= flat < one

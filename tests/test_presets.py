@@ -4,7 +4,7 @@ import pytest
 from support import NETWORK, ROOT, result, sweep
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.figures import artifacts_of, styled
 
@@ -29,4 +29,4 @@ def test_presets_train_and_draw(presets, thinning, kinds, stand_ins, tiny_bert, 
     runs = sweep(tmp_path, f"+experiment={presets}", *thinning.split(), *small, f"data_dir={stand_ins}")
     assert {result(run)["cost"]["updates"] for run in runs} == {2}
     with styled():
-        assert kinds <= {found.kind for found in artifacts_of(cells_of(find_runs(tmp_path).runs), Options())}
+        assert kinds <= {found.kind for found in artifacts_of(conditions_of(find_runs(tmp_path).runs), Options())}

@@ -88,7 +88,7 @@ def changed(plain, key, value):
         "method=finetune embedding=word_pos_char",
         "method=domain_embedding embedding=word_pos",
         "method=stl_small embedding=word_pos_bert",
-        "method=stl_large embedding=bert",
+        "method=stl_large embedding=bert recipe.tuned_layers=1 precision=fp32",
         "method=stl_small embedding=word_pos_bert recipe.tuned_layers=2",
     ],
 )

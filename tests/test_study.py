@@ -12,11 +12,11 @@ from support import ROOT, assert_plans
 from treeshift.analysis.records.filters import matching, only
 from treeshift.analysis.records.record import read_record, record_text
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
-from treeshift.analysis.study.dakota2021 import Condition
+from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
 from treeshift.analysis.views import sampling, sizes
 from treeshift.analysis.views.artifacts import Options
@@ -26,8 +26,8 @@ RESULTS = ROOT / "docs" / "results"
 
 
 @pytest.fixture(scope="module")
-def cells():
-    return cells_of(find_runs(RESULTS).runs)
+def conditions():
+    return conditions_of(find_runs(RESULTS).runs)
 
 
 def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
@@ -40,27 +40,27 @@ def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
         assert_plans(shlex.split(line), stand_ins, tiny_bert)
 
 
-def test_every_method_is_compared_with_the_baseline(cells):
-    unmatched = [row for row in TABLES["methods"](cells) if not row["Against `mtl_shared`, on test"]]
+def test_every_method_is_compared_with_the_baseline(conditions):
+    unmatched = [row for row in TABLES["methods"](conditions) if not row["Against `mtl_shared`, on test"]]
     assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
 
 
 @pytest.mark.parametrize("table", ["methods", "headlines", "dakota2021 scores", "dakota2021 test"])
-def test_other_pairings_leave_twittiros_tables_alone(cells, table):
-    own = [cell for cell in cells if cell.traits.small in ("twittiro", None)]
-    assert len(own) < len(cells) and TABLES[table](cells) == TABLES[table](own)
+def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
+    own = [condition for condition in conditions if condition.traits.small in ("twittiro", None)]
+    assert len(own) < len(conditions) and TABLES[table](conditions) == TABLES[table](own)
 
 
-def test_the_page_shows_the_committed_results(cells):
+def test_the_page_shows_the_committed_results(conditions):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}
-    assert filled(page, cells, RESULTS.parent) == page, "run `make docs`"
+    assert filled(page, conditions, RESULTS.parent) == page, "run `make docs`"
 
 
-def test_the_page_can_be_filled_from_any_one_run(cells):
+def test_the_page_can_be_filled_from_any_one_run(conditions):
     page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
-    for cell in (cells[0], cells[-1]):
-        assert filled(page, [cell]).count("not run") > 30
+    for condition in (conditions[0], conditions[-1]):
+        assert filled(page, [condition]).count("not run") > 30
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,9 @@ def test_verdicts_on_a_published_point(low, high, direction, size):
         assert (verdict(found, sign), relative_size(found, sign)) == (direction, size)
 
 
-def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(cells):
-    both = Condition("twittiro", "full", w=0.9)
-    alone, paired = both.alone.ours(cells), both.ours(cells)
+def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(conditions):
+    both = PaperSetting("twittiro", "full", w=0.9)
+    alone, paired = both.alone.ours(conditions), both.ours(conditions)
     row = judged("", *gains([alone], [paired]))
     assert row["Ours, test"].startswith(f"{paired.las('test') - alone.las('test'):+.2f} [")
     assert (row["Verdict"], judged("", *gains([paired], [alone]))["Verdict"]) == ("holds", "does not hold")
@@ -90,41 +90,43 @@ def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(cells):
     assert (both.alone.theirs(), both.theirs()) == (78.17, 83.76)
 
 
-def test_the_test_scores_are_from_test(cells):
-    weighted = TABLES["dakota2021 test"](cells)[-1]
-    assert weighted["ISDT"] == f"{Condition('isdt', 'full', w=0.9).ours(cells).las('test'):.2f} (92.07)"
+def test_the_test_scores_are_from_test(conditions):
+    weighted = TABLES["dakota2021 test"](conditions)[-1]
+    assert weighted["ISDT"] == f"{PaperSetting('isdt', 'full', w=0.9).ours(conditions).las('test'):.2f} (92.07)"
 
 
-def test_two_releases_of_a_treebank_are_refused(cells):
-    point = Condition("isdt", "full", w=0.9)
-    run = point.ours(cells).scores[0].run
+def test_two_releases_of_a_treebank_are_refused(conditions):
+    point = PaperSetting("isdt", "full", w=0.9)
+    run = point.ours(conditions).scores[0].run
     other = json.loads(record_text(run.record))
     other["settings"]["data"]["large"]["version"] = "another"
     del other["checksum"]
     with pytest.raises(DataError, match="another release"):
-        point.ours(cells_of([run, replace(run, record=read_record(json.dumps(other), ""))]))
+        point.ours(conditions_of([run, replace(run, record=read_record(json.dumps(other), ""))]))
 
 
-def test_leakage_is_the_difference_between_two_gains(cells):
+def test_leakage_is_the_difference_between_two_gains(conditions):
     """Four real runs play the four conditions of each genre."""
     parts = {(False, 0.1): 0, (False, 0.35): 0.1, (True, 0.1): 1, (True, 0.35): 0.35}
-    planted, grid = [], matching(cells, "seed=10")
+    planted, grid = [], matching(conditions, "seed=10")
     for genre in ("email", "fiction", "conversation"):
         for (leak, mu), source in parts.items():
-            cell = find(grid, treebank="email", folds="authors", sampler="rounds", mu=source)
+            condition = find(grid, treebank="email", folds="authors", sampler="rounds", mu=source)
             variant = "paper sampler" + ", test documents in training" * leak
-            factors = replace(cell.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
-            traits = replace(cell.traits, treebank=genre, folds="document", sampler="paper", leak=leak, mu=mu)
-            planted.append(replace(cell, factors=factors, traits=traits))
+            factors = replace(condition.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
+            traits = replace(condition.traits, treebank=genre, folds="document", sampler="paper", leak=leak, mu=mu)
+            planted.append(replace(condition, factors=factors, traits=traits))
     leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
     assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
-    planted[1].scores = find(cells, treebank="email", folds="authors", sampler="rounds", mu=0.1).scores  # three seeds
+    planted[1].scores = find(
+        conditions, treebank="email", folds="authors", sampler="rounds", mu=0.1
+    ).scores  # three seeds
     assert TABLES["leakage"](planted)[2]["Verdict"] == "not run"
 
 
-def test_a_gain_is_the_difference_of_the_scores_beside_it(cells):
+def test_a_gain_is_the_difference_of_the_scores_beside_it(conditions):
     """Real genres differ in length, so their mean is not their pooled score."""
-    genres = matching(cells, "folds=authors method=pooled seed=10")
+    genres = matching(conditions, "folds=authors method=pooled seed=10")
     rows = next(found for found in sampling.build(genres, Options()) if len(found.rows) == 12).rows
     assert [row["domain"] for row in rows[-2:]] == ["mean of domains", "all their words"]
     for row in (row for row in rows if row.get("gain")):
@@ -137,12 +139,12 @@ def test_a_seed_narrows_the_runs_and_their_baselines():
     every, one = only(runs, [text]), only(runs, [f"{text} seed=20"])
     assert len(every) == 9 and len(one) == 3
     assert {run.record.settings.seed for run in one} == {20}
-    assert not matching(cells_of(runs), "seed=21")
+    assert not matching(conditions_of(runs), "seed=21")
 
 
-def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(cells):
+def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(conditions):
     """The run at mu = 1, far below the others, plays a second seed of the chosen value."""
-    grid = matching(cells, "seed=10")
+    grid = matching(conditions, "seed=10")
     curve, before = striebel2024.curves(grid)["weblog"], TABLES["striebel2024 genres"](grid)[4]
     chosen, poor = curve[float(before["Our mu"])], curve[1].scores[0]
     other = json.loads(record_text(poor.record))
@@ -150,13 +152,15 @@ def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(cells):
     del other["checksum"]
     record = read_record(json.dumps(other), "")
     repeated = replace(chosen, scores=[*chosen.scores, replace(poor, run=replace(poor.run, record=record))])
-    after = TABLES["striebel2024 genres"]([repeated if cell.traits == chosen.traits else cell for cell in grid])[4]
+    after = TABLES["striebel2024 genres"](
+        [repeated if condition.traits == chosen.traits else condition for condition in grid]
+    )[4]
     assert (after["Our mu"], after["Runs"]) == (before["Our mu"], "1, 2")
     assert after["Our gain"].startswith(f"{repeated.las('test') - curve[0.1].las('test'):+.2f} [")
 
 
-def test_a_pairing_has_no_panel_for_another_pairings_embedding(cells):
-    shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(cells, Options())}
+def test_a_pairing_has_no_panel_for_another_pairings_embedding(conditions):
+    shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(conditions, Options())}
     assert shown["Learning curves: isdt + partut, fast, small_size 1k"] == {"word_pos"}
     assert shown["Learning curves: isdt + twittiro, fast, small_size 1k"] == {"word_pos"}  # the others have one size
 

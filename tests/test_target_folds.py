@@ -7,7 +7,7 @@ import pytest
 from support import QUICK, command, plan, result, rows, sentences, spec, sweep, treeshift
 
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.growth import Growth
 from treeshift.analysis.views.findings import findings
 from treeshift.experiments.benchmarks.selection import World
@@ -74,8 +74,10 @@ def test_fold_all_keeps_its_last_model_and_claims_no_score(runs):
 
 def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(runs, tmp_path):
     assert len(list(runs.glob("*-stl_large-*"))) == 1
-    cells = [cell for cell in cells_of(find_runs(runs).runs) if cell.traits.role == "small"]
-    assert len(cells) == 6 and all(sorted(score.fold for score in cell.scores) == [0, 1, 2] for cell in cells)
+    conditions = [condition for condition in conditions_of(find_runs(runs).runs) if condition.traits.role == "small"]
+    assert len(conditions) == 6 and all(
+        sorted(score.fold for score in condition.scores) == [0, 1, 2] for condition in conditions
+    )
     found = json.loads(treeshift("compare", "method=stl_large", "w=0.2", "--in", runs, "--json").stdout)["chat"]
     tests = [result(run)["scores"]["chat"]["test"] for run in runs.glob("*-w0.2-*")]
     assert found["second"] == pytest.approx(np.average([t["las"] for t in tests], weights=[t["words"] for t in tests]))
@@ -95,7 +97,7 @@ def test_workers_do_not_contend_for_the_source_model_of_their_folds(tmp_path):
 
 
 def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
-    (finding,) = findings(cells_of(find_runs(runs).runs))
+    (finding,) = findings(conditions_of(find_runs(runs).runs))
     low, high = finding.validated.interval
     assert (
         finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.las("test") + 1e-9 < high
@@ -141,5 +143,8 @@ def test_folds_pool_with_a_start_of_their_own_each_and_other_starts_stay_apart(t
     for seed, fold in ((1, 0), (1, 1), (2, 2)):
         (start,) = sweep(tmp_path / "starts", *brief, f"fold={fold}", f"seed={seed}")
         sweep(tmp_path / "warm", *brief, f"fold={fold}", f"init={start}")
-    cells = cells_of(find_runs(tmp_path / "warm").runs)
-    assert sorted(len(cell.scores) for cell in cells) == [1, 2] and len({cell.factors.method for cell in cells}) == 2
+    conditions = conditions_of(find_runs(tmp_path / "warm").runs)
+    assert (
+        sorted(len(condition.scores) for condition in conditions) == [1, 2]
+        and len({condition.factors.method for condition in conditions}) == 2
+    )

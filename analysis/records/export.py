@@ -8,7 +8,7 @@ from typing import Any
 from treeshift.analysis.records.frames import csv_of
 from treeshift.analysis.records.record import record_text
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
-from treeshift.analysis.records.tidy import cells_of, tidy_table
+from treeshift.analysis.records.tidy import conditions_of, tidy_table
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing, sealed, write_text
 from treeshift.parser.locks import locked
@@ -55,5 +55,5 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
                 file.write(_line(sealed({"name": name, **merged.details()})))
                 results.append(merged.record)
         write_text(folder / EXPORT_RUNS, "".join(record_text(r.without_paths(), one_line=True) for r in results))
-        write_text(folder / _SCORES, csv_of(tidy_table(cells_of([Run(r, folder, True) for r in results]))))
+        write_text(folder / _SCORES, csv_of(tidy_table(conditions_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

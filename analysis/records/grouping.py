@@ -1,4 +1,4 @@
-"""Which cells belong in one figure or table, and what must be said beside them."""
+"""Which conditions belong in one figure or table, and what must be said beside them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.record import Hardware
 
 K = TypeVar("K")
@@ -20,19 +20,19 @@ SETTING = (*SCENE, "embedding", "size", "small_size")  # within which methods ca
 
 @dataclass(frozen=True)
 class Group:
-    """A group has the cells of one figure or table, and the factors that they share."""
+    """A group has the conditions of one figure or table, and the factors that they share."""
 
     shared: dict[str, Any]
-    cells: list[Cell]
+    conditions: list[Condition]
     distinctive: tuple[str, ...]  # the keys in which it differs from its sibling groups
 
-    def where(self, **factors: Any) -> list[Cell]:
-        """Return its cells that have these factors."""
-        return [c for c in self.cells if all(getattr(c.factors, key) == value for key, value in factors.items())]
+    def where(self, **factors: Any) -> list[Condition]:
+        """Return its conditions that have these factors."""
+        return [c for c in self.conditions if all(getattr(c.factors, key) == value for key, value in factors.items())]
 
     def name_of(self, role: str) -> str | None:
         """Return the plain name of its "large" or its "small" treebank."""
-        return next(filter(None, (getattr(cell.traits, role) for cell in self.cells)), None)
+        return next(filter(None, (getattr(condition.traits, role) for condition in self.conditions)), None)
 
     @property
     def title(self) -> str:
@@ -64,9 +64,9 @@ def _join(left: Pattern, right: Pattern) -> Pattern | None:
     return tuple(b if a is None else a for a, b in zip(left, right))
 
 
-def groups_of(cells: Iterable[Cell], keys: Sequence[str]) -> list[Group]:
+def groups_of(conditions: Iterable[Condition], keys: Sequence[str]) -> list[Group]:
     """Group by `keys`. A baseline that does not depend on a key joins every group that it fits."""
-    members = split_by(cells, lambda cell: tuple(getattr(cell.factors, key) for key in keys))
+    members = split_by(conditions, lambda condition: tuple(getattr(condition.factors, key) for key in keys))
     open_ended = [pattern for pattern in members if None in pattern]
     widest = [pattern for pattern in members if None not in pattern]
     for pattern in sorted(open_ended, key=lambda pattern: pattern.count(None)):
@@ -79,7 +79,7 @@ def groups_of(cells: Iterable[Cell], keys: Sequence[str]) -> list[Group]:
     groups = []
     for pattern in widest:
         fitting = [other for other in open_ended if other != pattern and _join(other, pattern) == pattern]
-        found = [cell for each in (pattern, *fitting) for cell in members.get(each, ())]
+        found = [condition for each in (pattern, *fitting) for condition in members.get(each, ())]
         groups.append(Group(dict(zip(keys, pattern)), found, distinctive))
     return groups
 
@@ -94,40 +94,40 @@ def size_label(size: Any) -> str:
     return f"{size // 1000}k" if isinstance(size, int) and size % 1000 == 0 else str(size)
 
 
-def sizes_of(cells: Iterable[Cell], key: str) -> list[Any]:
-    """Return the values that a factor has in these cells, in rising order."""
-    return sorted({getattr(cell.factors, key) for cell in cells} - {None}, key=size_order)
+def sizes_of(conditions: Iterable[Condition], key: str) -> list[Any]:
+    """Return the values that a factor has in these conditions, in rising order."""
+    return sorted({getattr(condition.factors, key) for condition in conditions} - {None}, key=size_order)
 
 
-def caveats(cells: Sequence[Cell]) -> list[str]:
-    """Return what a reader must know about the data and the input behind these cells."""
+def caveats(conditions: Sequence[Condition]) -> list[str]:
+    """Return what a reader must know about the data and the input behind these conditions."""
     notes: dict[str, None] = {}
-    for cell in cells:
-        used = {cell.factors.treebank, *(side.name for side in cell.record.data.values())}
-        for name, origin in cell.record.origins.items():
-            if name in used or cell.factors.folds:
+    for condition in conditions:
+        used = {condition.factors.treebank, *(side.name for side in condition.record.data.values())}
+        for name, origin in condition.record.origins.items():
+            if name in used or condition.factors.folds:
                 if origin.synthetic:
                     notes[SYNTHETIC] = None
                 if origin.labelled_by:
                     notes[f"The trees of {name} are model-labelled."] = None
                 if origin.stand_in:
                     notes[f"{name} is a stand-in: {origin.stand_in}."] = None
-        if cell.record.settings.init:
+        if condition.record.settings.init:
             notes["Runs with init started from a trained model, whose data is not counted here."] = None
-    if any(score.target.seen_before for cell in cells for score in cell.scores):
+    if any(score.target.seen_before for condition in conditions for score in condition.scores):
         notes["Dev and test sentences that a warm start or a teacher had trained on are not scored."] = None
-    embeddings = {(cell.traits.embedding, cell.record.settings.embedding.tags) for cell in cells}
+    embeddings = {(condition.traits.embedding, condition.record.settings.embedding.tags) for condition in conditions}
     for column, found in split_by(sorted(embeddings, key=str), lambda pair: pair[1]).items():
         if column and len(found) == len(embeddings):
             notes[f"Gold {column.upper()} tags were input."] = None
         elif column:
             notes[f"Gold {column.upper()} tags were input to {' and '.join(name for name, _ in found)}."] = None
-    if collapsed := sum(len(cell.collapsed()) for cell in cells):
+    if collapsed := sum(len(condition.collapsed()) for condition in conditions):
         notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
     return list(notes)
 
 
-def timing_caveats(cells: Iterable[Cell]) -> list[str]:
+def timing_caveats(conditions: Iterable[Condition]) -> list[str]:
     """Return a note if the runs were timed on different machines, whose times then differ for that reason too."""
 
     def label(hardware: Hardware) -> str:
@@ -136,21 +136,21 @@ def timing_caveats(cells: Iterable[Cell]) -> list[str]:
         name = " ".join(filter(None, (hardware.processor, hardware.instructions)))
         return name if hardware.threads == 1 else f"{name}, {hardware.threads} threads"
 
-    kinds = sorted({label(score.record.hardware) for cell in cells for score in cell.scores})
+    kinds = sorted({label(score.record.hardware) for condition in conditions for score in condition.scores})
     return [f"Timed on different hardware, so compare minutes loosely: {'; '.join(kinds)}."] if kinds[1:] else []
 
 
-def run_counts(cells: Iterable[Cell]) -> str:
+def run_counts(conditions: Iterable[Condition]) -> str:
     """Return how many runs stand behind each point."""
-    counts = {len(cell.scores) for cell in cells}
+    counts = {len(condition.scores) for condition in conditions}
     if max(counts) == 1:
         return "1 run per point"
     return f"{min(counts)}{f' to {max(counts)}' if len(counts) > 1 else ''} runs per point"
 
 
-def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Cell]) -> Iterator[str]:
+def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Condition]) -> Iterator[str]:
     """Yield the runs that the grid over `axes` lacks. What most of it has was intended, and the rest are trials."""
-    seen = Counter((score.seed, score.fold) for cell in found.values() for score in cell.scores)
+    seen = Counter((score.seed, score.fold) for condition in found.values() for score in condition.scores)
     repeats = {repeat for repeat, count in seen.items() if 2 * count > len(found)}
     rows, columns = (Counter(point[n] for point in found) for n in (0, 1))
     height, width = map(len, axes.values())

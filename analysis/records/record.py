@@ -60,7 +60,7 @@ class SideIdentity(_Fields, frozen=True):
     without_copies: str | None = None  # a digest of its training sentences, if some were left out
 
 
-class Folds(_Fields, frozen=True):
+class FoldRecord(_Fields, frozen=True):
     """This is how a corpus's folds were made, and which one the run is."""
 
     kind: str
@@ -82,7 +82,7 @@ class Settings(_Fields, frozen=True):
     loss_weight: Named | None = None
     sampling_weight: Named | None = None
     task_schedule: Named | None = None
-    folds: Folds | None = None
+    folds: FoldRecord | None = None
     init: str | None = None
 
     @classmethod
@@ -127,7 +127,7 @@ class Joint(_Fields, frozen=True):
     scores: dict[str, Splits]
 
 
-class Target(_Fields, frozen=True):
+class TargetRecord(_Fields, frozen=True):
     """This is what a run records of a treebank that it is scored on."""
 
     name: str
@@ -213,7 +213,7 @@ class Record(_Fields, frozen=True):
     hardware: Hardware
     cost: Cost
     resumed_from_update: int
-    targets: dict[str, Target]
+    targets: dict[str, TargetRecord]
     joint: Joint
     scores: dict[str, Splits]
     files: dict[str, str] = {}  # checksums, by path within the run's directory
@@ -260,7 +260,7 @@ class Record(_Fields, frozen=True):
         origins = {own_key: other.origins[key]} if key in other.origins else {}
         return self.with_target(own_key, other.targets[key], other.scores[key], origins)
 
-    def with_target(self, key: str, target: Target, scores: Splits, origins: dict[str, Origin]) -> "Record":
+    def with_target(self, key: str, target: TargetRecord, scores: Splits, origins: dict[str, Origin]) -> "Record":
         """Return the record with scores on one more treebank, from the one checkpoint that such a run has."""
         return replace(
             self,

@@ -174,7 +174,7 @@ def _is_moved_run(files: list[str], folders: list[str]) -> bool:
 
 @dataclass
 class Found:
-    """These are the runs under some folders: the finished ones, the unfinished ones, and the damaged with their faults."""
+    """These are the finished, the unfinished and the damaged runs under some folders."""
 
     runs: list[Run] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)
@@ -218,7 +218,7 @@ def read_export(folder: Path) -> list[Run]:
 
 
 def inspect(folder: Path, *, tables: bool = True) -> tuple[Record | None, str | None]:
-    """Return a run directory's record if the run is finished and whole, or else what is damaged, if anything is."""
+    """Return a run's record if it is finished and whole, and otherwise what is damaged, if anything is."""
     try:
         record = read_record((folder / RESULT).read_bytes(), folder)
     except NewerFormatError:

@@ -1,4 +1,4 @@
-"""From runs to labelled cells, and from those to the tidy table."""
+"""From runs to labelled conditions, and from those to the tidy table."""
 
 import json
 import logging
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from treeshift.analysis.records.cells import Cell, Factors, Score, Traits
+from treeshift.analysis.records.conditions import Condition, Factors, RunScore, Traits
 from treeshift.analysis.records.frames import frame
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import Run, finished_under
@@ -84,22 +84,22 @@ def _things(record: Record) -> dict[str, _Thing]:
     return things
 
 
-def cells_of(runs: Sequence[Run]) -> list[Cell]:
-    """Group runs into cells. A run with fold=all is a model to use, and no evidence, so it is left out.
+def conditions_of(runs: Sequence[Run]) -> list[Condition]:
+    """Group runs into conditions. A run with fold=all is a model to use, and no evidence, so it is left out.
 
     So is one that a fix has made anew: of two with the same settings, the one without leaks counts, or the later.
     """
     runs = [run for run in runs if not is_unscored(run)]
     things = [_things(run.record) for run in runs]
     label = _Labels(thing for each in things for thing in each.values())
-    cells: dict[Factors, Cell] = {}
+    conditions: dict[Factors, Condition] = {}
     for run, each in zip(runs, things):
         for key, traits, factors in _factors(run.record, {place: label(*thing) for place, thing in each.items()}):
-            cells.setdefault(factors, Cell(factors, traits)).scores.append(Score(run, key))
-    for cell in cells.values():
-        latest = {(score.seed, score.fold): score for score in sorted(cell.scores, key=_precedence)}
-        cell.scores = [score for score in cell.scores if score is latest[score.seed, score.fold]]
-    return list(cells.values())
+            conditions.setdefault(factors, Condition(factors, traits)).scores.append(RunScore(run, key))
+    for condition in conditions.values():
+        latest = {(score.seed, score.fold): score for score in sorted(condition.scores, key=_precedence)}
+        condition.scores = [score for score in condition.scores if score is latest[score.seed, score.fold]]
+    return list(conditions.values())
 
 
 def is_unscored(run: Run) -> bool:
@@ -107,7 +107,7 @@ def is_unscored(run: Run) -> bool:
     return any(side.fold == "all" for side in run.record.settings.data.values())
 
 
-def _precedence(score: Score) -> tuple[bool, str]:
+def _precedence(score: RunScore) -> tuple[bool, str]:
     return any(side.without_copies for side in score.record.settings.data.values()), score.record.finished
 
 
@@ -138,14 +138,14 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
         )  # fmt: skip
 
 
-def tidy_table(cells: Sequence[Cell]) -> pd.DataFrame:
+def tidy_table(conditions: Sequence[Condition]) -> pd.DataFrame:
     """Return a row for each run, treebank and split."""
     rows = []
-    reported = {name for cell in cells for score in cell.scores for name in score.on("dev")}
+    reported = {name for condition in conditions for score in condition.scores for name in score.on("dev")}
     measures = ["las", "uas", "clas", *(name for name in COLUMN_OF if name in reported), "words"]
-    for cell in cells:
-        factors, collapsed = asdict(cell.factors), cell.collapsed()
-        for score in cell.scores:
+    for condition in conditions:
+        factors, collapsed = asdict(condition.factors), condition.collapsed()
+        for score in condition.scores:
             record = score.record
             stand_ins = "; ".join(f"{name}: {o.stand_in}" for name, o in record.origins.items() if o.stand_in)
             rows += [
@@ -176,4 +176,4 @@ def load_results(folder: str | Path, *more: str | Path) -> pd.DataFrame:
     found = finished_under([Path(each).expanduser() for each in (folder, *more)])
     for path, fault in found.damaged.items():
         log.warning("Damaged, so left out: %s: %s.", path.name, fault)
-    return tidy_table(cells_of(found.runs)).infer_objects()
+    return tidy_table(conditions_of(found.runs)).infer_objects()

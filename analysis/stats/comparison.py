@@ -1,4 +1,4 @@
-"""Comparing cells on the sentences they share, and choosing between them on dev."""
+"""Comparing conditions on the sentences they share, and choosing between them on dev."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from treeshift.analysis.records.cells import Cell, Score
+from treeshift.analysis.records.conditions import Condition, RunScore
 from treeshift.analysis.records.tables import Columns
 from treeshift.analysis.stats.bootstrap import RESAMPLES, Block, Difference, difference, score_interval
 from treeshift.parser.scoring.alignment import align
@@ -18,12 +18,12 @@ _LARGEST_DOCUMENT = 0.25  # its share of the sentences
 
 
 @lru_cache(maxsize=4096)
-def counts_of(score: Score, split: str) -> dict[str, np.ndarray]:
+def counts_of(score: RunScore, split: str) -> dict[str, np.ndarray]:
     """Return a run's counts by sentence, as arrays."""
     return {key: np.array(column) for key, column in score.run.sentences(score.key, split).items()}
 
 
-def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
+def _by_test_set(scores: Iterable[RunScore]) -> dict[str, list[RunScore]]:
     groups = defaultdict(list)
     for score in scores:
         groups[score.target.evaluation].append(score)
@@ -31,8 +31,8 @@ def _by_test_set(scores: Iterable[Score]) -> dict[str, list[Score]]:
 
 
 def compare(
-    first: Iterable[Score],
-    second: Iterable[Score],
+    first: Iterable[RunScore],
+    second: Iterable[RunScore],
     split: str,
     *,
     unit: str = "sentence",
@@ -50,32 +50,35 @@ def compare(
     return difference(blocks, resamples=resamples) if blocks else None
 
 
-def gain_over(baseline: Cell | None, cell: Cell | None) -> Difference | None:
-    """Return a cell's gain over a baseline on test, or None unless there are two to compare."""
-    if baseline is None or cell is None or baseline is cell:
+def gain_over(baseline: Condition | None, condition: Condition | None) -> Difference | None:
+    """Return a condition's gain over a baseline on test, or None unless there are two to compare."""
+    if baseline is None or condition is None or baseline is condition:
         return None
-    return compare(baseline.scores, cell.scores, "test", unit=unit_for(cell))
+    return compare(baseline.scores, condition.scores, "test", unit=unit_for(condition))
 
 
-def best_of(cells: Sequence[Cell], split: str = "dev") -> Cell:
-    """Return the cell with the highest LAS. Where they have finished different folds, each fold's difficulty is taken
-    out.
+def best_of(conditions: Sequence[Condition], split: str = "dev") -> Condition:
+    """Return the condition with the highest LAS.
+
+    Where the conditions have finished different folds, each fold's difficulty is taken out.
     """
-    cells = sorted(cells, key=lambda cell: (cell.factors.w or 0, cell.factors.mu or 0))  # for ties
-    if len({frozenset(score.fold for score in cell.scores) for cell in cells}) == 1:
-        return max(cells, key=lambda cell: cell.las(split))
+    conditions = sorted(
+        conditions, key=lambda condition: (condition.factors.w or 0, condition.factors.mu or 0)
+    )  # for ties
+    if len({frozenset(score.fold for score in condition.scores) for condition in conditions}) == 1:
+        return max(conditions, key=lambda condition: condition.las(split))
 
-    def las(score: Score) -> float:
+    def las(score: RunScore) -> float:
         return score.on(split).las
 
-    groups = _by_test_set(score for cell in cells for score in cell.scores)
+    groups = _by_test_set(score for condition in conditions for score in condition.scores)
     usual = {key: statistics.fmean(map(las, scores)) for key, scores in groups.items()}
-    return max(cells, key=lambda c: statistics.fmean(las(s) - usual[s.target.evaluation] for s in c.scores))
+    return max(conditions, key=lambda c: statistics.fmean(las(s) - usual[s.target.evaluation] for s in c.scores))
 
 
-def has_documents(cell: Cell, split: str) -> bool:
+def has_documents(condition: Condition, split: str) -> bool:
     """Return whether any two sentences of a split share a document."""
-    documents = [counts_of(score, split)["document"] for score in cell.scores]
+    documents = [counts_of(score, split)["document"] for score in condition.scores]
     return any(len(set(each.tolist())) < len(each) for each in documents)
 
 
@@ -88,11 +91,11 @@ def are_enough(documents: Sequence[int]) -> bool:
     return len(sizes) >= _ENOUGH_DOCUMENTS and 1 < max(sizes) <= _LARGEST_DOCUMENT * len(documents)
 
 
-def unit_for(cell: Cell, split: str = "test") -> str:
+def unit_for(condition: Condition, split: str = "test") -> str:
     """Return what to resample: "document" if the folds keep documents together or there are enough, else "sentence"."""
-    if cell.traits.folds == "document" or cell.scores[0].target.fold is not None:
+    if condition.traits.folds == "document" or condition.scores[0].target.fold is not None:
         return "document"
-    test_sets = [scores[0] for scores in _by_test_set(cell.scores).values()]
+    test_sets = [scores[0] for scores in _by_test_set(condition.scores).values()]
     documents = [number for score in test_sets for number in counts_of(score, split)["document"].tolist()]
     return "document" if are_enough(documents) else "sentence"
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.stats.comparison import gain_over
 
 
@@ -23,18 +23,20 @@ class Growth:
         return [self.errors * ((size / trees) ** b - (size / (trees + more)) ** b) for b in self.exponents]
 
 
-def _trees(cell: Cell) -> float:
-    return statistics.fmean(score.record.data["small"].sentences for score in cell.scores)
+def _trees(condition: Condition) -> float:
+    return statistics.fmean(score.record.data["small"].sentences for score in condition.scores)
 
 
-def growth_of(cell: Cell, others: Sequence[Cell]) -> Growth | None:
-    """Estimate the growth from the cell that differs from this one only in having fewer trees, nearest to a third."""
-    alike = replace(cell.factors, small_size=None, subset=None)
+def growth_of(condition: Condition, others: Sequence[Condition]) -> Growth | None:
+    """Estimate the growth from the condition that differs from this one only in having about a third of its trees."""
+    alike = replace(condition.factors, small_size=None, subset=None)
     fewer = [c for c in others if replace(c.factors, small_size=None, subset=None) == alike and c.factors.small_size]
-    fewer = [c for c in fewer if cell.factors.small_size and _trees(c) < 0.8 * _trees(cell)]
-    smaller = min(fewer, key=lambda c: abs(math.log(3 * _trees(c) / _trees(cell))), default=None)
-    if smaller is None or (found := gain_over(smaller, cell)) is None or found.second == 100:
+    fewer = [c for c in fewer if condition.factors.small_size and _trees(c) < 0.8 * _trees(condition)]
+    smaller = min(fewer, key=lambda c: abs(math.log(3 * _trees(c) / _trees(condition))), default=None)
+    if smaller is None or (found := gain_over(smaller, condition)) is None or found.second == 100:
         return None
-    errors, span = 100 - found.second, math.log(_trees(cell) / _trees(smaller))
+    errors, span = 100 - found.second, math.log(_trees(condition) / _trees(smaller))
     gains = (min(max(0.0, gain), found.second) for gain in (found.difference, found.low, found.high))
-    return Growth((_trees(smaller), _trees(cell)), errors, tuple(math.log(1 + gain / errors) / span for gain in gains))
+    return Growth(
+        (_trees(smaller), _trees(condition)), errors, tuple(math.log(1 + gain / errors) / span for gain in gains)
+    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.stats.bootstrap import Difference, score_interval
 from treeshift.analysis.stats.comparison import best_of, counts_of
@@ -16,25 +16,28 @@ _ENOUGH_RUNS, _RESAMPLES = 3, 1000
 _LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads luck can give the best of many
 
 
-def _trusted(cells: Sequence[Cell], split: str, runs: Callable[[Cell], int]) -> list[Cell]:
-    """Return the cells with enough runs, and those that lead the best of them by more than luck could give."""
-    enough = min(_ENOUGH_RUNS, max(map(runs, cells)))
-    tried = [cell for cell in cells if runs(cell) >= enough]
-    safe, seeded = best_of(tried, split), [cell for cell in tried if len({score.fold for score in cell.scores}) == 1]
-    spread = max(_LEAST_SPREAD, statistics.median([cell.spread(split)["sd"] or 0 for cell in seeded] or [0]))
+def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condition], int]) -> list[Condition]:
+    """Return the conditions with enough runs, and those that lead the best of them by more than luck could give."""
+    enough = min(_ENOUGH_RUNS, max(map(runs, conditions)))
+    tried = [condition for condition in conditions if runs(condition) >= enough]
+    safe, seeded = (
+        best_of(tried, split),
+        [condition for condition in tried if len({score.fold for score in condition.scores}) == 1],
+    )
+    spread = max(_LEAST_SPREAD, statistics.median([condition.spread(split)["sd"] or 0 for condition in seeded] or [0]))
 
-    def clearly_ahead(cell: Cell) -> bool:
-        shared = {score.fold for score in cell.scores} & {score.fold for score in safe.scores}
-        own, other = ([s.on(split).las for s in each.scores if s.fold in shared] for each in (cell, safe))
-        luck = _LUCK * spread * math.sqrt(1 / runs(cell) + 1 / runs(safe))
+    def clearly_ahead(condition: Condition) -> bool:
+        shared = {score.fold for score in condition.scores} & {score.fold for score in safe.scores}
+        own, other = ([s.on(split).las for s in each.scores if s.fold in shared] for each in (condition, safe))
+        luck = _LUCK * spread * math.sqrt(1 / runs(condition) + 1 / runs(safe))
         return bool(shared) and statistics.fmean(own) - statistics.fmean(other) > luck
 
-    return [cell for cell in cells if cell in tried or clearly_ahead(cell)]
+    return [condition for condition in conditions if condition in tried or clearly_ahead(condition)]
 
 
-def steady_best(cells: Sequence[Cell]) -> Cell:
-    """Return the best cell on dev, passing over lucky ones with few runs."""
-    return best_of(_trusted(cells, "dev", lambda cell: len(cell.scores)))
+def steady_best(conditions: Sequence[Condition]) -> Condition:
+    """Return the best condition on dev, passing over lucky ones with few runs."""
+    return best_of(_trusted(conditions, "dev", lambda condition: len(condition.scores)))
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:
@@ -59,7 +62,7 @@ def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -
 class CrossValidated:
     """This is the winner's score, less what choosing it adds."""
 
-    winner: Cell
+    winner: Condition
     optimism: float
     las: float
     interval: tuple[float, float]
@@ -72,27 +75,32 @@ class CrossValidated:
         ).within_reach()
 
 
-def _by_fold(cell: Cell) -> list[np.ndarray]:
-    folds = sorted({score.fold or 0 for score in cell.scores})
-    return [np.mean([counts_of(s, "test")["labelled"] for s in cell.scores if s.fold == fold], 0) for fold in folds]
+def _by_fold(condition: Condition) -> list[np.ndarray]:
+    folds = sorted({score.fold or 0 for score in condition.scores})
+    return [
+        np.mean([counts_of(s, "test")["labelled"] for s in condition.scores if s.fold == fold], 0) for fold in folds
+    ]
 
 
-def with_all_folds(cells: Sequence[Cell]) -> list[Cell]:
-    """Return the cells of a cross-validated treebank that have every fold that any has, if those are at least three."""
-    folds = [{score.target.fold for score in cell.scores} - {None} for cell in cells]
+def with_all_folds(conditions: Sequence[Condition]) -> list[Condition]:
+    """Return the conditions that have every fold of the small treebank that any has, if those are three or more."""
+    folds = [{score.target.fold for score in condition.scores} - {None} for condition in conditions]
     every = set().union(*folds)
-    whole = [cell for cell, own in zip(cells, folds) if own == every and len(every) >= _ENOUGH_RUNS]
+    whole = [condition for condition, own in zip(conditions, folds) if own == every and len(every) >= _ENOUGH_RUNS]
     # A warm start that has seen some of the sentences is scored on fewer, so it cannot be set beside the others.
-    by_sentences = split_by(whole, lambda cell: frozenset(score.target.evaluation for score in cell.scores))
+    by_sentences = split_by(whole, lambda condition: frozenset(score.target.evaluation for score in condition.scores))
     return max(by_sentences.values(), key=len, default=[])
 
 
-def cross_validated(cells: Sequence[Cell]) -> CrossValidated:
-    """Choose the winner over all folds' test sentences, and score it fairly. `cells` come from `with_all_folds`."""
-    cells = _trusted(cells, "test", lambda cell: len({score.seed for score in cell.scores}))
-    right = np.array([np.concatenate(_by_fold(cell)) for cell in cells])
-    tables = [counts_of(score, "test") for _, score in sorted({s.fold or 0: s for s in cells[0].scores}.items())]
+def cross_validated(conditions: Sequence[Condition]) -> CrossValidated:
+    """Choose the winner over all folds' test sentences, and score it fairly.
+
+    `conditions` must come from `with_all_folds`.
+    """
+    conditions = _trusted(conditions, "test", lambda condition: len({score.seed for score in condition.scores}))
+    right = np.array([np.concatenate(_by_fold(condition)) for condition in conditions])
+    tables = [counts_of(score, "test") for _, score in sorted({s.fold or 0: s for s in conditions[0].scores}.items())]
     words, units = (np.concatenate([table[column] for table in tables]) for column in ("words", "document"))
     best, optimism = best_and_optimism(words, right, units)
     las, low, high = (value - optimism for value in score_interval(words, right[best], units))
-    return CrossValidated(cells[best], optimism, las, (max(0.0, low), high), len(words))
+    return CrossValidated(conditions[best], optimism, las, (max(0.0, low), high), len(words))

@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.study import dakota2021, grids, headlines, methods, recipes, striebel2024
 from treeshift.analysis.views.pages import with_tables
 from treeshift.parser.files import write_text
@@ -31,8 +31,8 @@ TABLES = {
 BESIDE = {"tag-free": headlines.tag_free, "speed": headlines.speed}  # from the files beside the study's results
 
 
-def filled(page: str, cells: Sequence[Cell], docs: Path = Path("docs")) -> str:
-    return with_tables(page, lambda name: BESIDE[name](docs) if name in BESIDE else TABLES[name](cells))
+def filled(page: str, conditions: Sequence[Condition], docs: Path = Path("docs")) -> str:
+    return with_tables(page, lambda name: BESIDE[name](docs) if name in BESIDE else TABLES[name](conditions))
 
 
 def main() -> None:
@@ -40,9 +40,9 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("pages", type=Path, nargs="+")
     options = parser.parse_args()
-    cells = cells_of(find_runs(options.results).runs)
+    conditions = conditions_of(find_runs(options.results).runs)
     for page in options.pages:
-        write_text(page, filled(page.read_text("utf-8"), cells, options.results.parent))
+        write_text(page, filled(page.read_text("utf-8"), conditions, options.results.parent))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import size_label
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged, minutes, relative_size, trained_with
 from treeshift.analysis.views import published
@@ -13,7 +13,7 @@ NAMES = _NAMES | {"postwita": "PoSTWITA (stand-in)"}
 
 
 @dataclass(frozen=True)
-class Condition:
+class PaperSetting:
     """One point of the paper's curves."""
 
     treebank: str
@@ -25,14 +25,14 @@ class Condition:
     small: str = "twittiro"
 
     @property
-    def alone(self) -> "Condition":
+    def alone(self) -> "PaperSetting":
         return replace(self, method="stl_large" if self.treebank == self.large else "stl_small", w=None)
 
-    def ours(self, cells: Sequence[Cell]) -> Cell | None:
+    def ours(self, conditions: Sequence[Condition]) -> Condition | None:
         data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
         data |= {} if self.method == "stl_large" else {"small": self.small}
         own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
-        near = (cell for cell in cells if cell.traits.w == self.w)
+        near = (condition for condition in conditions if condition.traits.w == self.w)
         return find(trained_with(near, name="fast", epochs=None), **own, **data)
 
     def their_test(self) -> float:
@@ -47,9 +47,9 @@ class Condition:
         return curve[published.SIZES.index(self.size)]
 
 
-def _contrasts() -> Iterator[tuple[str, Condition, Condition]]:
-    small = {size: Condition("twittiro", size) for size in published.SIZES}
-    large = {size: Condition("isdt", size) for size in published.SIZES}
+def _contrasts() -> Iterator[tuple[str, PaperSetting, PaperSetting]]:
+    small = {size: PaperSetting("twittiro", size) for size in published.SIZES}
+    large = {size: PaperSetting("isdt", size) for size in published.SIZES}
     yield "Tags help TWITTIRÒ, at 1k", replace(small[1000], embedding="word"), small[1000]
     yield "BERT features help it further", small[1000], replace(small[1000], embedding="word_pos_bert")
     for size in (1000, 4000, "full"):
@@ -64,42 +64,45 @@ def _contrasts() -> Iterator[tuple[str, Condition, Condition]]:
         yield f"w = 0.9 does worse than 0.5 for {name}, at 1k", replace(side[1000], w=0.5), replace(side[1000], w=0.9)
         yield f"w = 0.9 beats no weights for {name}, at full", side["full"], replace(side["full"], w=0.9)
     yield "w = 0.9 beats ISDT alone, at full", large["full"].alone, replace(large["full"], w=0.9)
-    helped = Condition("partut", "full", small="partut")
+    helped = PaperSetting("partut", "full", small="partut")
     yield "In one domain too, the small treebank gains: ParTUT, at full", helped.alone, helped
     for text, size in (("With ParTUT, ISDT gains, at 1k", 1000), ("With ParTUT, ISDT loses, at full", "full")):
         yield text, large[size].alone, replace(large[size], small="partut")
     for size in (1000, 4000, "full"):
-        tweets = Condition("postwita", size, small="postwita")
+        tweets = PaperSetting("postwita", size, small="postwita")
         yield f"Multi-task training helps {NAMES['postwita']}, at {size_label(size)}", tweets.alone, tweets
     for name, other in (
-        (NAMES["postwita"], Condition("postwita", "full", w=0.9, small="postwita")),
-        ("tweeDe", Condition("tweede", "full", w=0.9, large="gsd", small="tweede")),
+        (NAMES["postwita"], PaperSetting("postwita", "full", w=0.9, small="postwita")),
+        ("tweeDe", PaperSetting("tweede", "full", w=0.9, large="gsd", small="tweede")),
     ):
         yield f"w = 0.9 beats {name} alone, at full", other.alone, other
 
 
-def claims(cells: Sequence[Cell]) -> list[Row]:
+def claims(conditions: Sequence[Condition]) -> list[Row]:
     rows = []
     for text, first, second in _contrasts():
-        theirs, (dev, test) = second.theirs() - first.theirs(), gains([first.ours(cells)], [second.ours(cells)])
+        theirs, (dev, test) = (
+            second.theirs() - first.theirs(),
+            gains([first.ours(conditions)], [second.ours(conditions)]),
+        )
         rows.append(judged(text, dev, test, theirs) | {"Size, on dev": relative_size(dev, theirs) if dev else ""})
     return rows
 
 
-def _beside(cell: Cell | None, split: str, theirs: float) -> str:
-    return f"{cell.las(split):.2f} ({theirs:.2f})" if cell else NOT_RUN
+def _beside(condition: Condition | None, split: str, theirs: float) -> str:
+    return f"{condition.las(split):.2f} ({theirs:.2f})" if condition else NOT_RUN
 
 
-def headlines(cells: Sequence[Cell]) -> list[Row]:
+def headlines(conditions: Sequence[Condition]) -> list[Row]:
     """The README's table."""
-    weighted = Condition("twittiro", "full", w=0.9)
+    weighted = PaperSetting("twittiro", "full", w=0.9)
     return [
         {
             "Training data": name,
             "Scored on": _NAMES[side.treebank],
-            "treeshift": f"{cell.las('test'):.2f}" if (cell := side.ours(cells)) else NOT_RUN,
+            "treeshift": f"{condition.las('test'):.2f}" if (condition := side.ours(conditions)) else NOT_RUN,
             "The paper": f"{side.their_test():.2f}",
-            "Core-minutes": minutes(cell),
+            "Core-minutes": minutes(condition),
         }
         for name, side in (
             ("1,000 tweets of TWITTIRÒ", weighted.alone),
@@ -109,13 +112,13 @@ def headlines(cells: Sequence[Cell]) -> list[Row]:
     ]
 
 
-def table4(cells: Sequence[Cell]) -> list[Row]:
+def table4(conditions: Sequence[Condition]) -> list[Row]:
     """Test LAS at full size. The paper chose a w for each treebank; ours lies between the two."""
 
-    def text(side: Condition) -> str:
-        return _beside(side.ours(cells), "test", side.their_test())
+    def text(side: PaperSetting) -> str:
+        return _beside(side.ours(conditions), "test", side.their_test())
 
-    both = [Condition(treebank, "full") for treebank in _NAMES]
+    both = [PaperSetting(treebank, "full") for treebank in _NAMES]
     return [
         {"Training": name} | {_NAMES[side.treebank]: text(side) for side in sides}
         for name, sides in (
@@ -126,23 +129,23 @@ def table4(cells: Sequence[Cell]) -> list[Row]:
     ]
 
 
-def scores(cells: Sequence[Cell]) -> list[Row]:
+def scores(conditions: Sequence[Condition]) -> list[Row]:
     """Dev LAS, with the published score in parentheses."""
 
-    def row(name: str, *sides: Condition) -> Iterator[Row]:
-        found = [(side, cell) for side in sides if (cell := side.ours(cells))]
+    def row(name: str, *sides: PaperSetting) -> Iterator[Row]:
+        found = [(side, condition) for side in sides if (condition := side.ours(conditions))]
         if found:
-            texts = {_NAMES[side.treebank]: _beside(cell, "dev", side.theirs()) for side, cell in found}
+            texts = {_NAMES[side.treebank]: _beside(condition, "dev", side.theirs()) for side, condition in found}
             costs = {"Seeds": str(len(found[0][1].scores)), "Core-minutes": minutes(found[0][1])}
             yield {"Training data": name} | dict.fromkeys(_NAMES.values(), "") | texts | costs
 
     rows: list[Row] = []
     for embedding in ("word", "word_pos", "word_pos_bert"):
         name = "TWITTIRÒ" if embedding == "word_pos" else f"TWITTIRÒ, `{embedding}`"
-        rows += row(name, Condition("twittiro", 1000, embedding=embedding).alone)
+        rows += row(name, PaperSetting("twittiro", 1000, embedding=embedding).alone)
     for size in published.SIZES:
         name = f"ISDT {size_label(size)}"
-        both = Condition("isdt", size), Condition("twittiro", size)
+        both = PaperSetting("isdt", size), PaperSetting("twittiro", size)
         rows += row(name, both[0].alone)
         rows += row(f"{name} + TWITTIRÒ", *both)
         for w in (0.1, 0.9) if size in (4000, "full") else ():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from treeshift.analysis.records.cells import Cell, Score
+from treeshift.analysis.records.conditions import Condition, RunScore
 from treeshift.analysis.records.record import Settings
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import compare, interval_of, unit_for
@@ -13,22 +13,26 @@ from treeshift.parser.errors import DataError
 NOT_RUN = "not run"
 
 
-def trained_with(cells: Iterable[Cell], **recipe: Any) -> list[Cell]:
+def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Condition]:
     """Those whose recipe has these settings, and that were not cut short."""
 
     def fits(settings: Settings) -> bool:
         return not settings.max_updates and all(settings.hashed["recipe"].get(k) == v for k, v in recipe.items())
 
-    return [cell for cell in cells if fits(cell.record.settings)]
+    return [condition for condition in conditions if fits(condition.record.settings)]
 
 
-def find(cells: Iterable[Cell], **traits: Any) -> Cell | None:
+def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
     """A weighting, schedule, sampler or leak counts only if it is asked for.
 
     Data is matched by name, so that two versions of a treebank are an error, not an empty row.
     """
     wanted = dict.fromkeys(("weighting", "schedule", "sampler", "favour")) | {"leak": False} | traits
-    found = [cell for cell in cells if all(getattr(cell.traits, key) == value for key, value in wanted.items())]
+    found = [
+        condition
+        for condition in conditions
+        if all(getattr(condition.traits, key) == value for key, value in wanted.items())
+    ]
     if len(found) > 1:
         raise DataError(
             f"{len(found)} conditions fit {traits}, where the study has one. "
@@ -51,12 +55,14 @@ def relative_size(found: Difference, published: float) -> str:
     return "larger" if (found.difference - published) * published > 0 else "smaller"
 
 
-def gain(first: Sequence[Cell | None], second: Sequence[Cell | None], split: str = "test") -> Difference | None:
-    """Second minus first, over one cell a side or several; None unless all of them have run."""
-    sides = [[cell for cell in side if cell] for side in (first, second)]
+def gain(
+    first: Sequence[Condition | None], second: Sequence[Condition | None], split: str = "test"
+) -> Difference | None:
+    """Second minus first, over one condition a side or several; None unless all of them have run."""
+    sides = [[condition for condition in side if condition] for side in (first, second)]
     if None in (*first, *second):
         return None
-    before, after = ([score for cell in side for score in cell.scores] for side in sides)
+    before, after = ([score for condition in side for score in condition.scores] for side in sides)
     return compare(before, after, split, unit=unit_for(sides[0][0], split))
 
 
@@ -73,17 +79,19 @@ def judgement(dev: Difference | None, test: Difference | None, published: float 
     return row | ours | {"Verdict": verdict(test, published or 1)}
 
 
-def gains(first: Sequence[Cell | None], second: Sequence[Cell | None]) -> tuple[Difference | None, Difference | None]:
+def gains(
+    first: Sequence[Condition | None], second: Sequence[Condition | None]
+) -> tuple[Difference | None, Difference | None]:
     return gain(first, second, "dev"), gain(first, second, "test")
 
 
-def las_with_interval(score: Score, split: str) -> str:
+def las_with_interval(score: RunScore, split: str) -> str:
     counts = score.run.sentences(score.key, split)
     return "{:.2f} [{:.2f}, {:.2f}]".format(*interval_of(counts))
 
 
-def minutes(cell: Cell | None) -> str:
-    if cell is None:
+def minutes(condition: Condition | None) -> str:
+    if condition is None:
         return ""
-    spent = cell.mean_seconds() / 60
+    spent = condition.mean_seconds() / 60
     return f"{spent:.1f}" if spent < 20 else f"{spent:.0f}"

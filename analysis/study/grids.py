@@ -6,47 +6,47 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import size_label
 from treeshift.analysis.stats import humps, search
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, counts_of
 from treeshift.analysis.study import striebel2024
-from treeshift.analysis.study.dakota2021 import NAMES, Condition
+from treeshift.analysis.study.dakota2021 import NAMES, PaperSetting
 from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judgement
 from treeshift.analysis.views import published
 
-Curve = dict[float, Cell]
+Curve = dict[float, Condition]
 _FEWEST_VALUES = 9  # every second value of w
 _TRIALS, _THEIR_FOLDS = 5, 10
 _SIZES: dict[str, tuple[int | str, ...]] = {"twittiro": (1000, 2000, 4000, "full"), "postwita": (1000, 2000)}
 
 
-def _sides() -> Iterator[tuple[str, Condition]]:
+def _sides() -> Iterator[tuple[str, PaperSetting]]:
     for small, sizes in _SIZES.items():
         for treebank in (small, "isdt"):
             name = f"{NAMES[small]}, beside ISDT" if treebank == small else f"ISDT, beside {NAMES[small]}"
-            yield from ((f"{name}: {size_label(size)}", Condition(treebank, size, small=small)) for size in sizes)
+            yield from ((f"{name}: {size_label(size)}", PaperSetting(treebank, size, small=small)) for size in sizes)
 
 
-def _curve(cells: Sequence[Cell], side: Condition) -> Curve:
-    found = {w: cell for w in published.WEIGHTS if (cell := replace(side, w=w).ours(cells))}
+def _curve(conditions: Sequence[Condition], side: PaperSetting) -> Curve:
+    found = {w: condition for w in published.WEIGHTS if (condition := replace(side, w=w).ours(conditions))}
     return found if len(found) >= _FEWEST_VALUES else {}
 
 
 def _runs(curve: Curve) -> int:
-    return sum(len(cell.scores) for cell in curve.values())
+    return sum(len(condition.scores) for condition in curve.values())
 
 
 def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
     """And its resamples."""
-    values = [w for w, cell in curve.items() for _ in cell.scores]
-    counts = [counts_of(score, split) for cell in curve.values() for score in cell.scores]
+    values = [w for w, condition in curve.items() for _ in condition.scores]
+    counts = [counts_of(score, split) for condition in curve.values() for score in condition.scores]
     words, right = counts[0]["words"], np.array([each["labelled"] for each in counts])
     return float(humps.peak(values, right.sum(1))), humps.resampled_peaks(values, words, right)
 
 
-def _their_peak(side: Condition) -> float:
+def _their_peak(side: PaperSetting) -> float:
     return float(humps.peak(published.WEIGHTS, np.array([replace(side, w=w).theirs() for w in published.WEIGHTS])))
 
 
@@ -54,11 +54,11 @@ def _bounds(draws: np.ndarray) -> list[float]:
     return np.quantile(draws.round(2) + 0.0, (0.025, 0.975), method="nearest").tolist()
 
 
-def peaks(cells: Sequence[Cell]) -> list[Row]:
+def peaks(conditions: Sequence[Condition]) -> list[Row]:
     rows = []
     for name, side in _sides():
         row = {"Curve": name, "Published peak": f"{_their_peak(side):.2f}", "Ours": NOT_RUN}
-        if curve := _curve(cells, side):
+        if curve := _curve(conditions, side):
             value, draws = _peak(curve, "dev")
             row["Ours"] = "{:.2f} [{:.2f}, {:.2f}]".format(value, *_bounds(draws))
             row |= {"Values": str(len(curve)), "Runs": str(_runs(curve))}
@@ -75,21 +75,21 @@ def _shift(first: Curve, second: Curve, split: str) -> Difference | None:
     return Difference(before, after, low, high, p, len(early), (_runs(first), _runs(second)))
 
 
-def movement(cells: Sequence[Cell]) -> list[Row]:
+def movement(conditions: Sequence[Condition]) -> list[Row]:
     """That each curve peaks at a higher w than at 1k. The differences are in w, not in LAS."""
     rows = []
     for name, second in _sides():
         if second.size == 1000:
             continue
         first = replace(second, size=1000)
-        before, after = _curve(cells, first), _curve(cells, second)
+        before, after = _curve(conditions, first), _curve(conditions, second)
         dev, test = (_shift(before, after, split) for split in ("dev", "test"))
         row = {"Curve": name} | judgement(dev, test)
         rows.append(row | {"Published": f"{_their_peak(second) - _their_peak(first):+.2f}"})
     return rows
 
 
-def _tuned(curve: Curve, key: str) -> Cell | None:
+def _tuned(curve: Curve, key: str) -> Condition | None:
     """What `treeshift tune` would choose, given these runs as its trials."""
     values = search.trial_values(key, _TRIALS)
     if not set(values) <= curve.keys():
@@ -100,18 +100,18 @@ def _tuned(curve: Curve, key: str) -> Cell | None:
     return curve.get(search.estimate({value: curve[value].las("dev") for value in values}, prior, noise).value)
 
 
-def _shortlisted(curve: Curve, key: str) -> Cell | None:
+def _shortlisted(curve: Curve, key: str) -> Condition | None:
     """`adapt` chooses for the small treebank alone."""
     values = search.SHORTLISTS["standard"][key]
     return best_of([curve[value] for value in values]) if set(values) <= curve.keys() else None
 
 
 def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
-    def values(chosen: Sequence[Cell | None]) -> str:
-        known = sorted({getattr(cell.traits, key) for cell in chosen if cell})
+    def values(chosen: Sequence[Condition | None]) -> str:
+        known = sorted({getattr(condition.traits, key) for condition in chosen if condition})
         return f"{known[0]:g} to {known[-1]:g}" if len(known) > 1 else f"{known[0]:g}"
 
-    def against(choose: Callable[[Curve, str], Cell | None]) -> str:
+    def against(choose: Callable[[Curve, str], Condition | None]) -> str:
         chosen = [choose(curve, key) for curve in curves]
         if chosen == best:
             return "the same"
@@ -124,18 +124,21 @@ def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
     return {"Curve": name, "The grid's best": values(best), "`tune`": against(_tuned), "`adapt`'s values": own}
 
 
-def searches(cells: Sequence[Cell]) -> list[Row]:
+def searches(conditions: Sequence[Condition]) -> list[Row]:
     """Each choice is made on dev, and set against the whole grid's on test."""
-    rows = [_search_row(name, [_curve(cells, side)], "w") for name, side in _sides()]
-    return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(cells).values()), "mu")]
+    rows = [_search_row(name, [_curve(conditions, side)], "w") for name, side in _sides()]
+    return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(conditions).values()), "mu")]
 
 
-def luck(cells: Sequence[Cell]) -> list[Row]:
+def luck(conditions: Sequence[Condition]) -> list[Row]:
     """Of choosing mu on test. The intervals are over genres."""
-    curves, theirs = list(striebel2024.curves(cells).values()), striebel2024.their_gain(striebel2024.GENRES)
+    curves, theirs = list(striebel2024.curves(conditions).values()), striebel2024.their_gain(striebel2024.GENRES)
     if len(curves[0]) < len(striebel2024.MUS):
         return [{"Estimate": "All 21 values in ten genres", "LAS": NOT_RUN}]
-    las, inner = np.array([[cell.las("test") for cell in curve.values()] for curve in curves]), striebel2024.MUS[1:-1]
+    las, inner = (
+        np.array([[condition.las("test") for condition in curve.values()] for curve in curves]),
+        striebel2024.MUS[1:-1],
+    )
     shape = las.mean(0)
     shape[1:-1] = humps.fitted(inner, shape[1:-1])
     noises = np.sqrt((humps.residuals(inner, las[:, 1:-1]) ** 2).mean(1))

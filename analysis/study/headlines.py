@@ -4,9 +4,9 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study import dakota2021, striebel2024
 from treeshift.analysis.study.evidence import Row, las_with_interval
@@ -28,9 +28,9 @@ _CLAIMS = (
 
 def tag_free(docs: Path) -> list[Row]:
     """For each treebank, the run that is best on dev."""
-    cells, rows = cells_of(find_runs(docs / "pipeline-results").runs), []
+    conditions, rows = conditions_of(find_runs(docs / "pipeline-results").runs), []
     for treebank, (name, theirs) in _PUBLIC.items():
-        best = best_of([cell for cell in cells if cell.traits.treebank == treebank])
+        best = best_of([condition for condition in conditions if condition.traits.treebank == treebank])
         encoder = best.record.settings.hashed["embedding"]["model"].rpartition("/")[2]
         ours = las_with_interval(max(best.scores, key=lambda score: score.on("dev").las), "test")
         rows.append({"Test LAS": name, "treeshift": ours, "Its encoder": encoder, "Best published": theirs})
@@ -46,8 +46,8 @@ def speed(docs: Path) -> list[Row]:
     ]
 
 
-def claims(cells: Sequence[Cell]) -> list[Row]:
-    rows = {row["Claim"]: row for paper in (dakota2021, striebel2024) for row in paper.claims(cells)}
+def claims(conditions: Sequence[Condition]) -> list[Row]:
+    rows = {row["Claim"]: row for paper in (dakota2021, striebel2024) for row in paper.claims(conditions)}
     return [
         {"Claim": claim, "Gain in test LAS": rows[claim].get("Ours, test", ""), "Verdict": rows[claim]["Verdict"]}
         for claim in _CLAIMS

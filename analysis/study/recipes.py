@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, las_with_interval, minutes, trained_with
 from treeshift.analysis.views import published
 
 
-def to_their_stop(cells: Sequence[Cell]) -> list[Row]:
+def to_their_stop(conditions: Sequence[Condition]) -> list[Row]:
     scores, rows = published.scores(), []
     network = find(
-        trained_with(cells, name="dakota2021"), method="stl_small", treebank="twittiro", embedding="word_pos"
+        trained_with(conditions, name="dakota2021"), method="stl_small", treebank="twittiro", embedding="word_pos"
     )
-    bert = find(trained_with(cells, name="striebel2024"), treebank="fiction", sampler="rounds", mu=0.45)
-    for name, cell, split, theirs in (
+    bert = find(trained_with(conditions, name="striebel2024"), treebank="fiction", sampler="rounds", mu=0.45)
+    for name, condition, split, theirs in (
         (
             "`dakota2021`, TWITTIRÒ alone",
             network,
@@ -23,8 +23,14 @@ def to_their_stop(cells: Sequence[Cell]) -> list[Row]:
         ("The same", network, "test", scores["test"]["twittiro word_pos stl_small"]),
         ("`striebel2024`, fiction, mu = 0.45, fold 0", bert, "test", scores["by_mu"]["fiction"][2]),
     ):
-        ours = las_with_interval(cell.scores[0], split) if cell else NOT_RUN
+        ours = las_with_interval(condition.scores[0], split) if condition else NOT_RUN
         rows.append(
-            {"Run": name, "Split": split, "Published": f"{theirs:.2f}", "Ours": ours, "Core-minutes": minutes(cell)}
+            {
+                "Run": name,
+                "Split": split,
+                "Published": f"{theirs:.2f}",
+                "Ours": ours,
+                "Core-minutes": minutes(condition),
+            }
         )
     return rows

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.filters import matching
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.stats.comparison import best_of
@@ -20,26 +20,31 @@ GENRES = (*_EWT, *_GUM)
 _LEAKAGE = ("email", "fiction", "conversation")
 
 
-def _at(cells: Sequence[Cell], mu: float, genres: Sequence[str] = GENRES) -> list[Cell | None]:
+def _at(conditions: Sequence[Condition], mu: float, genres: Sequence[str] = GENRES) -> list[Condition | None]:
     shared = {"folds": "authors", "sampler": "rounds", "mu": mu}
-    own = trained_with((cell for cell in cells if cell.traits.mu == mu), **_RECIPE)
+    own = trained_with((condition for condition in conditions if condition.traits.mu == mu), **_RECIPE)
     return [find(own, treebank=genre, **shared) for genre in genres]
 
 
-def curves(cells: Sequence[Cell]) -> dict[str, dict[float, Cell]]:
-    """Each genre's cells on the grid, at the values of mu that all have run."""
-    grid = matching(cells, _GRID)
+def curves(conditions: Sequence[Condition]) -> dict[str, dict[float, Condition]]:
+    """Each genre's conditions on the grid, at the values of mu that all have run."""
+    grid = matching(conditions, _GRID)
     shared = {mu: row for mu in MUS if all(row := _at(grid, mu))}
-    return {genre: {mu: cell for mu, row in shared.items() if (cell := row[n])} for n, genre in enumerate(GENRES)}
+    return {
+        genre: {mu: condition for mu, row in shared.items() if (condition := row[n])} for n, genre in enumerate(GENRES)
+    }
 
 
-def _best(cells: Sequence[Cell], split: str) -> list[Cell | None]:
-    return [best_of(list(curve.values()), split) if curve else None for curve in curves(cells).values()]
+def _best(conditions: Sequence[Condition], split: str) -> list[Condition | None]:
+    return [best_of(list(curve.values()), split) if curve else None for curve in curves(conditions).values()]
 
 
-def _chosen(cells: Sequence[Cell]) -> list[Cell | None]:
+def _chosen(conditions: Sequence[Condition]) -> list[Condition | None]:
     """Each genre's best mu on dev, with every seed that has run it."""
-    return [best and _at(cells, best.traits.mu or 0, [genre])[0] for genre, best in zip(GENRES, _best(cells, "dev"))]
+    return [
+        best and _at(conditions, best.traits.mu or 0, [genre])[0]
+        for genre, best in zip(GENRES, _best(conditions, "dev"))
+    ]
 
 
 def their_gain(genres: Sequence[str]) -> float:
@@ -47,12 +52,12 @@ def their_gain(genres: Sequence[str]) -> float:
     return statistics.fmean(best - baseline for _, baseline, best in entries)
 
 
-def claims(cells: Sequence[Cell]) -> list[Row]:
-    grid, theirs = matching(cells, _GRID), their_gain(GENRES)
-    baseline, hindsight = _at(grid, 0.1), _best(cells, "test")
+def claims(conditions: Sequence[Condition]) -> list[Row]:
+    grid, theirs = matching(conditions, _GRID), their_gain(GENRES)
+    baseline, hindsight = _at(grid, 0.1), _best(conditions, "test")
     their_way = judged("The same, with mu chosen on test, as the paper does", *gains(baseline, hindsight), theirs)
     return [
-        judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(_at(cells, 0.1), _chosen(cells))),
+        judged("A mu chosen on dev beats the baseline, mu = 0.1", *gains(_at(conditions, 0.1), _chosen(conditions))),
         their_way | ({} if their_way["Verdict"] == NOT_RUN else {"Verdict": "none: it is optimistic"}),
         judged("mu = 0.35 beats the baseline", *gains(baseline, _at(grid, 0.35))),
         judged("The baseline beats the other genres alone, mu = 0", *gains(_at(grid, 0), baseline)),
@@ -64,18 +69,20 @@ def claims(cells: Sequence[Cell]) -> list[Row]:
     ]
 
 
-def _gum_over_ewt(cells: Sequence[Cell], split: str) -> Difference | None:
-    slopes = [[gain(_at(cells, 0.35, [g]), _at(cells, 0.6, [g]), split) for g in group] for group in (_EWT, _GUM)]
+def _gum_over_ewt(conditions: Sequence[Condition], split: str) -> Difference | None:
+    slopes = [
+        [gain(_at(conditions, 0.35, [g]), _at(conditions, 0.6, [g]), split) for g in group] for group in (_EWT, _GUM)
+    ]
     if not all(map(all, slopes)):
         return None
     found = between_groups(*([slope.difference for slope in group if slope] for group in slopes))
     return replace(found, runs=(2 * len(_EWT), 2 * len(_GUM)))
 
 
-def genres(cells: Sequence[Cell]) -> list[Row]:
+def genres(conditions: Sequence[Condition]) -> list[Row]:
     """The claim that every genre gains."""
     rows = []
-    for genre, baseline, chosen in zip(GENRES, _at(cells, 0.1), _chosen(cells)):
+    for genre, baseline, chosen in zip(GENRES, _at(conditions, 0.1), _chosen(conditions)):
         theirs = their_gain([genre])
         row = {"Genre": genre, "Published gain (mu)": f"{theirs:+.2f} ({published.scores()['by_mu'][genre][0]:g})"}
         if not (baseline and chosen and (found := gain([baseline], [chosen]))):
@@ -89,22 +96,22 @@ def genres(cells: Sequence[Cell]) -> list[Row]:
     return rows
 
 
-def favour(cells: Sequence[Cell]) -> list[Row]:
+def favour(conditions: Sequence[Condition]) -> list[Row]:
     shared = {"treebank": "fiction", "folds": "authors", "sampler": "rounds", "favour": "interview"}
-    favoured = find(trained_with(cells, **_RECIPE), **shared, mu=0.35)
-    return [judged("mu = 0.35 for interview beats mu = 0", *gains(_at(cells, 0, ["fiction"]), [favoured]))]
+    favoured = find(trained_with(conditions, **_RECIPE), **shared, mu=0.35)
+    return [judged("mu = 0.35 for interview beats mu = 0", *gains(_at(conditions, 0, ["fiction"]), [favoured]))]
 
 
-def leakage(cells: Sequence[Cell]) -> list[Row]:
-    def at(mu: float, *, leak: bool) -> list[Cell | None]:
+def leakage(conditions: Sequence[Condition]) -> list[Row]:
+    def at(mu: float, *, leak: bool) -> list[Condition | None]:
         shared = {"folds": "document", "sampler": "paper", "leak": leak, "mu": mu}
-        return [find(trained_with(cells, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
+        return [find(trained_with(conditions, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]
 
     (clean, clean_mu), (leaky, leaky_mu) = ((at(0.1, leak=leak), at(0.35, leak=leak)) for leak in (False, True))
     # Each side is the mean of two conditions, so their difference is half of that between the two gains,
     # provided that all have the same runs.
-    conditions = [*clean, *clean_mu, *leaky, *leaky_mu]
-    even = len({frozenset((s.seed, s.fold) for s in cell.scores) for cell in conditions if cell}) == 1
+    all_four = [*clean, *clean_mu, *leaky, *leaky_mu]
+    even = len({frozenset((s.seed, s.fold) for s in condition.scores) for condition in all_four if condition}) == 1
     halves = gains([*leaky, *clean_mu], [*leaky_mu, *clean]) if even else (None, None)
     between = (half and _doubled(half) for half in halves)
     return [

@@ -1,1 +1,1 @@
-"""Each module turns cells into one family of figures and tables."""
+"""Each module turns conditions into one family of figures and tables."""

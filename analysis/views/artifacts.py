@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from treeshift.analysis.records import escaping
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.stats.bootstrap import Difference, holm
 
@@ -34,15 +34,15 @@ class Options:
 class Mean(float):
     """A mean is a score that a table shows with the standard deviation of its runs."""
 
-    cell: Cell
+    condition: Condition
     spread: float | None = None
 
     @classmethod
-    def of(cls, cell: Cell, split: str) -> "Mean":
-        """Return a cell's mean on one split."""
-        mean = cls(cell.las(split))
-        mean.cell = cell
-        mean.spread = cell.spread(split)["sd"]
+    def of(cls, condition: Condition, split: str) -> "Mean":
+        """Return a condition's mean on one split."""
+        mean = cls(condition.las(split))
+        mean.condition = condition
+        mean.spread = condition.spread(split)["sd"]
         return mean
 
 
@@ -60,7 +60,7 @@ class Artifact:
     heading: str
     notes: list[str]
     rows: list[dict[str, Any]]  # the numbers behind it
-    cells: list[Cell] = field(default_factory=list, kw_only=True)  # those whose scores it shows
+    conditions: list[Condition] = field(default_factory=list, kw_only=True)  # those whose scores it shows
 
     @property
     def title(self) -> str:
@@ -86,7 +86,10 @@ class Table(Artifact):
     """In a table, a Difference is shown with its interval, and is marked if it is significant."""
 
     def __post_init__(self) -> None:
-        self.cells = [*self.cells, *(v.cell for row in self.rows for v in row.values() if isinstance(v, Mean))]
+        self.conditions = [
+            *self.conditions,
+            *(v.condition for row in self.rows for v in row.values() if isinstance(v, Mean)),
+        ]
         places = [(row, key) for row in self.rows for key, value in row.items() if isinstance(value, Difference)]
         self.corrected = dict(zip((id(row[key]) for row, key in places), holm([r[k].p for r, k in places])))
         self.columns = [

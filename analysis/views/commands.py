@@ -2,26 +2,26 @@
 
 import shlex
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 
 _OF_ONE_LAUNCH = ("seed", "seeds", "fold", "workers", "save_model", "done_in", "hydra.sweep.dir", "hydra.sweep.subdir")
 
 
-def command_of(cell: Cell) -> str:
-    """Return the command that trains a cell's model. An export kept no overrides, so DATA stands for its files."""
-    known = next(filter(None, (score.run.overrides() for score in cell.scores)), None)
-    lines = [line for line in known or _rebuilt(cell) if line.partition("=")[0] not in _OF_ONE_LAUNCH]
+def command_of(condition: Condition) -> str:
+    """Return the command that trains a condition's model. An export kept no overrides, so DATA stands for its files."""
+    known = next(filter(None, (score.run.overrides() for score in condition.scores)), None)
+    lines = [line for line in known or _rebuilt(condition) if line.partition("=")[0] not in _OF_ONE_LAUNCH]
     if any(line.startswith("+experiment=") for line in lines):  # its grid must shrink to this one point
-        lines = [*lines, *_rebuilt(cell)[1:], "hydra.sweeper.params=null", "hydra.sweeper.grids=null"]
+        lines = [*lines, *_rebuilt(condition)[1:], "hydra.sweeper.params=null", "hydra.sweeper.grids=null"]
     lines = list({line.partition("=")[0]: line for line in lines}.values())
-    everything = [] if cell.scores[0].target.fold is None else ["fold=all"]
-    if everything and cell.record.recipe.get("patience"):  # there will be no dev score to stop by
-        everything.append(f"max_updates={cell.scores[0].target.updates_to_best}")
+    everything = [] if condition.scores[0].target.fold is None else ["fold=all"]
+    if everything and condition.record.recipe.get("patience"):  # there will be no dev score to stop by
+        everything.append(f"max_updates={condition.scores[0].target.updates_to_best}")
     return shlex.join(["treeshift-train", *lines, *everything, "save_model=true"])
 
 
-def _rebuilt(cell: Cell) -> list[str]:
-    settings, traits = cell.record.settings, cell.traits
+def _rebuilt(condition: Condition) -> list[str]:
+    settings, traits = condition.record.settings, condition.traits
     values = {
         "method": traits.method,
         "embedding": traits.embedding,
@@ -30,7 +30,7 @@ def _rebuilt(cell: Cell) -> list[str]:
         "domain": traits.treebank if traits.folds else None,
         "folds": traits.folds,
         "size": traits.size,
-        "small_size": cell.factors.small_size,
+        "small_size": condition.factors.small_size,
         "loss_weight": traits.weighting,
         "task_schedule": traits.schedule,
         "sampling_weight": traits.sampler,

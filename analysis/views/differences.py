@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
-from treeshift.analysis.records.cells import Cell, Score
+from treeshift.analysis.records.conditions import Condition, RunScore
 from treeshift.analysis.views.artifacts import Table
 from treeshift.parser.reading import read_leniently
 from treeshift.parser.scoring import RelationCount, universal
@@ -24,7 +24,7 @@ class Disagreement:
     gold: Sentence | None
 
 
-def _shared(baseline: Cell | None, winner: Cell) -> list[list[Score]]:
+def _shared(baseline: Condition | None, winner: Condition) -> list[list[RunScore]]:
     """Return the scores of each on the test sets that both have."""
     on_trees = winner.scores[0].run.measure == "las"  # otherwise relations and trees explain nothing
     sides = [baseline.scores if baseline and on_trees else [], winner.scores]
@@ -32,7 +32,7 @@ def _shared(baseline: Cell | None, winner: Cell) -> list[list[Score]]:
     return [[score for score in side if score.target.evaluation in common] for side in sides]
 
 
-def relations(baseline: Cell | None, winner: Cell) -> Table | None:
+def relations(baseline: Condition | None, winner: Condition) -> Table | None:
     """Return the relations in which the winner gained and lost most, if any changed."""
     before, after = map(_relation_counts, _shared(baseline, winner))
     changes = {name: after[name].correct - before[name].correct for name in list(after) if after[name].gold}
@@ -53,7 +53,7 @@ def relations(baseline: Cell | None, winner: Cell) -> Table | None:
     return Table("relations", winner.factors.treebank, "Relations that gained and lost", [note], rows) if rows else None
 
 
-def disagreements(baseline: Cell | None, winner: Cell) -> list[Disagreement]:
+def disagreements(baseline: Condition | None, winner: Condition) -> list[Disagreement]:
     """Return short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
     before, after = _shared(baseline, winner)
     pair = next(([a, b] for a in before for b in after if a.target.evaluation == b.target.evaluation), [])
@@ -78,7 +78,7 @@ def differing(left: Sentence, right: Sentence) -> list[bool]:
     return [a != b or universal(x) != universal(y) for a, x, b, y in zip(*left.tree, *right.tree)]
 
 
-def _relation_counts(scores: Sequence[Score]) -> dict[str, Any]:
+def _relation_counts(scores: Sequence[RunScore]) -> dict[str, Any]:
     totals: dict[str, Any] = defaultdict(RelationCount)
     for score in scores:
         seeds = sum(other.fold == score.fold for other in scores)

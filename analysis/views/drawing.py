@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import SYNTHETIC
 from treeshift.analysis.views.names import readable
 from treeshift.analysis.views.point_labels import part_labels
@@ -62,20 +62,20 @@ _METHODS = {
 }
 
 
-def style_of(cell: Cell) -> dict[str, Any]:
-    """Return a cell's colour and marker. A method has one colour in every figure, and its variants differ by marker."""
-    colour, marker = _METHODS.get(cell.traits.method, ("black", "*"))
-    if cell.source_only:
+def style_of(condition: Condition) -> dict[str, Any]:
+    """Return a condition's colour and marker. A method has one colour everywhere, and its variants differ by marker."""
+    colour, marker = _METHODS.get(condition.traits.method, ("black", "*"))
+    if condition.source_only:
         colour, marker = GREY, "D"
-    if cell.factors.variant or cell.borrows:
-        marker = "<>hpd*"[zlib.crc32(cell.factors.approach.encode()) % 6]
+    if condition.factors.variant or condition.borrows:
+        marker = "<>hpd*"[zlib.crc32(condition.factors.approach.encode()) % 6]
     return {"color": colour, "marker": marker}
 
 
-def tuned_style_of(cell: Cell) -> dict[str, Any]:
+def tuned_style_of(condition: Condition) -> dict[str, Any]:
     """Return the look of a method at its chosen w or mu: a darker shade of its colour, with a marker of its own."""
-    red, green, blue = (_DARKER * part for part in to_rgb(style_of(cell)["color"]))
-    return {"color": to_hex((red, green, blue)), "marker": "D" if cell.factors.mu is None else "h"}
+    red, green, blue = (_DARKER * part for part in to_rgb(style_of(condition)["color"]))
+    return {"color": to_hex((red, green, blue)), "marker": "D" if condition.factors.mu is None else "h"}
 
 
 def panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
@@ -87,9 +87,9 @@ def panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
-def curve(axes: Axes, xs: Sequence[float], cells: Sequence[Cell], split: str, **style: Any) -> None:
+def curve(axes: Axes, xs: Sequence[float], conditions: Sequence[Condition], split: str, **style: Any) -> None:
     """Draw means joined by a line, a bar from the lowest run to the highest, and a cross where one collapsed."""
-    spreads = [cell.spread(split) for cell in cells]
+    spreads = [condition.spread(split) for condition in conditions]
     axes.plot(xs, [spread["las"] for spread in spreads], linewidth=1.4, **style)
     axes.vlines(xs, [s["min"] for s in spreads], [s["max"] for s in spreads], color=style["color"], alpha=0.5)
     for x, spread in zip(xs, spreads):

@@ -10,11 +10,11 @@ from pathlib import Path
 import matplotlib
 
 from treeshift.analysis.records import escaping
-from treeshift.analysis.records.cells import COLLAPSE, Cell
+from treeshift.analysis.records.conditions import COLLAPSE, Condition
 from treeshift.analysis.records.frames import csv_of, frame
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
-from treeshift.analysis.records.tidy import cells_of, tidy_table
+from treeshift.analysis.records.tidy import conditions_of, tidy_table
 from treeshift.analysis.views import drawing, histories, methods, sampling, sizes, weight_tables, weights
 from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table, latex_label
 from treeshift.analysis.views.names import readable
@@ -34,9 +34,9 @@ def styled(*, publication: bool = False) -> Iterator[None]:
         yield
 
 
-def artifacts_of(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
-    """Yield every figure and table that these cells support. Call it inside `styled()`."""
-    for artifact in (artifact for view in _VIEWS for artifact in view.build(cells, options)):
+def artifacts_of(conditions: Sequence[Condition], options: Options) -> Iterator[Artifact]:
+    """Yield every figure and table that these conditions support. Call it inside `styled()`."""
+    for artifact in (artifact for view in _VIEWS for artifact in view.build(conditions, options)):
         if isinstance(artifact, Plot) and options.publication:
             drawing.finish_for_print(artifact.figure, artifact.notes)
         elif isinstance(artifact, Plot):
@@ -52,14 +52,14 @@ def _float(plot: Plot, stem: str) -> str:
     return "\n".join([*lines, rf"\end{{{kind}}}", ""])
 
 
-def warnings_of(found: Found, cells: Sequence[Cell]) -> list[str]:
+def warnings_of(found: Found, conditions: Sequence[Condition]) -> list[str]:
     """Return a line for each damaged, collapsed or unfinished run."""
     lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
     lines += [
-        f"Collapsed, but included: {score.run.name} has dev {cell.label} {score.on('dev').las:.2f} on "
-        f"{cell.factors.treebank}, over {COLLAPSE} below its best peer."
-        for cell in cells
-        for score in cell.collapsed()
+        f"Collapsed, but included: {score.run.name} has dev {condition.label} {score.on('dev').las:.2f} on "
+        f"{condition.factors.treebank}, over {COLLAPSE} below its best peer."
+        for condition in conditions
+        for score in condition.collapsed()
     ]
     return lines + [f"Unfinished, so left out: {path.name}" for path in found.unfinished]
 
@@ -85,19 +85,21 @@ def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Pa
 
 def _files_of(found: Found, options: Options) -> tuple[dict[str, bytes], list[str]]:
     """Return each file's content by its name, and the notes."""
-    cells = cells_of(measured(found.runs, options.measure))
-    notes, shown = warnings_of(found, cells), set[Cell]()
-    files = {"runs.csv": csv_of(tidy_table(cells if options.measure == "las" else cells_of(found.runs))).encode()}
+    conditions = conditions_of(measured(found.runs, options.measure))
+    notes, shown = warnings_of(found, conditions), set[Condition]()
+    files = {
+        "runs.csv": csv_of(tidy_table(conditions if options.measure == "las" else conditions_of(found.runs))).encode()
+    }
     with styled(publication=options.publication):
-        for artifact in artifacts_of(cells, options):
+        for artifact in artifacts_of(conditions, options):
             stem = escaping.file_stem(f"{artifact.kind}-{artifact.subject.replace(' + ', '+').replace(', ', '-')}")
             if f"{stem}.csv" in files:
                 stem += "-" + hashlib.sha256(f"{artifact.subject}{len(files)}".encode()).hexdigest()[:6]
             files |= {f"{stem}.{kind}": content for kind, content in _forms_of(artifact, stem, options).items()}
-            shown.update(artifact.cells)
+            shown.update(artifact.conditions)
             if isinstance(artifact, Plot):
                 notes += [f"Missing from {stem}: {gap}" for gap in artifact.missing]
-    notes += omissions(found.runs, cells, shown, options.measure)
+    notes += omissions(found.runs, conditions, shown, options.measure)
     listed = [f"- {escaping.markdown(line)}" for line in notes] or ["Nothing is missing, and no run collapsed."]
     files["notes.md"] = "\n".join(["# Notes", "", *listed, ""]).encode()
     return files, notes

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import caveats, size_label, size_order, split_by
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import gain_over
@@ -24,9 +24,9 @@ _MOST_RIVALS = 12
 class Finding:
     """A finding has the winner for one target, and its score if that was cross-validated."""
 
-    cells: list[Cell]  # all that were scored on the target's sentences
-    rivals: list[Cell]  # those of them that had the most of its trees
-    winner: Cell
+    conditions: list[Condition]  # all that were scored on the target's sentences
+    rivals: list[Condition]  # those of them that had the most of its trees
+    winner: Condition
     validated: CrossValidated | None
 
     @property
@@ -35,30 +35,34 @@ class Finding:
         return self.winner.factors.treebank
 
     @cached_property
-    def baseline(self) -> Cell | None:
+    def baseline(self) -> Condition | None:
         """Return the run on the target's trees alone that is most like the winner, or else the nearest plain run."""
         own = self.winner.factors
         others = sorted(
-            (cell for cell in self.rivals if cell is not self.winner and gain_over(cell, self.winner)),
+            (
+                condition
+                for condition in self.rivals
+                if condition is not self.winner and gain_over(condition, self.winner)
+            ),
             key=lambda c: (c.factors.embedding != own.embedding, c.factors.setup != own.setup, -c.las("dev")),
         )
         found = single_task(others, "small")
         if found is None and own.mu is not None:
-            line = [self.winner, *(cell for cell in others if cell.factors.approach == own.approach)]
-            found = natural_baseline(line, [cell for cell in others if not cell.traits.sampler])
+            line = [self.winner, *(condition for condition in others if condition.factors.approach == own.approach)]
+            found = natural_baseline(line, [condition for condition in others if not condition.traits.sampler])
         return found if found and found is not self.winner else next(iter(others), None)
 
-    def name_of(self, cell: Cell) -> str:
-        """Return a cell's approach, with whatever else sets it apart among the rivals."""
-        factors = cell.factors
-        words = [Contender(cell, 1, 0).name]
+    def name_of(self, condition: Condition) -> str:
+        """Return a condition's approach, with whatever else sets it apart among the rivals."""
+        factors = condition.factors
+        words = [Contender(condition, 1, 0).name]
         if len({rival.factors.embedding for rival in self.rivals}) > 1:
             words.append(factors.embedding)
         trained_anew = [rival.factors for rival in self.rivals if rival.factors.large and not rival.borrows]
         sources = {(each.large, each.size) for each in trained_anew}
-        if factors.large and not cell.borrows and len(sources) > 1:
+        if factors.large and not condition.borrows and len(sources) > 1:
             words.append(f"with {factors.large} {size_label(factors.size)}")
-        alike = [rival for rival in self.rivals if rival.traits == cell.traits]
+        alike = [rival for rival in self.rivals if rival.traits == condition.traits]
         if sum(rival.factors.approach == factors.approach for rival in alike) > 1:
             words.append(factors.setup)
         return ", ".join(words)
@@ -109,11 +113,11 @@ class Finding:
         )
 
     @cached_property
-    def _shown(self) -> list[tuple[Cell, Difference | None]]:
+    def _shown(self) -> list[tuple[Condition, Difference | None]]:
         """Return the best rivals, and the winner's lead over each."""
         ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.las("test" if self.validated else "dev")))
-        kept = [cell for n, cell in enumerate(ranked) if n < _MOST_RIVALS or cell is self.baseline]
-        return [(cell, gain_over(cell, self.winner)) for cell in kept]
+        kept = [condition for n, condition in enumerate(ranked) if n < _MOST_RIVALS or condition is self.baseline]
+        return [(condition, gain_over(condition, self.winner)) for condition in kept]
 
     def _ties(self) -> str | None:
         leads = [lead for _, lead in self._shown if lead]
@@ -128,12 +132,12 @@ class Finding:
         """Return the table of the winner and its best rivals."""
         rows = [
             {
-                "condition": readable(self.name_of(cell)),
-                **scores_of(cell),
+                "condition": readable(self.name_of(condition)),
+                **scores_of(condition),
                 "the winner's lead": lead,
-                "runs": len(cell.scores),
+                "runs": len(condition.scores),
             }
-            for cell, lead in self._shown
+            for condition, lead in self._shown
         ]
         notes = []
         if self.validated:
@@ -145,7 +149,9 @@ class Finding:
     @cached_property
     def growth(self) -> Growth | None:
         """Return how the errors fall with more trees, if any runs differ in just that."""
-        return next(filter(None, (growth_of(cell, self.cells) for cell in (self.winner, *self.rivals))), None)
+        return next(
+            filter(None, (growth_of(condition, self.conditions) for condition in (self.winner, *self.rivals))), None
+        )
 
     def more_trees(self) -> dict[int, list[float]]:
         """Return the likely gain from so many more trees, with the ends of its interval."""
@@ -172,14 +178,14 @@ class Finding:
         return caveats([self.winner])
 
 
-def findings(cells: Sequence[Cell]) -> Iterator[Finding]:
+def findings(conditions: Sequence[Condition]) -> Iterator[Finding]:
     """Yield a finding for each target. If it was scored in several ways, the way with the most runs decides."""
-    honest = [cell for cell in cells if cell.traits.role == "small" and not cell.traits.leak]
-    for _, own in sorted(split_by(honest, lambda cell: cell.factors.treebank).items()):
-        ways = split_by(own, lambda cell: (cell.factors.small, cell.factors.folds)).values()
-        scored = max(ways, key=lambda found: sum(len(cell.scores) for cell in found))
-        most = max(filter(None, (cell.factors.small_size for cell in scored)), key=size_order, default=None)
-        rivals = [cell for cell in scored if cell.factors.small_size in (most, None)]
+    honest = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.leak]
+    for _, own in sorted(split_by(honest, lambda condition: condition.factors.treebank).items()):
+        ways = split_by(own, lambda condition: (condition.factors.small, condition.factors.folds)).values()
+        scored = max(ways, key=lambda found: sum(len(condition.scores) for condition in found))
+        most = max(filter(None, (condition.factors.small_size for condition in scored)), key=size_order, default=None)
+        rivals = [condition for condition in scored if condition.factors.small_size in (most, None)]
         if whole := with_all_folds(rivals):
             validated = cross_validated(whole)
             yield Finding(scored, whole, validated.winner, validated)

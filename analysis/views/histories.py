@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import SETTING, caveats, groups_of
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
@@ -14,15 +14,15 @@ _MOST_RUNS = 10
 _LINES = ("-", "--", "-.", ":")
 
 
-def _moves(cell: Cell) -> bool:
-    weighting, sampler = cell.traits.weighting, cell.traits.sampler
+def _moves(condition: Condition) -> bool:
+    weighting, sampler = condition.traits.weighting, condition.traits.sampler
     return weighting not in (None, "fixed", "proportional") or sampler not in (None, "paper", "rounds")
 
 
-def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[dict[str, Any]]:
+def _draw(axes: Axes, condition: Condition, column: str, label: str, number: int) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
-    style = {"color": drawing.style_of(cell)["color"], "linestyle": _LINES[number % len(_LINES)]}
-    for score in cell.scores[:_MOST_RUNS]:
+    style = {"color": drawing.style_of(condition)["color"], "linestyle": _LINES[number % len(_LINES)]}
+    for score in condition.scores[:_MOST_RUNS]:
         history = score.run.history()
         if column in history:
             axes.plot(history["updates"], history[column], linewidth=1, marker=".", label=f" {label}", **style)
@@ -32,34 +32,40 @@ def _draw(axes: Axes, cell: Cell, column: str, label: str, number: int) -> list[
     return rows
 
 
-def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+def build(conditions: Sequence[Condition], options: Options) -> Iterator[Plot]:
     """Yield a figure of the weights that change during training, for each setting that has any."""
-    for setting in groups_of([cell for cell in cells if cell.factors.role == "small" and _moves(cell)], SETTING):
-        figure, all_axes = drawing.panels(len(setting.cells), 3 if len(setting.cells) != 4 else 2)
+    for setting in groups_of(
+        [condition for condition in conditions if condition.factors.role == "small" and _moves(condition)], SETTING
+    ):
+        figure, all_axes = drawing.panels(len(setting.conditions), 3 if len(setting.conditions) != 4 else 2)
         rows = []
-        for axes, cell in zip(all_axes, setting.cells):
-            if cell.traits.weighting:
-                for number, side in enumerate(cell.record.data.values()):
-                    rows += _draw(axes, cell, f"weight/{side.name}", f"weight of {side.name}", number)
+        for axes, condition in zip(all_axes, setting.conditions):
+            if condition.traits.weighting:
+                for number, side in enumerate(condition.record.data.values()):
+                    rows += _draw(axes, condition, f"weight/{side.name}", f"weight of {side.name}", number)
             else:
-                rows += _draw(axes, cell, "in_domain_share", "in-domain share drawn", 3)
-            axes.set_ylabel("loss weight" if cell.traits.weighting else "in-domain share of a batch")
-            axes.set_title(cell.factors.approach + ("" if cell.factors.mu is None else f", mu={cell.factors.mu:g}"))
-        notes = ["One line per run, sampled at each evaluation.", *caveats(setting.cells)]
+                rows += _draw(axes, condition, "in_domain_share", "in-domain share drawn", 3)
+            axes.set_ylabel("loss weight" if condition.traits.weighting else "in-domain share of a batch")
+            axes.set_title(
+                condition.factors.approach + ("" if condition.factors.mu is None else f", mu={condition.factors.mu:g}")
+            )
+        notes = ["One line per run, sampled at each evaluation.", *caveats(setting.conditions)]
         if len({row["updates"] for row in rows}) > 1:
             yield Plot("moving", setting.title, "Moving weights", notes, rows, figure)
 
 
-def training_curves(subject: str, cells: dict[str, Cell]) -> Plot | None:
+def training_curves(subject: str, conditions: dict[str, Condition]) -> Plot | None:
     """Return the dev scores over training, or None unless every run has more than one."""
     figure, (axes,) = drawing.panels(1, 1)
     rows = []
-    for number, (label, cell) in enumerate(cells.items()):
-        drawn = _draw(axes, cell, f"dev_{cell.scores[0].run.measure}/{cell.scores[0].key}", label, number)
+    for number, (label, condition) in enumerate(conditions.items()):
+        drawn = _draw(
+            axes, condition, f"dev_{condition.scores[0].run.measure}/{condition.scores[0].key}", label, number
+        )
         if len(drawn) <= len({row["run"] for row in drawn}):
             return None
         rows += drawn
-        axes.set_ylabel(f"dev {cell.label}")
+        axes.set_ylabel(f"dev {condition.label}")
     values = sorted(row["value"] for row in rows)  # the first evaluations would flatten the part that matters
     ends = {row["run"]: row["value"] for row in rows}
     axes.set_ylim(min(values[len(values) // 8], *ends.values()) - 0.5, values[-1] + 0.5)

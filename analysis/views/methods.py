@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import SETTING, Group, caveats, groups_of, run_counts, split_by, timing_caveats
 from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.stats.selection import steady_best
@@ -20,16 +20,16 @@ from treeshift.analysis.views.weights import single_task
 class Contender:
     """A contender is an approach at its best w or mu on dev. Its cost is that of one run for each value tried."""
 
-    cell: Cell
+    condition: Condition
     tried: int
     minutes: float
 
     @property
     def name(self) -> str:
         """Return its approach, its w or mu, and how many values were tried."""
-        factors = self.cell.factors
+        factors = self.condition.factors
         values = [f"{key}={value:g}" for key in ("w", "mu") if (value := getattr(factors, key)) is not None]
-        name = ", ".join(["source only" if self.cell.paper_method == "stl_large" else factors.approach, *values])
+        name = ", ".join(["source only" if self.condition.paper_method == "stl_large" else factors.approach, *values])
         return f"{name} (best of {self.tried})" if self.tried > 1 else name
 
 
@@ -38,46 +38,46 @@ def contenders(setting: Group) -> list[Contender]:
     families = split_by(
         setting.where(role="small"), lambda c: (c.factors.approach, c.factors.w is None, c.factors.mu is None)
     )
-    cpu = all(cell.record.hardware.device == "cpu" for cell in setting.cells)
+    cpu = all(condition.record.hardware.device == "cpu" for condition in setting.conditions)
     found = [
-        Contender(steady_best(cells), len(cells), sum(c.mean_seconds(cpu=cpu) for c in cells) / 60)
-        for cells in families.values()
+        Contender(steady_best(conditions), len(conditions), sum(c.mean_seconds(cpu=cpu) for c in conditions) / 60)
+        for conditions in families.values()
     ]
-    return sorted(found, key=lambda contender: -contender.cell.las("dev"))
+    return sorted(found, key=lambda contender: -contender.condition.las("dev"))
 
 
-def scores_of(cell: Cell) -> dict[str, Any]:
-    """Return a cell's columns for a table."""
-    return {"dev": Mean.of(cell, "dev"), "test": Mean.of(cell, "test"), "test UAS": cell.uas("test")}
+def scores_of(condition: Condition) -> dict[str, Any]:
+    """Return a condition's columns for a table."""
+    return {"dev": Mean.of(condition, "dev"), "test": Mean.of(condition, "test"), "test UAS": condition.uas("test")}
 
 
-def build(cells: Sequence[Cell], options: Options) -> Iterator[Artifact]:
+def build(conditions: Sequence[Condition], options: Options) -> Iterator[Artifact]:
     """Yield the table of methods and the figure of their gains, for each setting that has a baseline."""
-    for setting in groups_of(cells, SETTING):
-        baseline = single_task(setting.cells, "small")
-        if baseline is None or all(cell.paper_method for cell in setting.cells):
+    for setting in groups_of(conditions, SETTING):
+        baseline = single_task(setting.conditions, "small")
+        if baseline is None or all(condition.paper_method for condition in setting.conditions):
             continue  # the first paper's own figures cover those
         found = contenders(setting)
         rows = [
             {
                 "method": contender.name,
-                **scores_of(contender.cell),
-                "gain": gain_over(baseline, contender.cell),
+                **scores_of(contender.condition),
+                "gain": gain_over(baseline, contender.condition),
                 "minutes": contender.minutes,
-                "runs": len(contender.cell.scores),
+                "runs": len(contender.condition.scores),
             }
             for contender in found
         ]
         notes = [
             f"{options.label} on {baseline.factors.treebank}; the gain is over stl_small, on test. Minutes are "
             "core-minutes (wall-clock if any run used a GPU), for one run of each w or mu tried.",
-            *timing_caveats(setting.cells),
-            *caveats(setting.cells),
+            *timing_caveats(setting.conditions),
+            *caveats(setting.conditions),
         ]
         table = Table("methods", setting.title, "Methods", notes, rows)
         yield table
         if sum(bool(row["gain"]) for row in rows) > 1:
-            first = f"{run_counts(setting.cells)}; lines are 95% intervals. Best on dev first."
+            first = f"{run_counts(setting.conditions)}; lines are 95% intervals. Best on dev first."
             yield _plot(setting, table, found, [first, *notes])
 
 
@@ -93,7 +93,7 @@ def _plot(setting: Group, table: Table, found: Sequence[Contender], notes: list[
     low, high = low - 0.05 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01
     gains.axvline(0, color=drawing.RED, linewidth=1, label=" stl_small")
     for place, (contender, gain) in enumerate(shown):
-        style = drawing.style_of(contender.cell)
+        style = drawing.style_of(contender.condition)
         costs.barh(place, contender.minutes, height=0.6, color=style["color"])
         if gain in near:
             gains.hlines(place, gain.low, gain.high, color=style["color"])
@@ -101,7 +101,7 @@ def _plot(setting: Group, table: Table, found: Sequence[Contender], notes: list[
         else:
             gains.text(low, place, f" ← {gain}", va="center", color=style["color"], bbox={"color": "white", "pad": 0})
     gains.set_yticks(range(len(shown)), [contender.name for contender, _ in shown])
-    gains.set(xlabel=f"gain in test {setting.cells[0].label}", xlim=(low, high), ylim=(len(shown) - 0.4, -0.6))
+    gains.set(xlabel=f"gain in test {setting.conditions[0].label}", xlim=(low, high), ylim=(len(shown) - 0.4, -0.6))
     costs.set(xlabel="minutes of training")
     costs.locator_params(axis="x", nbins=3)
     return Plot("gains", setting.title, "Gain against compute", notes, table.numbers(), figure)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.records.runs import Run
 from treeshift.analysis.records.tidy import is_unscored
@@ -10,10 +10,12 @@ from treeshift.analysis.records.tidy import is_unscored
 _ALONE = "no other run differs from it in just its size, w, mu or method, so there is nothing to set beside it"
 
 
-def omissions(runs: Sequence[Run], cells: Sequence[Cell], shown: Collection[Cell], measure: str) -> list[str]:
-    """Return a line for each finished run that none of the `shown` cells has."""
-    drawn = {score.run.name for cell in shown for score in cell.scores}
-    tabled = {score.run.name for cell in cells for score in cell.scores}
+def omissions(
+    runs: Sequence[Run], conditions: Sequence[Condition], shown: Collection[Condition], measure: str
+) -> list[str]:
+    """Return a line for each finished run that none of the `shown` conditions has."""
+    drawn = {score.run.name for condition in shown for score in condition.scores}
+    tabled = {score.run.name for condition in conditions for score in condition.scores}
     lines = []
     for run in runs:
         if run.name in drawn:

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import size_label
 
 SIZES = (1000, 2000, 4000, 8000, "full")
@@ -18,22 +18,22 @@ def scores() -> dict[str, Any]:
     return json.loads(resources.files(__package__).joinpath("published.json").read_text("utf-8"))
 
 
-def by_size(large: str | None, small: str | None, cell: Cell) -> dict[Any, float]:
-    """Return the first paper's dev LAS for a cell's method, by the large treebank's size."""
-    key = f"{large} {small} {cell.traits.embedding} {cell.paper_method} {cell.traits.treebank}"
+def by_size(large: str | None, small: str | None, condition: Condition) -> dict[Any, float]:
+    """Return the first paper's dev LAS for a condition's method, by the large treebank's size."""
+    key = f"{large} {small} {condition.traits.embedding} {condition.paper_method} {condition.traits.treebank}"
     return {size: las for size, las in zip(SIZES, scores()["by_size"].get(key, ())) if las}
 
 
-def by_w(cell: Cell) -> dict[float, float]:
-    """Return the first paper's dev LAS for a cell's size, by w."""
-    traits = cell.traits
-    if (traits.embedding, cell.paper_method) != ("word_pos", "mtl_shared"):
+def by_w(condition: Condition) -> dict[float, float]:
+    """Return the first paper's dev LAS for a condition's size, by w."""
+    traits = condition.traits
+    if (traits.embedding, condition.paper_method) != ("word_pos", "mtl_shared"):
         return {}
     key = f"{traits.large} {traits.small} {size_label(traits.size)} {traits.treebank}"
     return dict(zip(WEIGHTS, scores()["by_w"].get(key, ())))
 
 
-def by_mu(cell: Cell) -> dict[float, float]:
-    """Return the second paper's test LAS for a cell's genre, at its baseline and its best mu."""
-    entry = scores()["by_mu"].get(cell.traits.treebank) if "gum" in cell.record.origins else None
+def by_mu(condition: Condition) -> dict[float, float]:
+    """Return the second paper's test LAS for a condition's genre, at its baseline and its best mu."""
+    entry = scores()["by_mu"].get(condition.traits.treebank) if "gum" in condition.record.origins else None
     return {0.1: entry[1], entry[0]: entry[2]} if entry else {}

@@ -8,10 +8,10 @@ from typing import Any
 
 import jinja2
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views import drawing, trees
 from treeshift.analysis.views.artifacts import Options, Plot, Table
 from treeshift.analysis.views.commands import command_of
@@ -40,7 +40,9 @@ def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _detail(finding: Finding) -> dict[str, Any]:
-    sides = {readable(finding.name_of(cell)): cell for cell in (finding.baseline, finding.winner) if cell}
+    sides = {
+        readable(finding.name_of(condition)): condition for condition in (finding.baseline, finding.winner) if condition
+    }
     if curves := training_curves(finding.target, sides):
         drawing.finish(curves.figure, curves.title, curves.notes)
     return {
@@ -58,32 +60,32 @@ def _detail(finding: Finding) -> dict[str, Any]:
 
 def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
     """Return the report as HTML. `preface` has paragraphs to follow the recommendations."""
-    cells = cells_of(measured(found.runs, options.measure))
-    notes, images, tables = warnings_of(found, cells), [], []
-    drawn: set[Cell] = set()
+    conditions = conditions_of(measured(found.runs, options.measure))
+    notes, images, tables = warnings_of(found, conditions), [], []
+    drawn: set[Condition] = set()
     with styled():
-        details = [_detail(finding) for finding in findings(cells)]
-        for artifact in artifacts_of(cells, options):
-            drawn.update(artifact.cells)
+        details = [_detail(finding) for finding in findings(conditions)]
+        for artifact in artifacts_of(conditions, options):
+            drawn.update(artifact.conditions)
             if isinstance(artifact, Plot):
                 images.append(_image(artifact))
                 notes += [f"Missing from {artifact.title}: {gap}" for gap in artifact.missing]
             else:
                 tables.append(artifact)
-    notes += omissions(found.runs, cells, drawn, options.measure)
+    notes += omissions(found.runs, conditions, drawn, options.measure)
     shown = ("treebank", "approach", "embedding", "setup", "size", "small_size", "w", "mu")
     rows = [
         {
-            **{key.replace("_", " "): getattr(cell.factors, key) for key in shown},
+            **{key.replace("_", " "): getattr(condition.factors, key) for key in shown},
             "seed": score.seed,
             "fold": score.fold,
             **{f"{split} {options.label}": score.on(split).las for split in ("dev", "test")},
             "seconds": round(score.record.cost.seconds),
-            "collapsed": "yes" if score in cell.collapsed() else None,
+            "collapsed": "yes" if score in condition.collapsed() else None,
             "directory": f"{score.run.name} (exported)" if score.run.exported else str(score.run.path),
         }
-        for cell in cells
-        for score in cell.scores
+        for condition in conditions
+        for score in condition.scores
     ]
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import (
     SCENE,
     Group,
@@ -29,40 +29,43 @@ _STYLES: dict[str, dict[str, Any]] = {
     "small": {"marker": "s", "linestyle": "--", "markerfacecolor": "white"},
 }
 _MOST_LABELS = 7
-Pair = tuple[Cell, Cell]
+Pair = tuple[Condition, Condition]
 
 
-def single_task(cells: Sequence[Cell], role: str) -> Cell | None:
-    """Return the cell that trained on the treebank in that role alone, if there is one."""
+def single_task(conditions: Sequence[Condition], role: str) -> Condition | None:
+    """Return the condition that trained on the treebank in that role alone, if there is one."""
     return next(
-        (c for c in cells if c.record.settings.method.trains_on == c.traits.role == role and not c.borrows), None
+        (c for c in conditions if c.record.settings.method.trains_on == c.traits.role == role and not c.borrows), None
     )
 
 
-def pairs_by_w(cells: Sequence[Cell]) -> dict[float, Pair]:
-    """Return the large treebank's cell and the small one's, for each w that trains both heads."""
-    found = split_by((cell for cell in cells if cell.factors.w is not None), lambda cell: cell.factors.w or 0.0)
-    ordered = {w: sorted(both, key=lambda cell: cell.factors.role) for w, both in sorted(found.items())}
+def pairs_by_w(conditions: Sequence[Condition]) -> dict[float, Pair]:
+    """Return the large treebank's condition and the small one's, for each w that trains both heads."""
+    found = split_by(
+        (condition for condition in conditions if condition.factors.w is not None),
+        lambda condition: condition.factors.w or 0.0,
+    )
+    ordered = {w: sorted(both, key=lambda condition: condition.factors.role) for w, both in sorted(found.items())}
     return {w: (both[0], both[1]) for w, both in ordered.items() if len(both) == 2}
 
 
 def best_for_both(pairs: dict[float, Pair]) -> float:
     """Return the w whose joint checkpoint has the highest mean of the two dev scores."""
-    return max(pairs, key=lambda w: sum(cell.las("dev", joint=True) for cell in pairs[w]))
+    return max(pairs, key=lambda w: sum(condition.las("dev", joint=True) for condition in pairs[w]))
 
 
-def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
+def build(conditions: Sequence[Condition], options: Options) -> Iterator[Plot]:
     """Yield the curves over w, and the trade-off between the two treebanks."""
-    relevant = [cell for cell in cells if cell.factors.w is not None or cell.single_task]
+    relevant = [condition for condition in conditions if condition.factors.w is not None or condition.single_task]
     for scene in groups_of(relevant, (*SCENE, "embedding", "small_size")):
-        weighted = [cell for cell in scene.cells if cell.factors.w is not None]
-        baselines = [cell for cell in scene.cells if cell.factors.w is None]
-        for approach, chosen in split_by(weighted, lambda cell: cell.factors.approach).items():
+        weighted = [condition for condition in scene.conditions if condition.factors.w is not None]
+        baselines = [condition for condition in scene.conditions if condition.factors.w is None]
+        for approach, chosen in split_by(weighted, lambda condition: condition.factors.approach).items():
             group = Group({**scene.shared, "approach": approach}, chosen, scene.distinctive)
             by_size = {
                 size: (
                     group.where(size=size),
-                    [cell for cell in baselines if cell.factors.size in (size, None)],
+                    [condition for condition in baselines if condition.factors.size in (size, None)],
                 )
                 for size in sizes_of(chosen, "size")
             }
@@ -72,28 +75,33 @@ def build(cells: Sequence[Cell], options: Options) -> Iterator[Plot]:
                 yield _trade_off(group, by_size, options)
 
 
-def _curves(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], options: Options) -> Plot:
+def _curves(group: Group, by_size: dict[Any, tuple[list[Condition], list[Condition]]], options: Options) -> Plot:
     figure, all_axes = drawing.panels(len(by_size), 2)
     rows = []
     for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
         axes.axvline(0.5, color=drawing.GREY, linestyle=":", linewidth=1)
-        for role, line in sorted(split_by(own, lambda cell: cell.factors.role).items()):
+        for role, line in sorted(split_by(own, lambda condition: condition.factors.role).items()):
             rows += _line(axes, sorted(line, key=lambda c: c.factors.w or 0), single_task(baselines, role), options)
         axes.set(title=f"{group.shared['large']}: {size_label(size)}", xlim=(-0.03, 1.03))
         axes.set(xlabel=f"w, the weight of {group.shared['large']}", ylabel=f"{options.split} {options.label}")
-    notes = [f"{run_counts(group.cells)}; bars span the lowest to the highest. Dotted lines: equal weights."]
-    notes += caveats(group.cells)
+    notes = [f"{run_counts(group.conditions)}; bars span the lowest to the highest. Dotted lines: equal weights."]
+    notes += caveats(group.conditions)
     if any(row["split"] == "published dev" for row in rows):
         notes.append("Faint lines: Dakota et al. 2021, with their network and UD 2.7.")
-    found = {(cell.factors.size, cell.factors.w): cell for own, _ in by_size.values() for cell in own}
-    missing = list(gaps({"size": list(by_size), "w": sizes_of(group.cells, "w")}, found))
-    shown = [cell for own, _ in by_size.values() for cell in own]
-    return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing, cells=shown)
+    found = {
+        (condition.factors.size, condition.factors.w): condition for own, _ in by_size.values() for condition in own
+    }
+    missing = list(gaps({"size": list(by_size), "w": sizes_of(group.conditions, "w")}, found))
+    shown = [condition for own, _ in by_size.values() for condition in own]
+    return Plot("weights", group.title, "Loss weights", notes, rows, figure, missing, conditions=shown)
 
 
-def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options) -> list[dict[str, Any]]:
+def _line(axes: Axes, line: list[Condition], baseline: Condition | None, options: Options) -> list[dict[str, Any]]:
     split, factors = options.split, line[0].factors
-    style, weights = drawing.style_of(line[0]) | _STYLES.get(factors.role, {}), [cell.factors.w or 0.0 for cell in line]
+    style, weights = (
+        drawing.style_of(line[0]) | _STYLES.get(factors.role, {}),
+        [condition.factors.w or 0.0 for condition in line],
+    )
     drawing.curve(axes, weights, line, split, label=f" {factors.treebank}", **style)
     if 0.5 in weights:
         axes.axhline(line[weights.index(0.5)].las(split), color=style["color"], linestyle=":", linewidth=1)
@@ -105,20 +113,22 @@ def _line(axes: Axes, line: list[Cell], baseline: Cell | None, options: Options)
     best = best_of(line)
     diamond: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "color": "black"}
     axes.plot([weights[line.index(best)]], [best.las(split)], "D", label=" best on dev", **diamond)
-    rows = [{**asdict(cell.factors), **cell.spread(split)} for cell in (*line, *filter(None, [baseline]))]
+    rows = [
+        {**asdict(condition.factors), **condition.spread(split)} for condition in (*line, *filter(None, [baseline]))
+    ]
     if options.published and split == "dev" and (theirs := published.by_w(line[0])):
         axes.plot(list(theirs), list(theirs.values()), color=style["color"], alpha=0.3, linewidth=3)
         rows += [{**asdict(factors), "w": w, "split": "published dev", "las": las} for w, las in theirs.items()]
     return rows
 
 
-def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], options: Options) -> Plot:
+def _trade_off(group: Group, by_size: dict[Any, tuple[list[Condition], list[Condition]]], options: Options) -> Plot:
     by_size = {size: found for size, found in by_size.items() if len(pairs_by_w(found[0])) > 1}
     figure, all_axes = drawing.panels(len(by_size), 2)
     split, rows = options.split, []
     for axes, (size, (own, baselines)) in zip(all_axes, by_size.items()):
         pairs, colour = pairs_by_w(own), drawing.style_of(own[0])["color"]
-        points = {w: [cell.spread(split, joint=True) for cell in pair] for w, pair in pairs.items()}
+        points = {w: [condition.spread(split, joint=True) for condition in pair] for w, pair in pairs.items()}
         axes.plot(
             *zip(*((x["las"], y["las"]) for x, y in points.values())),
             "o-",
@@ -128,7 +138,7 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
         for w, (x, y) in points.items():
             axes.hlines(y["las"], x["min"], x["max"], color=colour, alpha=0.4)
             axes.vlines(x["las"], y["min"], y["max"], color=colour, alpha=0.4)
-            rows += [{**asdict(cell.factors), **spread} for cell, spread in zip(pairs[w], (x, y))]
+            rows += [{**asdict(condition.factors), **spread} for condition, spread in zip(pairs[w], (x, y))]
         best = best_for_both(pairs)
         for w in dict.fromkeys([best, *list(points)[:: math.ceil(len(points) / _MOST_LABELS)]]):
             label_point(axes, f"{w:g}", (points[w][0]["las"], points[w][1]["las"]))
@@ -158,6 +168,6 @@ def _trade_off(group: Group, by_size: dict[Any, tuple[list[Cell], list[Cell]]], 
             xlabel=f"{group.shared['large']}, {split} {options.label}",
             ylabel=f"{group.shared['small']}, {split} {options.label}",
         )
-    notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.cells)}."]
-    notes += caveats(group.cells)
+    notes = [f"Each point is one checkpoint scored on both treebanks, labelled by w. {run_counts(group.conditions)}."]
+    notes += caveats(group.conditions)
     return Plot("tradeoff", group.title, "Trade-off", notes, rows, figure)

@@ -39,7 +39,7 @@ def run(options: Namespace, folder: Path) -> None:
             raise TreeshiftError(f"recipe=fast did not reach {_LAS} dev LAS with every seed.")
         return median(entry["seconds"] for entry in found), found[0]["recipe"]
 
-    def race(name: str, recipe: dict[str, Any], seeds: tuple[int, ...], target: int, limit: float) -> Iterator[Row]:
+    def race(name: str, recipe: dict[str, Any], seeds: tuple[int, ...], limit: float) -> Iterator[Row]:
         """SuPar is stopped at `limit` times our time; if it has not arrived, the ratio is a lower bound."""
         seconds = ours()[0]
         arguments = {"train": train, "dev": dev, "settings": supar_settings(recipe), "limit": limit * seconds}
@@ -48,12 +48,12 @@ def run(options: Namespace, folder: Path) -> None:
         over = "" if middle["reached"] else "over "
         theirs = f"{over}{middle['seconds']:.0f} ({middle['best']:.2f} in {middle['epochs']} epochs)"
         ratio = f"{over}{middle['seconds'] / seconds:.1f}x"
-        yield f"Seconds to {_LAS} dev LAS, {name}", f"{seconds:.1f}", theirs, ratio, f"{target}x"
+        yield f"Seconds to {_LAS} dev LAS, {name}", f"{seconds:.1f}", theirs, ratio
 
     def paper() -> Iterator[Row]:
         overrides = [*_PAPER, "max_updates=1"]
         recipe = measure(options, "treeshift", "time_to", overrides=overrides, las=_LAS)["recipe"]
-        return race("SuPar as in the paper", recipe, _SEEDS[:1], 30, 31)
+        return race("SuPar as in the paper", recipe, _SEEDS[:1], limit=31)
 
     def quantised() -> Iterator[Row]:
         model = options.model
@@ -67,11 +67,11 @@ def run(options: Namespace, folder: Path) -> None:
                 for way in (True, False)
             )
             name = f"LAS on {treebank} dev, quantised, against itself in float32"
-            yield name, f"{rounded:.2f}", f"{exact:.2f}", f"{rounded - exact:+.2f}", "above -0.2"
+            yield name, f"{rounded:.2f}", f"{exact:.2f}", f"{rounded - exact:+.2f}"
 
     parts = {
-        "fair": lambda: race("SuPar with fast's sizes and rate", ours()[1], _SEEDS, 4, 6),
+        "fair": lambda: race("SuPar with fast's sizes and rate", ours()[1], _SEEDS, limit=6),
         "paper": paper,
         "quantised": quantised,
     }
-    print_rows(("Measure", "treeshift", "SuPar", "Ratio", "Target"), chosen_rows(options, parts))
+    print_rows(("Measure", "treeshift", "SuPar", "Ratio"), chosen_rows(options, parts))

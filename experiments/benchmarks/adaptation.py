@@ -140,7 +140,8 @@ def _loop(tweets: Tweets, start: Path, seed: int, share: float | None) -> list[f
         pool = [sentence for sentence in pool if sentence.line not in lines]
         files = held | {"train": write_trees(tweets.kept / "taken.conllu", taken)}
         data = ["pairing=custom", *(f"pairing.small.{split}={path}" for split, path in files.items())]
-        data += ["partial=true"] * any(sentence.partial for sentence in taken)
+        if any(sentence.partial for sentence in taken):
+            data.append("partial=true")
         (run,) = trained(
             [*data, f"init={start}", *_LOOP, f"seed={seed}", "threads=1", f"out_dir={tweets.kept / 'loop'}"]
         )

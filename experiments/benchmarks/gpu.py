@@ -86,7 +86,7 @@ def _beside_supar(options: Namespace, folder: Path) -> Row:
     ours = measure(options, "treeshift", "epoch", overrides=overrides, save=folder / "model")
     theirs = measure(options, "supar", "epoch", train=train, settings=supar_settings(ours["recipe"]))
     rates = (f"{ours['words'] / each['seconds']:,.0f}" for each in (ours, theirs))
-    return "Training words/s, the paper's network", *rates, f"{theirs['seconds'] / ours['seconds']:.1f}x", "5x"
+    return "Training words/s, the paper's network", *rates, f"{theirs['seconds'] / ours['seconds']:.1f}x"
 
 
 def run(options: Namespace, folder: Path) -> None:
@@ -95,6 +95,6 @@ def run(options: Namespace, folder: Path) -> None:
     print_rows(header, training_rows("cuda", folder, list(_RECIPES)))
     print()
     if Path(options.supar).exists():
-        print_rows(("Measure", "treeshift", "SuPar", "Ratio", "Target"), [_beside_supar(options, folder)])
+        print_rows(("Measure", "treeshift", "SuPar", "Ratio"), [_beside_supar(options, folder)])
     else:
         print(f"{options.supar} is missing, so SuPar was not timed. `make .venv-supar/.ready` installs it.")

@@ -92,7 +92,7 @@ def spacy() -> tuple[Annotate, Bulk]:
         return [
             [t.i + 1, t.text, t.lemma_, t.pos_, t.tag_, str(t.morph), head, t.dep_.lower(), "_", "_"]
             for t in found
-            for head in [t.head.i + 1 if t.head != t else root * (t.i + 1 != root)]
+            for head in [t.head.i + 1 if t.head != t else (0 if t.i + 1 == root else root)]
         ]
 
     def bulk(lines: list[str]) -> str:
@@ -150,7 +150,7 @@ def stanza() -> tuple[Annotate, Bulk]:
         with _stage(module) as needed:
             if needed:
                 place = ["--save_dir", OWN, "--save_name", f"{module}.pt", "--shorthand", "it_own"]
-                arguments = [*place, *["--lang", "it"] * (module != "lemmatizer"), *options.split()]
+                arguments = [*place, *([] if module == "lemmatizer" else ["--lang", "it"]), *options.split()]
                 importlib.import_module(f"stanza.models.{module}").main([*map(str, arguments + _stanza_files(module))])
     (OWN / "resources.json").write_text(json.dumps({"it": {"lang_name": "Italian"}}))
     steps = dict(zip(("tokenize", "mwt", "pos", "lemma", "depparse"), _STANZA))
@@ -185,7 +185,8 @@ def main() -> None:
             lines.append(annotate(text))
             words = annotate([row[1] for row in rows if row[0].isdigit()])
             for place, row in enumerate(rows):
-                words[place:place] = [row] * ("-" in row[0])  # the gold multiword tokens
+                if "-" in row[0]:  # a gold multiword token
+                    words.insert(place, row)
             gold.append(words)
         for way, found in (("lines", lines), ("gold", gold)):
             blocks = ("".join("\t".join(str(v) or "_" for v in row) + "\n" for row in rows) + "\n" for rows in found)

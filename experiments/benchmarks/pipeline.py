@@ -87,7 +87,7 @@ class Conditions:
         return ["pairing=custom", "pairing.large.ud=ewt", f"pairing.small.dir={folder}", "pairing.small.name=tweebank"]
 
     def all_italian(self) -> list[str]:
-        own = [f"+pairing.extra.postwita.train={self.options.postwita}"] * bool(self.options.postwita)
+        own = [f"+pairing.extra.postwita.train={self.options.postwita}"] if self.options.postwita else []
         return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own]
 
     def _run(self, *overrides: str) -> Path:

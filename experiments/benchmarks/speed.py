@@ -19,11 +19,11 @@ def _median(found: list[dict[str, Any]], key: str) -> float:
     return median(entry[key] for entry in found)
 
 
-def _rates(name: str, words: int, ours: float, theirs: float, target: str) -> Row:
-    return name, f"{words / ours:,.0f}", f"{words / theirs:,.0f}", f"{theirs / ours:.2f}x", target
+def _rates(name: str, words: int, ours: float, theirs: float) -> Row:
+    return name, f"{words / ours:,.0f}", f"{words / theirs:,.0f}", f"{theirs / ours:.2f}x"
 
 
-def _network(options: Namespace, folder: Path, name: str, overrides: list[str], target: str) -> Iterator[Row]:
+def _network(options: Namespace, folder: Path, name: str, overrides: list[str]) -> Iterator[Row]:
     train, text = plain_copy(folder, "twittiro", "train", first=1000), plain_copy(folder, "isdt", "dev")
     parses = overrides is _PAPER
     ours, theirs, exact, rounded = [], [], [], []
@@ -37,23 +37,22 @@ def _network(options: Namespace, folder: Path, name: str, overrides: list[str], 
             exact.append(measure(options, "treeshift", "parse", model=folder / "model", source=text))
             rounded.append(measure(options, "treeshift", "parse", model=folder / "model", source=text, quantised=True))
     seconds = _median(ours, "seconds"), _median(theirs, "seconds")
-    yield _rates(f"Training words/s, {name}", ours[0]["words"], *seconds, target)
+    yield _rates(f"Training words/s, {name}", ours[0]["words"], *seconds)
     rate = _median(ours, "machine_flops")
     share = _median(ours, "flops") / rate
     shares = f"{share:.0%}", f"{share * seconds[0] / seconds[1]:.0%}"
-    yield f"Useful arithmetic, as a share of the measured {rate / 1e9:.0f} GFLOP/s", *shares, "", ""
+    yield f"Useful arithmetic, as a share of the measured {rate / 1e9:.0f} GFLOP/s", *shares, ""
     memory = _median(ours, "memory") / 1e6, _median(theirs, "memory") / 1e6
     yield (
         f"Peak MB in training, {name}",
         f"{memory[0]:,.0f}",
         f"{memory[1]:,.0f}",
         f"{memory[0] / memory[1]:.2f}x",
-        "1x or less",
     )
     if parses:
         words, baseline = exact[0]["words"], _median(theirs, "parse_seconds")
-        yield _rates("Parsing words/s, float32", words, _median(exact, "seconds"), baseline, "1.2x")
-        yield _rates("Parsing words/s, quantised", words, _median(rounded, "seconds"), baseline, "2.5x")
+        yield _rates("Parsing words/s, float32", words, _median(exact, "seconds"), baseline)
+        yield _rates("Parsing words/s, quantised", words, _median(rounded, "seconds"), baseline)
 
 
 def _bert(options: Namespace) -> Iterator[Row]:
@@ -64,7 +63,6 @@ def _bert(options: Namespace) -> Iterator[Row]:
         f"{packed:.2f}",
         f"{padded:.2f}",
         f"{padded / packed:.2f}x",
-        "2.3x",
     )
 
 
@@ -77,7 +75,7 @@ def _libraries(options: Namespace) -> Iterator[Row]:
         found = measure(options, "treeshift", "library_updates", overrides=overrides, updates=updates * options.repeats)
         chosen, default = found["chosen"], found["default"]
         label = f"Seconds an update, {name}, against torch's default matrix library"
-        yield label, f"{chosen:.3f}", f"{default:.3f}", f"{default / chosen:.2f}x", ""
+        yield label, f"{chosen:.3f}", f"{default:.3f}", f"{default / chosen:.2f}x"
 
 
 def _scaling(options: Namespace, folder: Path) -> Iterator[Row]:
@@ -87,17 +85,17 @@ def _scaling(options: Namespace, folder: Path) -> Iterator[Row]:
         (folder / "input").write_text(text * copies, "utf-8")
         found.append(measure(options, "treeshift", "parse", model=folder / "model", source=folder / "input"))
     against = f"{found[0]['words']:,} words, against itself on a tenth"
-    for key, label, unit, target in (("seconds", "Seconds", 1, "10x"), ("memory", "Peak MB", 1e6, "1x")):
+    for key, label, unit in (("seconds", "Seconds", 1), ("memory", "Peak MB", 1e6)):
         more, less = (entry[key] / unit for entry in found)
-        yield f"{label} to parse {against}", f"{more:.1f}", f"{less:.1f}", f"{more / less:.2f}x", target
+        yield f"{label} to parse {against}", f"{more:.1f}", f"{less:.1f}", f"{more / less:.2f}x"
 
 
 def run(options: Namespace, folder: Path) -> None:
     parts = {
-        "compact": lambda: _network(options, folder, "compact network", _COMPACT, "2x"),
-        "paper": lambda: _network(options, folder, "the paper's network", _PAPER, "1.2x"),
+        "compact": lambda: _network(options, folder, "compact network", _COMPACT),
+        "paper": lambda: _network(options, folder, "the paper's network", _PAPER),
         "bert": lambda: _bert(options),
         "libraries": lambda: _libraries(options),
         "scaling": lambda: _scaling(options, folder),
     }
-    print_rows(("Measure", "treeshift", "SuPar", "Ratio", "Target"), chosen_rows(options, parts))
+    print_rows(("Measure", "treeshift", "SuPar", "Ratio"), chosen_rows(options, parts))

@@ -35,7 +35,7 @@ def _first_job(folder: Path) -> Iterator[Row]:
             if process.poll() is not None:
                 raise TreeshiftError("The sweep ended before its first job; is the data there?")
             time.sleep(0.05)
-        yield "2,100 runs: until a worker holds the first job", f"{time.monotonic() - started:.1f} s", "", "10 s"
+        yield "2,100 runs: until a worker holds the first job", f"{time.monotonic() - started:.1f} s", ""
     finally:
         process.terminate()
         process.wait()
@@ -78,21 +78,21 @@ def _finished_grid(folder: Path, seeds: int) -> Iterator[Row]:
     grid = [*_GRID, f"seed=range({seeds})", f"out_dir={out}"]
     runs, composing = _make_up_results(grid, next((folder / "template").iterdir()))
     commands = {
-        f"relaunch (stock Hydra composes it in {composing:.0f} s)": ([*TRAIN, *grid], composing / 5 / seeds),
-        "status": ([*TREESHIFT, "status", str(out)], 5),
-        "plan": ([*TREESHIFT, "plan", *grid], 30),
-        "figures": ([*TREESHIFT, "figures", str(out), "-o", str(folder / "figures")], 30),
+        f"relaunch (stock Hydra composes it in {composing:.0f} s)": [*TRAIN, *grid],
+        "status": [*TREESHIFT, "status", str(out)],
+        "plan": [*TREESHIFT, "plan", *grid],
+        "figures": [*TREESHIFT, "figures", str(out), "-o", str(folder / "figures")],
     }
-    for name, (command, limit) in commands.items():
+    for name, command in commands.items():
         seconds, megabytes = timed(command)
-        yield f"{runs:,} runs: {name}", f"{seconds:.1f} s", f"{megabytes:.0f} MB", f"{limit * seeds:.0f} s"
+        yield f"{runs:,} runs: {name}", f"{seconds:.1f} s", f"{megabytes:.0f} MB"
     shutil.rmtree(out)
 
 
 def _workers(folder: Path) -> Iterator[Row]:
     grid = ["-m", "method=stl_small", "seed=1,2,3,4", "threads=1"]
     one, two = (timed([*TRAIN, *grid, f"workers={n}", f"out_dir={folder / f'workers{n}'}"])[0] for n in (1, 2))
-    yield f"Four runs, two workers against one ({two:.0f} s and {one:.0f} s)", f"{one / two:.2f}x", "", "1.8x"
+    yield f"Four runs, two workers against one ({two:.0f} s and {one:.0f} s)", f"{one / two:.2f}x", ""
 
 
 def _first_update(options: Namespace, folder: Path) -> Iterator[Row]:
@@ -100,7 +100,7 @@ def _first_update(options: Namespace, folder: Path) -> Iterator[Row]:
         measure(options, "treeshift", "first_update", overrides=[*run, f"out_dir={folder / 'update'}"])["seconds"]
         for run in (["pairing=ewt_gum", "max_updates=1", "threads=1", f"seed={n}"] for n in range(options.repeats))
     ]
-    yield "EWT + GUM: from a ready worker to its first update", f"{median(times):.1f} s", "", "3 s"
+    yield "EWT + GUM: from a ready worker to its first update", f"{median(times):.1f} s", ""
 
 
 def run(options: Namespace, folder: Path) -> None:
@@ -111,4 +111,4 @@ def run(options: Namespace, folder: Path) -> None:
         "21000": lambda: _finished_grid(folder, 10),
         "workers": lambda: _workers(folder),
     }
-    print_rows(("Measure", "Result", "Peak memory", "Target"), chosen_rows(options, parts))
+    print_rows(("Measure", "Result", "Peak memory"), chosen_rows(options, parts))

@@ -94,17 +94,17 @@ class Bench:
 
     def beside_peers(self) -> Iterator[Row]:
         ours = self.points[_FASTEST]
-        for name, aim in (("spaCy", "1.5x, at 2 LAS more"), ("UDPipe 1", "10x"), ("Stanza", "10x")):
+        for name in ("spaCy", "UDPipe 1", "Stanza"):
             theirs = self.points[name]
             ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
-            yield f"Words/s: {_FASTEST}, against {name}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio, aim
+            yield f"Words/s: {_FASTEST}, against {name}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio
         for recipe in ("swift", "compact"):
             with open_session([*self.settings, f"recipe={recipe}"]) as (session, arguments):
                 (planned,) = session.plan(arguments, sweep=False).runs.values()
             point = self.points[recipe]
             useful = 2 * estimates.multiplications(planned.spec) * point.speed
             rates = f"{useful / 1e9:.0f}", f"{point.machine_flops / 1e9:.0f}", f"{useful / point.machine_flops:.0%}"
-            yield f"GFLOP/s: {recipe} in float32, against large products", *rates, ""
+            yield f"GFLOP/s: {recipe} in float32, against large products", *rates
 
     def beside_transformers(self) -> Iterator[Row]:
         (text, words), model = self._text("accurate"), Description(self.models["accurate"]).shape.frozen_model
@@ -116,14 +116,12 @@ class Bench:
             f"{ours.speed:,.0f}",
             f"{theirs:,.0f}",
             f"{ours.speed / theirs:.2f}x",
-            "2.5x with 8-bit dot products",
         )
         yield (
             "Its LAS, against itself in float32",
             f"{ours.las:.2f}",
             f"{exact.las:.2f}",
             f"{ours.las - exact.las:+.2f}",
-            "-0.3 or more",
         )
 
     def training(self) -> Iterator[Row]:
@@ -139,7 +137,6 @@ class Bench:
                 f"{found['seconds']:.0f}",
                 f"{theirs:,.0f}",
                 ratio,
-                "5x less",
             )
 
     def _parse(self, text: Path, form: str, cores: int = 1) -> tuple[float, float]:
@@ -152,9 +149,10 @@ class Bench:
             less, more = (
                 self._parse(write_lines(self.folder / "text", self.sentences * n, between), form) for n in (1, 10)
             )
-            way = f"{words:,} words{' on one line' * (form == 'raw')}, against a tenth"
-            for what, large, small, aim in zip(("Seconds", "Peak MB"), more, less, ("10x at most", "level")):
-                yield f"{what} for {way}", f"{large:.0f}", f"{small:.1f}", f"{large / small:.2f}x", aim
+            amount = f"{words:,} words on one line" if form == "raw" else f"{words:,} words"
+            way = f"{amount}, against a tenth"
+            for what, large, small in zip(("Seconds", "Peak MB"), more, less):
+                yield f"{what} for {way}", f"{large:.0f}", f"{small:.1f}", f"{large / small:.2f}x"
 
     def cores(self) -> Iterator[Row]:
         text, words = write_lines(self.folder / "text", self.sentences * 20), 20 * sum(map(len, self.sentences))
@@ -164,7 +162,6 @@ class Bench:
             f"{two:.1f}",
             f"{one:.1f}",
             f"{one / two:.2f}x",
-            "1.8x",
         )
 
     def start(self) -> Iterator[Row]:
@@ -181,7 +178,6 @@ class Bench:
             f"{ours:.2f}",
             f"{torch:.2f}",
             f"{ours / torch:.2f}x",
-            "1.5x at most",
         )
 
 
@@ -213,7 +209,7 @@ def run(options: Namespace, folder: Path) -> None:
     bench = Bench(options, folder)
     parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
     parts |= {"cores": bench.cores, "start": bench.start, "scaling": bench.scaling}
-    print_rows(("Measure", "treeshift", "Reference", "Ratio", "Aim"), chosen_rows(options, parts))
+    print_rows(("Measure", "treeshift", "Reference", "Ratio"), chosen_rows(options, parts))
     if "points" in vars(bench):
         print()
         print_rows(

@@ -7,12 +7,12 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from treeshift.analysis.records.cells import Cell
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.filters import KEYS, matching
 from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.records.measures import LABELS, measured
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import are_enough, compare, compare_outputs, has_documents, unit_for
 from treeshift.experiments.display import print_table
@@ -23,35 +23,35 @@ from treeshift.parser.sentence import document_numbers
 log = logging.getLogger(__name__)
 
 
-def _by_path(pattern: str, measure: str) -> list[Cell]:
+def _by_path(pattern: str, measure: str) -> list[Condition]:
     if Path(pattern).is_file():
         raise SettingsError(f"{pattern} is a file. To compare two parsers' outputs, add --gold GOLD.")
     paths = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern))  # noqa: PTH207
-    return _cells(measure, *map(Path, paths))
+    return _conditions(measure, *map(Path, paths))
 
 
-def _cells(measure: str, *roots: Path) -> list[Cell]:
+def _conditions(measure: str, *roots: Path) -> list[Condition]:
     found = find_runs(*roots)
     for path, fault in found.damaged.items():
         log.info("Damaged, so left out: %s: %s.", path.name, fault)
-    return cells_of(measured(found.runs, measure))
+    return conditions_of(measured(found.runs, measure))
 
 
-def _scored_on(side: dict[str, list[Cell]], split: str) -> str:
-    sizes = {name: cells[0].scores[0].on(split) for name, cells in side.items()}
+def _scored_on(side: dict[str, list[Condition]], split: str) -> str:
+    sizes = {name: conditions[0].scores[0].on(split) for name, conditions in side.items()}
     return ", ".join(
         f"{name} ({size['sentences']:,} sentences, {size['words']:,} words)" for name, size in sizes.items()
     )
 
 
-def _only(cells: list[Cell], name: str) -> Cell:
-    if len(cells) > 1:
-        differing = [key for key in KEYS if len({getattr(cell.factors, key) for cell in cells}) > 1]
+def _only(conditions: list[Condition], name: str) -> Condition:
+    if len(conditions) > 1:
+        differing = [key for key in KEYS if len({getattr(condition.factors, key) for condition in conditions}) > 1]
         raise SettingsError(
             f"The runs of {name} differ in {', '.join(differing)}, not only in seed or fold. "
             "Narrow them with a glob, or with --in DIR and filters such as 'method=mtl_shared w=0.9'."
         )
-    return cells[0]
+    return conditions[0]
 
 
 Rows = dict[str, tuple[Difference, str]]  # by treebank, with the unit that was resampled
@@ -73,13 +73,13 @@ def _of_outputs(options: Namespace) -> Rows:
 
 def _of_runs(options: Namespace) -> Rows:
     names = options.first, options.second
-    pool = _cells(options.measure, options.within) if options.within else None
+    pool = _conditions(options.measure, options.within) if options.within else None
     sides = []
     for name in names:
-        cells = _by_path(name, options.measure) if pool is None else matching(pool, name)
-        if not cells:
+        conditions = _by_path(name, options.measure) if pool is None else matching(pool, name)
+        if not conditions:
             raise DataError(f"No finished run matches {name}.")
-        sides.append(split_by(cells, lambda cell: cell.factors.treebank))
+        sides.append(split_by(conditions, lambda condition: condition.factors.treebank))
     rows = {}
     for treebank in sorted(sides[0].keys() & sides[1].keys()):
         if options.treebank in (None, treebank):

@@ -25,14 +25,16 @@ class RecipeConfig:
     tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM, WARM)
     char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM, WARM)
     char_window: Annotated[int, Meta(ge=3, le=15, description="from 3 to 15")] = setting(
-        3, "The characters that its convolution sees at once", unless.NO_SPELLING, NO_LSTM, WARM
+        3, "The characters that the convolution over spelling sees at once", unless.NO_SPELLING, NO_LSTM, WARM
     )
-    affix_dim: Index = setting(0, "The width of its hashed starts, ends and shape", unless.NO_SPELLING, NO_LSTM, WARM)
+    affix_dim: Index = setting(
+        0, "The width of the vector for a word's prefixes, suffixes and shape", unless.NO_SPELLING, NO_LSTM, WARM
+    )
     frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN, WARM)
     standardise: bool = setting(
-        False, "Scale each of their units by its mean and spread in training", unless.NOT_FROZEN, WARM
+        False, "Scale each unit of the frozen features by its mean and spread in training", unless.NOT_FROZEN, WARM
     )
-    frozen_dropout: Rate = setting(0.0, "On them, before the projection", unless.NOT_FROZEN)
+    frozen_dropout: Rate = setting(0.0, "The dropout on frozen features, before they are projected", unless.NOT_FROZEN)
     tuned_layers: Count | None = setting(
         None,
         "The transformer's top layers that learn, whatever the embedding. Unset: all of `bert`, none of a frozen one",
@@ -40,69 +42,89 @@ class RecipeConfig:
     )
     embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM, WARM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
-    lstm_layers: Count | None = setting(3, "BiLSTM layers", NO_LSTM, WARM)
+    lstm_layers: Count | None = setting(3, "The number of BiLSTM layers", NO_LSTM, WARM)
     lstm_hidden: Count | None = setting(
-        None, "Their width each way; on a CPU, fastest as a multiple of 16", NO_LSTM, WARM
+        None, "The BiLSTM's width in each direction. A multiple of 16 is fastest on a CPU", NO_LSTM, WARM
     )
-    residual: bool = setting(False, "Each layer after the first adds to its input", NO_LSTM, WARM)
-    skip: bool = setting(False, "The predictors also see the BiLSTM's input", NO_LSTM, WARM)
-    forget_bias: Amount = setting(0.0, "Where the forget gates start", NO_LSTM, WARM)
+    residual: bool = setting(False, "Add the input of each BiLSTM layer after the first to its output", NO_LSTM, WARM)
+    skip: bool = setting(False, "Let the predictors also read the BiLSTM's input", NO_LSTM, WARM)
+    forget_bias: Amount = setting(0.0, "The initial bias of the LSTM's forget gates", NO_LSTM, WARM)
     init: Annotated[str, one_of("orthogonal", "uniform")] = setting(
-        "orthogonal", "The start of the LSTM and the MLPs", WARM
+        "orthogonal", "How the weights of the LSTM and the MLPs are initialised", WARM
     )
     head: Annotated[str, one_of("dozat", "machamp")] = setting(
-        "dozat", "The first paper's scorers, or the second's", WARM
+        "dozat", "The biaffine scorers: `dozat` as in the first paper, or `machamp` as in the second", WARM
     )
     arc_loss: Annotated[str, one_of("heads", "tree")] = setting(
-        "heads", "Each word picks its head alone, as in the papers; or the gold tree competes with all trees"
+        "heads", "With `heads` each word picks its head alone, as in the papers. With `tree` whole trees compete"
     )
     arc_dim: Count | None = setting(None, "The width of the arc MLPs", WARM)
     label_dim: Count | None = setting(None, "The width of the label MLPs", WARM)
-    distances: bool = setting(False, "Each end of an arc also scores its length and direction", WARM)
+    distances: bool = setting(False, "Also score the length and direction of each arc", WARM)
     tagger_dim: Count = setting(128, "The hidden width of each tag and lemma predictor", unless.TREES_ONLY, WARM)
-    tagger_weight: Positive = setting(1.0, "The weight of each one's loss; the trees have 1", unless.TREES_ONLY)
-    tagger_dropout: Rate = setting(0.0, "On those hidden layers", unless.TREES_ONLY)
-    embedding_dropout: Rate = setting(0.0, "On whole input vectors", NO_LSTM)
-    input_dropout: Rate = setting(0.0, "On the first layer's input", NO_LSTM)
-    dropout: Rate | None = setting(None, "On later layers' input, and the encoder's output")
-    recurrent_dropout: Rate = setting(0.0, "On the LSTM's state", NO_LSTM)
-    mlp_dropout: Rate | None = setting(None, "On the MLPs")
+    tagger_weight: Positive = setting(
+        1.0, "The loss weight of each tag and lemma predictor. The trees have 1", unless.TREES_ONLY
+    )
+    tagger_dropout: Rate = setting(0.0, "The dropout in the tag and lemma predictors", unless.TREES_ONLY)
+    embedding_dropout: Rate = setting(0.0, "The chance that a whole input vector is dropped", NO_LSTM)
+    input_dropout: Rate = setting(0.0, "The dropout on the first BiLSTM layer's input", NO_LSTM)
+    dropout: Rate | None = setting(None, "The dropout on the later layers' input and the encoder's output")
+    recurrent_dropout: Rate = setting(0.0, "The dropout on the LSTM's recurrent state", NO_LSTM)
+    mlp_dropout: Rate | None = setting(None, "The dropout in the arc and label MLPs")
     # Batches
-    grafts: Rate = setting(0.0, "[Subtree swaps](methods.md#recipes) tried per word")
-    word_dropout: Amount = setting(0.0, "a, where a word seen n times is unknown with chance a / (a + n)", NO_LSTM)
-    batching: Annotated[str, one_of("words", "sentences", "buckets")] = setting("words", "What makes a batch")
-    batch_size: Count | None = setting(None, "In words or sentences; for length buckets, a ceiling in tokens")
+    grafts: Rate = setting(0.0, "The number of [subtree swaps](methods.md#recipes) tried per word")
+    word_dropout: Amount = setting(
+        0.0, "With the value a, a word seen n times is unknown with chance a / (a + n)", NO_LSTM
+    )
+    batching: Annotated[str, one_of("words", "sentences", "buckets")] = setting(
+        "words", "Fill batches by words, by sentences, or from buckets of similar length"
+    )
+    batch_size: Count | None = setting(None, "The words or sentences in a batch. For buckets it is the most tokens")
     batch_weight: Share = setting(0.0, "A batch's loss is scaled by its size over the usual one, to this power")
-    buckets: Count = setting(32, "Length buckets a treebank", unless.NO_BUCKETS)
+    buckets: Count = setting(32, "The number of length buckets for each treebank", unless.NO_BUCKETS)
     # Optimiser
-    lr: Positive | None = setting(None, "The peak rate")
-    warm_lr_factor: Positive = setting(0.5, "Its multiple in a run with `init`", unless.COLD)
-    word_lr_factor: Positive = setting(1.0, "Its multiple for word vectors", NO_LSTM)
-    encoder_lr_factor: Positive = setting(0.01, "Its multiple for a fine-tuned encoder", unless.NOT_FINETUNED)
+    lr: Positive | None = setting(None, "The peak learning rate")
+    warm_lr_factor: Positive = setting(0.5, "The factor on the learning rate in a warm start", unless.COLD)
+    word_lr_factor: Positive = setting(1.0, "The factor on the learning rate for word vectors", NO_LSTM)
+    encoder_lr_factor: Positive = setting(
+        0.01, "The factor on the learning rate for a fine-tuned transformer", unless.NOT_FINETUNED
+    )
     cpu_bf16: bool = setting(False, "`precision=auto` is bf16 on a CPU with instructions for it", unless.NOT_FINETUNED)
-    beta1: Rate = setting(0.9, "AdamW's memory of the gradient")
-    beta2: Rate = setting(0.999, "AdamW's memory of its square")
-    eps: Positive = setting(1e-8, "AdamW's floor under the divisor")
-    weight_decay: Amount = setting(0.0, "Decoupled")
-    bias_correction: bool = setting(True, "Adam's correction of its first steps")
+    beta1: Rate = setting(0.9, "AdamW's decay rate for the mean gradient")
+    beta2: Rate = setting(0.999, "AdamW's decay rate for the mean squared gradient")
+    eps: Positive = setting(1e-8, "The epsilon that AdamW adds to its denominator")
+    weight_decay: Amount = setting(0.0, "The weight decay, which is decoupled from the gradient as in AdamW")
+    bias_correction: bool = setting(True, "Apply Adam's bias correction")
     clip: Positive = setting(5.0, "The most that the gradient's norm may be")
     averaging: Rate = setting(0.0, "Evaluate a moving average over about this share of the updates so far")
     # Schedule and stopping
-    schedule: Annotated[str, one_of("trapezoid", "exponential", "slanted")] = setting("trapezoid", "The rate's course")
-    warmup: Rate = setting(0.0, "The share of the run in which it rises", with_schedule("exponential"))
-    decay: Share = setting(0.0, "The share in which it falls; or the exponential factor", with_schedule("slanted"))
-    decay_every: Count = setting(5000, "Updates to each such factor", with_schedule("trapezoid", "slanted"))
-    frozen_updates: Index = setting(0, "Updates before a fine-tuned encoder starts to learn", unless.NOTHING_RESTS)
+    schedule: Annotated[str, one_of("trapezoid", "exponential", "slanted")] = setting(
+        "trapezoid", "How the learning rate changes during training"
+    )
+    warmup: Rate = setting(0.0, "The share of the updates in which the rate rises", with_schedule("exponential"))
+    decay: Share = setting(
+        0.0,
+        "The share of the updates in which the rate falls, or the factor of an exponential schedule",
+        with_schedule("slanted"),
+    )
+    decay_every: Count = setting(
+        5000, "The updates in which an exponential schedule falls by that factor", with_schedule("trapezoid", "slanted")
+    )
+    frozen_updates: Index = setting(
+        0, "The updates before a fine-tuned transformer starts to learn", unless.NOTHING_RESTS
+    )
     epochs: Count | None = setting(
         None,
-        "The planned length. An epoch is the updates that plain shuffling takes, whatever the sampler",
+        "The planned number of epochs. An epoch is the updates that plain shuffling takes, whatever the sampler",
         unless.FIXED_LENGTH,
         unless.OPEN_ENDED,
     )
     updates: Count | None = setting(None, "The length in updates, in place of `epochs`", unless.FIXED_LENGTH)
-    evaluate_every: Count | None = setting(None, "Updates between evaluations; by default an epoch")
-    evaluations: Count | None = setting(None, "Or their number", with_set("recipe.evaluate_every"))
-    patience: Count | None = setting(None, "Evaluations without a gain before stopping")
+    evaluate_every: Count | None = setting(None, "The updates between evaluations. The default is an epoch")
+    evaluations: Count | None = setting(
+        None, "The number of evaluations, in place of `evaluate_every`", with_set("recipe.evaluate_every")
+    )
+    patience: Count | None = setting(None, "Stop after so many evaluations without a gain")
     select_by: Annotated[str, one_of("las", "las_subtypes")] | None = setting(
         None, "The dev score that chooses checkpoints. Unset: with subtypes for labels such as SUD's `comp:obj`"
     )

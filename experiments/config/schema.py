@@ -22,16 +22,16 @@ _operational = partial(setting, hashed=False)
 class TreebankConfig:
     """This says where one treebank's files are."""
 
-    name: str | None = setting(None, "What results call it")
+    name: str | None = setting(None, "The name of the treebank in results")
     ud: str | None = setting(
         None, "A treebank [by name](data.md#the-papers-treebanks), such as `isdt` or `UD_Italian-VIT`"
     )
-    release: str | None = setting(None, "Its UD release")
+    release: str | None = setting(None, "The UD release to use")
     dir: str | None = setting(None, "A folder that holds its files")
     train: str | None = setting(None, "Its training file; or a folder or pattern of them")
     dev: str | None = setting(None, "Its dev file")
     test: str | None = setting(None, "Its test file")
-    file: str | None = setting(None, "One file, to be split")
+    file: str | None = setting(None, "One file, which is split into train, dev and test")
     folds: Annotated[int, Meta(ge=3, description="at least 3")] | None = setting(
         None, "[Cross-validate](data.md#cross-validating-a-small-treebank) all its sentences. For `small` only"
     )
@@ -52,25 +52,32 @@ class PairingConfig:
         unless.with_set("small_size"),
         unless.trained_on("large"),
     )
-    small_eval_cap: Count | None = _for_treebanks(None, "The most dev and test sentences that it has")
+    small_eval_cap: Count | None = _for_treebanks(
+        None, "The most sentences in the small treebank's dev set, and in its test set"
+    )
     cross_validate: bool = setting(False, "Cross-validate over domains, in place of `large` and `small`")
-    sources: dict[str, TreebankConfig] = _for_domains(dict, "Treebanks that mix domains")
-    files: dict[str, str] = _for_domains(dict, "A file per domain")
-    corpus: list[str] = _for_domains(list, "Files that mix domains")
+    sources: dict[str, TreebankConfig] = _for_domains(dict, "Treebanks whose sentences are sorted into domains")
+    files: dict[str, str] = _for_domains(dict, "A file for each domain, by its name")
+    corpus: list[str] = _for_domains(list, "Files whose sentences are sorted into domains")
     comment: str = _for_domains("sent_id", "The comment that names a domain. It holds for the rest of its document")
-    pattern: str = _for_domains("(.+)", "A regular expression whose first group picks the name out")
-    keep: list[str] = _for_domains(list, "The domains to use; by default all")
+    pattern: str = _for_domains("(.+)", "A regular expression whose first group finds the domain in that comment")
+    keep: list[str] = _for_domains(list, "The domains to use. The default is all")
     discover: Annotated[int, Meta(ge=2, le=50, description="from 2 to 50")] | None = _for_domains(
         None, "[Find](data.md#finding-domains) this many domains in the corpus, in place of reading their names"
     )
-    sentences: Count | None = _for_domains(None, "Sentences per domain; by default all", unless.LISTED_FOLDS)
+    sentences: Count | None = _for_domains(
+        None, "The sentences to take from each domain. The default is all", unless.LISTED_FOLDS
+    )
     n_folds: Annotated[int, Meta(ge=4, description="at least 4")] = _for_domains(10, "The number of folds")
     split_seed: int = setting(
-        0, "Draws the folds, and the splits of a treebank that lacks them", unless.LISTED_FOLDS, unless.NO_SPLIT
+        0,
+        "The seed of the folds, and of the splits of a treebank that lacks them",
+        unless.LISTED_FOLDS,
+        unless.NO_SPLIT,
     )
     default_folds: Annotated[str, one_of("sentence", "document")] | None = _for_domains(
         None,
-        "How blocks are made while `folds` is unset. Unset: by document, if there are documents",
+        "How folds are made while `folds` is unset. Unset: by document, if there are documents",
         unless.with_set("folds"),
     )
     default_domain: str | None = _for_domains(None, "The target while `domain` is unset", unless.with_set("domain"))
@@ -90,7 +97,7 @@ class MethodConfig:
     trains_on: Annotated[str, one_of("all", "large", "small", "sources")] = setting(
         "all", "The treebanks that it learns from; `sources` is all but the small one"
     )
-    head_per_treebank: bool = setting(False, "A task head for each, or one for all", unless.ONE_SIDE)
+    head_per_treebank: bool = setting(False, "Give each treebank a task head of its own", unless.ONE_SIDE)
     shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
     sampler: Any = setting(None, "The method's own [sampler](extending.md)")
@@ -108,11 +115,14 @@ class EmbeddingConfig:
     )
     characters: bool = setting(False, "Whether spelling is read", unless.NO_LSTM)
     transformer: Annotated[str, one_of("frozen", "finetuned")] | None = setting(None, "How a transformer is used")
-    model: str | None = setting(None, "Its hub name or folder", unless.NO_TRANSFORMER)
-    layers: Count = setting(4, "The last layers that frozen features mix", unless.NOT_FROZEN)
-    pieces: Count = setting(20, "The pieces of a word that they read", unless.NOT_FROZEN)
+    model: str | None = setting(None, "The transformer's hub name or folder", unless.NO_TRANSFORMER)
+    layers: Count = setting(4, "How many of the last layers are mixed into frozen features", unless.NOT_FROZEN)
+    pieces: Count = setting(20, "The most pieces of a word that frozen features read", unless.NOT_FROZEN)
     rounded: bool = setting(
-        False, "Compute them in batches: in 8 bits on a CPU, and in bf16 on a GPU", unless.NOT_FROZEN, unless.THAWED
+        False,
+        "Compute frozen features in batches: in 8 bits on a CPU, and in bf16 on a GPU",
+        unless.NOT_FROZEN,
+        unless.THAWED,
     )
     depth: Annotated[float, Meta(gt=0, le=1, description="above 0 and at most 1")] = setting(
         1.0, "The share of the transformer's layers that are kept, from the bottom", unless.NO_TRANSFORMER
@@ -150,7 +160,7 @@ class Config:
 
     w: Share | None = setting(None, "The large treebank's loss weight; the small one has 1 - w. Unset: both have 1")
     mu: Share | None = setting(None, "The chance that a sentence is in-domain. Unset: plain shuffling")
-    seed: Index = setting(10, "Of the weights, the batches and dropout")
+    seed: Index = setting(10, "The seed of the initial weights, the batches and dropout")
     size: Any = setting(
         "full",
         "Training sentences of the large treebank, or of the other domains. More than there are means `full`",
@@ -158,22 +168,26 @@ class Config:
     )
     small_size: Any = setting(
         None,
-        "The same for the small treebank. The papers' pairings take 1,000; `full` lifts that cap",
+        "Training sentences of the small treebank. The papers' pairings take 1,000; `full` lifts that cap",
         unless.trained_on("large"),
     )
     subset: Annotated[str, one_of("first", "random")] = setting(
-        "first", "Which ones. Random ones are drawn by `seed`, with smaller sizes inside larger ones", unless.WHOLE
+        "first",
+        "Take the first sentences, or random ones. Those are drawn by `seed`, with smaller sizes inside larger ones",
+        unless.WHOLE,
     )
     domain: str | None = _for_domains(None, "The target, in [cross-validation](data.md#domains-and-folds)")
-    fold: Any = setting(0, "The block that is tested. With `pairing.small.folds`, `all` trains on everything")
-    folds: Annotated[str, one_of("sentence", "authors", "document")] | None = _for_domains(None, "How blocks are made")
+    fold: Any = setting(0, "The fold that is tested. With `pairing.small.folds`, `all` trains on everything")
+    folds: Annotated[str, one_of("sentence", "authors", "document")] | None = _for_domains(
+        None, "How a corpus is divided into folds"
+    )
     folds_dir: str | None = _for_domains(None, "The folder of the authors' sentence ids")
     leak: bool = _for_domains(False, "Let the test documents into training")
     skip_bad: bool = setting(
         False, "Leave out malformed training sentences, and count them. With one `.file`, before it is split"
     )
     extra_roots: Annotated[str, Meta(pattern=r"\A(?!(root|_)\Z)\S+\Z", description="refuse, or a relation")] = setting(
-        "refuse", "What hangs a sentence's further roots from its first, such as `parataxis`"
+        "refuse", "The relation, such as `parataxis`, that attaches a sentence's further roots to its first"
     )
     partial: bool = _for_treebanks(False, "Also train on trees in which some HEAD or DEPREL is `_`")
     drop_copies: bool = setting(
@@ -183,14 +197,14 @@ class Config:
     teacher: Any = setting(None, "A run, or a list of them, that [labels](pretrained.md#unlabelled-text) `unlabelled`")
     unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
     unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical")] | None = setting(
-        None, "How it is read, as with `parse --format`", unless.NO_TEACHER
+        None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEACHER
     )
-    unlabelled_size: Count | None = setting(None, "Its first so many sentences; by default all", unless.NO_TEACHER)
+    unlabelled_size: Count | None = setting(None, "Use only the first so many unlabelled sentences", unless.NO_TEACHER)
     max_updates: Count | None = setting(
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )
     precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting(
-        "auto", "`auto` is bf16 on a GPU that has it; see also `recipe.cpu_bf16`"
+        "auto", "The numbers to train in. `auto` is bf16 on a GPU that has it; see also `recipe.cpu_bf16`"
     )
 
     data_dir: str | None = _operational(None, "Where treebanks are. Unset: `$TREESHIFT_DATA`, then the user's cache")
@@ -199,21 +213,21 @@ class Config:
         None, "A folder of exports or runs. What it holds counts as done, unless `save_model=true`"
     )
     device: Annotated[str, Meta(pattern=r"\A(auto|cpu|cuda(:\d+)?)\Z", description="auto, cpu, cuda or cuda:N")] = (
-        _operational("auto", "`auto` is a GPU if there is one")
+        _operational("auto", "Where to train. `auto` is a GPU, if one works")
     )
     threads: Count | None = _operational(
         None,
-        "Unset: 1 for a small network; otherwise the worker's share of cores, at most 8. "
+        "The threads of a run. Unset: 1 for a small network; otherwise the worker's share of cores, at most 8. "
         "A run repeats exactly on a CPU at an equal count",
     )
     save_model: bool | None = _operational(
-        None, "Unset: in single runs, and for `stl_large`. `true` also retrains a finished run that kept none"
+        None, "Keep the model. Unset: in single runs and for `stl_large`. `true` retrains a run that kept none"
     )
     tensorboard: bool = _operational(
         False, "Log the history to the run's `tensorboard/`. Needs `pip install '.[tensorboard]'`"
     )
-    workers: Count = _operational(1, "[Runs at once](sweeps.md#workers)", unless.SINGLE)
-    per_gpu: Count = _operational(1, "Workers that share a GPU", unless.SINGLE)
+    workers: Count = _operational(1, "The number of [runs that train at once](sweeps.md#workers)", unless.SINGLE)
+    per_gpu: Count = _operational(1, "The number of workers that share a GPU", unless.SINGLE)
     fail_fast: bool = _operational(False, "Stop a sweep at its first failure", unless.SINGLE)
 
     @property

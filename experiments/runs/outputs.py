@@ -36,7 +36,7 @@ from treeshift.parser.training.trainer import Trainer
 class Scored(NamedTuple):
     """These are one treebank's scores, from its own best checkpoint and from the joint one."""
 
-    target: record.Target
+    target: record.TargetRecord
     scores: record.Splits
     joint: record.Splits
 
@@ -68,10 +68,10 @@ def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[
     return record.Splits(**measures)
 
 
-def describe_target(target: Target, updates: int, sentences: int) -> record.Target:
+def describe_target(target: Target, updates: int, sentences: int) -> record.TargetRecord:
     """Return a target's record. Its best checkpoint came after so many updates and sentences."""
     evaluation = target.part.evaluation
-    return record.Target(
+    return record.TargetRecord(
         target.name,
         target.role,
         target.version,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Found, find_runs
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.findings import Finding, findings
 from treeshift.analysis.views.report import render
@@ -130,7 +130,7 @@ class Adaptation:
         return Found(runs)
 
     def _finding(self) -> Finding:
-        (finding,) = findings(cells_of(self._found().runs))
+        (finding,) = findings(conditions_of(self._found().runs))
         return finding
 
     def run(self) -> Summary:
@@ -218,7 +218,7 @@ class Adaptation:
                 winner=finding.name_of(finding.winner),
                 gain=(gain.difference, gain.low, gain.high) if gain else None,
                 more_trees=finding.more_trees(),
-                candidates={finding.name_of(cell): cell.las("test") for cell in finding.rivals},
+                candidates={finding.name_of(condition): condition.las("test") for condition in finding.rivals},
             )
             known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
             calibration = [statistics.fmean(values) for values in zip(*known)] or None

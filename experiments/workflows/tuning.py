@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass
 
-from treeshift.analysis.records.tidy import cells_of
+from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats import search
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
@@ -35,8 +35,7 @@ def _probe(session: Session, arguments: list[str], key: str, objective: str) -> 
     specs = [planned.spec for planned in plan.runs.values()]
     if reasons := [reason for spec in specs for reason in spec.choices.idle]:
         raise SettingsError(f"There is no {key} to tune: {reasons[0]}.")
-    conditions = set(map(_condition, specs))
-    if len(conditions) > 1:
+    if len(set(map(_condition, specs))) > 1:
         raise SettingsError("tune takes one setting at a time; only seed and fold may be swept.")
     if objective != "small" and all(target.role != "large" for target in specs[0].targets):
         raise SettingsError(f"--for {objective}: these runs are scored on the target domain alone.")
@@ -60,14 +59,14 @@ def tune(session: Session, arguments: list[str], *, key: str | None, objective: 
     trial_sweep = [*arguments, f"{key}={','.join(map(str, values))}"]
     session.run(trial_sweep, sweep=True)
     runs = session.finished_runs(trial_sweep)
-    cells = [cell for cell in cells_of(runs) if objective in ("both", cell.traits.role)]
+    conditions = [condition for condition in conditions_of(runs) if objective in ("both", condition.traits.role)]
     trials = {
         value: statistics.fmean(
-            c.las("dev", joint=objective == "both") for c in cells if getattr(c.traits, key) == value
+            c.las("dev", joint=objective == "both") for c in conditions if getattr(c.traits, key) == value
         )
         for value in values
     }
     sides = next(iter(probe.runs.values())).spec.pairing.sides
     prior = search.prior_for(key, objective, len(sides["large"].whole.train) / len(sides["small"].whole.train))
     found = search.estimate(trials, prior, search.NOISE / each**0.5)
-    return Tuned(key, trials, found, list(dict.fromkeys(cell.traits.treebank for cell in cells)))
+    return Tuned(key, trials, found, list(dict.fromkeys(condition.traits.treebank for condition in conditions)))

@@ -1,4 +1,4 @@
-"""A cell is one combination of settings, scored on one treebank, over its seeds and folds.
+"""A condition is one combination of settings, scored on one treebank, over its seeds and folds.
 
 Every view works on these, so runs that differ in anything else cannot be averaged together.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from treeshift.analysis.records.measures import LABELS
-from treeshift.analysis.records.record import Measures, Method, Record, Settings, Target
+from treeshift.analysis.records.record import Measures, Method, Record, Settings, TargetRecord
 from treeshift.analysis.records.runs import Run
 
 COLLAPSE = 30  # LAS below a run's peers; Dakota et al. 2021, footnote 5
@@ -23,7 +23,7 @@ _FIRST_PAPER = (
 
 @dataclass(frozen=True)
 class Factors:
-    """These labels are what a cell's runs share. None in the first group means that the runs do not depend on it."""
+    """These labels are what a condition's runs share. None in the first group means that they do not depend on it."""
 
     large: str | None
     small: str | None
@@ -50,7 +50,7 @@ class Factors:
 
 @dataclass(frozen=True)
 class Traits:
-    """These are a cell's settings by their plain names. Views choose by these, while `Factors` groups and labels."""
+    """These are a condition's settings by their plain names. Views choose by them; `Factors` groups and labels."""
 
     large: str | None
     small: str | None
@@ -69,7 +69,7 @@ class Traits:
     mu: float | None
 
     @classmethod
-    def of(cls, settings: Settings, target: Target) -> "Traits":
+    def of(cls, settings: Settings, target: TargetRecord) -> "Traits":
         """Return the traits of a run on one of its targets."""
         large, small = settings.data.get("large"), settings.data.get("small")
         scored = target.name if target.role == "small" else large.without if large else None
@@ -97,7 +97,7 @@ class Traits:
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class RunScore:
     """This is one run on one treebank. `key` is that treebank's name within the run."""
 
     run: Run
@@ -125,7 +125,7 @@ class Score:
         return self.target.fold
 
     @property
-    def target(self) -> Target:
+    def target(self) -> TargetRecord:
         """Return what the run recorded of this treebank."""
         return self.record.targets[self.key]
 
@@ -135,12 +135,12 @@ class Score:
 
 
 @dataclass(eq=False)
-class Cell:
-    """A cell holds the scores of the runs that differ only in their seeds and folds."""
+class Condition:
+    """A condition holds the scores of the runs that differ only in their seeds and folds."""
 
     factors: Factors
     traits: Traits
-    scores: list[Score] = field(default_factory=list)
+    scores: list[RunScore] = field(default_factory=list)
 
     @property
     def record(self) -> Record:
@@ -199,7 +199,7 @@ class Cell:
         summary = {"las": self.las(split, joint=joint), "sd": deviation, "min": min(values), "max": max(values)}
         return {"split": split, **summary, "runs": len(values), "collapsed": len(self.collapsed())}
 
-    def collapsed(self) -> list[Score]:
+    def collapsed(self) -> list[RunScore]:
         """Return the runs that are far below the best of them on dev."""
         best = max(score.on("dev").las for score in self.scores)
         return [score for score in self.scores if score.on("dev").las < best - COLLAPSE]
