@@ -32,10 +32,12 @@ BESIDE = {"tag-free": headlines.tag_free, "speed": headlines.speed}  # from the 
 
 
 def filled(page: str, conditions: Sequence[Condition], docs: Path = Path("docs")) -> str:
+    """Return a page with its tables computed from these conditions."""
     return with_tables(page, lambda name: BESIDE[name](docs) if name in BESIDE else TABLES[name](conditions))
 
 
 def main() -> None:
+    """Rewrite the pages that the command line names."""
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("pages", type=Path, nargs="+")

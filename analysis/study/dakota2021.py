@@ -14,7 +14,7 @@ NAMES = _NAMES | {"postwita": "PoSTWITA (stand-in)"}
 
 @dataclass(frozen=True)
 class PaperSetting:
-    """One point of the paper's curves."""
+    """This is one point of the paper's curves."""
 
     treebank: str
     size: int | str
@@ -26,9 +26,11 @@ class PaperSetting:
 
     @property
     def alone(self) -> "PaperSetting":
+        """Return the single-task baseline of this point."""
         return replace(self, method="stl_large" if self.treebank == self.large else "stl_small", w=None)
 
     def ours(self, conditions: Sequence[Condition]) -> Condition | None:
+        """Return our runs at this point, if there are any."""
         data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
         data |= {} if self.method == "stl_large" else {"small": self.small}
         own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
@@ -36,10 +38,12 @@ class PaperSetting:
         return find(trained_with(near, name="fast", epochs=None), **own, **data)
 
     def their_test(self) -> float:
+        """Return the test LAS of the paper's Table 4."""
         method = self.method if self.w is None else "weighted"
         return published.scores()["test"][f"{self.treebank} {self.embedding} {method}"]
 
     def theirs(self) -> float:
+        """Return the dev LAS of the paper's curves."""
         pair, scores = f"{self.large} {self.small}", published.scores()
         if self.w is not None:
             return scores["by_w"][f"{pair} {size_label(self.size)} {self.treebank}"][published.WEIGHTS.index(self.w)]
@@ -79,6 +83,7 @@ def _contrasts() -> Iterator[tuple[str, PaperSetting, PaperSetting]]:
 
 
 def claims(conditions: Sequence[Condition]) -> list[Row]:
+    """Return a row for each of the paper's claims, with our verdict."""
     rows = []
     for text, first, second in _contrasts():
         theirs, (dev, test) = (
@@ -94,7 +99,7 @@ def _beside(condition: Condition | None, split: str, theirs: float) -> str:
 
 
 def headlines(conditions: Sequence[Condition]) -> list[Row]:
-    """The README's table."""
+    """Return the README's table."""
     weighted = PaperSetting("twittiro", "full", w=0.9)
     return [
         {
@@ -113,7 +118,7 @@ def headlines(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def table4(conditions: Sequence[Condition]) -> list[Row]:
-    """Test LAS at full size. The paper chose a w for each treebank; ours lies between the two."""
+    """Return test LAS at full size. The paper chose a w for each treebank, and ours lies between the two."""
 
     def text(side: PaperSetting) -> str:
         return _beside(side.ours(conditions), "test", side.their_test())
@@ -130,7 +135,7 @@ def table4(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def scores(conditions: Sequence[Condition]) -> list[Row]:
-    """Dev LAS, with the published score in parentheses."""
+    """Return dev LAS, with the published score in parentheses."""
 
     def row(name: str, *sides: PaperSetting) -> Iterator[Row]:
         found = [(side, condition) for side in sides if (condition := side.ours(conditions))]

@@ -14,7 +14,7 @@ NOT_RUN = "not run"
 
 
 def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Condition]:
-    """Those whose recipe has these settings, and that were not cut short."""
+    """Return the conditions whose recipe has these settings, and that were not cut short."""
 
     def fits(settings: Settings) -> bool:
         return not settings.max_updates and all(settings.hashed["recipe"].get(k) == v for k, v in recipe.items())
@@ -23,7 +23,7 @@ def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Conditi
 
 
 def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
-    """A weighting, schedule, sampler or leak counts only if it is asked for.
+    """Return the one condition with these traits. A weighting, schedule, sampler or leak counts only if it is named.
 
     Data is matched by name, so that two versions of a treebank are an error, not an empty row.
     """
@@ -42,14 +42,14 @@ def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
 
 
 def verdict(found: Difference, claimed: float = 1) -> str:
-    """On the claim that the difference has the sign of `claimed`."""
+    """Return the verdict on the claim that the difference has the sign of `claimed`."""
     if found.low <= 0 <= found.high:
         return "too noisy to say"
     return "holds" if found.difference * claimed > 0 else "does not hold"
 
 
 def relative_size(found: Difference, published: float) -> str:
-    """Our effect against the published one, both measured in the claimed direction."""
+    """Return how our effect compares with the published one, both measured in the claimed direction."""
     if found.low <= published <= found.high:
         return "consistent"
     return "larger" if (found.difference - published) * published > 0 else "smaller"
@@ -58,7 +58,7 @@ def relative_size(found: Difference, published: float) -> str:
 def gain(
     first: Sequence[Condition | None], second: Sequence[Condition | None], split: str = "test"
 ) -> Difference | None:
-    """Second minus first, over one condition a side or several; None unless all of them have run."""
+    """Return the second minus the first, over one condition a side or several; or None unless all have run."""
     sides = [[condition for condition in side if condition] for side in (first, second)]
     if None in (*first, *second):
         return None
@@ -67,11 +67,12 @@ def gain(
 
 
 def judged(claim: str, dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
+    """Return the row of one claim."""
     return {"Claim": claim} | judgement(dev, test, published)
 
 
 def judgement(dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
-    """The claim is that the difference has the sign of `published`; or is positive, if the paper gives no number."""
+    """Return a claim's columns. It says that the difference has the sign of `published`, or else is positive."""
     row = {"Published": "" if published is None else f"{published:+.2f}"}
     if not (dev and test):
         return row | {"Verdict": NOT_RUN}
@@ -82,15 +83,18 @@ def judgement(dev: Difference | None, test: Difference | None, published: float 
 def gains(
     first: Sequence[Condition | None], second: Sequence[Condition | None]
 ) -> tuple[Difference | None, Difference | None]:
+    """Return the gain on dev and on test."""
     return gain(first, second, "dev"), gain(first, second, "test")
 
 
 def las_with_interval(score: RunScore, split: str) -> str:
+    """Return one run's LAS and its 95% interval, as text."""
     counts = score.run.sentences(score.key, split)
     return "{:.2f} [{:.2f}, {:.2f}]".format(*interval_of(counts))
 
 
 def minutes(condition: Condition | None) -> str:
+    """Return a run's mean core-minutes, as text."""
     if condition is None:
         return ""
     spent = condition.mean_seconds() / 60

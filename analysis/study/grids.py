@@ -39,7 +39,7 @@ def _runs(curve: Curve) -> int:
 
 
 def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
-    """And its resamples."""
+    """Return where a curve peaks, and where its resamples do."""
     values = [w for w, condition in curve.items() for _ in condition.scores]
     counts = [counts_of(score, split) for condition in curve.values() for score in condition.scores]
     words, right = counts[0]["words"], np.array([each["labelled"] for each in counts])
@@ -55,6 +55,7 @@ def _bounds(draws: np.ndarray) -> list[float]:
 
 
 def peaks(conditions: Sequence[Condition]) -> list[Row]:
+    """Return where each curve over w peaks, beside the published one."""
     rows = []
     for name, side in _sides():
         row = {"Curve": name, "Published peak": f"{_their_peak(side):.2f}", "Ours": NOT_RUN}
@@ -76,7 +77,7 @@ def _shift(first: Curve, second: Curve, split: str) -> Difference | None:
 
 
 def movement(conditions: Sequence[Condition]) -> list[Row]:
-    """That each curve peaks at a higher w than at 1k. The differences are in w, not in LAS."""
+    """Judge the claim that each curve peaks at a higher w than at 1k. The differences are in w, not in LAS."""
     rows = []
     for name, second in _sides():
         if second.size == 1000:
@@ -90,7 +91,7 @@ def movement(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def _tuned(curve: Curve, key: str) -> Condition | None:
-    """What `treeshift tune` would choose, given these runs as its trials."""
+    """Return what `treeshift tune` would choose, given these runs as its trials."""
     values = search.trial_values(key, _TRIALS)
     if not set(values) <= curve.keys():
         return None
@@ -101,7 +102,7 @@ def _tuned(curve: Curve, key: str) -> Condition | None:
 
 
 def _shortlisted(curve: Curve, key: str) -> Condition | None:
-    """`adapt` chooses for the small treebank alone."""
+    """Return what `adapt` would choose, which it does for the small treebank alone."""
     values = search.SHORTLISTS["standard"][key]
     return best_of([curve[value] for value in values]) if set(values) <= curve.keys() else None
 
@@ -125,13 +126,13 @@ def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
 
 
 def searches(conditions: Sequence[Condition]) -> list[Row]:
-    """Each choice is made on dev, and set against the whole grid's on test."""
+    """Return each search's choice on dev, set against the whole grid's on test."""
     rows = [_search_row(name, [_curve(conditions, side)], "w") for name, side in _sides()]
     return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(conditions).values()), "mu")]
 
 
 def luck(conditions: Sequence[Condition]) -> list[Row]:
-    """Of choosing mu on test. The intervals are over genres."""
+    """Return estimates of what choosing mu on test adds by luck. The intervals are over genres."""
     curves, theirs = list(striebel2024.curves(conditions).values()), striebel2024.their_gain(striebel2024.GENRES)
     if len(curves[0]) < len(striebel2024.MUS):
         return [{"Estimate": "All 21 values in ten genres", "LAS": NOT_RUN}]

@@ -27,7 +27,7 @@ _CLAIMS = (
 
 
 def tag_free(docs: Path) -> list[Row]:
-    """For each treebank, the run that is best on dev."""
+    """Return for each treebank the run without gold tags that is best on dev."""
     conditions, rows = conditions_of(find_runs(docs / "pipeline-results").runs), []
     for treebank, (name, theirs) in _PUBLIC.items():
         best = best_of([condition for condition in conditions if condition.traits.treebank == treebank])
@@ -38,6 +38,7 @@ def tag_free(docs: Path) -> list[Row]:
 
 
 def speed(docs: Path) -> list[Row]:
+    """Return the README's rows on speed."""
     with (docs / "speed.csv").open(encoding="utf-8", newline="") as file:
         found = {row["model"]: row for row in csv.DictReader(file)}
     return [
@@ -47,6 +48,7 @@ def speed(docs: Path) -> list[Row]:
 
 
 def claims(conditions: Sequence[Condition]) -> list[Row]:
+    """Return the claims that the README shows."""
     rows = {row["Claim"]: row for paper in (dakota2021, striebel2024) for row in paper.claims(conditions)}
     return [
         {"Claim": claim, "Gain in test LAS": rows[claim].get("Ours, test", ""), "Verdict": rows[claim]["Verdict"]}

@@ -10,6 +10,7 @@ from treeshift.analysis.views.methods import contenders
 
 
 def ranking(conditions: Sequence[Condition]) -> list[Row]:
+    """Return every method's score and gain, with ISDT at 2k."""
     groups = groups_of(trained_with(conditions, name="fast", epochs=None), SETTING)
     settings = [group for group in groups if (group.name_of("small"), group.shared["size"]) == ("twittiro", 2000)]
     return [row for setting in settings for row in _rows(setting)]

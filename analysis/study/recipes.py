@@ -8,6 +8,7 @@ from treeshift.analysis.views import published
 
 
 def to_their_stop(conditions: Sequence[Condition]) -> list[Row]:
+    """Return the scores of the papers' own networks, each trained until its own rule stops it."""
     scores, rows = published.scores(), []
     network = find(
         trained_with(conditions, name="dakota2021"), method="stl_small", treebank="twittiro", embedding="word_pos"

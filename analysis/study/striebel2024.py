@@ -27,7 +27,7 @@ def _at(conditions: Sequence[Condition], mu: float, genres: Sequence[str] = GENR
 
 
 def curves(conditions: Sequence[Condition]) -> dict[str, dict[float, Condition]]:
-    """Each genre's conditions on the grid, at the values of mu that all have run."""
+    """Return each genre's conditions on the grid, at the values of mu that all have run."""
     grid = matching(conditions, _GRID)
     shared = {mu: row for mu in MUS if all(row := _at(grid, mu))}
     return {
@@ -40,7 +40,7 @@ def _best(conditions: Sequence[Condition], split: str) -> list[Condition | None]
 
 
 def _chosen(conditions: Sequence[Condition]) -> list[Condition | None]:
-    """Each genre's best mu on dev, with every seed that has run it."""
+    """Return each genre's best mu on dev, with every seed that has run it."""
     return [
         best and _at(conditions, best.traits.mu or 0, [genre])[0]
         for genre, best in zip(GENRES, _best(conditions, "dev"))
@@ -48,11 +48,13 @@ def _chosen(conditions: Sequence[Condition]) -> list[Condition | None]:
 
 
 def their_gain(genres: Sequence[str]) -> float:
+    """Return the paper's mean gain over these genres."""
     entries = (published.scores()["by_mu"][genre] for genre in genres)
     return statistics.fmean(best - baseline for _, baseline, best in entries)
 
 
 def claims(conditions: Sequence[Condition]) -> list[Row]:
+    """Return a row for each of the paper's claims, with our verdict."""
     grid, theirs = matching(conditions, _GRID), their_gain(GENRES)
     baseline, hindsight = _at(grid, 0.1), _best(conditions, "test")
     their_way = judged("The same, with mu chosen on test, as the paper does", *gains(baseline, hindsight), theirs)
@@ -80,7 +82,7 @@ def _gum_over_ewt(conditions: Sequence[Condition], split: str) -> Difference | N
 
 
 def genres(conditions: Sequence[Condition]) -> list[Row]:
-    """The claim that every genre gains."""
+    """Judge the claim that every genre gains."""
     rows = []
     for genre, baseline, chosen in zip(GENRES, _at(conditions, 0.1), _chosen(conditions)):
         theirs = their_gain([genre])
@@ -97,12 +99,15 @@ def genres(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def favour(conditions: Sequence[Condition]) -> list[Row]:
+    """Judge whether giving mu to the most similar genre helps."""
     shared = {"treebank": "fiction", "folds": "authors", "sampler": "rounds", "favour": "interview"}
     favoured = find(trained_with(conditions, **_RECIPE), **shared, mu=0.35)
     return [judged("mu = 0.35 for interview beats mu = 0", *gains(_at(conditions, 0, ["fiction"]), [favoured]))]
 
 
 def leakage(conditions: Sequence[Condition]) -> list[Row]:
+    """Judge whether the gain from mu survives keeping the test documents out of training."""
+
     def at(mu: float, *, leak: bool) -> list[Condition | None]:
         shared = {"folds": "document", "sampler": "paper", "leak": leak, "mu": mu}
         return [find(trained_with(conditions, **_RECIPE), treebank=genre, **shared) for genre in _LEAKAGE]

@@ -29,6 +29,7 @@ _NAMES = {
 
 
 def main() -> None:
+    """Run the benchmark that the command line names, in a scratch folder."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=_NAMES, help="; ".join(f"{k}: {v}" for k, v in _NAMES.items()))
     parser.add_argument("--supar", default=".venv-supar/bin/python", help="the Python of SuPar's own environment")

@@ -25,6 +25,7 @@ _PAPER = ["method=stl_small", "recipe=dakota2021"]
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the races against SuPar, and the loss from quantising."""
     # SuPar counts subtypes in its LAS, so it gets labels without them: a slightly easier task.
     train = plain_copy(folder, "twittiro", "train", first=1000, subtypes=False)
     dev = plain_copy(folder, "twittiro", "dev", subtypes=False)

@@ -43,7 +43,7 @@ _LOOP = ["method=stl_small", "recipe.lr=2.5e-3", "recipe.batch_size=300", "recip
 
 
 class Tweets:
-    """300 of a treebank's tweets, drawn at random, and all the others that neither they nor the source repeat."""
+    """These are 300 of a treebank's tweets, drawn at random, and the others that neither they nor the source repeat."""
 
     def __init__(self, options: Namespace, language: str) -> None:
         if language == "italian":
@@ -65,7 +65,7 @@ class Tweets:
         return read(treebank_file(name, split) if name in CATALOGUE else files_in(Path(name), "--isdt")[0][split][0])
 
     def adapted(self, effort: str, scratch: Path) -> tuple[Path, float]:
-        """Its folder, and the seconds that it took from cold caches."""
+        """Return the adapted folder, and the seconds that it took from cold caches."""
         folder, mark = self.kept / effort, self.kept / f"{effort}.seconds"
         if not mark.exists():
             target = write_trees(self.kept / "tweets.conllu", self.given)
@@ -166,6 +166,8 @@ def _select_rows(tweets: Tweets, scratch: Path) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print what `adapt` and `select` achieve."""
+
     def adapt_rows(language: str, effort: str) -> Iterator[Row]:
         return _adapt_rows(Tweets(options, language), effort, folder)
 

@@ -66,7 +66,7 @@ class Bench:
 
     @cached_property
     def models(self) -> dict[str, Path]:
-        """Training them also fills the caches, so that no measured run pays for that."""
+        """Return a model of each network. Training them fills the caches, so that no measured run pays for that."""
         common = [*_TWEETS, "threads=1", f"out_dir={self.folder}"]
         return {name: trained([*common, *network])[0].path for name, network in _NETWORKS.items()}
 
@@ -124,6 +124,7 @@ class Bench:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print each cost beside its reference."""
     bench = Bench(options, folder)
     parts = {
         "threads": bench.threads,

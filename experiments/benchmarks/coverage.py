@@ -24,6 +24,7 @@ class World:
     by_document: bool = False
 
     def block(self, rng: np.random.Generator) -> Block:
+        """Return one simulated test set, with both systems' runs on it."""
         words = 3 + rng.poisson(rng.gamma(3, 6, self.sentences))
         accuracy = rng.uniform(0.65, 0.85, self.sentences)
         documents = np.arange(self.sentences) // 10
@@ -35,6 +36,7 @@ class World:
         return Block(words, sides[0], sides[1], documents if self.by_document else None)
 
     def coverage(self, experiments: int) -> float:
+        """Return the share of so many experiments in which the interval holds the true difference."""
         rng = np.random.default_rng(0)
         found = (difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments))
         return float(np.mean([each.low <= _TRUE_GAIN <= each.high for each in found]))
@@ -58,4 +60,5 @@ WORLDS = {
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the coverage in each simulated world."""
     print_rows(("2,000 experiments", "Coverage"), ((name, f"{w.coverage(2000):.1%}") for name, w in WORLDS.items()))

@@ -51,6 +51,7 @@ def _row(library: Library, count: int) -> Row:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print how well the groups that are found agree with the genres."""
     library = Library(data_root(None), downloads=True)
     header = ("Groups", "Purity", "Normalised mutual information", "The target's genre in its nearest group", "In all")
     print_rows(header, (_row(library, count) for count in (5, 10, 17)))

@@ -75,6 +75,7 @@ def _row(recipe: str, overrides: Sequence[str], device: str) -> Row:
 
 
 def training_rows(device: str, folder: Path, recipes: Sequence[str], more: Sequence[str] = ()) -> Iterator[Row]:
+    """Yield a row for each recipe, after training it on a device, resuming it, and loading it on the CPU."""
     shared = ["pairing=sample", "size=200", f"max_updates={_UPDATES}", f"recipe.evaluate_every={_UPDATES // 2}", *more]
     shared += [f"device={device}", f"out_dir={folder / 'runs'}", f"embedding.model={_encoder(folder / 'encoder')}"]
     return (_row(recipe, [*shared, f"recipe={recipe}", *_RECIPES[recipe].split()], device) for recipe in recipes)
@@ -90,6 +91,7 @@ def _beside_supar(options: Namespace, folder: Path) -> Row:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print every recipe's row on the GPU, and SuPar's speed if it is installed."""
     print(f"{torch.cuda.get_device_name(pick_device('cuda'))}, torch {torch.__version__}, synthetic data\n")
     header = ("Recipe", "Precision", "Words/s", "Resumed at update", "LAS", "The same heads on a CPU")
     print_rows(header, training_rows("cuda", folder, list(_RECIPES)))

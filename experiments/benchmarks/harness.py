@@ -27,12 +27,14 @@ Row = Sequence[object]
 
 
 def print_rows(header: Row, rows: Iterable[Row]) -> None:
+    """Print a Markdown table, a row at a time."""
     print("| " + " | ".join(map(str, header)) + " |\n|" + " --- |" * len(header))
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
 def chosen_rows(options: Namespace, parts: Mapping[str, Callable[[], Iterable[Row]]]) -> Iterable[Row]:
+    """Yield the rows of the parts that --only names, or of all."""
     names = options.only.split(",") if options.only else list(parts)
     if unknown := set(names) - parts.keys():
         raise SettingsError(f"--only takes {', '.join(parts)}; got {', '.join(unknown)}.")
@@ -54,7 +56,7 @@ def measure(options: Namespace, tool: str, probe: str, **arguments: Any) -> dict
 
 
 def timed(command: Sequence[str]) -> tuple[float, float]:
-    """Wall-clock seconds and peak megabytes of a command that must succeed."""
+    """Return the wall-clock seconds and the peak megabytes of a command that must succeed."""
     started = time.monotonic()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     errors = process.stderr.read() if process.stderr else ""
@@ -65,30 +67,33 @@ def timed(command: Sequence[str]) -> tuple[float, float]:
 
 
 def trained(overrides: Sequence[str]) -> list[Run]:
-    """A command's runs, after training any that are not done."""
+    """Return a command's runs, after training any that are not done."""
     timed([*TRAIN, *overrides])
     with open_session(overrides) as (session, arguments):
         return find_runs(*session.plan(arguments, sweep=False).runs).runs
 
 
 def italian_pairing(options: Namespace) -> list[str]:
+    """Return the overrides for ISDT from UD 2.6, with TWITTIRÒ."""
     isdt = f"pairing.large.dir={options.isdt}" if options.isdt else "pairing.large.release=2.6"
     return ["pairing=isdt_twittiro", isdt]
 
 
 def write_lines(path: Path, sentences: Iterable[Sentence], between: str = "\n") -> Path:
-    """Their text, as it was typed."""
+    """Write the sentences' text as it was typed, and return the file."""
     texts = ("".join(token.text for token in typed(sentence)).strip() for sentence in sentences)
     path.write_text(between.join(texts) + "\n", "utf-8")
     return path
 
 
 def write_trees(path: Path, sentences: Iterable[Sentence]) -> Path:
+    """Write the sentences as CoNLL-U, and return the file."""
     path.write_text("".join(f"{sentence.text}\n\n" for sentence in sentences), "utf-8")
     return path
 
 
 def treebank_file(treebank: str, split: str) -> Path:
+    """Return the file of a catalogued treebank's split, which is downloaded if it is missing."""
     entry = CATALOGUE[treebank]
     path = data_root(None) / f"ud-treebanks-v{entry.release}" / entry.repository / entry.file_name(split)
     if not path.exists():
@@ -97,7 +102,7 @@ def treebank_file(treebank: str, split: str) -> Path:
 
 
 def plain_copy(folder: Path, treebank: str, split: str, *, first: int | None = None, subtypes: bool = True) -> Path:
-    """A file that both tools read alike: words only, with XPOS in both tag columns, since SuPar reads the first."""
+    """Write a file that both tools read alike. It has words only, and XPOS in both tag columns for SuPar."""
     lines = []
     for sentence in read(treebank_file(treebank, split))[:first]:
         for n, (form, tag, head, label) in enumerate(zip(sentence.forms, sentence.xpos, *sentence.tree), 1):
@@ -109,7 +114,7 @@ def plain_copy(folder: Path, treebank: str, split: str, *, first: int | None = N
 
 
 def supar_settings(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """A recipe's network, rate and batch size under SuPar's names."""
+    """Return a recipe's network, rate and batch size under SuPar's names."""
     names = {
         "n_embed": "word_dim",
         "n_pretrained": "word_dim",

@@ -81,7 +81,7 @@ def disturbed_sweep(
 
 
 def outcomes(out: Path) -> dict[str, Any]:
-    """Everything about a sweep's results that must not depend on interruptions."""
+    """Return everything about a sweep's results that must not depend on interruptions."""
     found = {}
     for run in sorted(out.iterdir()):
         record = find_runs(run).runs[0].record
@@ -93,10 +93,12 @@ def outcomes(out: Path) -> dict[str, Any]:
 
 
 def resumed(out: Path) -> int:
+    """Return how many of a sweep's runs were resumed."""
     return sum(run.record.resumed_from_update > 0 for run in find_runs(out).runs)
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print whether a sweep that is killed at random ends like an undisturbed one."""
     grid = ["-m", "size=300", "small_size=300", "max_updates=60", "recipe.evaluate_every=20", "threads=1", "workers=2"]
     grid += ["method=mtl_shared,mtl_unshared", "w=0.2,0.5,0.8,0.9", "seeds=paper"]
     timed([*TRAIN, *grid, f"out_dir={folder / 'calm'}"])

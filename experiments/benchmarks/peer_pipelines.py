@@ -39,7 +39,7 @@ def _stage(name: str) -> Iterator[bool]:
 
 
 def udpipe() -> tuple[Annotate, Bulk]:
-    """With its default options."""
+    """Train and load UDPipe 1, with its default options."""
     import ufal.udpipe as ud
 
     def sentences(source: Any, text: str) -> list[Any]:
@@ -72,7 +72,7 @@ def udpipe() -> tuple[Annotate, Bulk]:
 
 
 def spacy() -> tuple[Annotate, Bulk]:
-    """Its default CPU pipeline. It cannot split multiword tokens."""
+    """Train and load spaCy's default CPU pipeline, which cannot split multiword tokens."""
     library, cli = importlib.import_module("spacy"), importlib.import_module("spacy.cli")
     with _stage("all") as needed:
         if needed:
@@ -145,7 +145,7 @@ def _stanza_files(module: str) -> list[Any]:
 
 
 def stanza() -> tuple[Annotate, Bulk]:
-    """Without word vectors or a character language model."""
+    """Train and load Stanza, without word vectors or a character language model."""
     for module, options in _STANZA.items():
         with _stage(module) as needed:
             if needed:
@@ -171,6 +171,7 @@ def stanza() -> tuple[Annotate, Bulk]:
 
 
 def main() -> None:
+    """Train the peer that the command line names, and then time it or write its parses."""
     OWN.mkdir(exist_ok=True)
     annotate, bulk = {"udpipe": udpipe, "spacy": spacy, "stanza": stanza}[NAME]()
     if sys.argv[3:]:

@@ -18,11 +18,12 @@ _WAYS = {"lines": "a raw tweet a line", "gold": "gold words"}
 
 
 def peer_command(name: str, python: str, kept: Path) -> list[str]:
+    """Return the command that runs one peer in its own environment."""
     return [python, "-P", str(Path(__file__).with_name("peer_pipelines.py")), name, str(kept)]
 
 
 def train_peer(name: str, python: str, kept: Path) -> float:
-    """Returns its CPU seconds of training."""
+    """Train a peer unless that is done, and return its CPU seconds of training."""
     if not (kept / name / "test-gold.conllu").exists():
         with (kept / f"{name}.log").open("a") as log:
             if subprocess.call(
@@ -47,12 +48,13 @@ def _ours(kept: Path) -> float:
 
 
 def official(python: str, gold: Path, system: Path) -> dict[str, str]:
+    """Return the F1 scores that UD's own scorer gives."""
     table = subprocess.check_output([Path(python).with_name("udeval"), "-v", gold, system], text=True)
     return {row[0].strip(): row[3].strip() for row in (line.split("|") for line in table.splitlines()) if row[3:]}
 
 
 def peers_folder(options: Namespace) -> Path:
-    """With their data in it."""
+    """Return the folder where the peers are kept, with their data in it."""
     if not Path(options.peers).exists():
         raise SettingsError(f"{options.peers} is missing; `make bench-peers` sets up the peers' environment.")
     kept: Path = options.keep / "peers"
@@ -63,6 +65,7 @@ def peers_folder(options: Namespace) -> Path:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print each tool's scores, from gold words and from raw tweets."""
     kept = peers_folder(options)
     names = options.only.split(",") if options.only else [*PEERS, "treeshift"]
     if unknown := set(names) - {*PEERS, "treeshift"}:

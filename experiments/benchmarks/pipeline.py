@@ -73,13 +73,14 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequ
 
 
 class Conditions:
-    """The overrides of each row. Those that start from another run, or learn from it, train that one first."""
+    """This gives the overrides of each row. One that starts from another run, or learns from it, trains that first."""
 
     def __init__(self, options: Namespace) -> None:
         self.options, self.kept = options, options.keep / "pipeline"
         self.italian = italian_pairing(options)
 
     def english(self) -> list[str]:
+        """Return the pairing of EWT and Tweebank."""
         if not (folder := self.options.tweebank):
             raise SettingsError(
                 "Give Tweebank v2's folder with --tweebank, or leave out the English parts with --only."
@@ -87,6 +88,7 @@ class Conditions:
         return ["pairing=custom", "pairing.large.ud=ewt", f"pairing.small.dir={folder}", "pairing.small.name=tweebank"]
 
     def all_italian(self) -> list[str]:
+        """Return the pairing of ISDT, PoSTWITA and TWITTIRÒ."""
         own = [f"+pairing.extra.postwita.train={self.options.postwita}"] if self.options.postwita else []
         return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own]
 
@@ -94,14 +96,16 @@ class Conditions:
         return trained([*_COMMON, *overrides, f"out_dir={self.kept}"])[0].path
 
     def teacher(self) -> list[str]:
+        """Return the run with a large encoder on ISDT and TWITTIRÒ."""
         return [*self.italian, *_LARGE, "embedding.model=FacebookAI/xlm-roberta-large", "mu=0.15"]
 
     def best(self) -> list[str]:
+        """Return the warm start from that run, with PoSTWITA."""
         further = ["mu=0.2", "size=6000", "subset=random", "recipe.epochs=5", "recipe.evaluations=3"]
         return [*self.all_italian(), f"init={self._run(*self.teacher())}", _MIXED, *further]
 
     def student(self) -> list[str]:
-        """Its teacher has never seen PoSTWITA's trees."""
+        """Return the run on text that is labelled by that run, which has never seen PoSTWITA's trees."""
         text = write_lines(
             self.options.keep / "postwita.txt", read(self.options.postwita or treebank_file("postwita", "train"))
         )
@@ -114,6 +118,7 @@ class Conditions:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print each model's scores, from gold words and from raw text."""
     given, alone = Conditions(options), ["method=stl_small", "seeds=paper"]
     roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base"]
 

@@ -46,6 +46,7 @@ def _planned(overrides: list[str]) -> Planned:
 
 
 def epoch(overrides: list[str], save: str) -> dict[str, Any]:
+    """Measure an epoch of training, and save the model."""
     spec = _planned(overrides).spec
     trainer, _ = assemble(spec, pick_device())
     torch.set_flush_denormal(True)
@@ -74,7 +75,7 @@ def _matrix_rate(device: torch.device) -> float:
 
 
 def parse(model: str, source: str, quantised: bool = False, score: bool = False) -> dict[str, Any]:
-    """File to file, with the model loaded and its compiled code warm."""
+    """Measure parsing from file to file, with the model loaded and its compiled code warm."""
     parser, output = Parser.load(model, quantised=quantised), Path(source + ".parsed")
     list(parser.annotations(islice(stream_unparsed(source), 2)))
     started, words = _clock(), 0
@@ -87,7 +88,7 @@ def parse(model: str, source: str, quantised: bool = False, score: bool = False)
 
 
 def annotate(model: str, source: str, gold: str, quantised: bool = False, unrounded: bool = False) -> dict[str, Any]:
-    """A raw post a line, file to file, with the model loaded and its compiled code warm."""
+    """Measure annotating a raw post a line, from file to file, with the model loaded and its compiled code warm."""
     parser, trees = Parser.load(model, quantised=quantised, device="cpu"), read(gold)
     if unrounded:
         parser._frozen = FrozenFeatures.of(replace(parser.network.shape, rounded=False), parser.network.device)
@@ -104,7 +105,7 @@ def annotate(model: str, source: str, gold: str, quantised: bool = False, unroun
 
 
 def plain_encoder(model: str, source: str) -> dict[str, Any]:
-    """transformers' own way, in float32, on length-sorted batches. It gives vectors and no parse."""
+    """Measure transformers' own way, in float32 on length-sorted batches, which gives vectors and no parse."""
     import transformers
 
     tokenizer, encoder = (
@@ -120,7 +121,7 @@ def plain_encoder(model: str, source: str) -> dict[str, Any]:
 
 
 def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
-    """The same random batches, packed and then padded to their longest sentence."""
+    """Measure the same random batches, packed and then padded to their longest sentence."""
     trainer, _ = assemble(_planned(overrides).spec, pick_device())
     assert isinstance(trainer.network.encoder, FineTunedEncoder)
     encoder, batches = trainer.network.encoder.pretrained, trainer.batches()
@@ -141,7 +142,7 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
 
 
 def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
-    """The same batches, with the library that training chooses and with torch's default."""
+    """Measure the same batches, with the library that training chooses and with torch's default."""
     trainer, _ = assemble(_planned(overrides).spec, pick_device())
     torch.set_flush_denormal(True)
     batches, seconds = trainer.batches(), {"chosen": 0.0, "default": 0.0}
@@ -158,6 +159,7 @@ def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
 
 
 def time_to(overrides: list[str], las: float) -> dict[str, Any]:
+    """Measure the time until a dev score is reached."""
     spec = _planned(overrides).spec
     trainer, _ = assemble(spec, pick_device())
     started, reached = _clock(), False
@@ -168,7 +170,7 @@ def time_to(overrides: list[str], las: float) -> dict[str, Any]:
 
 
 def first_update(overrides: list[str]) -> dict[str, Any]:
-    """From a worker that has its imports but has read no data."""
+    """Measure the time to the first update, from a worker that has its imports but has read no data."""
     planned, times = _planned(overrides), []
     job = Job(planned.spec.directory, planned.point.config, [])
     del planned

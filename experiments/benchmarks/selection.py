@@ -15,6 +15,8 @@ _LAS, _FOLDS = 78.0, 5
 
 
 class Outcome(NamedTuple):
+    """This is how far the reported score lies from the truth, on average."""
+
     bias: float  # against the true score of what was chosen
     naive_bias: float  # of the winner's own cross-validated score
     coverage: float
@@ -39,6 +41,7 @@ class World:
         return own - optimism, own, low <= optimism <= high
 
     def outcome(self, experiments: int) -> Outcome:
+        """Return the mean outcome of so many experiments."""
         rng = np.random.default_rng(0)
         return Outcome(*np.mean([self._experiment(rng) for _ in range(experiments)], 0).tolist())
 
@@ -53,6 +56,7 @@ WORLDS = {
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the bias and the coverage in each simulated world."""
     found = ((name, world.outcome(1000)) for name, world in WORLDS.items())
     rows = ((name, f"{each.naive_bias:+.2f}", f"{each.bias:+.2f}", f"{each.coverage:.1%}") for name, each in found)
     print_rows(("1,000 experiments", "Bias of the winner's own score", "Bias of ours", "Coverage"), rows)

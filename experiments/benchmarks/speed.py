@@ -91,6 +91,7 @@ def _scaling(options: Namespace, folder: Path) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the speed and the memory of training and parsing, beside SuPar's."""
     parts = {
         "compact": lambda: _network(options, folder, "compact network", _COMPACT),
         "paper": lambda: _network(options, folder, "the paper's network", _PAPER),

@@ -31,6 +31,7 @@ def _prepare(train: str, settings: dict[str, Any], seed: int) -> tuple[Any, Any]
 
 
 def epoch(train: str, settings: dict[str, Any], parse: str | None = None) -> dict[str, Any]:
+    """Measure an epoch of SuPar's training, and its parsing if a file is given."""
     parser, batches = _prepare(train, settings, 10)
     parser._train([next(iter(batches))])
     started = _clock()
@@ -44,6 +45,7 @@ def epoch(train: str, settings: dict[str, Any], parse: str | None = None) -> dic
 
 
 def time_to(train: str, dev: str, settings: dict[str, Any], seed: int, las: float, limit: float) -> dict[str, Any]:
+    """Measure the time until SuPar reaches a dev score, for at most `limit` seconds."""
     parser, batches = _prepare(train, settings, seed)
     parser.args.tree = True
     held_out = Dataset(parser.transform, dev).build(5000, 8).loader

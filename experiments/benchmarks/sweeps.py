@@ -104,6 +104,7 @@ def _first_update(options: Namespace, folder: Path) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the time and the memory of each command on a large sweep."""
     parts = {
         "first": lambda: _first_job(folder),
         "update": lambda: _first_update(options, folder),

@@ -39,12 +39,16 @@ _FEW = 8  # the slow ones get every so many lines
 
 
 class Point(NamedTuple):
+    """This is one tool's speed and accuracy."""
+
     speed: float  # words a second
     las: float  # on test, from gold words
     machine_flops: float = 0.0
 
 
 class Bench:
+    """This trains every tool. Its methods yield the rows of one part each."""
+
     def __init__(self, options: Namespace, folder: Path) -> None:
         self.options, self.folder, self.kept = options, folder, peers_folder(options)
         tweets = [s for split in ("dev", "test") for s in read(treebank_file("postwita", split))]
@@ -85,7 +89,7 @@ class Bench:
 
     @cached_property
     def points(self) -> dict[str, Point]:
-        """The tools take turns, and each figure is a median."""
+        """Return each tool's point. The tools take turns, and each figure is a median."""
         rounds = []
         for _ in range(self.options.repeats):
             found = {title: self._peer(name) for name, title in PEERS.items()} | {r: self._ours(r) for r in self.models}
@@ -93,6 +97,7 @@ class Bench:
         return {name: Point(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
 
     def beside_peers(self) -> Iterator[Row]:
+        """Compare the fastest model with each peer, and its arithmetic with the machine's rate."""
         ours = self.points[_FASTEST]
         for name in ("spaCy", "UDPipe 1", "Stanza"):
             theirs = self.points[name]
@@ -107,6 +112,7 @@ class Bench:
             yield f"GFLOP/s: {recipe} in float32, against large products", *rates
 
     def beside_transformers(self) -> Iterator[Row]:
+        """Compare `accurate` with its encoder alone, and with itself in float32."""
         (text, words), model = self._text("accurate"), Description(self.models["accurate"]).shape.frozen_model
         theirs = words / measure(self.options, "treeshift", "plain_encoder", model=model, source=text)["seconds"]
         ours, exact = self._ours("accurate"), self._ours("accurate", unrounded=True)
@@ -125,6 +131,7 @@ class Bench:
         )
 
     def training(self) -> Iterator[Row]:
+        """Compare the time to reach each peer's dev score."""
         for name in ("spacy", "stanza"):
             las, theirs = self._gold_las(name, "dev"), self.seconds[name]
             if name == "stanza":
@@ -144,6 +151,7 @@ class Bench:
         return timed([*TREESHIFT, "parse", str(self.models["swift"]), str(text), *flags])
 
     def scaling(self) -> Iterator[Row]:
+        """Compare a long input with a tenth of it."""
         words = 10 * sum(map(len, self.sentences))
         for form, between in (("lines", "\n"), ("raw", " ")):
             less, more = (
@@ -155,6 +163,7 @@ class Bench:
                 yield f"{what} for {way}", f"{large:.0f}", f"{small:.1f}", f"{large / small:.2f}x"
 
     def cores(self) -> Iterator[Row]:
+        """Compare two cores with one."""
         text, words = write_lines(self.folder / "text", self.sentences * 20), 20 * sum(map(len, self.sentences))
         two, one = (self._parse(text, "lines", cores)[0] for cores in (2, 1))
         yield (
@@ -165,6 +174,7 @@ class Bench:
         )
 
     def start(self) -> Iterator[Row]:
+        """Compare parsing one sentence with just importing torch."""
         parse = [
             *TREESHIFT,
             "parse",
@@ -206,6 +216,7 @@ def _draw(points: dict[str, Point], path: Path) -> None:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the rows, and write the figure of accuracy against speed."""
     bench = Bench(options, folder)
     parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
     parts |= {"cores": bench.cores, "start": bench.start, "scaling": bench.scaling}

@@ -29,7 +29,7 @@ _REPLAY = ["method=domain_embedding", "size=2000", "mu=0.35", "recipe.batch_size
 
 
 class Trial:
-    """Its test set is TWITTIRÒ's, and then the training tweets that are left over, which narrow the intervals."""
+    """The test set is TWITTIRÒ's, and then the training tweets that are left over, which narrow the intervals."""
 
     def __init__(self, options: Namespace) -> None:
         kept = options.keep / "transfer"
@@ -45,9 +45,12 @@ class Trial:
         ]
 
     def runs(self, *overrides: str, seeds: Sequence[int] = (10, 20, 30)) -> list[Run]:
+        """Return the runs with these overrides at each seed, after training any that are not done."""
         return [run for seed in seeds for run in trained([*self.common, *overrides, f"seed={seed}"])]
 
     def row(self, name: str, runs: Sequence[Run], baseline: Sequence[Run] = ()) -> Row:
+        """Return the scores of some runs, with their gain over a baseline."""
+
         def counts(side: Sequence[Run], column: str) -> np.ndarray:
             return np.array([run.sentences(_NAME, "test")[column] for run in side])
 
@@ -84,6 +87,7 @@ def _alone(trial: Trial) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print the score of each way to learn from 300 tweets."""
     trial = Trial(options)
     parts: dict[str, Callable[[], Iterator[Row]]] = {
         "mixing": lambda: _mixing(trial),

@@ -39,6 +39,7 @@ SEARCHES: dict[str, tuple[int, Search]] = {
 
 
 def shortfall(find: Search, large: str, draws: int = _DRAWS) -> float:
+    """Return how far a search ends below the best w, on average over noisy copies of the published curves."""
     rng, losses = np.random.default_rng(0), []
     for key, values in published.scores()["by_w"].items():
         first, _, size, scored = key.split()
@@ -51,6 +52,7 @@ def shortfall(find: Search, large: str, draws: int = _DRAWS) -> float:
 
 
 def run(options: Namespace, folder: Path) -> None:
+    """Print each search's shortfall."""
     rows = (
         (name, runs, *(f"{shortfall(find, large):.3f}" for large in _FULL_SIZES))
         for name, (runs, find) in SEARCHES.items()
