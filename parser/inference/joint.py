@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import torch
 
-from treeshift.parser.network.batch import Layout, collate
+from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.network import Network, parsing_batches
 from treeshift.parser.network.predictors.arc_losses import marginals
 from treeshift.parser.network.predictors.tags import Tags
@@ -49,7 +49,7 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
     trees: list[TreeScores] = []
     tags, votes = defaultdict[str, list[Named]](list), defaultdict[str, list[list[str]]](list)
     for network, examples in members:
-        batch = collate(examples, network.parts, network.device)
+        batch = Batch(examples, network.device)
         tokens = network.encoder(batch)
         for predictor in network.predictors.values():
             if isinstance(predictor, Trees):

@@ -1,1 +1,1 @@
-"""The neural network: collated batches, one encoder, and a predictor for each kind of output."""
+"""The neural network: batches, one encoder, and a predictor for each kind of output."""

@@ -1,14 +1,12 @@
-"""Collating: sentences laid end to end, without padding, as the arrays that a network's parts ask for.
+"""A batch is sentences laid end to end, without padding.
 
-A *token* is a word or a sentence's root; each sentence's tokens start with its root.
-Nothing here needs the network's weights or its device, so it can run ahead of a GPU.
+A *token* is a word or a sentence's root. Each sentence's tokens start with its root.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,8 +15,6 @@ from torch import Tensor
 from treeshift.parser.devices import to_device
 from treeshift.parser.network.vocabulary import Example
 
-Arrays = dict[str, np.ndarray]
-
 
 class Stretch(NamedTuple):
     """A stretch is the sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
@@ -26,6 +22,13 @@ class Stretch(NamedTuple):
     first: int
     last: int
     width: int
+
+
+class Cells(NamedTuple):
+    """A cell is one place in a padded sentence."""
+
+    tokens: np.ndarray  # [cells]: the token there; padding repeats its sentence's last
+    padding: np.ndarray  # [cells]: True where it is padding
 
 
 class Layout:
@@ -41,10 +44,14 @@ class Layout:
         self.position = np.arange(len(self.sentence)) - self.starts[self.sentence]  # [tokens]
         self.words = len(self.sentence) - len(examples)
 
-    def targets(self, *names: str) -> Arrays:
-        """Return those of these targets that the examples have, each as [words]."""
-        known = [name for name in names if name in self.examples[0].targets]
-        return {name: np.concatenate([example.targets[name] for example in self.examples]) for name in known}
+    @property
+    def has_targets(self) -> bool:
+        """Return whether these are training examples."""
+        return bool(self.examples[0].targets)
+
+    def target(self, name: str) -> np.ndarray:
+        """Return what is to be learned under that name, as [words]."""
+        return np.concatenate([example.targets[name] for example in self.examples])
 
     def by_sentence(self, values: np.ndarray) -> list[np.ndarray]:
         """Cut [words] at the sentences' ends."""
@@ -69,46 +76,35 @@ class Layout:
                 first = index
         return [*stretches, Stretch(first, len(self.sizes), int(self.sizes[first]))]
 
-    def padded(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return for every cell of every stretch, in order, its token and whether it is padding."""
+    @cached_property
+    def cells(self) -> Cells:
+        """Return the cells of all the stretches, in order."""
         tokens, padding = [], []
         for first, last, width in self.stretches:
             sizes = self.sizes[first:last, None]
             tokens.append((self.starts[first:last, None] + np.minimum(np.arange(width), sizes - 1)).ravel())
             padding.append((np.arange(width) >= sizes).ravel())
-        return np.concatenate(tokens), np.concatenate(padding)
+        return Cells(np.concatenate(tokens), np.concatenate(padding))
 
 
-class Collates(Protocol):
-    """This is a part of a network that reads arrays of its own from each batch."""
-
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return what this part will read from the batch, under names of its own. It must not touch weights."""
-
-
-@dataclass(frozen=True)
 class Batch:
-    """In a batch, `batch[name]` is a tensor on the device, and `arrays` holds the same on the host."""
+    """A batch has its layout on the host, and on the device the numbers that every part of a network needs.
 
-    layout: Layout
-    arrays: Arrays
-    tensors: dict[str, Tensor]
+    sentence: [tokens], the sentence that each token belongs to.
+    domains: [tokens], the domain of each token's sentence.
+    word_tokens: [words], the token that each word is.
+    """
 
-    def __getitem__(self, name: str) -> Tensor:
-        return self.tensors[name]
+    def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
+        self.layout = Layout(examples)
+        self.device = device
+        self.sentence = self.tensor(self.layout.sentence)
+        self.domains = self.tensor(np.repeat([example.domain for example in self.layout.examples], self.layout.sizes))
+        self.word_tokens = self.tensor(np.flatnonzero(self.layout.position))
 
     def __len__(self) -> int:
         return len(self.layout.examples)
 
-
-def collate(examples: Sequence[Example], parts: Iterable[Collates], device: torch.device) -> Batch:
-    """Make a batch of one task's examples, with all that these parts will read."""
-    layout = Layout(examples)
-    arrays = {
-        "sentence": layout.sentence,  # [tokens]: the sentence that each belongs to
-        "domains": np.repeat([example.domain for example in layout.examples], layout.sizes),  # [tokens]
-        "word_tokens": np.flatnonzero(layout.position),  # [words]: the token that each word is
-    }
-    for part in parts:
-        arrays |= part.arrays(layout)
-    return Batch(layout, arrays, {name: to_device(array, device) for name, array in arrays.items()})
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """Return an array on the batch's device. A GPU's copy is not waited for."""
+        return to_device(array, self.device)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch, collate
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
 from treeshift.parser.network.parts import Encoder, NetworkPart, Predictor
 from treeshift.parser.network.predictors.lemmas import Lemmas
@@ -104,7 +104,7 @@ class Network(nn.Module):
         with self._autocast():
             tokens = self.encoder(batch)
             if self.training:
-                tokens = sentence_dropout(tokens, batch["sentence"], len(batch), self.shape.dropout)
+                tokens = sentence_dropout(tokens, batch.sentence, len(batch), self.shape.dropout)
             first, *others = (predictor.loss(tokens, batch) for predictor in self.predictors.values())
         return sum(others, first) / batch.layout.words
 
@@ -130,7 +130,7 @@ def predict(network: Network, examples: Sequence[Example]) -> list[Annotation]:
     network.eval()
     found: dict[int, Annotation] = {}
     for members in parsing_batches(examples, network.device):
-        batch = collate([examples[index] for index in members], network.parts, network.device)
+        batch = Batch([examples[index] for index in members], network.device)
         found.update(zip(members[batch.layout.order].tolist(), network.decode(batch)))
     network.train(was_training)
     return [found[index] for index in range(len(examples))]

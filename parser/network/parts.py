@@ -6,7 +6,7 @@ from typing import Protocol
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Batch, Collates
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence
@@ -14,7 +14,7 @@ from treeshift.parser.sentence import Annotation, Sentence
 Groups = Mapping[str, Sequence[Tensor]]
 
 
-class NetworkPart(Collates, Protocol):
+class NetworkPart(Protocol):
     """A part is an encoder or a predictor."""
 
     def optimiser_groups(self) -> Groups:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.network.batch import collate
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Example
 
@@ -39,7 +39,7 @@ def backpropagate(network: Network, examples: Sequence[Example], weigh: Callable
 
 
 def _loss(network: Network, examples: Sequence[Example]) -> Tensor:
-    return network.loss(collate(examples, network.parts, network.device))
+    return network.loss(Batch(examples, network.device))
 
 
 def _in_pieces(network: Network, examples: Sequence[Example]) -> Tensor:

@@ -46,15 +46,12 @@ class Toy(torch.nn.Module):
     def targets(self, sentence, task):
         return {"noun": np.array([int(tag == "NOUN") for tag in sentence.upos])}
 
-    def arrays(self, layout):
-        return layout.targets("noun")
-
     def loss(self, tokens, batch):
-        scores = self.linear(tokens[batch["word_tokens"]])
-        return torch.nn.functional.cross_entropy(scores, batch["noun"], reduction="sum")
+        scores = self.linear(tokens[batch.word_tokens])
+        return torch.nn.functional.cross_entropy(scores, batch.tensor(batch.layout.target("noun")), reduction="sum")
 
     def decode(self, tokens, batch):
-        best = self.linear(tokens[batch["word_tokens"]]).argmax(1).numpy()
+        best = self.linear(tokens[batch.word_tokens]).argmax(1).numpy()
         return [{"misc": [f"Noun={n}" for n in each]} for each in batch.layout.by_sentence(best)]
 
     def count(self, gold, system, task):

@@ -10,7 +10,7 @@ from support import ROOT, TINY, plan, result, sentences, spec, sweep
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
-from treeshift.parser.network.batch import collate
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.network import predict
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, extended_lemmas, lemma_inventory
 
@@ -19,7 +19,7 @@ CPU = torch.device("cpu")
 
 def arcs(network, task, domain):
     examples = [network.vocabulary.encode(sentence, task, domain) for sentence in sentences("chat", "train")[:20]]
-    batch = collate(examples, network.eval().parts, CPU)
+    batch = Batch(examples, CPU)
     with torch.no_grad():
         return torch.from_numpy(network.predictors["trees"].scores(network.encoder(batch), batch).arcs[0])
 

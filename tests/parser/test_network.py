@@ -14,7 +14,7 @@ from treeshift.parser.kernels.lstm_cpu import CpuLayer
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import collate
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.network import predict, with_outputs
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, tree_loss
@@ -42,7 +42,7 @@ EXAMPLES = [replace(VOCABULARY.encode(s, 1), targets=network().targets(s, 1)) fo
 
 
 def batch_of(made, examples=EXAMPLES):
-    return collate(examples, made.parts, made.device)
+    return Batch(examples, made.device)
 
 
 def assert_same_with_gradients(fast, plain, inputs, tolerance=2e-4):
@@ -200,7 +200,13 @@ def test_quantised_vectors_and_scores_are_close(head):
     def outputs(each):
         roles, scorer = made.predictors["trees"].mlps[0](made.encoder(batch), batch), each.predictors["trees"].heads[1]
         arcs = scorer.arc_scores(roles, batch)[0].nan_to_num(neginf=0)
-        return each.encoder(batch), arcs, scorer.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
+        return (
+            each.encoder(batch),
+            arcs,
+            scorer.label_scores(
+                roles, batch.word_tokens, batch.tensor(batch.layout.head_tokens(batch.layout.target("head")))
+            ),
+        )
 
     with torch.no_grad():
         for exact, near in zip(outputs(made), outputs(rounded)):

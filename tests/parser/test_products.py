@@ -5,7 +5,7 @@ from support import TINY, spec
 
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser.kernels import products
-from treeshift.parser.network.batch import collate
+from treeshift.parser.network.batch import Batch
 
 CPU = torch.device("cpu")
 has_the_switch = pytest.mark.skipif(not hasattr(torch.backends.mkldnn, "matmul"), reason="needs torch 2.9")
@@ -49,9 +49,7 @@ def test_both_libraries_give_the_same_gradients():
 
     def gradients():
         torch.manual_seed(0)
-        return torch.autograd.grad(
-            network.loss(collate(examples, network.parts, CPU)), list(network.parameters()), allow_unused=True
-        )
+        return torch.autograd.grad(network.loss(Batch(examples, CPU)), list(network.parameters()), allow_unused=True)
 
     plain = gradients()
     with products.through_onednn():

@@ -84,7 +84,7 @@ def on_meta(monkeypatch):
     ],
 )
 def test_an_update_reads_nothing_back_and_leaves_nothing_on_the_host(overrides, on_meta, typeset_pairing, tiny_bert):
-    """So the host collates the next batch while the device is still at work on this one."""
+    """So the host prepares the next batch while the device is still at work on this one."""
     trainer = on_meta(*typeset_pairing, "size=10", "small_size=10", f"embedding.model={tiny_bert}", *overrides.split())
     with Watch() as watch:
         trainer.update(next(trainer.batches()))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.parts import Groups
 
@@ -21,12 +21,8 @@ class FineTunedEncoder(nn.Module):
         """Return the transformer's parameters, which have a rate of their own."""
         return {"encoder": list(self.pretrained.parameters())}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the word pieces, and the places of the roots."""
-        return {"roots": layout.starts} | self.pretrained.arrays([example.forms for example in layout.examples])
-
     def forward(self, batch: Batch) -> Tensor:
         """Return the tokens' vectors, as [tokens, width]."""
-        tokens = self.pretrained(batch.tensors, batch.arrays["calls"])[0]
-        tokens = tokens.index_copy(0, batch["roots"], self.root.expand(len(batch), -1))
-        return tokens if self.domains is None else tokens + self.domains.index_select(0, batch["domains"])
+        tokens = self.pretrained.vectors([example.forms for example in batch.layout.examples])[0]
+        tokens = tokens.index_copy(0, batch.tensor(batch.layout.starts), self.root.expand(len(batch), -1))
+        return tokens if self.domains is None else tokens + self.domains.index_select(0, batch.domains)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.vocabulary import Example
@@ -47,21 +47,17 @@ class LayerMix(nn.Module):
         self.centre.copy_(words.mean(0))
         self.precision.copy_(1 / words.std(0, correction=0).clamp(min=1e-3))
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the frozen features [tokens, layers, width], or the word pieces from which they are computed."""
-        if self.pretrained is None:
-            return {"features": np.concatenate([np.asarray(example.features) for example in layout.examples])}
-        return self.pretrained.arrays([example.forms for example in layout.examples], self.shape.frozen_pieces)
-
     def forward(self, batch: Batch) -> Tensor:
         """Return the mixed and projected layers, as [tokens, frozen_dim]."""
+        examples = batch.layout.examples
         if self.pretrained is None:
-            layers = batch["features"].float()
+            layers = batch.tensor(np.concatenate([np.asarray(example.features) for example in examples])).float()
         else:
-            layers = self.pretrained(batch.tensors, batch.arrays["calls"], len(self.mix)).transpose(0, 1)
+            sentences = [example.forms for example in examples]
+            layers = self.pretrained.vectors(sentences, len(self.mix), self.shape.frozen_pieces).transpose(0, 1)
         if self.shape.standardise:
             layers = ((layers - self.centre) * self.precision).clamp(-_FARTHEST, _FARTHEST)
         mixed = (self.scale * self.mix.softmax(0)) @ layers
         if self.training:
-            mixed = sentence_dropout(mixed, batch["sentence"], len(batch), self.shape.frozen_dropout)
+            mixed = sentence_dropout(mixed, batch.sentence, len(batch), self.shape.frozen_dropout)
         return self.projection(mixed)

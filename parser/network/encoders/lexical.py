@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Collates, Layout
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.encoders.lstm import BiLSTM
 from treeshift.parser.network.encoders.pretrained import Pretrained
@@ -41,22 +41,15 @@ class LexicalEncoder(nn.Module):
         thawed = self.frozen and self.frozen.pretrained
         return {"words": [self.words.weight], "encoder": list(thawed.parameters()) if thawed else []}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the numbers [tokens] of the words and the tags, and what its own parts read."""
-        arrays = {"words": np.concatenate([example.words for example in layout.examples])}
-        if self.tags is not None:
-            arrays["tags"] = np.concatenate([example.tags for example in layout.examples])
-        parts: list[Collates | None] = [self.lstm, self.spelling, self.frozen]
-        for part in filter(None, parts):
-            arrays |= part.arrays(layout)
-        return arrays
-
     def embed(self, batch: Batch) -> Tensor:
         """Return the BiLSTM's input [tokens, width]: the word, then its other features, then its domain."""
-        groups = [self.words(batch["words"])]
+        examples = batch.layout.examples
+        words = batch.tensor(np.concatenate([example.words for example in examples]))
+        groups = [self.words(words)]
         features = [module(batch) for module in (self.spelling, self.frozen) if module is not None]
         if self.tags is not None:
-            features.insert(0, self.tags(batch["tags"]))
+            tags = batch.tensor(np.concatenate([example.tags for example in examples]))
+            features.insert(0, self.tags(tags))
         if features:
             groups.append(torch.cat(features, 1))
         if self.training and self.shape.embedding_dropout:
@@ -66,7 +59,7 @@ class LexicalEncoder(nn.Module):
             scales = kept * len(groups) / kept.sum(0).clamp(min=1)
             groups = [group * scale for group, scale in zip(groups, scales)]
         if self.domains is not None:
-            groups.append(self.domains(batch["domains"]))
+            groups.append(self.domains(batch.domains))
         return torch.cat(groups, 1)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -9,7 +9,7 @@ from treeshift.parser.kernels.compiling import PLAIN
 from treeshift.parser.kernels.fallback import FastPath
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import dropout_mask, sentence_dropout
 
 CUDNN = FastPath("cuDNN's LSTM")
@@ -69,16 +69,14 @@ class BiLSTM(nn.Module):
             Layer(inputs, shape.lstm_hidden, shape.init, shape.forget_bias) for inputs in widths
         )
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return two permutations of the tokens: into the order of their positions, and back."""
-        packed = np.argsort(layout.position, kind="stable")
-        return {"pack": packed, "unpack": np.argsort(packed)}
-
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
         """Map [tokens, width] to [tokens, 2 * hidden]."""
         shape, sentences = self.shape, len(batch)
-        pack, unpack = batch["pack"], batch["unpack"]
-        tokens, sentence = tokens.index_select(0, pack), batch["sentence"].index_select(0, pack)
+        by_position = np.argsort(batch.layout.position, kind="stable")  # the layers take all first tokens first
+        pack = batch.tensor(by_position)
+        unpack = batch.tensor(np.argsort(by_position))
+        tokens = tokens.index_select(0, pack)
+        sentence = batch.sentence.index_select(0, pack)
         for depth, layer in enumerate(self.layers):
             masks, given = None, tokens
             if self.training:

@@ -2,10 +2,10 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.eight_bits import quantise_transformer
-from treeshift.parser.network.batch import Arrays
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
 from treeshift.parser.network.encoders.transformer_files import attends_locally
@@ -27,6 +26,16 @@ _MOST_ROUNDING_ERROR = 0.3  # as a share of a word vector's length
 _MOST_UNEVEN = 10  # a layer's longest word vector, over its median one
 _ROUNDING_SAMPLE = ("The parser reads a few words , and then it stops .", "Perché no ? 42 Straßen , unheard-of !")
 _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in its cache
+
+
+class _Pieces(NamedTuple):
+    """These are some sentences' word pieces, laid out for one or more calls of the transformer."""
+
+    shapes: list[tuple[int, ...]]  # the rows and the length of each call
+    cells: Tensor  # [3, cells]: the tables of all calls, end to end
+    real: Tensor  # [pieces]: the cells that are not padding
+    owners: Tensor  # [pieces]: the token that each belongs to, or a spare last one
+    counts: Tensor  # [tokens + 1]: how many pieces each token has
 
 
 class Pretrained(nn.Module):
@@ -145,8 +154,7 @@ class Pretrained(nn.Module):
             return [[[window]] for window in ordered]
         return [rows]
 
-    def arrays(self, sentences: Sequence[Sequence[str]], most: int | None = None) -> Arrays:
-        """Return the pieces of these sentences, as `forward` needs them. `most` caps a word's pieces."""
+    def _pieces(self, sentences: Sequence[Sequence[str]], most: int | None) -> _Pieces:
         windows, tokens = [], 0
         for forms in sentences:
             for window in self.splitter.windows(forms, most):
@@ -157,13 +165,15 @@ class Pretrained(nn.Module):
         pieces = np.concatenate([table.reshape(3, -1) for table in tables], 1)
         owners = np.array([owner for rows in calls for row in rows for w in row for owner in w.owners])
         owners[owners < 0] = tokens  # a spare slot, cut off in the end
-        return {
-            "calls": np.array([table.shape[1:] for table in tables]),
-            "pieces": pieces,
-            "real_pieces": np.flatnonzero(pieces[1]),
-            "piece_owners": owners,
-            "piece_counts": np.bincount(owners, minlength=tokens + 1).clip(min=1).astype(np.float32),
-        }
+        counts = np.bincount(owners, minlength=tokens + 1).clip(min=1).astype(np.float32)
+        device = next(self.parameters()).device
+        return _Pieces(
+            shapes=[table.shape[1:] for table in tables],
+            cells=to_device(pieces, device),
+            real=to_device(np.flatnonzero(pieces[1]), device),
+            owners=to_device(owners, device),
+            counts=to_device(counts, device),
+        )
 
     def _table(self, rows: Rows) -> np.ndarray:
         """Return [3, rows, length]: each cell's piece, its window's number in the row (0 for padding), and its
@@ -190,18 +200,17 @@ class Pretrained(nn.Module):
         states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
         return states.flatten(1, 2)
 
-    def forward(self, tensors: Mapping[str, Tensor], calls: np.ndarray, layers: int = 1) -> Tensor:
-        """Return the mean of each word's pieces, as [layers, tokens, width].
-
-        A root gets the vector of the first special token, or zeros.
-        """
-        tables = zip(tensors["pieces"].split(calls.prod(1).tolist(), 1), calls.tolist())
-        states = torch.cat([self._run(t.unflatten(1, shape), self.first_position, layers) for t, shape in tables], 1)
-        states, counts = states.index_select(1, tensors["real_pieces"]).float(), tensors["piece_counts"]
-        sums = states.new_zeros(len(states), len(counts), self.width).index_add(1, tensors["piece_owners"], states)
-        return (sums / counts[:, None])[:, :-1]
-
     def vectors(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
-        """Return [layers, tokens, width] for sentences that are given as words."""
-        arrays, device = self.arrays(sentences, most), next(self.parameters()).device
-        return self({name: to_device(array, device) for name, array in arrays.items()}, arrays["calls"], layers)
+        """Return the mean of each word's pieces in the last layers, as [layers, tokens, width].
+
+        A root gets the vector of the first special token, or zeros. `most` caps a word's pieces.
+        """
+        pieces = self._pieces(sentences, most)
+        tables = pieces.cells.split([math.prod(shape) for shape in pieces.shapes], 1)
+        calls = [
+            self._run(table.unflatten(1, shape), self.first_position, layers)
+            for table, shape in zip(tables, pieces.shapes)
+        ]
+        states = torch.cat(calls, 1).index_select(1, pieces.real).float()
+        sums = states.new_zeros(len(states), len(pieces.counts), self.width).index_add(1, pieces.owners, states)
+        return (sums / pieces.counts[:, None])[:, :-1]

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.devices import to_device
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.vocabulary import ROOT, Vocabulary
 from treeshift.parser.words import normalise
 
@@ -55,32 +56,29 @@ class Spelling(nn.Module):
         before, after = [ROOT] * ((self.window - 3) // 2), [ROOT] * ((self.window - 2) // 2)
         return [*before, *self.vocabulary.spell(form or " "), *after]
 
-    def arrays_of(self, forms: Collection[str]) -> Arrays:
-        """Return the windows of characters and the affixes of these forms."""
+    def vectors(self, forms: Collection[str]) -> Tensor:
+        """Return a vector for each of these forms, as [forms, width]."""
+        device = self.characters.weight.device
         spelled = list(map(self._characters, forms))
+        # A window is so many characters in a row, and its owner is the form that it lies in.
         owners = np.repeat(np.arange(len(spelled)), np.array(list(map(len, spelled))) - (self.window - 1))
         starts = np.arange(len(owners)) + owners * (self.window - 1)
         windows = np.fromiter(chain.from_iterable(spelled), int)[starts[:, None] + np.arange(self.window)]
-        arrays = {"windows": windows, "window_owners": owners}
-        return arrays if self.affixes is None else arrays | {"affixes": np.array(list(map(affix_rows, forms)))}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the arrays of a batch's distinct forms, and which of them each token is."""
-        distinct: dict[str, int] = {}
-        tokens = [distinct.setdefault(form, len(distinct)) for form in _forms(layout)]
-        return {"spellings": np.array(tokens)} | self.arrays_of(distinct)
-
-    def vectors(self, batch: Batch) -> Tensor:
-        """Return [forms, width], for the forms that `arrays_of` was given."""
-        responses = self.filters(self.characters(batch["windows"]).flatten(1))
-        index, distinct = batch["window_owners"][:, None].expand_as(responses), batch.arrays["window_owners"][-1] + 1
-        pooled = responses.new_zeros(distinct, responses.shape[1])  # the zeros act as a ReLU
+        responses = self.filters(self.characters(to_device(windows, device)).flatten(1))
+        index = to_device(owners, device)[:, None].expand_as(responses)
+        pooled = responses.new_zeros(len(forms), responses.shape[1])  # the zeros act as a ReLU
         pooled = pooled.scatter_reduce(0, index, responses, "amax")
-        return pooled if self.affixes is None else torch.cat([pooled, self.affixes(batch["affixes"]).sum(1)], 1)
+        if self.affixes is None:
+            return pooled
+        affixes = to_device(np.array(list(map(affix_rows, forms))), device)
+        return torch.cat([pooled, self.affixes(affixes).sum(1)], 1)
 
     def forward(self, batch: Batch) -> Tensor:
         """Return each token's spelling, as [tokens, width]."""
-        return self.vectors(batch).index_select(0, batch["spellings"])
+        distinct: dict[str, int] = {}
+        numbers = [distinct.setdefault(form, len(distinct)) for form in _forms(batch.layout)]
+        return self.vectors(distinct).index_select(0, batch.tensor(np.array(numbers)))
 
 
 def _forms(layout: Layout) -> list[str]:
@@ -94,10 +92,6 @@ class RememberedSpelling(nn.Module):
         super().__init__()
         self.plain, self._known = spelling, dict[str, bytes]()
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return nothing, since it reads the forms themselves."""
-        return {}
-
     def forward(self, batch: Batch) -> Tensor:
         """Return each token's spelling, as [tokens, width]."""
         forms = _forms(batch.layout)
@@ -105,9 +99,7 @@ class RememberedSpelling(nn.Module):
             self._known = {}
         known = self._known
         if new := [form for form in dict.fromkeys(forms) if form not in known]:
-            arrays = self.plain.arrays_of(new)
-            tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-            vectors = self.plain.vectors(Batch(batch.layout, arrays, tensors))
+            vectors = self.plain.vectors(new)
             known.update(zip(new, map(bytes, vectors.detach().numpy())))
         rows = bytearray().join(map(known.__getitem__, forms))
         return torch.frombuffer(rows, dtype=torch.float32).view(len(forms), -1)

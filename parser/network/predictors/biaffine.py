@@ -62,7 +62,7 @@ class RoleMLPs(nn.Module):
         """Map the encoder's [tokens, width] to the four roles."""
         roles = self.activation(self.linear(tokens))
         if self.training:
-            roles = sentence_dropout(roles, batch["sentence"], len(batch), self.dropout)
+            roles = sentence_dropout(roles, batch.sentence, len(batch), self.dropout)
         return Roles(*roles.split(self.widths, 1))
 
 
@@ -98,7 +98,9 @@ class Biaffines(nn.Module):
 
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
         """Return [sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""
-        tokens, padding, stretches = batch["cell_tokens"], batch["cell_padding"], batch.layout.stretches
+        tokens = batch.tensor(batch.layout.cells.tokens)
+        padding = batch.tensor(batch.layout.cells.padding)
+        stretches = batch.layout.stretches
         dependents = self.arc_halfway(roles.arc_dependent)
         heads = roles.arc_head if self.dozat else _with_one(roles.arc_head)
         penalty = dependents.new_zeros(len(padding)).masked_fill(padding, -torch.inf)

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.predictors.lemma_scripts import (
     Lexicon,
     always,
@@ -61,15 +61,12 @@ class Lemmas(Classifier):
 
         return {self.name: np.array(list(map(number, sentence.forms, known_values(sentence, "lemma"))))}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the targets, and the biases [words, classes] that rule out scripts which do not fit."""
-        if (arrays := layout.targets(self.name)) and layout.task in self.annotated_tasks:
-            arrays["lemma_biases"] = self.lexicons[layout.task].biases(_forms(layout), memory=False)
-        return arrays
-
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
         """Return [words, classes]. In training, scripts that do not fit a word are ruled out."""
-        return super().scores(tokens, batch, task) + batch.tensors.get("lemma_biases", 0)
+        scores = super().scores(tokens, batch, task)
+        if not batch.layout.has_targets:
+            return scores
+        return scores + batch.tensor(self.lexicons[task].biases(_forms(batch.layout), memory=False))
 
     @cached_property
     def _lenders(self) -> dict[int, list[int]]:
@@ -83,13 +80,18 @@ class Lemmas(Classifier):
         return self.lexicons[task].best_lemmas([forms[word] for word in chosen], scores)
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        """Return each sentence's lemmas, or nothing if no task has any."""
+        """Return each sentence's lemmas, or nothing if no task has any.
+
+        A word that the task has never seen gets its lemma from another task that has, and that annotates alike.
+        """
         if not self.annotated_tasks:
             return [{}] * len(batch)
-        task, forms = self.annotator(batch.layout.task), _forms(batch.layout)
+        task = self.annotating_task(batch.layout.task)
+        forms = _forms(batch.layout)
         lemmas = np.array(self._lemmas(tokens, batch, task, forms, list(range(len(forms)))), object)
-        new = [n for n, form in enumerate(forms) if not self.lexicons[task].knows(form)] if self._lenders[task] else []
-        for lender in reversed(self._lenders[task]):
-            if chosen := [word for word in new if self.lexicons[lender].knows(forms[word])]:
-                lemmas[chosen] = self._lemmas(tokens, batch, lender, forms, chosen)
+        if lenders := self._lenders[task]:
+            unseen = [word for word, form in enumerate(forms) if not self.lexicons[task].knows(form)]
+            for lender in reversed(lenders):  # so that the first lender has the last word
+                if borrowed := [word for word in unseen if self.lexicons[lender].knows(forms[word])]:
+                    lemmas[borrowed] = self._lemmas(tokens, batch, lender, forms, borrowed)
         return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]

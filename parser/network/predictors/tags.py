@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.parts import Groups
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
@@ -47,14 +47,14 @@ class Classifier(nn.Module):
         head = self.annotated_tasks.index(task)
         return [self.hidden[0 if self.shape.shared_mlp else head], self.heads[head]]
 
-    def annotator(self, task: int) -> int:
+    def annotating_task(self, task: int) -> int:
         """Return the task whose head annotates this one's sentences."""
         return task if task in self.annotated_tasks else self.annotated_tasks[0]
 
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
         """Map the encoder's [tokens, width] to one task's [words, classes]."""
         head = self.annotated_tasks.index(task)
-        hidden = self.hidden[0 if self.shape.shared_mlp else head](tokens).index_select(0, batch["word_tokens"])
+        hidden = self.hidden[0 if self.shape.shared_mlp else head](tokens).index_select(0, batch.word_tokens)
         hidden = functional.dropout(functional.leaky_relu(hidden, 0.1), self.shape.tagger_dropout, self.training)
         return self.heads[head](hidden).float()
 
@@ -63,7 +63,8 @@ class Classifier(nn.Module):
         if batch.layout.task not in self.annotated_tasks:
             return tokens.new_zeros(())
         scores = self.scores(tokens, batch, batch.layout.task)
-        total = functional.cross_entropy(scores, batch[self.name], ignore_index=MISSING, reduction="sum")
+        gold = batch.tensor(batch.layout.target(self.name))
+        total = functional.cross_entropy(scores, gold, ignore_index=MISSING, reduction="sum")
         return self.shape.tagger_weight * total
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Accuracy:
@@ -91,13 +92,9 @@ class Tags(Classifier):
         find = self.numbers[task].get
         return {self.name: np.array([find(value, MISSING) for value in known_values(sentence, self.column)])}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the targets [words], if the examples have them."""
-        return layout.targets(self.name)
-
     def named_scores(self, tokens: Tensor, batch: Batch) -> tuple[np.ndarray, list[str]]:
         """Return the scores [words, classes], and the names of the classes."""
-        task = self.annotator(batch.layout.task)
+        task = self.annotating_task(batch.layout.task)
         return self.scores(tokens, batch, task).cpu().numpy(), self.inventories[task]["names"]
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:

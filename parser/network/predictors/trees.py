@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.kernels.decoding import best_trees
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.batch import Arrays, Batch, Layout
+from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.parts import Groups
 from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD, PARTIAL_ARC_LOSSES
 from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
@@ -24,6 +23,13 @@ _LABEL_WORDS = 256  # labelled at once on a CPU, so that the half-way product st
 
 def _labels(sentence: Sentence, subtypes: bool) -> Sequence[str]:
     return sentence.labels if subtypes else [universal(label) for label in sentence.labels]
+
+
+def _in_cells(heads: np.ndarray, layout: Layout) -> np.ndarray:
+    """Spread the heads [words] over [cells], with NO_HEAD at the roots and the padding."""
+    by_token = np.full(len(layout.position), NO_HEAD)
+    by_token[layout.position > 0] = heads
+    return np.where(layout.cells.padding, NO_HEAD, by_token[layout.cells.tokens])
 
 
 class TreeScores(NamedTuple):
@@ -77,30 +83,26 @@ class Trees(nn.Module):
         known = heads != UNKNOWN_HEAD  # a label is scored at its head, so it is of no use without one
         return {"head": np.where(known, heads, NO_HEAD), "deprel": np.where(known, labels, NO_HEAD)}
 
-    def arrays(self, layout: Layout) -> Arrays:
-        """Return the padded cells for arc scoring, and the targets if the examples have them."""
-        tokens, padding = layout.padded()
-        arrays = {"cell_tokens": tokens, "cell_padding": padding} | layout.targets("head", "deprel")
-        if "head" in arrays:
-            by_token = np.full(len(layout.position), NO_HEAD)
-            by_token[layout.position > 0] = arrays["head"]
-            arrays["cell_heads"] = np.where(padding, NO_HEAD, by_token[tokens])
-            arrays["head_tokens"] = layout.head_tokens(arrays["head"].clip(min=0))
-        return arrays
-
     def _scorers(self, tokens: Tensor, batch: Batch) -> tuple[Roles, Biaffines]:
         task = batch.layout.task
         return self.mlps[0 if self.shape.shared_mlp else task](tokens, batch), cast(Biaffines, self.heads[task])
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
         """Return the arc loss plus the labels' cross-entropy at the gold heads, summed over the words."""
-        roles, head = self._scorers(tokens, batch)
-        arcs = head.arc_scores(roles, batch)
-        labels = head.label_scores(roles, batch["word_tokens"], batch["head_tokens"])
-        total = functional.cross_entropy(labels.float(), batch["deprel"], ignore_index=NO_HEAD, reduction="sum")
-        arc_loss = (PARTIAL_ARC_LOSSES if NO_HEAD in batch.arrays["head"] else ARC_LOSSES)[self.shape.arc_loss]
-        for scores, wanted in zip(arcs, batch["cell_heads"].split([scores.shape[:2].numel() for scores in arcs])):
-            total = total + arc_loss(scores, wanted.view(scores.shape[:2]))
+        layout = batch.layout
+        roles, scorer = self._scorers(tokens, batch)
+        gold_heads = layout.target("head")
+        arcs = scorer.arc_scores(roles, batch)
+
+        head_tokens = batch.tensor(layout.head_tokens(gold_heads.clip(min=0)))
+        labels = scorer.label_scores(roles, batch.word_tokens, head_tokens)
+        gold_labels = batch.tensor(layout.target("deprel"))
+        total = functional.cross_entropy(labels.float(), gold_labels, ignore_index=NO_HEAD, reduction="sum")
+
+        arc_losses = PARTIAL_ARC_LOSSES if NO_HEAD in gold_heads else ARC_LOSSES
+        gold_cells = batch.tensor(_in_cells(gold_heads, layout)).split([scores.shape[:2].numel() for scores in arcs])
+        for scores, gold in zip(arcs, gold_cells):
+            total = total + arc_losses[self.shape.arc_loss](scores, gold.view(scores.shape[:2]))
         return total
 
     def scores(self, tokens: Tensor, batch: Batch) -> TreeScores:
@@ -110,8 +112,8 @@ class Trees(nn.Module):
 
         def label_scores(heads: np.ndarray) -> np.ndarray:
             step = _LABEL_WORDS if tokens.device.type == "cpu" else layout.words
-            head_tokens = to_device(layout.head_tokens(heads), tokens.device)
-            blocks = zip(batch["word_tokens"].split(step), head_tokens.split(step))
+            head_tokens = batch.tensor(layout.head_tokens(heads))
+            blocks = zip(batch.word_tokens.split(step), head_tokens.split(step))
             scores = torch.cat([head.label_scores(roles, *block) for block in blocks])
             # Unlike in the papers, a label seen only on the root is never put elsewhere, nor the reverse.
             allowed = np.where(heads[:, None] == 0, labels["on_root"], labels["on_word"])
