@@ -88,7 +88,7 @@ def stream_unparsed(
     """Yield the sentences of a file that must not be empty. The options are those of `stream_blocks`.
 
     Unless `form` says, it is "conllu" if it looks so, and otherwise "raw" with a tokeniser and "text" without.
-    `for_parsing` refuses that last guess where the text is plain_kernels not tokenised.
+    `for_parsing` refuses that last guess where the text is plainly not tokenised.
     """
     name = display_name(path)
     blocks, opening = open_text(path, form, live=live)

@@ -1,1 +1,1 @@
-"""TypedToken results, from run directories and exports to the tidy table."""
+"""Typed results, from run directories and exports to the tidy table."""

@@ -88,7 +88,13 @@ def outcomes(out: Path) -> dict[str, Any]:
         files = {
             path.name: path.read_bytes() for folder in ("predictions", "counts") for path in (run / folder).iterdir()
         }
-        found[run.name] = record.scores, record.joint, record.targets, files, (run / "resume").exists()
+        found[run.name] = {
+            "scores": record.scores,
+            "scores of the joint checkpoint": record.joint,
+            "best checkpoints": record.targets,
+            "files": files,
+            "resume state left behind": (run / "resume").exists(),
+        }
     return found
 
 

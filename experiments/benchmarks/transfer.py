@@ -35,12 +35,15 @@ class Trial:
         kept = options.keep / "transfer"
         kept.mkdir(parents=True, exist_ok=True)
         train, dev, test = (read(treebank_file("twittiro", split)) for split in SPLITS)
-        self.official = len(test)
-        splits = train[:_TREES], dev, [*test, *without_copies(train[_TREES:], of=[*train[:_TREES], *dev, *test])]
+        self.official_size = len(test)  # the sentences of TWITTIRÒ's own test set, which come first
+        given = train[:_TREES]
+        left_over = without_copies(train[_TREES:], of=[*given, *dev, *test])
+        splits = {"train": given, "dev": dev, "test": [*test, *left_over]}
+        files = {split: write_trees(kept / f"{split}.conllu", trees) for split, trees in splits.items()}
         self.common = [
             *italian_pairing(options),
             "pairing.small_eval_cap=null",
-            *(f"pairing.small.{s}={write_trees(kept / f'{s}.conllu', trees)}" for s, trees in zip(SPLITS, splits)),
+            *(f"pairing.small.{split}={path}" for split, path in files.items()),
             *(f"pairing.small.name={_NAME}", "predict=all", "threads=1", f"out_dir={kept}"),
         ]
 
@@ -55,7 +58,7 @@ class Trial:
             return np.array([run.sentences(_NAME, "test")[column] for run in side])
 
         words, cells = counts(runs, "words")[0], []
-        for end in (self.official, len(words)):
+        for end in (self.official_size, len(words)):
             right = counts(runs, "labelled")[:, :end]
             cells.append(f"{100 * right.sum(1).mean() / words[:end].sum():.2f}")
             if baseline:

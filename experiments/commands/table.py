@@ -98,7 +98,8 @@ COMMANDS = {
             _FORMAT,
             _value(
                 "--effort",
-                "`quick` downloads no transformer, and `best` tries the most. The default is `standard`.",
+                "`quick` downloads no transformer. `best` tries more values of w and mu, and fine-tuning. "
+                "The default is `standard`.",
                 choices=("quick", "standard", "best"),
                 default="standard",
             ),
@@ -191,7 +192,11 @@ COMMANDS = {
         [
             _OVERRIDES,
             _CONFIG_DIR,
-            _value("--param", "The default is w, or mu if the method has one head.", choices=("w", "mu")),
+            _value(
+                "--param",
+                "Tune this setting. The default is w for multi-task methods, and mu for the others.",
+                choices=("w", "mu"),
+            ),
             _value(
                 "--for",
                 "Seek the best score on this treebank. The default is the small one.",
@@ -240,12 +245,17 @@ COMMANDS = {
             _OUTPUT,
             _value(
                 "--partial",
-                "Parse only this share of each sentence's words, the most doubtful. Train on them with partial=true.",
+                "Leave just this share of each sentence's words for you to correct, the most doubtful ones. The others "
+                "get `_`. Train on the result with partial=true.",
                 type=float,
                 default=1.0,
                 metavar="SHARE",
             ),
-            _repeatable("--exclude", "Pass over this file's sentences, as well as the model's own.", metavar="FILE"),
+            _repeatable(
+                "--exclude",
+                "Never choose this file's sentences. Those that the model learned from are never chosen either.",
+                metavar="FILE",
+            ),
             _FORMAT,
             _TASK,
             *_COMPUTING,

@@ -183,13 +183,15 @@ class RunSpec:
     def essence(self) -> str:
         """Return a text that is equal for runs that differ only in what they never read, or in how a value came about.
 
-        The hash is finer, and must stay so: released commands keep their runs.
+        The hash tells such runs apart, so this is how a finished run is found under another name.
         """
         return self._essence(self.settings, vars(self.recipe))
 
     def _essence(self, settings: dict[str, Any], recipe: dict[str, Any]) -> str:
-        full = settings | {"recipe": vars(RecipeConfig()) | recipe | {"by_size": None, "brings": None}}
-        full["drop_copies"] = None  # version 0.1 hashed the option, besides the sentences that it left
+        whole_recipe = vars(RecipeConfig()) | recipe  # a stored recipe lacks the keys that were added since
+        whole_recipe |= {"by_size": None, "brings": None}  # these only lead to values that are filled in by now
+        full = settings | {"recipe": whole_recipe}
+        full["drop_copies"] = None  # version 0.1 hashed this option too, though the data's digests show its effect
         for section in ("recipe", "method", "embedding"):
             full[section] = {
                 key: value for key, value in full[section].items() if f"{section}.{key}" not in self.unread

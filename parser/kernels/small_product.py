@@ -97,11 +97,11 @@ def row_products(out: Tensor, left: Tensor, weight: Tensor) -> Callable[[int, in
         and out.is_contiguous()
         and left.is_contiguous()
     )
-    few = _FEW_ROWS // torch.get_num_threads() if suitable else 0
-    arrays: list[np.ndarray] = []
+    few = _FEW_ROWS // torch.get_num_threads()  # with more rows, torch's own product is faster
+    arrays: list[np.ndarray] = []  # the kernel's arguments, which are laid out at its first use
 
     def add(at: int, size: int) -> None:
-        if size > few or not 0 <= at <= rows - size:
+        if not suitable or size > few or not 0 <= at <= rows - size:
             out[at : at + size].addmm_(left[at : at + size], weight)
             return
         if not arrays:
