@@ -20,6 +20,7 @@ CPU = torch.device("cpu")
 def arcs(network, task, domain):
     examples = [network.vocabulary.encode(sentence, task, domain) for sentence in sentences("chat", "train")[:20]]
     batch = Batch(examples, CPU)
+    network.eval()
     with torch.no_grad():
         return torch.from_numpy(network.predictors["trees"].scores(network.encoder(batch), batch).arcs[0])
 

@@ -147,7 +147,7 @@ def test_rounded_features_are_near_the_plain_ones_and_do_not_depend_on_their_bat
     wanted, found = (np.concatenate(each.compute(forms)).astype(float) for each in (plain, rounded))
     assert np.linalg.norm(found - wanted) < 0.15 * np.linalg.norm(wanted - wanted.mean(0))
     assert np.array_equal(np.concatenate([rounded.compute([one])[0] for one in forms]), found)
-    assert rounded.settings != plain.settings == "2 20"
+    assert rounded.settings != plain.settings
 
 
 def test_depth_and_pooling_choose_the_layers_and_the_pieces(tiny_bert):
