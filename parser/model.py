@@ -14,6 +14,7 @@ from conllu.models import Token, TokenList
 from treeshift.parser.devices import one_thread, pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.formats import provenance
+from treeshift.parser.formats.guessing import is_annotated, kind_of_records
 from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 CONFIDENCE = "Confidence"
 _FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_OPENING = 10_000  # characters that tell a text's format
 _BLANK = dict.fromkeys(COLUMNS)
 
 
@@ -72,7 +74,7 @@ class Parser:
         joint: bool = False,
         quantised: bool = False,
         encoder: str | None = None,
-        others: Sequence[str | Path] = (),
+        others: str | Path | Sequence[str | Path] = (),
         any_tags: bool = False,
     ) -> "Parser":
         """Load a run directory, a model's folder, or OWNER/NAME from the Hugging Face hub.
@@ -102,7 +104,7 @@ class Parser:
             remember_spellings(network)
         parser = cls(network, route, encoder, saved.tokeniser(route))
         parser.any_tags = any_tags
-        for place in others:
+        for place in [others] if isinstance(others, str | Path) else others:
             own = task if task and task in SavedModel(located(place)).routes else None
             parser.others.append(
                 cls.load(place, task=own, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
@@ -130,7 +132,7 @@ class Parser:
     def annotate(
         self,
         text: str,
-        format: str = "raw",
+        format: str | None = None,
         *,
         keep_tags: bool = False,
         offsets: bool = False,
@@ -140,7 +142,7 @@ class Parser:
         """Annotate text as `treeshift parse` does.
 
         format: "raw" (running text; a blank line ends a paragraph), "lines" (a sentence or post a line), or one of
-            the tokenised "text", "vertical" and "conllu".
+            the tokenised "text", "vertical" and "conllu". By default CoNLL-U is recognised, and the rest is "raw".
         offsets: give each token TokenRange=START:END in MISC, so that it is text[START:END].
         keep_tags, keep_arcs: keep what CoNLL-U input has of these, and complete it.
         confidence: give each word Confidence=0.93 in MISC: the chance that its head and relation are right.
@@ -151,6 +153,8 @@ class Parser:
             raise DataError(f"The text has half of a surrogate pair at character {found.start():,}.")
         if (place := text.find("\x00")) >= 0:
             raise DataError(f"The text has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
+        if format is None:
+            format = _format_of(text)
         blocks = iter([text if format in ("raw", "lines") else text.replace("\r\n", "\n")])
         options: dict[str, Any] = {"tag_column": self.tag_column, "tokeniser": self.tokeniser, "offsets": offsets}
         sentences = map(completed, stream_blocks(blocks, "The text", format, arcs=keep_arcs, **options), count(1))
@@ -264,6 +268,15 @@ class Parser:
         return examples
 
 
+def _format_of(text: str) -> str:
+    opening = text[:_OPENING]
+    if is_annotated(opening):
+        return "conllu"
+    if kind := kind_of_records(opening, "", tables=False):
+        raise DataError(f'The text is {kind}. Pass the texts that it holds; or, if it is meant as it is, format="raw".')
+    return "raw"
+
+
 def _token_list(item: Any) -> TokenList:
     if isinstance(item, TokenList):
         return copy.deepcopy(item)
@@ -275,5 +288,10 @@ def _sentence(tokens: Sequence[Token], number: int) -> Sentence:
         raise DataError(f"Sentence {number} has {len(tokens):,} words; it needs 1 to {MAX_WORDS:,}.")
     if not all(isinstance(token["form"], str) for token in tokens):
         raise DataError(f"Sentence {number} holds a word that is not a string.")
+    for form in (token["form"] for token in tokens):
+        if not form or any(character in form for character in "\t\n\r"):
+            raise DataError(
+                f"Sentence {number} has the word {form!r}. A word cannot be empty, or hold a tab or line end."
+            )
     forms, upos, xpos = ([token.get(key) or "_" for token in tokens] for key in ("form", "upos", "xpos"))
     return Sentence.from_words(forms, upos=upos, xpos=xpos)

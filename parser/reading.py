@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
-from treeshift.parser.formats.guessing import is_annotated, kind_of_records, read_opening, refusal
+from treeshift.parser.formats.guessing import is_annotated, kind_of_records, read_opening, refusal, require_text
 from treeshift.parser.formats.pauses import with_pauses
 from treeshift.parser.formats.plain import stream_text, stream_vertical
 from treeshift.parser.formats.problems import Problem, describe
@@ -70,6 +70,7 @@ def open_text(path: str | Path, form: str | None, *, live: bool = False) -> tupl
         blocks = (block or "" for block in with_pauses(blocks, _TEXT_PAUSE_SECONDS))
     taken = read_opening(blocks)
     opening = "".join(taken)
+    require_text(opening, name)
     may_be_text = form not in ("conllu", "vertical") and not is_annotated(opening, name)
     if may_be_text and (kind := kind_of_records(opening, name, tables=form is None)):
         raise DataError(refusal(kind, name))

@@ -168,12 +168,13 @@ def tidy_table(conditions: Sequence[Condition]) -> pd.DataFrame:
     return frame(rows)
 
 
-def load_results(folder: str | Path, *more: str | Path) -> pd.DataFrame:
-    """Return the finished runs and exports under these folders, as a row for each run, treebank and split.
+def load_results(folders: str | Path | Iterable[str | Path]) -> pd.DataFrame:
+    """Return the finished runs and exports under one folder or several, as a row for each run, treebank and split.
 
     The columns are those of the runs.csv that `treeshift figures` writes. A damaged run is left out with a warning.
     """
-    found = finished_under([Path(each).expanduser() for each in (folder, *more)])
+    places = [folders] if isinstance(folders, str | Path) else folders
+    found = finished_under([Path(place).expanduser() for place in places])
     for path, fault in found.damaged.items():
         log.warning("Damaged, so left out: %s: %s.", path.name, fault)
     return tidy_table(conditions_of(found.runs)).infer_objects()

@@ -11,7 +11,8 @@ from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.copies import letters_of
+from treeshift.experiments.data.copies import spellings_of, without_copies
+from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import Pairing
 from treeshift.experiments.data.texts import Allowed
@@ -69,7 +70,7 @@ def check(options: Namespace) -> None:
     files: dict[str, list[Sentence]] = {}
     problems: list[str] = []
     unsound = False
-    for path in options.files:
+    for path in (str(file) for place in options.files for file in files_at(place, "data check")):
         try:
             sentences, found = read_leniently(path)
         except DataError as error:
@@ -99,7 +100,7 @@ def corrected(options: Namespace) -> None:
 
 
 def _describe(files: dict[str, list[Sentence]]) -> None:
-    texts = {path: Counter(map(letters_of, sentences)) for path, sentences in files.items()}
+    texts = {path: {spellings_of(sentence)[0] for sentence in sentences} for path, sentences in files.items()}
     labels = {path: Counter(label for s in sentences for label in s.labels) for path, sentences in files.items()}
     print_table(
         ("file", "sentences", "words", "longest", "repeats", "labels", "tags"),
@@ -118,7 +119,7 @@ def _describe(files: dict[str, list[Sentence]]) -> None:
         if own := sorted(counts.keys() - everywhere):
             print(f"Also in {path}: {', '.join(f'{label} ({counts[label]})' for label in own)}")
     if len(files) > 1:
-        shared = ((a, b, sum(n for text, n in texts[a].items() if text in texts[b])) for a, b in permutations(files, 2))
+        shared = ((a, b, len(files[a]) - len(without_copies(files[a], of=files[b]))) for a, b in permutations(files, 2))
         rows = [(a, b, count, 100 * count / len(files[a])) for a, b, count in shared if count]
         print("\nOverlap, ignoring case, punctuation, tokenisation, mentions and links:" + ("" if rows else " none."))
         if rows:

@@ -14,7 +14,7 @@ from treeshift.experiments import machine
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_other_than
 from treeshift.parser.formats.pauses import with_pauses
-from treeshift.parser.formats.provenance import as_model_labelled
+from treeshift.parser.formats.provenance import as_model_labelled, keep_corrections
 from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.valid import completed
 from treeshift.parser.inference.chunks import chunks
@@ -22,6 +22,7 @@ from treeshift.parser.inference.parallel import in_order
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
+from treeshift.parser.storage.manifest import MANIFEST, read_manifest
 
 
 def use_threads(threads: int | None) -> int:
@@ -33,9 +34,19 @@ def use_threads(threads: int | None) -> int:
     return torch.get_num_threads()
 
 
+def model_files(*places: str) -> list[Path]:
+    """Return the files of the models in these folders or run directories."""
+    folders = (folder for place in places for folder in (Path(place), Path(place, "model")))
+    return [path for folder in folders if (folder / MANIFEST).exists() for path in _listed(folder)]
+
+
+def _listed(folder: Path) -> list[Path]:
+    return [folder / name for name in (MANIFEST, *read_manifest(folder)["sha256"])]
+
+
 def run(options: Namespace) -> None:
     """Parse the input, and write CoNLL-U as it comes."""
-    require_other_than(options.output, [options.input])
+    require_other_than(options.output, [options.input, *model_files(options.run, *options.others)])
     cores = use_threads(options.threads)
     torch.set_num_threads(1)  # until it is known that nothing will fork
     choices = {
@@ -43,6 +54,7 @@ def run(options: Namespace) -> None:
     }
     parser = Parser.load(options.run, **choices)
     gc.freeze()  # or the collector would walk all of torch again and again, and forked workers would copy it
+    keep_corrections(options.output, marked_only=True)
     with open_output(options.output) as output:
         source = Path("/dev/stdin" if options.input == STDIN else options.input)
         live = not options.output and source.exists() and not source.is_file()  # someone may be waiting for answers

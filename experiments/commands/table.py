@@ -116,7 +116,7 @@ COMMANDS = {
     "data check": Command(
         "data.check",
         "Check your own files, and show their sizes, their labels and the sentences that they share.",
-        [_value("files", "The CoNLL-U files to check.", nargs="+", metavar="FILE")],
+        [_value("files", "The CoNLL-U files to check, or folders of them.", nargs="+", metavar="FILE")],
     ),
     "data corrected": Command(
         "data.corrected",

@@ -1,15 +1,18 @@
 """Finding a sentence's copies, however they were tokenised, anonymised, retweeted or cut short.
 
 Two sentences are copies if they have the same letters and digits, or if three quarters of the shorter one is also
-in the other. The search needs the text of only one side. Of the other it needs fingerprints, which a model can carry.
-Saved models hold these, so the letters and their hashes must not change.
+in the other. A sentence with multiword tokens counts both as it was typed and as its words, since a copy may lack
+its range lines.
+
+The search needs the text of only one side. Of the other it needs fingerprints, which a model can carry. Saved models
+hold these, so the letters and their hashes must not change.
 """
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +37,9 @@ class Fingerprint(NamedTuple):
     blocks: tuple[int, ...] = ()
 
 
+Fingerprints = tuple[Fingerprint, ...]  # those of one sentence
+
+
 def _alphanumeric(forms: Sequence[str]) -> str:
     return "".join(filter(str.isalnum, composed("".join(forms).lower())))
 
@@ -42,10 +48,8 @@ def _digest(letters: str) -> str:
     return hashlib.sha256(letters.encode()).hexdigest()[:12]
 
 
-@lru_cache(maxsize=1 << 16)
-def letters_of(sentence: Sentence) -> str:
+def _letters(forms: Sequence[str]) -> str:
     """Return what a sentence's copies share: its letters and digits, without mentions, addresses and long numbers."""
-    forms = [form for form, _, _ in surface(sentence)]
     if len(forms) > 1 and forms[0].lower() == "rt" and forms[1].startswith("@"):
         forms = forms[1:]
     public = [form for form in forms if not form.startswith(("@", "http")) and not is_private(form)]
@@ -55,11 +59,20 @@ def letters_of(sentence: Sentence) -> str:
     return "".join("0" if character.isdigit() else character for character in "".join(forms).lower())
 
 
+@lru_cache(maxsize=1 << 16)
+def spellings_of(sentence: Sentence) -> tuple[str, ...]:
+    """Return the letters of a sentence's tokens, and also of its words if they differ, as `di la` from `della`."""
+    tokens = [form for form, _, _ in surface(sentence)]
+    as_typed = _letters(tokens)
+    as_words = as_typed if len(tokens) == len(sentence) else _letters(sentence.forms)
+    return (as_typed,) if as_words == as_typed else (as_typed, as_words)
+
+
 def digests_of(sentence: Sentence) -> set[str]:
-    """Return the digest of a sentence's letters, and the one that version 0.1 kept for it."""
+    """Return the digests of a sentence's spellings, and the one that version 0.1 kept for it."""
     forms = [form for form, _, _ in surface(sentence) if not form.startswith(("@", "http"))]
     older = _alphanumeric(forms) or _alphanumeric(sentence.forms) or "".join(sentence.forms).lower()
-    return {_digest(letters_of(sentence)), _digest(older)}
+    return {_digest(letters) for letters in (*spellings_of(sentence), older)}
 
 
 def _block_hashes(letters: str) -> np.ndarray:
@@ -71,17 +84,21 @@ def _block_hashes(letters: str) -> np.ndarray:
     return (hashes >> np.uint64(48)).astype(np.uint32)
 
 
-def fingerprints_of(sentences: Sequence[Sentence]) -> list[Fingerprint]:
-    """Return each sentence's fingerprint."""
-    found = []
-    for first in range(0, len(sentences), _AT_ONCE):
-        texts = [letters_of(sentence) for sentence in sentences[first : first + _AT_ONCE]]
-        hashes = _block_hashes("".join(texts))
-        for text, start in zip(texts, accumulate(map(len, texts), initial=0)):
+def _fingerprints(texts: Sequence[str]) -> Iterator[Fingerprint]:
+    for first in range(0, len(texts), _AT_ONCE):
+        some = texts[first : first + _AT_ONCE]
+        hashes = _block_hashes("".join(some))
+        for text, start in zip(some, accumulate(map(len, some), initial=0)):
             count = len(text) // BLOCK
             blocks = hashes[start : start + count * BLOCK : BLOCK].tolist() if count >= _FEWEST_BLOCKS else []
-            found.append(Fingerprint(_digest(text), len(text), tuple(blocks)))
-    return found
+            yield Fingerprint(_digest(text), len(text), tuple(blocks))
+
+
+def fingerprints_of(sentences: Sequence[Sentence]) -> list[Fingerprints]:
+    """Return for each sentence the fingerprint of each of its spellings."""
+    spellings = [spellings_of(sentence) for sentence in sentences]
+    every = _fingerprints(list(chain.from_iterable(spellings)))
+    return [tuple(islice(every, len(own))) for own in spellings]
 
 
 class CopyIndex:
@@ -90,8 +107,12 @@ class CopyIndex:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self._by_digest: dict[str, list[int]] = defaultdict(list)
         numbers_of: dict[str, list[int]] = defaultdict(list)
+        self._as_typed: dict[str, str] = {}  # by either spelling
         for number, sentence in enumerate(sentences):
-            numbers_of[letters_of(sentence)].append(number)
+            spellings = spellings_of(sentence)
+            for letters in spellings:
+                numbers_of[letters].append(number)
+                self._as_typed.setdefault(letters, spellings[0])
             for digest in digests_of(sentence):
                 self._by_digest[digest].append(number)
         self._texts, self._numbers = list(numbers_of), list(numbers_of.values())
@@ -108,12 +129,16 @@ class CopyIndex:
         self._keys, self._places = keys[order], places[order]
         self._stock: dict[int, bool] = {}
 
-    def copies_of(self, fingerprints: Sequence[Fingerprint]) -> list[set[int]]:
-        """Return for each fingerprint the numbers of the sentences that are its copies."""
-        found = [set(self._by_digest.get(fingerprint.whole, ())) for fingerprint in fingerprints]
+    def copies_of(self, sentences: Sequence[Fingerprints]) -> list[set[int]]:
+        """Return for each of these other sentences the numbers of its copies here."""
+        fingerprints = list(chain.from_iterable(sentences))
+        places = [place for place, own in enumerate(sentences) for _ in own]
+        found = [set[int]() for _ in sentences]
+        for place, fingerprint in zip(places, fingerprints):
+            found[place].update(self._by_digest.get(fingerprint.whole, ()))
         for asked, owner, shift in set(self._overlaps(fingerprints)):
             if self._is_near_copy(fingerprints[asked], owner, shift):
-                found[asked].update(self._numbers[owner])
+                found[places[asked]].update(self._numbers[owner])
         return found
 
     def _overlaps(self, fingerprints: Sequence[Fingerprint]) -> Iterator[tuple[int, int, int]]:
@@ -137,7 +162,7 @@ class CopyIndex:
     def _is_stock_phrase(self, key: int, places: np.ndarray) -> bool:
         """Retweets that were cut short lie within the longest of them, so they do not count as different."""
         if key not in self._stock:
-            texts = [self._texts[owner] for owner in set(self._owners[places].tolist())]
+            texts = sorted({self._as_typed[self._texts[owner]] for owner in self._owners[places].tolist()})
             longest = max(texts, key=len)
             self._stock[key] = sum(text not in longest for text in texts) >= _MOST_VARIANTS
         return self._stock[key]
@@ -151,9 +176,10 @@ class CopyIndex:
         return len(beside) - missed >= _FEWEST_BLOCKS and shared >= _SHARE * min(length, fingerprint.length)
 
     def pieces_among(self, sentences: Sequence[Sentence]) -> list[bool]:
-        """Return which sentences of a text that was cut anew lie within one of these, or hold one.
+        """Return which sentences of a text that was cut anew lie within one of these, hold one, or run into one.
 
-        This finds the pieces that are too short to have blocks, from twelve letters up.
+        Short pieces are found from twelve letters up. A sentence runs into another if it ends with that one's start, or
+        starts with its end.
         """
         too_short = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
         everything, by_opening = " ".join(self._texts), defaultdict(list)
@@ -167,7 +193,13 @@ class CopyIndex:
             openings = (own[start : start + BLOCK] for start in range(len(own)))
             return any(text in own for opening in openings for text in by_opening.get(opening, ()))
 
-        return [is_piece(letters_of(sentence)) for sentence in sentences]
+        texts = [spellings_of(sentence)[0] for sentence in sentences]
+        found = [any(map(is_piece, spellings_of(sentence))) for sentence in sentences]
+        for asked, owner, shift in set(self._overlaps(list(_fingerprints(texts)))):
+            own = texts[asked][max(0, -shift) :]
+            theirs = self._texts[owner][max(0, shift) :]
+            found[asked] |= own.startswith(theirs) or theirs.startswith(own)
+        return found
 
 
 def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
@@ -175,9 +207,9 @@ def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) 
     from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
     sets = DisjointSet(documents)
-    first_with: dict[Fingerprint, int] = {}
-    for fingerprint, document in zip(fingerprints_of(sentences), documents):
-        sets.merge(document, first_with.setdefault(fingerprint, document))
+    first_with: dict[Fingerprints, int] = {}
+    for fingerprints, document in zip(fingerprints_of(sentences), documents):
+        sets.merge(document, first_with.setdefault(fingerprints, document))
     for document, copies in zip(first_with.values(), CopyIndex(sentences).copies_of(list(first_with))):
         for position in copies:
             sets.merge(document, documents[position])

@@ -142,7 +142,7 @@ def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
     numbers: set[int] = set()
     for use, fingerprints in seen.fingerprints.items():
         if use.kind != SCORED:
-            copies = set[int]().union(*scored.index.copies_of(list(fingerprints)))
+            copies = scored.index.copies_of([tuple(fingerprints)])[0]
             numbers |= copies & scored.guarded_from(use.train_file)
     return {id(scored.sentences[number]) for number in numbers}
 

@@ -2,17 +2,26 @@
 
 import glob
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
 from treeshift.experiments.data.download import download, download_treebank
 from treeshift.parser.errors import DataError, MissingDataError
+from treeshift.parser.formats.guessing import is_annotated, read_opening
+from treeshift.parser.formats.textfile import text_blocks
 
 Files = dict[str, list[Path]]  # by split; or all under UNSPLIT
 UNSPLIT = "all"
 _ANNOTATED = re.compile(r"[^.].*\.(conll\w*|cupt)(\.(gz|xz|bz2|zst))?", re.I)
-_SPELLINGS = {"train": "train|training", "dev": "dev|devel|development|valid|validation", "test": "test"}
+_EITHER = "either"  # a held-out split that is called neither dev nor test
+_SPELLINGS = {
+    "train": "train|training",
+    "dev": "dev|devel|development|val|valid|validation",
+    "test": "test|testing",
+    _EITHER: "eval|evaluation|held|heldout|holdout",
+}
 
 
 def files_at(place: str, key: str) -> list[Path]:
@@ -25,32 +34,50 @@ def files_at(place: str, key: str) -> list[Path]:
     return [path] if path.exists() else sorted(map(Path, glob.glob(str(path)))) or [path]  # noqa: PTH207
 
 
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    """Return the files that match, but for hidden ones and those in hidden folders."""
+    found = (path for path in folder.glob(pattern) if path.is_file())
+    return sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+
+
 def _annotated(folder: Path) -> list[Path]:
     """Return the annotated files at a folder's top; or, if there are none, those in its subfolders."""
     for pattern in ("*", "**/*"):
-        found = [path for path in folder.glob(pattern) if _ANNOTATED.fullmatch(path.name) and path.is_file()]
-        if found := [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]:
-            return sorted(found)
+        if found := [path for path in _visible(folder, pattern) if _ANNOTATED.fullmatch(path.name)]:
+            return found
     return []
 
 
 def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
-    """Return a folder's files by the split that their names give, and those that are left over."""
+    """Return a folder's files by the split that their names give, and the annotated files that are left over."""
     if not folder.is_dir():
         raise MissingDataError(f"{key}: {folder} is not a folder.")
-    exact = {s: [p for p in sorted(folder.glob(f"*{s}.conll*")) if not p.name.startswith(".")] for s in SPLITS}
-    files: Files = exact
-    if not all(len(paths) == 1 for paths in exact.values()):
-        files = {}
-        for path in files_at(str(folder), key):
-            words = re.findall(r"[a-z]+", str(path.relative_to(folder)).lower())
-            named = [split for word in words for split in SPLITS if re.fullmatch(_SPELLINGS[split], word)]
-            files.setdefault(named[-1] if named else UNSPLIT, []).append(path)
-        if len(files.get(UNSPLIT, ())) > sum(len(files.get(split, ())) for split in SPLITS):
-            return {UNSPLIT: _annotated(folder)}, []  # documents, of which one may be about trains or tests
-        files.pop(UNSPLIT, None)
+    files: Files = {s: [p for p in sorted(folder.glob(f"*{s}.conll*")) if not p.name.startswith(".")] for s in SPLITS}
+    if not all(len(paths) == 1 for paths in files.values()):
+        files = _by_split(files_at(str(folder), key), folder)
     used = {path for paths in files.values() for path in paths}
-    return files, [path for path in _annotated(folder) if path not in used]
+    return files, [path for path in _visible(folder, "**/*") if path not in used and _holds_trees(path)]
+
+
+def _by_split(paths: list[Path], folder: Path) -> Files:
+    files: Files = {}
+    for path in paths:
+        words = re.findall(r"[a-z]+", str(path.relative_to(folder)).lower())
+        named = [split for word in words for split, spelling in _SPELLINGS.items() if re.fullmatch(spelling, word)]
+        plain = [split for split in named if split != _EITHER]
+        files.setdefault((plain or named or [UNSPLIT])[-1], []).append(path)
+    if 2 * len(files.pop(UNSPLIT, [])) > len(paths):
+        return {UNSPLIT: paths}  # documents, of which one may be about trains or tests
+    if held_out := files.pop(_EITHER, None):
+        files.setdefault("dev" if "test" in files else "test", held_out)
+    return files
+
+
+def _holds_trees(path: Path) -> bool:
+    if path.suffix.lower() in (".txt", ".tsv"):
+        with suppress(DataError):
+            return is_annotated("".join(read_opening(text_blocks(path))))
+    return bool(_ANNOTATED.fullmatch(path.name))
 
 
 def catalogued(entry: Entry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:

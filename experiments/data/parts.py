@@ -6,7 +6,7 @@ from typing import Any
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.data.conventions import Conventions
-from treeshift.experiments.data.copies import Fingerprint, fingerprints_of
+from treeshift.experiments.data.copies import Fingerprints, fingerprints_of
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.sentence import Sentence
 
@@ -27,7 +27,7 @@ class Part:
     seen_before: int = 0  # dev and test sentences that are left out, since a warm start or a teacher trained on them
 
     @cached_property
-    def fingerprints(self) -> list[Fingerprint]:
+    def fingerprints(self) -> list[Fingerprints]:
         """Return those of its training sentences."""
         return fingerprints_of(self.train)
 

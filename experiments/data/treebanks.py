@@ -1,8 +1,9 @@
 """From a treebank's settings to its train, dev and test sentences."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.download import blob_id
 from treeshift.experiments.data.locating import UNSPLIT, Files
 from treeshift.experiments.data.texts import Allowed, Text, Texts, joined, origin_of, raise_together
+from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError, MissingDataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.sentence import Sentence, document_numbers
@@ -23,6 +25,7 @@ from treeshift.parser.sentence import Sentence, document_numbers
 _TWEEDE_SPLIT = (1000, 1150)  # Dakota et al. 2021, section 3.1
 _REPOSITORY = re.compile(r"UD_\w+-[\w-]+", re.A)
 _STRICT = Allowed()
+_NEARLY_WHOLE = 0.9  # the share of a file's sentences
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,8 @@ class Library:
         raise_together(errors)
         if rehung := sum(text.rehung for text in texts.values()):
             notices.append(f"In {rehung:,} sentences of {name}, further roots now hang from the first.")
+        if "train" in texts and not config.folds:
+            texts["train"] = _without_held_out(name, texts, notices)
         origin = origin_of(texts, provenance)
         if config.folds:
             return _as_given(name, {UNSPLIT: joined(list(texts.values()))}, origin, notices)
@@ -150,6 +155,32 @@ def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
     if config.release and not re.fullmatch(r"\d+\.\d+(\.\d+)?", config.release):
         raise SettingsError(f"{key}.release must be a number such as 2.12, got {config.release!r}.")
     return ud, any(ways)
+
+
+def _without_held_out(name: str, texts: dict[str, Text], notices: list[str]) -> Text:
+    """Return the training text without a dev or test file that it holds nearly whole.
+
+    No published treebank is split so. It happens when `.train` is a whole corpus, or a pattern that matches too much.
+    """
+    train = texts["train"]
+    for split in ("dev", "test"):
+        if split not in texts:
+            continue
+        held_out = {tuple(sentence.forms) for sentence in texts[split].sentences}
+        repeated = [tuple(sentence.forms) in held_out for sentence in train.sentences]
+        shared = {tuple(sentence.forms) for sentence in compress(train.sentences, repeated)}
+        if len(shared) < _NEARLY_WHOLE * len(held_out):
+            continue
+        if all(repeated):  # one file in two roles, as for a check that the network can fit it
+            notices.append(f"{name}'s {split} sentences are its training sentences, so that score shows only the fit.")
+            continue
+        notices.append(
+            f"Left out {counted(sum(repeated), 'training sentence')} of {name}, since they are its {split} sentences."
+        )
+        kept = [not is_repeated for is_repeated in repeated]
+        sentences, documents = list(compress(train.sentences, kept)), list(compress(train.documents, kept))
+        train = replace(train, sentences=sentences, documents=documents)
+    return train
 
 
 def _as_given(name: str, texts: dict[str, Text], origin: Origin, notices: list[str]) -> Treebank:

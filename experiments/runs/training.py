@@ -5,6 +5,7 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -166,8 +167,9 @@ def _seen(spec: RunSpec) -> Seen:
     seen = Seen()
     for role, side in spec.sides.items():
         for part in side.parts:
-            seen.add(Use(MODEL_LABELLED if role == UNLABELLED else TRAINED, part.train_file), part.fingerprints)
-            seen.add(Use(SCORED), fingerprints_of([*part.dev, *part.test]))
+            use = Use(MODEL_LABELLED if role == UNLABELLED else TRAINED, part.train_file)
+            seen.add(use, chain.from_iterable(part.fingerprints))
+            seen.add(Use(SCORED), chain.from_iterable(fingerprints_of([*part.dev, *part.test])))
     for model in filter(None, (spec.start, *teachers_of(spec.config))):
         seen.inherit(seen_by(model))
     return seen

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import is_header
 from treeshift.parser.formats.textfile import COMPRESSIONS
 
@@ -28,6 +29,8 @@ _ANNOTATED_NAME = re.compile(r"\.(conll\w*|cupt)$")
 _JSON = re.compile(r"""\[?\s*\{\s*"(?:[^"\\]|\\.)*"\s*:|\[\s*"(?:[^"\\]|\\.)*"\s*(,\s*"|\]\s*$)""")
 _FIELD_NAME = re.compile(r"\w[\w.-]*")
 _USUAL_FIELDS = frozenset({"text", "id", "tweet", "content", "body", "sentence", "post", "message"})
+_MARKUP = re.compile(r"<\?xml\s|<!DOCTYPE\s|<html[\s>]", re.I)
+_CONTAINERS = {"PK\x03\x04": "a ZIP archive, such as a Word or Excel file is", "%PDF-": "a PDF file"}
 _KINDS = {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON", ".csv": "CSV"}
 
 
@@ -83,13 +86,15 @@ def _has_header(row: str) -> bool:
 
 
 def kind_of_records(opening: str, name: str, *, tables: bool) -> str | None:
-    """Return "JSON" or "CSV" for a file of records, whose field names and marks must not be parsed as words.
+    """Return "JSON", "XML" or "CSV" for a file of records, whose field names and marks must not be parsed as words.
 
     With `tables`, lines that have an id and a tab before their text, or a word and its tag, are "TSV".
     """
     rows = _rows(opening)
     if rows and _JSON.match(" ".join(rows[:3])):
         return "JSON"
+    if rows and _MARKUP.match(rows[0]):
+        return "XML"
     if any(map(_has_header, rows[:3])):
         return "CSV"
     named_tsv = _suffix(name) == ".tsv" and any("\t" in row for row in rows)
@@ -102,12 +107,20 @@ def kind_of_records(opening: str, name: str, *, tables: bool) -> str | None:
 def refusal(kind: str, name: str) -> str:
     """Return the message for records that were given as text, with a way to take their texts out."""
     ways = {
-        "JSON": f"For JSON Lines, `jq -r .text {shlex.quote(name)} > texts.txt` does that.",
+        "JSON": f"For JSON Lines, `jq -r .text {shlex.quote(name)} > texts.txt` does that. For a list, use '.[].text'.",
+        "XML": "A library such as lxml can take them out.",
         "CSV": "From a spreadsheet, copy just their column.",
         "TSV": f"If they are its second column, `cut -f2 {shlex.quote(name)} > texts.txt` does that. "
         "For a word and its tag on each line, use --format vertical.",
     }
     return (
         f"{name} holds {kind} records, not plain text or CoNLL-U. Put their texts in a .txt file, one a line, "
-        f"and give that with --format lines. {ways[kind]}"
+        f'and have that read in the format "lines". {ways[kind]}'
     )
+
+
+def require_text(opening: str, name: str) -> None:
+    """Raise for a file that only holds its text inside a container."""
+    for signature, kind in _CONTAINERS.items():
+        if opening.startswith(signature):
+            raise DataError(f"{name} is {kind}. Unpack it, or save its text as plain text.")

@@ -1,13 +1,21 @@
 """Who made a tree. A model's parses say so in a comment, and are not gold until their user has changed it."""
 
+import logging
 import re
 import shlex
+import shutil
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.problems import Problem
+from treeshift.parser.formats.textfile import numbered_lines
 from treeshift.parser.sentence import Sentence
+
+log = logging.getLogger(__name__)
 
 KEY, MODEL_LABELLED = "annotation", "model-labelled, to be corrected"
 _MARK, _CORRECTED = f"# {KEY} = {MODEL_LABELLED}", f"# {KEY} = corrected"
@@ -35,6 +43,23 @@ def as_model_labelled(sentence: Sentence) -> Sentence:
 def as_corrected(text: str) -> tuple[str, int]:
     """Return a file's text with every model-labelled tree marked as corrected, and the number of those trees."""
     return _MARKED_LINE.subn(_CORRECTED, text)
+
+
+def keep_corrections(path: Path | None, *, marked_only: bool) -> None:
+    """Copy a file of parses aside before it is replaced, since its user may have corrected it in place.
+
+    With `marked_only`, that is done only if some tree is marked as corrected.
+    """
+    if path is None or not path.is_file() or path.parts[:2] in (("/", "dev"), ("/", "proc")):
+        return
+    wanted = ("corrected",) if marked_only else ("corrected", "model-labelled")
+    with suppress(DataError):
+        marks = (_OWN_LINE.match(f"{line}\n") for _, line in numbered_lines(path) if KEY in line)
+        if any(mark and mark[1] in wanted for mark in marks):
+            stem, dot, suffixes = path.name.partition(".")
+            aside = path.with_name(f"{stem}-{zlib.crc32(path.read_bytes()):08x}{dot}{suffixes}")
+            shutil.copy2(path, aside)
+            log.info("Note: %s may hold your corrections, so a copy of it is kept as %s.", path, aside.name)
 
 
 def uncorrected(sentences: Sequence[Sentence], file: str) -> list[Problem]:

@@ -1,8 +1,10 @@
 """Scoring one file's parses against another's gold trees."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
+from treeshift.parser.errors import DataError
 from treeshift.parser.reading import read, read_gold
 from treeshift.parser.scoring.alignment import align
 
@@ -34,6 +36,8 @@ def evaluate(gold: str | Path, system: str | Path, *, extra_roots: str | None = 
 
     extra_roots: the relation, such as "parataxis", that hangs further roots from the first. Else they are refused.
     """
+    if not isinstance(gold, str | PathLike) or not isinstance(system, str | PathLike):
+        raise DataError("evaluate takes the paths of two CoNLL-U files. Write token lists with their serialize().")
     alignment = align(read_gold(gold, extra_roots=extra_roots), read(system, extra_roots=extra_roots))
     f1 = alignment.measures()
     counts = alignment.counts()

@@ -7,7 +7,7 @@ import string
 import pytest
 from support import FAULTS, QUICK, plan, result, spec, sweep, treeshift
 
-from treeshift.experiments.data.copies import CopyIndex, fingerprints_of, groups_with_copies
+from treeshift.experiments.data.copies import CopyIndex, fingerprints_of, groups_with_copies, without_copies
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.reading import read
@@ -235,3 +235,40 @@ def test_a_run_that_trained_on_copies_gives_way_in_the_figures(tmp_path):
     assert leaky.name not in (tmp_path / "figures" / "runs.csv").read_text()
     assert leaky.name[-10:] in (tmp_path / "figures" / "notes.md").read_text()
     assert len(read(clean / "predictions" / "small-test.conllu")) == 8
+
+
+def test_a_copy_is_found_whichever_side_has_lost_its_range_lines(tmp_path):
+    rows = ["1-2\tdella", "1\tdi", "2\tla", "3\tcasa"]
+    (tmp_path / "typed").write_text("".join(row + "\t_" * 8 + "\n" for row in rows))
+    (typed,) = read(tmp_path / "typed", trees=False)
+    for other in (Sentence.from_words(["di", "la", "casa"]), Sentence.from_words(["della", "casa"])):
+        assert not without_copies([typed], of=[other]) and not without_copies([other], of=[typed])
+
+
+def test_text_that_was_cut_anew_loses_a_sentence_that_straddles_two_scored_ones():
+    draw = random.Random(0)
+    first, second, new = (made_up(draw) for _ in range(3))
+    index = CopyIndex([Sentence.from_words(first), Sentence.from_words(second)])
+    texts = [[*first[-5:], *second[:5]], [*new[:5], *second[:6]], [*new[:3], *first[1:7], *new[3:]], new]
+    assert index.pieces_among(list(map(Sentence.from_words, texts))) == [True, True, False, False]
+
+
+def test_a_training_pattern_that_takes_in_the_test_file_does_not_train_on_it(tmp_path):
+    _, splits = treebank(tmp_path, "small", random.Random(0))
+    files = [f"pairing.small.train='{tmp_path}/*'", f"pairing.small.test={tmp_path / 'test'}"]
+    found = spec("pairing=custom", *files, "method=stl_small", *BRIEF)
+    (part,) = found.parts
+    assert (len(part.train) + len(part.dev), len(part.test)) == (38, 8)
+    assert not {words[2] for words in splits["test"]} & {name_of(s) for s in (*part.train, *part.dev)}
+    assert "Left out 8 training sentences of small, since they are its test sentences." in found.notices
+
+
+@pytest.mark.parametrize("names", ["train val eval", "training development testing", "train heldout test"])
+def test_a_folders_own_split_is_kept_under_its_usual_names(names, tmp_path):
+    draw = random.Random(0)
+    for name, size in zip(names.split(), (20, 5, 7)):
+        write(tmp_path / f"{name}.conllu", [made_up(draw) for _ in range(size)])
+    write(tmp_path / "more" / "forgotten.txt", [made_up(draw)])
+    found = spec("pairing=custom", f"pairing.small.dir={tmp_path}", "method=stl_small", *BRIEF)
+    assert [len(getattr(found.parts[0], split)) for split in ("train", "dev", "test")] == [20, 5, 7]
+    assert found.notices == ["pairing.small.dir also holds forgotten.txt, which is not read."]

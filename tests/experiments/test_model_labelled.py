@@ -2,6 +2,7 @@
 
 import gzip
 
+import pinned_0_1
 import pytest
 from support import spec, treeshift, validate
 
@@ -62,3 +63,15 @@ def test_a_broken_file_is_not_marked(tmp_path):
     (tmp_path / "mine").write_text(text)
     assert "cycle" in treeshift("data", "corrected", tmp_path / "mine", fails=True).stderr
     assert (tmp_path / "mine").read_text() == text
+
+
+@pytest.mark.parametrize("command", [["select", "-n", "2"], ["parse"]])
+def test_corrected_trees_are_kept_when_their_file_is_written_again(command, tmp_path):
+    model, output = pinned_0_1.FOLDER / "packaged", tmp_path / "next.conllu"
+    arguments = [*command, model, pinned_0_1.FOLDER / "parses" / "input.txt", "-o", output]
+    treeshift(*arguments)
+    treeshift("data", "corrected", output)
+    corrected = output.read_text()
+    treeshift(*arguments)
+    (aside,) = tmp_path.glob("next-*.conllu")
+    assert aside.read_text() == corrected != output.read_text()

@@ -8,6 +8,7 @@ import select
 import shutil
 import subprocess
 
+import pinned_0_1
 import pinned_0_1 as pinned
 import pytest
 from support import BIN, FAULTS, TINY, command, plan, result, sweep, treeshift
@@ -202,3 +203,31 @@ def test_words_that_a_spreadsheet_or_a_web_page_has_joined_are_refused(form, tex
     (tmp_path / "input").write_text(text)
     with pytest.raises(DataError, match=f"line 1 .*{cause}"):
         list(stream_unparsed(tmp_path / "input", form))
+
+
+def test_parse_does_not_write_over_its_model(tmp_path):
+    model = shutil.copytree(pinned_0_1.FOLDER / "packaged", tmp_path / "model")
+    text = pinned_0_1.FOLDER / "parses" / "input.txt"
+    assert "would be lost" in treeshift("parse", model, text, "-o", model / "model.json", fails=True).stderr
+    assert Parser.load(model).annotate("Ta ban.")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b'<?xml version="1.0"?>\n<p>Ta ban.</p>\n', "XML"), (b"PK\x03\x04\x14\x00\x00", "ZIP")]
+)
+def test_markup_and_archives_are_not_parsed_as_words(content, cause, tmp_path):
+    (tmp_path / "input").write_bytes(content)
+    with pytest.raises(DataError, match=cause):
+        list(stream_unparsed(tmp_path / "input"))
+
+
+def test_a_string_in_python_is_recognised_as_a_file_is():
+    parser = Parser.load(pinned_0_1.FOLDER / "packaged")
+    (tokens,) = parser.annotate("Ta ban dus.", "lines")
+    assert [token["form"] for token in parser.annotate(tokens.serialize())[0]] == [token["form"] for token in tokens]
+    with pytest.raises(DataError, match="is JSON"):
+        parser.annotate('{"text": "Ta ban dus."}')
+    assert parser.annotate('{"text": "Ta ban dus."}', format="raw")
+    for word in ("", "a\tb", "\n"):
+        with pytest.raises(DataError, match="A word cannot be"):
+            parser.parse([["Ta", word]])
