@@ -92,7 +92,7 @@ class Settings(_Fields, frozen=True):
 
 
 class Measures(dict[str, float]):
-    """The scores on one split, by name: "las", "uas", "words", and whatever further predictors report."""
+    """These are the scores on one split, by name: "las", "uas", "words", and whatever further predictors report."""
 
     def __init__(self, by_name: dict[str, float]) -> None:
         super().__init__(convert(by_name, dict[str, int | float]))
@@ -111,7 +111,7 @@ class Measures(dict[str, float]):
 
 
 class Splits(_Fields, frozen=True):
-    """One treebank's scores on dev and test. They can be read as `.test` or as `["test"]`."""
+    """These are one treebank's scores on dev and test. They can be read as `.test` or as `["test"]`."""
 
     dev: Measures
     test: Measures

@@ -33,7 +33,7 @@ _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """A finished run. Its `path` is its directory, or the export that holds it."""
+    """This is a finished run. Its `path` is its directory, or the export that holds it."""
 
     record: Record
     path: Path

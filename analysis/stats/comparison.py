@@ -109,7 +109,7 @@ def interval_of(counts: Columns) -> tuple[float, float, float]:
 def compare_outputs(
     gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], measure: str, *, unit: str = "sentence"
 ) -> Difference:
-    """The second system's F1 minus the first's, whatever their tokenisations."""
+    """Return the second system's F1 minus the first's, whatever their tokenisations."""
     words, sides = np.array([len(sentence) for sentence in gold]), []
     for alignment in (align(gold, system) for system in systems):
         right, mean = np.array(alignment.right(measure)), (words + alignment.system_words()) / 2

@@ -117,7 +117,7 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
 
 
 def _corrected(sentence: Sentence, found: Annotation, share: float) -> Sentence:
-    """As an annotator returns it from `select --partial`."""
+    """Return a sentence as an annotator would from `select --partial`."""
     gold = {name: sentence.column(name) for name in COLUMNS[2:]}
     places = most_doubtful(found, share)
     heads = [head if place in places else UNKNOWN_HEAD for place, head in enumerate(sentence.heads)]

@@ -14,7 +14,7 @@ _OWN_SUBTYPES = 0.05  # the share of the words
 
 @dataclass(frozen=True, eq=False)
 class Conventions:
-    """A treebank's tags, by column, and the kind of its labels."""
+    """These are a treebank's tags, by column, and the kind of its labels."""
 
     tags: dict[str, Counter[str]]
     filled: dict[str, float]  # the least share of a file's words that have a tag

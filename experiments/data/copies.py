@@ -30,7 +30,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Fingerprint(NamedTuple):
-    """A sentence without its text: a digest of its letters, their number, and 16 bits for each block of twelve."""
+    """A fingerprint has no text: just a digest of some letters, their number, and 16 bits for each twelve."""
 
     whole: str
     length: int = 0

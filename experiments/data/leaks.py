@@ -22,7 +22,7 @@ from treeshift.parser.storage.description import Description
 
 
 class _Scored:
-    """One treebank's sentences that scores come from."""
+    """These are one treebank's sentences that scores come from."""
 
     def __init__(self, part: Part, sentences: Sequence[Sentence]) -> None:
         self.name, self.sentences, self.index = part.name, sentences, CopyIndex(sentences)

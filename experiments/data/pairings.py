@@ -206,7 +206,7 @@ def _is_stock(place: TreebankConfig) -> bool:
 def _subset(
     items: list[T], size: Any, seed: int | None, key: str, name: str, notices: list[str]
 ) -> tuple[list[T], dict[str, Any]]:
-    """The first `size` items, or with a seed the first of one permutation, so that sizes nest."""
+    """Return the first `size` items, or with a seed the first of one permutation, so that sizes nest."""
     if size == "full" or size >= len(items):
         if size != "full" and size > len(items):
             notices.append(f"{key}={size} is more than the {len(items):,} training sentences of {name}: using full.")

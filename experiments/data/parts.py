@@ -15,7 +15,7 @@ UNLABELLED = "unlabelled"  # the role and the name of the text that a teacher la
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """One domain's share of a run."""
+    """A part has one domain's train, dev and test sentences in a run."""
 
     name: str
     train: list[Sentence]

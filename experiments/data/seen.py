@@ -17,7 +17,7 @@ _INCOMPLETE = "# incomplete"
 
 
 class Use(NamedTuple):
-    """How sentences were used. `train_file` is the checksum of their file, if it came with dev or test files."""
+    """This says how sentences were used. `train_file` is their file's checksum, if it came with dev or test files."""
 
     kind: str
     train_file: str = ""

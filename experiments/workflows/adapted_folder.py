@@ -15,7 +15,7 @@ _REPORT_TITLE = b"<title>treeshift report</title>"
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What `adapt` found. Without trees of the target there are no scores."""
+    """This is what `adapt` found. Without trees of the target there are no scores."""
 
     model: Path  # the packaged model's folder
     run: str  # the name of the run that it came from

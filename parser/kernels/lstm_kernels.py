@@ -28,7 +28,7 @@ _TOP, _BOTTOM = _lambert(13)
 
 @njit(fastmath=True, error_model="numpy", inline="always")
 def _tanh(x: np.float32) -> np.float32:
-    """Within 1e-6 of tanh. Unlike a call to libm, the loops around it vectorise."""
+    """Return tanh to within 1e-6. Unlike a call to libm, this lets the loops around it vectorise."""
     x = min(max(x, -_SATURATED), _SATURATED)
     s, t, b = x * x, _TOP, _BOTTOM
     top = (((((t[0] * s + t[1]) * s + t[2]) * s + t[3]) * s + t[4]) * s + t[5]) * s + t[6]

@@ -11,7 +11,7 @@ from treeshift.parser.scoring.alignment import align
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """The F1 scores of the CoNLL 2018 shared task (Zeman et al. 2018), in percent, and the gold file's size."""
+    """These are the CoNLL 2018 F1 scores (Zeman et al. 2018), in percent, and the gold file's size."""
 
     las: float
     uas: float
