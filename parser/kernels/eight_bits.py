@@ -3,14 +3,44 @@
 import math
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.kernels.compiling import PLAIN, compiled_twin, plain_kernels
 from treeshift.parser.kernels.products import keep_few_kernels
 
 _BLOCK = 64
 _LEVELS = 63  # inputs get 7 bits, since without VNNI the 16-bit partial sums would saturate
-_ROW_STEP = 32  # oneDNN compiles a kernel for each number of rows, so that number is rounded up
+_LEAST_SCALE = 1e-12
+_FEWEST_ROWS = 16
+_KERNELS_KEPT = 128  # a few for each shape of a matrix
+
+
+def _padded_rows(count: int) -> int:
+    """Round a number of rows up, by a quarter at most, since oneDNN compiles a kernel for each number."""
+    step = max(_FEWEST_ROWS, 1 << max(0, count.bit_length() - 3))
+    return step * math.ceil(count / step)
+
+
+def _quantise_plainly(rows: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
+    """Write each row's largest magnitude into `scales` [rows, 1], and its values on that scale into `levels`."""
+    scales[:] = np.maximum(np.abs(rows).max(1, keepdims=True), np.float32(_LEAST_SCALE))
+    levels[: len(rows)] = rows * (np.float32(_LEVELS) / scales) + np.float32(_LEVELS + 1.5)  # this drops the fraction
+
+
+def _quantise_in_one_pass(rows: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
+    """Do the same in loops, for the compiler. Magnitudes are compared by their bits, which it can vectorise."""
+    bits, scale_bits = rows.view(np.int32), scales.view(np.int32)
+    for row in range(len(rows)):
+        largest = np.int32(0)
+        for column in range(rows.shape[1]):
+            largest = max(largest, np.int32(bits[row, column] & 0x7FFFFFFF))
+        scale_bits[row, 0] = largest
+        scales[row, 0] = max(scales[row, 0], np.float32(_LEAST_SCALE))
+        factor = np.float32(_LEVELS) / scales[row, 0]
+        for column in range(rows.shape[1]):
+            levels[row, column] = np.int32(rows[row, column] * factor + np.float32(_LEVELS + 1.5))
 
 
 class QuantisedWeight:
@@ -28,15 +58,15 @@ class QuantisedWeight:
 
         Each row has a scale of its own and the sums are whole numbers, so no row depends on its batch.
         """
-        rows = inputs.reshape(-1, inputs.shape[-1])
-        count = len(rows)
-        scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp(min=1e-12)
-        levels = torch.empty(_ROW_STEP * math.ceil(count / _ROW_STEP), rows.shape[1], dtype=torch.uint8)
-        levels[:count] = (rows * (_LEVELS / scales)).add_(_LEVELS + 1.5)  # the copy drops the fraction
+        rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous()
+        levels = torch.empty(_padded_rows(len(rows)), rows.shape[1], dtype=torch.uint8)
+        scales = torch.empty(len(rows), 1)
+        quantise = _quantise_plainly if PLAIN.get() else compiled_twin(_quantise_in_one_pass)
+        quantise(rows.numpy(), levels.numpy(), scales.numpy())
         weight = self._packed, self._scales, self._zeros
         products = torch.ops.onednn.qlinear_pointwise(
             levels, 1 / _LEVELS, _LEVELS + 1, *weight, None, 1.0, 0, torch.float32, "none", [], ""
-        )[:count]
+        )[: len(rows)]
         return torch.addcmul(bias, products, scales, out=products).view(*inputs.shape[:-1], -1)
 
 
@@ -45,10 +75,12 @@ def quantising_gains() -> bool:
     """Return whether this CPU and this torch multiply in 8 bits, quickly and rightly. If not, float32 is used."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
-    keep_few_kernels()
+    keep_few_kernels(_KERNELS_KEPT)
     square = torch.ones(_BLOCK, _BLOCK)
     try:
-        return torch.allclose(QuantisedWeight(square).multiply(square, torch.zeros(_BLOCK)), square @ square, rtol=1e-3)
+        with plain_kernels():
+            product = QuantisedWeight(square).multiply(square, torch.zeros(_BLOCK))
+        return torch.allclose(product, square @ square, rtol=1e-3)
     except (AttributeError, RuntimeError):
         return False
 

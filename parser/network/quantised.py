@@ -1,31 +1,47 @@
 """Parsing with 8-bit weights on a CPU. It is opt-in, because it may change a few attachments."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.eight_bits import QuantisedLinear, quantising_gains
-from treeshift.parser.kernels.lstm_cpu import run_direction
+from treeshift.parser.kernels.lstm_cpu import Products, run_direction
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.biaffine import Biaffines
 
+_WIDE = 256  # below this width, quantising a step's states costs more than it saves
+
+
+def _quantised_products(out: Tensor, left: Tensor, weight: QuantisedLinear) -> Callable[[int, int], None]:
+    """Do what `row_products` does, with a weight in 8 bits."""
+
+    def add(at: int, size: int) -> None:
+        out[at : at + size].add_(weight(left[at : at + size]))
+
+    return add
+
 
 class _Layer(nn.Module):
-    """This LSTM layer has its input products in 8 bits. A step's own products are too small to gain by it."""
+    """This LSTM layer has its input products in 8 bits, and its recurrent ones too if it is wide."""
 
     def __init__(self, layer: Layer) -> None:
         super().__init__()
         self.hidden = layer.lstm.hidden_size
+        wide = self.hidden >= _WIDE
+        self.products: Products = _quantised_products if wide else row_products
         weights = list(layer.lstm.parameters())
-        self.directions = [
-            (QuantisedLinear(of_input, input_bias + state_bias), of_state.detach().T)
-            for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:])
-        ]
+        self.directions = []
+        for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:]):
+            recurrent = QuantisedLinear(of_state, None) if wide else of_state.detach().T
+            self.directions.append((QuantisedLinear(of_input, input_bias + state_bias), recurrent))
 
     def forward(self, inputs: Tensor, sizes: list[int], masks: None) -> Tensor:
-        output, keep = inputs.new_empty(len(inputs), 2 * self.hidden), inputs.new_ones(sizes[0], self.hidden)
+        output = inputs.new_empty(len(inputs), 2 * self.hidden)
+        keep = inputs.new_ones(sizes[0], self.hidden)
         for direction, (of_input, of_state) in enumerate(self.directions):
-            run_direction(of_input(inputs), of_state, keep, output, sizes, direction, row_products)
+            run_direction(of_input(inputs), of_state, keep, output, sizes, direction, self.products)
         return output
 
 

@@ -5,6 +5,8 @@ from support import TINY, spec
 
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser.kernels import products
+from treeshift.parser.kernels.compiling import plain_kernels
+from treeshift.parser.kernels.eight_bits import QuantisedLinear, quantising_gains
 from treeshift.parser.network.batch import Batch
 
 CPU = torch.device("cpu")
@@ -54,3 +56,17 @@ def test_both_libraries_give_the_same_gradients():
     plain = gradients()
     with products.through_onednn():
         torch.testing.assert_close(gradients(), plain, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [1, 17, 300])
+def test_eight_bit_products_equal_their_plain_twin_and_are_near_the_exact_ones(rows):
+    if not quantising_gains():
+        pytest.skip("needs a CPU with 8-bit products")
+    torch.manual_seed(0)
+    inputs, weight, bias = torch.randn(rows, 70), torch.randn(20, 70), torch.randn(20)
+    inputs[0] = 0
+    layer = QuantisedLinear(weight, bias)
+    with plain_kernels():
+        plain = layer(inputs)
+    assert torch.equal(layer(inputs), plain) and torch.equal(layer(inputs[-1:]), plain[-1:])
+    torch.testing.assert_close(plain, inputs @ weight.T + bias, atol=0.6, rtol=0)

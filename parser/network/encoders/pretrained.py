@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
+from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import quantise_transformer
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
@@ -106,7 +107,9 @@ class Pretrained(nn.Module):
         lengths = exact.norm(dim=2).clamp(min=1e-12)
         even = (lengths.amax(1) <= _MOST_UNEVEN * lengths.median(1).values).all()
         originals = quantise_transformer(self.model)
-        errors = (self.vectors(sentences, layers) - exact[-layers:]).norm(dim=2) / lengths[-layers:]
+        with plain_kernels():  # these few words do not need the compiler
+            quantised = self.vectors(sentences, layers)
+        errors = (quantised - exact[-layers:]).norm(dim=2) / lengths[-layers:]
         if even and errors.max() <= _MOST_ROUNDING_ERROR:
             return True
         for name, layer in originals.items():
