@@ -40,7 +40,7 @@ report: $(READY) ## The same as one page, figures/report.html
 	$(BIN)/treeshift report $(SOURCE) -o $(FIGURES)/report.html $(if $(PUBLISHED),--published)
 
 test: $(READY) ## Run the tests
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY) ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .

@@ -15,6 +15,13 @@ from treeshift.experiments.data import sample
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
+_SLOW = ("docs", "adapt", "settings", "launching", "analysis", "command_line", "study", "presets", "python_api")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow files first, so that neither worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in _SLOW)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):

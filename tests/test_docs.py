@@ -57,7 +57,7 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     assert all(
         "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
     )
-    assert (tmp_path / "next.conllu").read_text().count("model-labelled") == 50
+    assert (tmp_path / "next.conllu").read_text().count("# annotation = corrected") == 50
 
 
 def test_from_a_sweep_to_a_plot_in_python(tmp_path):

@@ -12,4 +12,4 @@ def test_every_unseen_tweet_is_scored(full, tmp_path, monkeypatch):
     monkeypatch.setattr(transfer, "treebank_file", lambda _, split: full / f"prose/{split}.conllu")
     trial = transfer.Trial(Namespace(keep=tmp_path, isdt=full / "chat"))
     (tweets,) = spec(*trial.common, "method=stl_small").parts
-    assert len(tweets.test) == len(read(tmp_path / "transfer/test.conllu")) > max(150, trial.official)
+    assert len(tweets.test) == len(read(tmp_path / "transfer/test.conllu")) > max(150, trial.official_size)
