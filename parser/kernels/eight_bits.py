@@ -48,7 +48,7 @@ class QuantisedWeight:
 
     def __init__(self, weight: Tensor) -> None:
         weight = weight.detach()
-        self._scales = (weight.abs().amax(1) / 127).clamp(min=1e-12)
+        self._scales = (weight.abs().amax(1) / 127).clamp(min=_LEAST_SCALE)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
         rounded = (weight / self._scales[:, None]).round().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
