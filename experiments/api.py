@@ -6,6 +6,7 @@ from pathlib import Path
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments import machine
 from treeshift.experiments.config.overrides import quoted
+from treeshift.experiments.config.requests import Request
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.display import progress_shown
 from treeshift.experiments.launch.app import task
@@ -22,7 +23,6 @@ _CHOSEN_BY_ADAPT = {
     *("out_dir", "experiment", "save_model", "done_in"),
 }
 _MOST_WORKERS = 8
-_OWN_FILES = "pairing=custom"
 
 
 def sweep(overrides: Sequence[str], *, config_dir: str | Path | None = None, progress: bool = True) -> list[Run]:
@@ -34,10 +34,9 @@ def sweep(overrides: Sequence[str], *, config_dir: str | Path | None = None, pro
     config_dir: a folder with configs of your own.
     progress: whether to print notices and progress to standard error.
     """
-    lines = _as_list(overrides)
-    with progress_shown(progress), open_session(lines, config_dir=config_dir, task=task) as (session, arguments):
-        session.run(arguments, sweep=True)
-        return session.finished_runs(arguments)
+    with progress_shown(progress), open_session(_as_list(overrides), config_dir=config_dir, task=task) as session:
+        (runs,) = session.finish(Request())
+        return runs
 
 
 def adapt(
@@ -72,9 +71,9 @@ def adapt(
     folder = Path(output).expanduser()
     require_own_files(folder)
 
-    launch = open_session([*lines, _OWN_FILES], config_dir=config_dir, task=task)
-    with progress_shown(progress), launch as (session, arguments):
-        point, *others = session.grid.points(arguments)
+    launch = open_session(["pairing=custom", *lines], config_dir=config_dir, task=task)
+    with progress_shown(progress), launch as session:
+        point, *others = session.points()
         if others:
             raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")
         data = adapt_data.load(sources, _as_text(target), _as_text(unlabelled), format, checked(point.config))
@@ -83,8 +82,7 @@ def adapt(
         shown = [line for line in lines if _key_of(line).startswith("hydra")]
         if config_dir:
             shown = ["--config-dir", str(config_dir), *shown]
-        own = [line for line in arguments if line != _OWN_FILES]
-        return Adaptation(session, data, EFFORTS[effort], own, folder, format, shown).run()
+        return Adaptation(session, data, EFFORTS[effort], folder, format, shown).run()
 
 
 def _as_list(overrides: Sequence[str]) -> list[str]:

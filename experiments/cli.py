@@ -7,7 +7,7 @@ from collections.abc import Sequence
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, with the process's own arguments unless others are given."""
     try:
-        from treeshift.experiments.commands.dispatch import run  # here, so that Ctrl-C is quiet from the start
+        from treeshift.experiments.commands.app import run  # here, so that Ctrl-C is quiet from the start
 
         run(arguments)
     except KeyboardInterrupt:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -46,15 +46,6 @@ def progress_shown(wanted: bool) -> Iterator[None]:
         logger.removeHandler(handler)
         logger.propagate = propagates
         logger.setLevel(level)
-
-
-def duration(seconds: float) -> str:
-    """Return a length of time in the unit that suits it, such as "3 min"."""
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds < 90 * 60:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
 
 
 def counted(number: int, noun: str) -> str:
@@ -111,19 +102,29 @@ class Display:
         if not self._bars.disable:
             self._bars.stop()
 
-    def reading(self, file: BinaryIO, name: str, size: int) -> BinaryIO:
-        """Return the file, with a bar that follows what is read of it."""
-        return self._bars.wrap_file(file, size, task_id=self._bars.add_task(name, note=file_size(size)))
+    def downloading(self, blocks: Iterable[bytes], name: str, size: int) -> Iterator[bytes]:
+        """Yield the blocks of a file, with a bar that follows them."""
+        task = self._bars.add_task(name, total=size or None, note=file_size(size))
+        for block in blocks:
+            self._bars.advance(task, len(block))
+            yield block
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Print aligned columns to standard output, with numbers to the right."""
+    """Print aligned columns to standard output, with numbers to the right. No line is wrapped or cut."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     values = list(rows)
-    texts = [list(header), *([_cell(value) for value in row] for row in values)]
-    widths = [max(map(len, column)) for column in zip(*texts)]
-    numeric = [any(isinstance(row[n], int | float) for row in values) for n in range(len(header))]
-    for row in texts:
-        print("  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in zip(row, widths, numeric)).rstrip())
+    table = Table(box=None, pad_edge=False)
+    for number, heading in enumerate(header):
+        numeric = any(isinstance(row[number], int | float) for row in values)
+        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=True)
+    for row in values:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    for line in Console(width=sys.maxsize).render_lines(table, pad=False):
+        print("".join(segment.text for segment in line).rstrip())
 
 
 def _cell(value: Any) -> str:

@@ -72,7 +72,7 @@ def sealed(plain: dict[str, Any]) -> dict[str, Any]:
 def unsealed(plain: dict[str, Any]) -> dict[str, Any]:
     """Return a JSON object without its checksum, or raise ValueError if that does not match.
 
-    The first release wrote no checksums, so an object may lack one.
+    An object may lack one, as after it has been edited by hand.
     """
     rest = {key: value for key, value in plain.items() if key != "checksum"}
     if "checksum" in plain and plain["checksum"] != json_checksum(rest):

@@ -1,68 +1,36 @@
 """The Python interface to a saved model."""
 
 import copy
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from conllu.models import Token, TokenList
 
-from treeshift.parser.devices import one_thread, pick_device
-from treeshift.parser.errors import DataError, ModelError, SettingsError
+from treeshift.parser.errors import DataError
 from treeshift.parser.formats import provenance
 from treeshift.parser.formats.guessing import is_annotated, kind_of_records
 from treeshift.parser.formats.token_lists import attributes, token_list
-from treeshift.parser.formats.valid import completed
-from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
-from treeshift.parser.inference.chunks import chunks
-from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
-from treeshift.parser.inference.tag_check import require_known_tags
-from treeshift.parser.kernels.compiling import plain_kernels
-from treeshift.parser.network.encoders.feature_cache import FeatureCache
-from treeshift.parser.network.encoders.frozen import FrozenFeatures
-from treeshift.parser.network.encoders.spelling import remember_spellings
-from treeshift.parser.network.network import Network, predict
-from treeshift.parser.network.vocabulary import Example
-from treeshift.parser.reading import stream_blocks
-from treeshift.parser.scoring.columns import with_given
-from treeshift.parser.sentence import COLUMNS, MAX_WORDS, UNKNOWN_HEAD, Annotation, Sentence, Tree
-from treeshift.parser.storage.description import Route
+from treeshift.parser.inference.model import Model
+from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_stream
+from treeshift.parser.reading import stream_blocks, stream_unparsed
+from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
 from treeshift.parser.storage.hub import located
 from treeshift.parser.storage.saved_model import SavedModel
 from treeshift.parser.tokeniser.model import Tokeniser
 
-log = logging.getLogger(__name__)
-
-CONFIDENCE = "Confidence"
-_FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OPENING = 10_000  # characters that tell a text's format
 _BLANK = dict.fromkeys(COLUMNS)
 
 
 class Parser:
-    """A parser annotates text with one model, or with an ensemble. Make one with `Parser.load`."""
+    """A parser is one model or an ensemble, and a tokeniser. Make one with `Parser.load`."""
 
-    def __init__(
-        self, network: Network, route: Route, encoder: str | None = None, tokeniser: Tokeniser | None = None
-    ) -> None:
-        self.network, self.route, self.tokeniser = network, route, tokeniser
-        shape = network.shape
-        self.others: list[Parser] = []  # the rest of its ensemble
-        self.any_tags = False
-        self._frozen = None
-        self._cache: FeatureCache | None = None
-        if shape.frozen_model:
-            self._frozen = FrozenFeatures.of(shape, network.device, encoder)
-            if not self._frozen.matches(shape):
-                raise ModelError(
-                    f"{self._frozen.model} is not the transformer that this model was trained with: its word "
-                    "vectors differ. Say where the original is with --encoder (in Python, encoder=)."
-                )
+    def __init__(self, models: Sequence[Model], tokeniser: Tokeniser | None) -> None:
+        self.models, self.tokeniser = models, tokeniser
 
     @classmethod
     def load(
@@ -87,47 +55,31 @@ class Parser:
         any_tags: parse input whose tags are from another tag set than the model's, which is otherwise refused.
         """
         saved = SavedModel(located(run))
-        route = saved.routes.get(task or saved.default)
-        if route is None:
-            raise SettingsError(f"This model has no task {task!r}. It has: {', '.join(saved.routes)}.")
-        if quantised and device not in ("auto", "cpu"):
-            raise SettingsError(f"Quantised parsing runs on the CPU, not on {device}.")
-        if encoder and not saved.shape.frozen_model:
-            raise SettingsError("This model has no frozen transformer, so `encoder` has no effect.")
-        network = saved.network(saved.joint if joint else route.checkpoint)
-        network.to(pick_device("cpu" if quantised else device))
-        if quantised:
-            from treeshift.parser.network.quantised import quantise  # it needs the compiler
-
-            quantise(network, saved.shape.frozen_layers if saved.shape.thawed else 1)
-        if network.device.type == "cpu":
-            remember_spellings(network)
-        parser = cls(network, route, encoder, saved.tokeniser(route))
-        parser.any_tags = any_tags
+        load = partial(Model.load, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
+        models = [load(saved, task, encoder=encoder)]
         for place in [others] if isinstance(others, str | Path) else others:
-            own = task if task and task in SavedModel(located(place)).routes else None
-            parser.others.append(
-                cls.load(place, task=own, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
-            )
-        return parser
+            other = SavedModel(located(place))
+            models.append(load(other, task if task in other.routes else None))
+        return cls(models, saved.tokeniser(models[0].route))
 
     @property
     def tag_column(self) -> str | None:
-        """Return the column that the input must fill: "xpos", "upos", or None for a model that reads no tags."""
-        return next(filter(None, (each.network.vocabulary.tag_column for each in (self, *self.others))), None)
+        """Return the column that the input must fill: "xpos", "upos", or None if no model reads tags."""
+        return next((model.tag_column for model in self.models if model.tag_column), None)
 
-    @property
-    def is_small(self) -> bool:
-        """Return whether threads would gain nothing in any of its networks, so that it uses one."""
-        shapes = [each.network.shape for each in (self, *self.others)]
-        return all(shape.is_small and not shape.has_transformer for shape in shapes)
+    def read(
+        self, path: str | Path, format: str | None = None, options: ParseOptions = DEFAULTS, *, live: bool = False
+    ) -> Iterator[Sentence]:
+        """Yield the sentences of a file, ready for `annotations`. If it is `live`, a pause may end a sentence."""
+        return stream_unparsed(path, format, live=live, for_parsing=True, **self._reading(options))
 
-    def share_features(self, cache: FeatureCache) -> bool:
-        """Let the members that read this cache's transformer take their vectors from it, and return whether any do."""
-        sharing = [each for each in (self, *self.others) if each._frozen and each._frozen.key == cache.features.key]
-        for each in sharing:
-            each._cache = cache
-        return bool(sharing)
+    def split(self, text: str, format: str, options: ParseOptions = DEFAULTS) -> Iterator[Sentence]:
+        """Yield the sentences of a text, ready for `annotations`."""
+        return stream_blocks(iter([text]), "The text", format, **self._reading(options))
+
+    def _reading(self, options: ParseOptions) -> dict[str, Any]:
+        own = {"tag_column": self.tag_column, "tokeniser": self.tokeniser}
+        return own | {"offsets": options.offsets, "arcs": options.keep_arcs}
 
     def annotate(
         self,
@@ -155,11 +107,10 @@ class Parser:
             raise DataError(f"The text has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
         if format is None:
             format = _format_of(text)
-        blocks = iter([text if format in ("raw", "lines") else text.replace("\r\n", "\n")])
-        options: dict[str, Any] = {"tag_column": self.tag_column, "tokeniser": self.tokeniser, "offsets": offsets}
-        sentences = map(completed, stream_blocks(blocks, "The text", format, arcs=keep_arcs, **options), count(1))
-        annotated = self.annotations(sentences, keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence)
-        return [token_list(provenance.as_model_labelled(sentence), annotation) for sentence, annotation in annotated]
+        if format not in ("raw", "lines"):
+            text = text.replace("\r\n", "\n")
+        options = ParseOptions(keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets)
+        return [token_list(*parsed) for parsed in self.annotations(self.split(text, format, options), options)]
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -189,83 +140,13 @@ class Parser:
         return parsed
 
     def annotations(
-        self,
-        sentences: Iterable[Sentence | None],
-        *,
-        keep_tags: bool = False,
-        keep_arcs: bool = False,
-        confidence: bool = False,
-        done: int = 0,
-    ) -> Iterator[tuple[Sentence, Annotation]]:
+        self, sentences: Iterable[Sentence | None], options: ParseOptions = DEFAULTS, *, done: int = 0
+    ) -> Iterator[Parsed]:
         """Parse any number of sentences, in order and in constant memory, and yield each with its predicted columns.
 
-        At a None, what has come so far is answered.
-
-        done: how many sentences of this input came before, for messages.
+        done: how many sentences of this input came before these.
         """
-        if confidence and not done and not all(each.route.calibration for each in (self, *self.others)):
-            log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
-        for chunk in chunks(sentences):
-            filled = [sentence for sentence in chunk if len(sentence)]
-            with plain_kernels(not done and sum(map(len, filled)) <= _FEW_WORDS), one_thread(self.is_small):
-                found = iter(self._annotate(filled, done, keep_arcs=keep_arcs, beliefs=confidence))
-            if confidence:
-                found = map(self._with_confidence, filled, found)
-            if keep_tags:
-                found = map(with_given, filled, found)
-            yield from ((sentence, next(found) if len(sentence) else {}) for sentence in chunk)
-            done += len(chunk)
-
-    def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
-        """Raise if the input lacks the tags that the model reads.
-
-        A model whose training data had gaps in its tags accepts gaps too, but not their total absence.
-        """
-        column = self.network.vocabulary.tag_column
-        bare = [number for number, sentence in enumerate(sentences) if column and not sentence.has_tags(column)]
-        if column and bare and ("_" not in self.network.vocabulary.tags or (len(bare) == len(sentences) and not done)):
-            line = sentences[bare[0]].line
-            raise DataError(
-                f"This model needs {column.upper()} tags, and sentence {done + bare[0] + 1}"
-                f"{f' (line {line})' if line else ''} has none. Tag the input first, or train a model without "
-                "tags (embedding=word, word_char or bert)."
-            )
-        if column and not self.any_tags:
-            require_known_tags(sentences, column, self.network.vocabulary.tags)
-
-    def _with_confidence(self, sentence: Sentence, annotation: Annotation) -> Annotation:
-        calibration = np.mean([each.route.calibration or UNCALIBRATED for each in (self, *self.others)], 0).tolist()
-        chances = calibrated(np.array(annotation[BELIEF]), calibration).tolist()
-        others = (
-            [i for i in old.split("|") if i != "_" and not i.startswith(f"{CONFIDENCE}=")]
-            for old in sentence.column("misc")
-        )
-        misc = ["|".join([*items, f"{CONFIDENCE}={chance:.2f}"]) for items, chance in zip(others, chances)]
-        return {**annotation, BELIEF: chances, "misc": misc}
-
-    def _annotate(
-        self, sentences: Sequence[Sentence], done: int, *, keep_arcs: bool, beliefs: bool
-    ) -> list[Annotation]:
-        features: dict[str, list[np.ndarray]] = {}
-        members = [Member(each.network, each._examples(sentences, done, features)) for each in (self, *self.others)]
-        if not (self.others or keep_arcs or beliefs):
-            return predict(*members[0])
-        given = [s.tree if s.heads else Tree([UNKNOWN_HEAD] * len(s), ["_"] * len(s)) for s in sentences]
-        return predict_jointly(members, given=given if keep_arcs else None, beliefs=beliefs)
-
-    def _examples(
-        self, sentences: Sequence[Sentence], done: int, features: dict[str, list[np.ndarray]]
-    ) -> list[Example]:
-        """Encode the sentences. `features` keeps a frozen transformer's vectors for the other members that use it."""
-        self._require_tags(sentences, done)
-        examples = [self.network.vocabulary.encode(s, self.route.task, self.route.domain) for s in sentences]
-        if self._frozen:
-            if (key := self._frozen.key) not in features:
-                source = self._cache.get if self._cache else self._frozen.compute
-                features[key] = source([sentence.forms for sentence in sentences])
-            for example, own in zip(examples, features[key]):
-                example.features = own
-        return examples
+        return parse_stream(self.models, sentences, options, done)
 
 
 def _format_of(text: str) -> str:

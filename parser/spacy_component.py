@@ -18,8 +18,8 @@ from spacy.util import filter_spans
 
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.valid import surface
+from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
-from treeshift.parser.reading import stream_blocks
 from treeshift.parser.sentence import Annotation, Sentence
 from treeshift.parser.storage.description import Description
 from treeshift.parser.storage.hub import located
@@ -106,10 +106,10 @@ class Component:
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         """Yield a new, parsed Doc for each one that comes in."""
-        docs, options = iter(docs), dict[str, Any](tokeniser=self.parser.tokeniser, offsets=True)
+        docs, options = iter(docs), ParseOptions(offsets=True)
         while some := list(islice(docs, batch_size)):
-            texts = [list(stream_blocks(iter([doc.text]), "The text", self.form, **options)) for doc in some]
-            parsed = self.parser.annotations(sentence for text in texts for sentence in text)
+            texts = [list(self.parser.split(doc.text, self.form, options)) for doc in some]
+            parsed = self.parser.annotations((sentence for text in texts for sentence in text), options)
             for doc, text in zip(some, texts):
                 yield _filled(doc, [token for entry in islice(parsed, len(text)) for token in _tokens(*entry)])
 

@@ -7,22 +7,8 @@ _SIZES = {"lstm_hidden": 16, "lstm_layers": 1, "word_dim": 8, "arc_dim": 16, "la
 SMALL = ["pairing=sample", "size=60", "small_size=40", "pairing.small_eval_cap=30", "threads=1", "device=cpu"]
 LEXICAL = [*SMALL, *(f"recipe.{key}={size}" for key, size in _SIZES.items())]
 BERT = [*SMALL, "embedding=bert", "embedding.model={encoder}", "recipe.arc_dim=16", "recipe.label_dim=4"]
-_SHORT = ["max_updates=12", "recipe.evaluate_every=2"]
 _LEARNING = ["max_updates=60", "recipe.lr=0.02", "recipe.batch_size=80"]
 
-CURVES = {
-    "fast": [*LEXICAL, *_SHORT, "embedding=word_pos_char", "w=0.7"],
-    "dakota2021": [*LEXICAL, *_SHORT, "recipe=dakota2021", "recipe.buckets=4", "recipe.lr=0.02", "method=mtl_unshared"],
-    "transformer": [
-        *BERT,
-        *_SHORT,
-        "recipe=striebel2024",
-        "recipe.lr=0.1",
-        "recipe.frozen_updates=4",
-        "recipe.updates=12",
-        "mu=0.4",
-    ],
-}
 MODELS = {
     "word": [*LEXICAL, *_LEARNING, "embedding=word", "method=stl_large"],
     "word_pos": [*LEXICAL, *_LEARNING, "recipe.tag_dim=8", "method=mtl_unshared"],

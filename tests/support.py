@@ -47,8 +47,8 @@ def needs(variable, what):
 
 
 def plan(*overrides, multirun=False):
-    with open_session(overrides) as (session, arguments):
-        return session.plan(arguments, sweep=multirun)
+    with open_session(overrides) as session:
+        return session.plan(sweep=multirun)
 
 
 def assert_plans(overrides, data_dir, encoder):
@@ -70,13 +70,13 @@ def assert_plans(overrides, data_dir, encoder):
 def spec(*overrides):
     found = plan(*overrides)
     found.require_sound()
-    return next(iter(found.runs.values())).spec
+    return found.runs[0].spec
 
 
 def sweep(out_dir, *overrides):
-    """Launch from this process; a single run also trains in it. Returns the run directories."""
-    with open_session([*overrides, f"out_dir={out_dir}"], task=task) as (session, arguments):
-        return list(session.run(arguments, sweep=False).runs)
+    """Launch from this process; a single run also trains in it. Returns the directories of the trainings."""
+    with open_session([*overrides, f"out_dir={out_dir}"], task=task) as session:
+        return [planned.directory for planned in session.run(sweep=False).runs if not planned.spec.scored_on]
 
 
 def command(name, *arguments, fails=False, **options):
@@ -139,3 +139,7 @@ def is_tree(heads):
 
 def trees_of(parser, sentences):
     return [Tree.of(annotation) for _, annotation in parser.annotations(sentences)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -20,15 +20,6 @@ def _line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
-def _merged(old: Run, new: Run) -> Run:
-    """Return the new copy of a run; or, if it lacks scores of the old one, the old with what the new one adds.
-
-    The second is a source-only run, scored on another small treebank. It may have been trained again on other
-    hardware, which must not move some of the exported scores and leave the rest.
-    """
-    return old.merged(new) if new.record.lacks(old.record) else new
-
-
 def _require_own_files(folder: Path) -> None:
     if (folder / EXPORT_RUNS).exists():
         return  # reading it shows whether it is an export's
@@ -51,9 +42,8 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
         # Details first: lines there that the runs file does not name yet are never read.
         with replacing(folder / EXPORT_DETAILS) as scratch, scratch.open("w", encoding="utf-8") as file:
             for name, run in sorted((old | new).items()):
-                merged = _merged(old.get(name, run), run)
-                file.write(_line(sealed({"name": name, **merged.details()})))
-                results.append(merged.record)
+                file.write(_line(sealed({"name": name, **run.details()})))
+                results.append(run.record)
         write_text(folder / EXPORT_RUNS, "".join(record_text(r.without_paths(), one_line=True) for r in results))
         write_text(folder / _SCORES, csv_of(tidy_table(conditions_of([Run(r, folder, True) for r in results]))))
     return len(new.keys() - old.keys()), len(results)

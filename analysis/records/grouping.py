@@ -103,7 +103,7 @@ def caveats(conditions: Sequence[Condition]) -> list[str]:
     """Return what a reader must know about the data and the input behind these conditions."""
     notes: dict[str, None] = {}
     for condition in conditions:
-        used = {condition.factors.treebank, *(side.name for side in condition.record.data.values())}
+        used = {condition.factors.treebank, *(dataset.name for dataset in condition.record.data.values())}
         for name, origin in condition.record.origins.items():
             if name in used or condition.factors.folds:
                 if origin.synthetic:

@@ -1,6 +1,5 @@
 """A run's result as typed fields, with its one reader and its one writer. docs/runs.md describes the format."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -8,10 +7,11 @@ import msgspec
 from msgspec import Struct, convert
 from msgspec.structs import replace
 
+from treeshift.parser import migrations
 from treeshift.parser.errors import DataError
 from treeshift.parser.files import sealed, unsealed
 
-FORMAT = 1  # of result.json, and of an export's lines
+FORMAT = 2  # of result.json, and of an export's lines
 
 
 class NewerFormatError(DataError):
@@ -46,18 +46,17 @@ class Embedding(_Fields, frozen=True):
     tags: str | None = None
 
 
-class SideIdentity(_Fields, frozen=True):
-    """This identifies the sentences that fill one role of a run."""
+class DatasetRecord(_Fields, frozen=True):
+    """This is what analysis reads of the sentences that fill one role of a run."""
 
     name: str
     size: int | str
-    version: str
-    evaluation: str | None = None  # absent in cross-validation
+    version: str  # a digest of the files, and of their folds
+    evaluation: str | None = None  # a digest of the dev and test sentences
     subset: str = "first"
     without: str | None = None  # the target, for the other domains
     leak: bool = False
     fold: int | str | None = None  # of a cross-validated small treebank; or "all"
-    without_copies: str | None = None  # a digest of its training sentences, if some were left out
 
 
 class FoldRecord(_Fields, frozen=True):
@@ -68,14 +67,14 @@ class FoldRecord(_Fields, frozen=True):
 
 
 class Settings(_Fields, frozen=True):
-    """`hashed` is a run's whole identity as it is written, and the other fields are what analysis reads of it."""
+    """`whole` has all of a run's settings as they are written, and the other fields are what analysis reads of it."""
 
-    hashed: dict[str, Any]
+    whole: dict[str, Any]
     method: Method
     embedding: Embedding
     recipe: Named
     seed: int
-    data: dict[str, SideIdentity]  # by role
+    data: dict[str, DatasetRecord]  # by role
     w: int | float | None = None
     mu: int | float | None = None
     max_updates: int | None = None
@@ -86,9 +85,9 @@ class Settings(_Fields, frozen=True):
     init: str | None = None
 
     @classmethod
-    def of(cls, hashed: dict[str, Any]) -> "Settings":
-        """Read the settings that a run's hash covers."""
-        return convert({**hashed, "hashed": hashed}, cls)
+    def of(cls, whole: dict[str, Any]) -> "Settings":
+        """Read a run's settings."""
+        return convert({**whole, "whole": whole}, cls)
 
 
 class Measures(dict[str, float]):
@@ -195,11 +194,15 @@ class Cost(_Fields, frozen=True):
     features_computed: int
 
 
-class Record(_Fields, frozen=True):
-    """A record is the content of result.json.
+class Tables(_Fields, frozen=True):
+    """These are the names under which a run's tables are stored, if they are not its own and its treebank's."""
 
-    `targets` and both kinds of scores are by a *key*: the treebank's name, with a suffix if that was taken.
-    """
+    run: str
+    treebank: str
+
+
+class Record(_Fields, frozen=True):
+    """A record is the content of result.json. `targets` and both kinds of scores are by the treebank's name."""
 
     format: int
     name: str
@@ -217,8 +220,10 @@ class Record(_Fields, frozen=True):
     joint: Joint
     scores: dict[str, Splits]
     files: dict[str, str] = {}  # checksums, by path within the run's directory
-    lineage: dict[str, str] = {}  # "init" and "unlabelled", by names that a small treebank's folds share
+    lineage: dict[str, str] = {}  # labels for "init" and "unlabelled", which a small treebank's folds share
     encoder_files: str | None = None  # a digest of the hub model that it was trained with
+    model: str | None = None  # if it only scored a saved model, the name of the run that trained it
+    tables: Tables | None = None
 
     @property
     def models_behind(self) -> list[str]:
@@ -226,13 +231,22 @@ class Record(_Fields, frozen=True):
         teachers = [name for origin in self.origins.values() for name in origin.labelled_by]
         return [self.settings.init, *teachers] if self.settings.init else teachers
 
+    @property
+    def trained_on_all_folds(self) -> bool:
+        """Return whether it trained on every sentence of the small treebank, and so has no score on it."""
+        return any(dataset.fold == "all" for dataset in self.settings.data.values())
+
+    def stored_name(self, treebank: str) -> str:
+        """Return the name that a treebank has in the names of the run's files."""
+        return self.tables.treebank if self.tables else treebank
+
     def without_paths(self) -> "Record":
         """Return the record without anything that names a file of this machine."""
         origins = {
             name: replace(origin, files={split: replace(file, path=None) for split, file in origin.files.items()})
             for name, origin in self.origins.items()
         }
-        return replace(self, origins=origins, files={})
+        return replace(self, origins=origins, files={}, tables=None)
 
     def only(self, keys: list[str]) -> "Record":
         """Return the record with the scores on just these targets."""
@@ -241,59 +255,31 @@ class Record(_Fields, frozen=True):
             self, joint=joint, scores={k: self.scores[k] for k in keys}, targets={k: self.targets[k] for k in keys}
         )
 
-    def key_of(self, name: str, version: str | None, evaluation: str) -> str | None:
-        """Return where this run keeps its scores on that very treebank, if it has any."""
-        wanted = name, version, evaluation
-        return next((key for key, t in self.targets.items() if (t.name, t.version, t.evaluation) == wanted), None)
 
-    def free_key(self, name: str, version: str | None, evaluation: str) -> str:
-        """Return a key for one more treebank: its name, with a suffix if that is taken."""
-        suffix = hashlib.sha256(f"{version}\n\n{evaluation}".encode()).hexdigest()[:6]
-        return f"{name}-{suffix}" if name in self.scores else name
-
-    def lacks(self, other: "Record") -> list[str]:
-        """Return the keys of the other's targets that this record has no scores on."""
-        return [key for key, t in other.targets.items() if not self.key_of(t.name, t.version, t.evaluation)]
-
-    def with_target_of(self, other: "Record", key: str, own_key: str) -> "Record":
-        """Return the record with the other's scores on one treebank, under `own_key`."""
-        origins = {own_key: other.origins[key]} if key in other.origins else {}
-        return self.with_target(own_key, other.targets[key], other.scores[key], origins)
-
-    def with_target(self, key: str, target: TargetRecord, scores: Splits, origins: dict[str, Origin]) -> "Record":
-        """Return the record with scores on one more treebank, from the one checkpoint that such a run has."""
-        return replace(
-            self,
-            origins=self.origins | origins,
-            targets=self.targets | {key: target},
-            joint=replace(self.joint, scores=self.joint.scores | {key: scores}),
-            scores=self.scores | {key: scores},
-        )
-
-
-def read_record(content: bytes, place: object) -> Record:
-    """Read a record from its JSON, or raise a DataError that names `place`."""
+def read_records(content: bytes, place: object) -> list[Record]:
+    """Read the records that one JSON object holds, or raise a DataError that names `place`. Most hold one."""
     try:
-        plain = json.loads(content)
-        if plain["format"] <= FORMAT:
-            plain = unsealed(plain)
-            plain["settings"] = {**plain["settings"], "hashed": plain["settings"]}
-            record = convert(plain, Record, dec_hook=lambda kind, value: kind(value))
-            unscored = any(side.fold == "all" for side in record.settings.data.values())
-            if (
-                not (record.scores or unscored)
-                or not record.targets.keys() == record.scores.keys() == record.joint.scores.keys()
-            ):
-                raise ValueError("its scores and targets differ")
-            return record
-    except (ValueError, LookupError, TypeError) as error:
+        stored = json.loads(content)
+        if stored["format"] <= FORMAT:
+            return [_typed(plain) for plain in migrations.current_records(unsealed(stored))]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise DataError(f"{place} is damaged, or is not a run's record ({error}).") from None
-    raise NewerFormatError(f"{place} has format {plain['format']}, newer than this release reads. Upgrade treeshift.")
+    raise NewerFormatError(f"{place} has format {stored['format']}, newer than this release reads. Upgrade treeshift.")
+
+
+def _typed(plain: dict[str, Any]) -> Record:
+    settings = plain["settings"] | {"whole": plain["settings"]}
+    record = convert(plain | {"settings": settings}, Record, dec_hook=lambda kind, value: kind(value))
+    if not record.targets.keys() == record.scores.keys() == record.joint.scores.keys():
+        raise ValueError("its scores and targets differ")
+    if not record.scores and not record.trained_on_all_folds:
+        raise ValueError("it has no scores")
+    return record
 
 
 def record_text(record: Record, *, one_line: bool = False) -> str:
     """Return a record as JSON, with its checksum."""
     plain = msgspec.to_builtins(record)
-    plain["settings"] = record.settings.hashed
+    plain["settings"] = record.settings.whole
     layout: dict[str, Any] = {"separators": (",", ":")} if one_line else {"indent": 1}
     return json.dumps(sealed(plain), ensure_ascii=False, allow_nan=False, **layout) + "\n"

@@ -2,17 +2,16 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, reduce
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
 
 from treeshift.analysis.records.integrity import damage, is_intact
-from treeshift.analysis.records.record import NewerFormatError, Record, Splits, read_record
+from treeshift.analysis.records.record import NewerFormatError, Record, Splits, read_records
 from treeshift.analysis.records.tables import (
     HISTORY,
     Columns,
@@ -38,8 +37,6 @@ class Run:
     record: Record
     path: Path
     exported: bool = False
-    # The targets whose tables are in another copy of the run: that copy, and their key there.
-    borrowed: dict[str, tuple["Run", str]] = field(default_factory=dict)
     measure: str = "las"  # what its scores and counts hold in the place of LAS
 
     @property
@@ -54,15 +51,6 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name}>"
-
-    def merged(self, other: "Run") -> "Run":
-        """Return the run with the scores that only another copy of it has."""
-        record, borrowed = self.record, dict(self.borrowed)
-        for key in record.lacks(other.record):
-            target = other.record.targets[key]
-            own = record.free_key(target.name, target.version, target.evaluation)
-            record, borrowed[own] = record.with_target_of(other.record, key, own), (other, key)
-        return replace(self, record=record, borrowed=borrowed)
 
     def history(self) -> Columns:
         """Return its table with a row for each evaluation."""
@@ -87,19 +75,14 @@ class Run:
 
     def predictions(self, key: str, split: str) -> Path | None:
         """Return the file of its parses of one split, if that is there and intact."""
-        if key in self.borrowed:
-            other, theirs = self.borrowed[key]
-            return other.predictions(theirs, split)
-        path = predictions_path(self.path.absolute(), key, split)
+        path = predictions_path(self.path.absolute(), self.record.stored_name(key), split)
         return path if is_intact(self.path.absolute(), self.record, path) else None
 
     def gold_trees(self, key: str) -> list[Tree] | None:
-        """Return the gold trees of a test set. Exports and the first release's runs have none."""
-        if key in self.borrowed:
-            other, theirs = self.borrowed[key]
-            return other.gold_trees(theirs)
+        """Return the gold trees of a test set, if the run has them. Exports have none."""
         with suppress(OSError, ValueError, TypeError):
-            trees = [Tree(*json.loads(line)) for line in gold_path(self.path, key).read_bytes().splitlines()]
+            lines = gold_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
+            trees = [Tree(*json.loads(line)) for line in lines]
             if [len(tree.heads) for tree in trees] == self._counts(key, "test", "sentences")["words"]:
                 return trees
         return None
@@ -116,16 +99,14 @@ class Run:
         return {HISTORY: self.history(), **counts}
 
     def _counts(self, key: str, split: str, kind: str) -> Columns:
-        if key in self.borrowed:
-            other, theirs = self.borrowed[key]
-            return other._counts(theirs, split, kind)
-        return self._table(table_name(key, split, kind))
+        return self._table(table_name(self.record.stored_name(key), split, kind))
 
     def _table(self, table: str) -> Columns:
         path = self.path / EXPORT_DETAILS if self.exported else table_path(self.path, table)
         try:
             if self.exported:
-                return _exported_details(path, path.stat().st_mtime_ns, self.name)[table]
+                name = self.record.tables.run if self.record.tables else self.name
+                return _exported_details(path, path.stat().st_mtime_ns, name)[table]
             return read_table(self.path, table)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DataError(f"{path} is missing or damaged, for the run {self.name} ({error!r:.200}).") from None
@@ -182,22 +163,21 @@ class Found:
 
 
 def find_runs(*roots: Path) -> Found:
-    """Find each run once, with the scores of all its copies.
-
-    The copy with the most scores leads, and among equals one with a directory.
-    """
+    """Find each run once. Of several copies, a directory comes before an export, and the first before the others."""
     found = Found()
-    copies: dict[str, list[Run]] = defaultdict(list)
-    for path, exported in (entry for root in roots for entry in walk(root)):
-        record, fault = (None, None) if exported else inspect(path)
-        for run in read_export(path) if exported else [Run(record, path)] if record else []:
-            copies[run.name].append(run)
-        if fault:
-            found.damaged[path] = fault
-        elif not record and not exported:
-            found.unfinished.append(path)
-    for _, runs in sorted(copies.items()):
-        found.runs.append(reduce(Run.merged, sorted(runs, key=lambda run: (-len(run.record.scores), run.exported))))
+    copies: list[Run] = []
+    for root in roots:
+        for path, exported in walk(root):
+            runs, fault = (read_export(path), None) if exported else inspect(path)
+            copies += runs
+            if fault:
+                found.damaged[path] = fault
+            elif not runs and not exported:
+                found.unfinished.append(path)
+    by_name: dict[str, Run] = {}
+    for run in sorted(copies, key=lambda run: (run.name, run.exported)):
+        by_name.setdefault(run.name, run)
+    found.runs = list(by_name.values())
     return found
 
 
@@ -212,26 +192,33 @@ def finished_under(folders: Sequence[Path]) -> Found:
 
 def read_export(folder: Path) -> list[Run]:
     """Return the runs of an export."""
-    with (path := folder / EXPORT_RUNS).open("rb") as lines:
-        records = [read_record(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
+    path = folder / EXPORT_RUNS
+    records = []
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                records += read_records(line, f"{path}, line {number}")
     return [Run(record, folder, exported=True) for record in records]
 
 
-def inspect(folder: Path, *, tables: bool = True) -> tuple[Record | None, str | None]:
-    """Return a run's record if it is finished and whole, and otherwise what is damaged, if anything is."""
+def inspect(folder: Path) -> tuple[list[Run], str | None]:
+    """Return a directory's runs if they are finished and whole, and otherwise what is damaged, if anything is."""
     try:
-        record = read_record((folder / RESULT).read_bytes(), folder)
+        records = read_records((folder / RESULT).read_bytes(), folder)
     except NewerFormatError:
         raise
     except (FileNotFoundError, NotADirectoryError):
         lost = (folder / "counts").exists() and not any((folder / name).exists() for name in ("resume", "failure.txt"))
-        return None, f"{RESULT} is missing" if lost else None
+        return [], f"{RESULT} is missing" if lost else None
     except (OSError, DataError):
-        return None, f"{RESULT} is damaged"
-    fault = damage(folder, record) if tables else None
-    return None if fault else record, fault
+        return [], f"{RESULT} is damaged"
+    for record in records:
+        if fault := damage(folder, record):
+            return [], fault
+    return [Run(record, folder) for record in records], None
 
 
 def record_in(folder: Path) -> Record | None:
     """Return a run directory's record, if the run is finished and whole."""
-    return inspect(folder)[0]
+    runs, _ = inspect(folder)
+    return runs[0].record if runs else None

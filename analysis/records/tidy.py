@@ -19,8 +19,7 @@ from treeshift.parser.scoring.columns import COLUMN_OF
 log = logging.getLogger(__name__)
 
 _SECTIONS = ("method", "embedding", "recipe", "loss_weight", "sampling_weight", "task_schedule")
-_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init", "drop_copies", "stray_columns"}
-_HOMES = {"undecayed_weighting": "loss_weight"}  # the marks of fixes, which must not part a run from its baselines
+_SHOWN = {*_SECTIONS, "w", "mu", "seed", "data", "folds", "init", "stray_columns", "scored_on"}
 _ALWAYS_SHOWN = {"favour", "weights", "max_updates"}
 
 
@@ -57,22 +56,27 @@ def _brief(value: Any) -> str:
 
 def _things(record: Record) -> dict[str, _Thing]:
     """Return everything that gets a label, by its place in the factors."""
-    settings, hashed, things = record.settings, record.settings.hashed, {}
-    for section in (section for section in _SECTIONS if section in hashed):
-        details = {key: value for key, value in hashed[section].items() if key not in ("name", "mu")}
-        things[section] = _Thing(section, hashed[section].get("name", section), details)
-    for key in hashed.keys() - _SHOWN:
-        things[_HOMES.get(key, "recipe")].details[key] = hashed[key]
+    settings, whole, things = record.settings, record.settings.whole, {}
+    for section in (section for section in _SECTIONS if section in whole):
+        details = {key: value for key, value in whole[section].items() if key not in ("name", "mu")}
+        things[section] = _Thing(section, whole[section].get("name", section), details)
+    for key in whole.keys() - _SHOWN:
+        things["recipe"].details[key] = whole[key]
+    if whole["predict"]["outputs"] == ["trees"] and not whole["predict"]["tokeniser"]:  # this goes without saying
+        del things["recipe"].details["predict"]
     if settings.init:
         start = {"init": record.lineage.get("init", settings.init)[-6:]}
         things["method"] = _Thing("method", f"{settings.method.name} warm-started", things["method"].details | start)
-    sides = [(role, role, side.name, side.version, side.evaluation) for role, side in settings.data.items()]
-    sides += [
+    datasets = [
+        (role, role, dataset.name, dataset.version, dataset.evaluation if dataset.fold is None else None)
+        for role, dataset in settings.data.items()
+    ]
+    datasets += [
         (f"scored {key}", t.role, t.name, t.version or "", t.evaluation if t.fold is None else None)
         for key, t in record.targets.items()
         if t.role == "small"
     ]
-    for place, role, name, version, evaluation in sides:
+    for place, role, name, version, evaluation in datasets:
         version = record.lineage.get(role, version)
         details = {"data": version[:6]}
         if settings.folds:
@@ -89,7 +93,7 @@ def conditions_of(runs: Sequence[Run]) -> list[Condition]:
 
     So is one that a fix has made anew: of two with the same settings, the one without leaks counts, or the later.
     """
-    runs = [run for run in runs if not is_unscored(run)]
+    runs = [run for run in runs if not run.record.trained_on_all_folds]
     things = [_things(run.record) for run in runs]
     label = _Labels(thing for each in things for thing in each.values())
     conditions: dict[Factors, Condition] = {}
@@ -102,13 +106,9 @@ def conditions_of(runs: Sequence[Run]) -> list[Condition]:
     return list(conditions.values())
 
 
-def is_unscored(run: Run) -> bool:
-    """Return whether a run trained on every fold."""
-    return any(side.fold == "all" for side in run.record.settings.data.values())
-
-
-def _precedence(score: RunScore) -> tuple[bool, str]:
-    return any(side.without_copies for side in score.record.settings.data.values()), score.record.finished
+def _precedence(score: RunScore) -> tuple[int, str]:
+    """A run that left copies out has fewer training sentences."""
+    return -sum(size.sentences for size in score.record.data.values()), score.record.finished
 
 
 def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Traits, Factors]]:
@@ -124,7 +124,7 @@ def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Trait
             small=names.get("small") or names.get(f"scored {key}") or traits.small,
             size=traits.size,
             small_size=data["small"].size if "small" in data else None,
-            subset=max((side.subset for side in data.values() if side.size != "full"), default=None),
+            subset=max((dataset.subset for dataset in data.values() if dataset.size != "full"), default=None),
             extra=extra if record.settings.method.trains_on in ("all", "sources") else None,
             folds=names.get("folds", ""),
             setup=names["recipe"],

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster import vq
 
 _WORDS, _DIMENSIONS = 300, 12  # common words and marks tell a genre, where rare ones tell a topic
-_STARTS, _ROUNDS = 20, 50
+_STARTS, _DRAWN = 20, 20_000
 
 
 def _unit_rows(matrix: np.ndarray) -> np.ndarray:
@@ -26,20 +27,13 @@ def _points(documents: Sequence[Sequence[str]], weights: np.ndarray) -> np.ndarr
     return _unit_rows(roots @ directions)
 
 
-def _k_means(points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator) -> tuple[float, np.ndarray]:
-    centres = points[rng.choice(len(points), count, replace=False, p=weights / weights.sum())]
-    groups = np.full(len(points), -1)
-    for _ in range(_ROUNDS):
-        before, groups = groups, (points @ centres.T).argmax(1)
-        if (groups == before).all():
-            break
-        centres = _unit_rows((np.eye(count)[groups].T * weights) @ points)
-    return float(weights @ (points * centres[groups]).sum(1)), groups
-
-
 def cluster(documents: Sequence[Sequence[str]], count: int, seed: int) -> list[int]:
-    """Return each document's group, by spherical k-means. Groups are numbered from 0, which is the largest in words."""
-    weights, rng = np.array([len(words) for words in documents], float), np.random.default_rng(seed)
+    """Return each document's group, by k-means. Groups are numbered from 0, which is the largest in words."""
+    weights = np.array([len(words) for words in documents], float)
     points = _points(documents, weights)
-    groups = max((_k_means(points, weights, count, rng) for _ in range(_STARTS)), key=lambda found: found[0])[1]
-    return np.argsort(np.argsort(-np.bincount(groups, weights, count), kind="stable"))[groups].tolist()
+    rng = np.random.default_rng(seed)
+    drawn = rng.choice(points, _DRAWN, p=weights / weights.sum())  # so that a long document counts for more
+    centres, _ = vq.kmeans(drawn, count, iter=_STARTS, seed=rng)
+    groups, _ = vq.vq(points, centres)
+    by_size = np.argsort(-np.bincount(groups, weights, count), kind="stable")
+    return np.argsort(by_size)[groups].tolist()

@@ -17,7 +17,7 @@ def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Conditi
     """Return the conditions whose recipe has these settings, and that were not cut short."""
 
     def fits(settings: Settings) -> bool:
-        return not settings.max_updates and all(settings.hashed["recipe"].get(k) == v for k, v in recipe.items())
+        return not settings.max_updates and all(settings.whole["recipe"].get(k) == v for k, v in recipe.items())
 
     return [condition for condition in conditions if fits(condition.record.settings)]
 

@@ -31,7 +31,7 @@ def tag_free(docs: Path) -> list[Row]:
     conditions, rows = conditions_of(find_runs(docs / "pipeline-results").runs), []
     for treebank, (name, theirs) in _PUBLIC.items():
         best = best_of([condition for condition in conditions if condition.traits.treebank == treebank])
-        encoder = best.record.settings.hashed["embedding"]["model"].rpartition("/")[2]
+        encoder = best.record.settings.whole["embedding"]["model"].rpartition("/")[2]
         ours = las_with_interval(max(best.scores, key=lambda score: score.on("dev").las), "test")
         rows.append({"Test LAS": name, "treeshift": ours, "Its encoder": encoder, "Best published": theirs})
     return rows

@@ -26,7 +26,7 @@ def _rebuilt(condition: Condition) -> list[str]:
         "method": traits.method,
         "embedding": traits.embedding,
         "recipe": settings.recipe.name,
-        "predict": settings.hashed.get("predict", {}).get("name"),
+        "predict": settings.whole["predict"]["name"],
         "domain": traits.treebank if traits.folds else None,
         "folds": traits.folds,
         "size": traits.size,

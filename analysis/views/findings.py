@@ -1,15 +1,13 @@
 """What a report concludes for each target: one winner, and how sure that is."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import caveats, size_label, size_order, split_by
+from treeshift.analysis.records.grouping import caveats, size_label
 from treeshift.analysis.stats.bootstrap import Difference
+from treeshift.analysis.stats.choosing import Choice
 from treeshift.analysis.stats.comparison import gain_over
 from treeshift.analysis.stats.growth import Growth, growth_of
-from treeshift.analysis.stats.selection import CrossValidated, cross_validated, steady_best, with_all_folds
 from treeshift.analysis.views.artifacts import Table
 from treeshift.analysis.views.methods import Contender, scores_of
 from treeshift.analysis.views.names import readable
@@ -20,14 +18,12 @@ MORE_TREES = (100, 500)
 _MOST_RIVALS = 12
 
 
-@dataclass(frozen=True)
 class Finding:
-    """A finding has the winner for one target, and its score if that was cross-validated."""
+    """A finding puts the choice of a winner into words."""
 
-    conditions: list[Condition]  # all that were scored on the target's sentences
-    rivals: list[Condition]  # those of them that had the most of its trees
-    winner: Condition
-    validated: CrossValidated | None
+    def __init__(self, choice: Choice) -> None:
+        self.conditions, self.rivals = choice.conditions, choice.rivals
+        self.winner, self.validated = choice.winner, choice.validated
 
     @property
     def target(self) -> str:
@@ -176,18 +172,3 @@ class Finding:
     def notes(self) -> list[str]:
         """Return what a reader must know about the winner's data."""
         return caveats([self.winner])
-
-
-def findings(conditions: Sequence[Condition]) -> Iterator[Finding]:
-    """Yield a finding for each target. If it was scored in several ways, the way with the most runs decides."""
-    honest = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.leak]
-    for _, own in sorted(split_by(honest, lambda condition: condition.factors.treebank).items()):
-        ways = split_by(own, lambda condition: (condition.factors.small, condition.factors.folds)).values()
-        scored = max(ways, key=lambda found: sum(len(condition.scores) for condition in found))
-        most = max(filter(None, (condition.factors.small_size for condition in scored)), key=size_order, default=None)
-        rivals = [condition for condition in scored if condition.factors.small_size in (most, None)]
-        if whole := with_all_folds(rivals):
-            validated = cross_validated(whole)
-            yield Finding(scored, whole, validated.winner, validated)
-        else:
-            yield Finding(scored, rivals, steady_best(rivals), None)

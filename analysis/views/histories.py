@@ -41,8 +41,8 @@ def build(conditions: Sequence[Condition], options: Options) -> Iterator[Plot]:
         rows = []
         for axes, condition in zip(all_axes, setting.conditions):
             if condition.traits.weighting:
-                for number, side in enumerate(condition.record.data.values()):
-                    rows += _draw(axes, condition, f"weight/{side.name}", f"weight of {side.name}", number)
+                for number, dataset in enumerate(condition.record.data.values()):
+                    rows += _draw(axes, condition, f"weight/{dataset.name}", f"weight of {dataset.name}", number)
             else:
                 rows += _draw(axes, condition, "in_domain_share", "in-domain share drawn", 3)
             axes.set_ylabel("loss weight" if condition.traits.weighting else "in-domain share of a batch")

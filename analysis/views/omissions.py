@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import LABELS
 from treeshift.analysis.records.runs import Run
-from treeshift.analysis.records.tidy import is_unscored
 
 _ALONE = "no other run differs from it in just its size, w, mu or method, so there is nothing to set beside it"
 
@@ -28,7 +27,7 @@ def omissions(
 
 
 def _why_left_out(run: Run, measure: str) -> str:
-    if is_unscored(run):
+    if run.record.trained_on_all_folds:
         return "it trained on every fold, so it has no score on the small treebank"
     if not any(measure in scores.test for scores in run.record.scores.values()):
         return f"it has no {LABELS[measure]}"

@@ -12,12 +12,13 @@ from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.views import drawing, trees
 from treeshift.analysis.views.artifacts import Options, Plot, Table
 from treeshift.analysis.views.commands import command_of
 from treeshift.analysis.views.differences import Disagreement, differing, disagreements, relations
 from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
-from treeshift.analysis.views.findings import Finding, findings
+from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.histories import training_curves
 from treeshift.analysis.views.names import readable
 from treeshift.analysis.views.omissions import omissions
@@ -64,7 +65,7 @@ def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
     notes, images, tables = warnings_of(found, conditions), [], []
     drawn: set[Condition] = set()
     with styled():
-        details = [_detail(finding) for finding in findings(conditions)]
+        details = [_detail(Finding(choice)) for choice in choices(conditions)]
         for artifact in artifacts_of(conditions, options):
             drawn.update(artifact.conditions)
             if isinstance(artifact, Plot):

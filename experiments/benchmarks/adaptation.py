@@ -32,6 +32,7 @@ from treeshift.parser.errors import SettingsError
 from treeshift.parser.inference.calibration import calibration_error
 from treeshift.parser.inference.choosing import most_doubtful, most_instructive, only_at
 from treeshift.parser.inference.joint import BELIEF
+from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
@@ -102,7 +103,10 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     words = np.array(list(map(len, tweets.unseen)))
     for title, model in models.items():
         confidence = title != "target only"  # which has no dev set to be calibrated on
-        found = [annotation for _, annotation in Parser.load(model).annotations(tweets.unseen, confidence=confidence)]
+        found = [
+            annotation
+            for _, annotation in Parser.load(model).annotations(tweets.unseen, ParseOptions(confidence=confidence))
+        ]
         right = np.array(count(tweets.unseen, list(map(Tree.of, found))).labelled)
         yield (
             name,
@@ -112,7 +116,10 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
         if confidence:
             yield name, f"calibration error there: {title}", _miscalibration(tweets.unseen, found)
     home = tweets.source_split("test")
-    found = [annotation for _, annotation in Parser.load(models["source only"]).annotations(home, confidence=True)]
+    found = [
+        annotation
+        for _, annotation in Parser.load(models["source only"]).annotations(home, ParseOptions(confidence=True))
+    ]
     yield name, "calibration error on its own test set: source only", _miscalibration(home, found)
 
 
@@ -132,7 +139,7 @@ def _loop(tweets: Tweets, start: Path, seed: int, share: float | None) -> list[f
     for number in range(1, _ROUNDS + 1):
         order = iter(pool)
         if share and taken:
-            ranked = most_instructive(Parser.load(model).annotations(pool, confidence=True), len(pool))
+            ranked = most_instructive(Parser.load(model).annotations(pool, ParseOptions(confidence=True)), len(pool))
             order = (_corrected(sentence, found, share) for sentence, found in ranked)
         while sum(head != UNKNOWN_HEAD for sentence in taken for head in sentence.heads) < number * _ROUND_WORDS:
             taken.append(next(order))

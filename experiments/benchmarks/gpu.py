@@ -53,10 +53,10 @@ def _stop_half_way(updates: int, expected: int, note: str) -> None:
 
 
 def _row(recipe: str, overrides: Sequence[str], device: str) -> Row:
-    with open_session(overrides) as (session, arguments):
-        plan = session.plan(arguments, sweep=False)
+    with open_session(overrides) as session:
+        plan = session.plan(sweep=False)
     plan.require_sound()
-    (planned,) = plan.runs.values()
+    planned = plan.runs[0]
     job, pairings = Job(planned.spec.directory, planned.point.config, [], single=True), Pairings(downloads=False)
     with suppress(_StoppedError):
         run_job(job, pairings, _stop_half_way)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.records.runs import Run, find_runs
+from treeshift.analysis.records.runs import Run
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.download import download
@@ -69,8 +69,8 @@ def timed(command: Sequence[str]) -> tuple[float, float]:
 def trained(overrides: Sequence[str]) -> list[Run]:
     """Return a command's runs, after training any that are not done."""
     timed([*TRAIN, *overrides])
-    with open_session(overrides) as (session, arguments):
-        return find_runs(*session.plan(arguments, sweep=False).runs).runs
+    with open_session(overrides) as session:
+        return [planned.done for planned in session.plan(sweep=False).runs if planned.done]
 
 
 def italian_pairing(options: Namespace) -> list[str]:

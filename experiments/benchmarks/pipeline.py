@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks.harness import (
     TRAIN,
     TREESHIFT,
@@ -22,7 +21,7 @@ from treeshift.experiments.benchmarks.harness import (
     write_trees,
 )
 from treeshift.experiments.launch.sweeper import open_session
-from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.experiments.runs.spec import Target
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.reading import read
 
@@ -40,31 +39,33 @@ _LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6"]
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
 
 
-def _scores(spec: RunSpec, target: Target, split: str, form: str, folder: Path) -> dict[str, float]:
+def _scores(model: Path, target: Target, split: str, form: str, folder: Path) -> dict[str, float]:
     gold, text, parsed = (folder / name for name in ("gold.conllu", "text", "parsed.conllu"))
     write_trees(gold, getattr(target.part, split))
     write_lines(text, getattr(target.part, split), "\n" if form == "lines" else " ")
     source = [str(gold if form == "conllu" else text), "--format", form, "--task", target.name, "--threads", "1"]
-    timed([*TREESHIFT, "parse", str(spec.directory), *source, "-o", str(parsed)])
+    timed([*TREESHIFT, "parse", str(model), *source, "-o", str(parsed)])
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
 
 def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequence[str]) -> Iterator[Row]:
     overrides = [*_COMMON, *overrides, f"out_dir={kept}"]
     timed([*TRAIN, *overrides])
-    with open_session(overrides) as (session, arguments):
-        specs = [planned.spec for planned in session.plan(arguments, sweep=False).runs.values()]
-    records = [find_runs(spec.directory).runs[0].record for spec in specs]
+    with open_session(overrides) as session:
+        plan = session.plan(sweep=False)
+    specs = [planned.spec for planned in plan.runs]
+    runs = [planned.done for planned in plan.runs if planned.done]
+    records = [run.record for run in runs]
     minutes = f"{fmean(record.cost.cpu_seconds for record in records) / 60:.1f}"
     for target in (target for target in reversed(specs[0].targets) if target.role in roles):
         form, way = ("lines", "a raw tweet a line") if target.role == "small" else ("raw", "running text")
         gold = [[record.scores[target.name][split] for record in records] for split in ("dev", "test")]
-        raw = [[_scores(spec, target, split, form, folder) for spec in specs] for split in ("dev", "test")]
+        raw = [[_scores(run.path, target, split, form, folder) for run in runs] for split in ("dev", "test")]
         for source, splits in (("gold words", gold), (way, raw)):
             shown = gold[0][0].keys() - {"words", "sentences"} | ({"words", "sentences"} if splits is raw else set())
             shown -= {"sentences"} if form == "lines" else set()
             cells = [
-                "{1:.2f} ({0:.2f})".format(*(fmean(run[key] for run in runs) for runs in splits))
+                "{1:.2f} ({0:.2f})".format(*(fmean(scores[key] for scores in split) for split in splits))
                 if key in shown
                 else ""
                 for key in _MEASURES

@@ -38,11 +38,11 @@ def _clock() -> float:
 
 
 def _planned(overrides: list[str]) -> Planned:
-    with open_session(overrides) as (session, arguments):
+    with open_session(overrides) as session:
         session.pairings = Pairings(downloads=True)
-        plan = session.plan(arguments, sweep=False)
+        plan = session.plan(sweep=False)
     plan.require_sound()
-    return next(iter(plan.runs.values()))
+    return plan.runs[0]
 
 
 def epoch(overrides: list[str], save: str) -> dict[str, Any]:
@@ -90,18 +90,19 @@ def parse(model: str, source: str, quantised: bool = False, score: bool = False)
 def annotate(model: str, source: str, gold: str, quantised: bool = False, unrounded: bool = False) -> dict[str, Any]:
     """Measure annotating a raw post a line, from file to file, with the model loaded and its compiled code warm."""
     parser, trees = Parser.load(model, quantised=quantised, device="cpu"), read(gold)
+    network = parser.models[0].network
     if unrounded:
-        parser._frozen = FrozenFeatures.of(replace(parser.network.shape, rounded=False), parser.network.device)
+        parser.models[0].frozen = FrozenFeatures.of(replace(network.shape, rounded=False), network.device)
     parser.annotate("Una prova. " * 50)
     gc.freeze()  # as `parse` does
     started = _clock()
     with Path(source + ".parsed").open("w", encoding="utf-8") as file:
-        file.writelines(conllu_texts(parser.annotations(stream_unparsed(source, "lines", tokeniser=parser.tokeniser))))
+        file.writelines(conllu_texts(parser.annotations(parser.read(source, "lines"))))
     seconds, las = (
         _clock() - started,
         scoring.count(trees, [Tree.of(found) for _, found in parser.annotations(trees)]).las,
     )
-    return {"seconds": seconds, "las": las, "machine_flops": _matrix_rate(parser.network.device)}
+    return {"seconds": seconds, "las": las, "machine_flops": _matrix_rate(network.device)}
 
 
 def plain_encoder(model: str, source: str) -> dict[str, Any]:

@@ -44,13 +44,13 @@ def _first_job(folder: Path) -> Iterator[Row]:
 def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
     """Returns the number of runs, and the seconds that stock Hydra would need to compose them."""
     record, draw = find_runs(template).runs[0].record, random.Random(0)
-    with open_session(grid) as (session, arguments):
-        points = list(islice(session.grid.points(arguments), _COMPOSED))
+    with open_session(grid) as session:
+        points = list(islice(session.points(), _COMPOSED))
         started = time.process_time()
         for point in points:
             session.grid.loader.load_sweep_config(session.master, point.overrides)
         each = (time.process_time() - started) / _COMPOSED
-        runs = list(session.plan(arguments, sweep=True).runs.values())
+        runs = list(session.plan(sweep=True).runs)
     for spec in (planned.spec for planned in runs):
         target, measures = spec.targets[0], {}
         for split in ("dev", "test"):
@@ -65,10 +65,17 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
             measures[split] = Measures(counts.summary())
         shutil.copy(table_path(template, HISTORY), spec.directory)
         described = replace(next(iter(record.targets.values())), name=target.name, evaluation=target.part.evaluation)
-        empty = replace(record, targets={}, scores={}, joint=replace(record.joint, scores={}))
-        made_up = replace(empty, name=spec.name, settings=Settings.of(spec.settings))
-        made_up = replace(made_up, files=checksums(spec.directory, [target.name], history=True))
-        RunDirectory(spec.directory).write(made_up.with_target(target.name, described, Splits(**measures), {}))
+        scores = {target.name: Splits(**measures)}
+        made_up = replace(
+            record,
+            name=spec.name,
+            settings=Settings.of(spec.settings),
+            targets={target.name: described},
+            scores=scores,
+            joint=replace(record.joint, scores=scores),
+            files=checksums(spec.directory, scores),
+        )
+        RunDirectory(spec.directory).write(made_up)
     return len(runs), each * len(runs)
 
 

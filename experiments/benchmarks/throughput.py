@@ -104,8 +104,8 @@ class Bench:
             ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
             yield f"Words/s: {_FASTEST}, against {name}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio
         for recipe in ("swift", "compact"):
-            with open_session([*self.settings, f"recipe={recipe}"]) as (session, arguments):
-                (planned,) = session.plan(arguments, sweep=False).runs.values()
+            with open_session([*self.settings, f"recipe={recipe}"]) as session:
+                (planned,) = session.plan(sweep=False).runs
             point = self.points[recipe]
             useful = 2 * estimates.multiplications(planned.spec) * point.speed
             rates = f"{useful / 1e9:.0f}", f"{point.machine_flops / 1e9:.0f}", f"{useful / point.machine_flops:.0%}"

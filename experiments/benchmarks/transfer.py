@@ -75,8 +75,8 @@ def _mixing(trial: Trial) -> Iterator[Row]:
 
 
 def _warm(trial: Trial) -> Iterator[Row]:
-    (source,) = trial.runs(*_SOURCE, "method=stl_large", "save_model=true", seeds=[10])
-    yield trial.row("ISDT alone", [source])
+    source, scored = trial.runs(*_SOURCE, "method=stl_large", "save_model=true", seeds=[10])
+    yield trial.row("ISDT alone", [scored])
     start, cold = f"init={source.path}", trial.runs(*_SOURCE, "method=domain_embedding")
     yield trial.row("`init` from it, against `domain_embedding`", trial.runs(start, "method=stl_small"), cold)
     yield trial.row("The same, replaying ISDT", trial.runs(start, *_REPLAY, "recipe.evaluations=2"), cold)

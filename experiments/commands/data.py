@@ -1,172 +1,56 @@
-"""`treeshift data`, `data check`, `data similar` and `cache`."""
+"""The commands that fetch and check data."""
 
-import shutil
-from argparse import Namespace
-from collections import Counter
-from itertools import permutations
 from pathlib import Path
+from typing import Annotated
 
-from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.schema import Config, TreebankConfig
-from treeshift.experiments.config.validation import checked
-from treeshift.experiments.data.caches import cache_root, data_root
-from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.copies import spellings_of, without_copies
-from treeshift.experiments.data.locating import files_at
-from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.data.parts import Pairing
-from treeshift.experiments.data.texts import Allowed
-from treeshift.experiments.data.treebanks import Library
-from treeshift.experiments.display import counted, file_size, print_table
-from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.formats.output import open_output
-from treeshift.parser.formats.provenance import as_corrected, uncorrected
-from treeshift.parser.formats.textfile import text_blocks
-from treeshift.parser.locks import locked
-from treeshift.parser.reading import read, read_leniently, stream_unparsed
-from treeshift.parser.sentence import Sentence
+from typer import Argument, Option
 
 
-def _configs(overrides: list[str]) -> list[Config]:
-    from treeshift.experiments.launch.sweeper import open_session
-
-    with open_session(overrides) as (session, arguments):
-        return [checked(point.config) for point in session.grid.points(arguments)]
-
-
-def fetch(options: Namespace) -> None:
-    """Download the named treebanks or those of a pairing, and print where they are."""
-    names = [word for word in options.overrides if "=" not in word]
-    if unknown := [name for name in names if name not in CATALOGUE and not name.startswith("UD_")]:
-        raise SettingsError(
-            f"There is no treebank {unknown[0]!r}; there are {', '.join(CATALOGUE)}, "
-            "and names like UD_Italian-VIT. For a file, use `data check`."
-        )
-    configs = _configs([word for word in options.overrides if "=" in word])
-    library, pairings = Library(data_root(configs[0].data_dir), downloads=True), Pairings(downloads=True)
-    origins = {
-        name: library.treebank(TreebankConfig(ud=name), name, Allowed(skip_bad=configs[0].skip_bad)).origin
-        for name in names
-    }
-    for config in () if names else configs:
-        origins |= {
-            name: origin for side in pairings.get(config).sides.values() for name, origin in side.origins.items()
-        }
-    rows = [
-        (
-            name,
-            f"UD {origin.release}" if origin.release else origin.stand_in and f"stand-in: {origin.stand_in}",
-            *(origin.files[split].sentences if split in origin.files else None for split in (*SPLITS, "all")),
-            CATALOGUE[name].licence if name in CATALOGUE else None,
-            Path(str(next(iter(origin.files.values())).path)).parent,
-        )
-        for name, origin in origins.items()
-    ]
-    print_table(("treebank", "release", *SPLITS, "unsplit", "licence", "folder"), rows)
-
-
-def check(options: Namespace) -> None:
-    """Print the sizes, labels and overlap of some files, and raise if they have problems."""
-    files: dict[str, list[Sentence]] = {}
-    problems: list[str] = []
-    unsound = False
-    for path in (str(file) for place in options.files for file in files_at(place, "data check")):
-        try:
-            sentences, found = read_leniently(path)
-        except DataError as error:
-            sentences, found = [], [error]  # type: ignore[list-item]
-        problems += map(str, [*found, *uncorrected(sentences, path)])
-        unsound |= bool(found)
-        if sentences:
-            files[path] = sentences
-    if files:
-        _describe(files)
-    if problems:
-        hint = " To train on the sound sentences of a training file, set skip_bad=true." if unsound and files else ""
-        raise DataError("\n".join([*problems, f"Problems: {len(problems):,}.{hint}"]))
-    print("\nNo problems.")
-
-
-def corrected(options: Namespace) -> None:
-    """Mark each file's model-labelled trees as corrected, in place. A file with faults is left as it is."""
-    for path in options.files:
-        read(path, extra_roots="parataxis", partial=True)
-    for path in options.files:
-        text, count = as_corrected("".join(text_blocks(path)))
-        if count:
-            with open_output(path) as output:
-                output.write(text.encode())
-        print(f"{path}: {counted(count, 'tree')} marked as corrected.")
-
-
-def _describe(files: dict[str, list[Sentence]]) -> None:
-    texts = {path: {spellings_of(sentence)[0] for sentence in sentences} for path, sentences in files.items()}
-    labels = {path: Counter(label for s in sentences for label in s.labels) for path, sentences in files.items()}
-    print_table(
-        ("file", "sentences", "words", "longest", "repeats", "labels", "tags"),
-        (
-            (
-                *(path, len(sentences), sum(map(len, sentences)), max(map(len, sentences))),
-                *(len(sentences) - len(texts[path]), len(labels[path])),
-                " ".join(c.upper() for c in ("upos", "xpos") if any(s.has_tags(c) for s in sentences)) or "none",
-            )
-            for path, sentences in files.items()
+def fetch(
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NAME or OVERRIDE]...", help="Names of treebanks, or settings such as pairing=isdt_twittiro."
         ),
-    )
-    everywhere = set.intersection(*map(set, labels.values()))
-    print(f"\nLabels{' in every file' if len(files) > 1 else ''}: {' '.join(sorted(everywhere))}")
-    for path, counts in labels.items():
-        if own := sorted(counts.keys() - everywhere):
-            print(f"Also in {path}: {', '.join(f'{label} ({counts[label]})' for label in own)}")
-    if len(files) > 1:
-        shared = ((a, b, len(files[a]) - len(without_copies(files[a], of=files[b]))) for a, b in permutations(files, 2))
-        rows = [(a, b, count, 100 * count / len(files[a])) for a, b, count in shared if count]
-        print("\nOverlap, ignoring case, punctuation, tokenisation, mentions and links:" + ("" if rows else " none."))
-        if rows:
-            print_table(("sentences of", "also in", "count", "%"), rows)
+    ] = None,
+) -> None:
+    """Download treebanks, and show where they are. The word `fetch` can be left out."""
+    from treeshift.experiments.console import data
+
+    data.fetch(words or [])
 
 
-def similar(options: Namespace) -> None:
-    """Print the candidate sources in the order of their likeness to a sample."""
-    paths = [item for item in options.items if "=" not in item or Path(item).exists()]
-    overrides = [item for item in options.items if item not in paths]
-    sources = {path: list(stream_unparsed(path)) for path in paths}
-    target = sources.pop(paths[0]) if paths else None
-    if overrides:
-        config = _configs(overrides)[0]
-        pairing: Pairing = Pairings(downloads=True).get(config)
-        parts = {part.name: part.train for side in pairing.sides.values() for part in side.parts if part.train}
-        if target is None or config.domain:
-            own = parts.pop(pairing.sides["small"].name)
-            target = target or own
-        sources |= parts
-    if not target or not sources:
-        raise DataError("Give a sample of the target, and then candidate files or a pairing.")
-    feature, ranking = rank(target, sources)
-    print_table(
-        ("source", "sentences", f"divergence of {feature} trigrams"),
-        ((n, len(sources[n]), f"{d:.4f}") for n, d in ranking),
-    )
-    if overrides and ranking[0][0] not in paths and len(sources) > 1:
-        print(f"To train without the target's trees: sampling_weight.favour={ranking[0][0]} mu=0.35")
+def check(files: Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files, or folders of them.")]) -> None:
+    """Check your own files, and show their sizes, their labels and the sentences that they share."""
+    from treeshift.experiments.console import data
+
+    data.check(files)
 
 
-def cache(options: Namespace) -> None:
-    """Print the size of each cache, or clear those that can be made again."""
+def corrected(files: Annotated[list[Path], Argument(metavar="FILE...", help="The files to change in place.")]) -> None:
+    """Mark the model-labelled trees in these files as corrected, so that they count as gold."""
+    from treeshift.experiments.console import data
 
-    def size(folder: Path) -> int:
-        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    data.corrected(files)
 
-    made = [*sorted(cache_root().glob("features/*/")), *cache_root().glob("sentences/")]
-    made += [*cache_root().glob("tokenisers/"), *cache_root().glob("labels/")]
-    rows = [(folder, file_size(size(folder))) for folder in (*made, *cache_root().glob("ud/"))]
-    if options.clear:
-        freed = sum(map(size, made))
-        for folder in made:
-            with locked(folder / ".lock"):
-                shutil.rmtree(folder)
-        print(f"Deleted {file_size(freed)}. Downloaded treebanks are kept.")
-    elif rows:
-        print_table(("cache", "size"), rows)
-    else:
-        print(f"{cache_root()} is empty.")
+
+def similar(
+    items: Annotated[
+        list[str], Argument(metavar="ITEM...", help="Your sample, and then the files or the pairing to rank.")
+    ],
+) -> None:
+    """Rank possible source treebanks by how like your own text they are."""
+    from treeshift.experiments.console import data
+
+    data.similar(items)
+
+
+def cache(
+    clear: Annotated[
+        bool, Option("--clear", help="Delete all that can be computed again. Downloaded treebanks are kept.")
+    ] = False,
+) -> None:
+    """Show the size of the caches."""
+    from treeshift.experiments.console import data
+
+    data.cache(clear=clear)

@@ -74,7 +74,6 @@ def choose(config: Config) -> Choices:
 
     if weighting and "_target_" in weighting:
         components.build("loss_weight", weighting, {"large": 2, "small": 1})
-        weighting = components.identity("loss_weight", weighting)
     if method.sampler:
         components.build("method.sampler", method.sampler)
     if sampler and "mu" in sampler and mu is None:  # the sampler's own default
@@ -99,7 +98,7 @@ def _checked(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
     if node is None:
         return None
     components.build(key, node)
-    return components.identity(key, node)
+    return node
 
 
 def fixed_weights(choices: Choices, tasks: list[str]) -> dict[str, float] | None:

@@ -32,19 +32,14 @@ def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
         raise SettingsError(f"{key} cannot be built from {_arguments(node)}: {error}.") from None
 
 
-def attribute(key: str, node: Mapping[str, Any], name: str, default: Any) -> Any:
-    """Return an attribute of a component's class."""
-    return getattr(_locate(key, node), name, default)
-
-
 def requires(key: str, node: Mapping[str, Any], argument: str) -> bool:
     """Return whether a component's class has an argument of that name without a default."""
     parameter = inspect.signature(_locate(key, node)).parameters.get(argument)
     return parameter is not None and parameter.default is parameter.empty
 
 
-def identity(key: str, node: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the node without the arguments that are at their defaults, so that a new argument keeps old hashes."""
+def without_defaults(key: str, node: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the node without the arguments that are at their defaults, which are the same as none."""
     parameters = inspect.signature(_locate(key, node)).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     return {name: value for name, value in node.items() if value is not None and value != defaults.get(name)}

@@ -1,9 +1,9 @@
-"""The part of a run's identity that needs no data, and its hash."""
+"""A run's settings as they are recorded, and the hash of those that act on it."""
 
 import hashlib
 import json
 import shutil
-from dataclasses import fields, replace
+from collections.abc import Container, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,35 +11,59 @@ from typing import Any
 from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.choices import Choices
-from treeshift.experiments.config.schema import Config, PredictConfig
+from treeshift.experiments.config.schema import Config
 
-REVISION = 1  # in every hash. A fix that changes some results adds a key to those runs' settings instead
+_OWN_CLASSES = "treeshift."
+_OF_TRANSFORMERS = ("model", "layers", "pieces", "rounded", "depth", "pooling")
+_MAY_BE_UNREAD = ("recipe", "method", "embedding")
 
 
 def model_settings(config: Config, choices: Choices, tag_column: str | None, model: str | None) -> dict[str, Any]:
     """Return the settings that do not describe the data. `model` identifies the transformer."""
-    embedding = changed(config.embedding) | {"tags": tag_column}
-    if config.embedding.transformer:
-        embedding["model"] = model
-    else:
-        embedding |= dict.fromkeys(("model", "layers", "pieces", "rounded", "depth", "pooling"))
-    method = changed(choices.method)
-    if choices.method.sampler:
-        method["sampler"] = components.identity("method.sampler", choices.method.sampler)
-    weighting = choices.loss_weight or {}
-    spared = "_target_" in weighting and not components.attribute("loss_weight", weighting, "decays", True)
+    embedding = _values(config.embedding) | {"tags": tag_column, "model": model}
+    if not config.embedding.transformer:
+        embedding |= dict.fromkeys(_OF_TRANSFORMERS)
     return {
-        "revision": REVISION,
-        "undecayed_weighting": True if spared and config.recipe.weight_decay else None,
-        "method": method,
+        "method": _values(choices.method) | {"sampler": _component("method.sampler", choices.method.sampler)},
         "embedding": embedding,
-        "recipe": changed(config.recipe),
-        **{key: getattr(choices, key) for key in ("w", "mu", "loss_weight", "sampling_weight", "task_schedule")},
-        "predict": None if replace(config.predict, brings=None) == PredictConfig() else changed(config.predict),
+        "recipe": _values(config.recipe) | {"select_by": config.recipe.select_by or "las"},
+        "predict": _values(config.predict),
+        "w": choices.w,
+        "mu": choices.mu,
+        "loss_weight": _component("loss_weight", choices.loss_weight),
+        "sampling_weight": _component("sampling_weight", choices.sampling_weight),
+        "task_schedule": _component("task_schedule", choices.task_schedule),
         "seed": config.seed,
         "max_updates": config.max_updates,
         "precision": _precision(config),
     }
+
+
+def _values(section: Any) -> dict[str, Any]:
+    return vars(section) | {"brings": None}
+
+
+def _component(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
+    """treeshift's own classes go by their names alone, so that they can move."""
+    if not node or "_target_" not in node:
+        return node
+    values = components.without_defaults(key, node)
+    if node["_target_"].startswith(_OWN_CLASSES):
+        values["_target_"] = node["_target_"].rpartition(".")[2]
+    return values
+
+
+def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Container[str]) -> dict[str, Any]:
+    """Return the settings that act on a run. Two runs are the same if these are equal.
+
+    recipe: its values as they were sized for the data, since it does not matter how a value came about.
+    unread: the keys that have no effect on this run.
+    """
+    identity = settings | {"recipe": {**recipe, "by_size": None, "brings": None}}
+    for section in _MAY_BE_UNREAD:
+        values = identity[section].items()
+        identity[section] = canonical({key: value for key, value in values if f"{section}.{key}" not in unread})
+    return identity
 
 
 def _precision(config: Config) -> str:
@@ -65,12 +89,6 @@ def local_precision(device: str) -> str:
     return "bf16" if has_bfloat16(pick_device(device)) else "fp32"
 
 
-def changed(section: Any) -> dict[str, Any]:
-    """Return a section's name, and those of its keys that are not at their defaults."""
-    values = ((field, getattr(section, field.name)) for field in fields(section) if field.name != "brings")
-    return {field.name: value for field, value in values if value != field.default or field.name == "name"}
-
-
 def canonical(value: Any) -> Any:
     """Drop nulls and float noise, and make 1.0 the same as 1."""
     if isinstance(value, dict):
@@ -84,5 +102,5 @@ def canonical(value: Any) -> Any:
 
 
 def settings_hash(settings: dict[str, Any]) -> str:
-    """Return the hash that ends a run's name."""
+    """Return a short hash of some settings. That of a run's identity ends its name."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]

@@ -38,10 +38,9 @@ def implied(config: DictConfig, recipes: Sequence[str]) -> list[str]:
 
 
 def _recipe_of(model: Description, recipes: Sequence[str]) -> str:
-    """Version 0.1 noted a model's recipe only in its run's name. A recipe that is not here gives way to the nearest."""
-    for name in (model.recipe or "", *reversed(model.identity.split("-"))):
-        if name in recipes and name != "auto":
-            return name
+    """A recipe that is not here gives way to the nearest."""
+    if model.recipe in recipes and model.recipe != "auto":
+        return str(model.recipe)
     if model.shape.encoder:
         return "transformer"
     if embedding_of(model).name == "word_char_bert":

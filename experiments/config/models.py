@@ -5,7 +5,7 @@ from pathlib import Path
 
 from treeshift.experiments.config.schema import Config, EmbeddingConfig
 from treeshift.parser.errors import ModelError, SettingsError
-from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.description import Description, model_folder
 from treeshift.parser.storage.manifest import MANIFEST
 
 _FIXED_BY_START = {None: (), "finetuned": ("depth", "pooling"), "frozen": ("depth", "pooling", "layers", "pieces")}
@@ -15,16 +15,14 @@ def described(key: str, place: str) -> Description:
     """Open the model that a setting names. `key` is that setting, for messages."""
     path = Path(place).expanduser().absolute()
     try:
-        return _described(
-            path,
-            tuple(each.stat().st_mtime_ns for each in (path / MANIFEST, path / "model" / MANIFEST) if each.exists()),
-        )
+        folder = model_folder(path)
+        return _described(folder, (folder / MANIFEST).stat().st_mtime_ns)
     except ModelError as error:
         raise SettingsError(f"{key}: {error}") from None
 
 
 @lru_cache(maxsize=16)
-def _described(path: Path, modified: tuple[int, ...]) -> Description:
+def _described(path: Path, modified: int) -> Description:
     return Description(path)
 
 

@@ -48,6 +48,8 @@ def written(value: object) -> str:
     """Return a value as it stands in an override, in quotes only if it needs them."""
     if isinstance(value, str) and not _PLAIN.fullmatch(value):
         return quote(value)
+    if isinstance(value, bool):
+        return str(value).lower()
     return "null" if value is None else str(value)
 
 

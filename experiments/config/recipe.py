@@ -1,4 +1,4 @@
-"""The keys of a recipe. As in the rest of the schema, never change a default."""
+"""The keys of a recipe. A default is what a recipe gets if its YAML file does not name the key."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

@@ -1,8 +1,4 @@
-"""The typed config: each setting's one home. Values live in `conf/`; `make docs` writes the reference from here.
-
-The defaults below are part of every run's identity: a setting at its default is left out of the
-hash, so that adding a setting keeps old hashes. Never change one; change the YAML instead.
-"""
+"""The typed config: each setting's one home. Values live in `conf/`; `make docs` writes the reference from here."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -97,7 +93,7 @@ class MethodConfig:
     trains_on: Annotated[str, one_of("all", "large", "small", "sources")] = setting(
         "all", "The treebanks that it learns from; `sources` is all but the small one"
     )
-    head_per_treebank: bool = setting(False, "Give each treebank a task head of its own", unless.ONE_SIDE)
+    head_per_treebank: bool = setting(False, "Give each treebank a task head of its own", unless.ONE_DATASET)
     shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
     sampler: Any = setting(None, "The method's own [sampler](extending.md)")
@@ -120,7 +116,7 @@ class EmbeddingConfig:
     pieces: Count = setting(20, "The most pieces of a word that frozen features read", unless.NOT_FROZEN)
     rounded: bool = setting(
         False,
-        "Compute frozen features in batches: in 8 bits on a CPU, and in bf16 on a GPU",
+        "Compute frozen features in 8 bits on a CPU and in bf16 on a GPU, which is faster than float32",
         unless.NOT_FROZEN,
         unless.THAWED,
     )
@@ -221,7 +217,9 @@ class Config:
         "A run repeats exactly on a CPU at an equal count",
     )
     save_model: bool | None = _operational(
-        None, "Keep the model. Unset: in single runs and for `stl_large`. `true` retrains a run that kept none"
+        None,
+        "Keep the model. Unset: in single runs and for `stl_large`. With `true`, a finished run that kept none "
+        "is trained again, in a directory beside its own",
     )
     tensorboard: bool = _operational(
         False, "Log the history to the run's `tensorboard/`. Needs `pip install '.[tensorboard]'`"

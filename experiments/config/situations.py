@@ -11,7 +11,7 @@ class Situation:
     method: str
     trains_on: str
     heads: int
-    sides: int
+    datasets: int
     embedding: str
     tags: bool
     characters: bool
@@ -83,7 +83,7 @@ LISTED_FOLDS = when(lambda run: "folds_dir" in run.given, "folds_dir, whose list
 WHOLE = when(lambda run: run.whole, "full treebanks")
 SINGLE = when(lambda run: not run.in_sweep, "a single run")
 ONE_HEAD = when(lambda run: run.heads == 1, "method={method}, which has one head")
-ONE_SIDE = when(lambda run: run.sides == 1, "method={method}, which trains on one treebank")
+ONE_DATASET = when(lambda run: run.datasets == 1, "method={method}, which trains on one treebank")
 NOTHING_RESTS = _embedding(lambda run: not _tunes(run) and run.schedule != "slanted")
 NO_SPLIT = when(lambda run: not run.splits, "treebanks that come in train, dev and test")
 OWN_MODEL = when(lambda run: run.own_model, "embedding.model set")

@@ -13,7 +13,7 @@ _values = attrgetter(*_KEYS)
 
 
 def unread_keys(
-    config: Config, choices: Choices, *, heads: int, sides: int, whole: bool, splits: bool, in_sweep: bool
+    config: Config, choices: Choices, *, heads: int, datasets: int, whole: bool, splits: bool, in_sweep: bool
 ) -> dict[str, str]:
     """Return the reason for each key that a run does not read. The config's recipe must have been sized."""
     method, embedding, sampler = choices.method, config.embedding, choices.sampling_weight
@@ -22,7 +22,7 @@ def unread_keys(
             method=method.name,
             trains_on=method.trains_on,
             heads=heads,
-            sides=sides,
+            datasets=datasets,
             embedding=embedding.name,
             tags=bool(embedding.tags),
             characters=embedding.characters,

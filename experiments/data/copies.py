@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treeshift.parser import migrations
 from treeshift.parser.formats.valid import surface
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.words import composed, is_private
@@ -69,10 +70,14 @@ def spellings_of(sentence: Sentence) -> tuple[str, ...]:
 
 
 def digests_of(sentence: Sentence) -> set[str]:
-    """Return the digests of a sentence's spellings, and the one that version 0.1 kept for it."""
-    forms = [form for form, _, _ in surface(sentence) if not form.startswith(("@", "http"))]
-    older = _alphanumeric(forms) or _alphanumeric(sentence.forms) or "".join(sentence.forms).lower()
-    return {_digest(letters) for letters in (*spellings_of(sentence), older)}
+    """Return every digest by which a model may know a sentence."""
+    earlier = migrations.earlier_letters([form for form, _, _ in surface(sentence)], sentence.forms)
+    return {_digest(letters) for letters in (*spellings_of(sentence), earlier)}
+
+
+def wording(sentence: Sentence) -> str:
+    """Return all of a sentence's letters and digits, which its word-for-word repeats share."""
+    return _alphanumeric(sentence.forms) or composed("".join(sentence.forms).lower())
 
 
 def _block_hashes(letters: str) -> np.ndarray:

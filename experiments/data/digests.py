@@ -1,4 +1,4 @@
-"""Fingerprints and shuffles that runs' hashes rest on, and that so must never change."""
+"""Digests of texts, and shuffles. Stored runs are matched by the data that these identify and choose."""
 
 import hashlib
 import random

@@ -93,8 +93,6 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
         if not name:
             names = next(groups) if config.discover else _match(sentences, documents, config.comment, pattern)
         names = [found if not config.keep or found in config.keep else None for found in names]
-        if len(set(zip(documents, names))) > len(set(documents)):  # the summary cannot tell how a document is divided
-            versions.append(str(names))
         for sentence, document, found in zip(sentences, documents, names):
             if found:
                 domain = domains.setdefault(found, Domain())

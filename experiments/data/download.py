@@ -1,19 +1,17 @@
 """Fetching a treebank, and checking it before it is kept."""
 
 import hashlib
-import http.client
 import logging
 import os
 import re
 import shutil
 import tempfile
-import urllib.error
-import urllib.request
 import zipfile
 import zlib
+from http import HTTPStatus
 from pathlib import Path
-
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from treeshift.experiments.data.catalogue import SPLITS, Entry
 from treeshift.experiments.display import Display
@@ -27,7 +25,8 @@ MIRROR_VARIABLE = "TREESHIFT_UD_URL"
 _GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
 _ARCHIVES = "https://github.com/UniversalDependencies"
 _KEPT_MEMBER = re.compile(r"[^/]+/([\w.-]+\.conllu|README\.\w+|LICENSE\.txt)")
-_TIMEOUT = 30
+_TIMEOUT, _BACKOFF_SECONDS = 30, 1
+_PASSING_STATUSES = (429, 500, 502, 503, 504)
 
 
 def blob_id(path: Path) -> str:
@@ -51,7 +50,7 @@ def download(entry: Entry, release: str, split: str, target: Path) -> None:
                 read(scratch)  # no checksum is known, so it must at least be a treebank
             elif blob_id(scratch) != entry.blob_ids[SPLITS.index(split)]:
                 raise DataError("what arrived does not match the release's checksum")
-    except (OSError, http.client.HTTPException, DataError) as error:
+    except (OSError, DataError) as error:
         raise _failure(target, url, error) from None
 
 
@@ -72,33 +71,37 @@ def download_treebank(repository: str, release: str, target: Path) -> None:
                 raise DataError("the archive holds no CoNLL-U file")
             if not target.exists():  # another worker may have been quicker
                 unpacked.rename(target)
-    except (OSError, http.client.HTTPException, DataError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, DataError, zipfile.BadZipFile, zlib.error) as error:
         raise _failure(target, url, error) from None
 
 
 def _failure(target: Path, url: str, error: Exception) -> MissingDataError:
-    reason = error.reason if isinstance(error, urllib.error.URLError) else error
-    hint = ""
-    if isinstance(error, urllib.error.HTTPError) and error.code == 404:
-        hint = " Check the treebank's name, or choose another `release`, as in pairing.small.release=2.12."
     return MissingDataError(
-        f"{target} is missing, and downloading {url} failed: {str(reason).partition(chr(10))[0]}.{hint}\n"
+        f"{target} is missing, and downloading {url} failed: {str(error).partition(chr(10))[0]}.\n"
         "Put it there, or point data_dir (or TREESHIFT_DATA) at a folder that has it, or give "
         "this treebank a stand-in with pairing.large.dir=FOLDER or pairing.small.dir=FOLDER."
     )
 
 
-def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, urllib.error.HTTPError):
-        return error.code >= 500 or error.code == 429
-    cause = error.reason if isinstance(error, urllib.error.URLError) else error
-    return isinstance(cause, ConnectionError | TimeoutError | http.client.HTTPException)
-
-
-@retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(), reraise=True)
 def _fetch(url: str, target: Path, name: str) -> None:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response, target.open("wb") as file, Display() as display:
-        size = int(response.headers.get("Content-Length") or 0)
-        shutil.copyfileobj(display.reading(response, name, size), file)
-        if file.tell() < size:
-            raise ConnectionError(f"it was cut short after {file.tell():,} of {size:,} bytes")
+    if url.startswith("file:"):  # a mirror on this machine
+        shutil.copyfile(url2pathname(urlsplit(url).path), target)
+        return
+    import requests  # slow to import
+    from urllib3 import Retry
+
+    with requests.Session() as session:
+        retries = Retry(2, backoff_factor=_BACKOFF_SECONDS, status_forcelist=_PASSING_STATUSES, raise_on_status=False)
+        session.mount(url, requests.adapters.HTTPAdapter(max_retries=retries))
+        response = session.get(url, timeout=_TIMEOUT, stream=True, headers={"Accept-Encoding": "identity"})
+        if response.status_code == HTTPStatus.NOT_FOUND:
+            raise DataError(
+                "Not Found. Check the treebank's name, or choose another `release`, as in pairing.small.release=2.12"
+            )
+        response.raise_for_status()
+        with target.open("wb") as file, Display() as display:
+            size = int(response.headers.get("Content-Length") or 0)
+            try:
+                file.writelines(display.downloading(response.iter_content(1 << 16), name, size))
+            except requests.exceptions.ChunkedEncodingError:
+                raise DataError(f"it was cut short after {file.tell():,} bytes") from None

@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from treeshift.experiments.data.copies import wording
 from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import Collection, Domain
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.textfile import numbered_lines
-from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed
 
 
 @dataclass(frozen=True)
@@ -111,12 +110,6 @@ class Folds:
         }
         times = Counter(text for domain in texts.values() for text in domain.values())
         return {name: {i for i, text in domain.items() if times[text] > 1} for name, domain in texts.items()}
-
-
-def wording(sentence: Sentence) -> str:
-    """Return a sentence's letters and digits, which its word-for-word repeats share."""
-    text = composed("".join(sentence.forms).lower())
-    return "".join(filter(str.isalnum, text)) or text
 
 
 def _listed(name: str, domain: Domain, folder: Path) -> list[int]:

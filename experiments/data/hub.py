@@ -11,7 +11,6 @@ from pathlib import Path
 from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import MissingDataError, download_failure
-from treeshift.parser.network.encoders.transformer_files import attends_locally
 
 # Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
 _FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["tokenizer.json", "vocab.*", "*.model"])
@@ -76,14 +75,6 @@ def _checksum(path: Path, modified: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def has_local_attention(embedding: EmbeddingConfig) -> bool:
-    """Return whether the embedding's transformer attends within a window."""
-    folder = _folder(str(embedding.model)) if embedding.transformer else None
-    with suppress(OSError, ValueError, AttributeError):
-        return bool(folder and attends_locally(json.loads((folder / "config.json").read_bytes())))
-    return False
-
-
 @cache
 def encoder_size(model: str) -> tuple[int, int]:
     """Return a transformer's layers and their width. If its config does not tell, those of a base model stand in."""
@@ -94,21 +85,21 @@ def encoder_size(model: str) -> tuple[int, int]:
     return 12, 768
 
 
-def require_model(model: str, *, downloads: bool) -> bool:
-    """Raise unless a transformer can be had, and return whether its config had to be downloaded."""
+def require_model(model: str, *, downloads: bool) -> None:
+    """Raise unless a transformer can be had."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         if not (folder / "config.json").exists():
             raise MissingDataError(f"embedding.model: the folder {model} has no config.json.")
-        return False
+        return
     import huggingface_hub
 
     try:
         if isinstance(huggingface_hub.try_to_load_from_cache(model, "config.json"), str):
-            return False
+            return
         if downloads:
             huggingface_hub.hf_hub_download(model, "config.json")
-            return _folder(model) is not None
+            return
         reason = "is not in the Hugging Face cache; it would be downloaded"
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         reason = f"is neither a folder nor a model that can be downloaded ({download_failure(error)})"

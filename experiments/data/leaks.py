@@ -12,8 +12,7 @@ from functools import lru_cache
 from msgspec import structs
 
 from treeshift.experiments.data.copies import CopyIndex
-from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
+from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
 from treeshift.experiments.data.seen import SCORED, Seen, seen_by
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
@@ -53,27 +52,27 @@ class LeakCheck:
         models: the warm start and the teachers, each with the name of the setting that gave it.
         """
         scored = {
-            part: self._scored(pairing, role, part) for role in scored_roles for part in pairing.sides[role].parts
+            part: self._scored(pairing, role, part) for role in scored_roles for part in pairing.datasets[role].parts
         }
         notices = list(pairing.notices)
-        sides = {}
-        for role, side in pairing.sides.items():
-            parts = side.parts
+        datasets = {}
+        for role, dataset in pairing.datasets.items():
+            parts = dataset.parts
             if role in scored_roles:
                 parts = [self._unseen(part, scored[part], models, notices) for part in parts]
             if role in roles:
-                trains = [self._training(part, scored, notices, cut_anew=role == UNLABELLED) for part in side.parts]
+                trains = [self._training(part, scored, notices, cut_anew=role == UNLABELLED) for part in dataset.parts]
                 parts = [
                     part if train is part.train else replace(part, train=train) for part, train in zip(parts, trains)
                 ]
-            sides[role] = side if parts == side.parts else _with_parts(side, parts)
+            datasets[role] = dataset if parts == dataset.parts else _with_parts(dataset, parts)
         for model, key in models.items():
             if not seen_by(model).complete:
                 notices.append(
-                    f"{key}: {model.identity} does not list all the sentences behind it, since version 0.1 kept too "
-                    "little. Make sure that they hold none of this run's dev or test sentences, or train it again."
+                    f"{key}: {model.identity} does not list all the sentences behind it. Make sure that they hold "
+                    "none of this run's dev or test sentences, or train it again."
                 )
-        return replace(pairing, sides=sides, notices=notices)
+        return replace(pairing, datasets=datasets, notices=notices)
 
     def _scored(self, pairing: Pairing, role: str, part: Part) -> _Scored:
         """A cross-validated treebank counts whole, so that all its folds share their other data."""
@@ -147,16 +146,14 @@ def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
     return {id(scored.sentences[number]) for number in numbers}
 
 
-def _with_parts(side: Side, parts: list[Part]) -> Side:
-    """What was left out becomes part of the run's identity, and is counted in its result."""
-    changed = Side(side.name, parts, dict(side.identity), dict(side.origins))
+def _with_parts(dataset: Dataset, parts: list[Part]) -> Dataset:
+    """The copies that were left out are counted in the dataset's origin."""
+    changed = Dataset(dataset.name, parts, dataset.selection, dict(dataset.origins))
     if not changed.whole.train:
-        raise DataError(f"Every training sentence of {side.name} is a copy of a dev or test sentence, so none is left.")
-    if copies := len(side.whole.train) - len(changed.whole.train):
-        changed.identity["without_copies"] = digest(sentence.text for sentence in changed.whole.train)
-        if side.name in side.origins:
-            changed.origins[side.name] = structs.replace(side.origins[side.name], copies=copies)
-    if changed.whole.seen_before:
-        key = "evaluation" if "evaluation" in side.identity else "without_seen"
-        changed.identity[key] = changed.whole.evaluation
+        raise DataError(
+            f"Every training sentence of {dataset.name} is a copy of a dev or test sentence, so none is left."
+        )
+    copies = len(dataset.whole.train) - len(changed.whole.train)
+    if copies and dataset.name in dataset.origins:
+        changed.origins[dataset.name] = structs.replace(dataset.origins[dataset.name], copies=copies)
     return changed

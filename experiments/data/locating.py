@@ -52,9 +52,7 @@ def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
     """Return a folder's files by the split that their names give, and the annotated files that are left over."""
     if not folder.is_dir():
         raise MissingDataError(f"{key}: {folder} is not a folder.")
-    files: Files = {s: [p for p in sorted(folder.glob(f"*{s}.conll*")) if not p.name.startswith(".")] for s in SPLITS}
-    if not all(len(paths) == 1 for paths in files.values()):
-        files = _by_split(files_at(str(folder), key), folder)
+    files = _by_split(files_at(str(folder), key), folder)
     used = {path for paths in files.values() for path in paths}
     return files, [path for path in _visible(folder, "**/*") if path not in used and _holds_trees(path)]
 
@@ -66,7 +64,8 @@ def _by_split(paths: list[Path], folder: Path) -> Files:
         named = [split for word in words for split, spelling in _SPELLINGS.items() if re.fullmatch(spelling, word)]
         plain = [split for split in named if split != _EITHER]
         files.setdefault((plain or named or [UNSPLIT])[-1], []).append(path)
-    if 2 * len(files.pop(UNSPLIT, [])) > len(paths):
+    unnamed = files.pop(UNSPLIT, [])
+    if 2 * len(unnamed) > len(paths) and not files.keys() >= set(SPLITS):
         return {UNSPLIT: paths}  # documents, of which one may be about trains or tests
     if held_out := files.pop(_EITHER, None):
         files.setdefault("dev" if "test" in files else "test", held_out)

@@ -18,7 +18,7 @@ from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.folds import Folds
 from treeshift.experiments.data.leaks import LeakCheck
 from treeshift.experiments.data.locating import short_name
-from treeshift.experiments.data.parts import UNLABELLED, Pairing, Part, Side
+from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
 from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.target_folds import EVERYTHING, TargetFolds
 from treeshift.experiments.data.texts import Allowed, raise_together
@@ -27,7 +27,7 @@ from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.storage.description import Description
 
 T = TypeVar("T")
-OTHERS = "others"  # the large side of a cross-validated pairing
+OTHERS = "others"  # the large dataset of a cross-validated pairing
 _NAME = re.compile(r"[^/\\\x00-\x1f]{1,60}")
 
 
@@ -64,8 +64,10 @@ class Pairings:
             models[described("init", config.init)] = "init"
         # Folds by document are never a paper's, so they are checked in its pairing too.
         checked = config.drop_copies or (pairing.folds or {}).get("kind") == "document"
-        roles = tuple(role for role in pairing.sides if role == UNLABELLED or (checked and is_trained(role, trains_on)))
-        scored = ("small",) if pairing.folds and pooled else tuple(pairing.sides)
+        roles = tuple(
+            role for role in pairing.datasets if role == UNLABELLED or (checked and is_trained(role, trains_on))
+        )
+        scored = ("small",) if pairing.folds and pooled else tuple(pairing.datasets)
         pairing = self._once((pairing, roles, scored, *models), partial(self._check, pairing, roles, scored, models))
         if teachers:
             return self._once((pairing, "text"), partial(_with_kept_text, pairing, str(config.unlabelled), teachers))
@@ -74,10 +76,12 @@ class Pairings:
     def _with_text(self, config: Config, pairing: Pairing, teachers: list[Description]) -> Pairing:
         path = str(config.unlabelled)
         key = (path, *teachers, config.unlabelled_format, config.unlabelled_size, config.embedding.tags)
-        side = self._once(key, lambda: unlabelled.side_of(unlabelled.read_text(config, teachers), path, teachers))
-        sides = dict(sorted((pairing.sides | {UNLABELLED: side}).items(), key=lambda entry: entry[0] == "small"))
-        _check_names([part.name for each in sides.values() for part in each.parts])
-        return self._once((pairing, side), lambda: replace(pairing, sides=sides))
+        dataset = self._once(key, lambda: unlabelled.dataset_of(unlabelled.read_text(config, teachers), path, teachers))
+        datasets = dict(
+            sorted((pairing.datasets | {UNLABELLED: dataset}).items(), key=lambda entry: entry[0] == "small")
+        )
+        _check_names([part.name for each in datasets.values() for part in each.parts])
+        return self._once((pairing, dataset), lambda: replace(pairing, datasets=datasets))
 
     def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
@@ -93,7 +97,7 @@ class Pairings:
     def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in sorted(settings.extra.items())}}
-        sides, errors, conventions, drawn = {}, [], [], False
+        datasets, errors, conventions, drawn = {}, [], [], False
         notices, tested = list[str](), None
         for role, place in {**roles, "small": settings.small}.items():
             if role == "small" and place == TreebankConfig() and config.method.trains_on in ("large", "sources"):
@@ -115,10 +119,10 @@ class Pairings:
                 tested = self._once((folds, EVERYTHING), partial(folds.part, EVERYTHING))
                 part = self._once((folds, config.fold), partial(folds.part, config.fold))
                 notices += folds.notices
-                identity = {"version": folds.version, "fold": config.fold}
+                selection = {"version": folds.version, "fold": config.fold}
             else:
                 part = _given_splits(treebank, settings.small_eval_cap if role == "small" else None)
-                identity = {"version": treebank.version, "evaluation": part.evaluation}
+                selection = {"version": treebank.version}
             key, size = "size", config.size if role == "large" else "full"
             if role == "small":
                 key, size = (
@@ -127,12 +131,12 @@ class Pairings:
                 )
             train, sample = _subset(part.train, size, seed, key, part.name, notices)
             part = part if train is part.train else replace(part, train=train)
-            sides[role] = Side(part.name, [part], sample | {"name": part.name} | identity, {part.name: treebank.origin})
-            notices += [*_origin_notices(sides[role].origins), *treebank.notices]
+            datasets[role] = Dataset(part.name, [part], sample | selection, {part.name: treebank.origin})
+            notices += [*_origin_notices(datasets[role].origins), *treebank.notices]
             drawn |= treebank.drawn or bool(place.folds)
         raise_together(errors)
-        _check_names([side.name for side in sides.values()])
-        return Pairing(sides, conventions, drawn, None, notices, tested)
+        _check_names([dataset.name for dataset in datasets.values()])
+        return Pairing(datasets, conventions, drawn, None, notices, tested)
 
     def _cross_validated(self, config: Config, library: Library, source: Any, seed: int | None) -> Pairing:
         settings = config.pairing
@@ -167,13 +171,15 @@ class Pairings:
             taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
             others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
         shared = {"version": folds.version}
-        small |= {"name": target, **shared} | ({"leak": True} if config.leak else {})
-        sides = {
-            "large": Side(OTHERS, others, large | {"name": OTHERS, "without": target, **shared}, collection.origins),
-            "small": Side(target, [part(target, own)], small, collection.origins),
+        small |= shared
+        if config.leak:
+            small["leak"] = True
+        datasets = {
+            "large": Dataset(OTHERS, others, large | {"without": target, **shared}, collection.origins),
+            "small": Dataset(target, [part(target, own)], small, collection.origins),
         }
         conventions = [collection.domains[name].conventions for name in (*trains, target)]
-        return Pairing(sides, conventions, True, {"kind": kind, "fold": config.fold}, notices)
+        return Pairing(datasets, conventions, True, {"kind": kind, "fold": config.fold}, notices)
 
 
 def _given_splits(treebank: Treebank, cap: int | None) -> Part:
@@ -186,11 +192,11 @@ def _given_splits(treebank: Treebank, cap: int | None) -> Part:
 
 def _with_kept_text(pairing: Pairing, path: str, teachers: list[Description]) -> Pairing:
     """Unlabelled text is known by the sentences that are left of it."""
-    checked = pairing.sides[UNLABELLED]
+    checked = pairing.datasets[UNLABELLED]
     text = checked.whole
-    side = unlabelled.side_of(text.train, path, teachers, checked.origins[UNLABELLED].copies)
+    dataset = unlabelled.dataset_of(text.train, path, teachers, checked.origins[UNLABELLED].copies)
     notice = f"{path} gives {len(text.train):,} sentences of {text.words:,} words, to be model-labelled."
-    return replace(pairing, sides=pairing.sides | {UNLABELLED: side}, notices=[*pairing.notices, notice])
+    return replace(pairing, datasets=pairing.datasets | {UNLABELLED: dataset}, notices=[*pairing.notices, notice])
 
 
 def is_trained(role: str, trains_on: str) -> bool:

@@ -44,19 +44,41 @@ class Part:
         return digest([*(s.text for s in self.dev), "test", *(s.text for s in self.test)])
 
     @cached_property
+    def training(self) -> str:
+        """Return a digest of its training sentences."""
+        return digest(sentence.text for sentence in self.train)
+
+    @cached_property
     def words(self) -> int:
         """Return the number of its training words."""
         return sum(map(len, self.train))
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """A side is what one head can learn from: a treebank, or all the other domains together."""
+class Dataset:
+    """A dataset is what one head can learn from: a treebank, or all the other domains together."""
 
     name: str
     parts: list[Part]
-    identity: dict[str, Any]
+    selection: dict[str, Any]  # the version of its files, and how its sentences were chosen from them
     origins: dict[str, Origin]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Return what a run's settings say of it: how it was chosen, and the sentences that it came to."""
+        if len(self.parts) == 1:
+            training, evaluation = self.parts[0].training, self.parts[0].evaluation
+        else:
+            training = digest(f"{part.name} {part.training}" for part in self.parts)
+            evaluation = digest(part.evaluation for part in self.parts)
+        return {
+            "name": self.name,
+            **self.selection,
+            "sentences": sum(len(part.train) for part in self.parts),
+            "words": sum(part.words for part in self.parts),
+            "training": training,
+            "evaluation": evaluation,
+        }
 
     @cached_property
     def whole(self) -> Part:
@@ -72,7 +94,7 @@ class Side:
 class Pairing:
     """A pairing has the sentences of one run, by their roles."""
 
-    sides: dict[str, Side]  # "large", any extras, UNLABELLED, "small"
+    datasets: dict[str, Dataset]  # "large", any extras, UNLABELLED, "small"
     conventions: list[Conventions]  # of each treebank, whether or not this run uses it; the target's come last
     splits: bool  # it draws folds, or splits a treebank
     folds: dict[str, Any] | None = None

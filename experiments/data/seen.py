@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
-from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.runs import inspect
 from treeshift.experiments.data.copies import Fingerprint
+from treeshift.parser import migrations
 from treeshift.parser.storage.description import SEEN, Description
 from treeshift.parser.storage.manifest import damaged
 
@@ -53,13 +51,13 @@ class Seen:
 @lru_cache(maxsize=8)
 def seen_by(model: Description) -> Seen:
     """Return what is known of the sentences behind a model."""
-    if SEEN not in model.checksums:
-        beside = model.folder.absolute().parent
-        adapted = beside / "runs" / model.identity
-        return _of_older_run(adapted if adapted.is_dir() else beside, model.identity)
     seen, use = Seen(), Use(TRAINED)
     try:
-        for line in (model.folder / SEEN).read_text("ascii").splitlines():
+        if SEEN in model.checksums:
+            lines = (model.folder / SEEN).read_text("ascii").splitlines()
+        else:
+            lines = migrations.earlier_seen_lines(model.folder, model.identity)
+        for line in lines:
             if line == _INCOMPLETE:
                 seen.complete = False
             elif line.startswith("#"):
@@ -67,37 +65,6 @@ def seen_by(model: Description) -> Seen:
             else:
                 whole, length, *blocks = line.split()
                 seen.add(use, [Fingerprint(whole, int(length), tuple(int(block, 16) & 0xFFFF for block in blocks))])
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, KeyError) as error:
         raise damaged(model.folder, f"{SEEN} cannot be read ({error})") from None
-    return seen
-
-
-def _of_older_run(folder: Path, name: str) -> Seen:
-    """Version 0.1 kept a digest of each annotated sentence beside the model, and nothing of model-labelled text."""
-    record = inspect(folder, tables=False)[0]
-    if record is None or record.name != name or not (folder / SEEN).exists():
-        return Seen(complete=False)
-    digests = (folder / SEEN).read_text("ascii", "replace").split()
-    seen = _by_use(record, [Fingerprint(digest) for digest in digests])
-    seen.complete = "unlabelled" not in record.data
-    for earlier in record.models_behind:
-        seen.inherit(_of_older_run(folder.with_name(earlier), earlier))
-    return seen
-
-
-def _by_use(record: Record, fingerprints: list[Fingerprint]) -> Seen:
-    """They stand in the order of the run's treebanks: train, dev and test. Any that cannot be placed count as train."""
-    seen = Seen()
-    for role, size in record.data.items():
-        if role == "unlabelled":
-            continue
-        if size.name not in record.scores:
-            break
-        scores, origin = record.scores[size.name], record.origins.get(size.name)
-        scored = int(scores.dev["sentences"] + scores.test["sentences"])
-        train_file = origin.files["train"].checksum if origin and "train" in origin.files else ""
-        seen.add(Use(TRAINED, train_file), fingerprints[: size.sentences])
-        seen.add(Use(SCORED), fingerprints[size.sentences : size.sentences + scored])
-        fingerprints = fingerprints[size.sentences + scored :]
-    seen.add(Use(TRAINED), fingerprints)
     return seen

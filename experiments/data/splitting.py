@@ -10,14 +10,11 @@ _HELD_OUT = 0.1
 _FEWEST_DOCUMENTS = 20
 
 
-def plain_units(documents: Sequence[int]) -> list[int]:
-    """Number what a split keeps whole, but for copies: documents if there are enough, or else sentences."""
-    return list(documents) if len(set(documents)) >= _FEWEST_DOCUMENTS else list(range(len(documents)))
-
-
 def units(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
     """Return the positions that stay on one side: a sentence's copies, and its document if there are enough."""
-    groups = groups_with_copies(sentences, plain_units(documents))
+    if len(set(documents)) < _FEWEST_DOCUMENTS:
+        documents = range(len(sentences))
+    groups = groups_with_copies(sentences, documents)
     if max(map(len, groups)) > _HELD_OUT * len(sentences):  # "Thanks" can chain most documents into one
         return groups_with_copies(sentences, range(len(sentences)))
     return groups

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
-from treeshift.experiments.data.parts import Pairing, Part, Side
+from treeshift.experiments.data.parts import Dataset, Pairing, Part
 from treeshift.parser.errors import DataError
 from treeshift.parser.scoring.columns import COLUMN_OF, is_annotated_with, known_values
 from treeshift.parser.tokeniser.spacing import has_spacing
@@ -73,19 +73,19 @@ def _is_stray(parts: tuple[Part, ...], column: str) -> bool:
     return any(value not in (None, "_") for sentence in train for value in known_values(sentence, column))
 
 
-def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
-    """Return notices on what the output will hold where the treebanks lack something. The target is the last side."""
-    notices, target = [], sides[-1].name
+def output_notices(predict: PredictConfig, datasets: Sequence[Dataset]) -> list[str]:
+    """Return notices on what the output will hold where the treebanks lack something. The target comes last."""
+    notices, target = [], datasets[-1].name
     for column in (COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF):
-        shares, name = {side.name: _known(side, column) for side in sides}, column.upper()
-        lender = next((side for side, share in shares.items() if share), None)
+        shares, name = {dataset.name: _known(dataset, column) for dataset in datasets}, column.upper()
+        lender = next((dataset for dataset, share in shares.items() if share), None)
         if lender is None:
             notices.append(f"Too few training sentences have {name}, so the output leaves that column as it finds it.")
         elif not shares[target]:
             notices.append(f"{target} has too little {name} to learn from, so its output has {lender}'s kind.")
         elif shares[target] < _FILLED:
             notices.append(f"{shares[target]:.0%} of {target}'s words have {name}; all get one, learned from those.")
-    if unspaced := [side.name for side in sides if predict.tokeniser and not _spaced(side)]:
+    if unspaced := [dataset.name for dataset in datasets if predict.tokeniser and not _spaced(dataset)]:
         notices.append(
             f"Neither `# text` nor SpaceAfter shows how {' or '.join(unspaced)} was typed, so the tokeniser learns "
             "from guessed spacing: punctuation touches its word."
@@ -94,8 +94,8 @@ def output_notices(predict: PredictConfig, sides: Sequence[Side]) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _known(side: Side, column: str) -> float:
-    train = side.whole.train
+def _known(dataset: Dataset, column: str) -> float:
+    train = dataset.whole.train
     if not is_annotated_with(train, column):
         return 0.0
     values = [value for sentence in train[:: 1 + len(train) // _SAMPLE] for value in known_values(sentence, column)]
@@ -103,13 +103,13 @@ def _known(side: Side, column: str) -> float:
 
 
 @lru_cache(maxsize=64)
-def _spaced(side: Side) -> bool:
-    return has_spacing(side.whole.train)
+def _spaced(dataset: Dataset) -> bool:
+    return has_spacing(dataset.whole.train)
 
 
 @lru_cache(maxsize=64)
 def nearest_source(pairing: Pairing) -> str:
     """Return the domain whose text is most like that of the target's training sentences. No annotation is read."""
-    *others, target = pairing.sides.values()
-    sources = {part.name: part.train for side in others for part in side.parts if part.train and part.dev}
+    *others, target = pairing.datasets.values()
+    sources = {part.name: part.train for dataset in others for part in dataset.parts if part.train and part.dev}
     return rank(target.whole.train, sources, "characters")[1][0][0] if sources else target.name

@@ -7,7 +7,6 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data import locating, sample, splitting
@@ -200,7 +199,7 @@ def _taken(text: Text, places: dict[str, Any]) -> tuple[dict[str, list[Sentence]
 def _in_order(name: str, text: Text, origin: Origin, notices: list[str]) -> Treebank:
     every, (first, second) = range(len(text.sentences)), _TWEEDE_SPLIT
     places = dict(zip(SPLITS, (every[:first], every[first:second], every[second:])))
-    version = digest([text.checksum, "in order"])
+    version = digest([text.checksum])
     return Treebank(name, *_taken(text, places), version, origin, False, notices, version, ("dev", "test"))
 
 
@@ -221,11 +220,7 @@ def _split(name: str, texts: dict[str, Text], origin: Origin, notices: list[str]
         notices.append(
             f"{name} has no {absent} file, so it is split by pairing.split_seed: {', '.join(sizes)} sentences."
         )
-    # The places go in wherever they do not follow from the text and the seed alone.
-    numbers = splitting.plain_units(document_numbers(text.sentences))
-    plain = list(split_by(range(len(numbers)), numbers.__getitem__).values())
-    drawn = [] if places == splitting.hold_out(plain, ("test", "dev"), seed) else [str(places)]
-    version = digest([*(each.checksum for each in texts.values()), str(seed), *drawn])
+    version = digest(each.checksum for each in texts.values())
     in_order = {split: splits[split] for split in SPLITS}
     return Treebank(name, in_order, documents, version, origin, True, notices, text.checksum, tuple(kept))
 

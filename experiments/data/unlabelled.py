@@ -1,4 +1,4 @@
-"""Unlabelled text as one more side of a pairing. Planning reads and counts it; only training has it labelled."""
+"""Unlabelled text as one more dataset of a pairing. Planning reads and counts it; only training has it labelled."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from pathlib import Path
 from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.parts import UNLABELLED, Part, Side
+from treeshift.experiments.data.parts import UNLABELLED, Dataset, Part
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.inference.tag_check import require_known_tags
 from treeshift.parser.reading import stream_unparsed
@@ -55,10 +55,12 @@ def _bare(sentence: Sentence, *, keep_tags: bool) -> Sentence:
     return replace(sentence, text=text.removesuffix("\n\n"), **tags)  # type: ignore[arg-type]
 
 
-def side_of(text: list[Sentence], path: str, teachers: Sequence[Description], copies: int = 0) -> Side:
-    """Return the text as a side of a pairing. `copies` counts the sentences that were left out of it."""
+def dataset_of(text: list[Sentence], path: str, teachers: Sequence[Description], copies: int = 0) -> Dataset:
+    """Return the text as a dataset of a pairing. `copies` counts the sentences that were left out of it."""
     names, checksum = [teacher.identity for teacher in teachers], digest(sentence.text for sentence in text)
     file = File(path=str(Path(path).expanduser().absolute()), checksum=checksum, sentences=len(text) + copies)
     origin = Origin(release=None, stand_in=None, skipped=0, files={"all": file}, labelled_by=names, copies=copies)
-    identity = {"name": UNLABELLED, "size": "full", "version": digest([checksum, *names])}
-    return Side(UNLABELLED, [Part(UNLABELLED, text, [], [], {"dev": [], "test": []})], identity, {UNLABELLED: origin})
+    selection = {"size": "full", "version": digest([checksum, *names])}
+    return Dataset(
+        UNLABELLED, [Part(UNLABELLED, text, [], [], {"dev": [], "test": []})], selection, {UNLABELLED: origin}
+    )

@@ -1,12 +1,12 @@
 """One display for a whole launch: what is done, running and failed, and the time left."""
 
 import logging
-import time
 from collections.abc import Mapping
 from typing import Any
 
-from treeshift.experiments.display import Display, duration
+from treeshift.experiments.display import Display
 from treeshift.experiments.runs.job import Job, Outcome
+from treeshift.parser.pace import Pace, duration
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Board(Display):
         self.failed: list[tuple[Job, str]] = []
         self._running: dict[str, float] = {}  # each one's share of its updates
         self._rows: dict[str, Any] = {}
-        self._started = time.monotonic()
+        self._pace = Pace(1)
         self._overall = self._bars.add_task("all runs", total=1, note="", visible=total > 1)
 
     def start(self, job: Job) -> None:
@@ -66,7 +66,8 @@ class Board(Display):
         running = sum(share * self._left.get(name, 0) for name, share in self._running.items())
         reached = (self._spent + running) / (self._all or 1)
         tally = f"{self.done}/{self.total} done, {len(self._running)} running, {len(self.failed)} failed"
-        if self._left and reached * self.total > 0.05:
-            tally += f", {duration((time.monotonic() - self._started) * max(0, 1 / reached - 1))} left"
+        self._pace.reach(reached)
+        if self._left and self._pace.seconds_left and reached * self.total > 0.05:
+            tally += f", {duration(self._pace.seconds_left)} left"
         self._bars.update(self._overall, completed=reached, note=tally)
         return tally

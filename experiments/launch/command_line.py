@@ -50,7 +50,8 @@ def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
     """Return the overrides for --cfg, with what a preset fixes and the choices bring. Print the keys that are swept."""
     loader = loader_for(options.config_path, options.config_dir)
     master = compose(loader, options.config_name or "config", lines)
-    points = list(sweeper.grid_of(loader, master).points(sweeper.typed_overrides(master, "task")))
+    grid = sweeper.grid_of(loader, master)
+    points = list(grid.points(grid.read(sweeper.typed_overrides(master, "task"))))
     shared = set.intersection(*(set(point.overrides) for point in points))
     swept = {line.partition("=")[0] for point in points for line in point.overrides if line not in shared}
     if swept:

@@ -25,7 +25,8 @@ from treeshift.experiments.config.hydra_internals import (
     sweep_values,
 )
 from treeshift.experiments.config.implied import implied
-from treeshift.experiments.config.overrides import parse
+from treeshift.experiments.config.overrides import literal, parse, written
+from treeshift.experiments.config.requests import Value
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import unknown_key
 from treeshift.parser.errors import SettingsError
@@ -39,6 +40,7 @@ class Axis:
     """An axis is one key of a sweep, with its values."""
 
     key: str
+    override: str  # all its values, as they are typed
     lines: list[str]  # one override for each value
     values: list[Any]
     composed: bool  # Hydra must apply it: a group, `init`, or a key that is added, deleted or merged into
@@ -56,6 +58,9 @@ class Point:
     def given(self) -> list[str]:
         """Return the overrides that a user would type."""
         return [line for line in self.overrides if line not in self.implied]
+
+
+Axes = dict[str, Axis]  # by key
 
 
 class Grid:
@@ -104,9 +109,9 @@ class Grid:
                 "hydra.sweeper.max_points."
             )
 
-    def points(self, arguments: Sequence[str]) -> Iterator[Point]:
-        """Yield every point. The command line's axes replace a preset's. `+experiment=a,b` gives both whole grids."""
-        given, total = self._parse(arguments), 0
+    def points(self, given: Axes) -> Iterator[Point]:
+        """Yield every point. The given axes replace a preset's. `+experiment=a,b` gives both whole grids."""
+        total = 0
         self._require_room(_size(given.values()))
         for outer in _combinations([axis for axis in given.values() if axis.composed]):
             base_added, base = self._completed(outer)
@@ -123,19 +128,38 @@ class Grid:
                     points = _vary(config, [*added, *inner, *outer], plain)
                     yield from (replace(point, implied=added) for point in points)
 
-    def _asked(self, groups: Sequence[str]) -> dict[str, Axis]:
+    def _asked(self, groups: Sequence[str]) -> Axes:
         """Return the axes that these groups bring. They are composed alone, without a launcher that another chose."""
         alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
-    def _preset(self, params: Any) -> dict[str, Axis]:
+    def _preset(self, params: Any) -> Axes:
         if not isinstance(params or {}, Mapping):
             raise SettingsError(
                 "hydra.sweeper.params maps keys to their values, and hydra.sweeper.grids lists such maps."
             )
-        return self._parse([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])
+        return self.read([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])
 
-    def _parse(self, lines: Sequence[str]) -> dict[str, Axis]:
+    def axes_of(self, values_by_key: Mapping[str, Sequence[Value]]) -> Axes:
+        """Return the axes of typed values."""
+        axes = {}
+        for prefixed, values in values_by_key.items():
+            key = prefixed.removeprefix("+")
+            texts = [written(value) for value in values]
+            axes[key] = Axis(
+                key,
+                override=f"{prefixed}={','.join(texts)}",
+                lines=[f"{prefixed}={text}" for text in texts],
+                values=[literal(value) if isinstance(value, str) else value for value in values],
+                composed=self._needs_composing(prefixed),
+            )
+        return axes
+
+    def _needs_composing(self, prefixed_key: str) -> bool:
+        return prefixed_key in (*self._groups, "init") or prefixed_key.startswith(("hydra", "+", "~"))
+
+    def read(self, lines: Sequence[str]) -> Axes:
+        """Return the axes of overrides as they are typed."""
         for line in lines:
             if line not in self._axes:
                 self._axes[line] = self._axis(line)
@@ -163,8 +187,8 @@ class Grid:
             raise SettingsError(f"{line} would merge these into one. To run each, leave out the brackets.")
         if key in self._groups and not line.startswith("~") and not all(isinstance(v, str | dict) for v in values):
             raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
-        composed = key in (*self._groups, "init") or key.startswith("hydra") or line.startswith(("+", "~"))
-        return Axis(key, lines, values, composed or any(isinstance(value, dict) for value in values))
+        merges = any(isinstance(value, dict) for value in values)
+        return Axis(key, line, lines, values, self._needs_composing(line.partition("=")[0]) or merges)
 
 
 def _size(axes: Iterable[Axis]) -> int:

@@ -2,9 +2,9 @@
 
 import importlib.util
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from graphlib import TopologicalSorter
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
@@ -15,29 +15,26 @@ from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.launch.finished import Finished
 from treeshift.experiments.launch.grid import Point
-from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, resolve
-from treeshift.experiments.runs.steps import Step, Train, goals, steps_left
+from treeshift.experiments.runs.stored import StoredRuns
 from treeshift.parser.errors import MissingDataError, TreeshiftError
 
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """This is one job: the steps that it does, and the jobs that do the other steps it needs."""
+    """This is one distinct run of a sweep. `done` is its result, if it has one already."""
 
     point: Point
     spec: RunSpec
-    steps: list[Step]  # none, if it is done
-    after: list["Planned"] = field(default_factory=list)
-    elsewhere: Run | None = None  # what makes it done, if that is an equivalent run or one in `done_in`
-    shelf: str | None = None  # `done_in`, if that is where
+    directory: Path  # where it is, or is to be done
+    done: Run | None = None
+    after: Path | None = None  # the pending run whose model it scores
 
     @property
     def trains(self) -> bool:
-        """Return whether it trains a network, and does not just score a saved one."""
-        return any(isinstance(step, Train) for step in self.steps)
+        """Return whether a network has yet to be trained for it."""
+        return not self.done and not self.spec.scored_on
 
 
 @dataclass
@@ -45,20 +42,21 @@ class Plan:
     """A plan has a sweep's distinct runs. Its `problems`, `missing` and `notices` are ordered sets of lines."""
 
     points: int = 0
-    runs: dict[Path, Planned] = field(default_factory=dict)  # each run's first job
-    pending: list[Planned] = field(default_factory=list)
+    runs: list[Planned] = field(default_factory=list)
     unplaced: set[str] = field(default_factory=set)  # runs whose data is missing
     problems: dict[str, None] = field(default_factory=dict)
     missing: dict[str, None] = field(default_factory=dict)
     notices: dict[str, None] = field(default_factory=dict)
 
-    def stages(self) -> Iterator[tuple[Planned, ...]]:
-        """Yield the pending jobs, in groups that need only those before them."""
-        order = TopologicalSorter({planned: planned.after for planned in self.pending})
-        order.prepare()
-        while stage := order.get_ready():
-            yield stage
-            order.done(*stage)
+    @property
+    def pending(self) -> list[Planned]:
+        """Return the runs that are not done."""
+        return [planned for planned in self.runs if not planned.done]
+
+    def stages(self) -> list[list[Planned]]:
+        """Return the pending runs that can start now, and then those that wait for their models."""
+        pending = self.pending
+        return [[each for each in pending if not each.after], [each for each in pending if each.after]]
 
     def require_sound(self) -> None:
         """Raise if any setting is wrong, or any data is missing."""
@@ -67,36 +65,51 @@ class Plan:
 
 
 def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
-    """Find the distinct runs of these points, what is left to do of each, and every problem."""
-    plan, seen, finished = Plan(), set(), Finished()
-    owners: dict[Hashable, Planned] = {}
-    firsts: dict[tuple[Path, str], RunSpec] = {}
+    """Find the distinct runs of these points, which of them are done, and every problem."""
+    plan = Plan(points=len(points))
+    by_training = defaultdict[Path, list[tuple[Point, RunSpec]]](list)
     for point in points:
-        plan.points += 1
         try:
             config = checked(point.config)
             spec = resolve(config, pairings, in_sweep=in_sweep)
         except MissingDataError as error:
             plan.missing |= dict.fromkeys(str(error).splitlines())
-            plan.unplaced.add(_identity_without_data(config))
+            plan.unplaced |= _runs_without_data(config)
             continue
         except TreeshiftError as error:
             plan.problems |= dict.fromkeys(str(error).splitlines())
             continue
         plan.notices |= dict.fromkeys([*spec.notices, *_unread_overrides(point, spec)])
-        first = firsts.setdefault((spec.directory.parent, spec.essence), spec)
-        if first.name != spec.name and not spec.guests:
-            continue
-        if (key := tuple(step.key for step in goals(spec))) not in seen:
-            seen.add(key)
-            planned = _planned(point, spec, owners, finished)
-            plan.runs.setdefault(spec.directory, planned)
-            if planned.steps:
-                plan.pending.append(planned)
-            owners |= {step.key: planned for step in planned.steps}
-    if _check_needs(plan, downloads=pairings.downloads):
-        return make_plan(points, pairings, in_sweep=in_sweep)  # a transformer's config has a say in the name
+        by_training[spec.directory].append((point, spec))
+    stored = StoredRuns()
+    for alike in by_training.values():
+        plan.runs += _runs_of(alike, stored)
+    _check_needs(plan, downloads=pairings.downloads)
     return plan
+
+
+def _runs_of(alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns) -> list[Planned]:
+    """Return the one training that these points share, and then each scoring of its model."""
+    scorings: dict[str, Planned] = {}
+    for point, spec in alike:
+        if (scoring := spec.scoring) and scoring.name not in scorings:
+            scorings[scoring.name] = _planned(point, scoring, stored.find(scoring), stored)
+    point, spec = max(alike, key=lambda pair: pair[1].keeps_model(single=False))
+    if not all(planned.done for planned in scorings.values()):
+        done = stored.find_with_model(spec, verified=True)
+    elif any(each.config.save_model for _, each in alike):
+        done = stored.find_with_model(spec, verified=not spec.in_sweep)
+    else:
+        done = stored.find(spec)
+    training = _planned(point, spec, done, stored)
+    after = None if done else training.directory
+    return [training, *(replace(planned, after=after) for planned in scorings.values())]
+
+
+def _planned(point: Point, spec: RunSpec, done: Run | None, stored: StoredRuns) -> Planned:
+    if done is None:
+        return Planned(point, spec, stored.free_directory(spec))
+    return Planned(point, spec, spec.directory if done.exported else done.path, done)
 
 
 def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
@@ -112,25 +125,17 @@ def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
         yield "recipe=striebel2024 has rates for embedding=bert; an LSTM learns slowly at them."
 
 
-def _planned(point: Point, spec: RunSpec, owners: Mapping[Hashable, Planned], finished: Finished) -> Planned:
-    steps = steps_left(spec, lambda each: RunDirectory(each.directory).state(verified=not each.in_sweep))
-    if steps and (found := finished.find(spec)):
-        return Planned(point, spec, [], [], *found)
-    own = [step for step in steps if step.key not in owners]
-    return Planned(point, spec, own, [owners[step.key] for step in steps if step.key in owners])
-
-
 def _needs_hub(config: Config) -> bool:
     start = start_of(config)
     return bool(config.embedding.transformer) and not (start and start.shape.encoder)
 
 
-def _check_needs(plan: Plan, *, downloads: bool) -> bool:
-    """Add the problems of missing transformers, packages and folders, and return whether anything was downloaded."""
-    configs, fetched = [planned.spec.config for planned in plan.pending], False
+def _check_needs(plan: Plan, *, downloads: bool) -> None:
+    """Add the problems of missing transformers, packages and folders."""
+    configs = [planned.spec.config for planned in plan.pending]
     for model in sorted({str(config.embedding.model) for config in configs if _needs_hub(config)}):
         try:
-            fetched |= require_model(model, downloads=downloads)
+            require_model(model, downloads=downloads)
         except MissingDataError as error:
             plan.missing[str(error)] = None
     if any(config.tensorboard for config in configs) and not importlib.util.find_spec("tensorboard"):
@@ -140,17 +145,18 @@ def _check_needs(plan: Plan, *, downloads: bool) -> bool:
         nearest = next(folder for folder in (path, *path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             plan.problems[f"out_dir: {nearest} is not a folder that can be written to."] = None
-    return fetched
 
 
-def _identity_without_data(config: Config) -> str:
+def _runs_without_data(config: Config) -> set[str]:
+    """Return a key for each run of a config whose data is missing, so that distinct runs can still be counted."""
     choices = choose(config)
     trains_on, pairing = choices.method.trains_on, config.pairing
     data = {"choice": repr((config.domain, config.fold, config.folds, config.leak, config.subset))}
     if trains_on != "small":
         data["large"] = repr((pairing.large, pairing.extra, pairing.sources, config.size))
-    if trains_on not in ("large", "sources"):
-        data["small"] = repr((pairing.small, pairing.sources, config.small_size))
-    return settings_hash(
-        canonical({**model_settings(config, choices, config.embedding.tags, model_identity(config.embedding)), **data})
-    )
+    settings = model_settings(config, choices, config.embedding.tags, model_identity(config.embedding))
+    small = {"small": repr((pairing.small, pairing.sources, config.small_size))}
+    keys = {settings_hash(canonical(settings | data | small))}
+    if trains_on in ("large", "sources"):  # its training serves every small treebank
+        keys.add(settings_hash(canonical(settings | data)))
+    return keys

@@ -98,15 +98,13 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: 
             for slot in (slot for slot in range(len(places)) if slot not in running):
                 if not queue and later and later[0][0] <= time.monotonic():
                     queue.append(later.popleft()[1])
-                taken = {job.directory for job in running.values()}  # several jobs may score one model
-                if (job := next((each for each in queue if each.directory not in taken), None)) is None:
+                if not queue:
                     break
                 if slot in workers and not workers[slot].is_alive:
                     workers.pop(slot).stop()
                 if slot not in workers:
                     workers[slot] = _Worker({**environment, **places[slot], "OMP_NUM_THREADS": str(threads)})
-                queue.remove(job)
-                running[slot] = job
+                job = running[slot] = queue.popleft()
                 own = {"device": "cuda"} if places[slot] else {}
                 with suppress(ConnectionError):  # its death is noticed below
                     workers[slot].connection.send(replace(job, config=job.config | own))

@@ -7,16 +7,18 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from treeshift.analysis.records.runs import Run, find_runs
+from treeshift.analysis.records.runs import Run
 from treeshift.experiments.config.overrides import quote
+from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.launch.grid import Grid
+from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
 from treeshift.experiments.launch.pool import run_locally
 from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
@@ -24,6 +26,7 @@ from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
 from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.storage.description import models_of_run
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +34,17 @@ _MOST_LISTED = 20
 
 
 class Session:
-    """A session plans and runs sweeps. `master` is the composed config, and `launcher` is None for this machine."""
+    """A session plans and runs the sweeps of one command.
 
-    def __init__(self, grid: Grid, master: DictConfig, launcher: Any = None, *, downloads: bool = True) -> None:
-        self.grid, self.master, self.launcher = grid, master, launcher
+    master: the command's composed config.
+    given: the user's overrides. They go into every sweep, and win over a workflow's requests.
+    launcher: a Hydra launcher, or None for this machine.
+    """
+
+    def __init__(
+        self, grid: Grid, master: DictConfig, given: Axes, launcher: Any = None, *, downloads: bool = True
+    ) -> None:
+        self.grid, self.master, self.given, self.launcher = grid, master, given, launcher
         self.pairings = Pairings(downloads=downloads)
         self._noted: set[str] = set()
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
@@ -50,19 +60,35 @@ class Session:
     def _on_cluster_gpus(self) -> bool:
         return self.slurm and self.master.device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
 
-    def plan(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
-        """Plan the runs of one command, and of `more` that share its launch."""
-        points = [point for command in (arguments, *more) for point in self.grid.points(self._with_precision(command))]
+    def _axes(self, request: Request) -> Axes:
+        return self.grid.axes_of(request.by_key()) | self.given
+
+    def overrides(self, request: Request) -> list[str]:
+        """Return the overrides with which `treeshift-train` would do a request."""
+        return [axis.override for axis in self._axes(request).values()]
+
+    def points(self, *requests: Request) -> list[Point]:
+        """Return the points of these requests. Without any, they are those of the user's overrides alone."""
+        precision = {}
+        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
+            precision = self.grid.axes_of({"precision": ["bf16" if self._on_cluster_gpus else "fp32"]})
+        grids = [self._axes(request) | precision for request in requests or [Request()]]
+        return [point for axes in grids for point in self.grid.points(axes)]
+
+    def plan(self, *requests: Request, sweep: bool = True) -> Plan:
+        """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
+        points = self.points(*requests)
         return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
-    def _with_precision(self, arguments: Sequence[str]) -> Sequence[str]:
-        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
-            return [*arguments, f"precision={'bf16' if self._on_cluster_gpus else 'fp32'}"]
-        return arguments
+    def finish(self, *requests: Request) -> list[list[Run]]:
+        """Run these requests as one sweep, and return the finished runs of each, in its grid's order."""
+        self.run(*requests)
+        plans = [self.plan(request) for request in requests]
+        return [[planned.done for planned in plan.runs if planned.done] for plan in plans]
 
-    def run(self, arguments: Sequence[str], *more: Sequence[str], sweep: bool) -> Plan:
-        """Do what is left of these commands' runs, and raise unless every one ends with a result."""
-        plan = self.plan(arguments, *more, sweep=sweep)
+    def run(self, *requests: Request, sweep: bool = True) -> Plan:
+        """Do the runs of these requests that are not done, and raise unless every one ends with a result."""
+        plan = self.plan(*requests, sweep=sweep)
         plan.require_sound()
         if self.launcher is None and self.master.device.startswith("cuda"):
             from treeshift.parser.devices import pick_device
@@ -72,17 +98,17 @@ class Session:
             log.info("Note: %s", notice)
         self._noted |= plan.notices.keys()
         single, pending = not sweep and plan.points == 1, plan.pending
-        finished = [planned for planned in plan.runs.values() if not planned.steps]
+        finished = [planned for planned in plan.runs if planned.done]
         _tidy(finished)
         if not single:
             verb = "is" if len(finished) == 1 else "are"
             log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
-        work = {p.spec.name: estimates.core_seconds(p.spec, 1) for p in pending if p.trains}
+        work = {p.directory.name: estimates.core_seconds(p.spec, 1) for p in pending if p.trains}
         with Board(len(pending), work) as board, _terminate_as_interrupt():
             try:
                 for stage in plan.stages():
                     failed = {job.directory for job, _ in board.failed}
-                    chosen = [p for p in stage if not any(need.spec.directory in failed for need in p.after)]
+                    chosen = [p for p in stage if p.after not in failed]
                     if chosen and not (failed and self.master.fail_fast):
                         self._launch(chosen, board, single)
             except KeyboardInterrupt:
@@ -92,21 +118,17 @@ class Session:
         _sum_up(plan, board, single)
         return plan
 
-    def finished_runs(self, arguments: Sequence[str]) -> list[Run]:
-        """Return the runs of a sweep that is done, in its grid's order."""
-        planned_runs = self.plan(arguments, sweep=True).runs
-        return [planned.elsewhere or find_runs(path).runs[0] for path, planned in planned_runs.items()]
-
     def _launch(self, chosen: Sequence[Planned], board: Board, single: bool) -> None:
         config = chosen[0].spec.config
         if self.launcher is None:
             environment = dict(self.master.hydra.job.env_set)
             section = OmegaConf.to_yaml({"hydra": self.master.hydra})
-            jobs = [Job(p.spec.directory, _pinned(p), p.point.given, single, section) for p in chosen]
+            jobs = [Job(p.directory, _pinned(p), p.point.given, single, section) for p in chosen]
             if single:
                 os.environ.update(environment)
-                board.start(jobs[0])
-                board.finish(jobs[0], run_job_when_free(jobs[0], self.pairings, partial(board.progress, jobs[0])))
+                for job in jobs:
+                    board.start(job)
+                    board.finish(job, run_job_when_free(job, self.pairings, partial(board.progress, job)))
             else:
                 run_locally(jobs, config, board, environment)
             return
@@ -114,10 +136,10 @@ class Session:
             log.info("Note: workers has no effect under a Hydra launcher.")
         # A job that cannot use the GPU that it asked for must fail, not crawl on the CPU.
         device = ["device=cuda"] if self._on_cluster_gpus and config.device == "auto" else []
-        jobs = [Job(p.spec.directory, p.point.config, _launcher_overrides(p, single) + device) for p in chosen]
+        jobs = [Job(p.directory, p.point.config, _launcher_overrides(p, single) + device) for p in chosen]
         if self.slurm:
-            pairs, most = [(job, p.spec) for job, p in zip(jobs, chosen)], self.master.hydra.sweeper.max_array
-            run_on_slurm(pairs, self.launcher, board, max_array=most, fail_fast=config.fail_fast)
+            max_array = self.master.hydra.sweeper.max_array
+            run_on_slurm(jobs, self.launcher, board, max_array=max_array, fail_fast=config.fail_fast)
             return
         for job, returned in zip(jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)):
             board.finish(job, returned.return_value)
@@ -132,15 +154,15 @@ def _launcher_overrides(planned: Planned, single: bool) -> list[str]:
     spec = planned.spec
     extra = ["save_model=true"] if single and spec.config.save_model is None else []
     place = [
-        f"hydra.sweep.dir={quote(str(spec.directory.parent.absolute()))}",
-        f"hydra.sweep.subdir={quote(spec.name)}",
+        f"hydra.sweep.dir={quote(str(planned.directory.parent.absolute()))}",
+        f"hydra.sweep.subdir={quote(planned.directory.name)}",
     ]
     return [*planned.point.overrides, *extra, f"precision={spec.settings['precision']}", *place]
 
 
 def _tidy(finished: Sequence[Planned]) -> None:
     """Remove the resume state of runs that were killed just after writing their result."""
-    for run in (RunDirectory(planned.spec.directory) for planned in finished):
+    for run in (RunDirectory(planned.directory) for planned in finished):
         if run.resume.exists():
             try:
                 with run.claim():
@@ -155,21 +177,34 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
         left = board.total - board.done - len(board.failed)
         heading = f"{len(board.failed)} failed, {board.done} finished" + (f", {left} not run" if left else "")
         raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))
-    first = next(iter(plan.runs))
-    if not single:
-        places = {p.shelf or str(path.parent): None for path, p in plan.runs.items()}
-        subject = f"All {len(plan.runs):,} runs are" if len(plan.runs) > 1 else "The run is"
-        log.info("%s done, in %s.", subject, " and ".join(map(str, places)))
+    if single:
+        _sum_up_single(plan)
         return
-    if found := plan.runs[first].elsewhere:
-        log.info("Already done, in %s. %s", found.path, summarise(found.record))
-        return
-    run = RunDirectory(first)
-    if not board.total and (record := run.record()):
-        log.info("Already done. %s", summarise(record))
-        if not run.has_model(verified=False) and plan.runs[first].spec.config.save_model is None:
-            log.info("It kept no model; add save_model=true to train it again and keep one.")
-    log.info("Run directory: %s", first)
+    places = dict.fromkeys(map(_folder_of, plan.runs))
+    subject = f"All {len(plan.runs):,} runs are" if len(plan.runs) > 1 else "The run is"
+    log.info("%s done, in %s.", subject, " and ".join(places))
+
+
+def _folder_of(planned: Planned) -> str:
+    """Return the `out_dir` or the `done_in` that holds a run."""
+    out_dir = planned.spec.directory.parent
+    if planned.done and (planned.done.exported or planned.directory.parent != out_dir):
+        return str(planned.spec.config.done_in)
+    return str(out_dir)
+
+
+def _sum_up_single(plan: Plan) -> None:
+    for done in filter(None, (planned.done for planned in plan.runs)):
+        log.info("Already done. %s", summarise(done.record))
+    training, *scorings = plan.runs
+    place = training.done.path if training.done else training.directory
+    if training.done and not any(map(Path.exists, models_of_run(place))) and training.spec.config.save_model is None:
+        log.info("It kept no model; add save_model=true to train it again and keep one.")
+    for scoring in scorings:
+        if not scoring.done or scoring.done.path != place:
+            name = scoring.spec.targets[0].name
+            log.info("Its scores on %s: %s", name, scoring.done.path if scoring.done else scoring.directory)
+    log.info("Run directory: %s", place)
 
 
 @contextmanager

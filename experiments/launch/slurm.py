@@ -18,8 +18,6 @@ from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.squeue import ask_slurm, read_queue
 from treeshift.experiments.runs.job import Job, Outcome, summarise
 from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory
-from treeshift.experiments.runs.spec import RunSpec
-from treeshift.experiments.runs.steps import steps_left
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 
@@ -90,9 +88,9 @@ def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
     return tickets
 
 
-def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
+def _outcome(job: Job, ticket: str, logs: str) -> Outcome:
     run = RunDirectory(job.directory)
-    if not steps_left(spec) and (record := run.record()):
+    if record := run.record():
         return Outcome("done", summarise(record))
     if run.is_held():
         return Outcome("busy")
@@ -104,38 +102,36 @@ def _outcome(job: Job, spec: RunSpec, ticket: str, logs: str) -> Outcome:
     return Outcome("failed", cause)
 
 
-def run_on_slurm(
-    jobs: Sequence[tuple[Job, RunSpec]], launcher: Any, board: Board, *, max_array: int, fail_fast: bool
-) -> None:
+def run_on_slurm(jobs: Sequence[Job], launcher: Any, board: Board, *, max_array: int, fail_fast: bool) -> None:
     """Submit the jobs as arrays, with at most `max_array` queued at once, and follow them to their ends."""
     if not shutil.which("sbatch") or (queue := read_queue()) is None:
         raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
     array_size = array_limit(ask_slurm("scontrol", "show", "config") or "", max_array)
-    waiting = deque[tuple[Job, RunSpec]]()
-    active: dict[str, tuple[Job, RunSpec]] = {}
-    for job, spec in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
+    waiting = deque[Job]()
+    active: dict[str, Job] = {}
+    for job in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
         ticket = RunDirectory(job.directory).ticket() or ""
         if ticket in queue and ticket not in active:
-            active[ticket] = job, spec
+            active[ticket] = job
         else:
-            waiting.append((job, spec))
+            waiting.append(job)
     pause = _POLL_SECONDS[0]
     while waiting or active:
         room = max_array - len(active)
         if waiting and room >= min(len(waiting), array_size, -(-max_array // 2)):
             group = [waiting.popleft() for _ in range(min(room, array_size, len(waiting)))]
-            active |= dict(zip(_submit(launcher, [job for job, _ in group]), group))
+            active |= dict(zip(_submit(launcher, group), group))
             continue
         time.sleep(pause)
         pause = min(_POLL_SECONDS[1], 1.03 * pause)
         if (queue := read_queue()) is None:
             continue  # the controller is busy or restarting
-        for ticket, (job, spec) in list(active.items()):
+        for ticket, job in list(active.items()):
             if queue.get(ticket) == "RUNNING":
                 board.start(job)
             elif ticket not in queue:
                 logs = str(Path(launcher.params["submitit_folder"].replace("%j", ticket)))
-                if (outcome := _outcome(job, spec, ticket, logs)).state != "busy":
+                if (outcome := _outcome(job, ticket, logs)).state != "busy":
                     del active[ticket]
                     board.finish(job, outcome)
         if fail_fast and board.failed:

@@ -41,7 +41,7 @@ class Sweeper(sweeper.Sweeper):
         """Run every point of the grid."""
         log_to_console()
         session = _session(self.context.config_loader, self.task, self.master)
-        session.run(arguments, sweep="--multirun" in sys.argv)
+        session.run(sweep="--multirun" in sys.argv)
 
 
 def register() -> None:
@@ -76,18 +76,18 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
     launcher = None
     if task is not None and not master.hydra.launcher._target_.endswith(".BasicLauncher"):
         launcher = hydra_internals.launcher_for(loader, task, master)
-    return Session(grid, master, launcher, downloads=task is not None)
+    return Session(grid, master, grid.read(typed_overrides(master, "task")), launcher, downloads=task is not None)
 
 
 @contextmanager
 def open_session(
     arguments: Sequence[str], *, config_dir: str | Path | None = None, task: TaskFunction | None = None
-) -> Iterator[tuple[Session, list[str]]]:
-    """Yield a session and the arguments for it. Without a `task` it only plans, and downloads nothing."""
+) -> Iterator[Session]:
+    """Yield a session for these overrides. Without a `task` it only plans, and downloads nothing."""
     register()
     lines = [quoted(argument) for argument in arguments]
     if config_dir:
         lines.append(f"hydra.searchpath=[{quote(f'file://{Path(config_dir).absolute()}')}]")
     with hydra_internals.open_loader() as loader:
         master = Grid(loader).compose(lines)
-        yield _session(loader, task, master), typed_overrides(master, "task")
+        yield _session(loader, task, master)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.config.recipe import RecipeConfig
@@ -17,7 +18,8 @@ from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
-from treeshift.parser.errors import ModelError
+from treeshift.parser.devices import has_bfloat16, pick_device
+from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
@@ -84,7 +86,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 
 
 def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
-    taught = spec.sides[UNLABELLED].whole if UNLABELLED in spec.sides else None
+    taught = spec.datasets[UNLABELLED].whole if UNLABELLED in spec.datasets else None
     trains = (
         labelled(part.train, teachers_of(spec.config), device, cache_of(spec, device)) if part is taught else part.train
         for part in spec.parts
@@ -194,7 +196,7 @@ def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingS
         interval = max(_LEAST_BETWEEN_EVALUATIONS, math.ceil(horizon / recipe.evaluations))
     interval = recipe.evaluate_every or interval
     patience = None
-    if recipe.patience and spec.routes == spec.targets:  # every treebank has a dev set to stop by
+    if recipe.patience and spec.has_dev_sets:
         patience = recipe.patience * interval
     rate = recipe.lr * (recipe.warm_lr_factor if spec.start else 1)
     derived: dict[str, Any] = {
@@ -210,3 +212,17 @@ def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingS
         "unscored": [t.name for t in spec.routes if t.selected_on == t.name and t not in spec.targets],
     }
     return TrainingSettings(**_from_recipe(TrainingSettings, spec) | derived)
+
+
+def prepared_device(spec: RunSpec) -> torch.device:
+    """Return the device that a run computes on, after setting this process's threads for it."""
+    machine.keep_freed_memory()
+    shape = spec.start.shape if spec.start else Architecture(lstm_hidden=spec.recipe.lstm_hidden or 0)
+    gains = bool(spec.config.embedding.transformer) or not shape.is_small
+    torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))
+    device = pick_device(spec.config.device)
+    if device.type == "cuda" and device.index:
+        torch.cuda.set_device(device)
+    if spec.settings["precision"] == "bf16" and device.type == "cuda" and not has_bfloat16(device):
+        raise SettingsError(f"{torch.cuda.get_device_name(device)} has no bfloat16. Set precision=fp32.")
+    return device

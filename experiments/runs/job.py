@@ -1,25 +1,28 @@
-"""One job, under any launcher: claim the run, do what is left of it, and say how it went."""
+"""One job, under any launcher: claim the run, do it, and say how it went."""
 
 import logging
 import math
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 
 from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.runs import RESULT
 from treeshift.experiments.config.overrides import literal
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
-from treeshift.experiments.runs.spec import resolve
-from treeshift.experiments.runs.steps import ScoreModel, steps_left
+from treeshift.experiments.runs.spec import RunSpec, resolve
+from treeshift.experiments.runs.stored import with_model
+from treeshift.parser import migrations
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
+from treeshift.parser.storage.description import WITH_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -60,23 +63,36 @@ def summarise(record: Record) -> str:
 
 
 def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
-    """Do what is left of a run. A failure is never raised: its cause goes to the directory and to the outcome."""
+    """Do a run, unless it is finished. A failure is never raised: its cause goes to the directory and the outcome."""
     run = RunDirectory(job.directory)
     try:
-        with run.claim(), run.logging():
-            try:
-                return Outcome("done", summarise(_work(job, run, pairings, report)))
-            except Exception as error:
-                log.debug("The run failed.\n%s", traceback.format_exc())
-                cause = str(error) if isinstance(error, TreeshiftError) else f"{type(error).__name__}: {error}"
-                run.record_failure(cause)
-                return Outcome("failed", cause)
+        with run.claim():
+            record = run.record()
+            if record is None or (job.name.endswith(WITH_MODEL) and not run.has_model(verified=True)):
+                return _attempt(job, run, pairings, report)
     except BusyError:
         return Outcome("busy")
     except SettingsError as error:
         return Outcome("failed", str(error))
     except OSError as error:
         return Outcome("failed", f"Cannot write to {job.directory}: {error.strerror}.")
+    if job.config["save_model"] and not record.model and not run.has_model(verified=False):
+        # Another launch, which wanted no model, has finished it meanwhile.
+        return run_job(replace(job, directory=with_model(job.directory)), pairings, report)
+    return Outcome("done", summarise(record))
+
+
+def _attempt(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Outcome:
+    with run.logging():
+        try:
+            summary = summarise(_work(job, run, pairings, report))
+        except Exception as error:
+            log.debug("The run failed.\n%s", traceback.format_exc())
+            cause = str(error) if isinstance(error, TreeshiftError) else f"{type(error).__name__}: {error}"
+            run.record_failure(cause)
+            return Outcome("failed", cause)
+        log.debug(summary)
+        return Outcome("done", summary)
 
 
 def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> Outcome:
@@ -90,25 +106,43 @@ def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: 
 
 
 def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Record:
-    from treeshift.experiments.runs import training
+    from treeshift.experiments.runs import scoring, training  # they need torch
 
-    (run.path / FAILURE).unlink(missing_ok=True)
-    spec = resolve(checked(job.config), pairings, in_sweep=True)
-    if spec.name != job.name:
-        raise DataError("The data changed after this sweep was launched. Launch it again.")
+    for name in (FAILURE, RESULT):
+        (run.path / name).unlink(missing_ok=True)
+    spec = _spec_of(job, pairings)
     for notice in spec.notices:
         log.debug("Note: %s", notice)
-    for step in steps_left(spec, lambda _: run.state()):
-        if isinstance(step, ScoreModel):
-            training.score_guest(spec, run, step.guest)
-        else:
-            _write_hydra_files(job)
-            training.train(spec, run, keep_model=spec.keeps_model(single=job.single), report=report)
+    _write_hydra_files(job)
+    if spec.scored_on:
+        record = scoring.score(spec, run)
+    else:
+        _take_over_interrupted(spec, run)
+        keep_model = job.name.endswith(WITH_MODEL) or spec.keeps_model(single=job.single)
+        record = training.train(spec, run, keep_model=keep_model, report=report)
+    run.write(record)
     run.clear_resume()
-    record = run.record()
-    assert record is not None
-    log.debug(summarise(record))
     return record
+
+
+def _spec_of(job: Job, pairings: Pairings) -> RunSpec:
+    """A config can stand for a training and a scoring. The job's name says which of them this is."""
+    trained = resolve(checked(job.config), pairings, in_sweep=True)
+    for spec in (trained, trained.scoring):
+        if spec and spec.name == job.name.removesuffix(WITH_MODEL):
+            return spec
+    raise DataError("The data changed after this sweep was launched. Launch it again.")
+
+
+def _take_over_interrupted(spec: RunSpec, run: RunDirectory) -> None:
+    """Continue from where this run stopped under an earlier name, if it did."""
+    without_copies = [
+        role for role, dataset in spec.datasets.items() if any(origin.copies for origin in dataset.origins.values())
+    ]
+    for name in migrations.earlier_names(spec.name, spec.settings, without_copies):
+        earlier = RunDirectory(run.path.with_name(name))
+        if earlier.resume.exists() and not run.resume.exists() and not (earlier.path / RESULT).exists():
+            run.take_over(earlier)
 
 
 def _write_hydra_files(job: Job) -> None:

@@ -23,6 +23,10 @@ from treeshift.analysis.records.tables import (
     write_table,
 )
 from treeshift.experiments import machine
+from treeshift.experiments.config.identity import settings_hash
+from treeshift.experiments.config.models import teachers_of
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
@@ -41,30 +45,34 @@ class Scored(NamedTuple):
     joint: record.Splits
 
 
+def now() -> str:
+    """Return the time, as a record states it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def write_history(folder: Path, history: Sequence[Mapping[str, float]]) -> None:
     """Write a row for each evaluation."""
     write_table(folder, HISTORY, {column: [row[column] for row in history] for column in history[0]})
 
 
-def score_target(network: Network, inputs: Inputs, target: Target, place: tuple[Path, str] | None) -> record.Splits:
-    """Annotate dev and test with the network as it stands. `place` is where to keep that: a folder and a key."""
+def score_target(network: Network, inputs: Inputs, target: Target, folder: Path | None) -> record.Splits:
+    """Annotate dev and test with the network as it stands. The parses and counts are kept in `folder`."""
     measures = {}
     for split in ("dev", "test"):
         gold = getattr(target.part, split)
         system = predict(network, inputs.of_target(target, gold))
         tallies = network.count(gold, system, target.task)
         measures[split] = record.Measures({name: value for each in tallies for name, value in each.summary().items()})
-        if place:
-            folder, key = place
+        if folder:
             text = "".join(conllu_texts(zip(map(as_model_labelled, gold), system)))
-            write_text(predictions_path(folder, key, split), text)
+            write_text(predictions_path(folder, target.name, split), text)
             if split == "test":
-                write_text(gold_path(folder, key), "".join(map(tree_line, gold)))
+                write_text(gold_path(folder, target.name), "".join(map(tree_line, gold)))
             tables: dict[str, Columns] = {"sentences": {"document": target.part.documents[split]}}
             for kind, columns in (table for each in tallies for table in each.tables().items()):
                 tables.setdefault(kind, {}).update(columns)
             for kind, columns in tables.items():
-                write_table(folder, table_name(key, split, kind), columns)
+                write_table(folder, table_name(target.name, split, kind), columns)
     return record.Splits(**measures)
 
 
@@ -84,6 +92,25 @@ def describe_target(target: Target, updates: int, sentences: int) -> record.Targ
     )
 
 
+def _labels_of_models(spec: RunSpec) -> dict[str, str]:
+    """Return the labels of a run's start and of its model-labelled text. Figures pool the folds that share them."""
+    labels = {"init": spec.start.condition} if spec.start else {}
+    if UNLABELLED in spec.datasets:
+        text = spec.datasets[UNLABELLED].origins[UNLABELLED].files["all"].checksum
+        labels[UNLABELLED] = digest([text, *(teacher.condition for teacher in teachers_of(spec.config))])
+    return labels
+
+
+def condition_of(spec: RunSpec) -> str:
+    """Return the label of a run's model, which those of its other folds share."""
+    data = {
+        role: dataset.selection | {"name": dataset.name, "fold": None}
+        for role, dataset in spec.datasets.items()
+        if role != UNLABELLED
+    }
+    return settings_hash(spec.settings | {"data": data} | _labels_of_models(spec))
+
+
 def record_of(
     spec: RunSpec, trainer: Trainer, scored: Mapping[str, Scored], *, resumed_from: int, features: int
 ) -> record.Record:
@@ -96,10 +123,12 @@ def record_of(
     return record.Record(
         format=record.FORMAT,
         name=spec.name,
-        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+        finished=now(),
         settings=record.Settings.of(spec.settings),
-        data={role: record.Size(s.name, len(s.whole.train), s.whole.words) for role, s in spec.sides.items()},
-        origins={name: origin for side in spec.identifying.values() for name, origin in side.origins.items()},
+        data={role: record.Size(s.name, len(s.whole.train), s.whole.words) for role, s in spec.datasets.items()},
+        origins={
+            name: origin for dataset in spec.recorded_datasets.values() for name, origin in dataset.origins.items()
+        },
         natural_share=float(trainer.pool.in_domain.mean()),
         recipe={key: value for key, value in asdict(spec.recipe).items() if key not in ("by_size", "brings")},
         versions=versions,
@@ -121,7 +150,7 @@ def record_of(
             features_computed=features,
         ),
         resumed_from_update=resumed_from,
-        lineage=spec.lineage,
+        lineage=_labels_of_models(spec),
         targets={key: each.target for key, each in scored.items()},
         joint=record.Joint(progress.best[JOINT].updates, {key: each.joint for key, each in scored.items()}),
         scores={key: each.scores for key, each in scored.items()},

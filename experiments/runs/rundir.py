@@ -4,11 +4,9 @@ import logging
 import os
 import platform
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from treeshift.analysis.records.record import Record, record_text
 from treeshift.analysis.records.runs import RESULT, record_in
@@ -25,13 +23,6 @@ class BusyError(Exception):
     """Another process is training this run."""
 
 
-class State(NamedTuple):
-    """This is what a run has left behind so far."""
-
-    record: Record | None
-    has_model: Callable[[], bool]
-
-
 class RunDirectory:
     """This is one run's directory, which need not exist yet."""
 
@@ -42,10 +33,6 @@ class RunDirectory:
     def record(self) -> Record | None:
         """Return its record, if the run is finished and whole."""
         return record_in(self.path)
-
-    def state(self, *, verified: bool = True) -> State:
-        """Return its record, and a way to ask for its model."""
-        return State(self.record(), partial(self.has_model, verified=verified))
 
     def write(self, record: Record) -> None:
         """Write the record, which marks the run as finished."""
@@ -114,6 +101,13 @@ class RunDirectory:
             logger.removeHandler(handler)
             with suppress(OSError):
                 handler.close()
+
+    def take_over(self, other: "RunDirectory") -> None:
+        """Continue from another directory's interrupted training, and remove that directory."""
+        with suppress(BusyError):
+            with other.claim():
+                other.resume.rename(self.resume)
+            shutil.rmtree(other.path, ignore_errors=True)
 
     def clear_resume(self) -> None:
         """Delete the state that an unfinished run continues from."""

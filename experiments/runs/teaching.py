@@ -1,7 +1,6 @@
 """Teachers label a run's unlabelled text, once for all the runs that share it."""
 
 import logging
-import time
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -9,32 +8,25 @@ import torch
 
 from treeshift.experiments.data.caches import made_once
 from treeshift.experiments.data.digests import digest
-from treeshift.experiments.display import duration
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.inference.chunks import chunks
+from treeshift.parser.inference.stream import Parsed
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
-from treeshift.parser.sentence import Annotation, Sentence, conllu_texts
+from treeshift.parser.pace import with_time_left
+from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 
-_REPORT_SECONDS = 30
 
-
-def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Annotation]]:
-    """Yield the parses, and log the time left.
-
-    A chunk's sentences are ready at once, so only its end shows the pace.
-    """
+def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[Parsed]:
+    """Yield the parses, and log the time left."""
+    pieces = list(chunks(sentences))
     done = 0
-    started = reported = time.monotonic()
-    for chunk in chunks(sentences):
+    for chunk in with_time_left("Labelling", pieces, list(map(len, pieces))):
         yield from parser.annotations(chunk, done=done)
         done += len(chunk)
-        if done < len(sentences) and time.monotonic() - reported > _REPORT_SECONDS:
-            reported = time.monotonic()
-            log.info("Labelling: about %s left.", duration((reported - started) * (len(sentences) / done - 1)))
 
 
 def labelled(
@@ -50,8 +42,10 @@ def labelled(
         parser = Parser.load(
             teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]], any_tags=True
         )
-        if cache and parser.share_features(cache):
-            cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
+        for model in parser.models:
+            if cache and model.frozen and model.frozen.key == cache.features.key:
+                model.cache = cache
+                cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
         return zlib.compress("".join(conllu_texts(_with_progress(parser, sentences))).encode(), 1)
 
     def load(content: bytes) -> list[Sentence]:

@@ -1,4 +1,4 @@
-"""The work behind a claimed run's steps."""
+"""Training a claimed run, scoring it, and saving its model."""
 
 import logging
 import math
@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from treeshift.analysis.records.integrity import checksums, damaged_tables
+from treeshift.analysis.records.integrity import checksums
 from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.runs import inspect
 from treeshift.experiments import machine
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.copies import fingerprints_of
@@ -23,20 +22,17 @@ from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, TRAINED, Seen, Use, seen_by
 from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
-from treeshift.experiments.runs.assembly import assemble
+from treeshift.experiments.runs.assembly import assemble, prepared_device
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
-from treeshift.parser.devices import has_bfloat16, pick_device
-from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import write_text
 from treeshift.parser.inference import calibration
 from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
-from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import Tree
 from treeshift.parser.storage.description import Route
-from treeshift.parser.storage.saved_model import SavedModel, save_model, save_transformer_files
+from treeshift.parser.storage.saved_model import save_model, save_transformer_files
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
@@ -45,24 +41,10 @@ log = logging.getLogger(__name__)
 _CALIBRATED_ON = 600  # sentences
 
 
-def _device(spec: RunSpec) -> torch.device:
-    machine.keep_freed_memory()
-    shape = spec.start.shape if spec.start else Architecture(lstm_hidden=spec.recipe.lstm_hidden or 0)
-    gains = bool(spec.config.embedding.transformer) or not shape.is_small
-    torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))
-    device = pick_device(spec.config.device)
-    if device.type == "cuda" and device.index:
-        torch.cuda.set_device(device)
-    if spec.settings["precision"] == "bf16" and device.type == "cuda" and not has_bfloat16(device):
-        raise SettingsError(f"{torch.cuda.get_device_name(device)} has no bfloat16. Set precision=fp32.")
-    return device
-
-
-def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callable[[int, int, str], None]) -> None:
-    """Train a run, score it and write its record. `report` takes the updates made and expected, and the dev scores."""
+def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callable[[int, int, str], None]) -> Record:
+    """Train and score a run, and return its record. `report` takes the updates made and expected, and dev scores."""
     machine.reset_peak_memory()
-    earlier, standing = inspect(run.path, tables=False)[0], run.record() is not None
-    trainer, inputs = assemble(spec, _device(spec), run.resume)
+    trainer, inputs = assemble(spec, prepared_device(spec), run.resume)
     if spec.config.embedding.transformer and trainer.network.shape.is_small:  # its frozen features are computed
         torch.set_num_threads(spec.config.threads or 1)
     if keep_model:  # try it now, so that a tokenizer that cannot be saved costs no training
@@ -71,7 +53,7 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
     encoder_files = hub_files(spec.config.embedding)  # now that it has been downloaded
     _forget_other_encoders(run, encoder_files)
     resumed_from = trainer.resume()
-    sizes = ", ".join(f"{side.name} {len(side.whole.train):,}" for side in spec.sides.values())
+    sizes = ", ".join(f"{dataset.name} {len(dataset.whole.train):,}" for dataset in spec.datasets.values())
     log.info("Training sentences: %s. Device: %s, %s.", sizes, trainer.network.device, spec.settings["precision"])
     if resumed_from:
         log.info("Resuming from update %d.", resumed_from)
@@ -82,16 +64,14 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
             means = [value for key, value in row.items() if key.startswith("loss/")]
             losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch
             log.info("update %d, %.0f s: loss %s; %s", row["updates"], row["seconds"], losses, note)
-            if not standing:  # a finished run that is trained again for its model stays whole meanwhile
-                outputs.write_history(run.path, trainer.progress.history)
+            outputs.write_history(run.path, trainer.progress.history)
             publish(row)
     outputs.write_history(run.path, trainer.progress.history)
-    scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets if t not in spec.guests}
+    scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}
     if keep_model:
         _save(spec, run, trainer)
     record = outputs.record_of(spec, trainer, scored, resumed_from=resumed_from, features=inputs.computed)
-    record = replace(record, files=checksums(run.path, scored, history=True), encoder_files=encoder_files)
-    run.write(_with_guests_of(earlier, record, run.path) if earlier else record)
+    return replace(record, files=checksums(run.path, scored), encoder_files=encoder_files)
 
 
 def _forget_other_encoders(run: RunDirectory, encoder_files: str | None) -> None:
@@ -102,17 +82,10 @@ def _forget_other_encoders(run: RunDirectory, encoder_files: str | None) -> None
         write_text(mark, encoder_files)
 
 
-def _with_guests_of(earlier: Record, record: Record, folder: Path) -> Record:
-    for key in record.lacks(earlier):
-        if key not in record.scores and not damaged_tables(folder.absolute(), earlier, [key]):
-            record = replace(record.with_target_of(earlier, key, key), files=earlier.files | record.files)
-    return record
-
-
 def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> outputs.Scored:
     network, own, joint = trainer.network, trainer.progress.best[target.selected_on], trainer.progress.best[JOINT]
     network.load_weights(trainer.checkpoints[own.updates])
-    scores = jointly = outputs.score_target(network, inputs, target, (run.path, target.name))
+    scores = jointly = outputs.score_target(network, inputs, target, run.path)
     if own.updates != joint.updates:
         network.load_weights(trainer.checkpoints[joint.updates])
         jointly = outputs.score_target(network, inputs, target, None)
@@ -157,7 +130,7 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
         joint=joint,
         tokeniser=tokeniser,
         run=spec.name,
-        family=spec.family,
+        condition=outputs.condition_of(spec),
         recipe=spec.recipe.name,
         seen=_seen(spec).text(),
     )
@@ -165,29 +138,14 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
 
 def _seen(spec: RunSpec) -> Seen:
     seen = Seen()
-    for role, side in spec.sides.items():
-        for part in side.parts:
+    for role, dataset in spec.datasets.items():
+        for part in dataset.parts:
             use = Use(MODEL_LABELLED if role == UNLABELLED else TRAINED, part.train_file)
             seen.add(use, chain.from_iterable(part.fingerprints))
             seen.add(Use(SCORED), chain.from_iterable(fingerprints_of([*part.dev, *part.test])))
     for model in filter(None, (spec.start, *teachers_of(spec.config))):
         seen.inherit(seen_by(model))
     return seen
-
-
-def score_guest(spec: RunSpec, run: RunDirectory, guest: Target) -> None:
-    """Score a finished run's model on one more treebank, and add that to its record."""
-    device, saved, record = _device(spec), SavedModel(run.path), run.record()
-    assert record is not None
-    network = saved.network(saved.routes[guest.selected_on].checkpoint).to(device)
-    network.mixed_precision = spec.settings["precision"] == "bf16"
-    key, host = record.free_key(guest.name, guest.version, guest.part.evaluation), record.targets[guest.selected_on]
-    log.info("Scoring the model on %s.", key)
-    scores = outputs.score_target(network, Inputs(spec, saved.vocabulary, device), guest, (run.path, key))
-    origins = {key if name == guest.name else name: o for name, o in spec.pairing.sides[guest.role].origins.items()}
-    target = outputs.describe_target(guest, host.updates_to_best, host.sentences_to_best)
-    files = record.files | checksums(run.path, [key], history=False)
-    run.write(replace(record.with_target(key, target, scores, origins), files=files))
 
 
 @contextmanager

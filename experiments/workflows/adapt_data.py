@@ -1,4 +1,4 @@
-"""The data of `adapt`: read, checked, ranked, and named in overrides."""
+"""The data of `adapt`: read, checked and ranked."""
 
 import logging
 import re
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.overrides import written
+from treeshift.experiments.config.requests import Request
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
@@ -47,16 +47,6 @@ class GivenTreebank:
         """Return the number of words that may be trained on."""
         return sum(map(len, self.sentences))
 
-    def overrides(self, key: str) -> list[str]:
-        """Return the overrides that put it at that key of the pairing."""
-        values = {name: value for name, value in vars(self.place).items() if value is not None}
-        return [f"{key}.{name}={written(value)}" for name, value in values.items()]
-
-
-def path_override(key: str, path: str | Path) -> str:
-    """Return an override that names a file by its absolute path."""
-    return f"{key}={written(str(Path(path).expanduser().absolute()))}"
-
 
 @dataclass(frozen=True)
 class Data:
@@ -66,12 +56,11 @@ class Data:
     target: GivenTreebank | None
     unlabelled: str | None
 
-    def overrides(self, *, all_sources: bool = False) -> list[str]:
-        """Return the overrides of the pairing, with the nearest source or with all."""
-        lines = ["pairing=custom", *self.sources[0].overrides("pairing.large")]
-        for number, source in enumerate(self.sources[1:] if all_sources else (), 2):
-            lines += source.overrides(f"+pairing.extra.source{number}")
-        return lines + (self.target.overrides("pairing.small") if self.target else [])
+    def request(self, *, all_sources: bool = False) -> Request:
+        """Return the request for the pairing, with the nearest source or with all."""
+        nearest, *others = (source.place for source in self.sources)
+        small = self.target.place if self.target else None
+        return Request(large=nearest, extra=tuple(others) if all_sources else (), small=small)
 
 
 def _place(given: str, taken: set[str]) -> TreebankConfig:

@@ -7,26 +7,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from treeshift.analysis.records.runs import Found, find_runs
+from treeshift.analysis.records.runs import Found, Run
 from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.stats.choosing import Choice, choices
 from treeshift.analysis.views.artifacts import Options
-from treeshift.analysis.views.findings import Finding, findings
+from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.report import render
 from treeshift.experiments import machine
+from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.clashes import clashes
-from treeshift.experiments.display import duration
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
-from treeshift.experiments.workflows.adapt_data import Data, path_override
+from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY, Summary, require_own_files
 from treeshift.experiments.workflows.efforts import Candidate, Effort
 from treeshift.experiments.workflows.packaging import package
 from treeshift.parser.files import write_json, write_text
+from treeshift.parser.pace import duration
 
 log = logging.getLogger(__name__)
 
-Command = list[str]
+_KEPT = Request(save_model=True)
+_ALL_TREES = Request(fold=("all",))
 UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
 _SCORES = (
     "LAS {:.2f} (95% interval {:.2f} to {:.2f}), from gold words, by cross-validation over {:,} sentences. "
@@ -37,36 +40,33 @@ _OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
 
 @dataclass
 class Adaptation:
-    """This is one call of `adapt`. It remembers the commands and the run directories of its stages."""
+    """This is one call of `adapt`. It remembers the commands and the runs of its stages."""
 
     session: Session
     data: Data
     effort: Effort
-    overrides: list[str]  # the user's, which win in every command
     folder: Path
     text_format: str | None = None
     shown: list[str] = field(default_factory=list)  # words of each printed command that are not overrides
     commands: list[str] = field(default_factory=list)
-    directories: list[Path] = field(default_factory=list)
+    runs: dict[str, Run] = field(default_factory=dict)  # by name
 
-    def _command(self, *own: str, all_sources: bool = False) -> Command:
-        lines = [*self.data.overrides(all_sources=all_sources), *self.effort.recipe, *own, *self.overrides]
-        lines.append(path_override("out_dir", self.folder / "runs"))
-        return list({line.partition("=")[0]: line for line in lines}.values())
-
-    @property
-    def _folds(self) -> range:
-        if self.data.target is None:
-            return range(0)
-        return range(self.data.target.place.folds or 0)
+    def _whole(self, own: Request, *, all_sources: bool = False) -> Request:
+        """Return a request with the data, the recipe and the folder that all of them share."""
+        shared = self.data.request(all_sources=all_sources) | self.effort.recipe
+        return shared | own | Request(out_dir=self.folder / "runs")
 
     @property
-    def _every_fold(self) -> list[str]:
-        return [f"fold={','.join(map(str, self._folds))}"] if self._folds else []
+    def _every_fold(self) -> Request:
+        count = self.data.target.place.folds if self.data.target else None
+        return Request(fold=tuple(range(count or 0)))
 
-    def _source(self) -> Command:
+    def _source(self) -> Request:
         own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
-        return self._command(*own, *self._every_fold, "save_model=true", all_sources=True)
+        return self._whole(own | self._every_fold | _KEPT, all_sources=True)
+
+    def _target_alone(self) -> Request:
+        return self._whole(Request(method="stl_small"))
 
     def _candidates(self) -> list[Candidate]:
         if not (target := self.data.target):
@@ -74,64 +74,55 @@ class Adaptation:
         found = self.effort.candidates(len(target.sentences), target.words, len(self.data.sources[0].sentences))
         return [candidate for candidate in found if self.data.unlabelled or not candidate.taught]
 
-    def _specs(self, command: Command) -> list[RunSpec]:
-        plan = self.session.plan(command, sweep=True)
+    def _trainings(self, request: Request) -> list[RunSpec]:
+        plan = self.session.plan(request)
         plan.require_sound()
-        return [planned.spec for planned in plan.runs.values()]
+        return [planned.spec for planned in plan.runs if not planned.spec.scored_on]
 
-    def _launch(self, title: str, commands: Sequence[Command]) -> list[list[Path]]:
-        """Print and run some commands, and return the run directories of each."""
+    def _launch(self, title: str, requests: Sequence[Request]) -> list[list[Run]]:
+        """Print the commands of some requests, run them, and return the runs of each."""
         log.info("\n%s", title)
-        for command in commands:
-            self.commands.append(shlex.join(["treeshift-train", "-m", *self.shown, *command]))
+        for request in requests:
+            self.commands.append(shlex.join(["treeshift-train", "-m", *self.shown, *self.session.overrides(request)]))
             log.info("  %s", self.commands[-1])
-        self.session.run(*commands, sweep=True)
-        found = [[run.path for run in self.session.finished_runs(command)] for command in commands]
-        self.directories += [path for paths in found for path in paths]
+        found = self.session.finish(*requests)
+        for runs in found:
+            self.runs |= {run.name: run for run in runs}
         return found
 
     def _announce(self) -> None:
         """Log the time that it will take. Cold runs stand in for the warm starts, whose start does not exist yet."""
-        rate, (source,) = machine.matrix_rate(), self._specs(self._source())[:1]
+        rate = machine.matrix_rate()
+        source = self._trainings(self._source())[0]
         first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
-        alone = self._specs(self._command("method=stl_small", *self._every_fold)) if self.data.target else []
+        alone = self._trainings(self._target_alone() | self._every_fold) if self.data.target else []
+        beside = sum(estimates.core_seconds(spec, rate) for spec in alone)
+
         sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
         costs = []
         for candidate in self._candidates():
-            own = [line for line in candidate.overrides if line.startswith("recipe")]
-            (spec,) = self._specs(self._command(*own, f"embedding={source.config.embedding.name}"))[:1]
-            spec = replace(spec, config=replace(spec.config, recipe=replace(spec.config.recipe, **sizes)))
-            costs.append(estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS)
-        workers, folds = source.config.workers, len(self._folds)
-        beside = sum(estimates.core_seconds(spec, rate) for spec in alone)
+            values = {**candidate.request.recipe_values, **sizes}
+            cold = Request(
+                recipe=candidate.request.recipe, recipe_values=values, embedding=source.config.embedding.name
+            )
+            costs.append(estimates.core_seconds(self._trainings(self._whole(cold))[0], rate) + _OVERHEAD_SECONDS)
+
+        workers, folds = source.config.workers, len(self._every_fold.fold)
         later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
         seconds = max(first, (first + beside) / workers) + later / min(workers, max(1, folds))
         log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
 
-    def _warm(self, candidate: Candidate, start: Path, *more: str, teacher: Path | None = None) -> Command:
-        """Return the command that trains a candidate from the source's model, perhaps on text that a teacher labels."""
-        own = [path_override("init", start), *candidate.overrides]
+    def _warm(self, candidate: Candidate, start: Run, teacher: Run | None = None) -> Request:
+        """Return the request that trains a candidate from the source's model, perhaps on text that a teacher labels."""
+        request = candidate.request | Request(init=start.path)
         if teacher:
-            own += [path_override("teacher", teacher), path_override("unlabelled", str(self.data.unlabelled))]
-            if self.text_format:
-                own.append(f"unlabelled_format={self.text_format}")
-        return self._command(*own, *more)
+            text = Path(str(self.data.unlabelled))
+            request |= Request(teacher=teacher.path, unlabelled=text, unlabelled_format=self.text_format)
+        return self._whole(request)
 
-    def _found(self) -> Found:
-        """Return its runs.
-
-        The sources' run may also hold scores on the targets of earlier calls, which are left out.
-        """
-        (spec, *_), runs = self._specs(self._source()), []
-        own = {(guest.name, guest.version) for guest in spec.guests}
-        for run in find_runs(*self.directories).runs:
-            keys = [key for key, t in run.record.targets.items() if t.role != "small" or (t.name, t.version) in own]
-            runs.append(replace(run, record=run.record.only(keys)))
-        return Found(runs)
-
-    def _finding(self) -> Finding:
-        (finding,) = findings(conditions_of(self._found().runs))
-        return finding
+    def _choice(self) -> Choice:
+        (choice,) = choices(conditions_of(list(self.runs.values())))
+        return choice
 
     def run(self) -> Summary:
         """Train every stage, fill the folder, and return what was found."""
@@ -148,54 +139,54 @@ class Adaptation:
         if not target:
             ((start,),) = self._launch("The source's model", [self._source()])
             return self._hand_over(start, None, warnings)
-        alone = self._command("method=stl_small", *self._every_fold)
-        (start,), baselines = self._launch(
-            "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
+        (start, *source_only), target_only = self._launch(
+            "1 of 3: the source's model, and the target's trees alone",
+            [self._source(), self._target_alone() | self._every_fold],
         )
-        ways = self._compare(start)
-        finding = self._finding()
-        winner = finding.winner.scores[0].run.path
-        if winner == start:
+        candidates = self._compare(start)
+        winner = self._choice().winner.scores[0].run.name
+        if winner in (run.name for run in source_only):
             log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
-            return self._hand_over(start, finding, warnings)
-        final = self._conclude(start, None if winner in baselines else ways[winner])
-        return self._hand_over(final, self._finding(), warnings)
+            final = start
+        else:
+            final = self._conclude(start, None if winner in (run.name for run in target_only) else candidates[winner])
+        return self._hand_over(final, Finding(self._choice()), warnings)
 
-    def _compare(self, start: Path) -> dict[Path, Candidate]:
-        """Train every candidate in every fold, and return the candidate of each run directory."""
+    def _compare(self, start: Run) -> dict[str, Candidate]:
+        """Train every candidate in every fold, and return the candidate of each run by its name."""
         plain = [candidate for candidate in self._candidates() if not candidate.taught]
         self_trained = [candidate for candidate in self._candidates() if candidate.taught]
         for candidate in self_trained:  # check the text early, now that there is a tokeniser to read it with
-            self._specs(self._warm(candidate, start, teacher=start))
-
-        commands = [self._warm(candidate, start, *self._every_fold) for candidate in plain]
+            self._trainings(self._warm(candidate, start, teacher=start))
+        requests = [self._warm(candidate, start) | self._every_fold for candidate in plain]
         if self_trained:  # the plain warm start of each fold will teach
-            commands[0] = self._warm(plain[0], start, *self._every_fold, "save_model=true")
-        found = self._launch("2 of 3: warm starts, mu and w, in every fold", commands)
-        ways = {path: candidate for candidate, paths in zip(plain, found) for path in paths}
-
+            requests[0] |= _KEPT
+        found = self._launch("2 of 3: warm starts, mu and w, in every fold", requests)
+        candidates = {run.name: candidate for candidate, runs in zip(plain, found) for run in runs}
         for candidate in self_trained:
-            commands = [self._warm(candidate, start, f"fold={n}", teacher=path) for n, path in enumerate(found[0])]
-            ways |= {paths[0]: candidate for paths in self._launch("And self-training", commands)}
-        return ways
+            requests = [
+                self._warm(candidate, start, teacher) | Request(fold=(fold,)) for fold, teacher in enumerate(found[0])
+            ]
+            candidates |= {run.name: candidate for (run,) in self._launch("And self-training", requests)}
+        return candidates
 
-    def _conclude(self, start: Path, winner: Candidate | None) -> Path:
+    def _conclude(self, start: Run, winner: Candidate | None) -> Run:
         """Train the winner on everything; and on a quarter of the trees, to see what more would bring."""
         assert self.data.target
-        quarter = max(1, len(self.data.target.sentences) // 4)
-        plain = self._candidates()[0]
-        teacher = None
-        if winner and winner.taught:
-            ((teacher,),) = self._launch("The final teacher", [self._warm(plain, start, "fold=all", "save_model=true")])
+        quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
+        plain = self._warm(self._candidates()[0], start)
         if winner is None:
-            final = fewer = self._command("method=stl_small")
+            final = fewer = self._target_alone()
+        elif winner.taught:
+            ((teacher,),) = self._launch("The final teacher", [plain | _ALL_TREES | _KEPT])
+            final, fewer = self._warm(winner, start, teacher), plain
         else:
-            final = self._warm(winner, start, teacher=teacher)
-            fewer = self._warm(plain if teacher else winner, start)
-        commands = [[*final, "fold=all", "save_model=true"], [*fewer, *self._every_fold, f"small_size={quarter}"]]
-        return self._launch("3 of 3: the winner on all the trees, and on fewer", commands)[0][0]
+            final = fewer = self._warm(winner, start)
+        requests = [final | _ALL_TREES | _KEPT, fewer | self._every_fold | quarter]
+        (model,), _ = self._launch("3 of 3: the winner on all the trees, and on fewer", requests)
+        return model
 
-    def _hand_over(self, final: Path, finding: Finding | None, warnings: list[str]) -> Summary:
+    def _hand_over(self, final: Run, finding: Finding | None, warnings: list[str]) -> Summary:
         """Write the model, the summary and the report."""
         summary = Summary(
             model=self.folder / MODEL,
@@ -224,9 +215,10 @@ class Adaptation:
             calibration = [statistics.fmean(values) for values in zip(*known)] or None
             scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
         preface = warnings if finding else [*warnings, UNSCORED]
-        report = render(self._found(), Options(split="test"), preface)  # first, so that a failure replaces nothing
+        runs = Found([run for _, run in sorted(self.runs.items())])
+        report = render(runs, Options(split="test"), preface)  # first, so that a failure replaces nothing
         require_own_files(self.folder)
-        package(final, summary.model, scores=scores, calibration=calibration)
+        package(final.path, summary.model, scores=scores, calibration=calibration)
         write_json(self.folder / SUMMARY, summary.as_json())
         write_text(self.folder / REPORT, report)
         return summary

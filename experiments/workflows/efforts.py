@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from treeshift.analysis.stats.search import SHORTLISTS
+from treeshift.experiments.config.requests import Request
 
 _SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 40
 _WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 12, 150_000
@@ -14,8 +15,7 @@ _REPLAYED = 3000  # sentences of the source, drawn at random
 class Candidate:
     """A candidate is one way to use the target's trees, starting from the source's model."""
 
-    name: str
-    overrides: tuple[str, ...]
+    request: Request
     taught: bool = False  # by the plain warm start of its own fold
 
 
@@ -23,58 +23,59 @@ class Candidate:
 class Effort:
     """An effort says how large the network is, and which candidates are tried."""
 
-    recipe: tuple[str, ...]
-    network: tuple[str, ...]  # of the source's model
+    recipe: Request
+    network: Mapping[str, int]  # the recipe's values for the source's model
     source_words: int  # the most that it sees
     rate: float  # of warm starts, before recipe.warm_lr_factor
     values: Mapping[str, tuple[float, ...]]  # of mu and w
     unlabelled: int  # sentences
     tunes: bool = False
 
-    def source(self, words: int, sources: int) -> list[str]:
-        """Return the overrides that train one model on so many sources, with so many words in all."""
-        overrides = ["method=stl_large"]
+    def source(self, words: int, sources: int) -> Request:
+        """Return the request that trains one model on so many sources, with so many words in all."""
+        length = {
+            "batch_size": min(_SOURCE_BATCH, max(100, words // 10)),
+            "updates": max(200, min(self.source_words, _MOST_SOURCE_EPOCHS * words) // _SOURCE_BATCH),
+            "evaluations": 4,
+        }
+        request = Request(method="stl_large", recipe_values={**self.network, **length})
         if sources > 1:
-            overrides += ["method.trains_on=sources", "method.domain_dim=12"]
-        batch_size = min(_SOURCE_BATCH, max(100, words // 10))
-        updates = max(200, min(self.source_words, _MOST_SOURCE_EPOCHS * words) // _SOURCE_BATCH)
-        length = [f"recipe.batch_size={batch_size}", f"recipe.updates={updates}", "recipe.evaluations=4"]
-        return [*overrides, *self.network, *length]
+            request |= Request(trains_on="sources", domain_dim=12)
+        return request
 
     def candidates(self, sentences: int, words: int, source_sentences: int) -> Iterator[Candidate]:
         """Yield the candidates for a target of that size. The plain warm start comes first, and self-training last."""
         seen = min(_MOST_TARGET_WORDS, _TARGET_EPOCHS * words)
 
-        def warm(share: float, *overrides: str, rate: float | None = self.rate) -> tuple[str, ...]:
-            """Return a warm start that is long enough to see the target as often, when it has this share of the words.
+        def length(share: float) -> Request:
+            """Return a length that sees the target as often, when it has this share of the words.
 
             The last weights are kept, since the model of all the trees has no dev set of the target to choose by.
             """
-            length = f"recipe.updates={max(30, round(seen / share / _WARM_BATCH))}"
-            rates = [f"recipe.lr={rate}"] if rate else []
-            return *overrides, *rates, f"recipe.batch_size={_WARM_BATCH}", length, "recipe.evaluations=1"
+            updates = max(30, round(seen / share / _WARM_BATCH))
+            return Request(recipe_values={"batch_size": _WARM_BATCH, "updates": updates, "evaluations": 1})
 
-        def replayed(most: int) -> list[str]:
-            return [f"size={most}", "subset=random"] if most < source_sentences else []
+        def replayed(most: int) -> Request:
+            return Request(size=most, subset="random") if most < source_sentences else Request()
 
-        yield Candidate("warm start", warm(1, "method=stl_small"))
+        rate = Request(recipe_values={"lr": self.rate})
+        yield Candidate(Request(method="stl_small") | rate | length(1))
         for mu in self.values["mu"]:
-            yield Candidate(f"mu={mu}", warm(max(mu, 0.5), "method=domain_embedding", f"mu={mu}", *replayed(_REPLAYED)))
+            sampled = Request(method="domain_embedding", mu=(mu,))
+            yield Candidate(sampled | replayed(_REPLAYED) | rate | length(max(mu, 0.5)))
         for w in self.values["w"]:
-            yield Candidate(f"w={w}", warm(0.5, "method=mtl_shared", f"w={w}", *replayed(sentences)))
+            yield Candidate(Request(method="mtl_shared", w=(w,)) | replayed(sentences) | rate | length(0.5))
         if self.tunes:
-            tuned = "recipe=transformer", "method=domain_embedding", "mu=0.6", *replayed(_REPLAYED)
-            yield Candidate("fine-tuning", warm(1, *tuned, rate=None))
-        text = f"unlabelled_size={self.unlabelled}"
-        yield Candidate("self-training", warm(0.4, "method=stl_small", "mu=0.4", text), taught=True)
+            tuned = Request(recipe="transformer", method="domain_embedding", mu=(0.6,))
+            yield Candidate(tuned | replayed(_REPLAYED) | length(1))
+        self_trained = Request(method="stl_small", mu=(0.4,), unlabelled_size=self.unlabelled)
+        yield Candidate(self_trained | rate | length(0.4), taught=True)
 
 
-_COMPACT = ("predict=all",)
-_ACCURATE = ("predict=all", "recipe=accurate")
+_COMPACT = Request(predict="all")
+_ACCURATE = Request(predict="all", recipe="accurate")
 EFFORTS = {
-    "quick": Effort(
-        _COMPACT, ("recipe.lstm_layers=2", "recipe.lstm_hidden=160"), 1_900_000, 6e-3, SHORTLISTS["quick"], 1500
-    ),
-    "standard": Effort(_ACCURATE, (), 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
-    "best": Effort(_ACCURATE, (), 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True),
+    "quick": Effort(_COMPACT, {"lstm_layers": 2, "lstm_hidden": 160}, 1_900_000, 6e-3, SHORTLISTS["quick"], 1500),
+    "standard": Effort(_ACCURATE, {}, 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
+    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True),
 }

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import structs
 
 from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.runs import Run, record_in
+from treeshift.analysis.records.runs import Run, inspect, record_in
 from treeshift.analysis.views.card import card, scores_of
 from treeshift.experiments.config.overrides import names_a_path, parse, written
 from treeshift.experiments.data.catalogue import CATALOGUE
@@ -32,12 +32,12 @@ CARD = "README.md"
 _LOCAL = ("out_dir", "data_dir", "done_in", "workers", "save_model", "hydra.")
 
 
-def _lineage(run: Run) -> Iterator[Run]:
+def _with_earlier_runs(run: Run) -> Iterator[Run]:
     """Yield the run, and the starts and teachers that are beside it."""
     yield run
     for name in run.record.models_behind:
         if record := record_in(path := run.path.with_name(name)):
-            yield from _lineage(Run(record, path))
+            yield from _with_earlier_runs(Run(record, path))
 
 
 def _without_folders(line: str) -> str:
@@ -51,7 +51,7 @@ def _without_paths(key: str, value: Any) -> str:
     if isinstance(value, list):
         return "[" + ",".join(_without_paths(key, item) for item in value) + "]"
     if not isinstance(value, str):
-        return written(value).lower() if isinstance(value, bool) else written(value)
+        return written(value)
     on_hub = key.endswith((".model", ".bert")) and is_hub_name(value) and not Path(value).exists()
     return written(Path(value).name if names_a_path(key) and not on_hub else value)
 
@@ -62,7 +62,7 @@ def _command(run: Run) -> str:
     return shlex.join(["treeshift-train", *lines]) if lines else ""
 
 
-def _limits(model: Description, target: str, lineage: Sequence[Run]) -> Iterator[str]:
+def _limits(model: Description, target: str, runs: Sequence[Run]) -> Iterator[str]:
     yield f"Its scores hold for text like {target}. From raw text they are lower, by what the tokeniser gets wrong."
     if not model.has_tokeniser:
         yield "It has no tokeniser, so its input must be tokenised."
@@ -75,8 +75,8 @@ def _limits(model: Description, target: str, lineage: Sequence[Run]) -> Iterator
             yield f"It needs the encoder {encoder}, under that one's own licence. The first use downloads it."
     if model.shape.encoder:
         yield f"It holds a fine-tuned copy of {Path(model.shape.encoder).name}, whose licence also applies."
-    names = {run.name for run in lineage}
-    for record in (run.record for run in lineage):
+    names = {run.name for run in runs}
+    for record in (run.record for run in runs):
         for name in (name for name in record.models_behind if name not in names):
             yield f"It learned from the model {name}, whose data is not listed here."
 
@@ -99,24 +99,33 @@ def package(
         raise SettingsError(f"This model has no task {target!r}. It has: {', '.join(model.routes)}.")
     require_free(output)
     run, route = Run(record, folder), model.routes[target]
-    route, lineage = replace(route, calibration=route.calibration or calibration), list(_lineage(run))
-    unscored = "It was not scored on this treebank."
-    scores = scores or (scores_of(run, target) if target in record.scores else unscored)
-    commands = list(filter(None, dict.fromkeys(map(_command, reversed(lineage)))))
+    route, runs = replace(route, calibration=route.calibration or calibration), list(_with_earlier_runs(run))
+    scores = scores or _scores_on(target, run)
+    commands = list(filter(None, dict.fromkeys(map(_command, reversed(runs)))))
     encoder = model.shape.frozen_model or model.shape.encoder
     text = card(
         target,
-        [_with_catalogue_facts(each.record) for each in lineage],
+        [_with_catalogue_facts(each.record) for each in runs],
         scores,
         commands,
-        list(_limits(model, target, lineage)),
+        list(_limits(model, target, runs)),
         base_model=encoder if encoder and is_hub_name(encoder) else None,
     )
     _write(model, output, target, route, text)
 
 
+def _scores_on(target: str, run: Run) -> str:
+    """Return a model's test scores. On a treebank that it has not seen, a run beside its own has them."""
+    beside = sorted(path for path in run.path.parent.iterdir() if "-parsed_by-" in path.name)
+    for directory in (run.path, *beside):
+        for each in inspect(directory)[0]:
+            if run.name in (each.name, each.record.model) and target in each.scores:
+                return scores_of(each, target)
+    return "It was not scored on this treebank."
+
+
 def _with_catalogue_facts(record: Record) -> Record:
-    """Version 0.1 recorded no licence or language. They are in the catalogue, or beside the treebank's files."""
+    """Fill in the licences and languages from the catalogue, or else from beside the treebanks' files."""
     origins = {}
     for name, origin in record.origins.items():
         path = Path(next(iter(origin.files.values())).path or "")

@@ -1,15 +1,16 @@
 """The next sentences to annotate, without those that are annotated already."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 
 from treeshift.experiments.data.copies import digests_of
 from treeshift.experiments.data.seen import MODEL_LABELLED, seen_by
 from treeshift.parser.errors import DataError
-from treeshift.parser.formats.provenance import as_model_labelled
-from treeshift.parser.inference.choosing import Parsed, most_instructive
+from treeshift.parser.formats.valid import completed
+from treeshift.parser.inference.choosing import most_instructive
+from treeshift.parser.inference.stream import Parsed, ParseOptions
 from treeshift.parser.model import Parser
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Description
@@ -28,13 +29,16 @@ def annotated_for(model: Description) -> set[str]:
 
 def select(parser: Parser, sentences: Iterable[Sentence], count: int, annotated: set[str]) -> list[Parsed]:
     """Return the parses of the sentences most worth annotating. `annotated` has the digests of those to pass over."""
-    new = _distinct(filter(len, sentences), set(annotated))
-    chosen = list(islice(most_instructive(parser.annotations(new, confidence=True), count), count))
+    # Sentences are numbered first, so that an id leads back to its place in the input.
+    new = _distinct(filter(len, map(completed, sentences, itertools.count(1))), set(annotated))
+    chosen = list(
+        itertools.islice(most_instructive(parser.annotations(new, ParseOptions(confidence=True)), count), count)
+    )
     if not chosen:
         raise DataError("Every sentence of the input is annotated already.")
     if len(chosen) < count:
         log.info("Note: the input has only %d distinct new sentences.", len(chosen))
-    return [(_marked(sentence), annotation) for sentence, annotation in chosen]
+    return [Parsed(_out_of_context(sentence), annotation) for sentence, annotation in chosen]
 
 
 def _distinct(sentences: Iterable[Sentence], seen: set[str]) -> Iterator[Sentence]:
@@ -45,7 +49,7 @@ def _distinct(sentences: Iterable[Sentence], seen: set[str]) -> Iterator[Sentenc
             yield sentence
 
 
-def _marked(sentence: Sentence) -> Sentence:
-    """Return the sentence marked as model-labelled. Out of its context, it starts no paragraph or document."""
+def _out_of_context(sentence: Sentence) -> Sentence:
+    """Return the sentence without the comments that start a paragraph or a document."""
     lines = [line for line in sentence.text.split("\n") if not line.startswith(("# newpar", "# newdoc"))]
-    return as_model_labelled(replace(sentence, text="\n".join(lines)))
+    return replace(sentence, text="\n".join(lines))

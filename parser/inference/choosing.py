@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from treeshift.parser.inference.joint import BELIEF
-from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.inference.stream import Parsed
+from treeshift.parser.sentence import Annotation
 from treeshift.parser.words import normalise
 
-Parsed = tuple[Sentence, Annotation]
 _OVERHEAD = 3  # taking up a sentence costs as much as so many words
 _FADING = 0.7  # what is left of a doubt's worth each time that a chosen sentence has the like
 _POOL_FACTOR, _LEAST_POOL = 20, 5000
@@ -29,7 +29,7 @@ def _candidates(parsed: Iterable[Parsed]) -> Iterator[_Candidate]:
     for place, (sentence, annotation) in enumerate(parsed):
         if len(sentence):
             kinds = zip(map(normalise, sentence.forms), annotation["deprel"])
-            yield _Candidate(place, (sentence, annotation), list(zip(kinds, (1 - p for p in annotation[BELIEF]))))
+            yield _Candidate(place, Parsed(sentence, annotation), list(zip(kinds, (1 - p for p in annotation[BELIEF]))))
 
 
 def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:

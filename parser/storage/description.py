@@ -3,18 +3,20 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from treeshift.parser import migrations
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.network.encoders.transformer_files import is_weights_file
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, read_manifest, verify
 from treeshift.parser.tokeniser.model import Tokeniser, TokeniserWeights
 
 WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"
+WITH_MODEL = "+model"  # ends the name of a run's second directory
 SEEN = "seen.txt"  # fingerprints of the sentences behind the model
 ENCODER = "encoder"  # the folder of a transformer that comes with the model
 OWN_ENCODER = f"./{ENCODER}"  # how the manifest names a frozen one there
@@ -41,38 +43,54 @@ def _vocabulary(labels: dict[str, Any], outputs: dict[str, Any] | None = None, *
     return Vocabulary(**inputs, tasks=list(labels), outputs={"trees": list(labels.values()), **(outputs or {})})
 
 
+def model_folder(place: Path) -> Path:
+    """Return the folder of the model that a path stands for, or raise if there is none."""
+    for folder in (place, *models_of_run(place)):
+        if (folder / MANIFEST).exists():
+            return folder
+    if not (place / "result.json").exists():
+        raise ModelError(f"There is no saved model in {place}.")
+    with suppress(ValueError, KeyError, TypeError):  # a run that scored a saved model names that model's run
+        trained = place.absolute().with_name(json.loads((place / "result.json").read_bytes())["model"])
+        for folder in models_of_run(trained):
+            if (folder / MANIFEST).exists():
+                return folder
+    raise ModelError(f"There is no saved model in {place}. Sweeps keep models only with save_model=true.")
+
+
+def models_of_run(directory: Path) -> list[Path]:
+    """Return where a run's model may be. A finished run that is trained again for its model gets a second directory."""
+    return [Path(f"{directory.absolute()}{WITH_MODEL}", "model"), directory / "model"]
+
+
 class Description:
     """A description has all of a saved model but its weights. It opens a run directory or a model's folder."""
 
     def __init__(self, path: str | Path) -> None:
-        path = Path(path)
-        self.folder = path if (path / MANIFEST).exists() else path / "model"
-        if not (self.folder / MANIFEST).exists():
-            hint = " Sweeps keep models only with save_model=true." if (path / "result.json").exists() else ""
-            raise ModelError(f"There is no saved model in {path}.{hint}")
+        self.folder = model_folder(Path(path))
         try:
             self._read(read_manifest(self.folder))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(self.folder, f"{MANIFEST} lacks something ({error!r})") from None
-        light = [name for name in self.checksums if not name.startswith(WEIGHTS) and not is_weights_file(name)]
+        light = [name for name in self.checksums if not name.endswith((".safetensors", ".bin"))]
         verify(self.folder, {name: self.checksums[name] for name in light})
 
-    def _read(self, manifest: dict[str, Any]) -> None:
+    def _read(self, stored: dict[str, Any]) -> None:
+        manifest = migrations.current_manifest(stored)
         self.shape = Architecture(**manifest["architecture"])
         if self.shape.frozen_model == OWN_ENCODER:
             self.shape = replace(self.shape, frozen_model=str(self.folder.absolute() / ENCODER))
-        self.recipe: str | None = manifest.get("recipe")
+        self.recipe: str | None = manifest["recipe"]
         self.vocabulary = _vocabulary(**manifest["vocabulary"])
         self.routes = {name: Route(**route) for name, route in manifest["routes"].items()}
         self.default: str = manifest["default"]
         self.joint: int = manifest["joint"]
         self.checksums: dict[str, str] = dict(manifest["sha256"])
-        self.contents = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:16]
-        # Its run's name holds wherever that run is repeated. Older models have only their contents to go by.
+        self.contents = hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:16]
+        # Its run's name holds wherever that run is repeated. A model without a run goes by its contents.
         self.identity: str = manifest.get("run") or f"model-{self.contents}"
-        self.family: str = self.identity  # what its run's folds share
-        if manifest.get("run") and manifest.get("family"):
-            self.family = manifest["family"]
+        # Figures label the runs that learn from it by this, which the folds of a cross-validation share.
+        self.condition: str = (manifest.get("run") and manifest["condition"]) or self.identity
 
     @property
     def route(self) -> Route:

@@ -67,7 +67,7 @@ def save_model(
     joint: int,
     tokeniser: TokeniserWeights | None = None,
     run: str | None = None,
-    family: str | None = None,
+    condition: str | None = None,
     recipe: str | None = None,
     seen: str | None = None,
 ) -> None:
@@ -75,7 +75,8 @@ def save_model(
 
     checkpoints: the weights by the update at which they were taken.
     default, joint: the task that is used unless another is named, and the checkpoint that was best for all tasks.
-    run, family, recipe: the names of its run, of what that run's folds share, and of its recipe.
+    run, recipe: the names of its run and of its recipe.
+    condition: a digest of that run's settings without its fold.
     seen: the fingerprints of the sentences behind it.
     """
     shutil.rmtree(folder, ignore_errors=True)
@@ -96,7 +97,7 @@ def save_model(
         "joint": joint,
         "vocabulary": plain_vocabulary(network.vocabulary),
         "run": run,
-        "family": family,
+        "condition": condition,
         "recipe": recipe,
     }
     write_manifest(folder, manifest)

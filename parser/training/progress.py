@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from treeshift.parser import migrations
+
 JOINT = "joint"  # the checkpoint that is best over all dev sets together
 
 
@@ -37,8 +39,8 @@ class Progress:
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Progress":
         """Make it anew from what `state` returned."""
-        # By position, since older states call the score "las".
-        state["best"] = {name: Best(*best.values()) for name, best in state["best"].items()}
+        state = migrations.current_progress(state)
+        state["best"] = {name: Best(**best) for name, best in state["best"].items()}
         return cls(**state)
 
     def observe(self, merits: Mapping[str, tuple[int, int]], unscored: Sequence[str] = ()) -> set[int]:

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, assert_plans
 
 from treeshift.analysis.records.filters import matching, only
-from treeshift.analysis.records.record import read_record, record_text
+from treeshift.analysis.records.record import read_records, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
@@ -102,7 +102,7 @@ def test_two_releases_of_a_treebank_are_refused(conditions):
     other["settings"]["data"]["large"]["version"] = "another"
     del other["checksum"]
     with pytest.raises(DataError, match="another release"):
-        point.ours(conditions_of([run, replace(run, record=read_record(json.dumps(other), ""))]))
+        point.ours(conditions_of([run, replace(run, record=read_records(json.dumps(other), "")[0])]))
 
 
 def test_leakage_is_the_difference_between_two_gains(conditions):
@@ -150,7 +150,7 @@ def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(conditions):
     other = json.loads(record_text(poor.record))
     other["settings"]["seed"] = 20
     del other["checksum"]
-    record = read_record(json.dumps(other), "")
+    record = read_records(json.dumps(other), "")[0]
     repeated = replace(chosen, scores=[*chosen.scores, replace(poor, run=replace(poor.run, record=record))])
     after = TABLES["striebel2024 genres"](
         [repeated if condition.traits == chosen.traits else condition for condition in grid]

@@ -28,8 +28,8 @@ def launch(tmp_path, monkeypatch):
         configs, printed = [], io.StringIO()
 
         def only_plan(session, arguments, *, sweep):
-            (found := session.plan(arguments, sweep=sweep)).require_sound()
-            configs.extend(planned.spec.config for planned in found.runs.values())
+            (found := session.plan(sweep=sweep)).require_sound()
+            configs.extend(planned.spec.config for planned in found.runs)
 
         monkeypatch.setattr(
             sys, "argv", ["treeshift-train", *["pairing=sample"] * (line != "--hydra-help"), *line.split()]

@@ -41,7 +41,7 @@ def test_every_shipped_config_composes(option, custom, files, stand_ins, tiny_be
 )
 def test_grids_come_to_their_distinct_runs(overrides, runs):
     found = plan(*overrides.split(), "pairing=sample", multirun=True)
-    assert not found.problems and len(found.runs) == runs
+    assert not found.problems and sum(planned.trains for planned in found.runs) == runs
 
 
 @pytest.mark.parametrize(

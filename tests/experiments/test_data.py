@@ -23,7 +23,7 @@ def mirror(files, monkeypatch):
     ids = tuple(hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() for data in content.values())
     monkeypatch.setitem(CATALOGUE, "twittiro", replace(CATALOGUE["twittiro"], blob_ids=ids))
 
-    monkeypatch.setattr(download._fetch.retry, "sleep", lambda seconds: None)
+    monkeypatch.setattr(download, "_BACKOFF_SECONDS", 0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -123,14 +123,14 @@ def test_tweede_is_the_users_file_split_in_order(files, tmp_path):
 
 def test_the_caps_follow_the_small_role(ud):
     def sizes(role, *overrides):
-        part = spec(f"data_dir={ud}", *overrides).pairing.sides[role].whole
+        part = spec(f"data_dir={ud}", *overrides).pairing.datasets[role].whole
         return len(part.train), len(part.dev), len(part.test)
 
     assert sizes("large") == (1781, 156, 153)
     assert sizes("small") == (1000, 144, 142)
     assert sizes("small", "pairing=isdt_partut", "method=stl_small") == (1000, 150, 150)
     assert sizes("small", "small_size=full") == (1138, 144, 142)
-    assert spec(f"data_dir={ud}").pairing.sides["small"].origins["twittiro"].release == "2.7"
+    assert spec(f"data_dir={ud}").pairing.datasets["small"].origins["twittiro"].release == "2.7"
 
 
 def test_random_subsets_nest_and_follow_the_seed():
@@ -155,7 +155,7 @@ def test_bad_training_sentences_can_be_skipped_but_bad_test_sentences_cannot(cus
     bad = tmp_path / "bad.conllu"
     bad.write_text(files["chat", "train"].read_text().replace("\t0\troot", "\t99\troot", 3))
     found = spec(*custom, f"pairing.small.train={bad}", "skip_bad=true")
-    assert len(found.parts[1].train) == 197 and found.sides["small"].origins["small"].skipped == 3
+    assert len(found.parts[1].train) == 197 and found.datasets["small"].origins["small"].skipped == 3
     arguments = *custom, *QUICK, f"pairing.small.test={bad}", "skip_bad=true", f"out_dir={tmp_path / 'runs'}"
     assert command("treeshift-train", *arguments, fails=True).stderr.count("bad.conllu, line") == 3
     assert not (tmp_path / "runs").exists()

@@ -52,8 +52,8 @@ CHOICES = {
 
 @pytest.mark.parametrize("line", CHOICES)
 def test_a_choice_brings_what_it_was_made_for(line, own_configs):
-    with open_session(line.split(), config_dir=own_configs) as (session, arguments):
-        config = checked(next(session.grid.points(arguments)).config)
+    with open_session(line.split(), config_dir=own_configs) as session:
+        config = checked(next(session.points()).config)
     assert (config.embedding.name, config.recipe.name, config.embedding.depth) == CHOICES[line]
 
 

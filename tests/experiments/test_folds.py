@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from support import QUICK, plan, result, rows, spec, sweep
 
-from treeshift.experiments.data.folds import wording
+from treeshift.experiments.data.copies import wording
 from treeshift.parser.errors import TreeshiftError
 
 
@@ -24,7 +24,7 @@ def pairing(request):
 def targets(*overrides):
     found = plan(*overrides, "fold=range(10)")
     found.require_sound()
-    return [planned.spec for planned in found.runs.values()]
+    return [planned.spec for planned in found.runs]
 
 
 def ids(sentences):

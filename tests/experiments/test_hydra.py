@@ -11,7 +11,7 @@ from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLaunche
 from omegaconf import OmegaConf
 
 from treeshift.experiments.config import hydra_internals as internals
-from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.launch.sweeper import open_session, typed_overrides
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,11 @@ from treeshift.experiments.launch.sweeper import open_session
     ],
 )
 def test_the_quick_expansion_gives_what_stock_hydra_does(overrides):
-    with open_session(overrides.split()) as (session, arguments):
-        ours = {frozenset(point.overrides): point.config for point in session.grid.points(arguments)}
-        jobs = BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(arguments), None)
+    with open_session(overrides.split()) as session:
+        ours = {frozenset(point.overrides): point.config for point in session.points()}
+        jobs = BasicSweeper.split_arguments(
+            OverridesParser.create().parse_overrides(typed_overrides(session.master, "task")), None
+        )
         theirs = {
             frozenset(job): OmegaConf.to_container(compose("config", job), resolve=True)
             for job in itertools.chain(*jobs)

@@ -167,7 +167,7 @@ def test_the_papers_presets_keep_the_papers_protocol(preset):
 
 
 def drops_copies(*overrides):
-    with open_session(overrides) as (session, _):
+    with open_session(overrides) as session:
         return session.master.drop_copies
 
 

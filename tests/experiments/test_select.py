@@ -47,7 +47,7 @@ def test_select_can_parse_only_the_most_doubtful_words(source_model, full, tmp_p
     held = [f"pairing.small.{split}={full / 'chat' / split}.conllu" for split in ("dev", "test")]
     data = ["pairing=custom", "method=stl_small", "predict=all", f"pairing.small.train={tmp_path / 'some.conllu'}"]
     treeshift("data", "corrected", tmp_path / "some.conllu")
-    (run,) = plan(*data, *held, "partial=true").runs.values()
+    (run,) = plan(*data, *held, "partial=true").runs
     assert len(run.spec.parts[0].train) == 30
 
 

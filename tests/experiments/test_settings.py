@@ -93,13 +93,13 @@ def changed(plain, key, value):
     ],
 )
 def test_each_key_acts_and_renames_the_run_or_is_announced_or_is_refused(kind, few, tiny_bert):
-    with open_session([*few, *BRIEF, f"pairing.bert={tiny_bert}", *kind.split()]) as (session, arguments):
-        (start,) = session.grid.points(arguments)
+    with open_session([*few, *BRIEF, f"pairing.bert={tiny_bert}", *kind.split()]) as session:
+        (start,) = session.points()
     pairings, faults, acting = Pairings(downloads=False), [], 0
 
     def planned(point):
         found = make_plan([point], pairings, in_sweep=False)
-        return found, next((each.spec for each in found.runs.values()), None)
+        return found, next((each.spec for each in found.runs), None)
 
     base = planned(start)[1]
     usual = behaviour(base)

@@ -11,7 +11,7 @@ from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.growth import Growth
 from treeshift.analysis.views.findings import findings
 from treeshift.experiments.benchmarks.selection import World
-from treeshift.experiments.data.folds import wording
+from treeshift.experiments.data.copies import wording
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 
@@ -25,7 +25,7 @@ def test_every_sentence_is_tested_once_with_its_document_and_its_copies(files, t
         text + sentences("chat", "train")[5].text.upper().replace("# ", "# x") + "\n\n" + unfinished
     )
     settings = ["pairing=custom", f"pairing.small.file={tmp_path / 'mine'}", "pairing.small.folds=5", "partial=true"]
-    parts = [spec(*settings, "method=stl_small", f"fold={fold}").sides["small"].whole for fold in (*range(5), "all")]
+    parts = [spec(*settings, "method=stl_small", f"fold={fold}").datasets["small"].whole for fold in (*range(5), "all")]
     assert sorted(s.line for part in parts for s in part.test) == sorted(
         s.line for s in parts[-1].train if not s.partial
     )
@@ -67,7 +67,7 @@ def test_fold_all_keeps_its_last_model_and_claims_no_score(runs):
     (run,) = runs.glob("*-foldall-*")
     record = result(run)
     assert record["scores"] == {} and record["data"]["small"]["sentences"] == 400
-    assert Parser.load(run).route.checkpoint == record["cost"]["updates"]
+    assert Parser.load(run).models[0].route.checkpoint == record["cost"]["updates"]
     assert not plan(*FOLDED, "fold=all", "method=stl_small", f"out_dir={runs}").pending
     assert "0 failed" in treeshift("status", runs).stdout
 
@@ -133,7 +133,7 @@ def test_retweets_stay_in_one_fold_and_few_documents_earn_a_warning(tmp_path):
         "pairing.small.folds=5",
         "method=stl_small",
     ]
-    for part in (spec(*settings, f"fold={fold}").sides["small"].whole for fold in range(5)):
+    for part in (spec(*settings, f"fold={fold}").datasets["small"].whole for fold in range(5)):
         assert not {s.forms[:-1] for s in part.test} & {s.forms[:-1] for s in part.train}
     assert any("documents are too few" in notice for notice in plan(*settings).notices)
 

@@ -87,7 +87,7 @@ def test_a_teacher_and_its_student_compute_shared_features_once(
     small = [*typeset_pairing, "predict=all", "method=stl_small", "recipe=accurate", f"embedding.model={tiny_bert}"]
     (teacher,) = sweep(tmp_path, *small, "recipe.frozen_dim=16")
     taught = spec(*small, f"teacher={teacher}", f"unlabelled={text}", "unlabelled_format=lines")
-    unlabelled = taught.sides["unlabelled"].whole.train
+    unlabelled = taught.datasets["unlabelled"].whole.train
     alone = [annotation["head"] for _, annotation in Parser.load(teacher).annotations(unlabelled)]
     computed, compute = [], FrozenFeatures.compute
     monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path / "cache"))
@@ -111,7 +111,7 @@ def test_teachers_make_an_ensemble_and_name_the_run(student, source_model, types
     (second,) = sweep(tmp_path, *typeset_pairing, "predict=all", "method=stl_small")
     both = spec(*student, f"teacher=[{source_model},{second}]")
     assert len({both.name, spec(*student).name, spec(*student, "unlabelled_size=50").name}) == 3
-    text, teachers = both.sides["unlabelled"].whole.train, teachers_of(both.config)
+    text, teachers = both.datasets["unlabelled"].whole.train, teachers_of(both.config)
     together, alone = ([s.heads for s in teaching.labelled(text, some, CPU, None)] for some in (teachers, teachers[:1]))
     assert (
         together == [tuple(tree.heads) for tree in trees_of(Parser.load(source_model, others=[second]), text)] != alone

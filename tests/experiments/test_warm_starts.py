@@ -27,7 +27,7 @@ def arcs(network, task, domain):
 
 @pytest.mark.parametrize("method", ["stl_small", "mtl_unshared", "domain_embedding"])
 def test_before_its_first_update_it_scores_as_its_start_and_knows_more(method, source_model, typeset_pairing):
-    old = Parser.load(source_model).network
+    old = Parser.load(source_model).models[0].network
     new = assemble(spec(*typeset_pairing, f"init={source_model}", f"method={method}"), CPU)[0].network
     for name in ("words", "characters"):
         known = getattr(old.vocabulary, name)
@@ -61,7 +61,7 @@ def test_the_hash_covers_the_model_and_not_its_place(source_model, trained, type
 def test_the_network_is_the_models_and_other_sizes_are_announced(source_model, typeset_pairing):
     found = plan(*typeset_pairing, f"init={source_model}", "recipe.lstm_hidden=64")
     assert "recipe.lstm_hidden has no effect with init, whose model has its own." in found.notices
-    assert assemble(next(iter(found.runs.values())).spec, CPU)[0].network.shape.lstm_hidden == 16
+    assert assemble(next(iter(found.runs)).spec, CPU)[0].network.shape.lstm_hidden == 16
 
 
 @pytest.mark.parametrize(

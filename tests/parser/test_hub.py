@@ -49,7 +49,7 @@ def test_a_model_keeps_to_its_encoders_revision_when_main_moves(tiny_bert, tmp_p
     publish("b" * 40, 2)
     assert hub.hub_revision("lab/encoder") == "b" * 40 and Parser.load(run).parse(WORDS) == expected
     (warm,) = sweep(tmp_path, *TINY, f"init={run}", "max_updates=1")
-    assert Parser.load(warm).network.shape.frozen_revision == "a" * 40
+    assert Parser.load(warm).models[0].network.shape.frozen_revision == "a" * 40
     treeshift("package", run, "-o", tmp_path / "package")
     assert (
         yaml.safe_load((tmp_path / "package" / "README.md").read_text().split("---")[1])["base_model"] == "lab/encoder"
@@ -99,7 +99,7 @@ def test_a_saved_model_cuts_words_into_the_pieces_that_it_trained_on(bertweet, t
     (run,) = sweep(tmp_path, *TINY, "embedding=bert", f"embedding.model={bertweet}", "max_updates=1")
     pieces = Pretrained(bertweet).splitter.pieces(["ta", "ban"])
     assert list(map(len, pieces)) == [1, 1]
-    assert Parser.load(run).network.encoder.pretrained.splitter.pieces(["ta", "ban"]) == pieces
+    assert Parser.load(run).models[0].network.encoder.pretrained.splitter.pieces(["ta", "ban"]) == pieces
 
 
 def test_a_tokenizer_that_cannot_be_saved_is_refused(bertweet, tmp_path, monkeypatch):

@@ -145,7 +145,7 @@ def test_any_ud_treebank_and_release_is_fetched_by_name(files, tmp_path, monkeyp
     library = Library(tmp_path / "data", downloads=True)
     assert len(library.treebank(TreebankConfig(ud="UD_Made-Up", release="2.10"), "small").splits["train"]) == 200
     found = spec(*ALONE, "pairing.small.ud=UD_Made-Up", "pairing.small.release=2.10", f"data_dir={tmp_path / 'data'}")
-    assert found.sides["small"].origins["made-up"].release == "2.10"
+    assert found.datasets["small"].origins["made-up"].release == "2.10"
     with pytest.raises(DataError, match=r"r2\.11\.zip failed"):
         library.treebank(TreebankConfig(ud="UD_Made-Up", release="2.11"), "small")
 

@@ -1,6 +1,9 @@
 import errno
+import json
 
+import loss_curves
 import pytest
+from pinned import filled
 from support import QUICK, TINY, result, rows, sweep
 
 from treeshift.experiments.benchmarks.kills import outcomes
@@ -154,3 +157,9 @@ def test_fine_tuning_starts_its_rate_again_for_the_small_treebank(tmp_path):
     history = rows(sweep(tmp_path, *TINY, *settings)[0] / "history.csv")
     assert [float(row["in_domain_share"]) for row in history] == [0, 0, 1, 1]
     assert [float(row["rate/main"]) for row in history] == pytest.approx([0.02, 0.02 / 8] * 2)
+
+
+@pytest.mark.parametrize("recipe", loss_curves.CURVES)
+def test_a_seed_gives_the_recorded_losses(recipe, tmp_path):
+    (run,) = sweep(tmp_path, *filled(loss_curves.CURVES[recipe]))
+    loss_curves.assert_follows(run, json.loads(loss_curves.RECORDED.read_bytes())[recipe])

@@ -166,7 +166,7 @@ def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_pat
     (run,) = sweep(tmp_path, *TINY, "recipe=transformer", "recipe.tuned_layers=1", f"embedding.model={source}")
     before = Pretrained(source).state_dict()
     shutil.rmtree(source)
-    after = Parser.load(run).network.encoder.pretrained.state_dict()
+    after = Parser.load(run).models[0].network.encoder.pretrained.state_dict()
     changed = {key for key in after if not torch.equal(before[key], after[key])}
     assert changed == {key for key in before if ".layer.2." in key} and not any(".layer.3." in key for key in after)
     holders = [path.name for path in (run / "model").glob("weights-*") if b"word_embeddings" in path.read_bytes()]

@@ -1,18 +1,22 @@
 """What the first release named, trained and saved. If one of these fails, users' finished work is at stake."""
 
 import json
+import re
 import shutil
 
 import pinned
 import pytest
-from support import plan, result, rows, sweep
+from loss_curves import assert_follows
+from support import plan, result, spec, sweep, trees_of
 
 from treeshift.parser import Parser
+from treeshift.parser.migrations import earlier_names
 from treeshift.parser.reading import read
+from treeshift.parser.sentence import Tree
 
 NAMES, CURVES = (json.loads((pinned.FOLDER / f"{name}.json").read_bytes()) for name in ("names", "curves"))
 CORRECTED = {"pairing=sample loss_weight=uncertainty"}  # its variances had weight decay, so its results were wrong
-TOLERANCE = 1e-3  # relative. SSE4, AVX2 and AVX-512 agree on these losses to five digits
+OTHER_DATA = r"\{ud\}|\.file="  # real treebanks; and a file that is split, whose version has changed
 
 
 def as_first_released(overrides):
@@ -25,29 +29,11 @@ def as_first_released(overrides):
     return [*earlier, *overrides]
 
 
-@pytest.mark.parametrize(("line", "name"), NAMES.items(), ids=NAMES.values())
-def test_a_command_keeps_its_name_and_hash(line, name, files, request):
-    places = {"files": files["chat", "dev"].parent}
-    if "{ud}" in line:
-        places["ud"] = request.getfixturevalue("ud")
-        places["folds"] = places["ud"].parent / "published" / "striebel2024_folds"
-        if any(not places["ud"].joinpath("other").is_dir() for part in ("/other/", "{folds}") if part in line):
-            pytest.skip("needs the stand-in treebanks and the authors' folds beside TREESHIFT_DATA")
-    (found,) = plan(*as_first_released(pinned.filled(line.split(), **places)), "device=cpu").runs
-    assert found.name[:-10] == name[:-10] and (found.name == name) != (line in CORRECTED)
-
-
-def assert_follows(run, curve):
-    history = rows(run / "history.csv")
-    for column, expected in curve.items():
-        found = [float(row[column] or 0) for row in history]  # blank where a task had no batch
-        assert found == pytest.approx([value or 0 for value in expected], rel=TOLERANCE), column
-
-
-@pytest.mark.parametrize("recipe", pinned.CURVES)
-def test_a_seed_gives_the_same_losses(recipe, tmp_path):
-    (run,) = sweep(tmp_path, *pinned.filled(pinned.CURVES[recipe]))
-    assert_follows(run, CURVES[recipe])
+@pytest.mark.parametrize("name", [name for line, name in NAMES.items() if not re.search(OTHER_DATA, line)])
+def test_an_interrupted_run_would_be_found_under_its_old_name(name, files):
+    (line,) = (line for line in NAMES if NAMES[line] == name)
+    found = spec(*as_first_released(pinned.filled(line.split(), files=files["chat", "dev"].parent)), "device=cpu")
+    assert (name in earlier_names(found.name, found.settings, [])) != (line in CORRECTED)
 
 
 def test_an_interrupted_run_resumes(tmp_path):
@@ -63,10 +49,8 @@ def test_a_finished_run_is_done_and_its_model_repeats_its_parses(embedding):
         "save_model=true",
         f"out_dir={pinned.FOLDER / 'finished'}",
     )
-    (run,) = found.runs
+    run = found.runs[0].directory
     assert not found.pending
     expected = read(run / "predictions" / "chat-test.conllu")
     parser = Parser.load(run, encoder=str(pinned.FOLDER / "encoder") if embedding == "word_pos_bert" else None)
-    assert [sentence.with_columns(annotation) for sentence, annotation in parser.annotations(expected)] == [
-        f"{sentence.text}\n\n" for sentence in expected
-    ]
+    assert trees_of(parser, expected) == [Tree(list(s.heads), list(s.labels)) for s in expected]

@@ -5,7 +5,7 @@ import shutil
 
 import pinned_0_1 as pinned
 import pytest
-from support import plan, result, rows, spec, sweep, trees_of, treeshift
+from support import contents, plan, result, rows, spec, sweep, trees_of, treeshift
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser
@@ -27,7 +27,7 @@ def word_rows(text):
 @pytest.mark.parametrize("recipe", pinned.RECIPES)
 def test_a_finished_run_is_skipped_and_its_model_repeats_its_parses(recipe, full):
     found = plan(*pinned.filled(pinned.RECIPES[recipe], full), "save_model=true", f"out_dir={RUNS}")
-    assert list(found.runs) == [run_of(recipe)] and not found.pending
+    assert {planned.directory for planned in found.runs} == {run_of(recipe)} and not found.pending
     expected = read(run_of(recipe) / "predictions" / "chat-test.conllu")
     parser = Parser.load(run_of(recipe), encoder=str(pinned.ENCODER) if recipe == "accurate" else None)
     pairs = [pair for s, tree in zip(expected, trees_of(parser, expected)) for pair in zip(zip(*s.tree), zip(*tree))]
@@ -44,11 +44,16 @@ def test_raw_text_is_cut_and_annotated_as_it_was(model, name):
     assert word_rows(parsed) == word_rows((pinned.FOLDER / "parses" / f"{name}.conllu").read_text())
 
 
-def test_a_source_only_run_serves_both_its_targets():
-    for overrides in pinned.SOURCE_ONLY:
-        found = plan(*overrides, f"out_dir={RUNS}")
-        assert not found.pending
-    assert sum(name.startswith("chat") for name in result(next(iter(found.runs)))["scores"]) == 2
+def test_a_source_only_run_serves_both_its_targets_and_scores_a_third_without_changing(tmp_path):
+    for overrides, sentences in zip(pinned.SOURCE_ONLY, (30, 20)):
+        training, scoring = (planned.done for planned in plan(*overrides, f"out_dir={RUNS}").runs)
+        assert list(training.scores) == ["prose"] and scoring.path == training.path
+        assert len(scoring.sentences("chat", "test")["words"]) == sentences
+        assert len(read(scoring.predictions("chat", "test"))) == sentences
+    copy = shutil.copytree(training.path, tmp_path / training.path.name)
+    before = contents(copy)
+    assert sweep(tmp_path, *overrides, "pairing.small_eval_cap=10") == [copy] and contents(copy) == before
+    assert len(find_runs(tmp_path).runs) == 4
 
 
 def test_an_interrupted_run_resumes_to_the_same_end(tmp_path):
@@ -65,7 +70,7 @@ def test_runs_and_their_export_draw_alike_and_count_as_done(tmp_path):
         assert not find_runs(pinned.FOLDER / name).damaged
         treeshift("figures", pinned.FOLDER / name, "-o", tmp_path / name)
     assert rows(tmp_path / "runs" / "runs.csv") == rows(tmp_path / "export" / "runs.csv")
-    assert len({row["run"] for row in rows(tmp_path / "runs" / "runs.csv")}) == 8
+    assert len({row["run"] for row in rows(tmp_path / "runs" / "runs.csv")}) == 8 + 3  # trainings, and scorings
     assert not plan(*pinned.RECIPES["fast"], f"done_in={pinned.FOLDER / 'export'}", f"out_dir={tmp_path}").pending
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import time
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,11 +11,11 @@ import numpy as np
 from treeshift.parser.files import remove_partial, replacing
 from treeshift.parser.locks import locked
 from treeshift.parser.network.encoders.frozen import Forms, FrozenFeatures
+from treeshift.parser.pace import with_time_left
 
 log = logging.getLogger(__name__)
 
 _SHARD = 500  # sentences; an interruption loses at most one shard's work
-_REPORT_SECONDS = 20
 
 
 def _checksum(key: str, vectors: np.ndarray) -> str:
@@ -53,19 +52,15 @@ class FeatureCache:
         return [found[key] for key in keys]
 
     def _compute(self, sentences: dict[str, Forms]) -> None:
-        items, done, total = list(sentences.items()), 0, sum(map(len, sentences.values()))
-        if not items:
+        if not sentences:
             return
-        log.info("Computing frozen features for %s words, in %s.", f"{total:,}", self.features.arithmetic)
-        order = self.features.by_length(list(sentences.values()))
-        started = reported = time.monotonic()
-        for start in range(0, len(order), _SHARD):
-            self._write(shard := dict(items[index] for index in order[start : start + _SHARD]))
-            done += sum(map(len, shard.values()))
-            if done < total and time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                minutes = (reported - started) * (total / done - 1) / 60
-                log.info("Frozen features: %.0f%% done, about %.1f min left.", 100 * done / total, minutes)
+        words = sum(map(len, sentences.values()))
+        log.info("Computing frozen features for %s words, in %s.", f"{words:,}", self.features.arithmetic)
+        items = list(sentences.items())
+        in_order = [items[index] for index in self.features.by_length(list(sentences.values()))]
+        shards = [dict(in_order[start : start + _SHARD]) for start in range(0, len(in_order), _SHARD)]
+        for shard in with_time_left("Frozen features", shards, [sum(map(len, each.values())) for each in shards]):
+            self._write(shard)
 
     def _find(self, wanted: dict[str, Forms]) -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from treeshift.parser import migrations
 from treeshift.parser.devices import has_bfloat16
 from treeshift.parser.kernels.eight_bits import quantising_gains
 from treeshift.parser.network.architecture import Architecture
@@ -16,8 +17,6 @@ _GPU_BATCH, _CPU_WORDS = 64, 6000
 # Saved models hold a fingerprint of this sentence's vectors, so neither it nor the function may change.
 PROBE = ("The", "parser", "reads", "Straße", "perché", "42", "unheard-of", "words", ".")
 _TOLERANCE = 0.02  # relative; other hardware moves a fingerprint in float32 far less
-# Version 0.1 took the fingerprint in 8 bits. It may be off by so many times what rounding does here, up to a limit.
-_ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
 
 
 def fingerprint(vectors: np.ndarray) -> list[float]:
@@ -34,7 +33,7 @@ def _distance(found: Sequence[float], expected: Sequence[float]) -> float:
 class FrozenFeatures:
     """Frozen features are the last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
 
-    If `rounded`, they are computed in batches: in 8 bits on a CPU that gains by it, and in bfloat16 on a GPU.
+    If `rounded`, they are computed in 8 bits on a CPU that gains by it, and in bfloat16 on a GPU.
     """
 
     def __init__(
@@ -88,7 +87,7 @@ class FrozenFeatures:
         encoder = Pretrained(
             self.model, layers=self.layers, depth=self.depth, pooling=self.pooling, revision=self.revision
         )
-        encoder.by_length = self.rounded and self.device.type == "cpu"
+        encoder.by_length = self.device.type == "cpu"
         with torch.no_grad():
             probe = encoder.vectors([PROBE], self.layers, self.pieces)
         self._exact_fingerprint = fingerprint(probe.transpose(0, 1).numpy())
@@ -114,14 +113,10 @@ class FrozenFeatures:
         if shape.exact_fingerprint or not shape.rounded:
             return distance <= _TOLERANCE
         rounding = _distance(fingerprint(self.compute([PROBE])[0]), exact)
-        return distance <= (
-            min(_MOST_ROUNDING, _ROUNDING_FACTOR * rounding) if rounding > _TOLERANCE / 10 else _MOST_ROUNDING
-        )
+        return distance <= migrations.fingerprint_tolerance(rounding, _TOLERANCE)
 
     def by_length(self, sentences: Sequence[Forms]) -> list[int]:
         """Return the sentences' places, in the order in which they are quickest to compute."""
-        if not self.rounded:
-            return list(range(len(sentences)))
         split = self.encoder.splitter.pieces
         sizes = [sum(min(len(word), self.pieces) for word in split(forms)) for forms in sentences]
         return sorted(range(len(sentences)), key=sizes.__getitem__)
@@ -130,8 +125,6 @@ class FrozenFeatures:
         order = np.array(self.by_length(sentences))
         if self.device.type != "cpu":
             return np.split(order, range(_GPU_BATCH, len(order), _GPU_BATCH))
-        if not self.rounded:  # alone, a sentence's last bits do not depend on which run happened to compute it
-            return list(order[:, None])
         filled = np.cumsum([len(sentences[index]) for index in order]) // _CPU_WORDS
         return np.split(order, np.flatnonzero(np.diff(filled)) + 1)
 

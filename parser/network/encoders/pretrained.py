@@ -2,10 +2,10 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -17,7 +17,6 @@ from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import quantise_transformer
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.pieces import Splitter, Window
-from treeshift.parser.network.encoders.transformer_files import attends_locally
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ class Pretrained(nn.Module):
             self.config, self.width = config, config.hidden_size
             self.splitter = Splitter(self.tokenizer, config, pooling)
             self.eval()
-            self.first_position = None if attends_locally(config.to_dict()) else self._probe_packing()
+            self.first_position = None if _attends_locally(config.to_dict()) else self._probe_packing()
             with torch.no_grad():
                 self.vectors([("one", "two", "three", "four"), ("five",)], layers)
         except Exception as error:
@@ -217,3 +216,9 @@ class Pretrained(nn.Module):
         states = torch.cat(calls, 1).index_select(1, pieces.real).float()
         sums = states.new_zeros(len(states), len(pieces.counts), self.width).index_add(1, pieces.owners, states)
         return (sums / pieces.counts[:, None])[:, :-1]
+
+
+def _attends_locally(config: Mapping[str, Any]) -> bool:
+    """Return whether attention has a window, which the mask of a packed row would replace."""
+    kinds = config.get("layer_types") or ()
+    return bool(config.get("local_attention") or config.get("sliding_window") or "sliding_attention" in kinds)

@@ -45,7 +45,6 @@ class Spelling(nn.Module):
         super().__init__()
         self.vocabulary, self.window, self.width = vocabulary, shape.char_window, shape.char_dim + shape.affix_dim
         self.characters = nn.Embedding(len(vocabulary.character_index), _CHARACTER_DIM)
-        nn.init.normal_(self.characters.weight)  # a second draw, on which every seed's later ones rest
         self.filters = nn.Linear(self.window * _CHARACTER_DIM, shape.char_dim)
         self.affixes = nn.Embedding(_AFFIX_ROWS, shape.affix_dim, sparse=True) if shape.affix_dim else None
         if self.affixes is not None:

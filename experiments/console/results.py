@@ -1,8 +1,9 @@
 """`treeshift figures`, `report` and `export`."""
 
 import logging
-from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from treeshift.analysis.records.runs import Found, finished_under
 from treeshift.analysis.views.artifacts import Options
@@ -15,52 +16,48 @@ log = logging.getLogger(__name__)
 _MOST_NOTES = 10
 
 
-def _chosen(options: Namespace) -> Found:
+def _chosen(folders: Sequence[Path], filters: Sequence[str], options: Options) -> Found:
     from treeshift.analysis.records.filters import only
 
-    found = finished_under(options.folders)
-    return replace(found, runs=only(found.runs, options.only)) if options.only else found
-
-
-def _view(options: Namespace) -> Options:
     if options.published and options.measure != "las":
         raise SettingsError("--published overlays the papers' LAS, so it cannot go with another --measure.")
-    return Options(options.split, options.published, options.measure, getattr(options, "publication", False))
+    found = finished_under(folders)
+    return replace(found, runs=only(found.runs, filters)) if filters else found
 
 
-def figures(options: Namespace) -> None:
+def figures(folders: Sequence[Path], filters: Sequence[str], options: Options, output: Path) -> None:
     """Draw every figure and table, and list the files."""
     from treeshift.analysis.views.figures import write_figures
 
-    found = _chosen(options)
-    written, notes = write_figures(found, options.output, _view(options))
+    found = _chosen(folders, filters, options)
+    written, notes = write_figures(found, output, options)
     for note in notes[:_MOST_NOTES]:
         log.info("%s", note)
     if len(notes) > _MOST_NOTES:
-        log.info("... and %d more, in %s.", len(notes) - _MOST_NOTES, options.output / "notes.md")
+        log.info("... and %d more, in %s.", len(notes) - _MOST_NOTES, output / "notes.md")
     print(f"From {counted(len(found.runs), 'run')} (figures also as PDF, tables as LaTeX, all with their CSV):")
     for path in written:
         if path.suffix in (".png", ".md") or path.name == "runs.csv":
             print(f"  {path}")
 
 
-def report(options: Namespace) -> None:
+def report(folders: Sequence[Path], filters: Sequence[str], options: Options, output: Path) -> None:
     """Write the report as one page."""
     from treeshift.analysis.views.report import render
 
-    page = render(_chosen(options), _view(options))
-    with open_output(options.output) as output:
-        output.write(page.encode())
-    if options.output.is_file() and options.output.parts[:2] != ("/", "dev"):
-        print(options.output)
+    page = render(_chosen(folders, filters, options), options)
+    with open_output(output) as file:
+        file.write(page.encode())
+    if output.is_file() and output.parts[:2] != ("/", "dev"):
+        print(output)
 
 
-def export(options: Namespace) -> None:
+def export(folders: Sequence[Path], output: Path) -> None:
     """Merge the finished runs into an export."""
     from treeshift.analysis.records import export
 
-    found = finished_under(options.folders)
+    found = finished_under(folders)
     for path, fault in found.damaged.items():
         log.info("Damaged, so left out: %s: %s.", path.name, fault)
-    added, held = export.export(found.runs, options.output)
-    print(f"{options.output} holds {counted(held, 'run')}, {added:,} of them new.")
+    added, held = export.export(found.runs, output)
+    print(f"{output} holds {counted(held, 'run')}, {added:,} of them new.")

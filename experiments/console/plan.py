@@ -1,26 +1,26 @@
 """`treeshift plan`: a dry run."""
 
 import json
-from argparse import Namespace
 
 from treeshift.experiments import machine
-from treeshift.experiments.display import duration, file_size, grid_size
+from treeshift.experiments.display import file_size, grid_size
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs import estimates
 from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.pace import duration
 
 
-def run(options: Namespace) -> None:
+def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, as_json: bool) -> None:
     """Print what a sweep would train and cost, and raise if it has problems."""
-    with open_session(options.overrides, config_dir=options.config_dir) as (session, arguments):
-        plan = session.plan(arguments, sweep=options.multirun)
-    training = [planned.spec for planned in plan.runs.values() if planned.trains]
-    single = plan.points == 1 and not options.multirun
+    with open_session(overrides, config_dir=config_dir) as session:
+        plan = session.plan(sweep=multirun)
+    training = [planned.spec for planned in plan.runs if planned.trains]
+    single = plan.points == 1 and not multirun
     rate = machine.matrix_rate() if training else 1.0
     seconds = sum(estimates.core_seconds(spec, rate) for spec in training) + estimates.feature_seconds(training, rate)
     disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
-    total, done = len(plan.runs) + len(plan.unplaced), sum(not planned.steps for planned in plan.runs.values())
-    if options.json:
+    total, done = len(plan.runs) + len(plan.unplaced), len(plan.runs) - len(plan.pending)
+    if as_json:
         counts = {"settings": plan.points, "runs": total, "done": done, "to_do": total - done}
         lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}
         print(json.dumps({**counts, "core_seconds": round(seconds), "disk_bytes": round(disk), **lines}, indent=1))

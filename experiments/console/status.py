@@ -1,7 +1,6 @@
 """`treeshift status`: the state of every run under a folder."""
 
 import json
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Container
 from contextlib import suppress
@@ -30,15 +29,19 @@ def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any
         "best_dev": None,
         "cause": None,
     }
-    record, fault = inspect(path)
-    held = record is None and directory.is_held()
-    if not record and not held:  # it may have finished as we looked
-        record, fault = inspect(path)
+    runs, fault = inspect(path)
+    held = not runs and directory.is_held()
+    if not runs and not held:  # it may have finished as we looked
+        runs, fault = inspect(path)
     if fault and not held:
         return row | {"state": "damaged", "cause": f"{fault}; its command trains it again"}
-    if record:
-        scores = {name: {"dev": splits.dev.las, "test": splits.test.las} for name, splits in record.scores.items()}
-        return row | {"state": "done", "updates": record.cost.updates, "scores": scores}
+    if runs:
+        scores = {
+            name: {"dev": splits.dev.las, "test": splits.test.las}
+            for run in runs
+            for name, splits in run.scores.items()
+        }
+        return row | {"state": "done", "updates": runs[0].record.cost.updates, "scores": scores}
     with suppress(OSError, ValueError, LookupError, TypeError):
         history = read_table(path, HISTORY)
         row["updates"] = int(history["updates"][-1])
@@ -51,11 +54,11 @@ def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any
     return row | {"state": "failed" if cause else "interrupted", "cause": cause}
 
 
-def run(options: Namespace) -> None:
+def print_status(folder: Path, *, as_json: bool) -> None:
     """Print a row for each run, and how many are in each state."""
     queued = cache(queued_jobs)
-    rows = [_describe(path, queued) for path, exported in walk(options.folder) if not exported]
-    if options.json:
+    rows = [_describe(path, queued) for path, exported in walk(folder) if not exported]
+    if as_json:
         print(json.dumps(rows, indent=1))
         return
 

@@ -1,7 +1,6 @@
 """`treeshift evaluate`: a parse against gold trees."""
 
 import json
-from argparse import Namespace
 
 from treeshift.experiments.display import print_table
 from treeshift.parser.scoring.evaluation import evaluate
@@ -10,13 +9,13 @@ _HEADINGS = {"las_subtypes": "LAS with subtypes", "alltags": "all tags"}
 _PLAIN = ("tokens", "sentences", "words", "lemmas")
 
 
-def run(options: Namespace) -> None:
+def print_scores(gold: str, system: str, *, extra_roots: str | None, as_json: bool) -> None:
     """Print the scores, as tables or as JSON."""
-    found = evaluate(options.gold, options.system, extra_roots=options.extra_roots)
+    found = evaluate(gold, system, extra_roots=extra_roots)
     f1 = found.f1
     sizes = {"words": found.words, "sentences": found.sentences}
     tables = {"relation": found.by_relation, "length": found.by_length}
-    if options.json:
+    if as_json:
         whole = f1 | sizes | {"f1": f1, "gold": sizes}
         print(json.dumps(whole | {f"by_{name}": table for name, table in tables.items()}, indent=1))
         return

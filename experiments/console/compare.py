@@ -3,8 +3,7 @@
 import glob
 import json
 import logging
-from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from treeshift.analysis.records.conditions import Condition
@@ -21,6 +20,21 @@ from treeshift.parser.reading import read, read_gold
 from treeshift.parser.sentence import document_numbers
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """This is what `treeshift compare` was asked for. Its help explains each field."""
+
+    first: str
+    second: str
+    within: Path | None
+    gold: str | None
+    extra_roots: str | None
+    measure: str
+    treebank: str | None
+    split: str
+    by: str | None
 
 
 def _by_path(pattern: str, measure: str) -> list[Condition]:
@@ -58,60 +72,60 @@ Rows = dict[str, tuple[Difference, str]]  # by treebank, with the unit that was 
 _NO_DOCUMENTS = "Note: no two %s sentences of %s share a `# newdoc`, so sentences are resampled."
 
 
-def _of_outputs(options: Namespace) -> Rows:
-    if options.within or options.treebank:
+def _of_outputs(asked: Comparison, gold_file: str) -> Rows:
+    if asked.within or asked.treebank:
         raise SettingsError("--in and --treebank choose among runs, so they cannot go with --gold.")
-    gold = read_gold(options.gold, extra_roots=options.extra_roots)
-    systems = [read(path, extra_roots=options.extra_roots) for path in (options.first, options.second)]
+    gold = read_gold(gold_file, extra_roots=asked.extra_roots)
+    systems = [read(path, extra_roots=asked.extra_roots) for path in (asked.first, asked.second)]
     documents = document_numbers(gold)
-    unit = options.by or ("document" if are_enough(documents) else "sentence")
+    unit = asked.by or ("document" if are_enough(documents) else "sentence")
     if unit == "document" and len(set(documents)) == len(gold):
-        log.info(_NO_DOCUMENTS, "gold", options.gold)
+        log.info(_NO_DOCUMENTS, "gold", gold_file)
         unit = "sentence"
-    return {Path(options.gold).name: (compare_outputs(gold, systems, options.measure, unit=unit), unit)}
+    return {Path(gold_file).name: (compare_outputs(gold, systems, asked.measure, unit=unit), unit)}
 
 
-def _of_runs(options: Namespace) -> Rows:
-    names = options.first, options.second
-    pool = _conditions(options.measure, options.within) if options.within else None
+def _of_runs(asked: Comparison) -> Rows:
+    names = asked.first, asked.second
+    pool = _conditions(asked.measure, asked.within) if asked.within else None
     sides = []
     for name in names:
-        conditions = _by_path(name, options.measure) if pool is None else matching(pool, name)
+        conditions = _by_path(name, asked.measure) if pool is None else matching(pool, name)
         if not conditions:
             raise DataError(f"No finished run matches {name}.")
         sides.append(split_by(conditions, lambda condition: condition.factors.treebank))
     rows = {}
     for treebank in sorted(sides[0].keys() & sides[1].keys()):
-        if options.treebank in (None, treebank):
+        if asked.treebank in (None, treebank):
             first, second = (_only(side[treebank], name) for side, name in zip(sides, names))
-            unit = options.by or unit_for(first, options.split)
-            if unit == "document" and not has_documents(first, options.split):
-                if options.by:
-                    log.info(_NO_DOCUMENTS, options.split, treebank)
+            unit = asked.by or unit_for(first, asked.split)
+            if unit == "document" and not has_documents(first, asked.split):
+                if asked.by:
+                    log.info(_NO_DOCUMENTS, asked.split, treebank)
                 unit = "sentence"
-            if found := compare(first.scores, second.scores, options.split, unit=unit):
+            if found := compare(first.scores, second.scores, asked.split, unit=unit):
                 rows[treebank] = found, unit
     if not rows:
-        scored = [f"  {name}: {_scored_on(side, options.split)}" for name, side in zip(names, sides)]
+        scored = [f"  {name}: {_scored_on(side, asked.split)}" for name, side in zip(names, sides)]
         heading = (
-            f"These runs were not scored on the same {options.treebank or 'treebank'}: the names differ, or some "
-            f"dev or test sentences do, perhaps only in their annotation. Their {options.split} sets are"
+            f"These runs were not scored on the same {asked.treebank or 'treebank'}: the names differ, or some "
+            f"dev or test sentences do, perhaps only in their annotation. Their {asked.split} sets are"
         )
         raise DataError("\n".join([heading, *scored]))
     return rows
 
 
-def run(options: Namespace) -> None:
+def print_comparison(asked: Comparison, *, as_json: bool) -> None:
     """Print the difference on each treebank, as a table or as JSON."""
-    differences = _of_outputs(options) if options.gold else _of_runs(options)
-    if options.json:
+    differences = _of_outputs(asked, asked.gold) if asked.gold else _of_runs(asked)
+    if as_json:
         entries = {
             name: {**asdict(found), "difference": found.difference, "unit": unit}
             for name, (found, unit) in differences.items()
         }
         print(json.dumps(entries, indent=1))
         return
-    measure = LABELS[options.measure] if options.gold else f"{options.split} {LABELS[options.measure]}"
+    measure = LABELS[asked.measure] if asked.gold else f"{asked.split} {LABELS[asked.measure]}"
     rows = []
     for name, (found, unit) in differences.items():
         runs = "{} and {}".format(*found.runs)
@@ -119,4 +133,4 @@ def run(options: Namespace) -> None:
     print_table((measure, "A", "B", "B - A [95% interval]", "p", "resampled", "runs"), rows)
     if any(1 in found.runs for found, _ in differences.values()):
         caveat = "With one run on a side, the interval leaves out the luck of its training."
-        print(caveat if options.gold else f"{caveat} Add seeds.")
+        print(caveat if asked.gold else f"{caveat} Add seeds.")

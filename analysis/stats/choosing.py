@@ -1,0 +1,33 @@
+"""Choosing one winner for each target, among all the conditions that were scored on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.records.grouping import size_order, split_by
+from treeshift.analysis.stats.selection import CrossValidated, cross_validated, steady_best, with_all_folds
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A choice has the winner for one target, and its score if that was cross-validated."""
+
+    conditions: list[Condition]  # all that were scored on the target's sentences
+    rivals: list[Condition]  # those of them that had the most of its trees
+    winner: Condition
+    validated: CrossValidated | None
+
+
+def choices(conditions: Sequence[Condition]) -> Iterator[Choice]:
+    """Yield a choice for each target. If it was scored in several ways, the way with the most runs decides."""
+    honest = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.leak]
+    for _, own in sorted(split_by(honest, lambda condition: condition.factors.treebank).items()):
+        ways = split_by(own, lambda condition: (condition.factors.small, condition.factors.folds)).values()
+        scored = max(ways, key=lambda found: sum(len(condition.scores) for condition in found))
+        most = max(filter(None, (condition.factors.small_size for condition in scored)), key=size_order, default=None)
+        rivals = [condition for condition in scored if condition.factors.small_size in (most, None)]
+        if whole := with_all_folds(rivals):
+            validated = cross_validated(whole)
+            yield Choice(scored, whole, validated.winner, validated)
+        else:
+            yield Choice(scored, rivals, steady_best(rivals), None)

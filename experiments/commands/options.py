@@ -1,0 +1,34 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
+Overrides = Annotated[
+    list[str] | None,
+    Argument(metavar="[OVERRIDES]...", help="Settings as treeshift-train takes them, such as workers=4."),
+]
+ConfigDir = Annotated[str | None, Option(metavar="DIR", help="Also look for configs in this folder.")]
+Measure = Annotated[Literal["las", "uas", "upos", "xpos", "feats", "lemmas"], Option(help="Use this score.")]
+ExtraRoots = Annotated[
+    str | None,
+    Option(
+        metavar="RELATION",
+        help="Accept sentences with several roots, and attach the further ones to the first by this relation.",
+    ),
+]
+Task = Annotated[
+    str | None, Option(metavar="NAME", help="Parse as this treebank is annotated. The default is the small treebank.")
+]
+TextFormat = Annotated[
+    Literal["conllu", "raw", "lines", "text", "vertical"] | None,
+    Option(
+        "--format",
+        help="How to read the text. `raw` is running text, `lines` has a sentence or post on each line, `text` has a "
+        "tokenised sentence on each line, and `vertical` has a word on each line. CoNLL-U is recognised. Other input "
+        "is read as `raw`, or as `text` if the model has no tokeniser.",
+    ),
+]
+OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write into this folder.")]

@@ -1,0 +1,102 @@
+"""The commands that train models, or plan and follow their training."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from treeshift.experiments.commands.options import AsJson, ConfigDir, OutputFolder, Overrides, Task, TextFormat
+
+
+def adapt(
+    source: Annotated[
+        list[str],
+        Option(metavar="S...", help="One or more large treebanks, as files, folders or names such as UD_Italian-ISDT."),
+    ],
+    output: OutputFolder,
+    overrides: Overrides = None,
+    target: Annotated[
+        str | None, Option(metavar="T", help="The trees of the new domain, as a file or a folder.")
+    ] = None,
+    unlabelled: Annotated[
+        str | None, Option(metavar="FILE", help="A file of text from the new domain, for self-training.")
+    ] = None,
+    text_format: TextFormat = None,
+    effort: Annotated[
+        Literal["quick", "standard", "best"],
+        Option(help="`quick` downloads no transformer. `best` tries more values of w and mu, and fine-tuning."),
+    ] = "standard",
+    config_dir: ConfigDir = None,
+) -> None:
+    """Train a parser for a new domain from a few hundred trees, and report how good it is."""
+    from treeshift.experiments import api
+    from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY
+
+    # An option takes one word, so the further sources of `--source a b` arrive among the overrides.
+    words = overrides or []
+    further_sources = [word for word in words if "=" not in word or Path(word).exists()]
+    summary = api.adapt(
+        [*source, *further_sources],
+        target,
+        output=output,
+        effort=effort,
+        unlabelled=unlabelled,
+        format=text_format,
+        overrides=[word for word in words if word not in further_sources],
+        config_dir=config_dir,
+    )
+    print(summary.verdict)
+    for name in (MODEL, REPORT, SUMMARY):
+        print(output / name)
+
+
+def plan(
+    overrides: Overrides = None,
+    config_dir: ConfigDir = None,
+    multirun: Annotated[bool, Option("-m", "--multirun", help="Plan it as a sweep, even if it has one run.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Count a sweep's runs and estimate its cost, without training or downloading."""
+    from treeshift.experiments.console.plan import print_plan
+
+    print_plan(overrides or [], config_dir=config_dir, multirun=multirun, as_json=as_json)
+
+
+def status(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="The folder of the runs.")] = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Show whether each run is done, running, queued, failed or interrupted."""
+    from treeshift.experiments.console.status import print_status
+
+    print_status(folder, as_json=as_json)
+
+
+def tune(
+    overrides: Overrides = None,
+    config_dir: ConfigDir = None,
+    param: Annotated[
+        Literal["w", "mu"] | None,
+        Option(help="Tune this setting. The default is w for multi-task methods, and mu for the others."),
+    ] = None,
+    objective: Annotated[
+        Literal["small", "large", "both"], Option("--for", help="Seek the best score on this treebank.")
+    ] = "small",
+    budget: Annotated[int, Option(metavar="RUNS", help="Train so many runs, counting seeds and folds.")] = 5,
+) -> None:
+    """Find the best w or mu on dev, from a few runs in place of a whole grid."""
+    from treeshift.experiments.console.tune import tune_and_print
+
+    tune_and_print(overrides or [], config_dir=config_dir, key=param, objective=objective, budget=budget)
+
+
+def package(
+    run: Annotated[Path, Argument(metavar="RUN", help="The directory of a run that saved its model.")],
+    output: OutputFolder,
+    task: Task = None,
+) -> None:
+    """Write one model and its card into a folder that is ready for a model hub."""
+    from treeshift.experiments.workflows import packaging
+
+    packaging.package(run, output, task=task)
+    print(f"{output} holds the model. Read {output / packaging.CARD}, and add what only you know.")

@@ -1,0 +1,53 @@
+"""`treeshift select`: what to annotate next."""
+
+from pathlib import Path
+
+import torch
+
+from treeshift.experiments.console.parse import model_files, prepare_threads
+from treeshift.experiments.data.copies import digests_of
+from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.workflows.selecting import annotated_for, select
+from treeshift.parser.errors import SettingsError
+from treeshift.parser.formats.output import open_output, require_other_than
+from treeshift.parser.formats.provenance import keep_corrections
+from treeshift.parser.inference.choosing import most_doubtful, only_at
+from treeshift.parser.model import Parser
+from treeshift.parser.reading import stream_unparsed
+from treeshift.parser.sentence import conllu_texts
+from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.hub import located
+
+
+def write_selection(
+    run: str,
+    source: str,
+    output: Path | None,
+    *,
+    count: int,
+    share: float,
+    exclude: list[str],
+    text_format: str | None,
+    task: str | None,
+    any_tags: bool,
+    device: str,
+    threads: int | None,
+) -> None:
+    """Write the sentences that are most worth annotating. `share` is the part of each one's words to correct."""
+    if count < 1:
+        raise SettingsError(f"-n must be at least 1, got {count}.")
+    if not 0 < share <= 1:
+        raise SettingsError(f"--partial is a share above 0 and at most 1, such as 0.33; got {share:g}.")
+    excluded = [path for place in exclude for path in files_at(place, "--exclude")]
+    require_other_than(output, [source, *excluded, *model_files(run)])
+    torch.set_num_threads(prepare_threads(threads))
+    parser = Parser.load(run, task=task, device=device, any_tags=any_tags)
+    annotated = annotated_for(Description(located(run)))
+    for path in excluded:
+        for sentence in filter(len, stream_unparsed(path)):
+            annotated |= digests_of(sentence)
+    with open_output(output) as file:
+        chosen = select(parser, parser.read(source, text_format), count, annotated)
+        shown = ((sentence, only_at(most_doubtful(found, share), found)) for sentence, found in chosen)
+        keep_corrections(output, marked_only=False)
+        file.write("".join(conllu_texts(shown)).encode())

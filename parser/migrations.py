@@ -1,0 +1,269 @@
+"""Reading what earlier releases stored. No other module knows that their formats exist.
+
+Everything here works on plain JSON values, and gives them today's form. Nothing on disk is rewritten.
+Version 0.1 wrote records and models of format 1. What is copied here of its defaults and hashes must not change.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from treeshift.parser.words import composed
+
+Json = dict[str, Any]
+
+# Format 1 left these values out of a run's settings.
+_OMITTED: dict[str, Json] = {
+    "method": {"trains_on": "all", "head_per_treebank": False, "shared_mlp": True, "domain_dim": 0},
+    "embedding": {"characters": False},
+    "predict": {"outputs": ["trees"], "tokeniser": False},
+    "recipe": {
+        **{"word_dim": 300, "tag_dim": 100, "char_dim": 100, "char_window": 3, "affix_dim": 0, "frozen_dim": 100},
+        **{"standardise": False, "embedding_std": 1, "sparse_words": False, "lstm_layers": 3, "residual": False},
+        **{"skip": False, "forget_bias": 0, "init": "orthogonal", "head": "dozat", "arc_loss": "heads"},
+        **{"distances": False, "tagger_dim": 128, "tagger_weight": 1, "subtypes": True, "tagger_dropout": 0},
+        **{"frozen_dropout": 0, "embedding_dropout": 0, "input_dropout": 0, "recurrent_dropout": 0, "grafts": 0},
+        **{"word_dropout": 0, "batching": "words", "batch_weight": 0, "buckets": 32, "warm_lr_factor": 0.5},
+        **{"word_lr_factor": 1, "encoder_lr_factor": 0.01, "cpu_bf16": False, "beta1": 0.9, "beta2": 0.999},
+        **{"eps": 1e-8, "weight_decay": 0, "bias_correction": True, "clip": 5, "averaging": 0, "warmup": 0},
+        **{"schedule": "trapezoid", "decay": 0, "decay_every": 5000, "frozen_updates": 0, "select_by": "las"},
+    },
+}
+_OMITTED_OF_TRANSFORMERS = {"layers": 4, "pieces": 20, "rounded": False, "depth": 1, "pooling": "mean"}
+_OWN_CLASSES = "treeshift.parser.training."
+_MODULE_OF_CLASS = {
+    **dict.fromkeys(("Shuffled", "FineTuning"), "sampling"),
+    **dict.fromkeys(("DomainWeighted", "DomainRounds", "Ramp"), "domain_sampling"),
+    **dict.fromkeys(("Proportional", "Uncertainty", "DynamicAverage", "LossBalanced"), "weighting"),
+}
+_RECIPE_IN_NAME = re.compile(r".*-(?:word\w*|bert)-([^-]+)-")
+_ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
+
+
+def _digest(parts: Sequence[str], length: int) -> str:
+    return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:length]
+
+
+def _components(settings: Json) -> list[Json]:
+    nodes = [settings.get(key) for key in ("loss_weight", "sampling_weight", "task_schedule")]
+    return [node for node in (*nodes, settings["method"].get("sampler")) if node and "_target_" in node]
+
+
+def current_records(stored: Json) -> list[Json]:
+    """Return a stored record in today's form.
+
+    A source-only run of format 1 held its scores on every small treebank. Each of those becomes a record of its own,
+    which follows that of the training.
+    """
+    if stored["format"] > 1:
+        return [stored]
+    record: Json = stored | {"format": 2, "recipe": _OMITTED["recipe"] | stored["recipe"]}
+    _complete_settings(record)
+    _complete_data(record)
+    added = []
+    if "small" not in record["settings"]["data"]:
+        added = [key for key, target in record["targets"].items() if target["role"] == "small"]
+    return [_without_targets(record, added), *(_scoring_record(record, key, added) for key in added)]
+
+
+def _complete_settings(record: Json) -> None:
+    settings = record["settings"]
+    settings.setdefault("predict", {"name": "trees"})
+    for section, omitted in _OMITTED.items():
+        settings[section] = omitted | settings[section]
+    if "transformer" in settings["embedding"]:
+        settings["embedding"] = _OMITTED_OF_TRANSFORMERS | settings["embedding"]
+    for component in _components(settings):
+        if component["_target_"].startswith(_OWN_CLASSES):
+            component["_target_"] = component["_target_"].rpartition(".")[2]
+    settings.pop("revision", None)
+    settings.pop("drop_copies", None)
+
+    # A run from before one of these two fixes lacks the fix's mark. Its fault keeps it from standing for today's run.
+    mended = settings.pop("undecayed_weighting", False)
+    weighting = settings.get("loss_weight", {})
+    if weighting.get("_target_") == "Uncertainty" and settings["recipe"]["weight_decay"] and not mended:
+        weighting["fault"] = "decayed variances"
+    mended = settings["embedding"].pop("unpacked", False)
+    if "modernbert" in settings["embedding"].get("model", "").lower() and not mended:
+        settings["embedding"]["fault"] = "attention across sentences"
+
+
+def _complete_data(record: Json) -> None:
+    """Add what the rest of the record tells of each dataset. Format 1 had no digest of the training sentences."""
+    cross_validated = "folds" in record["settings"]
+    for role, dataset in record["settings"]["data"].items():
+        dataset.pop("without_copies", None)
+        dataset.pop("without_seen", None)
+        if size := record["data"].get(role):
+            dataset |= {"sentences": size["sentences"], "words": size["words"]}
+        if role == "small" and (target := record["targets"].get(dataset["name"])):
+            dataset["evaluation"] = target["evaluation"]
+        if not cross_validated and "fold" not in dataset and role != "unlabelled":
+            dataset["version"] = _version(record, dataset["name"], dataset["version"])
+    for key, target in record["targets"].items():
+        if not cross_validated and "fold" not in target:
+            target["version"] = _version(record, key, target["version"])
+
+
+def _version(record: Json, key: str, stored: str) -> str:
+    """The version of a treebank that had to be split used to cover the split too. Now it covers the files alone."""
+    files = record["origins"].get(key, {}).get("files")
+    if not files or files.keys() == {"train", "dev", "test"}:
+        return stored
+    return _digest([file["checksum"] for file in files.values()], 16)
+
+
+def _without_targets(record: Json, keys: Sequence[str]) -> Json:
+    def rest(by_key: Json) -> Json:
+        return {key: value for key, value in by_key.items() if key not in keys}
+
+    if not keys:
+        return record
+    kept = {section: rest(record[section]) for section in ("targets", "scores", "origins")}
+    return record | kept | {"joint": record["joint"] | {"scores": rest(record["joint"]["scores"])}}
+
+
+def _scoring_record(record: Json, key: str, added: Sequence[str]) -> Json:
+    """`key` is the treebank's name within the stored record, which has a suffix if that name was taken."""
+    target = record["targets"][key]
+    name = target["name"]
+    scored_on = {field: target[field] for field in ("name", "version", "evaluation")}
+    origins = _without_targets(record, added)["origins"]
+    if key in record["origins"]:
+        origins[name] = record["origins"][key]
+    ending = _digest([record["name"], *map(str, scored_on.values())], 10)
+    return record | {
+        "name": f"{name}-parsed_by-{record['name'].rpartition('-')[0]}-{ending}",
+        "settings": record["settings"] | {"scored_on": scored_on},
+        "origins": origins,
+        "targets": {name: target},
+        "scores": {name: record["scores"][key]},
+        "joint": record["joint"] | {"scores": {name: record["joint"]["scores"][key]}},
+        "model": record["name"],
+        "tables": {"run": record["name"], "treebank": key},
+    }
+
+
+def with_unrecorded_digests(stored: Json, wanted: Json) -> Json:
+    """Return a stored run's data by role, with the wanted run's values where format 1 recorded none.
+
+    The checksums of the files, the choice of sentences and their number must still agree.
+    """
+    completed = {}
+    for role, dataset in stored.items():
+        unrecorded = () if "training" in dataset else ("training", "evaluation", "sentences", "words")
+        completed[role] = {key: value for key, value in wanted.get(role, {}).items() if key in unrecorded} | dataset
+    return completed
+
+
+def earlier_names(name: str, settings: Json, without_copies: Sequence[str]) -> Iterator[str]:
+    """Yield the names that version 0.1 may have given a run. An interrupted run has no record to be found by.
+
+    without_copies: the roles from whose training sentences copies were left out.
+    """
+    old = json.loads(json.dumps(settings)) | {"revision": 1}
+    for section, omitted in (*_OMITTED.items(), ("embedding", _OMITTED_OF_TRANSFORMERS)):
+        old[section] = {key: value for key, value in old[section].items() if omitted.get(key) != value}
+    if old["predict"] == {"name": "trees"}:
+        del old["predict"]
+    for component in _components(old):
+        if component["_target_"] == "Uncertainty" and "weight_decay" in old["recipe"]:
+            old["undecayed_weighting"] = True
+        if module := _MODULE_OF_CLASS.get(component["_target_"]):
+            component["_target_"] = f"{_OWN_CLASSES}{module}.{component['_target_']}"
+    for role, dataset in old["data"].items():
+        if role in without_copies:
+            dataset["without_copies"] = dataset["training"]
+        if "folds" in old or "fold" in dataset or role == "unlabelled":
+            del dataset["evaluation"]
+        del dataset["training"], dataset["sentences"], dataset["words"]
+    for variant in (old, old | {"drop_copies": True}):
+        yield f"{name.rpartition('-')[0]}-{_digest([json.dumps(variant, sort_keys=True)], 10)}"
+
+
+def current_progress(state: Json) -> Json:
+    """Return an interrupted run's progress, in which the first release called each best score `las`."""
+    for best in state["best"].values():
+        if "las" in best:
+            best["score"] = best.pop("las")
+    return state
+
+
+def looks_whole(content: bytes, rows: int, last: bytes) -> bool:
+    """Return whether a file from before there were checksums seems complete.
+
+    It must have so many rows, unless that is 0, and its last line must start with `last`.
+    """
+    *lines, rest = content.split(b"\n")
+    return not rest and len(lines) > 1 and rows in (0, len(lines) - 1) and lines[-1].startswith(last)
+
+
+def current_manifest(stored: Json) -> Json:
+    """Return a model's manifest in today's form. Format 1 told the recipe only by the run's name."""
+    in_name = _RECIPE_IN_NAME.match(stored.get("run") or "")
+    return {"recipe": in_name and in_name[1], "condition": stored.get("family"), **stored}
+
+
+def fingerprint_tolerance(rounding: float, exact_tolerance: float) -> float:
+    """Return how far off a transformer's fingerprint may be, if version 0.1 took it in 8 bits.
+
+    rounding: how far 8 bits move it on this machine, which may not use them at all.
+    """
+    if rounding <= exact_tolerance / 10:
+        return _MOST_ROUNDING
+    return min(_MOST_ROUNDING, _ROUNDING_FACTOR * rounding)
+
+
+def earlier_letters(tokens: Sequence[str], words: Sequence[str]) -> str:
+    """Return the letters whose digest version 0.1 kept for a sentence."""
+    for forms in ([form for form in tokens if not form.startswith(("@", "http"))], words):
+        if letters := "".join(filter(str.isalnum, composed("".join(forms).lower()))):
+            return letters
+    return "".join(words).lower()
+
+
+def earlier_seen_lines(model_folder: Path, run_name: str) -> list[str]:
+    """Return the lines of `seen.txt` for a model that has none.
+
+    Version 0.1 kept a digest of each annotated sentence in the model's run, and nothing of model-labelled text.
+    """
+    beside = model_folder.absolute().parent
+    in_adapted_folder = beside / "runs" / run_name
+    return list(_seen_lines(in_adapted_folder if in_adapted_folder.is_dir() else beside, run_name))
+
+
+def _seen_lines(folder: Path, name: str) -> Iterator[str]:
+    try:
+        record = json.loads((folder / "result.json").read_bytes())
+        digests = (folder / "seen.txt").read_text("ascii", "ignore").split()
+    except (OSError, ValueError):
+        record, digests = {}, []
+    if record.get("name") != name:
+        yield "# incomplete"
+        return
+    if "unlabelled" in record["data"]:
+        yield "# incomplete"
+    yield from _lines_by_use(record, [f"{digest} 0" for digest in digests])
+    teachers = [teacher for origin in record["origins"].values() for teacher in origin.get("labelled_by", ())]
+    for earlier in filter(None, (record["settings"].get("init"), *teachers)):
+        yield from _seen_lines(folder.with_name(earlier), earlier)
+
+
+def _lines_by_use(record: Json, lines: list[str]) -> Iterator[str]:
+    """They stand in the order of the run's treebanks: train, dev and test. Any that cannot be placed count as train."""
+    for role, size in record["data"].items():
+        if role == "unlabelled":
+            continue
+        if size["name"] not in record["scores"]:
+            break
+        trained = size["sentences"]
+        scored = sum(int(split["sentences"]) for split in record["scores"][size["name"]].values())
+        train_file = record["origins"].get(size["name"], {}).get("files", {}).get("train", {}).get("checksum", "")
+        yield from (f"# trained {train_file}", *lines[:trained])
+        yield from ("# scored", *lines[trained : trained + scored])
+        lines = lines[trained + scored :]
+    yield from ("# trained", *lines)

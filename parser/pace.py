@@ -1,0 +1,55 @@
+"""Saying now and then how long a slow job will still take."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+_REPORT_SECONDS = 20
+
+
+def duration(seconds: float) -> str:
+    """Return a length of time in the unit that suits it, such as "3 min"."""
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
+
+
+class Pace:
+    """This follows a job with `total` units of work, and estimates the time left from its mean speed."""
+
+    def __init__(self, total: float) -> None:
+        from rich.progress import Progress  # slow to import
+
+        self._progress = Progress(disable=True, speed_estimate_period=math.inf, get_time=time.monotonic)
+        self._task = self._progress.add_task("", total=total)
+        self._progress.advance(self._task, 0)
+
+    def reach(self, done: float) -> None:
+        """Note that so many units are done."""
+        self._progress.update(self._task, completed=done)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Return the time left, once there is a speed to tell it by."""
+        return self._progress.tasks[0].time_remaining
+
+
+def with_time_left(job: str, pieces: Sequence[T], sizes: Sequence[int]) -> Iterator[T]:
+    """Yield the pieces of a job, and log the time left as the caller works through them."""
+    pace = Pace(sum(sizes))
+    done = 0
+    reported = time.monotonic()
+    for piece, size in zip(pieces, sizes):
+        yield piece
+        done += size
+        pace.reach(done)
+        if pace.seconds_left and time.monotonic() - reported > _REPORT_SECONDS:
+            reported = time.monotonic()
+            log.info("%s: about %s left.", job, duration(pace.seconds_left))
