@@ -50,8 +50,8 @@ lint: $(READY) ## Run ruff, mypy and the import rules
 	$(BIN)/mypy
 	PYTHONPATH=.typecheck $(BIN)/lint-imports --no-cache
 
-docs: $(READY) ## Rewrite the docs' generated tables, from the schema and docs/results
-	$(BIN)/python -m treeshift.experiments.config.reference docs/configuration.md
+docs: $(READY) ## Rewrite the docs' generated tables, from the commands, the schema and docs/results
+	$(BIN)/python -m treeshift.experiments.reference docs/reference.md
 	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout

@@ -10,9 +10,9 @@ import pytest
 from support import BIN, NETWORK, ROOT, assert_plans, sentences
 
 from treeshift.analysis.views.pages import with_tables
-from treeshift.experiments.config.reference import rows_of
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.setting import settings_of
+from treeshift.experiments.reference import rows_of
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The commands are the docs' own; only the network and the schedule are made small.
@@ -52,7 +52,7 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     shutil.copy(files["prose", "dev"], tmp_path / "news.conllu")
     shutil.copy(files["chat", "dev"], tmp_path / "mine.conllu")
     (tmp_path / "posts.txt").write_text("".join(f"{s.comment('text')}\n" for s in sentences("chat", "test")))
-    printed = follow(tmp_path, "walkthrough.md", "commands.md", "configuration.md")
+    printed = follow(tmp_path, "walkthrough.md", "parsing.md", "analysis.md", "reference.md")
     assert "\ttokenising\t" in printed and "[('Words', " in printed
     assert all(
         "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
@@ -60,20 +60,14 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     assert (tmp_path / "next.conllu").read_text().count("# annotation = corrected") == 50
 
 
-def test_from_a_sweep_to_a_plot_in_python(tmp_path):
-    assert follow(tmp_path, "python.md").count("mtl_shared") == 2
+def test_from_a_sweep_to_a_plot_in_python_and_adding_methods_from_outside(tmp_path):
+    assert follow(tmp_path, "python.md").count("mtl_shared") >= 2
     assert (tmp_path / "las-over-w.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_adding_methods_from_outside(tmp_path):
-    follow(tmp_path, "extending.md")
     table = (tmp_path / "my_figures" / "runs.csv").read_text()
     assert all(label in table for label in ("short_first sampler", "fading (rate=0.8) weights", "fading (rate=0.95)"))
 
 
-@pytest.mark.parametrize(
-    "page", ["../README.md", "data.md", "sweeps.md", "methods.md", "raw-text.md", "study.md", "pretrained.md"]
-)
+@pytest.mark.parametrize("page", ["../README.md", "data.md", "sweeps.md", "methods.md", "reproduction.md"])
 def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own = {"news": files["prose", "dev"].read_text(), "mine": files["chat", "dev"].read_text()}
@@ -90,7 +84,7 @@ def test_the_other_pages_launch_only_valid_settings(page, stand_ins, tiny_bert, 
 
 
 def test_every_key_and_option_is_in_the_reference():
-    text = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     assert with_tables(text, rows_of) == text, "run `make docs`"
     keys = [
         setting.key

@@ -96,19 +96,19 @@ def conditions_of(runs: Sequence[Run]) -> list[Condition]:
     runs = [run for run in runs if not run.record.trained_on_all_folds]
     things = [_things(run.record) for run in runs]
     label = _Labels(thing for each in things for thing in each.values())
-    conditions: dict[Factors, Condition] = {}
+    rows = []
     for run, each in zip(runs, things):
         for key, traits, factors in _factors(run.record, {place: label(*thing) for place, thing in each.items()}):
-            conditions.setdefault(factors, Condition(factors, traits)).scores.append(RunScore(run, key))
-    for condition in conditions.values():
-        latest = {(score.seed, score.fold): score for score in sorted(condition.scores, key=_precedence)}
-        condition.scores = [score for score in condition.scores if score is latest[score.seed, score.fold]]
-    return list(conditions.values())
-
-
-def _precedence(score: RunScore) -> tuple[int, str]:
-    """A run that left copies out has fewer training sentences."""
-    return -sum(size.sentences for size in score.record.data.values()), score.record.finished
+            score = RunScore(run, key)
+            trained = sum(size.sentences for size in run.record.data.values())  # fewer, if copies were left out
+            rows.append((factors, traits, score, score.seed, score.fold, trained, run.record.finished))
+    table = pd.DataFrame(rows, columns=["factors", "traits", "score", "seed", "fold", "trained", "finished"])
+    by_precedence = table.sort_values(["trained", "finished"], ascending=[False, True])
+    counted = by_precedence.drop_duplicates(["factors", "seed", "fold"], keep="last").sort_index()
+    return [
+        Condition(factors, group["traits"].iloc[0], list(group["score"]))
+        for factors, group in counted.groupby("factors", sort=False)
+    ]
 
 
 def _factors(record: Record, names: dict[str, str]) -> Iterator[tuple[str, Traits, Factors]]:

@@ -11,7 +11,7 @@ from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study import dakota2021, striebel2024
 from treeshift.analysis.study.evidence import Row, las_with_interval
 
-# docs/peers.md has the sources of these figures.
+# docs/accuracy.md has the sources of these figures.
 _PUBLIC = {
     "twittiro": ("Italian tweets (TWITTIRÒ)", "83.43, UDPipe 2"),
     "isdt": ("Italian prose (ISDT)", "94.45, Trankit large, from raw text"),

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from treeshift.experiments.commands.options import AsJson, ExtraRoots, Measure, OutputFolder
 
-Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Folders to search for runs and exports.")]
+Folders = Annotated[list[Path], Argument(metavar="DIR", help="Folders to search for runs and exports.")]
 CurveSplit = Annotated[Literal["dev", "test"], Option(help="Draw the curves over size and w on this split.")]
 Only = Annotated[
     list[str] | None,

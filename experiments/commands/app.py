@@ -4,7 +4,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import Annotated, Any
 
@@ -37,11 +37,13 @@ class _DataCommands(TyperGroup):
         return super().parse_args(context, args)
 
 
-data_app = Typer(cls=_DataCommands, help="Download treebanks, and check, compare or mark your own files.")
-data_app.command()(data.fetch)
-data_app.command()(data.check)
-data_app.command()(data.corrected)
-data_app.command()(data.similar)
+def _add(group: Typer, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        group.command(short_help=command.__doc__)(command)  # or the list of commands would cut it short
+
+
+data_app = Typer(cls=_DataCommands, help="Download treebanks, and check your own files.")
+_add(data_app, data.fetch, data.check, data.corrected, data.similar)
 
 app = Typer(
     cls=_Commands,
@@ -51,19 +53,9 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": _HELP_OPTIONS, "max_content_width": 120},
 )
-app.command()(training.adapt)
-app.command()(training.plan)
-app.command()(training.status)
-app.command()(training.tune)
-app.command()(analysing.figures)
-app.command()(analysing.report)
-app.command()(analysing.compare)
-app.command()(analysing.export)
-app.command()(parsing.parse)
-app.command()(parsing.select)
-app.command()(parsing.evaluate)
-app.command()(training.package)
-app.command()(data.cache)
+_add(app, training.adapt, training.plan, training.status, training.tune)
+_add(app, analysing.figures, analysing.report, analysing.compare, analysing.export)
+_add(app, parsing.parse, parsing.select, parsing.evaluate, training.package, data.cache)
 app.add_typer(data_app, name="data")
 
 

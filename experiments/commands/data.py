@@ -9,9 +9,7 @@ from typer import Argument, Option
 def fetch(
     words: Annotated[
         list[str] | None,
-        Argument(
-            metavar="[NAME or OVERRIDE]...", help="Names of treebanks, or settings such as pairing=isdt_twittiro."
-        ),
+        Argument(metavar="WORD", help="Names of treebanks, or settings such as pairing=isdt_twittiro."),
     ] = None,
 ) -> None:
     """Download treebanks, and show where they are. The word `fetch` can be left out."""
@@ -20,14 +18,14 @@ def fetch(
     data.fetch(words or [])
 
 
-def check(files: Annotated[list[str], Argument(metavar="FILE...", help="CoNLL-U files, or folders of them.")]) -> None:
+def check(files: Annotated[list[str], Argument(metavar="FILE", help="CoNLL-U files, or folders of them.")]) -> None:
     """Check your own files, and show their sizes, their labels and the sentences that they share."""
     from treeshift.experiments.console import data
 
     data.check(files)
 
 
-def corrected(files: Annotated[list[Path], Argument(metavar="FILE...", help="The files to change in place.")]) -> None:
+def corrected(files: Annotated[list[Path], Argument(metavar="FILE", help="The files to change in place.")]) -> None:
     """Mark the model-labelled trees in these files as corrected, so that they count as gold."""
     from treeshift.experiments.console import data
 
@@ -36,7 +34,7 @@ def corrected(files: Annotated[list[Path], Argument(metavar="FILE...", help="The
 
 def similar(
     items: Annotated[
-        list[str], Argument(metavar="ITEM...", help="Your sample, and then the files or the pairing to rank.")
+        list[str], Argument(metavar="ITEM", help="Your sample, and then the files or the pairing to rank.")
     ],
 ) -> None:
     """Rank possible source treebanks by how like your own text they are."""

@@ -8,7 +8,7 @@ from typer import Argument, Option
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 Overrides = Annotated[
     list[str] | None,
-    Argument(metavar="[OVERRIDES]...", help="Settings as treeshift-train takes them, such as workers=4."),
+    Argument(metavar="OVERRIDES", help="Settings as treeshift-train takes them, such as workers=4."),
 ]
 ConfigDir = Annotated[str | None, Option(metavar="DIR", help="Also look for configs in this folder.")]
 Measure = Annotated[Literal["las", "uas", "upos", "xpos", "feats", "lemmas"], Option(help="Use this score.")]

@@ -24,7 +24,7 @@ Threads = Annotated[
 
 def parse(
     run: Model,
-    source: Annotated[str, Argument(metavar="[INPUT]", help="The file to parse, or - for standard input.")] = "-",
+    source: Annotated[str, Argument(metavar="INPUT", help="The file to parse, or - for standard input.")] = "-",
     output: OutputFile = None,
     task: Task = None,
     text_format: TextFormat = None,

@@ -63,7 +63,7 @@ def plan(
 
 
 def status(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="The folder of the runs.")] = Path("runs"),
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of the runs.")] = Path("runs"),
     as_json: AsJson = False,
 ) -> None:
     """Show whether each run is done, running, queued, failed or interrupted."""

@@ -96,7 +96,7 @@ class MethodConfig:
     head_per_treebank: bool = setting(False, "Give each treebank a task head of its own", unless.ONE_DATASET)
     shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
-    sampler: Any = setting(None, "The method's own [sampler](extending.md)")
+    sampler: Any = setting(None, "The method's own [sampler](python.md#adding-a-sampler-or-a-weighting)")
 
 
 @dataclass
@@ -137,7 +137,7 @@ class PredictConfig:
     outputs: list[str] = setting(
         lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
     )
-    tokeniser: bool = setting(False, "Whether a saved model gets a [tokeniser](raw-text.md#the-tokeniser)")
+    tokeniser: bool = setting(False, "Whether a saved model gets a [tokeniser](parsing.md#the-tokeniser)")
     brings: Any = setting(None, "The embedding and the recipe that are used unless others are chosen or brought")
 
 
@@ -189,8 +189,8 @@ class Config:
     drop_copies: bool = setting(
         True, "Leave [copies](data.md#leaks) of scored sentences out of training. The papers' presets set it to false"
     )
-    init: str | None = setting(None, "A run or model folder [to start from](pretrained.md#warm-starts)")
-    teacher: Any = setting(None, "A run, or a list of them, that [labels](pretrained.md#unlabelled-text) `unlabelled`")
+    init: str | None = setting(None, "A run or model folder [to start from](methods.md#warm-starts)")
+    teacher: Any = setting(None, "A run, or a list of them, that [labels](methods.md#unlabelled-text) `unlabelled`")
     unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
     unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical")] | None = setting(
         None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEACHER

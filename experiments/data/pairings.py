@@ -13,9 +13,9 @@ from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.corpus_folds import CorpusFolds
 from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.domains import collect
-from treeshift.experiments.data.folds import Folds
 from treeshift.experiments.data.leaks import LeakCheck
 from treeshift.experiments.data.locating import short_name
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
@@ -62,7 +62,7 @@ class Pairings:
         models = dict.fromkeys(teachers, "teacher")
         if config.init is not None:
             models[described("init", config.init)] = "init"
-        # Folds by document are never a paper's, so they are checked in its pairing too.
+        # CorpusFolds by document are never a paper's, so they are checked in its pairing too.
         checked = config.drop_copies or (pairing.folds or {}).get("kind") == "document"
         roles = tuple(
             role for role in pairing.datasets if role == UNLABELLED or (checked and is_trained(role, trains_on))
@@ -146,7 +146,7 @@ class Pairings:
             collection, kind = self._once((source, "default folds"), partial(collection.for_folds, settings.n_folds))
         lists = Path(config.folds_dir).expanduser() if config.folds_dir else None
         sizes = {"count": settings.n_folds, "size": settings.sentences, "seed": settings.split_seed}
-        folds = self._once((collection, kind, lists), lambda: Folds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
+        folds = self._once((collection, kind, lists), lambda: CorpusFolds(collection, kind, lists=lists, **sizes))  # type: ignore[arg-type]
         _check_names([*collection.domains, OTHERS])
         target = config.domain or settings.default_domain
         if target is None or target not in collection.domains:
@@ -154,10 +154,8 @@ class Pairings:
         notices = _origin_notices(collection.origins)
 
         def part(name: str, train: list[int]) -> Part:
-            domain, fold = collection.domains[name], folds.fold(name, config.fold)
-            chosen = ([domain.sentences[index] for index in split] for split in (train, fold.dev, fold.test))
-            documents = {s: [domain.documents[index] for index in getattr(fold, s)] for s in ("dev", "test")}
-            return Part(name, *chosen, documents)  # type: ignore[call-arg,arg-type]
+            domain = collection.domains[name]
+            return replace(folds.fold(name, config.fold), train=train).part(name, domain.sentences, domain.documents)
 
         trains = {name: folds.fold(name, config.fold).train for name in collection.domains}
         if config.leak:
@@ -170,13 +168,17 @@ class Pairings:
             turns = sorted((place, name, index) for name in trains for place, index in enumerate(trains[name]))
             taken, large = _subset(turns, config.size, seed, "size", "the other domains", notices)
             others = [part(name, [index for _, owner, index in taken if owner == name]) for name in trains]
+        if own is folds.fold(target, config.fold).train:
+            target_part = self._once((folds, target, config.fold), partial(part, target, own))
+        else:
+            target_part = part(target, own)
         shared = {"version": folds.version}
         small |= shared
         if config.leak:
             small["leak"] = True
         datasets = {
             "large": Dataset(OTHERS, others, large | {"without": target, **shared}, collection.origins),
-            "small": Dataset(target, [part(target, own)], small, collection.origins),
+            "small": Dataset(target, [target_part], small, collection.origins),
         }
         conventions = [collection.domains[name].conventions for name in (*trains, target)]
         return Pairing(datasets, conventions, True, {"kind": kind, "fold": config.fold}, notices)

@@ -14,11 +14,12 @@ from treeshift.analysis.records.grouping import caveats
 from treeshift.analysis.records.runs import find_runs, record_in
 from treeshift.analysis.records.tables import read_table, table_name, write_table
 from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
 from treeshift.analysis.views.commands import command_of
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
-from treeshift.analysis.views.findings import findings
+from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.point_labels import label_point
 from treeshift.parser.errors import DataError
 
@@ -271,7 +272,7 @@ def test_the_report_in_a_browser(runs, tmp_path):
 
 
 def finding_of(folder):
-    (finding,) = findings(conditions_of(find_runs(folder).runs))
+    (finding,) = map(Finding, choices(conditions_of(find_runs(folder).runs)))
     return finding
 
 

@@ -10,7 +10,7 @@ from treeshift.experiments.benchmarks import coverage, tuning
 @pytest.mark.parametrize("name", coverage.WORLDS)
 def test_intervals_cover_as_they_claim_unless_misused(name):
     world = coverage.WORLDS[name]
-    covered, cautious = world.coverage(250), world.folds in (2, 3) and world.run_noise < 1  # see docs/statistics.md
+    covered, cautious = world.coverage(250), world.folds in (2, 3) and world.run_noise < 1  # see docs/analysis.md
     assert covered < 0.92 if name.startswith("Misuse") else 0.91 <= covered <= (1 if cautious else 0.995)
 
 

@@ -8,8 +8,9 @@ from support import QUICK, command, plan, result, rows, sentences, spec, sweep, 
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.stats.growth import Growth
-from treeshift.analysis.views.findings import findings
+from treeshift.analysis.views.findings import Finding
 from treeshift.experiments.benchmarks.selection import World
 from treeshift.experiments.data.copies import wording
 from treeshift.parser import Parser
@@ -97,7 +98,7 @@ def test_workers_do_not_contend_for_the_source_model_of_their_folds(tmp_path):
 
 
 def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
-    (finding,) = findings(conditions_of(find_runs(runs).runs))
+    (finding,) = map(Finding, choices(conditions_of(find_runs(runs).runs)))
     low, high = finding.validated.interval
     assert (
         finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.las("test") + 1e-9 < high
