@@ -83,7 +83,8 @@ class Sentence:
 
     def comment(self, key: str) -> str | None:
         """Return the value of `# key = value`. It is empty for a bare `# key`, and None if there is neither."""
-        return comment_value(self.text.split("\n"), key)
+        comments = self.text.partition("\n1\t")[0]  # the words need not be cut into lines
+        return comment_value(comments.split("\n"), key)
 
     def with_columns(self, annotation: Annotation) -> str:
         """Return the sentence as CoNLL-U, with these columns replaced. All output is written by this."""

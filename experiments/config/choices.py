@@ -73,9 +73,9 @@ def choose(config: Config) -> Choices:
         raise SettingsError("w is for two treebanks. Give each its own: loss_weight.weights='{NAME:0.6,...}'.")
 
     if weighting and "_target_" in weighting:
-        components.build("loss_weight", weighting, {"large": 2, "small": 1})
+        components.check("loss_weight", weighting, {"large": 2, "small": 1})
     if method.sampler:
-        components.build("method.sampler", method.sampler)
+        components.check("method.sampler", method.sampler)
     if sampler and "mu" in sampler and mu is None:  # the sampler's own default
         mu = getattr(components.build("sampling_weight", sampler), "mu", None)
     w, mu = (None if value is None else round(value, 10) for value in (w, mu))
@@ -97,7 +97,7 @@ def _given(node: dict[str, Any]) -> set[str]:
 def _checked(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
     if node is None:
         return None
-    components.build(key, node)
+    components.check(key, node)
     return node
 
 

@@ -1,33 +1,29 @@
 """A run's settings as they are recorded, and the hash of those that act on it."""
 
 import hashlib
-import json
 import shutil
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from treeshift.experiments import machine
 from treeshift.experiments.config import components
+from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.choices import Choices
-from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.experiments.config.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
 
 _OWN_CLASSES = "treeshift."
 _OF_TRANSFORMERS = ("model", "layers", "pieces", "rounded", "depth", "pooling")
-_MAY_BE_UNREAD = ("recipe", "method", "embedding")
 
 
 def model_settings(config: Config, choices: Choices, tag_column: str | None, model: str | None) -> dict[str, Any]:
     """Return the settings that do not describe the data. `model` identifies the transformer."""
-    embedding = _values(config.embedding) | {"tags": tag_column, "model": model}
-    if not config.embedding.transformer:
-        embedding |= dict.fromkeys(_OF_TRANSFORMERS)
-    return {
-        "method": _values(choices.method) | {"sampler": _component("method.sampler", choices.method.sampler)},
-        "embedding": embedding,
-        "recipe": _values(config.recipe) | {"select_by": config.recipe.select_by or "las"},
-        "predict": _values(config.predict),
+    named = {
         "w": choices.w,
         "mu": choices.mu,
         "loss_weight": _component("loss_weight", choices.loss_weight),
@@ -37,6 +33,22 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
         "max_updates": config.max_updates,
         "precision": _precision(config),
     }
+    embedding = replace(config.embedding, tags=tag_column, model=model)
+    return _sections(choices.method, embedding, config.recipe, config.predict) | canonical(named)
+
+
+@cached_by_value
+def _sections(
+    method: MethodConfig, embedding: EmbeddingConfig, recipe: RecipeConfig, predict: PredictConfig
+) -> dict[str, Any]:
+    without_effect = {} if embedding.transformer else dict.fromkeys(_OF_TRANSFORMERS)
+    sections = {
+        "method": _values(method) | {"sampler": _component("method.sampler", method.sampler)},
+        "embedding": _values(embedding) | without_effect,
+        "recipe": _values(recipe) | {"select_by": recipe.select_by or "las"},
+        "predict": _values(predict),
+    }
+    return canonical(sections)
 
 
 def _values(section: Any) -> dict[str, Any]:
@@ -49,21 +61,27 @@ def _component(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
         return node
     values = components.without_defaults(key, node)
     if node["_target_"].startswith(_OWN_CLASSES):
-        values["_target_"] = node["_target_"].rpartition(".")[2]
+        return values | {"_target_": node["_target_"].rpartition(".")[2]}
     return values
 
 
-def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Container[str]) -> dict[str, Any]:
+def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Iterable[str]) -> dict[str, Any]:
     """Return the settings that act on a run. Two runs are the same if these are equal.
 
     recipe: its values as they were sized for the data, since it does not matter how a value came about.
     unread: the keys that have no effect on this run.
     """
-    identity = settings | {"recipe": {**recipe, "by_size": None, "brings": None}}
-    for section in _MAY_BE_UNREAD:
-        values = identity[section].items()
-        identity[section] = canonical({key: value for key, value in values if f"{section}.{key}" not in unread})
-    return identity
+    sections = {"method": settings["method"], "embedding": settings["embedding"], "recipe": recipe}
+    return settings | _acting(sections, tuple(unread))
+
+
+@cached_by_value
+def _acting(sections: Mapping[str, Mapping[str, Any]], unread: tuple[str, ...]) -> dict[str, Any]:
+    idle = {*unread, "recipe.by_size", "recipe.brings"}
+    acting = {}
+    for section, values in sections.items():
+        acting[section] = {key: value for key, value in values.items() if f"{section}.{key}" not in idle}
+    return canonical(acting)
 
 
 def _precision(config: Config) -> str:
@@ -103,4 +121,4 @@ def canonical(value: Any) -> Any:
 
 def settings_hash(settings: dict[str, Any]) -> str:
     """Return a short hash of some settings. That of a run's identity ends its name."""
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+    return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:10]

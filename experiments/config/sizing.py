@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.setting import Count, Index, settings_of
 from treeshift.experiments.config.validation import value_problem
@@ -43,13 +43,13 @@ def _checked(table: Any) -> dict[str, list[float]]:
     return dict(table)
 
 
-@cache
 def _check_values(key: str, *values: float) -> None:
     for value in values:
         if problem := value_problem(_SETTINGS[key], round(value) if key in _WHOLE else value):
             raise SettingsError(problem.replace("recipe.", "recipe.by_size.", 1))
 
 
+@cached_by_value
 def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
     """Interpolate each null setting in `by_size`, on a log scale of the training words."""
     table = _checked(recipe.by_size or {"words": []})

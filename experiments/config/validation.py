@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from treeshift.experiments.config import outputs
+from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.setting import Setting, Share, settings_of
 from treeshift.parser.errors import SettingsError
@@ -24,7 +25,7 @@ _ELSEWHERE = {
 
 def checked(plain: dict[str, Any]) -> Config:
     """Return a resolved config, which lacks Hydra's own section, as a typed one; or raise with all its mistakes."""
-    if strange := next(_unknown_keys(plain, Config), None):
+    if strange := _first_unknown_key({key: value for key, value in plain.items() if _may_be_unknown(key, value)}):
         raise SettingsError(unknown_key(strange))
     problems = list(_size_problems(plain))
     try:
@@ -36,6 +37,15 @@ def checked(plain: dict[str, Any]) -> Config:
     if problems := [*problems, *_joint_problems(config)]:
         raise SettingsError("\n".join(problems))
     return config
+
+
+def _may_be_unknown(key: str, value: Any) -> bool:
+    return isinstance(value, dict) or key not in Config.__dataclass_fields__
+
+
+@cached_by_value
+def _first_unknown_key(sections: dict[str, Any]) -> str | None:
+    return next(_unknown_keys(sections, Config), None)
 
 
 def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 def digest(parts: Iterable[str]) -> str:
     """Return a short checksum of some texts, in their order."""
-    return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:16]
+    return hashlib.sha256(b"\n\n".join(map(str.encode, parts))).hexdigest()[:16]
 
 
 def shuffled(size: int, *seed: object) -> list[int]:

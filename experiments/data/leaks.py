@@ -7,7 +7,7 @@ between a treebank's own train, dev and test files, which are used as given.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec import structs
 
@@ -24,9 +24,14 @@ class _Scored:
     """These are one treebank's sentences that scores come from."""
 
     def __init__(self, part: Part, sentences: Sequence[Sentence]) -> None:
-        self.name, self.sentences, self.index = part.name, sentences, CopyIndex(sentences)
+        self.name, self.sentences = part.name, sentences
         self._train_file = part.train_file
         self._given = {id(sentence) for split in part.given_splits for sentence in getattr(part, split)}
+
+    @cached_property
+    def index(self) -> CopyIndex:
+        """Return the index in which their copies are looked up."""
+        return CopyIndex(self.sentences)
 
     def guarded_from(self, train_file: str) -> set[int]:
         """Return the numbers of the sentences that must have no copy in training data from that file."""

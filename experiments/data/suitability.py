@@ -44,6 +44,7 @@ def tag_column(embedding: EmbeddingConfig, pairing: Pairing, notices: list[str],
     return column
 
 
+@lru_cache(maxsize=256)
 def _share_of_strange_tags(pairing: Pairing, column: str) -> float:
     *sources, target = pairing.conventions
     return max((target.share_unknown_to(source, column) for source in sources), default=0.0)

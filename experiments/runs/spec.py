@@ -8,7 +8,7 @@ from typing import Any
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import record_in
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
-from treeshift.experiments.config.identity import canonical, identity_of, model_settings, settings_hash
+from treeshift.experiments.config.identity import identity_of, model_settings, settings_hash
 from treeshift.experiments.config.models import start_of
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config
@@ -174,15 +174,19 @@ class RunSpec:
         """Return the settings for its record. They name no path and nothing of the machine."""
         config = self.config
         settings = model_settings(config, self.choices, self.tag_column, model_identity(config.embedding))
-        settings["embedding"]["files"] = self.encoder_files
-        settings["stray_columns"] = stray_columns(config.predict, self.tasks) or None
-        settings["init"] = self.start.identity if self.start else None
         settings["data"] = {role: dataset.settings for role, dataset in self.recorded_datasets.items()}
-        settings["folds"] = self.pairing.folds
+        if self.encoder_files:
+            settings["embedding"] = settings["embedding"] | {"files": self.encoder_files}
+        if stray := stray_columns(config.predict, self.tasks):
+            settings["stray_columns"] = stray
+        if self.start:
+            settings["init"] = self.start.identity
+        if self.pairing.folds:
+            settings["folds"] = self.pairing.folds
         if target := self.scored_on:
             evaluation = target.part.evaluation
             settings["scored_on"] = {"name": target.name, "version": target.version, "evaluation": evaluation}
-        return canonical(settings)
+        return settings
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -213,7 +217,7 @@ class RunSpec:
             return self.config.save_model
         return single or not self.has_dev_sets  # with fold=all, the model is the point
 
-    @property
+    @cached_property
     def directory(self) -> Path:
         """Return where the run lives."""
         return Path(self.config.out_dir).expanduser() / self.name
