@@ -11,7 +11,7 @@ from support import QUICK, TINY, command, edit, plan, result, rows, sweep, trees
 from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
 from treeshift.analysis.records.grouping import caveats
-from treeshift.analysis.records.runs import find_runs, record_in
+from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tables import read_table, table_name, write_table
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
@@ -186,24 +186,6 @@ def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
         assert path.read_text() == (tmp_path / "figures" / path.name).read_text()
     assert not (tmp_path / "figures" / "stale.png").exists() and (tmp_path / "figures" / "mine.png").exists()
     assert len(find_runs(folder, runs).runs) == len(found)
-
-
-def test_a_source_only_run_trained_again_adds_scores_to_an_export_and_moves_none(tmp_path):
-    def exported(*folders):
-        export(find_runs(*folders).runs, tmp_path / "export")
-        (run,) = find_runs(tmp_path / "export").runs
-        return run
-
-    settings = [*TINY, "method=stl_large"]
-    (first,) = sweep(tmp_path / "first", *settings)
-    (again,) = sweep(tmp_path / "again", *settings, "pairing.small.name=other")
-    edit(again, lambda outcome: outcome["scores"]["prose"]["test"].update(las=1.0))
-    before = exported(first).record.scores
-    after = exported(again)
-    assert after.record.scores == before | {"other": record_in(again).scores["other"]}
-    assert after.sentences("other", "test") == after.sentences("chat", "test")
-    edit(first, lambda outcome: outcome["scores"]["prose"]["test"].update(las=2.0))
-    assert exported(first).record.scores == after.record.scores
 
 
 def test_a_newer_format_is_refused(runs, tmp_path):

@@ -137,7 +137,7 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(conditions):
 def test_a_seed_narrows_the_runs_and_their_baselines():
     runs, text = find_runs(RESULTS).runs, "small=twittiro size=1000 w=0.9"
     every, one = only(runs, [text]), only(runs, [f"{text} seed=20"])
-    assert len(every) == 9 and len(one) == 3
+    assert len(every) == 12 and len(one) == 4  # the source-only baseline is a training and a scoring
     assert {run.record.settings.seed for run in one} == {20}
     assert not matching(conditions_of(runs), "seed=21")
 

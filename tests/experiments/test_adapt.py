@@ -49,7 +49,7 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     assert summary["sources"] == ["forum", "news"] and len(summary["candidates"]) == 6
     assert summary["verdict"] in adapted.stdout and "this takes about" in adapted.stderr.partition("treeshift-train")[0]
     assert result(inputs / "out/runs" / summary["model"])["data"]["small"]["sentences"] == 100
-    assert f"{summary['las']:.2f}" in (inputs / "out/report.html").read_text()
+    assert f"scores {summary['las']:.1f} LAS" in (inputs / "out/report.html").read_text()
     card = (inputs / "out/model/README.md").read_text()
     assert f"{summary['las']:.2f}" in card and "| forum |" in card and str(inputs.parent) not in card
     assert " pairing.small.file=mine.conllu " in card
@@ -93,11 +93,10 @@ def test_no_fold_is_taught_by_a_model_that_saw_its_test_sentences(adapted, input
 def test_the_scores_of_an_earlier_target_stay_out_of_the_report(adapted, inputs, tmp_path):
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     source = shlex.split(json.loads((inputs / "out/summary.json").read_text())["commands"][0])[2:]
-    (run,) = sweep(tmp_path / "out/runs", *source, "pairing.small.name=earlier", "fold=0")
+    sweep(tmp_path / "out/runs", *source, "pairing.small.name=earlier", "fold=0")
     command("treeshift", *arguments(inputs), cwd=tmp_path)
-    assert "earlier" in result(run)["scores"] and "earlier" not in (tmp_path / "out/report.html").read_text().replace(
-        str(tmp_path), ""
-    )
+    assert list(tmp_path.glob("out/runs/earlier-parsed_by-*/result.json"))
+    assert "earlier" not in (tmp_path / "out/report.html").read_text().replace(str(tmp_path), "")
 
 
 def test_the_best_effort_tries_more_values_and_fine_tunes(inputs, tiny_bert, tmp_path):

@@ -27,7 +27,7 @@ def launch(tmp_path, monkeypatch):
     def launched(line):
         configs, printed = [], io.StringIO()
 
-        def only_plan(session, arguments, *, sweep):
+        def only_plan(session, *, sweep):
             (found := session.plan(sweep=sweep)).require_sound()
             configs.extend(planned.spec.config for planned in found.runs)
 

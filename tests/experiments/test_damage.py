@@ -7,7 +7,7 @@ import shutil
 from unittest import mock
 
 import pytest
-from support import ROOT, TINY, edit, plan, result, rows, spec, sweep, treeshift
+from support import ROOT, TINY, contents, edit, plan, result, rows, spec, sweep, treeshift
 
 from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.data.caches import read_cached
@@ -16,6 +16,7 @@ from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.locks import locked
 from treeshift.parser.reading import read
+from treeshift.parser.storage.description import Description
 
 ALONE = [*TINY, "method=stl_small", "pairing.small_eval_cap=10"]
 
@@ -110,25 +111,39 @@ def test_a_first_release_run_with_a_cut_table_is_damaged(tmp_path):
     assert "chat-test-sentences.csv is missing or damaged" in treeshift("status", tmp_path).stdout
 
 
-def test_a_source_only_run_keeps_every_score(files, tmp_path):
+def test_a_finished_run_stays_the_same_byte_for_byte_after_any_later_sweep(files, tmp_path):
     source = [*TINY, "method=stl_large"]
     other = [f"pairing.small.{split}={files['chat', 'dev']}" for split in ("train", "dev", "test")]
-    (first,), (second,) = sweep(tmp_path / "a", *source), sweep(tmp_path / "b", *source, *other)
-    wanted = sorted(result(run)["scores"]["chat"]["test"]["las"] for run in (first, second))
+    later = [
+        source,
+        [*TINY, "save_model=false"],
+        [*source, *other],  # another small treebank of the same name
+        [*TINY, "save_model=true"],
+        [*TINY, "recipe.frozen_updates=5"],
+        source,
+    ]
+    before = {}
+    for overrides in later:
+        sweep(tmp_path, *overrides)
+        now = contents(tmp_path)
+        finished = {path.relative_to(tmp_path).parts[0] for path in before}
+        assert {path: now[path] for path in now if path.relative_to(tmp_path).parts[0] in finished} == before
+        before = now
+    assert (
+        len(list(tmp_path.iterdir())) == 5
+    )  # the source's training and two scorings; a run, and its twin with a model
+    treeshift("export", tmp_path, "-o", tmp_path / "export")
+    scorings = [run for run in find_runs(tmp_path / "export").runs if run.record.model]
+    assert len({run.scores["chat"].test.las for run in scorings}) == 2
 
-    def scores(*folders):
-        (run,) = find_runs(*folders).runs
-        keys = [key for key, target in run.record.targets.items() if target.name == "chat"]
-        tables = [run.sentences(key, "test") for key in keys]
-        return sorted(100 * sum(table["labelled"]) / sum(table["words"]) for table in tables)
 
-    assert len(set(wanted)) == 2 and scores(first, second) == wanted
-    for run in (first, second, first):
-        treeshift("export", run, "-o", tmp_path / "export")
-    assert scores(tmp_path / "export") == wanted
-    shutil.rmtree(first / "model")
-    sweep(tmp_path / "a", *source, *other)
-    assert scores(first) == wanted
+def test_a_source_model_that_was_deleted_is_trained_again_beside_its_run(tmp_path):
+    (run,) = sweep(tmp_path, *TINY, "method=stl_large")
+    shutil.rmtree(run / "model")
+    before = contents(run)
+    sweep(tmp_path, *TINY, "method=stl_large", "pairing.small.name=other")
+    (scoring,) = tmp_path.glob("other-parsed_by-*")
+    assert contents(run) == before and Description(scoring).folder == Description(run).folder
 
 
 def test_status_refuses_a_newer_format(pair, tmp_path):

@@ -53,7 +53,7 @@ CHOICES = {
 @pytest.mark.parametrize("line", CHOICES)
 def test_a_choice_brings_what_it_was_made_for(line, own_configs):
     with open_session(line.split(), config_dir=own_configs) as session:
-        config = checked(next(session.points()).config)
+        config = checked(session.points()[0].config)
     assert (config.embedding.name, config.recipe.name, config.embedding.depth) == CHOICES[line]
 
 

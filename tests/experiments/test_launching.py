@@ -17,6 +17,7 @@ from treeshift.experiments.launch import board
 from treeshift.experiments.launch.pool import slots
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
+from treeshift.parser import pace
 from treeshift.parser.errors import SettingsError
 
 LONG = [*TINY, "max_updates=400", "recipe.evaluate_every=20"]
@@ -97,11 +98,11 @@ def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
 
 
 def test_the_time_left_allows_for_the_runs_sizes(tmp_path, monkeypatch):
-    lines, clock = [], SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(board, "time", clock)
+    lines, now = [], [0]
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(board.log, "info", lambda text, *values: lines.append(text % values))
     display = board.Board(2, {"short": 1, "long": 10})
-    clock.monotonic = lambda: 60
+    now[0] = 60
     display.finish(Job(tmp_path / "short", {}, []), Outcome("done", ""))
     assert lines[-1].endswith("10 min left]")
 
@@ -112,7 +113,7 @@ def test_runs_in_an_export_count_as_done(tmp_path):
     settings = [*TINY, f"done_in={tmp_path / 'shelf'}", f"out_dir={tmp_path / 'later'}"]
     assert [planned.spec.config.seed for planned in plan(*settings, "seed=1,2").pending] == [2]
     assert plan(*settings, "seed=1", "save_model=true").pending
-    assert "Already done, in" in command("treeshift-train", *settings, "seed=1").stderr
+    assert f"Run directory: {tmp_path / 'shelf'}" in command("treeshift-train", *settings, "seed=1").stderr
     assert not (tmp_path / "later").exists()
     with pytest.raises(SettingsError, match="done_in: nowhere is not a folder"):
         plan(*TINY, "done_in=nowhere")

@@ -54,7 +54,7 @@ def test_only_a_wide_network_uses_threads(width, threads, tmp_path, monkeypatch)
             tmp_path, *TINY, "threads=null", f"recipe.lstm_hidden={width}", "max_updates=1", "embedding=word"
         )
         parser, used = Parser.load(run), []
-        parser.network.encoder.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
+        parser.models[0].network.encoder.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
         torch.set_num_threads(2)
         parser.parse([["ta", "ban"]])
         assert (result(run)["hardware"]["threads"], *used, torch.get_num_threads()) == (threads, threads, 2)

@@ -49,10 +49,10 @@ def test_both_array_limits_count():
 @pytest.mark.parametrize("request_", ["hydra.launcher.gres=gpu:1", "+hydra.launcher.additional_parameters.gpus=1"])
 def test_a_job_that_asks_for_a_gpu_must_use_one(request_, tmp_path):
     with open_session([*TINY[:-1], "cluster=slurm", request_, f"out_dir={tmp_path}"]) as planner:
-        session = Session(planner.grid, planner.master, launcher=object())
+        session = Session(planner.grid, planner.master, planner.given, launcher=object())
         with mock.patch("treeshift.experiments.launch.session.run_on_slurm") as submit:
             session.run(sweep=True)
-    ((job, _),) = submit.call_args.args[0]
+    (job,) = submit.call_args.args[0]
     assert {"device=cuda", "precision=bf16"} < set(job.overrides)
 
 

@@ -114,9 +114,9 @@ def test_each_key_acts_and_renames_the_run_or_is_announced_or_is_refused(kind, f
         acting += done != usual
         if (done != usual) == announced:
             faults.append(f"{key} {'acts, but is said not to' if announced else 'silently does nothing'}")
-        if (done[0] != usual[0]) and (other.name == base.name or other.essence == base.essence):
+        if (done[0] != usual[0]) and other.name == base.name:
             faults.append(f"{key} changes the result and not the run")
-        if announced and other.essence != base.essence:
+        if announced and other.name != base.name:
             faults.append(f"{key} does nothing, and would train again")
     assert not faults and acting > 20, "\n".join(faults)
 
@@ -164,11 +164,7 @@ def test_values_by_size_are_checked_like_their_keys():
         spec("pairing=sample", "recipe.by_size.dropout=[0,0,2,0]")
 
 
-def test_only_a_decayed_uncertainty_has_a_new_name():
-    names = {"fast": True, "dakota2021": None}
-    for recipe, marked in names.items():
-        found = spec(*TINY, "loss_weight=uncertainty", f"recipe={recipe}")
-        assert found.settings.get("undecayed_weighting") == marked
+def test_the_learned_uncertainties_have_no_weight_decay():
     trainer, _ = assemble(spec(*TINY, "loss_weight=uncertainty"), torch.device("cpu"))
     sigma, weight = next(trainer.weighting.parameters()), trainer.network.predictors["trees"].heads[0].arc
     for parameter in (sigma, weight):

@@ -93,8 +93,7 @@ def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(ru
 def test_workers_do_not_contend_for_the_source_model_of_their_folds(tmp_path):
     overrides = [*FOLDED, "method=stl_large", "fold=0,1,2", "workers=2", f"out_dir={tmp_path}"]
     assert "another process" not in command("treeshift-train", "-m", *overrides).stderr
-    (run,) = tmp_path.glob("*-stl_large-*")
-    assert sum(key.startswith("chat") for key in result(run)["scores"]) == 3
+    assert len(list(tmp_path.glob("*/model"))) == 1 and len(list(tmp_path.glob("chat-parsed_by-*/result.json"))) == 3
 
 
 def test_the_finding_scores_every_sentence_and_looks_ahead(runs):

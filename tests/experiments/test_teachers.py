@@ -7,10 +7,11 @@ import pytest
 import torch
 from support import TINY, result, spec, sweep, trees_of, treeshift
 
+from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser import Parser
+from treeshift.parser import Parser, pace
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.inference.chunks import CHUNK_WORDS
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
@@ -74,8 +75,8 @@ def test_the_time_left_follows_the_pace_of_whole_chunks(monkeypatch):
         clock[0] += 40
         return [(sentence, {}) for sentence in chunk]
 
-    monkeypatch.setattr(teaching, "time", SimpleNamespace(monotonic=lambda: clock[0]))
-    monkeypatch.setattr(teaching.log, "info", lambda message, left: said.append(left))
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(pace.log, "info", lambda message, job, left: said.append(left))
     text = [Sentence.from_words(["word"] * 100)] * (3 * CHUNK_WORDS // 100)
     assert len(list(teaching._with_progress(SimpleNamespace(annotations=annotations), text))) == len(text)
     assert said == ["80 s", "40 s"]
@@ -119,8 +120,8 @@ def test_teachers_make_an_ensemble_and_name_the_run(student, source_model, types
 
 
 def test_self_training_with_gold_tags(trained, files, tmp_path):
-    (run,) = sweep(tmp_path, *TINY, f"teacher={trained}", f"unlabelled={files['chat', 'train']}", "method=stl_large")
-    assert result(run)["scores"].keys() == {"prose", "chat"}
+    sweep(tmp_path, *TINY, f"teacher={trained}", f"unlabelled={files['chat', 'train']}", "method=stl_large")
+    assert [list(run.scores) for run in find_runs(tmp_path).runs] == [["chat"], ["prose"]]
 
 
 @pytest.mark.parametrize(

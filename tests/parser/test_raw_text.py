@@ -8,6 +8,7 @@ import conllu
 import pytest
 from support import FAULTS, QUICK, ROOT, plan, result, rows, spec, sweep, treeshift, validate
 
+from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
@@ -128,7 +129,8 @@ def test_a_column_that_a_treebank_lacks_is_not_learned_from_it(settings, full, t
 def test_it_works_with_every_kind_of_run(settings, change, tiny_bert, tmp_path):
     short = ["size=30", "small_size=30", "pairing.small_eval_cap=10", "max_updates=4", f"pairing.bert={tiny_bert}"]
     (found,) = sweep(tmp_path, *settings, *short, *change.split())
-    assert set(COLUMNS) <= result(found)["scores"]["small"]["test"].keys()
+    (scores,) = (run.scores["small"] for run in find_runs(tmp_path).runs if "small" in run.scores)
+    assert set(COLUMNS) <= scores.test.keys()
     (tokens,) = Parser.load(found, quantised="bert" not in change).annotate("Ta ban tabas.", "lines")
     assert len(tokens) == 4 and all(token["upos"] and token["lemma"] != "_" for token in tokens)
 

@@ -10,6 +10,7 @@ from treeshift.experiments.benchmarks.kills import outcomes
 from treeshift.parser import scoring
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.reading import read
+from treeshift.parser.storage.description import Description
 from treeshift.parser.training import resume
 from treeshift.parser.training.trainer import Trainer
 
@@ -18,7 +19,7 @@ def test_a_run_learns_and_its_directory_tells_one_story(trained, files):
     outcome, history = result(trained), rows(trained / "history.csv")
     assert {path.name for path in (trained / ".hydra").iterdir()} == {"config.yaml", "hydra.yaml", "overrides.yaml"}
     assert "update 120" in (trained / "train.log").read_text() and not (trained / "resume").exists()
-    assert (outcome["format"], outcome["resumed_from_update"], outcome["cost"]["updates"]) == (1, 0, 120)
+    assert (outcome["format"], outcome["resumed_from_update"], outcome["cost"]["updates"]) == (2, 0, 120)
     for name in ("prose", "chat"):
         scores = outcome["scores"][name]
         assert scores["test"]["las"] > 50
@@ -141,7 +142,7 @@ def test_a_model_can_be_asked_for_afterwards(tmp_path):
     (run,) = sweep(tmp_path, *TINY, "save_model=false")
     assert sweep(tmp_path, *TINY) == [run] and not (run / "model").exists()
     sweep(tmp_path, *TINY, "save_model=true")
-    assert (run / "model" / "model.json").exists()
+    assert not (run / "model").exists() and Description(run).folder == tmp_path / f"{run.name}+model" / "model"
 
 
 def test_tensorboard_gets_the_history(tmp_path):

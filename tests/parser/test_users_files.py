@@ -168,7 +168,7 @@ def test_a_name_with_an_interpolation_stays_as_typed(full, tmp_path):
     arguments[3] = target
     treeshift("adapt", *arguments, "max_updates=1", "-o", tmp_path / "out${w}")
     assert Parser.load(tmp_path / "out${w}" / "model")
-    assert plan(*TINY, "w=0.5", f"out_dir={tmp_path}/by${{w}}").runs.popitem()[0].parent.name == "by0.5"
+    assert plan(*TINY, "w=0.5", f"out_dir={tmp_path}/by${{w}}").runs[0].directory.parent.name == "by0.5"
 
 
 @pytest.mark.parametrize("key", ["data_dir", "out_dir", "init", "recipe.lr"])
