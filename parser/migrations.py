@@ -33,6 +33,7 @@ _OMITTED: dict[str, Json] = {
     },
 }
 _OMITTED_OF_TRANSFORMERS = {"layers": 4, "pieces": 20, "rounded": False, "depth": 1, "pooling": "mean"}
+_SPLITS = {"train", "dev", "test"}
 _OWN_CLASSES = "treeshift.parser.training."
 _MODULE_OF_CLASS = {
     **dict.fromkeys(("Shuffled", "FineTuning"), "sampling"),
@@ -50,6 +51,10 @@ def _digest(parts: Sequence[str], length: int) -> str:
 def _components(settings: Json) -> list[Json]:
     nodes = [settings.get(key) for key in ("loss_weight", "sampling_weight", "task_schedule")]
     return [node for node in (*nodes, settings["method"].get("sampler")) if node and "_target_" in node]
+
+
+def _attends_locally(settings: Json) -> bool:
+    return "modernbert" in settings["embedding"].get("model", "").lower()
 
 
 def current_records(stored: Json) -> list[Json]:
@@ -88,7 +93,7 @@ def _complete_settings(record: Json) -> None:
     if weighting.get("_target_") == "Uncertainty" and settings["recipe"]["weight_decay"] and not mended:
         weighting["fault"] = "decayed variances"
     mended = settings["embedding"].pop("unpacked", False)
-    if "modernbert" in settings["embedding"].get("model", "").lower() and not mended:
+    if _attends_locally(settings) and not mended:
         settings["embedding"]["fault"] = "attention across sentences"
 
 
@@ -112,7 +117,7 @@ def _complete_data(record: Json) -> None:
 def _version(record: Json, key: str, stored: str) -> str:
     """The version of a treebank that had to be split used to cover the split too. Now it covers the files alone."""
     files = record["origins"].get(key, {}).get("files")
-    if not files or files.keys() == {"train", "dev", "test"}:
+    if not files or files.keys() == _SPLITS:
         return stored
     return _digest([file["checksum"] for file in files.values()], 16)
 
@@ -160,26 +165,33 @@ def with_unrecorded_digests(stored: Json, wanted: Json) -> Json:
     return completed
 
 
-def earlier_names(name: str, settings: Json, without_copies: Sequence[str]) -> Iterator[str]:
+def earlier_names(name: str, settings: Json, origins: Json, split_seed: int) -> Iterator[str]:
     """Yield the names that version 0.1 may have given a run. An interrupted run has no record to be found by.
 
-    without_copies: the roles from whose training sentences copies were left out.
+    origins: those of its treebanks, by name, as a record has them.
     """
     old = json.loads(json.dumps(settings)) | {"revision": 1}
     for section, omitted in (*_OMITTED.items(), ("embedding", _OMITTED_OF_TRANSFORMERS)):
         old[section] = {key: value for key, value in old[section].items() if omitted.get(key) != value}
     if old["predict"] == {"name": "trees"}:
         del old["predict"]
+    if _attends_locally(old):
+        old["embedding"]["unpacked"] = True
     for component in _components(old):
         if component["_target_"] == "Uncertainty" and "weight_decay" in old["recipe"]:
             old["undecayed_weighting"] = True
         if module := _MODULE_OF_CLASS.get(component["_target_"]):
             component["_target_"] = f"{_OWN_CLASSES}{module}.{component['_target_']}"
     for role, dataset in old["data"].items():
-        if role in without_copies:
+        origin = origins.get(dataset["name"], {})
+        if origin.get("copies"):
             dataset["without_copies"] = dataset["training"]
         if "folds" in old or "fold" in dataset or role == "unlabelled":
             del dataset["evaluation"]
+        elif origin["files"].keys() != _SPLITS:
+            dataset["version"] = _digest(
+                [*(file["checksum"] for file in origin["files"].values()), str(split_seed)], 16
+            )
         del dataset["training"], dataset["sentences"], dataset["words"]
     for variant in (old, old | {"drop_copies": True}):
         yield f"{name.rpartition('-')[0]}-{_digest([json.dumps(variant, sort_keys=True)], 10)}"
@@ -254,7 +266,7 @@ def _seen_lines(folder: Path, name: str) -> Iterator[str]:
 
 
 def _lines_by_use(record: Json, lines: list[str]) -> Iterator[str]:
-    """They stand in the order of the run's treebanks: train, dev and test. Any that cannot be placed count as train."""
+    """The digests follow the run's treebanks, each as train, dev and test. Any that are left count as train."""
     for role, size in record["data"].items():
         if role == "unlabelled":
             continue

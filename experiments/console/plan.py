@@ -19,7 +19,7 @@ def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, 
     rate = machine.matrix_rate() if training else 1.0
     seconds = sum(estimates.core_seconds(spec, rate) for spec in training) + estimates.feature_seconds(training, rate)
     disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
-    total, done = len(plan.runs) + len(plan.unplaced), len(plan.runs) - len(plan.pending)
+    total, done = len(plan.runs) + len(plan.without_data), len(plan.runs) - len(plan.pending)
     if as_json:
         counts = {"settings": plan.points, "runs": total, "done": done, "to_do": total - done}
         lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}
@@ -27,7 +27,7 @@ def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, 
     else:
         print(f"{grid_size(plan.points, total)}: {done:,} done, {total - done:,} to do.")
         if training:
-            scope = f" for the {len(training):,} whose data is here" if plan.unplaced else ""
+            scope = f" for the {len(training):,} whose data is here" if plan.without_data else ""
             print(f"Rough estimate{scope}: {duration(seconds)} on one core of this CPU, and {file_size(disk)} of disk.")
         for label, entries in (("Note", plan.notices), ("Missing", plan.missing)):
             for entry in entries:

@@ -43,7 +43,7 @@ class Plan:
 
     points: int = 0
     runs: list[Planned] = field(default_factory=list)
-    unplaced: set[str] = field(default_factory=set)  # runs whose data is missing
+    without_data: set[str] = field(default_factory=set)  # runs whose data is missing
     problems: dict[str, None] = field(default_factory=dict)
     missing: dict[str, None] = field(default_factory=dict)
     notices: dict[str, None] = field(default_factory=dict)
@@ -74,7 +74,7 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
             spec = resolve(config, pairings, in_sweep=in_sweep)
         except MissingDataError as error:
             plan.missing |= dict.fromkeys(str(error).splitlines())
-            plan.unplaced |= _runs_without_data(config)
+            plan.without_data |= _runs_without_data(config)
             continue
         except TreeshiftError as error:
             plan.problems |= dict.fromkeys(str(error).splitlines())
@@ -92,7 +92,7 @@ def _runs_of(alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns) -> list
     """Return the one training that these points share, and then each scoring of its model."""
     scorings: dict[str, Planned] = {}
     for point, spec in alike:
-        if (scoring := spec.scoring) and scoring.name not in scorings:
+        if (scoring := spec.scoring_run) and scoring.name not in scorings:
             scorings[scoring.name] = _planned(point, scoring, stored.find(scoring), stored)
     point, spec = max(alike, key=lambda pair: pair[1].keeps_model(single=False))
     if not all(planned.done for planned in scorings.values()):

@@ -162,7 +162,7 @@ def _launcher_overrides(planned: Planned, single: bool) -> list[str]:
 
 def _tidy(finished: Sequence[Planned]) -> None:
     """Remove the resume state of runs that were killed just after writing their result."""
-    for run in (RunDirectory(planned.directory) for planned in finished):
+    for run in (RunDirectory(planned.directory) for planned in finished if _in_out_dir(planned)):
         if run.resume.exists():
             try:
                 with run.claim():
@@ -185,12 +185,13 @@ def _sum_up(plan: Plan, board: Board, single: bool) -> None:
     log.info("%s done, in %s.", subject, " and ".join(places))
 
 
+def _in_out_dir(planned: Planned) -> bool:
+    return planned.directory.parent == planned.spec.directory.parent and not (planned.done and planned.done.exported)
+
+
 def _folder_of(planned: Planned) -> str:
     """Return the `out_dir` or the `done_in` that holds a run."""
-    out_dir = planned.spec.directory.parent
-    if planned.done and (planned.done.exported or planned.directory.parent != out_dir):
-        return str(planned.spec.config.done_in)
-    return str(out_dir)
+    return str(planned.directory.parent if _in_out_dir(planned) else planned.spec.config.done_in)
 
 
 def _sum_up_single(plan: Plan) -> None:

@@ -20,6 +20,7 @@ from treeshift.experiments.runs.job import Job, Outcome, summarise
 from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
+from treeshift.parser.storage.description import WITH_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
 
 def _outcome(job: Job, ticket: str, logs: str) -> Outcome:
     run = RunDirectory(job.directory)
-    if record := run.record():
+    if (record := run.record()) and (run.has_model(verified=True) or not job.name.endswith(WITH_MODEL)):
         return Outcome("done", summarise(record))
     if run.is_held():
         return Outcome("busy")

@@ -19,7 +19,6 @@ from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import with_model
-from treeshift.parser import migrations
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import WITH_MODEL
@@ -128,7 +127,7 @@ def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Re
 def _spec_of(job: Job, pairings: Pairings) -> RunSpec:
     """A config can stand for a training and a scoring. The job's name says which of them this is."""
     trained = resolve(checked(job.config), pairings, in_sweep=True)
-    for spec in (trained, trained.scoring):
+    for spec in (trained, trained.scoring_run):
         if spec and spec.name == job.name.removesuffix(WITH_MODEL):
             return spec
     raise DataError("The data changed after this sweep was launched. Launch it again.")
@@ -136,10 +135,7 @@ def _spec_of(job: Job, pairings: Pairings) -> RunSpec:
 
 def _take_over_interrupted(spec: RunSpec, run: RunDirectory) -> None:
     """Continue from where this run stopped under an earlier name, if it did."""
-    without_copies = [
-        role for role, dataset in spec.datasets.items() if any(origin.copies for origin in dataset.origins.values())
-    ]
-    for name in migrations.earlier_names(spec.name, spec.settings, without_copies):
+    for name in spec.earlier_names():
         earlier = RunDirectory(run.path.with_name(name))
         if earlier.resume.exists() and not run.resume.exists() and not (earlier.path / RESULT).exists():
             run.take_over(earlier)

@@ -6,7 +6,7 @@ import shutil
 from msgspec.structs import replace
 
 from treeshift.analysis.records.integrity import checksums
-from treeshift.analysis.records.record import Record, Settings
+from treeshift.analysis.records.record import Joint, Record, Settings
 from treeshift.analysis.records.tables import HISTORY, table_path
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import prepared_device
@@ -22,9 +22,9 @@ log = logging.getLogger(__name__)
 
 def score(spec: RunSpec, run: RunDirectory) -> Record:
     """Score the model, and return the record. That repeats the training's history and cost, so that it stands alone."""
-    trained = StoredRuns().find_with_model(spec.training, verified=True)
+    trained = StoredRuns().find_with_model(spec.training_run, verified=True)
     if trained is None:
-        raise ModelError(f"The model of {spec.training.name} is missing or damaged. Launch it again.")
+        raise ModelError(f"The model of {spec.training_run.name} is missing or damaged. Launch it again.")
     (target,) = spec.targets
     log.info("Scoring the model of %s on %s.", trained.name, target.name)
 
@@ -45,6 +45,6 @@ def score(spec: RunSpec, run: RunDirectory) -> Record:
         origins=trained.record.origins | spec.pairing.datasets[target.role].origins,
         targets={target.name: outputs.describe_target(target, source.updates_to_best, source.sentences_to_best)},
         scores=scores,
-        joint=replace(trained.record.joint, scores=scores),
+        joint=Joint(source.updates_to_best, scores),
         files=checksums(run.path, scores),
     )

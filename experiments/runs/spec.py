@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import record_in
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
@@ -35,7 +37,7 @@ _POOLED_TASK, NEAREST = "pooled", "nearest"
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A target is a treebank that a model has a route for.
+    """A target is a treebank that a model can parse like, with its head and its domain. Most are also scored.
 
     `selected_on` names the dev set that picks its checkpoint.
     """
@@ -66,7 +68,7 @@ class RunSpec:
     notices: list[str]
     in_sweep: bool
     start: Description | None = None
-    encoder_files: str | None = None  # set if another version of its hub model has taken its plain name
+    encoder_files: str | None = None  # set if a run with these settings was trained on other files of its hub model
     scored_on: Target | None = None  # set if this run trains nothing, and only scores the model of those settings
 
     @cached_property
@@ -86,7 +88,7 @@ class RunSpec:
         """Return the name of the domain that mu is the share of."""
         if UNLABELLED in self.datasets and "small" not in self.datasets and not self.choices.favour:
             return UNLABELLED
-        return self.choices.favour or list(self.pairing.datasets.values())[-1].name
+        return self.choices.favour or list(self.pairing.datasets.values())[-1].name  # the small one is last
 
     @cached_property
     def weights(self) -> dict[str, float] | None:
@@ -128,7 +130,7 @@ class RunSpec:
                 head = task if method.head_per_treebank else 0
                 targets.append(Target(dataset.whole, role, head, number, dataset.name, dataset.selection["version"]))
         if "small" in self.pairing.datasets and "small" not in self.datasets:
-            # It is scored without being seen, by the checkpoint of the nearest thing.
+            # It is scored without being seen, by the checkpoint of the first treebank that is trained on.
             if not targets:
                 raise SettingsError("No treebank with a dev set has any weight, so no checkpoint could be chosen.")
             source, small = targets[0], self.pairing.datasets["small"]
@@ -150,12 +152,12 @@ class RunSpec:
         return None
 
     @property
-    def scoring(self) -> "RunSpec | None":
+    def scoring_run(self) -> "RunSpec | None":
         """Return the run that scores this run's model on the small treebank, if that takes a run of its own."""
         return replace(self, scored_on=self.unseen) if self.unseen and self.unseen.part.dev else None
 
     @property
-    def training(self) -> "RunSpec":
+    def training_run(self) -> "RunSpec":
         """Return the run that trains the model, which is this one unless it only scores."""
         return replace(self, scored_on=None) if self.scored_on else self
 
@@ -201,13 +203,20 @@ class RunSpec:
             return True
         stored = record.settings.whole
         data = migrations.with_unrecorded_digests(stored["data"], self.settings["data"])
-        return identity_of(stored | {"data": data}, record.recipe, self.unread) == self.identity
+        embedding = stored["embedding"] | {"files": self.encoder_files}  # its files have been compared above
+        return identity_of(stored | {"data": data, "embedding": embedding}, record.recipe, self.unread) == self.identity
 
     @cached_property
     def name(self) -> str:
         """Return the name of its directory: its main settings in words, its seed, and the hash of its identity."""
         fold = self.scored_on.fold if self.scored_on else None
         return f"{stem_of(self.settings, fold)}-{settings_hash(self.identity)}"
+
+    def earlier_names(self) -> list[str]:
+        """Return the names under which an earlier release may have started this run."""
+        origins = {name: origin for each in self.recorded_datasets.values() for name, origin in each.origins.items()}
+        split_seed = self.config.pairing.split_seed
+        return list(migrations.earlier_names(self.name, self.settings, msgspec.to_builtins(origins), split_seed))
 
     def keeps_model(self, *, single: bool) -> bool:
         """Return whether training saves the model. `single` is whether the run is launched alone."""
@@ -224,7 +233,7 @@ class RunSpec:
 
 
 def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
-    """Check a config against its data. In a sweep, a setting without effect is folded, not refused."""
+    """Check a config against its data. A setting without effect is refused in a single run, and ignored in a sweep."""
     choices = choose(config)
     if choices.idle and not in_sweep:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))

@@ -37,7 +37,7 @@ class StoredRuns:
         )
 
     def free_directory(self, spec: RunSpec) -> Path:
-        """Return where a run is to be done. A finished run never changes, so one that lacks its model gets a twin."""
+        """Return where a run is to be done. A finished run never changes, so its model needs a second directory."""
         return with_model(spec.directory) if self._runs_in(spec.directory) else spec.directory
 
     def _in_out_dir(self, spec: RunSpec) -> Iterator[Run]:
@@ -48,7 +48,7 @@ class StoredRuns:
         """Yield its own directory, and then those whose names differ only in the hash."""
         yield spec.directory
         by_stem = self._directories_by_stem(spec.directory.parent)
-        for stem in dict.fromkeys([_stem(spec.name), _stem(spec.training.name)]):
+        for stem in dict.fromkeys([_stem(spec.name), _stem(spec.training_run.name)]):
             yield from (directory for directory in by_stem[stem] if directory != spec.directory)
 
 

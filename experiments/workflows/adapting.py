@@ -51,7 +51,7 @@ class Adaptation:
     commands: list[str] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)  # by name
 
-    def _whole(self, own: Request, *, all_sources: bool = False) -> Request:
+    def _complete(self, own: Request, *, all_sources: bool = False) -> Request:
         """Return a request with the data, the recipe and the folder that all of them share."""
         shared = self.data.request(all_sources=all_sources) | self.effort.recipe
         return shared | own | Request(out_dir=self.folder / "runs")
@@ -62,11 +62,12 @@ class Adaptation:
         return Request(fold=tuple(range(count or 0)))
 
     def _source(self) -> Request:
+        """Return the request that trains the sources' one model, and scores it on each of the target's folds."""
         own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
-        return self._whole(own | self._every_fold | _KEPT, all_sources=True)
+        return self._complete(own | self._every_fold | _KEPT, all_sources=True)
 
     def _target_alone(self) -> Request:
-        return self._whole(Request(method="stl_small"))
+        return self._complete(Request(method="stl_small"))
 
     def _candidates(self) -> list[Candidate]:
         if not (target := self.data.target):
@@ -105,7 +106,7 @@ class Adaptation:
             cold = Request(
                 recipe=candidate.request.recipe, recipe_values=values, embedding=source.config.embedding.name
             )
-            costs.append(estimates.core_seconds(self._trainings(self._whole(cold))[0], rate) + _OVERHEAD_SECONDS)
+            costs.append(estimates.core_seconds(self._trainings(self._complete(cold))[0], rate) + _OVERHEAD_SECONDS)
 
         workers, folds = source.config.workers, len(self._every_fold.fold)
         later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
@@ -118,7 +119,7 @@ class Adaptation:
         if teacher:
             text = Path(str(self.data.unlabelled))
             request |= Request(teacher=teacher.path, unlabelled=text, unlabelled_format=self.text_format)
-        return self._whole(request)
+        return self._complete(request)
 
     def _choice(self) -> Choice:
         (choice,) = choices(conditions_of(list(self.runs.values())))

@@ -106,7 +106,7 @@ def test_a_stand_in_is_never_called_the_papers_release(mirror, tmp_path):
 
 def test_plan_downloads_nothing(mirror, tmp_path):
     found = plan("+experiment=striebel2024", f"data_dir={tmp_path}")
-    assert len(found.unplaced) == 2100 and len(found.missing) == 6
+    assert len(found.without_data) == 2100 and len(found.missing) == 6
     assert not mirror.paths and not list(tmp_path.iterdir())
 
 

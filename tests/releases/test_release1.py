@@ -10,13 +10,12 @@ from loss_curves import assert_follows
 from support import plan, result, spec, sweep, trees_of
 
 from treeshift.parser import Parser
-from treeshift.parser.migrations import earlier_names
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Tree
 
 NAMES, CURVES = (json.loads((pinned.FOLDER / f"{name}.json").read_bytes()) for name in ("names", "curves"))
 CORRECTED = {"pairing=sample loss_weight=uncertainty"}  # its variances had weight decay, so its results were wrong
-OTHER_DATA = r"\{ud\}|\.file="  # real treebanks; and a file that is split, whose version has changed
+OTHER_DATA = r"\{ud\}|gsd_tweede"  # real treebanks, and one that is split in order
 
 
 def as_first_released(overrides):
@@ -33,7 +32,7 @@ def as_first_released(overrides):
 def test_an_interrupted_run_would_be_found_under_its_old_name(name, files):
     (line,) = (line for line in NAMES if NAMES[line] == name)
     found = spec(*as_first_released(pinned.filled(line.split(), files=files["chat", "dev"].parent)), "device=cpu")
-    assert (name in earlier_names(found.name, found.settings, [])) != (line in CORRECTED)
+    assert (name in found.earlier_names()) != (line in CORRECTED)
 
 
 def test_an_interrupted_run_resumes(tmp_path):
