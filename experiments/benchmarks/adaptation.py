@@ -91,7 +91,7 @@ def _adapt_rows(tweets: Tweets, effort: str, scratch: Path) -> Iterator[Row]:
     alone = shlex.split(summary["commands"][1])[2:]
     models = {
         "its model": folder / "model",
-        "source only": next((folder / "runs").glob("*-stl_large-*")),
+        "source only": next((folder / "runs").glob("*-stl_large-*/model")).parent,
         "target only": trained([line for line in alone if not line.startswith("fold=")] + ["fold=all"])[0].path,
     }
     yield name, "minutes", f"{seconds / 60:.1f}"
@@ -158,7 +158,7 @@ def _loop(tweets: Tweets, start: Path, seed: int, share: float | None) -> list[f
 
 
 def _select_rows(tweets: Tweets, scratch: Path) -> Iterator[Row]:
-    start = next((tweets.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*"))
+    start = next((tweets.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*/model")).parent
     words = _ROUND_WORDS * np.arange(1, _ROUNDS + 1)
     shares = {"at random": None, "select": 1.0, "select --partial 0.33": 0.33}
     curves = {name: np.array([_loop(tweets, start, seed, share) for seed in _SEEDS]) for name, share in shares.items()}

@@ -116,7 +116,7 @@ def package(
 
 def _scores_on(target: str, run: Run) -> str:
     """Return a model's test scores. On a treebank that it has not seen, a run beside its own has them."""
-    beside = sorted(path for path in run.path.parent.iterdir() if "-parsed_by-" in path.name)
+    beside = sorted(path for path in run.path.parent.iterdir() if "parsed_by-" in path.name)
     for directory in (run.path, *beside):
         for each in inspect(directory)[0]:
             if run.name in (each.name, each.record.model) and target in each.scores:

@@ -111,7 +111,7 @@ def test_a_filter_keeps_its_runs_and_their_baselines(runs, tmp_path):
 @pytest.mark.parametrize(("las", "scales"), [(0, 2), (100, 1)])
 def test_a_distant_source_only_baseline_has_its_own_scale(runs, tmp_path, las, scales):
     copy = shutil.copytree(runs, tmp_path / "runs")
-    for run in copy.glob("*-stl_large-*"):
+    for run in copy.glob("*parsed_by-*"):
         edit(run, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=las))
     plot = next(found for found in artifacts(copy) if found.kind == "sizes")
     assert len(plot.figure.axes) == scales == 1 + any("own scale" in note for note in plot.notes)
@@ -272,7 +272,7 @@ def test_one_lucky_seed_is_not_preferred_to_a_mean_of_three(lead, preferred, tmp
 def test_the_recommended_command_trains_the_winner(runs):
     finding = finding_of(runs)
     found = plan(*shlex.split(command_of(finding.winner))[1:], f"seed={finding.winner.scores[0].seed}")
-    assert [path.name for path in found.runs] == [finding.winner.scores[0].run.name]
+    assert [planned.spec.name for planned in found.runs] == [finding.winner.scores[0].run.name]
     assert "100 test sentences" in finding.recommendation()
 
 

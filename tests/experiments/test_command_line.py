@@ -61,7 +61,7 @@ def launch(tmp_path, monkeypatch):
         ("-m seed=tag(log,choice(4,5))", [4, 5]),
         ("-m seed=int(choice(1.0,2.0))", [1, 2]),
         ("-m seed=shuffle(range(7,8))", [7]),
-        ("-m method=glob(stl*)", [10, 10]),
+        ("-m method=glob(stl*)", [10, 10, 10]),
         ("-m method=glob(*,exclude=[auto,mtl*,stl*,d*])", [10, 10]),
         ("seed='${oc.decode:${oc.env:NOPE,5}}'", [5]),
         ("recipe={epochs:3} seed=${recipe.epochs}", [3]),

@@ -19,7 +19,8 @@ def parsed(request, source_model, full, tmp_path):
     elif request.param == "select":
         treeshift("select", source_model, text, "-n", 60, "-o", path)
     elif request.param == "predictions":
-        path.write_bytes((source_model / "predictions" / "chat-dev.conllu").read_bytes())
+        (predictions,) = source_model.parent.glob("chat-parsed_by-*/predictions/chat-dev.conllu")
+        path.write_bytes(predictions.read_bytes())
     else:
         parser = Parser.load(source_model)
         if request.param == "annotate":

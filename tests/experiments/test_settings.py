@@ -65,7 +65,7 @@ def behaviour(found):
     history = [[value for key, value in row.items() if "seconds" not in key] for row in trainer.train()]
     weights = [zlib.crc32(t.numpy().tobytes()) for state in trainer.checkpoints.values() for t in state.values()]
     rules = trainer.average.span, trainer.settings.patience, trainer.settings.select_by
-    return repr([history, weights, rules]), [target.part.evaluation for target in found.targets]
+    return repr([history, weights, rules]), [target.part.evaluation for target in found.routes]
 
 
 def another(key, value):

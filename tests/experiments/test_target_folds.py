@@ -74,7 +74,7 @@ def test_fold_all_keeps_its_last_model_and_claims_no_score(runs):
 
 
 def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(runs, tmp_path):
-    assert len(list(runs.glob("*-stl_large-*"))) == 1
+    assert len(list(runs.glob("*-stl_large-*/model"))) == 1
     conditions = [condition for condition in conditions_of(find_runs(runs).runs) if condition.traits.role == "small"]
     assert len(conditions) == 6 and all(
         sorted(score.fold for score in condition.scores) == [0, 1, 2] for condition in conditions

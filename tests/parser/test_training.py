@@ -6,6 +6,7 @@ import pytest
 from pinned import filled
 from support import QUICK, TINY, result, rows, sweep
 
+from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks.kills import outcomes
 from treeshift.parser import scoring
 from treeshift.parser.errors import TreeshiftError
@@ -119,8 +120,9 @@ def test_a_source_only_run_is_scored_on_each_small_treebank_without_training_aga
     trained_at = (run / "history.csv").stat().st_mtime_ns
     for other in (["pairing.small.name=renamed"], [f"pairing.small.test={files['prose', 'test']}"], []):
         assert sweep(tmp_path, *settings, *other) == [run]
-    large, small, renamed, replaced = result(run)["scores"].values()
-    assert small == renamed and replaced["test"] == large["test"]
+    scores = [(name, each.test) for found in find_runs(tmp_path).runs for name, each in found.scores.items()]
+    by_name = dict(scores)
+    assert len(scores) == 4 and ("small", by_name["renamed"]) in scores and ("small", by_name["large"]) in scores
     assert (run / "history.csv").stat().st_mtime_ns == trained_at
 
 
