@@ -220,6 +220,13 @@ def current_manifest(stored: Json) -> Json:
     return {"recipe": in_name and in_name[1], "condition": stored.get("family"), **stored}
 
 
+def current_tokeniser(stored: Json, with_any_spaces: Json) -> Json:
+    """Return the plain part of a tokeniser's file. Version 1 said only whether tokens may hold spaces at all."""
+    if "version" in stored:
+        return stored
+    return {"version": 1, "rules": stored["rules"], "habits": with_any_spaces if stored["inner_spaces"] else {}}
+
+
 def fingerprint_tolerance(rounding: float, exact_tolerance: float) -> float:
     """Return how far off a transformer's fingerprint may be, if version 0.1 took it in 8 bits.
 

@@ -15,6 +15,7 @@ from treeshift.parser.formats.guessing import is_annotated, kind_of_records
 from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.inference.model import Model
 from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_stream
+from treeshift.parser.network.boundaries import EncoderAdviser
 from treeshift.parser.reading import stream_blocks, stream_unparsed
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
 from treeshift.parser.storage.hub import located
@@ -60,7 +61,10 @@ class Parser:
         for place in [others] if isinstance(others, str | Path) else others:
             other = SavedModel(located(place))
             models.append(load(other, task if task in other.routes else None))
-        return cls(models, saved.tokeniser(models[0].route))
+        tokeniser = saved.tokeniser(models[0].route)
+        if tokeniser and (boundaries := saved.boundaries()):
+            tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer)
+        return cls(models, tokeniser)
 
     @property
     def tag_column(self) -> str | None:

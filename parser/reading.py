@@ -148,6 +148,15 @@ def stream_blocks(
         stream = stream_text(lines, name, problems)
     else:
         stream = stream_vertical(lines, name, problems, tag_column)
+    if tokeniser and form != "conllu":
+        stream = (_divided(sentence, tokeniser) for sentence in stream)
     yield from (sentence for sentence in stream if not problems)
     if problems:
         raise DataError(describe(problems))
+
+
+def _divided(sentence: Sentence, tokeniser: "Tokeniser") -> Sentence:
+    """Return a tokenised sentence with its multiword tokens divided, as in training. One with tags has its words."""
+    if sentence.has_tags("upos") or sentence.has_tags("xpos") or not (words := tokeniser.divide(sentence.forms)):
+        return sentence
+    return Sentence.from_tokens(sentence.forms, words, ["_"] * len(sentence), [], sentence.line)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 MAX_WORDS = 2000
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 LAYOUT_KEY = "global.columns"  # CoNLL-U Plus names its columns in this comment
 UNKNOWN_HEAD = -1  # in a partial tree
+
+_BARE_ROW = ("{}\t{}" + "\t_" * 7 + "\t{}").format  # from an id, a form and MISC
 
 Annotation = Mapping[str, Sequence[Any]]  # a value for each word, by column; None stands for `_`
 
@@ -55,6 +58,30 @@ class Sentence:
             for number, (form, coarse, fine) in enumerate(zip(forms, upos, xpos, strict=True), 1)
         )
         return cls("\n".join(rows), tuple(forms), tuple(upos), tuple(xpos), line=line)
+
+    @classmethod
+    def from_tokens(
+        cls,
+        tokens: Sequence[str],
+        words: Mapping[int, Sequence[str]],
+        misc: Sequence[str],
+        comments: Sequence[str],
+        line: int,
+    ) -> "Sentence":
+        """Make a bare sentence from its tokens and their MISC. `words` has those of multiword tokens, by place."""
+        forms: list[str] = []
+        rows = list(comments)
+        done = 0
+        for place in [*sorted(words), len(tokens)]:
+            rows += map(_BARE_ROW, count(len(forms) + 1), tokens[done:place], misc[done:place])
+            forms += tokens[done:place]
+            if place in words:
+                rows.append(_BARE_ROW(f"{len(forms) + 1}-{len(forms) + len(words[place])}", tokens[place], misc[place]))
+                rows += map(_BARE_ROW, count(len(forms) + 1), words[place], repeat("_"))
+                forms += words[place]
+            done = place + 1
+        blank = ("_",) * len(forms)
+        return cls("\n".join(rows), tuple(forms), blank, blank, line=line)
 
     @property
     def tree(self) -> Tree:

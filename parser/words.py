@@ -6,6 +6,11 @@ from functools import lru_cache
 
 LONGEST_WORD = 200  # characters; a longer token is never inflected or divided
 LONG_NUMBER = 5  # digits, with any marks between them
+# These show nothing and mean nothing for a word. The joiners U+200C and U+200D do, as in Persian and in emoji.
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069"
+STRAIGHT_QUOTES = {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"'}
+_VISIBLE = str.maketrans(dict.fromkeys(INVISIBLE))
+_PLAIN = _VISIBLE | str.maketrans(STRAIGHT_QUOTES)
 _ADDRESS = re.compile(r"[\w.]@[\w-]|@[\w-]+\.[a-z]{2}", re.I)
 _LINK = re.compile(
     r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
@@ -30,8 +35,24 @@ def normalise(form: str) -> str:
     return composed(form).lower()
 
 
+def visible(form: str) -> str:
+    """Return a word without its invisible characters, unless it has no others."""
+    return form if form.isascii() else form.translate(_VISIBLE) or form
+
+
+@lru_cache(maxsize=1 << 16)
+def plain(form: str) -> str:
+    """Return a word as if it had been typed with straight quotes and without invisible characters."""
+    return form if form.isascii() else form.translate(_PLAIN) or form
+
+
+def is_link(form: str) -> bool:
+    """Return whether a word is a link or an e-mail address."""
+    return not form.isalpha() and bool(_ADDRESS.search(form) or _LINK.search(form))
+
+
 def is_private(text: str) -> bool:
     """Return whether a word holds an e-mail address, a link, or a number of five digits or more."""
     if text.isalpha():
         return False
-    return sum(map(str.isdigit, text)) >= LONG_NUMBER or bool(_ADDRESS.search(text) or _LINK.search(text))
+    return sum(map(str.isdigit, text)) >= LONG_NUMBER or is_link(text)

@@ -30,7 +30,7 @@ class Inputs:
     def prepare(self, sentences: Sequence[Sentence]) -> None:
         """Compute the features of all these sentences at once, so that batches are full and the time left is known."""
         if self.cache:
-            self.cache.get([sentence.forms for sentence in sentences])
+            self.cache.get(list(map(self.vocabulary.forms_of, sentences)))
 
     def add_features(self, examples: Sequence[Example]) -> None:
         """Give each example its frozen features, if the network reads any."""

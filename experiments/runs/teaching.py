@@ -45,7 +45,7 @@ def labelled(
         for model in parser.models:
             if cache and model.frozen and model.frozen.key == cache.features.key:
                 model.cache = cache
-                cache.get([sentence.forms for sentence in sentences])  # all at once, so that batches are full
+                cache.get(list(map(model.network.vocabulary.forms_of, sentences)))  # at once, so that batches are full
         return zlib.compress("".join(conllu_texts(_with_progress(parser, sentences))).encode(), 1)
 
     def load(content: bytes) -> list[Sentence]:

@@ -20,12 +20,12 @@ from treeshift.experiments.data.copies import fingerprints_of
 from treeshift.experiments.data.hub import hub_files
 from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, TRAINED, Seen, Use, seen_by
-from treeshift.experiments.data.tokenisers import tokeniser_for
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import assemble, prepared_device
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
+from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
 from treeshift.parser.files import write_text
 from treeshift.parser.inference import calibration
 from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
@@ -69,7 +69,7 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
     outputs.write_history(run.path, trainer.progress.history)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}
     if keep_model:
-        _save(spec, run, trainer)
+        _save(spec, run, trainer, inputs)
     record = outputs.record_of(spec, trainer, scored, resumed_from=resumed_from, features=inputs.computed)
     return replace(record, files=checksums(run.path, scored), encoder_files=encoder_files)
 
@@ -107,7 +107,7 @@ def _calibration(trainer: Trainer, target: Target) -> list[float] | None:
     return list(calibration.fit(beliefs, np.array(right)))
 
 
-def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
+def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer, inputs: Inputs) -> None:
     best = trainer.progress.best
     joint = best[JOINT].updates
     routes = {
@@ -116,11 +116,13 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
     default = spec.routes[-1].name
     if spec.choices.method.domain_dim:
         routes = {part.name: Route(0, number, joint) for number, part in enumerate(spec.parts)} | routes
-    tokeniser = None
+    tokeniser = boundaries = None
     if spec.config.predict.tokeniser:
         drawn = set(trainer.pool.domains[trainer.sampler.drawable(trainer.pool)].tolist())
         domains = [part.train if number in drawn else [] for number, part in enumerate(spec.parts)]
         tokeniser = tokeniser_for(domains, spec.start)
+        trainer.network.load_weights(trainer.checkpoints[routes[default].checkpoint])
+        boundaries = boundaries_for(spec, domains, trainer.network, inputs.cache)
     save_model(
         run.model,
         trainer.network,
@@ -129,6 +131,7 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer) -> None:
         default=default,
         joint=joint,
         tokeniser=tokeniser,
+        boundaries=boundaries,
         run=spec.name,
         condition=outputs.condition_of(spec),
         recipe=spec.recipe.name,

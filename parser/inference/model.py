@@ -10,6 +10,7 @@ from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.inference.tag_check import require_known_tags
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
+from treeshift.parser.network.encoders.pretrained import Pretrained, transformer_in
 from treeshift.parser.network.encoders.spelling import remember_spellings
 from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Example
@@ -79,6 +80,10 @@ class Model:
         """Return whether several threads would gain nothing."""
         return self.network.shape.is_small and not self.network.shape.has_transformer
 
+    def transformer(self) -> Pretrained:
+        """Return its transformer, frozen or not."""
+        return self.frozen.encoder if self.frozen else transformer_in(self.network)
+
     def examples(self, sentences: Sequence[Sentence], done: int, features: Features) -> list[Example]:
         """Return the sentences as the network reads them.
 
@@ -88,10 +93,11 @@ class Model:
         self._require_tags(sentences, done)
         examples = [self.network.vocabulary.encode(each, self.route.task, self.route.domain) for each in sentences]
         if self.frozen:
-            if self.frozen.key not in features:
+            key = f"{self.frozen.key} {self.network.vocabulary.reads_plainly}"
+            if key not in features:
                 compute = self.cache.get if self.cache else self.frozen.compute
-                features[self.frozen.key] = compute([sentence.forms for sentence in sentences])
-            for example, vectors in zip(examples, features[self.frozen.key]):
+                features[key] = compute([example.forms for example in examples])
+            for example, vectors in zip(examples, features[key]):
                 example.features = vectors
         return examples
 

@@ -12,8 +12,9 @@ from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
 from treeshift.parser.network.parts import Encoder, NetworkPart, Predictor
+from treeshift.parser.network.predictors.feats import Feats
 from treeshift.parser.network.predictors.lemmas import Lemmas
-from treeshift.parser.network.predictors.tags import Feats, Upos, Xpos
+from treeshift.parser.network.predictors.tags import Upos, Xpos
 from treeshift.parser.network.predictors.trees import Trees
 from treeshift.parser.network.vocabulary import Example, Targets, Vocabulary
 from treeshift.parser.scoring import Tally

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed, normalise
+from treeshift.parser.words import composed, normalise, plain
 
 Targets = dict[str, np.ndarray]  # a value for each word, by name
 Inventory = dict[str, list[Any]]  # what one head can give, as plain data
@@ -44,6 +44,7 @@ class Example:
     domain: int
     targets: Targets = field(default_factory=dict)
     features: np.ndarray | None = None  # [1 + words, layers, width], from a frozen encoder
+    written: Sequence[str] = ()  # the forms with their own quotes and invisible characters
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -61,6 +62,7 @@ class Vocabulary:
     tag_column: str | None
     subtypes: bool
     outputs: dict[str, list[Inventory]] = field(default_factory=dict)  # by predictor, then by task
+    reads_plainly: bool = False  # with straight quotes, and without invisible characters
 
     @classmethod
     def build(
@@ -76,7 +78,7 @@ class Vocabulary:
         Words and characters seen once are left out, so that UNKNOWN is trained.
         """
         sentences = [sentence for group in tasks.values() for sentence in group]
-        forms = Counter(form for sentence in sentences for form in sentence.forms)
+        forms = Counter(plain(form) for sentence in sentences for form in sentence.forms)
         words: Counter[str] = Counter()
         characters: Counter[str] = Counter()
         for form, times in forms.items():
@@ -92,6 +94,7 @@ class Vocabulary:
             domains=list(domains),
             tag_column=tag_column,
             subtypes=subtypes,
+            reads_plainly=True,
         )
 
     @cached_property
@@ -118,6 +121,13 @@ class Vocabulary:
 
     def encode(self, sentence: Sentence, task: int = 0, domain: int = 0) -> Example:
         """Return a sentence's inputs, for the head of one task and the vector of one domain."""
-        words = np.array(self.word_index(map(normalise, sentence.forms)))
+        forms = self.forms_of(sentence)
+        words = np.array(self.word_index(map(normalise, forms)))
         tags = np.array(self.tag_index(sentence.tags(self.tag_column or "xpos")))
-        return Example(sentence.forms, words, tags, task, domain)
+        return Example(forms, words, tags, task, domain, written=sentence.forms)
+
+    def forms_of(self, sentence: Sentence) -> Sequence[str]:
+        """Return a sentence's words as the network reads them."""
+        if not self.reads_plainly or "".join(sentence.forms).isascii():
+            return sentence.forms
+        return tuple(map(plain, sentence.forms))

@@ -51,4 +51,4 @@ def _public_lemmas(inventory: Inventory) -> Inventory:
         if any(map(is_private, edits)) or (telling and only_private):
             script = f"keep\t{_blank(place)}\t\t\t"
         kept.append(script)
-    return {"names": kept[:classes], "irregular": kept[classes:], "seen": rows}
+    return inventory | {"names": kept[:classes], "irregular": kept[classes:], "seen": rows}

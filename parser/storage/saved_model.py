@@ -10,6 +10,7 @@ from torch import Tensor
 
 from treeshift.parser.files import replacing, write_text
 from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.boundaries import Boundaries
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
@@ -17,9 +18,9 @@ from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.storage.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, verify, write_manifest
-from treeshift.parser.tokeniser.model import TokeniserWeights
+from treeshift.parser.tokeniser.weights import TokeniserWeights
 
-_FIXED = "fixed"
+_FIXED, _BOUNDARIES = "fixed", "boundaries.safetensors"
 
 
 def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None = None) -> Network:
@@ -66,6 +67,7 @@ def save_model(
     default: str,
     joint: int,
     tokeniser: TokeniserWeights | None = None,
+    boundaries: Boundaries | None = None,
     run: str | None = None,
     condition: str | None = None,
     recipe: str | None = None,
@@ -88,6 +90,9 @@ def save_model(
     if tokeniser:
         with replacing(folder / TOKENISER) as scratch:
             scratch.write_bytes(tokeniser.to_bytes())
+    if boundaries:
+        with replacing(folder / _BOUNDARIES) as scratch:
+            scratch.write_bytes(boundaries.to_bytes())
     if seen is not None:
         write_text(folder / SEEN, seen)
     manifest = {
@@ -117,3 +122,10 @@ class SavedModel(Description):
         except (RuntimeError, TypeError, ValueError, LookupError):
             raise damaged(self.folder, f"its weights do not fit {MANIFEST}") from None
         return network.eval()
+
+    def boundaries(self) -> Boundaries | None:
+        """Return the network that advises its tokeniser, if it has one."""
+        if _BOUNDARIES not in self.checksums:
+            return None
+        verify(self.folder, {_BOUNDARIES: self.checksums[_BOUNDARIES]})
+        return Boundaries.from_bytes((self.folder / _BOUNDARIES).read_bytes())

@@ -1,4 +1,4 @@
-"""From text to sentences, tokens and words, by three linear classifiers. It needs no torch.
+"""From text to sentences, tokens and words, by linear classifiers. It needs no torch.
 
-Saved tokenisers rest on the units, the features and their hashes, so none of those may change.
+Saved tokenisers rest on the features and their hashes. New features go after the old, under a new version.
 """

@@ -1,13 +1,16 @@
 """What the classifiers of token ends and sentence ends see, as hashes."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
+from treeshift.parser.tokeniser.lexicon import Lexicon
 from treeshift.parser.tokeniser.linear import BITS
-from treeshift.parser.tokeniser.units import DIGIT, EDGE, GAP, KINDS, LOWER, SPACE, UPPER, Units
+from treeshift.parser.tokeniser.units import DIGIT, EDGE, GAP, KINDS, LOWER, SPACE, UPPER, Units, category_of
 
+VERSION = 2  # version 1 has the first of these features
+LONGEST_SPAN = 6  # atoms; longer tokens share the features of this length
 _BASE = 0x9E3779B97F4A7C15
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 # Units to the left and to the right.
@@ -34,14 +37,14 @@ def _mixed(values: np.ndarray) -> np.ndarray:
     return values ^ (values >> np.uint64(32))
 
 
-def _table(features: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-    """Return the number of the weight for each conjunction of features, as [places, features]."""
+def _table(features: Sequence[Sequence[np.ndarray]], first: int = 1) -> np.ndarray:
+    """Return the number of the weight for each conjunction of features, along a new last axis."""
     columns = []
-    for number, parts in enumerate(features, 1):
-        start = np.full(len(parts[0]), number << 40, np.uint64)
+    for number, parts in enumerate(features, first):
+        start = np.full(parts[0].shape, number << 40, np.uint64)
         joined = reduce(lambda left, right: _mixed(left) + right.astype(np.uint64), parts, start)
         columns.append((joined * _SPREAD >> np.uint64(64 - BITS)).astype(np.int32))
-    return np.stack(columns, 1)
+    return np.stack(columns, -1)
 
 
 def _extents(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,9 +57,11 @@ def _extents(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Features:
     """These are the features of one text. A *place* is the number of the unit that follows a possible boundary."""
 
-    def __init__(self, units: Units) -> None:
+    def __init__(self, units: Units, version: int = VERSION) -> None:
+        self.version = version
         self.units, kinds = units, np.where(units.kinds == GAP, SPACE, units.kinds)
-        self._codes, self._kinds = _Spans(units.codes), _Spans(kinds)
+        self._unit_codes = units.codes + (units.marks << 24) if version > 1 else units.codes
+        self._codes, self._kinds = _Spans(self._unit_codes), _Spans(kinds)
         self._runs = _extents(np.where(kinds == UPPER, LOWER, kinds))
         self._chunks = _extents(np.minimum(kinds, GAP))
         repeated = np.concatenate([[False], kinds[1:] == kinds[:-1]])
@@ -66,29 +71,79 @@ class Features:
         """Return hashes of the kinds of these stretches, without repeats."""
         return self._shape_spans(self._shape_places[starts + 1] - 1, self._shape_places[stops])
 
-    def of_token_ends(self, at: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _categories(self) -> np.ndarray:
+        categories = self.units.kinds.copy()
+        marks = np.flatnonzero((categories >= KINDS) | (categories == GAP))
+        distinct, numbers = np.unique(categories[marks], return_inverse=True)
+        categories[marks] = np.array(list(map(category_of, distinct.tolist())), int)[numbers]
+        return categories
+
+    def keys(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Return the hashes by which a lexicon knows these stretches of units."""
+        return (self._codes(starts, stops) >> np.uint64(32)).astype(np.uint32)
+
+    def run_keys(self, at: np.ndarray) -> np.ndarray:
+        """Return the hashes of the runs of letters or digits in which these places lie."""
+        return self.keys(self._runs[0][at], self._runs[1][at])
+
+    def of_tokens(self, starts: np.ndarray, stops: np.ndarray, lexicon: Lexicon) -> np.ndarray:
+        """Return the features [atoms, lengths, features] of each token that could end with each of these atoms."""
+        lengths = np.tile(np.arange(LONGEST_SPAN), (len(starts), 1))
+        firsts = (np.arange(len(starts))[:, None] - lengths).clip(min=0)
+        start, stop = starts[firsts], stops[:, None]
+        familiarity = lexicon.familiarity(self.keys(start, stop))
+        atoms = self._codes(starts, stops)
+        first, last = atoms[firsts], np.broadcast_to(atoms[:, None], lengths.shape)
+        features = [
+            [self._codes(start, stop)],
+            [lengths, familiarity],
+            [self._shapes(start, stop), lengths, familiarity > 0],
+            [first, lengths],
+            [last, lengths],
+            [last, np.minimum(stop - start, 8)],
+            [first, familiarity > 0],
+            [last, familiarity > 0],
+            [self._codes(start - 1, stop)],
+            [self._codes(start, stop + 1)],
+        ]
+        return _table(features, first=100)
+
+    def of_token_ends(self, at: np.ndarray, lexicon: Lexicon) -> np.ndarray:
         """Return the features [places, features] that tell whether a token ends at each of these places."""
         codes, kinds = self._codes, self._kinds
         run_start, run_stop = self._runs[0][at - 1], self._runs[1][at]
         start, stop = self._chunks[0][at - 1], self._chunks[1][at]
         left_run, right_run, left, right = codes(run_start, at), codes(at, run_stop), codes(start, at), codes(at, stop)
-        before, after = self.units.codes[at - 1], self.units.codes[at]
+        before, after = self._unit_codes[at - 1], self._unit_codes[at]
         left_shape, right_shape = self._shapes(start, at), self._shapes(at, stop)
         next_chunk, length = kinds(stop, stop + 2), np.minimum(at - run_start, 6)
-        return _table(
-            [
-                *([codes(at - back, at + on)] for back, on in _CODE_WINDOWS),
-                *([kinds(at - back, at + on)] for back, on in _KIND_WINDOWS),
-                *([left_run, after], [before, right_run], [left_run, right_run], [left, right], [left, after]),
-                *([before, right], [left_shape, right_shape], [left_shape, after], [before, right_shape]),
-                *([right_shape, next_chunk], [left_run, right_shape, next_chunk], [left_shape, length, right_shape]),
-                [length, after, kinds(at - 1, at), next_chunk],
-                [codes(self._runs[0][run_start - 1], at), right_run],
-                [codes(self._runs[0][run_start - 1], at), kinds(at, at + 1)],
-                [kinds(at - 1, at), codes(at, self._runs[1][run_stop])],
-                [left_run, codes(at, self._runs[1][run_stop])],
+        features = [
+            *([codes(at - back, at + on)] for back, on in _CODE_WINDOWS),
+            *([kinds(at - back, at + on)] for back, on in _KIND_WINDOWS),
+            *([left_run, after], [before, right_run], [left_run, right_run], [left, right], [left, after]),
+            *([before, right], [left_shape, right_shape], [left_shape, after], [before, right_shape]),
+            *([right_shape, next_chunk], [left_run, right_shape, next_chunk], [left_shape, length, right_shape]),
+            [length, after, kinds(at - 1, at), next_chunk],
+            [codes(self._runs[0][run_start - 1], at), right_run],
+            [codes(self._runs[0][run_start - 1], at), kinds(at, at + 1)],
+            [kinds(at - 1, at), codes(at, self._runs[1][run_stop])],
+            [left_run, codes(at, self._runs[1][run_stop])],
+        ]
+        if self.version > 1:
+            left_kind, right_kind = self._categories[at - 1], self._categories[at]
+            known_left = lexicon.familiarity(self.keys(run_start, at))
+            known_right = lexicon.familiarity(self.keys(at, run_stop))
+            known_whole = lexicon.familiarity(self.keys(run_start, run_stop))
+            features += [
+                [left_kind, right_kind],
+                [left_kind, right_kind, self._categories[at + 1]],
+                [self._categories[at - 2], left_kind, right_kind],
+                [known_left, known_right, known_whole, left_kind, right_kind],
+                [known_left, after, next_chunk],
+                [left_run, after, next_chunk],
             ]
-        )
+        return _table(features)
 
     def of_sentence_ends(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Return the features [tokens, features] that tell whether a sentence ends after each stretch of units."""
@@ -114,14 +169,25 @@ class Features:
         marks = (first < UPPER) | (first >= KINDS)
         mark = np.where((latest := since(marks)) >= opening, words[latest], 0)
         length, is_word = np.minimum(stops - starts, 5), np.isin(first, (UPPER, LOWER, DIGIT))
-        return _table(
-            [
-                *([gap], [word[0]], [word[0], gap], [shape[0], kind], [word[1], kind], [last, kind, spaced]),
-                *([word[0], kind, gap], [word[0], shape[1], spaced], [word[0], word[1], kind], [word[-1], word[0]]),
-                *([word[-1], word[0], kind], [shape[-1], word[0], kind, gap], [shape[0], shape[1], shape[2], gap]),
-                *([shape[-1], shape[0], shape[1], gap], [shape[-2], shape[-1], word[0]], [is_word, word[1], kind]),
-                *([word[0], word[1], shape[2], gap], [word[0], distance, kind], [shape[0], distance, shape[1]]),
-                *([mark, word[0], kind], [near(length, -1), shape[-1], word[0]], [word[1], kind, word[2]]),
-                [shape[0], word[1], kind],
+        features = [
+            *([gap], [word[0]], [word[0], gap], [shape[0], kind], [word[1], kind], [last, kind, spaced]),
+            *([word[0], kind, gap], [word[0], shape[1], spaced], [word[0], word[1], kind], [word[-1], word[0]]),
+            *([word[-1], word[0], kind], [shape[-1], word[0], kind, gap], [shape[0], shape[1], shape[2], gap]),
+            *([shape[-1], shape[0], shape[1], gap], [shape[-2], shape[-1], word[0]], [is_word, word[1], kind]),
+            *([word[0], word[1], shape[2], gap], [word[0], distance, kind], [shape[0], distance, shape[1]]),
+            *([mark, word[0], kind], [near(length, -1), shape[-1], word[0]], [word[1], kind, word[2]]),
+            [shape[0], word[1], kind],
+        ]
+        if self.version > 1:
+            category = self._categories[stops - 1]
+            following = near(self._categories[starts], 1)
+            endings = [self._codes(np.maximum(starts, stops - size), stops) for size in (1, 2, 3)]
+            features += [
+                [category, following],
+                [category, following, spaced],
+                [near(category, -1), category, following],
+                *([ending, spaced] for ending in endings),
+                *([near(ending, -1), category] for ending in endings),
+                [word[1], spaced],
             ]
-        )
+        return _table(features)

@@ -1,24 +1,37 @@
 """Training a tokeniser. The same treebanks always give the same one."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
+from unicodedata import category
 
 import numpy as np
 
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.tokeniser import multiwords
-from treeshift.parser.tokeniser.features import Features
+from treeshift.parser.tokeniser import multiwords, segmenting
+from treeshift.parser.tokeniser.atoms import Atoms, Habits, within_tokens
+from treeshift.parser.tokeniser.features import VERSION, Features
+from treeshift.parser.tokeniser.lexicon import Lexicon
 from treeshift.parser.tokeniser.linear import Examples, Weights, fit
-from treeshift.parser.tokeniser.model import TokeniserWeights, open_places
-from treeshift.parser.tokeniser.spacing import TypedToken, guessed, has_spacing, typed
-from treeshift.parser.tokeniser.units import LOWER, units_of
-from treeshift.parser.words import LONGEST_WORD
+from treeshift.parser.tokeniser.segmenting import Chains
+from treeshift.parser.tokeniser.spacing import TypedToken, guessed, has_spacing, spaced_out, typed
+from treeshift.parser.tokeniser.units import EDGE, units_of
+from treeshift.parser.tokeniser.weights import TokeniserWeights
+from treeshift.parser.words import LONGEST_WORD, is_private
 
 MOST_WORDS = 400_000  # of one domain; its first ones
-_IN_WORDS = 250_000  # the most places between two small letters of one token that a domain gives
-_INNER_SPACES = 0.002  # the share of tokens with a space that makes it a convention
+_MOST_ATOMS = 400_000  # in the chains of one domain
 _GROUP = 200  # sentences in a paragraph of running text
+_PARTS = 20  # the lexicon that a text is read with in training comes from the other parts
+_RESPACED = 4  # one sentence in so many is also learned with the other kind of spacing
+_STRUNG, _NEW_STRINGS = (
+    0.85,
+    0.01,
+)  # the share of multiword tokens that are just their words; of tokens that are new ones
+
 Text = list[list[TypedToken]]
 Sentences = Sequence[Sentence]
 
@@ -30,87 +43,207 @@ def learn(
 
     With `start`, all domains begin with the conventions that it has for `start_domain`.
     """
-    texts = list(map(_text, domains))
-    tokens = [token for text in texts for sentence in text for token in sentence]
-    inner_spaces = sum(" " in token.form for token in tokens) > _INNER_SPACES * len(tokens)
-    seen = defaultdict(set, {form: set(found) for form, found in start.rules.items()} if start else {})
-    for token in filter(_is_divided, tokens):
-        seen[multiwords.key(token.form)].add(multiwords.rule_of(token.form, token.words))
-    rules = multiwords.Rules(multiwords.public_rules({form: sorted(found) for form, found in seen.items()}))
 
-    def fitted(name: str, examples: Callable[[Text], Examples | None]) -> Weights:
-        return fit(list(map(examples, texts)), getattr(start, name).of_domain(start_domain) if start else None)
+    def first_weights(name: str) -> np.ndarray | None:
+        return getattr(start, name).of_domain(start_domain) if start else None
 
-    return TokeniserWeights(
-        tokens=fitted("tokens", lambda text: _token_examples(text, inner_spaces)),
-        sentences=fitted("sentences", _sentence_examples),
-        words=fitted("words", lambda text: _word_examples(text, rules)),
-        rules=rules.seen,
-        inner_spaces=inner_spaces,
+    texts = list(map(as_typed, domains))
+    parts = [_parts(text) for text in texts]
+    habits = Habits.of([(each.features, each.stops) for own in parts for each in own], start.habits if start else None)
+    tokens, token_lexicon = _learn_ends(
+        parts, lambda each: habits.atoms(each.features), first_weights("tokens"), start and start.token_lexicon
     )
+    sentences = fit([_sentence_examples(text) for text in texts], first_weights("sentences"))
+
+    strung = _strings_words(texts) or bool(start and len(start.pieces.values))
+    rules = _rules(texts, start, strung=strung)
+    teaching = [text if _shows_ranges(text, rules) else [] for text in texts]
+    word_lexicon = _word_lexicon(texts, start) if rules.seen else Lexicon.total([])
+    words = fit([_word_examples(text, rules, word_lexicon) for text in teaching], first_weights("words"))
+    pieces, piece_lexicon = _learn_ends(
+        [_parts(text, words=True) if strung else [] for text in teaching],
+        lambda each: within_tokens(each.features.units, each.token_stops),
+        first_weights("pieces"),
+        start and start.piece_lexicon,
+    )
+    return TokeniserWeights(
+        habits=habits,
+        tokens=tokens,
+        sentences=sentences,
+        rules=rules.seen,
+        words=words,
+        pieces=pieces,
+        token_lexicon=token_lexicon,
+        piece_lexicon=piece_lexicon,
+        word_lexicon=word_lexicon,
+    )
+
+
+def as_typed(sentences: Sentences) -> Text:
+    """Return a domain's sentences as people would type them."""
+    kept = [s for s, words in zip(sentences, accumulate(map(len, sentences))) if words <= MOST_WORDS]
+    text = list(map(typed, kept)) if has_spacing(kept) else [guessed(typed(sentence)) for sentence in kept]
+    # Treebanks seldom say what follows a sentence. Without spaces between words, one follows if no mark ends it.
+    spaced = _is_spaced(text)
+    ended = (tokens[-1]._replace(space=spaced or category(tokens[-1].form[-1])[0] != "P") for tokens in text)
+    return [[*tokens[:-1], last] for tokens, last in zip(text, ended)]
+
+
+def _is_spaced(text: Text) -> bool:
+    return 5 * sum(token.space for tokens in text for token in tokens[:-1]) > sum(map(len, text))
+
+
+def _with_other_spacing(text: Text) -> Text:
+    """Return a text followed by some of its sentences as if tokenised, and some as if typed with ordinary spacing."""
+    if not _is_spaced(text):
+        return text
+    ordinary = [new for tokens in text[1::_RESPACED] if (new := guessed(tokens)) != tokens and _has_loose_marks(tokens)]
+    return [*text, *map(spaced_out, text[:: 2 * _RESPACED]), *ordinary]
+
+
+def _has_loose_marks(tokens: list[TypedToken]) -> bool:
+    return all(token.space for token in tokens)
+
+
+class LaidOut(NamedTuple):
+    """This is a text with its gold division, in units."""
+
+    features: Features
+    starts: np.ndarray  # of its tokens, or of its words
+    stops: np.ndarray
+    token_stops: np.ndarray
+    sentence_stops: np.ndarray
+
+
+def laid_out(text: Text, size: int, *, words: bool = False) -> LaidOut:
+    """Return a text in paragraphs of `size` sentences. With `words`, strung words count as tokens."""
+    groups = [list(chain.from_iterable(text[n : n + size])) for n in range(0, len(text), size)]
+    units = units_of(["".join(token.text for token in group).rstrip() for group in groups])
+    starts, stops, token_stops = [], [], []
+    for group, at in zip(groups, units.paragraphs.tolist()):
+        for token in group:
+            pieces = token.words if words and _is_strung(token) else [token.form]
+            edges = list(accumulate(map(len, pieces), initial=at))
+            starts += edges[:-1]
+            stops += edges[1:]
+            token_stops.append(edges[-1])
+            at += len(token.text)
+    last_units = units.starts.searchsorted(token_stops)
+    sentence_stops = last_units[np.cumsum(list(map(len, text))) - 1]
+    first_units = units.starts.searchsorted(starts, "right") - 1
+    return LaidOut(Features(units), first_units, units.starts.searchsorted(stops), last_units, sentence_stops)
+
+
+def _parts(text: Text, *, words: bool = False) -> list[LaidOut]:
+    """Lay out a text in parts, with two sentences to a paragraph, so that half of them end one."""
+    size = math.ceil(len(text) / _PARTS) or 1
+    parts = (_with_other_spacing(text[first : first + size]) for first in range(0, len(text), size))
+    return [laid_out(part, 2, words=words) for part in parts]
+
+
+def _learn_ends(
+    domains: Sequence[Sequence[LaidOut]],
+    atoms_of: Callable[[LaidOut], Atoms],
+    start: np.ndarray | None,
+    start_lexicon: Lexicon | None,
+) -> tuple[Weights, Lexicon]:
+    """Train the division of atoms into tokens or words, and count those.
+
+    Each part is read without its own share of the lexicon, so that it has unknown words as new text will.
+    """
+    counted = [[Lexicon.of(part.features.keys(part.starts, part.stops)) for part in parts] for parts in domains]
+    lexicon = Lexicon.total([*chain.from_iterable(counted), *([start_lexicon] if start_lexicon else [])])
+    examples = []
+    for parts, own_lexicons in zip(domains, counted):
+        chains: list[Chains] = []
+        for part, own in zip(parts, own_lexicons):
+            if sum(len(each.ends) for each in chains) < _MOST_ATOMS:
+                chains.append(Chains.of(part.features, atoms_of(part), part.stops, lexicon.without(own)))
+        examples.append(Chains(*map(np.concatenate, zip(*chains))) if chains else None)
+    return segmenting.fit(examples, start), lexicon
+
+
+def _sentence_examples(text: Text) -> Examples | None:
+    text, parts = _with_other_spacing(text), []
+    for first in range(0, len(text), 5 * _GROUP):
+        features, starts, stops, _, sentence_stops = laid_out(text[first : first + 5 * _GROUP], _GROUP)
+        inner = features.units.kinds[stops] != EDGE
+        parts.append(Examples(features.of_sentence_ends(starts, stops)[inner], np.isin(stops, sentence_stops)[inner]))
+    return Examples(*map(np.concatenate, zip(*parts))) if parts else None
 
 
 def _is_divided(token: TypedToken) -> bool:
     return len(token.words) > 1 and max(map(len, (token.form, *token.words))) <= LONGEST_WORD
 
 
-def _text(sentences: Sentences) -> Text:
-    kept = [s for s, words in zip(sentences, accumulate(map(len, sentences))) if words <= MOST_WORDS]
-    text = list(map(typed, kept)) if has_spacing(kept) else [guessed(typed(sentence)) for sentence in kept]
-    # Treebanks seldom say what follows a sentence.
-    spaced = 5 * sum(token.space for tokens in text for token in tokens[:-1]) > sum(map(len, text))
-    return [[*tokens[:-1], tokens[-1]._replace(space=spaced)] for tokens in text]
+def _is_strung(token: TypedToken) -> bool:
+    return _is_divided(token) and "".join(token.words) == token.form
 
 
-def _laid_out(text: Text, size: int) -> Iterator[tuple[Features, np.ndarray, np.ndarray, Text]]:
-    """Yield the text in paragraphs of `size` sentences, a few at a time: features, tokens' starts and stops, and
-    sentences.
+def _strings_words(texts: Sequence[Text]) -> bool:
+    """Return whether multiword tokens are mostly just their words in a row, and new ones keep coming."""
+    tokens = [token for text in texts for sentence in text for token in sentence]
+    divided = list(filter(_is_divided, tokens))
+    counts = Counter(token.form for token in divided if _is_strung(token))
+    seen_once = sum(count == 1 for count in counts.values())
+    return counts.total() >= _STRUNG * len(divided) and seen_once > _NEW_STRINGS * len(tokens)
+
+
+def _rules(texts: Sequence[Text], start: TokeniserWeights | None, *, strung: bool) -> multiwords.Rules:
+    """Where words are `strung`, only the tokens that are more than their words need a rule."""
+    seen = defaultdict(set, {form: set(found) for form, found in start.rules.items()} if start else {})
+    for token in (token for text in texts for sentence in text for token in sentence):
+        if _is_divided(token) and not (strung and _is_strung(token)):
+            seen[multiwords.key(token.form)].add(multiwords.rule_of(token.form, token.words))
+    public = multiwords.public_rules({form: sorted(found) for form, found in seen.items()})
+    return multiwords.Rules(public, VERSION, productive=not strung)
+
+
+def _shows_ranges(text: Text, rules: multiwords.Rules) -> bool:
+    """Return whether a text shows how its tokens are divided. One that has lost its range lines has just the words."""
+    if any(_is_divided(token) for tokens in text for token in tokens):
+        return True
+    divisions = {tuple(multiwords.applied(rule, form)) for form, found in rules.seen.items() for rule in found}
+    sentences = [[multiwords.key(token.form) for token in tokens] for tokens in text]
+    as_words = sum(pair in divisions for forms in sentences for pair in pairwise(forms))
+    whole = sum(form in rules.seen for forms in sentences for form in forms)
+    return 4 * as_words < whole
+
+
+def _word_lexicon(texts: Sequence[Text], start: TokeniserWeights | None) -> Lexicon:
+    pairs = {
+        (multiwords.key(token.form), multiwords.word_key(word))
+        for tokens in chain.from_iterable(texts)
+        for token in tokens
+        for word in token.words
+        if not is_private(word)
+    }
+    own = Lexicon.of(np.array([word for _, word in pairs], np.uint32))
+    return Lexicon.total([own, start.word_lexicon]) if start else own
+
+
+def _word_examples(text: Text, rules: multiwords.Rules, lexicon: Lexicon) -> Examples | None:
+    """A token that training divides is judged by its context. Any other is judged by how familiar its parts are.
+
+    A form that occurs only once stands for both kinds.
     """
-    for first in range(0, len(text), 5 * _GROUP):
-        some = text[first : first + 5 * _GROUP]
-        groups = [[token for tokens in some[n : n + size] for token in tokens] for n in range(0, len(some), size)]
-        units = units_of(["".join(token.text for token in group).rstrip() for group in groups])
-        starts = [
-            start
-            for group, origin in zip(groups, units.paragraphs.tolist())
-            for start in accumulate((len(token.text) for token in group[:-1]), initial=origin)
-        ]
-        stops = np.add(starts, [len(token.form) for group in groups for token in group])
-        yield Features(units), units.starts.searchsorted(starts, "right") - 1, units.starts.searchsorted(stops), some
-
-
-def _stacked(parts: Sequence[Examples]) -> Examples | None:
-    return Examples(*map(np.concatenate, zip(*parts))) if parts else None
-
-
-def _token_examples(text: Text, inner_spaces: bool) -> Examples | None:
-    rng, parts = np.random.default_rng(0), []
-    share = _IN_WORDS / max(1, sum(len(token.form) for tokens in text for token in tokens))
-    for features, _, stops, _ in _laid_out(text, 2):  # so that half of the sentences end a paragraph
-        kinds, places = features.units.kinds, open_places(features.units, inner_spaces=inner_spaces)
-        ends = np.isin(places, stops)
-        kept = ends | (kinds[places - 1] != LOWER) | (kinds[places] != LOWER) | (rng.random(len(places)) < share)
-        parts.append(Examples(features.of_token_ends(places[kept]), ends[kept]))
-    return _stacked(parts)
-
-
-def _sentence_examples(text: Text) -> Examples | None:
-    parts = []
-    for features, starts, stops, some in _laid_out(text, _GROUP):
-        ends = np.isin(np.arange(1, len(starts) + 1), np.cumsum(list(map(len, some))))
-        inner = features.units.kinds[stops] > 0
-        parts.append(Examples(features.of_sentence_ends(starts, stops)[inner], ends[inner]))
-    return _stacked(parts)
-
-
-def _word_examples(text: Text, rules: multiwords.Rules) -> Examples | None:
+    counts = dict(zip(lexicon.keys.tolist(), lexicon.counts.tolist()))
+    times = Counter(multiwords.key(token.form) for tokens in text for token in tokens)
     rows, answers = [], []
     for tokens in text:
         forms = ["", *(token.form for token in tokens), ""]
         for token, before, after in zip(tokens, forms, forms[2:]):
-            form = token.form
+            form, key = token.form, multiwords.key(token.form)
             for rule in rules.fitting(form):
-                context = multiwords.context_features(form, rule, before, after)
-                rows.append(multiwords.form_features(form, rule) + context)
+                if key in rules.seen and times[key] > 1:
+                    evidence = multiwords.context_features(form, rule, before, after)
+                else:
+                    evidence = multiwords.familiarity_features(form, rule, partial(_known_apart_from, token, counts))
+                rows.append(multiwords.form_features(form, rule) + evidence)
                 answers.append(_is_divided(token) and rule == multiwords.rule_of(form, token.words))
     return Examples(np.array(rows, np.int32), np.array(answers)) if rows else None
+
+
+def _known_apart_from(token: TypedToken, counts: dict[int, int], word: int) -> bool:
+    """A token's own words must not count, or every training token would seem familiar."""
+    return counts.get(word, 0) > (word in map(multiwords.word_key, token.words))

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treeshift.parser.kernels.compiling import compiled_twin
+
 BITS = 20
-_EPOCHS, _LEAST_STEPS = 8, 300_000
-_MARGIN, _DROPOUT = 12.0, 0.3
+_EPOCHS, _LEAST_STEPS = 12, 300_000
+MARGIN, _DROPOUT = 12.0, 0.3
 
 
 class Examples(NamedTuple):
@@ -54,7 +56,7 @@ def _epoch(
         kept, score = masks[(step + at) % len(masks)], 0.0
         for column in range(shared.shape[1]):
             score += kept[column] * (table[shared[example, column], 0] + table[own[example, column], 0])
-        if signs[example] * score < _MARGIN:
+        if signs[example] * score < MARGIN:
             for column in range(shared.shape[1]):
                 for place in (shared[example, column], own[example, column]):
                     table[place, 0] += kept[column] * signs[example]
@@ -77,27 +79,38 @@ def _own_weights(domains: Sequence[Examples | None]) -> tuple[np.ndarray, np.nda
     return np.concatenate(places), np.concatenate(numbers)
 
 
+class Perceptron:
+    """This holds the weights while they are trained on some domains' examples. `start` has the first shared ones."""
+
+    def __init__(self, domains: Sequence[Examples | None], start: np.ndarray | None) -> None:
+        self.shared = self.own = self.answers = np.zeros(0, int)
+        self._numbers = np.arange(1 << BITS)
+        if any(domains):
+            self.shared, self.answers = (np.concatenate(column) for column in zip(*filter(None, domains)))
+            self.own, self._numbers = _own_weights(domains)
+        self.table = np.zeros((len(self._numbers), 2))
+        if start is not None:
+            self.table[: 1 << BITS, 0] = start
+        self.rng = np.random.default_rng(0)
+        self.epochs = max(_EPOCHS, min(50, _LEAST_STEPS // max(1, len(self.answers))))
+        self.steps = 0
+
+    def averaged(self) -> Weights:
+        """Return the mean of the weights over all the steps."""
+        values = self.table[:, 0] - self.table[:, 1] / max(1, self.steps)
+        kept = values != 0
+        return Weights(self._numbers[kept].astype(np.int32), values[kept].astype(np.float16))
+
+
 def fit(domains: Sequence[Examples | None], start: np.ndarray | None = None) -> Weights:
     """Train one classifier on all the domains' examples. `start` has the shared weights to begin with."""
-    from treeshift.parser.kernels.compiling import compiled  # slow to import, and of no use to tokenising
-
-    if not any(domains):
-        values = np.zeros(0) if start is None else start
-        return _sparse(np.arange(len(values)), values)
-    shared, answers = (np.concatenate(column) for column in zip(*filter(None, domains)))
-    own, numbers = _own_weights(domains)
-    table = np.zeros((len(numbers), 2))
-    if start is not None:
-        table[: 1 << BITS, 0] = start
-    rng = np.random.default_rng(0)
-    masks = (rng.random((10_007, shared.shape[1])) >= _DROPOUT).astype(float)
-    epoch, steps = compiled()(_epoch), 0
-    for _ in range(max(_EPOCHS, min(50, _LEAST_STEPS // max(1, len(answers))))):
-        epoch(shared, own, 2.0 * answers - 1, rng.permutation(len(answers)), masks, table, steps)
-        steps += len(answers)
-    return _sparse(numbers, table[:, 0] - table[:, 1] / max(1, steps))
-
-
-def _sparse(numbers: np.ndarray, values: np.ndarray) -> Weights:
-    kept = values != 0
-    return Weights(numbers[kept].astype(np.int32), values[kept].astype(np.float16))
+    learner = Perceptron(domains, start)
+    if not learner.answers.size:
+        return learner.averaged()
+    masks = (learner.rng.random((10_007, learner.shared.shape[1])) >= _DROPOUT).astype(float)
+    signs = 2.0 * learner.answers - 1
+    for _ in range(learner.epochs):
+        order = learner.rng.permutation(len(signs))
+        compiled_twin(_epoch)(learner.shared, learner.own, signs, order, masks, learner.table, learner.steps)
+        learner.steps += len(order)
+    return learner.averaged()

@@ -1,118 +1,144 @@
-"""A trained tokeniser, and its file."""
+"""A trained tokeniser."""
 
-import json
-import zlib
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import accumulate, compress, pairwise
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from safetensors.numpy import load, save
 
-from treeshift.parser.tokeniser import multiwords
+from treeshift.parser.tokeniser import multiwords, segmenting
+from treeshift.parser.tokeniser.atoms import Atoms, within_tokens
 from treeshift.parser.tokeniser.features import Features
-from treeshift.parser.tokeniser.linear import Weights
-from treeshift.parser.tokeniser.units import EMOJI, LINK, SPACE, Units, units_of
+from treeshift.parser.tokeniser.units import Units, as_one_line, units_of
+from treeshift.parser.tokeniser.weights import TokeniserWeights
 
 MOST_TOKENS = 250  # a longer sentence of running text is cut where an end is likeliest
-_CLASSIFIERS = ("tokens", "sentences", "words")
+_ODD_SPACE = re.compile(r"[^\S \u00a0\u2007\u202f]|\ufeff|\s\s")
+Words = dict[int, Sequence[str]]  # the words of the multiword tokens, by their places
 
 
-class Token(NamedTuple):
-    """A token's `start` and `stop` count the characters of its paragraph."""
+class Tokens(NamedTuple):
+    """These are one sentence's tokens. `starts` and `stops` count the characters of its paragraph."""
 
-    form: str
-    start: int
-    stop: int
-    words: Sequence[str] = ()  # of a multiword token
-
-
-@dataclass(frozen=True)
-class TokeniserWeights:
-    """This is all that a tokeniser has learned, for all its domains."""
-
-    tokens: Weights
-    sentences: Weights
-    words: Weights
-    rules: dict[str, list[multiwords.Rule]]
-    inner_spaces: bool  # tokens may hold a space, as in Vietnamese
-
-    def to_bytes(self) -> bytes:
-        """Return the content of its file."""
-        arrays = {f"{name}.{k}": v for name in _CLASSIFIERS for k, v in getattr(self, name)._asdict().items()}
-        plain = json.dumps({"rules": self.rules, "inner_spaces": self.inner_spaces}, sort_keys=True).encode()
-        return zlib.compress(save(arrays | {"plain": np.frombuffer(plain, np.uint8)}))
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "TokeniserWeights":
-        """Read the content of its file, or raise zlib.error if that is damaged."""
-        arrays = load(zlib.decompress(content))
-        plain = json.loads(arrays["plain"].tobytes())
-        tokens, sentences, words = (Weights(arrays[f"{n}.numbers"], arrays[f"{n}.values"]) for n in _CLASSIFIERS)
-        rules = {form: list(map(tuple, found)) for form, found in plain["rules"].items()}
-        return cls(tokens, sentences, words, rules, plain["inner_spaces"])
+    forms: list[str]
+    starts: list[int]
+    stops: list[int]
+    words: Words
 
 
-def open_places(units: Units, *, inner_spaces: bool) -> np.ndarray:
-    """Return where a token may either end or go on. Protected spans always stand apart, but for emoji in a row."""
-    kinds = units.kinds
-    plain = units.solid & ~((kinds >= LINK) & (kinds <= EMOJI))
-    undecided = (plain[:-1] & plain[1:]) | ((kinds[:-1] == EMOJI) & (kinds[1:] == EMOJI))
-    if inner_spaces:
-        undecided[:-1] |= plain[:-2] & (kinds[1:-1] == SPACE) & plain[2:]
-    return np.flatnonzero(undecided) + 1
+class Adviser(Protocol):
+    """An adviser reads text with a transformer, and adds to the scores of the linear classifiers."""
+
+    def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return for each atom what to add to the scores of a token and of a sentence ending there, if anything."""
 
 
 class Tokeniser:
     """A tokeniser divides text into sentences, tokens and words, with one domain's conventions."""
 
-    def __init__(self, learned: TokeniserWeights, domain: int) -> None:
-        self._tokens, self._sentences, self._words = (getattr(learned, n).of_domain(domain) for n in _CLASSIFIERS)
-        self._rules, self._inner_spaces = multiwords.Rules(learned.rules), learned.inner_spaces
-        self._divided = lru_cache(1 << 16)(self._divide)
+    def __init__(self, learned: TokeniserWeights, domain: int, adviser: Adviser | None = None) -> None:
+        self.learned, self.adviser = learned, adviser
+        self._tokens, self._sentences = learned.tokens.of_domain(domain), learned.sentences.of_domain(domain)
+        self._words = learned.words.of_domain(domain)
+        self._pieces = learned.pieces.of_domain(domain) if len(learned.pieces.values) else None
+        self._rules = multiwords.Rules(learned.rules, learned.version, productive=self._pieces is None)
+        self._known_words = set(learned.word_lexicon.keys.tolist())
+        self._by_rule = lru_cache(1 << 16)(self._divide_by_rule)
 
-    def split(self, paragraphs: Sequence[str], *, sentences: bool) -> list[list[list[Token]]]:
+    def split(self, paragraphs: Sequence[str], *, sentences: bool) -> list[list[Tokens]]:
         """Return each paragraph's sentences, which do not depend on the other paragraphs. The text must hold no NUL."""
-        found: list[list[list[Token]]] = [[] for _ in paragraphs]
+        found: list[list[Tokens]] = [[] for _ in paragraphs]
         if not paragraphs or not (units := units_of(paragraphs)).solid.any():
             return found
-        features = Features(units)
-        starts, stops = self._token_spans(features)
-        scores = self._sentences[features.of_sentence_ends(starts, stops)].sum(1) if sentences else None
-        starts, stops = units.starts[starts], units.starts[stops]
-        edges = np.append(np.searchsorted(starts, units.paragraphs), len(starts)).tolist()
-        spans = list(zip(starts.tolist(), stops.tolist()))
-        for own, origin, (low, high) in zip(found, units.paragraphs.tolist(), pairwise(edges)):
-            cuts = [low, high] if scores is None else [low, *_sentence_ends(scores, low, high)]
-            own += [self._sentence(units.text, spans[a:b], origin) for a, b in pairwise(cuts) if a < b]
+        features = Features(units, self.learned.version)
+        starts, stops, sentence_scores = self.token_spans(features, sentences)
+        forms = _forms(units, starts, stops)
+        strung = self._strung_words(features, starts, stops)
+        starts, stops = units.starts[starts], units.stops[stops - 1]
+        edges = np.append(starts.searchsorted(units.paragraphs), len(starts))
+        origins = np.repeat(units.paragraphs, np.diff(edges))
+        from_origin, to_origin = (starts - origins).tolist(), (stops - origins).tolist()
+        for own, (low, high) in zip(found, pairwise(edges.tolist())):
+            ends = [high] if sentence_scores is None else _sentence_ends(sentence_scores, low, high)
+            for a, b in pairwise([low, *ends]):
+                if a < b:
+                    words = self._words_of(forms[a:b], strung[a:b])
+                    own.append(Tokens(forms[a:b], from_origin[a:b], to_origin[a:b], words))
         return found
 
-    def _token_spans(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        solid, places = features.units.solid, open_places(features.units, inner_spaces=self._inner_spaces)
-        joined = np.zeros(len(solid) + 1, bool)  # a unit to the one before it
-        joined[places] = self._tokens[features.of_token_ends(places)].sum(1) < 0
-        joined[1:] |= joined[:-1] & ~solid
-        return np.flatnonzero(solid & ~joined[:-1]), np.flatnonzero(solid & ~joined[1:]) + 1
+    def divide(self, forms: Sequence[str]) -> Words:
+        """Return the words of those of a sentence's tokens that have several."""
+        strung: list[Sequence[str]] = []
+        if self._pieces is not None:
+            units = units_of([" ".join(forms)])
+            edges = list(accumulate((len(form) + 1 for form in forms), initial=units.paragraphs[0]))
+            starts = units.stops.searchsorted(edges[:-1], "right")
+            stops = units.starts.searchsorted(np.subtract(edges[1:], 1))
+            strung = self._strung_words(Features(units), starts, np.maximum(starts, stops))
+        return self._words_of(list(forms), strung)
 
-    def _sentence(self, text: str, spans: Sequence[tuple[int, int]], origin: int) -> list[Token]:
-        forms, tokens = ["", *(text[start:stop] for start, stop in spans), ""], []
-        for (start, stop), before, form, after in zip(spans, forms, forms[1:], forms[2:]):
-            words: Sequence[str] = ()
-            if self._rules.fitting(form):
-                known = multiwords.key(form) in self._rules.seen
-                words = self._divided(form, before, after) if known else self._divided(form, None, "")
-            tokens.append(Token(form, start - origin, stop - origin, words))
-        return tokens
+    def token_spans(self, features: Features, sentences: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return the units at which the tokens start and stop, and the score of a sentence ending with each."""
+        atoms = self.learned.habits.atoms(features)
+        scores = segmenting.scores(self._tokens, self.learned.token_lexicon, features, atoms)
+        advice = self.adviser.advice(features, atoms, sentences=sentences) if self.adviser else None
+        if advice:
+            scores = scores._replace(of_ends=scores.of_ends + advice[0][scores.numbers])
+        ends = segmenting.best_ends(atoms, scores)
+        starts, stops = atoms.joined(ends)
+        if not sentences:
+            return starts, stops, None
+        sentence_scores = self._sentences[features.of_sentence_ends(starts, stops)].sum(1)
+        return starts, stops, sentence_scores + advice[1][ends] if advice else sentence_scores
 
-    def _divide(self, form: str, before: str | None, after: str) -> Sequence[str]:
+    def _strung_words(self, features: Features, starts: np.ndarray, stops: np.ndarray) -> list[Sequence[str]]:
+        """Return each token's words, if the language strings them together; and otherwise nothing."""
+        if self._pieces is None or not features.units.solid.any():
+            return []
+        atoms = within_tokens(features.units, stops)
+        scores = segmenting.scores(self._pieces, self.learned.piece_lexicon, features, atoms)
+        word_starts, word_stops = atoms.joined(segmenting.best_ends(atoms, scores))
+        words = _forms(features.units, word_starts, word_stops)
+        firsts, lasts = word_starts.searchsorted(starts).tolist(), word_starts.searchsorted(stops).tolist()
+        return list(map(words.__getitem__, map(slice, firsts, lasts)))
+
+    def _words_of(self, forms: list[str], strung: Sequence[Sequence[str]]) -> Words:
+        """A rule that fits a token decides. Other tokens have their `strung` words, if those are several."""
+        words = {place: own for place, own in enumerate(strung) if len(own) > 1 and " " not in forms[place]}
+        around = ["", *forms, ""]
+        for place in compress(range(len(forms)), map(self._rules.fitting, forms)):
+            form = forms[place]
+            known = multiwords.key(form) in self._rules.seen
+            words.pop(place, None)
+            if own := self._by_rule(form, *((around[place], around[place + 2]) if known else (None, ""))):
+                words[place] = own
+        return words
+
+    def _divide_by_rule(self, form: str, before: str | None, after: str) -> Sequence[str]:
         def score(rule: multiwords.Rule) -> float:
             context = [] if before is None else multiwords.context_features(form, rule, before, after)
+            if self.learned.version > 1 and before is None:
+                context += multiwords.familiarity_features(form, rule, self._known_words.__contains__)
             return self._words[multiwords.form_features(form, rule) + context].sum()
 
         best, rule = max((score(rule), rule) for rule in self._rules.fitting(form))
-        return multiwords.applied(rule, form) if best > 0 else ()
+        if best <= 0:
+            return ()
+        first, *others = multiwords.applied(rule, form)
+        if before is None and self.learned.version > 1 and len(first) < len(form) and self._rules.fitting(first):
+            return [*(self._by_rule(first, None, "") or [first]), *others]  # a string of clitics that is new
+        return [first, *others]
+
+
+def _forms(units: Units, starts: np.ndarray, stops: np.ndarray) -> list[str]:
+    """Return the text of some stretches of units, each on one line."""
+    firsts, lasts = units.starts[starts], units.stops[stops - 1]
+    forms = list(map(units.text.__getitem__, map(slice, firsts.tolist(), lasts.tolist())))
+    for number in compress(range(len(forms)), map(_ODD_SPACE.search, forms)):
+        forms[number] = as_one_line(forms[number])
+    return forms
 
 
 def _sentence_ends(scores: np.ndarray, low: int, high: int) -> Iterator[int]:

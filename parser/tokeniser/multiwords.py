@@ -5,22 +5,23 @@ A rule is what stands before a stem, what stands after it, and the words, with a
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from treeshift.parser.tokeniser.linear import BITS
-from treeshift.parser.words import is_private, normalise
+from treeshift.parser.words import is_private, normalise, plain, visible
 
 Rule = tuple[str, ...]
 _STEM = "\n"
-_PRODUCTIVE, _LEAST_STEM, _LONGEST_AFFIX = 3, 2, 10  # forms that show a rule to be general; characters
+_PRODUCTIVE = {1: 3, 2: 2}  # by the tokeniser's version, so many forms show a rule to be general
+_LEAST_STEM, _LONGEST_AFFIX = 2, 10  # characters
 
 
 @lru_cache(maxsize=1 << 15)
 def key(form: str) -> str:
     """Return a form as the rules know it: in lower case, and with straight apostrophes."""
-    return normalise(form).replace("’", "'")
+    return normalise(plain(form))
 
 
 def rule_of(form: str, words: Sequence[str]) -> Rule:
@@ -39,7 +40,7 @@ def _stem(rule: Rule, lower: str) -> str:
 
 def applied(rule: Rule, form: str) -> list[str]:
     """Return the words that a rule makes of a token, in the token's own case."""
-    lower = key(form)
+    lower, form = key(form), visible(form)
     words = [word.replace(_STEM, _stem(rule, lower)) for word in rule[2:]]
     if "".join(words) == lower and len(lower) == len(form):
         characters = iter(form)
@@ -67,6 +68,20 @@ def form_features(form: str, rule: Rule) -> list[int]:
     return _hashed(traits, 0)
 
 
+def word_key(word: str) -> int:
+    """Return the hash by which a word of any token is counted."""
+    return zlib.crc32(key(word).encode())
+
+
+def familiarity_features(form: str, rule: Rule, known: Callable[[int], bool]) -> list[int]:
+    """Return the hashed features of whether training had the word that a rule leaves, and the token as one word."""
+    stem = _stem(rule, key(form))
+    word = next(each for each in rule[2:] if _STEM in each).replace(_STEM, stem)
+    found = known(word_key(word)), known(word_key(form))
+    sides = bool(rule[0]), bool(rule[1])
+    return _hashed([found, (*found, *rule), (found[0], *sides), (found[0], *rule), (found[0], min(len(stem), 8))], 200)
+
+
 def context_features(form: str, rule: Rule, before: str, after: str) -> list[int]:
     """Return the hashed features of the tokens before and after it."""
     name, before, next_key = (key(form), *rule), key(before), key(after)
@@ -80,15 +95,18 @@ def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
 
 
 class Rules:
-    """These are all the known rules. `seen` has those of each form that was divided in training."""
+    """These are all the known rules. `seen` has those of each form that was divided in training.
 
-    def __init__(self, seen: dict[str, list[Rule]]) -> None:
+    If they are `productive`, a rule that several forms had is also tried on new forms.
+    """
+
+    def __init__(self, seen: dict[str, list[Rule]], version: int, *, productive: bool) -> None:
         self.seen, forms = seen, defaultdict(list)
-        for form, rules in seen.items():
+        for form, rules in seen.items() if productive else ():
             for rule in rules:
                 forms[rule].append(form)
         self._general: dict[str, list[Rule]] = defaultdict(list)  # by ending
-        for rule in sorted(rule for rule in forms if len(forms[rule]) >= _PRODUCTIVE and any(rule[:2])):
+        for rule in sorted(rule for rule in forms if len(forms[rule]) >= _PRODUCTIVE[version] and any(rule[:2])):
             self._general[rule[1]].append(rule)
         self._endings = tuple(sorted((end for end in self._general if len(end) <= _LONGEST_AFFIX), key=len))
         self.fitting = lru_cache(1 << 16)(self._fitting)

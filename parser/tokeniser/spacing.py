@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from treeshift.parser.formats.valid import surface
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.tokeniser.units import UNSPACED
 
 _SAMPLE = 300  # sentences
 _CLOSES = re.compile(r"[.,;:!?%…]+|n['’]t|['’]\w{1,2}", re.I)
@@ -47,10 +48,16 @@ def has_spacing(sentences: Sequence[Sentence]) -> bool:
     return any(not token.space for s in sentences[:: 1 + len(sentences) // _SAMPLE] for token in typed(s)[:-1])
 
 
+def _is_foreign(character: str) -> bool:
+    return character.isalnum() and not UNSPACED.match(character)
+
+
 def guessed(tokens: Sequence[TypedToken]) -> list[TypedToken]:
-    """Return the tokens with guessed spacing: punctuation and clitics touch their words, and wide scripts have no
-    spaces.
-    """
+    """Return the tokens with guessed spacing. Marks and clitics touch their words, and some scripts have no spaces."""
+    text = "".join(token.form for token in tokens)
+    if 2 * len(UNSPACED.findall(text)) > sum(map(str.isalpha, text)):
+        apart = [_is_foreign(left.form[-1]) and _is_foreign(right.form[0]) for left, right in pairwise(tokens)]
+        return [*(token._replace(space=space) for token, space in zip(tokens, apart)), tokens[-1]]
     spaced, quoted = [], False
     for token, following in pairwise(tokens):
         left, right = token.form, following.form
@@ -58,6 +65,10 @@ def guessed(tokens: Sequence[TypedToken]) -> list[TypedToken]:
         opens = unicodedata.category(left[-1]) in ("Ps", "Pi") or left in ("¿", "¡") or (left == '"' and quoted)
         closes = unicodedata.category(right[0]) == "Pe" or right in ("»", "”") or (right == '"' and quoted)
         elided = left[-1] in "'’" and left[:-1].isalpha() and right[0].isalpha()
-        wide = all(unicodedata.east_asian_width(c) in "WF" and not "가" <= c <= "힣" for c in (left[-1], right[0]))
-        spaced.append(token._replace(space=not (opens or closes or elided or wide or _CLOSES.fullmatch(right))))
+        spaced.append(token._replace(space=not (opens or closes or elided or _CLOSES.fullmatch(right))))
     return [*spaced, tokens[-1]]
+
+
+def spaced_out(tokens: Sequence[TypedToken]) -> list[TypedToken]:
+    """Return the tokens as in text that is already tokenised, with a space after each."""
+    return [token._replace(space=True) for token in tokens]

@@ -1,18 +1,27 @@
 """Untokenised text of any length as sentences, in constant memory."""
 
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
+from functools import lru_cache
+from operator import add
 from typing import NamedTuple
+
+import regex
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.problems import TOO_LONG
 from treeshift.parser.formats.textfile import MAX_LINE, encoding_problem
 from treeshift.parser.sentence import MAX_WORDS, Sentence
-from treeshift.parser.tokeniser.model import Token, Tokeniser
+from treeshift.parser.tokeniser.model import Tokeniser, Tokens
+from treeshift.parser.tokeniser.units import WHITE
+from treeshift.parser.words import INVISIBLE
 
 _WINDOW, _LOOKAHEAD = 20_000, 500  # characters
 _BREAKS = {"raw": re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029"), "lines": re.compile(r"\r\n?|\n")}
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
+_LONE = rf"[{WHITE}]*+[{INVISIBLE}][{WHITE}{INVISIBLE}]*+"
+_LONE_BEFORE = regex.compile(rf"(?r)[{WHITE}{INVISIBLE}]*[{INVISIBLE}][{WHITE}]*")  # matched backwards
+_LONE_AT_END = regex.compile(rf"{_LONE}\Z")
 _USE_RAW = "For running text, use --format raw."
 
 
@@ -43,7 +52,7 @@ def stream_untokenised(
         yield sentence
 
 
-_Found = tuple[_Piece, list[Token], bool]  # a sentence's tokens, and whether it opens a paragraph
+_Found = tuple[_Piece, Tokens, bool]  # a sentence's tokens, and whether it opens a paragraph
 
 
 class _Splitter:
@@ -67,14 +76,14 @@ class _Splitter:
         while self.running and len(piece.text) > _WINDOW:
             yield from self.flush()
             (found,) = self.tokeniser.split([piece.text[:_WINDOW]], sentences=True)
-            settled = [tokens for tokens in found if tokens[-1].stop <= _WINDOW - _LOOKAHEAD] or found[:1]
+            settled = [tokens for tokens in found if tokens.stops[-1] <= _WINDOW - _LOOKAHEAD] or found[:1]
             yield from _opening(piece, settled)
-            cut = settled[-1][-1].stop if settled else _WINDOW
+            cut = settled[-1].stops[-1] if settled else _WINDOW
             piece = _after(piece, cut)._replace(opens=piece.opens and not settled)
         return piece
 
 
-def _opening(piece: _Piece, sentences: Iterable[list[Token]]) -> Iterator[_Found]:
+def _opening(piece: _Piece, sentences: Iterable[Tokens]) -> Iterator[_Found]:
     return ((piece, tokens, piece.opens and not number) for number, tokens in enumerate(sentences))
 
 
@@ -109,32 +118,38 @@ def _after(piece: _Piece, cut: int) -> _Piece:
     return _Piece(piece.text[cut:], piece.offset + cut, piece.line + piece.text.count("\n", 0, cut))
 
 
-def _sentence(piece: _Piece, tokens: Sequence[Token], comments: list[str], offsets: bool) -> Sentence:
-    rows, forms, text = [], list[str](), []
-    for token, following in zip(tokens, [*tokens[1:], None]):
-        gap = piece.text[token.stop : following.start if following else token.stop + 1]
-        if gap == " " and following and not (offsets or token.words):  # as most are
-            forms.append(token.form)
-            text.append(token.form + " ")
-            rows.append(f"{len(forms)}\t{token.form}\t_\t_\t_\t_\t_\t_\t_\t_")
-            continue
-        if not following:
-            gap = "" if gap.strip().strip("\ufeff") else " "
-        misc = []
-        if not gap:
-            misc.append("SpaceAfter=No")
-        elif gap != " ":
-            misc.append(f"SpacesAfter={_escaped(gap)}")
-        if offsets:
-            misc.append(f"TokenRange={piece.offset + token.start}:{piece.offset + token.stop}")
-        text.append(f"{token.form} " if gap and following else token.form)
-        first = len(forms) + 1
-        forms += token.words or [token.form]
-        number = f"{first}-{len(forms)}" if token.words else first
-        rows.append(f"{number}\t{token.form}\t_\t_\t_\t_\t_\t_\t_\t{'|'.join(misc) or '_'}")
-        rows += [f"{n}\t{word}\t_\t_\t_\t_\t_\t_\t_\t_" for n, word in enumerate(token.words, first)]
-    blank, line = ("_",) * len(forms), piece.line + piece.text.count("\n", 0, tokens[0].start)
-    return Sentence("\n".join([*comments, f"# text = {''.join(text)}", *rows]), tuple(forms), blank, blank, line=line)
+def _sentence(piece: _Piece, tokens: Tokens, comments: list[str], offsets: bool) -> Sentence:
+    gaps = list(map(piece.text.__getitem__, map(slice, tokens.stops, tokens.starts[1:])))
+    text = "".join(map(add, tokens.forms, [*map(_as_space, gaps), ""]))
+    following = piece.text[tokens.stops[-1] : tokens.stops[-1] + 1]
+    gaps.append("" if following.strip().strip("\ufeff") else " ")
+    misc = list(map(_spacing, gaps))
+    _keep_invisible(piece.text, tokens, misc)
+    if offsets:
+        ranges = (f"TokenRange={piece.offset + a}:{piece.offset + b}" for a, b in zip(tokens.starts, tokens.stops))
+        misc = [span if own == "_" else f"{own}|{span}" for own, span in zip(misc, ranges)]
+    line = piece.line + piece.text.count("\n", 0, tokens.starts[0])
+    return Sentence.from_tokens(tokens.forms, tokens.words, misc, [*comments, f"# text = {text}"], line)
+
+
+def _keep_invisible(text: str, tokens: Tokens, misc: list[str]) -> None:
+    """Record the invisible characters that stand alone before a sentence, or at the end of its paragraph."""
+    if before := _LONE_BEFORE.match(text, 0, tokens.starts[0]):
+        misc[0] = "|".join([f"SpacesBefore={_escaped(before[0])}", misc[0]]).removesuffix("|_")
+    if after := _LONE_AT_END.match(text, tokens.stops[-1]):
+        misc[-1] = f"{misc[-1]}|SpacesAfter={_escaped(after[0])}".removeprefix("_|")
+
+
+@lru_cache(maxsize=256)
+def _as_space(gap: str) -> str:
+    return " " if gap else ""
+
+
+@lru_cache(maxsize=256)
+def _spacing(gap: str) -> str:
+    if gap == " ":
+        return "_"
+    return f"SpacesAfter={_escaped(gap)}" if gap else "SpaceAfter=No"
 
 
 def _escaped(gap: str) -> str:

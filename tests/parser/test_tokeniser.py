@@ -15,8 +15,9 @@ from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import learning, multiwords, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
-from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser, TokeniserWeights
+from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
 from treeshift.parser.tokeniser.units import units_of
+from treeshift.parser.tokeniser.weights import TokeniserWeights
 from treeshift.parser.words import normalise
 
 

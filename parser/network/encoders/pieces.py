@@ -64,13 +64,18 @@ class Splitter:
         words = [pieces[:most] for pieces in self.pieces(forms)]
         ids = [piece for word in words for piece in word]
         owners = [owner for token, word in enumerate(words, 1) for owner in self._owners(token, len(word))]
-        last = max(0, len(ids) - self.room)
-        starts = [*range(0, last, max(1, self.room // 2)), last]
-        edges = [0, *((start + self.room + after) // 2 for start, after in pairwise(starts)), len(ids)]
+        return self.framed(ids, owners, self.room, self.room - max(1, self.room // 2), root=0)
+
+    def framed(self, ids: list[int], owners: Sequence[int], size: int, overlap: int, *, root: int) -> list[Window]:
+        """Cut pieces into windows of at most `size`, with their special tokens. `root` owns the very first of those."""
+        size = min(size, self.room)
+        last = max(0, len(ids) - size)
+        starts = [*range(0, last, max(1, size // 2, size - overlap)), last]
+        edges = [0, *((start + size + after) // 2 for start, after in pairwise(starts)), len(ids)]
         windows = []
         for start, low, high in zip(starts, edges, edges[1:]):
-            span = range(start, min(len(ids), start + self.room))
-            front = [0 if start == 0 and n == 0 else -1 for n in range(len(self.prefix))]
+            span = range(start, min(len(ids), start + size))
+            front = [root if start == 0 and n == 0 else -1 for n in range(len(self.prefix))]
             owned = [owners[piece] if low <= piece < high else -1 for piece in span]
             windows.append(
                 Window(

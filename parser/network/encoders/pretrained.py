@@ -25,6 +25,7 @@ _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shor
 _MOST_ROUNDING_ERROR = 0.3  # as a share of a word vector's length
 _MOST_UNEVEN = 10  # a layer's longest word vector, over its median one
 _ROUNDING_SAMPLE = ("The parser reads a few words , and then it stops .", "Perché no ? 42 Straßen , unheard-of !")
+_TEXT_WINDOW, _TEXT_OVERLAP, _WINDOWS_AT_ONCE = 160, 32, 64  # untokenised text is read in windows of so many pieces
 _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in its cache
 
 
@@ -202,6 +203,28 @@ class Pretrained(nn.Module):
         states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
         return states.flatten(1, 2)
 
+    @torch.no_grad()
+    def piece_vectors(self, texts: Sequence[str], layers: int) -> list[tuple[np.ndarray, Tensor]]:
+        """Read untokenised texts. Return for each where its pieces stop, and their vectors as [pieces, width].
+
+        A vector is the mean of the last layers. The tokenizer must be a fast one, which knows its pieces' places.
+        """
+        encoded = self.tokenizer(list(texts), add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        windows, total = [], 0
+        for ids in encoded["input_ids"]:
+            windows += self.splitter.framed(ids, range(total, total + len(ids)), _TEXT_WINDOW, _TEXT_OVERLAP, root=-1)
+            total += len(ids)
+        device = next(self.parameters()).device
+        vectors = torch.zeros(total + 1, self.width, dtype=torch.float16)  # the last row takes what no piece owns
+        for first in range(0, len(windows), _WINDOWS_AT_ONCE):
+            for rows in self.arrange(windows[first : first + _WINDOWS_AT_ONCE]):
+                table = self._table(rows)
+                states = self._run(to_device(table, device), self.first_position, layers).mean(0).cpu()
+                owners = [owner for row in rows for window in row for owner in window.owners]
+                vectors[owners] = nn.functional.layer_norm(states[table[1].ravel() > 0], [self.width]).half()
+        stops = [np.array([stop for _, stop in spans], int) for spans in encoded["offset_mapping"]]
+        return list(zip(stops, vectors[:-1].split(list(map(len, stops)))))
+
     def vectors(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
         """Return the mean of each word's pieces in the last layers, as [layers, tokens, width].
 
@@ -222,3 +245,8 @@ def _attends_locally(config: Mapping[str, Any]) -> bool:
     """Return whether attention has a window, which the mask of a packed row would replace."""
     kinds = config.get("layer_types") or ()
     return bool(config.get("local_attention") or config.get("sliding_window") or "sliding_attention" in kinds)
+
+
+def transformer_in(network: nn.Module) -> Pretrained:
+    """Return the transformer of a network that tunes one."""
+    return next(module for module in network.modules() if isinstance(module, Pretrained))

@@ -2,6 +2,7 @@
 
 A script is five fields with tabs between them: a casing, then the start to cut and to add, then the end to cut and
 to add. Or it is "always" and a placeholder, which some treebanks give to all numbers, links or mentions.
+A casing that ends in `-tr` has the Turkic I, whose small letter is dotless.
 Models save scripts, so their meaning must not change.
 """
 
@@ -15,7 +16,7 @@ from typing import cast
 import numpy as np
 
 from treeshift.parser.network.vocabulary import Inventory
-from treeshift.parser.words import LONGEST_WORD, composed, normalise
+from treeshift.parser.words import LONGEST_WORD, composed, normalise, plain
 
 KEEP = "keep\t\t\t\t"
 IRREGULAR = "irregular"  # the class of the scripts that only one form has
@@ -23,23 +24,35 @@ _FIRST = [IRREGULAR, KEEP]
 _MOST_CLASSES = 1500
 _PLACEHOLDER_FORMS = 10  # so many forms that are more than letters show a lemma to be a placeholder
 _UNFIT, _SEEN = -1e4, 6.0  # added to a class's score
+_KNOWN, _TRIED = 3.0, 6  # added to the score of a lemma that training had; how many scripts are tried for one
+_TURKIC, _TURKIC_SMALL = "-tr", str.maketrans("Iİ", "ıi")
 _REMEMBERED = 1 << 15
 
 
+def lowered(form: str, turkic: bool) -> str:
+    """Return a form in lower case. In a `turkic` language, the capital I has no dot in either case, and İ has one."""
+    return normalise(composed(form).translate(_TURKIC_SMALL) if turkic else form)
+
+
+def _titled(lemma: str, turkic: bool) -> str:
+    return "İ" + lemma[1:] if turkic and lemma[:1] == "i" else lemma.capitalize()
+
+
 def _cased(form: str, casing: str) -> str:
-    return composed(form) if casing == "keep" else normalise(form)
+    return composed(form) if casing == "keep" else lowered(form, casing.endswith(_TURKIC))
 
 
 @lru_cache(maxsize=1 << 17)
-def script_of(form: str, lemma: str) -> str:
+def script_of(form: str, lemma: str, turkic: bool = False) -> str:
     """Return the script that turns a form into its lemma. What is too long to be a word keeps its form."""
     if max(len(form), len(lemma)) > LONGEST_WORD:
         return KEEP
     lemma = composed(lemma)
-    if lemma == lemma.lower():
-        casing, wanted = "lower", lemma
-    elif lemma == lemma.lower().capitalize():
-        casing, wanted = "title", lemma.lower()
+    lower, ending = lowered(lemma, turkic), _TURKIC if turkic else ""
+    if lemma == lower:
+        casing, wanted = "lower" + ending, lemma
+    elif lemma == _titled(lower, turkic):
+        casing, wanted = "title" + ending, lower
     else:
         casing, wanted = "keep", lemma
     source = _cased(form, casing)
@@ -64,20 +77,26 @@ def applied(script: str, form: str) -> str | None:
     if not (source.startswith(old_start) and rest.endswith(old_end)):
         return None
     lemma = (new_start + rest[: len(rest) - len(old_end)] + new_end).strip()
-    return (lemma.capitalize() if casing == "title" else lemma) or None
+    return (_titled(lemma, casing.endswith(_TURKIC)) if casing.startswith("title") else lemma) or None
 
 
 def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
     """Return the inventory for these pairs of a form and its lemma.
 
     Its `seen` has a row for each form: the form, and then the places of its scripts, commonest first.
+    Its `habits` say whether it has the Turkic I, and whether a lemma keeps its form's curly quotes.
     """
     by_form: dict[str, Counter[str]] = defaultdict(Counter)
-    counts = Counter(pairs)
+    written = Counter(pairs)
+    curly = [plain(lemma) != lemma for form, lemma in written.elements() if plain(form) != form]
+    counts: Counter[tuple[str, str]] = Counter()
+    for (form, lemma), times in written.items():
+        counts[plain(form), plain(lemma)] += times
+    turkic = 100 * sum("ı" in form for form, _ in counts) > len(counts)
     variety = Counter(lemma for _, lemma in {(normalise(f), lemma) for f, lemma in counts if not f.isalpha()})
     for (form, lemma), times in counts.items():
         fixed = variety[lemma] >= _PLACEHOLDER_FORMS and not form.isalpha()
-        by_form[normalise(form)][always(lemma) if fixed else script_of(form, lemma)] += times
+        by_form[lowered(form, turkic)][always(lemma) if fixed else script_of(form, lemma, turkic)] += times
     forms = Counter(script for scripts in by_form.values() for script in scripts)
     ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (-forms[script], script))
     regular = min(_MOST_CLASSES, sum(forms[script] > 1 for script in ranked))
@@ -87,7 +106,13 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
         for form, scripts in sorted(by_form.items())
         if scripts.total() > 1 or not {"@", "/"} & set(form)  # these seldom come again
     ]
-    return {"names": [*_FIRST, *ranked[:regular]] if forms else [], "irregular": ranked[regular:], "seen": seen}
+    habits = {"turkic": turkic, "keeps quotes": 2 * sum(curly) >= len(curly) > 0}
+    return {
+        "names": [*_FIRST, *ranked[:regular]] if forms else [],
+        "irregular": ranked[regular:],
+        "seen": seen,
+        "habits": [name for name, holds in habits.items() if holds],
+    }
 
 
 def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
@@ -99,7 +124,12 @@ def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
         moved = [str(place[script]) for script in [*each["names"], *each["irregular"]]]
         for form, places in (row.split("\t") for row in each["seen"]):
             seen[form] = f"{form}\t{' '.join(moved[int(number)] for number in places.split())}"
-    return {"names": names, "irregular": scripts[len(names) :], "seen": sorted(seen.values())}
+    habits = (new if new["names"] else old).get("habits", [])
+    return {"names": names, "irregular": scripts[len(names) :], "seen": sorted(seen.values()), "habits": habits}
+
+
+def _stem(lemma: str) -> str:
+    return normalise(lemma.partition("+")[0])
 
 
 class _Edges:
@@ -126,9 +156,11 @@ class Lexicon:
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self.classes = inventory, len(inventory["names"])
+        self.turkic, self.keeps_quotes = (name in inventory.get("habits", ()) for name in ("turkic", "keeps quotes"))
         self._scripts: list[str] = [*inventory["names"], *inventory["irregular"]]
         fields = [
-            KEEP.split("\t") if script == IRREGULAR else script.lower().split("\t") for script in inventory["names"]
+            KEEP.split("\t") if script == IRREGULAR else lowered(script, self.turkic).split("\t")
+            for script in inventory["names"]
         ]
         self._starts, self._ends = _Edges([each[1] for each in fields]), _Edges([each[3][::-1] for each in fields])
         self._kinds = np.array([[True] * len(fields), [each[0] != "always" for each in fields]], bool)
@@ -144,14 +176,14 @@ class Lexicon:
 
     def knows(self, form: str) -> bool:
         """Return whether the form occurred in training."""
-        return normalise(form) in self._seen
+        return lowered(form, self.turkic) in self._seen
 
     def _seen_with(self, form: str) -> Iterator[int]:
-        places = map(int, self._seen.get(normalise(form), "").split())
+        places = map(int, self._seen.get(lowered(form, self.turkic), "").split())
         return (place for place in places if applied(self._scripts[place], form))
 
     def _traits_of(self, form: str) -> tuple[int, int, bool]:
-        lower = normalise(form)
+        lower = lowered(form, self.turkic)
         return self._starts.longest(lower), self._ends.longest(lower[::-1]), form.isalpha()
 
     def _may_fit(self, forms: Sequence[str]) -> np.ndarray:
@@ -197,6 +229,24 @@ class Lexicon:
             ranked = better[np.argsort(-scores[word, better], kind="stable")].tolist()
             lemmas[word] = next(filter(None, map(self.lemma, repeat(forms[word]), ranked)), forms[word])
         return cast(list[str], lemmas)
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        """These are the lemmas of training. Of one that joins morphemes by +, it is the first."""
+        found = ((form, self._scripts[int(place)]) for form, places in self._seen.items() for place in places.split())
+        return {_stem(applied(script, form) or form) for form, script in found}
+
+    def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
+        """Give a new form a lemma that training had, in place of an unknown one that scores little better."""
+        for word in [word for word, seen in enumerate(map(self.seen_classes, forms)) if not seen]:
+            if _stem(lemmas[word]) in self._stems:
+                continue
+            own = np.where(self._may_fit([forms[word]])[0], scores[word], -np.inf)
+            close = np.flatnonzero(own > own.max() - _KNOWN)
+            for number in close[np.argsort(-own[close], kind="stable")][1:_TRIED].tolist():
+                if (lemma := self.lemma(forms[word], number)) and _stem(lemma) in self._stems:
+                    lemmas[word] = lemma
+                    break
 
     def agreement(self, other: "Lexicon") -> float:
         """Return the share of the forms that both know to which they give the same lemma first."""

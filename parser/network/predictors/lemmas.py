@@ -1,7 +1,8 @@
 """The predictor of lemmas: it chooses among the edit scripts that fit a word."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 from torch import Tensor
@@ -19,12 +20,18 @@ from treeshift.parser.network.predictors.tags import MISSING, Classifier
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.words import STRAIGHT_QUOTES, is_link, plain, visible
 
 _SAME_CONVENTIONS = 0.88  # the agreement at which one treebank's lemmas will do for another
 
 
 def _forms(layout: Layout) -> list[str]:
     return [form for example in layout.examples for form in example.forms]
+
+
+@lru_cache(maxsize=1 << 15)
+def _needs_care(form: str) -> bool:
+    return is_link(form) or plain(form) != form
 
 
 class Lemmas(Classifier):
@@ -34,6 +41,7 @@ class Lemmas(Classifier):
 
     def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__(width, shape, vocabulary)
+        self.vocabulary = vocabulary
         self.lexicons = [Lexicon(inventory) for inventory in self.inventories]
 
     @staticmethod
@@ -55,11 +63,14 @@ class Lemmas(Classifier):
         def number(form: str, lemma: str | None) -> int:
             if lemma is None or task not in self.annotated_tasks:
                 return MISSING
-            find = self.numbers[task].get
-            found = (not form.isalpha() and find(always(lemma))) or find(script_of(form, lemma), 0)
+            find, lemma = self.numbers[task].get, plain(lemma)
+            found = (not form.isalpha() and find(always(lemma))) or find(
+                script_of(form, lemma, self.lexicons[task].turkic), 0
+            )
             return found if self.lexicons[task].fitting(form)[found] else MISSING
 
-        return {self.name: np.array(list(map(number, sentence.forms, known_values(sentence, "lemma"))))}
+        forms = self.vocabulary.forms_of(sentence)
+        return {self.name: np.array(list(map(number, forms, known_values(sentence, "lemma"))))}
 
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
         """Return [words, classes]. In training, scripts that do not fit a word are ruled out."""
@@ -77,7 +88,11 @@ class Lemmas(Classifier):
 
     def _lemmas(self, tokens: Tensor, batch: Batch, task: int, forms: list[str], chosen: list[int]) -> list[str]:
         scores = self.scores(tokens, batch, task).cpu().numpy()[chosen]
-        return self.lexicons[task].best_lemmas([forms[word] for word in chosen], scores)
+        own = [forms[word] for word in chosen]
+        lemmas = self.lexicons[task].best_lemmas(own, scores)
+        if self.vocabulary.reads_plainly:  # an older model gives the lemmas that it always gave
+            self.lexicons[task].prefer_known(own, scores, lemmas)
+        return lemmas
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
         """Return each sentence's lemmas, or nothing if no task has any.
@@ -94,4 +109,16 @@ class Lemmas(Classifier):
             for lender in reversed(lenders):  # so that the first lender has the last word
                 if borrowed := [word for word in unseen if self.lexicons[lender].knows(forms[word])]:
                     lemmas[borrowed] = self._lemmas(tokens, batch, lender, forms, borrowed)
+        written = [form for example in batch.layout.examples for form in example.written or example.forms]
+        for word in compress(range(len(written)), map(_needs_care, written)):
+            lemmas[word] = self._as_written(written[word], lemmas[word], task)
         return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]
+
+    def _as_written(self, form: str, lemma: str, task: int) -> str:
+        """A link is its own lemma, unless the treebank has a placeholder for links. A lemma may keep curly quotes."""
+        if is_link(form) and always(lemma) not in self.numbers[task]:
+            return visible(form)
+        if self.lexicons[task].keeps_quotes:
+            for curly in filter(STRAIGHT_QUOTES.__contains__, form):
+                lemma = lemma.replace(STRAIGHT_QUOTES[curly], curly)
+        return lemma

@@ -1,4 +1,4 @@
-"""The predictors that give each word one class: UPOS, XPOS, and the whole of FEATS."""
+"""The predictors that give each word one class: UPOS and XPOS, and what FEATS and lemmas build on."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -51,12 +51,19 @@ class Classifier(nn.Module):
         """Return the task whose head annotates this one's sentences."""
         return task if task in self.annotated_tasks else self.annotated_tasks[0]
 
+    def states(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
+        """Map the encoder's [tokens, width] to the hidden layer's [words, tagger_dim]."""
+        layer = self.hidden[0 if self.shape.shared_mlp else self.annotated_tasks.index(task)]
+        hidden = layer(tokens).index_select(0, batch.word_tokens)
+        return functional.dropout(functional.leaky_relu(hidden, 0.1), self.shape.tagger_dropout, self.training)
+
+    def head_of(self, task: int) -> nn.Module:
+        """Return a task's output layer."""
+        return self.heads[self.annotated_tasks.index(task)]
+
     def scores(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:
         """Map the encoder's [tokens, width] to one task's [words, classes]."""
-        head = self.annotated_tasks.index(task)
-        hidden = self.hidden[0 if self.shape.shared_mlp else head](tokens).index_select(0, batch.word_tokens)
-        hidden = functional.dropout(functional.leaky_relu(hidden, 0.1), self.shape.tagger_dropout, self.training)
-        return self.heads[head](hidden).float()
+        return self.head_of(task)(self.states(tokens, batch, task)).float()
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
         """Return the weighted cross-entropy, summed over the words whose class is known."""
@@ -116,9 +123,3 @@ class Xpos(Tags):
     """This predicts a treebank's own part-of-speech tags."""
 
     name = "xpos"
-
-
-class Feats(Tags):
-    """This predicts all of a word's morphological features as one class."""
-
-    name = "feats"

@@ -1,0 +1,75 @@
+"""Tokenisers, trained once for each set of training sentences."""
+
+import inspect
+import logging
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from treeshift.experiments.data.caches import made_once
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.runs.spec import RunSpec
+from treeshift.parser.network.boundaries import Boundaries, Reading, readings
+from treeshift.parser.network.encoders.feature_cache import FeatureCache
+from treeshift.parser.network.encoders.pretrained import transformer_in
+from treeshift.parser.network.network import Network
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage.description import Description
+from treeshift.parser.storage.saved_model import SavedModel
+from treeshift.parser.tokeniser import learning
+from treeshift.parser.tokeniser.atoms import Atoms
+from treeshift.parser.tokeniser.features import Features
+from treeshift.parser.tokeniser.weights import TokeniserWeights
+from treeshift.parser.training import boundaries
+
+log = logging.getLogger(__name__)
+
+
+Domains = Sequence[Sequence[Sentence]]
+
+
+def tokeniser_for(domains: Domains, start: Description | None = None) -> TokeniserWeights:
+    """Return a tokeniser for these domains' sentences, which goes on from that of `start`."""
+
+    def learn() -> bytes:
+        log.info("Training the tokeniser.")
+        begin = (start.tokeniser_weights(), start.route.domain) if start else ()
+        return learning.learn(domains, *begin).to_bytes()
+
+    return made_once("tokenisers", _key(domains, start.contents if start else ""), learn, TokeniserWeights.from_bytes)
+
+
+def boundaries_for(spec: RunSpec, domains: Domains, network: Network, cache: FeatureCache | None) -> Boundaries | None:
+    """Return the network through which a run's transformer advises its tokeniser, if it has one that helps.
+
+    A warm start whose transformer stays frozen keeps its model's.
+    """
+    if not spec.config.embedding.transformer:
+        return None
+    if cache and spec.start:
+        return SavedModel(spec.start.folder).boundaries()
+
+    def read(features: Features, atoms: Atoms) -> list[Reading]:
+        return readings(cache.features.encoder if cache else transformer_in(network).eval(), features, atoms)
+
+    def learn() -> bytes:
+        encoder = cache.features.encoder if cache else transformer_in(network)
+        found = boundaries.learn_boundaries(domains, read) if encoder.tokenizer.is_fast else None
+        return zlib.compress(found.to_bytes() if found else b"", 1)
+
+    def load(content: bytes) -> Boundaries | None:
+        weights = zlib.decompress(content)
+        return Boundaries.from_bytes(weights) if weights else None
+
+    return made_once("tokenisers", _key(domains, cache.folder.name), learn, load) if cache else load(learn())
+
+
+def _key(domains: Domains, other: str) -> str:
+    """A cached tokeniser is known by its sentences and by the code that trained it."""
+    sources = [
+        *Path(learning.__file__).parent.glob("*.py"),
+        Path(boundaries.__file__),
+        Path(inspect.getfile(Boundaries)),
+    ]
+    code = [path.read_text("utf-8") for path in sorted(sources)]
+    return digest([*code, *(digest(sentence.text for sentence in domain) for domain in domains), other])
