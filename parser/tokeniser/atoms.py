@@ -7,7 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshift.parser.tokeniser.features import Features
-from treeshift.parser.tokeniser.units import DIGIT, EMOJI, GAP, KINDS, LINK, LOWER, SPACE, UPPER, Units
+from treeshift.parser.tokeniser.units import (
+    DIGIT,
+    EMOJI,
+    GAP,
+    IDEOGRAPHIC,
+    KINDS,
+    LINK,
+    LOWER,
+    SPACE,
+    TERMINAL,
+    UPPER,
+    Units,
+)
 
 _RARELY_ENDS, _ENOUGH_PLACES = 0.01, 200  # the share of the places between two kinds; their number
 _OFTEN_JOINS, _ENOUGH_JOINS = 0.005, 3  # the same, for the spaces between two kinds
@@ -76,6 +88,12 @@ def _pairs_around(units: Units, spaces: np.ndarray) -> np.ndarray:
     return _pairs(kinds[spaces - 1], kinds[spaces + 1])
 
 
+def _beside_terminal(features: Features, places: np.ndarray) -> np.ndarray:
+    """Return which places part a full stop, or its like, from Chinese or Japanese letters. Those never join."""
+    left, right = features.categories[places - 1], features.categories[places]
+    return np.isin(np.minimum(left, right), IDEOGRAPHIC) & (np.maximum(left, right) == TERMINAL)
+
+
 @dataclass(frozen=True)
 class Habits:
     """These say where a language's tokens may end or go on, so that no classifier is asked about the other places."""
@@ -120,6 +138,7 @@ class Habits:
         """Return a text's atoms."""
         units = features.units
         places = touching(units)
+        places = places[~_beside_terminal(features, places)]
         closed = np.isin(_pairs_at(units, places), self.closed)
         if self.exceptions:
             closed[closed] = ~np.isin(features.run_keys(places[closed]), self.exceptions)

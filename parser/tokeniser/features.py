@@ -72,7 +72,8 @@ class Features:
         return self._shape_spans(self._shape_places[starts + 1] - 1, self._shape_places[stops])
 
     @cached_property
-    def _categories(self) -> np.ndarray:
+    def categories(self) -> np.ndarray:
+        """Return the wider class of each unit."""
         categories = self.units.kinds.copy()
         marks = np.flatnonzero((categories >= KINDS) | (categories == GAP))
         distinct, numbers = np.unique(categories[marks], return_inverse=True)
@@ -131,17 +132,19 @@ class Features:
             [left_run, codes(at, self._runs[1][run_stop])],
         ]
         if self.version > 1:
-            left_kind, right_kind = self._categories[at - 1], self._categories[at]
+            left_kind, right_kind = self.categories[at - 1], self.categories[at]
             known_left = lexicon.familiarity(self.keys(run_start, at))
             known_right = lexicon.familiarity(self.keys(at, run_stop))
             known_whole = lexicon.familiarity(self.keys(run_start, run_stop))
             features += [
                 [left_kind, right_kind],
-                [left_kind, right_kind, self._categories[at + 1]],
-                [self._categories[at - 2], left_kind, right_kind],
+                [left_kind, right_kind, self.categories[at + 1]],
+                [self.categories[at - 2], left_kind, right_kind],
                 [known_left, known_right, known_whole, left_kind, right_kind],
                 [known_left, after, next_chunk],
                 [left_run, after, next_chunk],
+                [known_left, left_shape, after, next_chunk],
+                [known_left, length, after, next_chunk],
             ]
         return _table(features)
 
@@ -179,8 +182,8 @@ class Features:
             [shape[0], word[1], kind],
         ]
         if self.version > 1:
-            category = self._categories[stops - 1]
-            following = near(self._categories[starts], 1)
+            category = self.categories[stops - 1]
+            following = near(self.categories[starts], 1)
             endings = [self._codes(np.maximum(starts, stops - size), stops) for size in (1, 2, 3)]
             features += [
                 [category, following],

@@ -25,6 +25,7 @@ from treeshift.parser.words import LONGEST_WORD, is_private
 MOST_WORDS = 400_000  # of one domain; its first ones
 _MOST_ATOMS = 400_000  # in the chains of one domain
 _GROUP = 200  # sentences in a paragraph of running text
+_SHORT_GROUP = 4  # the same for the ends of tokens, which must also learn how a paragraph ends
 _PARTS = 20  # the lexicon that a text is read with in training comes from the other parts
 _RESPACED = 4  # one sentence in so many is also learned with the other kind of spacing
 _STRUNG, _NEW_STRINGS = (
@@ -51,7 +52,7 @@ def learn(
     parts = [_parts(text) for text in texts]
     habits = Habits.of([(each.features, each.stops) for own in parts for each in own], start.habits if start else None)
     tokens, token_lexicon = _learn_ends(
-        parts, lambda each: habits.atoms(each.features), first_weights("tokens"), start and start.token_lexicon
+        parts, lambda each: habits.atoms(each.features), first_weights("tokens"), start.token_lexicon if start else None
     )
     sentences = fit([_sentence_examples(text) for text in texts], first_weights("sentences"))
 
@@ -64,7 +65,7 @@ def learn(
         [_parts(text, words=True) if strung else [] for text in teaching],
         lambda each: within_tokens(each.features.units, each.token_stops),
         first_weights("pieces"),
-        start and start.piece_lexicon,
+        start.piece_lexicon if start else None,
     )
     return TokeniserWeights(
         habits=habits,
@@ -135,10 +136,10 @@ def laid_out(text: Text, size: int, *, words: bool = False) -> LaidOut:
 
 
 def _parts(text: Text, *, words: bool = False) -> list[LaidOut]:
-    """Lay out a text in parts, with two sentences to a paragraph, so that half of them end one."""
+    """Lay out a text in parts, each with short paragraphs."""
     size = math.ceil(len(text) / _PARTS) or 1
     parts = (_with_other_spacing(text[first : first + size]) for first in range(0, len(text), size))
-    return [laid_out(part, 2, words=words) for part in parts]
+    return [laid_out(part, _SHORT_GROUP, words=words) for part in parts]
 
 
 def _learn_ends(

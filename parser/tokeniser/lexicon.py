@@ -30,9 +30,9 @@ class Lexicon(NamedTuple):
 
     def without(self, part: "Lexicon") -> "Lexicon":
         """Return the lexicon less one of its parts."""
-        return Lexicon(self.keys, self.counts - part.count(self.keys))
+        return Lexicon(self.keys, self.counts - part.times(self.keys))
 
-    def count(self, keys: np.ndarray) -> np.ndarray:
+    def times(self, keys: np.ndarray) -> np.ndarray:
         """Return how often it has each of these tokens."""
         if not len(self.keys):
             return np.zeros(keys.shape, np.int32)
@@ -41,4 +41,4 @@ class Lexicon(NamedTuple):
 
     def familiarity(self, keys: np.ndarray) -> np.ndarray:
         """Return for each token a number from 0, if it is unknown, to 4, if it is common."""
-        return _STEPS.searchsorted(self.count(keys), "right")
+        return _STEPS.searchsorted(self.times(keys), "right")

@@ -83,7 +83,9 @@ class Perceptron:
     """This holds the weights while they are trained on some domains' examples. `start` has the first shared ones."""
 
     def __init__(self, domains: Sequence[Examples | None], start: np.ndarray | None) -> None:
-        self.shared = self.own = self.answers = np.zeros(0, int)
+        self.shared: np.ndarray = np.zeros((0, 0), int)
+        self.own: np.ndarray = self.shared
+        self.answers: np.ndarray = np.zeros(0, bool)
         self._numbers = np.arange(1 << BITS)
         if any(domains):
             self.shared, self.answers = (np.concatenate(column) for column in zip(*filter(None, domains)))

@@ -157,11 +157,11 @@ def _epoch(
             continue
         for sign, ends in ((1.0, gold[low : low + size]), (-1.0, found)):
             start = 0
-            for atom in np.flatnonzero(ends):
-                row, first = low + atom, of_ends + min(atom - start, LONGEST_SPAN - 1) * of_tokens
+            for last in np.flatnonzero(ends):
+                row, first = low + last, of_ends + min(int(last) - start, LONGEST_SPAN - 1) * of_tokens
                 for left, right in ((0, of_ends), (first, first + of_tokens)):
                     _add(shared[row, left:right], own[row, left:right], sign * kept[left:right], table, step + at)
-                start = atom + 1
+                start = int(last) + 1
 
 
 def fit(domains: Sequence[Chains | None], start: np.ndarray | None) -> Weights:

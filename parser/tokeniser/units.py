@@ -61,6 +61,7 @@ _IS_WHITE = regex.compile(f"[{WHITE}]")
 _ENDS_SENTENCES = regex.compile(r"\p{Sentence_Terminal}")
 _CATEGORIES = "Po Ps Pe Pi Pf Pd Sm Sc So"
 _SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
+IDEOGRAPHIC = (CASELESS + 1, CASELESS + 2, CASELESS + 3)  # the kinds of the first three of those
 
 
 @lru_cache(maxsize=1 << 14)

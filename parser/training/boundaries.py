@@ -88,7 +88,7 @@ def _f1_scores(tests: Sequence[tuple[Tokeniser, LaidOut]], advice: Sequence[np.n
         closing = set(np.flatnonzero(gold.features.units.kinds == EDGE).tolist())
         found = set(zip(starts.tolist(), stops.tolist())), set(stops[scores > 0].tolist()) - closing
         true = set(zip(gold.starts.tolist(), gold.stops.tolist())), set(gold.sentence_stops.tolist()) - closing
-        right += [len(found[TOKEN] & true[TOKEN]), len(found[SENTENCE] & true[SENTENCE])]  # type: ignore[operator]
+        right += [len(found[TOKEN] & true[TOKEN]), len(found[SENTENCE] & true[SENTENCE])]
         total += [len(found[TOKEN]) + len(true[TOKEN]), len(found[SENTENCE]) + len(true[SENTENCE])]
     return (200 * right / total.clip(min=1)).tolist()
 
