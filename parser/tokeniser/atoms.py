@@ -22,6 +22,10 @@ from treeshift.parser.tokeniser.units import (
 )
 
 _RARELY_ENDS, _ENOUGH_PLACES = 0.01, 200  # the share of the places between two kinds; their number
+_IN_WORDS = [
+    UPPER * KINDS + LOWER,
+    *(kind * KINDS + kind for kind in (UPPER, LOWER, DIGIT)),
+]  # closed unless shown open
 _OFTEN_JOINS, _ENOUGH_JOINS = 0.005, 3  # the same, for the spaces between two kinds
 
 
@@ -124,7 +128,7 @@ class Habits:
             np.add.at(joins_by_pair, pairs, ~np.isin(spaces, stops))
 
         often_ends = ends_by_pair >= np.maximum(1, _RARELY_ENDS * places_by_pair)
-        closed = {*np.flatnonzero(places_by_pair >= _ENOUGH_PLACES).tolist(), *(start.closed if start else ())}
+        closed = {*np.flatnonzero(places_by_pair >= _ENOUGH_PLACES).tolist(), *(start.closed if start else _IN_WORDS)}
         closed -= {0, *np.flatnonzero(often_ends).tolist()}
         runs = np.concatenate(divided_runs)
         exceptions = set(runs[np.isin(runs[:, 0], list(closed)), 1].tolist())

@@ -1,24 +1,26 @@
 import itertools
+import random
 import tracemalloc
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import sentences
+from support import FAULTS, sentences
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.valid import surface
 from treeshift.parser.network.predictors.lemma_scripts import KEEP, script_of
-from treeshift.parser.reading import read
+from treeshift.parser.reading import read, stream_blocks
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.tokeniser import learning, multiwords, spacing, stream
+from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
 from treeshift.parser.tokeniser.units import units_of
 from treeshift.parser.tokeniser.weights import TokeniserWeights
-from treeshift.parser.words import normalise
+from treeshift.parser.words import INVISIBLE, normalise, plain
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,7 @@ def test_protected_spans_survive_whole(tokeniser, whole):
 TEXTS = st.lists(
     st.one_of(
         st.sampled_from([" ", "\n", "\r\n", "\n\n", "\t", "Abba", "bon", ". ", "#", "_", "\u0301", "\u2028", ":)"]),
+        st.sampled_from(["\u200b", "政", "’", "&amp;"]),
         st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=3),
     ),
     max_size=40,
@@ -88,9 +91,13 @@ def test_no_character_is_lost_or_changed_however_the_text_arrives(tokeniser, tex
     for row in (line.split("\t") for s in found for line in s.text.split("\n") if line[0] != "#"):
         if "TokenRange=" in row[9]:
             start, stop = map(int, row[9].partition("TokenRange=")[2].split(":"))
-            assert "".join(rest[start:stop]) == row[1]
+            assert "".join("".join(rest[start:stop]).split()) == "".join(row[1].split())
             rest[start:stop] = " " * (stop - start)
-    assert not "".join(rest).replace("\ufeff", "").strip()
+    recorded = "".join(sentence.text for sentence in found)
+    lone = "".join("".join(rest).replace("\ufeff", "").split())
+    assert set(lone) <= set(INVISIBLE) and (
+        recorded.count("\\u200B") == lone.count("\u200b") or "\n" in text or not found
+    )
     assert split(tokeniser, [text[at : at + size] for at in range(0, len(text), size)], form) == found
 
 
@@ -134,12 +141,21 @@ def test_bad_lines_are_refused_with_their_place(tokeniser, text, message):
         split(tokeniser, text, "lines")
 
 
-def test_it_needs_no_spaces_between_words():
-    def hanzi(sentence):
-        return ["。" if form == "." else "".join(chr(0x4E00 + ord(c)) for c in form) for form in sentence.forms]
+def hanzi(split):
+    def written(form):
+        return "。" if form == "." else "".join(chr(0x4E00 + ord(c)) for c in form)
 
-    train, test = ([hanzi(sentence) for sentence in sentences("prose", split)] for split in ("train", "test"))
-    found = split(Tokeniser(learn([treebank(map("|".join, train))]), 0), "".join(map("".join, test)))
+    return [list(map(written, sentence.forms)) for sentence in sentences("prose", split)]
+
+
+@pytest.fixture(scope="module")
+def unspaced():
+    return Tokeniser(learn([treebank(map("|".join, hanzi("train")))]), 0)
+
+
+def test_it_needs_no_spaces_between_words(unspaced):
+    test = hanzi("test")
+    found = split(unspaced, "".join(map("".join, test)))
     assert sum(list(a.forms) == b for a, b in zip(found, test, strict=True)) >= 85
 
 
@@ -157,9 +173,9 @@ def test_tokens_may_hold_spaces_where_the_treebanks_do():
 
 
 def test_without_spacing_it_is_guessed():
-    plain = sentences("prose", "train")
-    assert not spacing.has_spacing(plain)
-    assert tokens(split(Tokeniser(learn([plain]), 0), "ta ban tabas. un bon tabas.")).count(".") == 2
+    bare = sentences("prose", "train")
+    assert not spacing.has_spacing(bare)
+    assert tokens(split(Tokeniser(learn([bare]), 0), "ta ban tabas. un bon tabas.")).count(".") == 2
     (quoted,) = treebank(["he did n't say \" no ( yet ) \" , l' ami"])
     typed = spacing.guessed(spacing.typed(quoted))
     assert "".join(token.form + " " * token.space for token in typed) == "he didn't say \"no (yet)\", l'ami "
@@ -198,3 +214,112 @@ def test_overlong_words_and_runs_of_marks_never_reach_a_quadratic_step(monkeypat
     sentence = Sentence("\n".join(rows), (long[:15_000],) * 2, ("_",) * 2, ("_",) * 2)
     assert not learning.learn([[sentence]]).rules
     assert units_of(["🇮🇹" * 5 + "🇮"]).solid.sum() == 6
+
+
+def analysis(found):
+    return [list(map(plain, sentence.forms)) for sentence in found]
+
+
+@given(st.randoms(use_true_random=False))
+def test_quotes_invisible_characters_and_wrapping_do_not_change_the_analysis(tokeniser, unspaced, draw):
+    spaced = " ".join(s.comment("text") for s in draw.sample(sentences("prose", "test"), 3)).replace(" ta ", " 'ta\" ")
+    chinese = "".join(map("".join, draw.sample(hanzi("test"), 3)))
+    others = {"'": "’‘", '"': "“”", " ": " \n"}
+    for own, text, between in ((tokeniser, spaced, ""), (unspaced, chinese, "\n")):
+        typed = "".join(draw.choice(others.get(c, c)) + draw.choice(["", "", *INVISIBLE[:2], between]) for c in text)
+        assert analysis(split(own, typed)) == analysis(split(own, text))
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [("false-emoticon", ["3.5", "3,000"]), ("entities", ["&amp;", "&#39;"]), ("unspaced-mention", ["#城市马拉松#"])],
+)
+def test_what_is_never_divided_ends_where_it_should(name, wanted):
+    units = units_of([(FAULTS / f"{name}.txt").read_text()])
+    found = [units.text[start:stop] for start, stop in zip(units.starts, units.stops)]
+    assert [each for each in found if len(each) > 1] == [each for each in found if each in wanted]
+    assert all(each in units.text for each in wanted) and "<3" not in found
+
+
+def test_a_full_stop_that_training_never_showed_ends_a_sentence(unspaced):
+    first, second = map("".join, hanzi("test")[:2])
+    found = split(unspaced, first.replace("。", "！") + second)
+    assert len(found) == 2 and found[0].forms[-1] == "！"
+
+
+@pytest.mark.parametrize("stop", ["|.", " ."])
+def test_either_spacing_is_read_whichever_the_treebank_has(stop):
+    words = ["một", "hai", "ba", "các", "những"]
+    texts = [f"{a.title()} sinh_viên {b}{stop}" for a, b in itertools.product(words, words)]
+    own = Tokeniser(learn([treebank(texts * 3)]), 0)
+    for text in ("Hai sinh viên ba. Các sinh viên một.", "Hai sinh viên ba . Các sinh viên một ."):
+        assert [s.forms for s in split(own, text)] == [
+            ("Hai", "sinh viên", "ba", "."),
+            ("Các", "sinh viên", "một", "."),
+        ]
+
+
+def with_ranges(sentences_of_tokens):
+    """From sentences of tokens, each of which is a list of its words."""
+    return [
+        Sentence.from_tokens(
+            list(map("".join, own)), {n: words for n, words in enumerate(own) if words[1:]}, ["_"] * len(own), [], 0
+        )
+        for own in sentences_of_tokens
+    ]
+
+
+def test_words_that_are_strung_together_are_divided_in_new_combinations():
+    draw, particles = random.Random(0), ["wa", "ke", "lo", "mi", "shu"]
+    nouns = sorted({form for s in sentences("prose", "train") for form in s.forms if form.endswith("n") and form[3:]})
+
+    def strings(count, length):
+        return [
+            [[*draw.sample(particles, draw.choice(length)), draw.choice(nouns)] for _ in range(5)] for _ in range(count)
+        ]
+
+    own = Tokeniser(learn([with_ranges(strings(200, [0, 1, 2]))]), 0)
+    test = with_ranges(strings(20, [3]))
+    found = split(own, "\n".join(" ".join(tokens([sentence])) for sentence in test), "lines")
+    assert sum(a.forms == b.forms for a, b in zip(found, test, strict=True)) >= 18
+    assert own.divide(["wakelo" + nouns[0], nouns[1]]) == {0: ["wa", "ke", "lo", nouns[0]]}
+
+
+def test_tokenised_input_is_divided_as_in_training_unless_it_has_tags(tokeniser):
+    def read_as(text, form):
+        return next(stream_blocks(iter([text]), "t", form, tokeniser=tokeniser)).forms
+
+    divided = tuple(split(tokeniser, "bon abba tabas", "lines")[0].forms)
+    assert len(divided) == 4 and read_as("bon abba tabas", "text") == read_as("bon\nabba\ntabas", "vertical") == divided
+    assert read_as("abba\tADP", "vertical") == ("abba",)
+
+
+def test_trees_that_have_lost_their_range_lines_do_not_unteach_a_division(learned):
+    words = split(Tokeniser(learned, 0), "abba", "lines")[0].forms
+    stripped = treebank([f"Bon tabas {' '.join(words)} ban abba ken|."] * 100)
+    assert len(words) == 2 and Tokeniser(learn([stripped], learned), 0).divide(["ban", "abba", "ken"]) == {
+        1: list(words)
+    }
+
+
+@given(st.integers(1, 9), st.randoms(use_true_random=False))
+def test_the_best_division_is_the_best_of_all(size, draw):
+    rng = np.random.default_rng(draw.randrange(1000))
+    of_ends, of_tokens = rng.normal(size=size), rng.normal(size=(size, 3))
+
+    def score(ends):
+        stops = np.flatnonzero(ends)
+        return (of_ends[stops] + of_tokens[stops, np.diff(stops, prepend=-1).clip(max=3) - 1]).sum()
+
+    found = np.zeros(size, bool)
+    segmenting._divide(of_ends, of_tokens, found)
+    assert score(found) == max(score([*ends, True]) for ends in itertools.product([False, True], repeat=size - 1))
+
+
+def test_the_treebanks_decide_what_people_type(ud):
+    def read_by(treebank, name):
+        (train,) = ud.glob(f"*/UD_{treebank}/*-train.conllu")
+        return split(Tokeniser(learn([read(train)]), 0), (FAULTS / f"{name}.txt").read_text())
+
+    assert "12 500" in tokens(read_by("French-Sequoia", "spaced-number"))
+    assert [s.forms for s in read_by("English-EWT", "abbreviation")][1] == ("No", ".")

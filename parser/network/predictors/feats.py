@@ -15,7 +15,7 @@ from treeshift.parser.sentence import Annotation, Sentence
 
 _WEIGHT = 0.5  # of the single features' loss
 _LEAD = 2.0  # in log-odds, which a new bundle needs over the best class
-_SURE = 0.95  # the chance of a class at which no new bundle is looked for
+_SURE = 0.999  # the chance of a class at which no new bundle is looked for
 
 
 def _pairs(bundle: str) -> dict[str, str]:

@@ -1,0 +1,67 @@
+"""A transformer's advice to the tokeniser."""
+
+import random
+
+import numpy as np
+import torch
+from support import sweep
+
+from treeshift.parser import Parser
+from treeshift.parser.network.boundaries import Reading
+from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.sentence import Sentence
+from treeshift.parser.training import boundaries
+
+
+def test_a_long_text_gets_one_vector_a_piece_whatever_is_read_beside_it(tiny_bert):
+    encoder, text = Pretrained(tiny_bert), "some words, and more " * 9
+    (stops, alone), ((_, beside), _) = encoder.piece_vectors([text], 2)[0], encoder.piece_vectors([text, "other"], 2)
+    assert len(stops) == len(alone) == len(text.replace(" ", "")) and stops[-1] == len(text.strip())
+    assert torch.allclose(alone, beside, atol=0.01) and alone.abs().sum(1).min() > 0
+
+
+def test_it_is_trusted_where_the_encoder_knows_what_the_letters_do_not_show(monkeypatch):
+    """Syllables join at random, and a made-up encoder tells which do."""
+    monkeypatch.setattr(boundaries, "_LEAST_UPDATES", 30)
+    monkeypatch.setattr(boundaries, "_EPOCHS", 1)
+    draw, joins = random.Random(0), set()
+
+    def syllable():
+        return "".join(draw.choices("bdfgklmnprstv", k=7))
+
+    def word():
+        first, second = syllable(), syllable()
+        if draw.random() < 0.4:
+            joins.add(first)
+            return f"{first} {second}"
+        return first
+
+    def read(features, atoms):
+        units = features.units
+        texts = [units.text[a:b] for a, b in zip(units.starts[atoms.starts], units.stops[atoms.stops - 1])]
+        pieces = torch.tensor([[text in joins, text not in joins] * 8 for text in texts], dtype=torch.float16)
+        places = torch.arange(len(texts))
+        return [Reading(pieces, torch.stack([places, places], 1), 0 * places, torch.zeros(len(texts), 4))]
+
+    treebank = [Sentence.from_words([*(word() for _ in range(5)), "."]) for _ in range(150)]
+    network = boundaries.learn_boundaries([treebank], read)
+    assert network.trust[0] >= 8 and network.trust[1] == 0
+
+
+def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, typeset_pairing, tmp_path, monkeypatch):
+    for name, value in {
+        "_LEAST_UPDATES": 2,
+        "_EPOCHS": 0,
+        "_GOOD_ENOUGH": [101, 101],
+        "_LEAST_GAIN": [-100, -100],
+    }.items():
+        monkeypatch.setattr(boundaries, name, value)
+    monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path / "cache"))
+    settings = [*typeset_pairing, "predict=all", "recipe=accurate", f"embedding.model={tiny_bert}", "max_updates=2"]
+    (run,) = sweep(tmp_path, *settings)
+    (warm,) = sweep(tmp_path, *settings, f"init={run}", "method=stl_small")
+    first, second = (Parser.load(model) for model in (run, warm))
+    assert np.array_equal(first.tokeniser.adviser.network.trust, second.tokeniser.adviser.network.trust)
+    text = "Ta ban\u200b tabas. 政 ☃\n\n\u200b\n\nUn bon."
+    forms = [token["form"] for tokens in first.annotate(text) for token in tokens]
+    assert "".join(forms) == "Taban\u200btabas.政☃Unbon."

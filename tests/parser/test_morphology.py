@@ -1,0 +1,73 @@
+"""Lemmas and features in languages with rich morphology, and in text as people type it."""
+
+import numpy as np
+import pytest
+import torch
+from support import FAULTS
+
+from treeshift.parser import Parser
+from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.predictors.feats import Feats
+from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
+from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.sentence import Sentence
+
+
+@pytest.mark.parametrize(
+    ("form", "lemma"), [("İnekler", "inek"), ("Işıklar", "ışık"), ("İzmirler", "İzmir"), ("Iraklar", "Irak")]
+)
+def test_a_treebank_with_the_dotless_i_gets_turkic_casing(form, lemma):
+    lexicon = Lexicon(lemma_inventory([("kızlar", "kız"), ("evler", "ev")]))
+    like = ("Evler", "Ev") if form.endswith("ler") else ("Kızlar", "Kız")
+    script = script_of(like[0], like[1] if lemma[0].isupper() else like[1].lower(), lexicon.turkic)
+    assert applied(script, form) == lemma and not Lexicon(lemma_inventory([("Items", "item")])).turkic
+
+
+def test_a_new_form_prefers_a_lemma_that_training_had():
+    inventory = lemma_inventory(
+        [("walks", "walk"), ("talks", "talk"), ("boxes", "box"), ("taxes", "tax"), ("rose", "rose")]
+    )
+    lexicon, forms = Lexicon(inventory), ["roses", "foxes"]
+    scores = np.array([[{"es": 1.0, "s": 0.5}.get(name.split("\t")[-2:][0], -9) for name in inventory["names"]]] * 2)
+    lemmas = lexicon.best_lemmas(forms, scores)
+    assert lemmas == ["ros", "fox"]
+    lexicon.prefer_known(forms, scores, lemmas)
+    assert lemmas == ["rose", "fox"]
+
+
+def test_a_link_is_its_own_lemma_and_typing_changes_no_column(source_model):
+    parser = Parser.load(source_model)
+    (tokens,) = parser.annotate((FAULTS / "link-lemma.txt").read_text(), "lines")
+    links = [token for token in tokens if "://" in token["form"]]
+    assert len(links) == 2 and all(token["lemma"] == token["form"] for token in links)
+    straight, curly = (parser.annotate(text, "lines")[0] for text in ("Ta ' ban tabas.", "Ta\u200b ’ b\u00adan tabas."))
+    for column in ("lemma", "upos", "feats", "head", "deprel"):
+        assert [token[column] for token in straight] == [token[column] for token in curly]
+
+
+def test_features_combine_into_a_bundle_that_training_never_had():
+    def sentence(*bundles):
+        rows = [f"{n}\tw\t_\tNOUN\t_\t{bundle}\t_\t_\t_\t_" for n, bundle in enumerate(bundles, 1)]
+        return Sentence("\n".join(rows), ("w",) * len(rows), ("NOUN",) * len(rows), ("_",) * len(rows))
+
+    cases, numbers = ("Acc", "Dat", "Nom"), ("Dual", "Plur", "Sing")
+    bundles = [f"Case={case}|Number={number}" for case in cases for number in numbers]
+    known, whole = sentence(*bundles[1:]), sentence(*bundles)
+    vocabulary = Vocabulary.build({"only": [known]}, tag_column=None)
+    vocabulary.outputs["feats"] = [Feats.inventory([known], vocabulary)]
+    torch.manual_seed(0)
+    predictor = Feats(6, Architecture(tagger_dim=32), vocabulary)
+    words = torch.cat([torch.eye(3).repeat_interleave(3, 0), torch.eye(3).repeat(3, 1)], 1)  # its case, and its number
+    example = vocabulary.encode(known)
+    example.targets = predictor.targets(known, 0)
+    optimizer = torch.optim.Adam(predictor.parameters(), 0.02)
+    for _ in range(100):
+        optimizer.zero_grad()
+        predictor.loss(words, Batch([example], torch.device("cpu"))).backward()  # the first row stands for the root
+        optimizer.step()
+    with torch.no_grad():
+        (found,) = predictor.decode(
+            torch.cat([words[:1], words]), Batch([vocabulary.encode(whole)], torch.device("cpu"))
+        )
+    assert found["feats"] == bundles
