@@ -56,18 +56,14 @@ def test_features_combine_into_a_bundle_that_training_never_had():
     known, whole = sentence(*bundles[1:]), sentence(*bundles)
     vocabulary = Vocabulary.build({"only": [known]}, tag_column=None)
     vocabulary.outputs["feats"] = [Feats.inventory([known], vocabulary)]
-    torch.manual_seed(0)
-    predictor = Feats(6, Architecture(tagger_dim=32), vocabulary)
+    predictor = Feats(6, Architecture(tagger_dim=6), vocabulary).requires_grad_(False)
     words = torch.cat([torch.eye(3).repeat_interleave(3, 0), torch.eye(3).repeat(3, 1)], 1)  # its case, and its number
-    example = vocabulary.encode(known)
-    example.targets = predictor.targets(known, 0)
-    optimizer = torch.optim.Adam(predictor.parameters(), 0.02)
-    for _ in range(100):
-        optimizer.zero_grad()
-        predictor.loss(words, Batch([example], torch.device("cpu"))).backward()  # the first row stands for the root
-        optimizer.step()
-    with torch.no_grad():
-        (found,) = predictor.decode(
-            torch.cat([words[:1], words]), Batch([vocabulary.encode(whole)], torch.device("cpu"))
-        )
+    hidden, of_bundles, of_features = predictor.layers_of(0)
+    for layer in (hidden, of_bundles, of_features):
+        layer.bias.zero_()
+    hidden.weight.copy_(torch.eye(6))
+    of_bundles.weight.copy_(5 * words[1:])
+    of_features.weight.copy_(5 * torch.eye(8)[:, [1, 2, 3, 5, 6, 7]])  # rows 0 and 4 are `Case=` and `Number=`
+    with_root = torch.cat([words[:1], words])
+    (found,) = predictor.decode(with_root, Batch([vocabulary.encode(whole)], torch.device("cpu")))
     assert found["feats"] == bundles
