@@ -14,6 +14,7 @@ _NAMES = {
     "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
     "pipeline": "accuracy from raw text, on Italian and English (long)",
     "languages": "accuracy from running text, in eight more languages (long)",
+    "words": "the tokeniser alone, in languages whose words are hard to find",
     "transfer": "w, mu, warm starts and fine-tuning, from 300 tweets with a transformer (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
     "throughput": "raw text in and CoNLL-U out, beside those peers",
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("--isdt", help="a folder with ISDT from UD 2.6, for `pipeline`; by default it is downloaded")
     parser.add_argument("--tweebank", help="a folder with Tweebank v2, for `pipeline`")
     parser.add_argument("--postwita", help="a file of PoSTWITA's training trees, for `pipeline`; by default UD's")
+    parser.add_argument("--chinese", help="a folder with Chinese-GSD, for `words`; by default that of UD 2.5")
     parser.add_argument("--recipe", default="accurate", help="the recipe for `languages`")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)

@@ -48,7 +48,9 @@ _PATTERNS = {
     DIGIT: r"\d(?:[\u00a0\u2007\u202f]\d{3})+(?!\d)",
     None: rf"(?=[^{WHITE}\x00][\p{{M}}\u200c\u200d\u1160-\u11ff])\X",
 }
-_SPANS = regex.compile("|".join(f"({pattern})" for pattern in _PATTERNS.values()))
+# No span starts in a plain word that is followed by one space, so the search passes over those at once.
+_PLAIN_WORDS = rf"(?:[^\P{{LC}}\u2139]++,? (?![{WHITE}]))++(*SKIP)(*FAIL)"
+_SPANS = regex.compile("|".join([_PLAIN_WORDS, *(f"({pattern})" for pattern in _PATTERNS.values())]))
 _SPAN_KINDS = list(_PATTERNS)
 # Text is read as if these were not there: invisible characters, and line ends in a script without spaces.
 _IGNORED = regex.compile(

@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FAULTS, sentences
@@ -18,7 +19,7 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing, stream
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
-from treeshift.parser.tokeniser.units import units_of
+from treeshift.parser.tokeniser.units import _PATTERNS, _SPANS, units_of
 from treeshift.parser.tokeniser.weights import TokeniserWeights
 from treeshift.parser.words import INVISIBLE, normalise, plain
 
@@ -323,3 +324,11 @@ def test_the_treebanks_decide_what_people_type(ud):
 
     assert "12 500" in tokens(read_by("French-Sequoia", "spaced-number"))
     assert [s.forms for s in read_by("English-EWT", "abbreviation")][1] == ("No", ".")
+
+
+@given(
+    st.lists(st.sampled_from([*"ab T,_o.@#:)1\u0301ℹé\n", "www.", "http://", "ta ", "&amp;"]), max_size=30).map("".join)
+)
+def test_passing_over_plain_words_misses_no_span(text):
+    every_place = regex.compile("|".join(f"({pattern})" for pattern in _PATTERNS.values()))
+    assert [found.span() for found in _SPANS.finditer(text)] == [m.span() for m in every_place.finditer(text)]
