@@ -51,7 +51,8 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     assert result(inputs / "out/runs" / summary["model"])["data"]["small"]["sentences"] == 100
     assert f"scores {summary['las']:.1f} LAS" in (inputs / "out/report.html").read_text()
     card = (inputs / "out/model/README.md").read_text()
-    assert f"{summary['las']:.2f}" in card and "| forum |" in card and str(inputs.parent) not in card
+    assert f"{summary['las']:.2f}" in card and str(inputs.parent) not in card
+    assert "| mine |" in card and ("| forum |" in card) == ("-warm-" in summary["model"])
     assert " pairing.small.file=mine.conllu " in card
     parsed = treeshift("parse", inputs / "out/model", inputs / "posts.txt", "--confidence", "-o", tmp_path / "parsed")
     validate(tmp_path / "parsed")
