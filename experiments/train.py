@@ -1,10 +1,13 @@
 """`treeshift-train`: the one Hydra entry point."""
 
+import atexit
+import gc
 import sys
 
 
 def main() -> None:
     """Train the run or the sweep that the process's arguments describe."""
+    atexit.register(gc.freeze)  # or Python searches all its objects for garbage as it exits
     try:
         from treeshift.experiments.launch.command_line import run  # here, so that Ctrl-C is quiet from the start
 

@@ -61,7 +61,7 @@ def shortened(name: str, most: int) -> str:
 
 def json_checksum(value: Any) -> str:
     """Return a checksum of a value, which does not depend on how its JSON was laid out."""
-    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True, check_circular=False).encode()):08x}"
 
 
 def sealed(plain: dict[str, Any]) -> dict[str, Any]:

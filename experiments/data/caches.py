@@ -1,6 +1,5 @@
 """Where treeshift keeps what it can make again, and the cache of large files that it has read."""
 
-import gc
 import hashlib
 import marshal
 import os
@@ -16,6 +15,7 @@ from typing import TypeVar
 
 import platformdirs
 
+from treeshift.experiments.garbage import collector_paused
 from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
 from treeshift.parser.formats import conllu, guessing, textfile, trees
@@ -64,20 +64,17 @@ def _reader_version() -> bytes:
     return b"".join([sys.version.encode(), *sources])
 
 
+@collector_paused()
 def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
     """Do what `read_leniently` does, about ten times faster for a large, sound file that has been read before."""
-    gc.disable()  # a million small objects, none of them garbage
-    try:
-        if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
-            return reading.read_leniently(path)
-        entry = cache_root() / "sentences" / hashlib.sha256(_reader_version() + path.read_bytes()).hexdigest()[:32]
-        with suppress(OSError, EOFError, ValueError, TypeError, zlib.error):
-            return [Sentence(*values) for values in marshal.loads(zlib.decompress(entry.read_bytes()))], []
-        sentences, problems = reading.read_leniently(path)
-        if not problems:
-            with suppress(OSError), replacing(entry) as scratch:  # a cache that cannot be written is no error
-                # Level 0 compresses nothing, and adds a checksum.
-                scratch.write_bytes(zlib.compress(marshal.dumps(list(map(_as_tuple, sentences))), 0))
-        return sentences, problems
-    finally:
-        gc.enable()
+    if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
+        return reading.read_leniently(path)
+    entry = cache_root() / "sentences" / hashlib.sha256(_reader_version() + path.read_bytes()).hexdigest()[:32]
+    with suppress(OSError, EOFError, ValueError, TypeError, zlib.error):
+        return [Sentence(*values) for values in marshal.loads(zlib.decompress(entry.read_bytes()))], []
+    sentences, problems = reading.read_leniently(path)
+    if not problems:
+        with suppress(OSError), replacing(entry) as scratch:  # a cache that cannot be written is no error
+            # Level 0 compresses nothing, and adds a checksum.
+            scratch.write_bytes(zlib.compress(marshal.dumps(list(map(_as_tuple, sentences))), 0))
+    return sentences, problems

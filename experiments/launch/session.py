@@ -17,6 +17,7 @@ from treeshift.experiments.config.overrides import quote
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
+from treeshift.experiments.garbage import collector_paused
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
@@ -75,6 +76,7 @@ class Session:
         grids = [self._axes(request) | precision for request in requests or [Request()]]
         return [point for axes in grids for point in self.grid.points(axes)]
 
+    @collector_paused()
     def plan(self, *requests: Request, sweep: bool = True) -> Plan:
         """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
         points = self.points(*requests)
