@@ -57,24 +57,3 @@ def shortened(name: str, most: int) -> str:
     """Return a name of at most so many bytes. A name that is cut ends in a digest of the whole."""
     whole = name.encode()
     return name if len(whole) <= most else f"{whole[: most - 9].decode(errors='ignore')}-{zlib.crc32(whole):08x}"
-
-
-def json_checksum(value: Any) -> str:
-    """Return a checksum of a value, which does not depend on how its JSON was laid out."""
-    return f"{zlib.crc32(json.dumps(value, sort_keys=True, check_circular=False).encode()):08x}"
-
-
-def sealed(plain: dict[str, Any]) -> dict[str, Any]:
-    """Return a JSON object with its checksum added."""
-    return plain | {"checksum": json_checksum(plain)}
-
-
-def unsealed(plain: dict[str, Any]) -> dict[str, Any]:
-    """Return a JSON object without its checksum, or raise ValueError if that does not match.
-
-    An object may lack one, as after it has been edited by hand.
-    """
-    rest = {key: value for key, value in plain.items() if key != "checksum"}
-    if "checksum" in plain and plain["checksum"] != json_checksum(rest):
-        raise ValueError("it does not match its checksum")
-    return rest

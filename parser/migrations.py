@@ -7,6 +7,7 @@ Version 0.1 wrote records and models of format 1. What is copied here of its def
 import hashlib
 import json
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,11 @@ _ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
 
 def _digest(parts: Sequence[str], length: int) -> str:
     return hashlib.sha256("\n\n".join(parts).encode()).hexdigest()[:length]
+
+
+def earlier_checksum(value: Json) -> str:
+    """Return the checksum with which format 1 sealed a JSON object."""
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
 
 
 def _components(settings: Json) -> list[Json]:

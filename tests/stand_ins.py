@@ -2,7 +2,8 @@
 
 import re
 
-from support import sentences
+import yaml
+from support import ROOT, sentences
 
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 
@@ -32,5 +33,12 @@ def write_stand_ins(folder):
         for split, count in zip(SPLITS, (32, 4, 4)):
             names = GENRES.get(key, key).split()
             (place / entry.file_name(split)).write_text("".join(fresh(count, f"{name}-{split}") for name in names))
+    for pairing in sorted(ROOT.glob("conf/pairing/*.yaml")):
+        settings = yaml.safe_load(pairing.read_text())
+        for treebank in (settings[role] for role in ("large", "small") if "release" in settings.get(role, {})):
+            place = folder / f"ud-treebanks-v{treebank['release']}" / treebank["ud"]
+            place.mkdir(parents=True)
+            for split, count in zip(SPLITS, (24, 4, 4)):
+                (place / f"xx-ud-{split}.conllu").write_text(fresh(count, f"{treebank['name']}-{split}"))
     (folder / "tweeDe.conllu").write_text(text_of(sentences("prose", "train")[:1160], "tweede"))
     return folder

@@ -10,8 +10,9 @@ from treeshift.analysis.records.record import record_text
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, read_export
 from treeshift.analysis.records.tidy import conditions_of, tidy_table
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import replacing, sealed, write_text
+from treeshift.parser.files import replacing, write_text
 from treeshift.parser.locks import locked
+from treeshift.parser.seals import sealed
 
 _SCORES = "scores.csv"
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.tables import HISTORY, predictions_path, table_path, tables_of
+from treeshift.analysis.records.tables import HISTORY, predictions_path, table_file, table_path, tables_of
 from treeshift.parser import migrations
 
 
-def _content(path: Path) -> bytes:
+def _content(path: str | Path) -> bytes:
     """Read a file with plain line ends. Git and Windows change those, which is no damage."""
-    return path.read_bytes().replace(b"\r\n", b"\n")
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (a sweep checks tens of thousands of small files)
+        return file.read().replace(b"\r\n", b"\n")
 
 
 def _checksum(content: bytes) -> str:
@@ -27,29 +28,27 @@ def checksums(folder: Path, treebanks: Iterable[str]) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): _checksum(_content(path)) for path in paths if path.exists()}
 
 
-def is_intact(folder: Path, record: Record, path: Path, rows: int = 0, last: bytes = b"") -> bool:
-    """Return whether a run's file is as it was written.
+def is_intact(folder: Path, record: Record, file: str, rows: int = 0, last: bytes = b"") -> bool:
+    """Return whether a run's file, given by its path within the folder, is as it was written.
 
     Without a checksum, it must at least have so many rows, and a last one that starts so.
     """
     try:
-        content = _content(path)
+        content = _content(f"{folder}/{file}")
     except OSError:
         return False
-    if expected := record.files.get(str(path)[len(str(folder)) + 1 :]):
+    if expected := record.files.get(file):
         return _checksum(content) == expected
     return migrations.looks_whole(content, rows, last)
 
 
 def damage(folder: Path, record: Record) -> str | None:
     """Return what is wrong with a run's tables, if anything is. Predictions may be deleted, so they are not checked."""
-    folder = folder.absolute()
     for treebank, scores in record.scores.items():
         for split, kind, name in tables_of(record.stored_name(treebank)):
-            path = table_path(folder, name)
             rows = int(scores[split]["sentences"]) if kind == "sentences" else 0
-            if not is_intact(folder, record, path, rows):
-                return f"{path.relative_to(folder)} is missing or damaged"
-    if not is_intact(folder, record, table_path(folder, HISTORY), last=b"%d," % record.cost.updates):
+            if not is_intact(folder, record, table_file(name), rows):
+                return f"{table_file(name)} is missing or damaged"
+    if not is_intact(folder, record, table_file(HISTORY), last=b"%d," % record.cost.updates):
         return f"{HISTORY}.csv is missing or damaged"
     return None

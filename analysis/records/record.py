@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from treeshift.parser import migrations
 from treeshift.parser.errors import DataError
-from treeshift.parser.files import sealed, unsealed
+from treeshift.parser.seals import sealed, unsealed
 
 FORMAT = 2  # of result.json, and of an export's lines
 

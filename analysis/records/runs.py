@@ -23,7 +23,7 @@ from treeshift.analysis.records.tables import (
     tables_of,
 )
 from treeshift.parser.errors import DataError
-from treeshift.parser.files import unsealed
+from treeshift.parser.seals import unsealed
 from treeshift.parser.sentence import Tree
 
 RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
@@ -75,8 +75,8 @@ class Run:
 
     def predictions(self, key: str, split: str) -> Path | None:
         """Return the file of its parses of one split, if that is there and intact."""
-        path = predictions_path(self.path.absolute(), self.record.stored_name(key), split)
-        return path if is_intact(self.path.absolute(), self.record, path) else None
+        file = predictions_path(Path(), self.record.stored_name(key), split)
+        return self.path.absolute() / file if is_intact(self.path, self.record, file.as_posix()) else None
 
     def gold_trees(self, key: str) -> list[Tree] | None:
         """Return the gold trees of a test set, if the run has them. Exports have none."""

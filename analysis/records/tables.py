@@ -25,9 +25,14 @@ def tables_of(key: str) -> list[tuple[str, str, str]]:
     return [(s, kind, table_name(key, s, kind)) for s in ("dev", "test") for kind in ("sentences", "relations")]
 
 
+def table_file(table: str) -> str:
+    """Return a table's path within its run's directory."""
+    return f"{table}.csv" if table == HISTORY else f"counts/{table}.csv"
+
+
 def table_path(folder: Path, table: str) -> Path:
     """Return where a run keeps a table."""
-    return folder / (f"{table}.csv" if table == HISTORY else f"counts/{table}.csv")
+    return folder / table_file(table)
 
 
 def predictions_path(folder: Path, key: str, split: str) -> Path:

@@ -1,6 +1,7 @@
 """The settings that a run never reads, so that none is silently without effect."""
 
 from functools import cache
+from itertools import compress
 from operator import attrgetter
 
 from treeshift.experiments.config.choices import Choices
@@ -32,7 +33,7 @@ def unread_keys(
             recipe=config.recipe.name,
             schedule=config.recipe.schedule,
             batching=config.recipe.batching,
-            given=frozenset(key for key, value in zip(_KEYS, _values(config)) if value),
+            given=frozenset(compress(_KEYS, _values(config))),
             sampler_moves=bool(method.sampler or (sampler and sampler.get("name") not in ("paper", "rounds"))),
             whole=whole,
             splits=splits,

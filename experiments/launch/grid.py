@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, cast
 
 from hydra.errors import HydraException
@@ -76,9 +77,15 @@ class Grid:
         self._most = master.hydra.sweeper.get("max_points", None) if master else math.inf
         if not isinstance(self._most, int | float):
             raise SettingsError(f"hydra.sweeper.max_points must be a number, got {self._most}.")
-        self._groups = group_names(loader)
-        self._recipes = option_names(loader, "recipe")
         self._axes: dict[str, Axis] = {}
+
+    @cached_property
+    def _groups(self) -> set[str]:
+        return group_names(self.loader)
+
+    @cached_property
+    def _recipes(self) -> list[str]:
+        return option_names(self.loader, "recipe")
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
         """Compose the config with these overrides."""
@@ -121,7 +128,11 @@ class Grid:
                 axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
                 groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
                 for inner in _combinations(groups):
-                    added, config = self._completed([*inner, *outer]) if inner else (base_added, copy.deepcopy(base))
+                    added, config = base_added, base
+                    if inner:
+                        added, config = self._completed([*inner, *outer])
+                    elif len(grids) > 1:  # each grid sets its values on the config
+                        config = copy.deepcopy(base)
                     values = self._preset(config.hydra.sweeper.params) | axes | asked | given
                     plain = [axis for axis in values.values() if not axis.composed]
                     self._require_room(total := total + _size(plain))
@@ -227,9 +238,11 @@ def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterato
 
     for axis in axes:  # also one whose key is in no section
         _apply(config, axis, 0)
+    first = {key: section(key, [0] * len(axes)) for key in keys}
+    varying = [key for key in keys if any(len(axes[number].lines) > 1 for number in influences[key])]
     for choice in itertools.product(*(range(len(axis.lines)) for axis in axes)):
         lines = [axis.lines[index] for axis, index in zip(axes, choice)]
-        yield Point([*fixed, *lines], {key: section(key, choice) for key in keys})
+        yield Point([*fixed, *lines], first | {key: section(key, choice) for key in varying})
 
 
 def _apply(config: DictConfig, axis: Axis, index: int) -> None:

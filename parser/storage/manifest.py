@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import sealed, unsealed, write_json
+from treeshift.parser.files import write_json
+from treeshift.parser.seals import sealed, unsealed
 
 FORMAT = 2
 MANIFEST = "model.json"

@@ -9,6 +9,7 @@ from treeshift.parser import Parser
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.predictors.feats import Feats
+from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.sentence import Sentence
@@ -34,6 +35,28 @@ def test_a_new_form_prefers_a_lemma_that_training_had():
     assert lemmas == ["ros", "fox"]
     lexicon.prefer_known(forms, scores, lemmas)
     assert lemmas == ["rose", "fox"]
+
+
+@pytest.mark.parametrize(
+    ("form", "guess", "lemma"),
+    [
+        ("gidiyorduk", "gidi", "git"),  # it shares more with gidiyor than the guess keeps
+        ("gidiyorduk", "gidiyordu", "gidiyordu"),
+        ("kitapsız", "kita", "kitap"),
+        ("kitle", "kitle", "kitle"),
+        ("zeytin", "zeyt", "zeyt"),
+    ],
+)
+def test_a_new_form_takes_the_lemma_of_its_close_relatives(form, guess, lemma):
+    known = KnownLemmas([("gidiyor", "git"), ("kitaplar", "kitap"), ("ev", "ev")])
+    assert known.mended(form, guess) == lemma
+
+
+def test_an_unknown_stem_is_divided_where_lemmas_join_morphemes():
+    known = KnownLemmas([("학교에", "학교+에"), ("생활을", "생활+을"), ("먹어야", "먹+어야")])
+    assert known.mended("학교생활을", "학교생활+을") == "학교+생활+을"
+    assert known.mended("먹어야만", "먹어야+만") == "먹+어야+만"
+    assert known.mended("학교장을", "학교장+을") == "학교장+을"
 
 
 def test_a_link_is_its_own_lemma_and_typing_changes_no_column(source_model):

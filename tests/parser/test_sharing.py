@@ -11,9 +11,9 @@ from support import FAULTS, QUICK, TINY, command, sweep, treeshift
 
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import sealed
 from treeshift.parser.network.predictors.lemma_scripts import lemma_inventory
 from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.seals import sealed
 from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.words import is_private
 

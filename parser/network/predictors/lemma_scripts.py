@@ -15,6 +15,7 @@ from typing import cast
 
 import numpy as np
 
+from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
 from treeshift.parser.network.vocabulary import Inventory
 from treeshift.parser.words import LONGEST_WORD, composed, normalise, plain
 
@@ -128,10 +129,6 @@ def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
     return {"names": names, "irregular": scripts[len(names) :], "seen": sorted(seen.values()), "habits": habits}
 
 
-def _stem(lemma: str) -> str:
-    return normalise(lemma.partition("+")[0])
-
-
 class _Edges:
     """For one end of a word, this tells which classes cut something that the word has there, whatever its case."""
 
@@ -231,22 +228,26 @@ class Lexicon:
         return cast(list[str], lemmas)
 
     @cached_property
-    def _stems(self) -> set[str]:
-        """These are the lemmas of training. Of one that joins morphemes by +, it is the first."""
+    def _known(self) -> KnownLemmas:
         found = ((form, self._scripts[int(place)]) for form, places in self._seen.items() for place in places.split())
-        return {_stem(applied(script, form) or form) for form, script in found}
+        return KnownLemmas((form, applied(script, form) or form) for form, script in found)
 
     def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
-        """Give a new form a lemma that training had, in place of an unknown one that scores little better."""
-        for word in [word for word, seen in enumerate(map(self.seen_classes, forms)) if not seen]:
-            if _stem(lemmas[word]) in self._stems:
+        """Where a new form has been given a lemma that training never had, look for one that it did have."""
+        for word, form in enumerate(forms):
+            if self.seen_classes(form) or lemmas[word] in self._known:
                 continue
-            own = np.where(self._may_fit([forms[word]])[0], scores[word], -np.inf)
-            close = np.flatnonzero(own > own.max() - _KNOWN)
-            for number in close[np.argsort(-own[close], kind="stable")][1:_TRIED].tolist():
-                if (lemma := self.lemma(forms[word], number)) and _stem(lemma) in self._stems:
-                    lemmas[word] = lemma
-                    break
+            runner_up = self._known_runner_up(form, scores[word])
+            lemmas[word] = runner_up or self._known.mended(lowered(form, self.turkic), lemmas[word])
+
+    def _known_runner_up(self, form: str, scores: np.ndarray) -> str | None:
+        """Return a known lemma whose script scores nearly as well as the best one."""
+        own = np.where(self._may_fit([form])[0], scores, -np.inf)
+        close = np.flatnonzero(own > own.max() - _KNOWN)
+        for number in close[np.argsort(-own[close], kind="stable")][1:_TRIED].tolist():
+            if (lemma := self.lemma(form, number)) and lemma in self._known:
+                return lemma
+        return None
 
     def agreement(self, other: "Lexicon") -> float:
         """Return the share of the forms that both know to which they give the same lemma first."""

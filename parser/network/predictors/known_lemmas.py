@@ -1,0 +1,79 @@
+"""Lemmas for forms that training never had, from the lemmas that it did have."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from os.path import commonprefix
+
+import regex
+
+from treeshift.parser.words import normalise
+
+JOINER = "+"  # between the morphemes of a lemma, as in Korean
+_SHORTEST_SHARED = 3  # characters that a form must share with a relative
+_SHORTEST_MORPHEME = 2  # characters in each half of a compound
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")  # numbers and user names have no relatives
+_LAST_CHARACTER = "\U0010ffff"
+_REMEMBERED = 1 << 15
+
+
+def _shared(first: str, second: str) -> int:
+    """Return the number of characters with which both start."""
+    return len(commonprefix([first, second]))  # noqa: RUF071  (these are words, not paths)
+
+
+def _stem(lemma: str) -> str:
+    return normalise(lemma.partition(JOINER)[0])
+
+
+class KnownLemmas:
+    """These are a treebank's lemmas. `pairs` has each lower-case form with each of its lemmas, commonest first."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._pairs = sorted(pairs, key=lambda pair: pair[0])
+        self._forms = [form for form, _ in self._pairs]
+        self._stems = {_stem(lemma) for _, lemma in self._pairs}
+        self._morphemes = Counter(part for _, lemma in self._pairs if JOINER in lemma for part in lemma.split(JOINER))
+        self._joins_morphemes = sum(JOINER in lemma for _, lemma in self._pairs) > len(self._pairs) / 10
+        self.mended = lru_cache(_REMEMBERED)(self._mended)
+
+    def __contains__(self, lemma: str) -> bool:
+        """Return whether training had this lemma. Of one that joins morphemes, only the first counts."""
+        return _stem(lemma) in self._stems
+
+    def _mended(self, form: str, guess: str) -> str:
+        """Return a better lemma for a lower-case form than a `guess` that training never had, or else that guess."""
+        if self._joins_morphemes:
+            stem, joiner, endings = guess.partition(JOINER)
+            return self._as_morphemes(stem) + joiner + endings
+        return self._of_relatives(form, guess) or guess
+
+    def _of_relatives(self, form: str, guess: str) -> str | None:
+        """Return the lemma of the training forms that start most like this one.
+
+        What they share with it must be as long as their lemma, and as all that the guess has kept of the form.
+        """
+        place = bisect_left(self._forms, form)
+        neighbours = self._forms[max(0, place - 1) : place + 1]
+        shared = max((_shared(form, neighbour) for neighbour in neighbours), default=0)
+        if shared < max(_SHORTEST_SHARED, _shared(form, guess.lower())):
+            return None
+        first = bisect_left(self._forms, form[:shared])
+        last = bisect_left(self._forms, form[:shared] + _LAST_CHARACTER)
+        lemmas = Counter(lemma for _, lemma in self._pairs[first:last])
+        ((lemma, _),) = lemmas.most_common(1)
+        return lemma if len(lemma) <= shared and _LETTERS.fullmatch(form[:shared]) else None
+
+    def _as_morphemes(self, stem: str) -> str:
+        """Divide an unknown stem as it was divided where it stood alone, or else into two known morphemes."""
+        place = bisect_left(self._forms, stem)
+        for form, lemma in self._pairs[place : place + 1]:
+            if form == stem and JOINER in lemma:
+                return lemma
+        cuts = range(_SHORTEST_MORPHEME, len(stem) - _SHORTEST_MORPHEME + 1)
+        counts = {cut: self._morphemes[stem[:cut]] * self._morphemes[stem[cut:]] for cut in cuts}
+        if not any(counts.values()):
+            return stem
+        cut = max(counts, key=counts.__getitem__)
+        return stem[:cut] + JOINER + stem[cut:]
