@@ -16,7 +16,7 @@ from treeshift.experiments.workflows.adapted_folder import Summary, require_no_a
 from treeshift.experiments.workflows.adapting import Adaptation
 from treeshift.experiments.workflows.efforts import EFFORTS
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.reading import FORMATS
+from treeshift.parser.inputs import FORMATS
 
 _CHOSEN_BY_ADAPT = {
     *("pairing", "method", "w", "mu", "fold", "size", "small_size", "init", "teacher", "unlabelled"),

@@ -1,6 +1,7 @@
 """Choosing where to compute."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ import torch
 from treeshift.parser.errors import SettingsError
 
 log = logging.getLogger(__name__)
+
+_FIRST_PROCESS = os.getpid()
 
 
 @cache
@@ -93,3 +96,9 @@ def one_thread(wanted: bool = True) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def avoid_threads_after_fork() -> None:
+    """Keep a forked process to one thread. OpenMP hangs there if the parent has used several."""
+    if os.getpid() != _FIRST_PROCESS and torch.get_num_threads() > 1:
+        torch.set_num_threads(1)

@@ -3,35 +3,57 @@
 import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from conllu.models import Token, TokenList
 
-from treeshift.parser.errors import DataError
+from treeshift.parser.devices import avoid_threads_after_fork
+from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats import provenance
-from treeshift.parser.formats.guessing import is_annotated, kind_of_records
+from treeshift.parser.formats.documents import BATCH_SIZE, Document
+from treeshift.parser.formats.guessing import format_of_string
 from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.inference.model import Model
-from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_stream
+from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_documents, parse_stream
+from treeshift.parser.inputs import Reader
 from treeshift.parser.network.boundaries import EncoderAdviser
-from treeshift.parser.reading import stream_blocks, stream_unparsed
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
+from treeshift.parser.storage.carrying import ModelPlace
 from treeshift.parser.storage.hub import located
 from treeshift.parser.storage.saved_model import SavedModel
 from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.tokeniser.splitting import Splitter
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_OPENING = 10_000  # characters that tell a text's format
 _BLANK = dict.fromkeys(COLUMNS)
+_SLOW_BATCH_SIZE = BATCH_SIZE // 4  # so that a batch takes a transformer on a CPU well under a minute
+
+
+@dataclass(frozen=True)
+class Loading:
+    """This is how a parser was loaded: its models, and the other arguments of `Parser.load`."""
+
+    places: tuple[ModelPlace, ...]
+    options: tuple[tuple[str, Any], ...]
 
 
 class Parser:
     """A parser is one model or an ensemble, and a tokeniser. Make one with `Parser.load`."""
 
-    def __init__(self, models: Sequence[Model], tokeniser: Tokeniser | None) -> None:
-        self.models, self.tokeniser = models, tokeniser
+    def __init__(self, models: Sequence[Model], tokeniser: Tokeniser | None, loading: Loading | None = None) -> None:
+        self.models, self.tokeniser, self.loading = models, tokeniser, loading
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A parser is pickled as its models' files. Each process loads them only once, however often they come."""
+        if self.loading is None:
+            raise TypeError("Only a parser that Parser.load has made can be pickled.")
+        self.loading = replace(self.loading, places=tuple(place.carried() for place in self.loading.places))
+        return _loaded_again, (self.loading,)
 
     @classmethod
     def load(
@@ -55,35 +77,43 @@ class Parser:
         others: further models, which make an ensemble with it. Each uses its own `task` if it lacks this one.
         any_tags: parse input whose tags are from another tag set than the model's, which is otherwise refused.
         """
+        avoid_threads_after_fork()
         saved = SavedModel(located(run))
+        places = [ModelPlace.of(run, saved)]
         load = partial(Model.load, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
         models = [load(saved, task, encoder=encoder)]
         for place in [others] if isinstance(others, str | Path) else others:
             other = SavedModel(located(place))
             models.append(load(other, task if task in other.routes else None))
+            places.append(ModelPlace.of(place, other))
         tokeniser = saved.tokeniser(models[0].route)
         if tokeniser and (boundaries := saved.boundaries()):
             tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer)
-        return cls(models, tokeniser)
+        if encoder and Path(encoder).exists():
+            encoder = str(Path(encoder).absolute())
+        options = {"task": task, "device": device, "joint": joint, "quantised": quantised}
+        options |= {"encoder": encoder, "any_tags": any_tags}
+        return cls(models, tokeniser, Loading(tuple(places), tuple(options.items())))
 
     @property
     def tag_column(self) -> str | None:
         """Return the column that the input must fill: "xpos", "upos", or None if no model reads tags."""
         return next((model.tag_column for model in self.models if model.tag_column), None)
 
-    def read(
-        self, path: str | Path, format: str | None = None, options: ParseOptions = DEFAULTS, *, live: bool = False
-    ) -> Iterator[Sentence]:
-        """Yield the sentences of a file, ready for `annotations`. If it is `live`, a pause may end a sentence."""
-        return stream_unparsed(path, format, live=live, for_parsing=True, **self._reading(options))
+    @property
+    def batch_size(self) -> int:
+        """Return how many characters are best parsed at once."""
+        is_slow = any(m.network.shape.has_transformer and m.network.device.type == "cpu" for m in self.models)
+        return _SLOW_BATCH_SIZE if is_slow else BATCH_SIZE
 
-    def split(self, text: str, format: str, options: ParseOptions = DEFAULTS) -> Iterator[Sentence]:
-        """Yield the sentences of a text, ready for `annotations`."""
-        return stream_blocks(iter([text]), "The text", format, **self._reading(options))
+    def reader(self, format: str | None = None, options: ParseOptions = DEFAULTS) -> Reader:
+        """Return a reader of input for this parser."""
+        own: dict[str, Any] = {"tokeniser": self.tokeniser, "tag_column": self.tag_column, "for_parsing": True}
+        return Reader(format=format, arcs=options.keep_arcs, offsets=options.offsets, **own)
 
-    def _reading(self, options: ParseOptions) -> dict[str, Any]:
-        own = {"tag_column": self.tag_column, "tokeniser": self.tokeniser}
-        return own | {"offsets": options.offsets, "arcs": options.keep_arcs}
+    def read(self, path: str | Path, format: str | None = None, options: ParseOptions = DEFAULTS) -> Iterator[Sentence]:
+        """Yield the sentences of a file, ready for `annotations`."""
+        return self.reader(format, options).unparsed(path)
 
     def annotate(
         self,
@@ -104,17 +134,63 @@ class Parser:
         confidence: give each word Confidence=0.93 in MISC: the chance that its head and relation are right.
         """
         if not isinstance(text, str):
-            raise DataError(f"annotate() takes one string, not {type(text).__name__}. For lists of words, use parse().")
-        if found := _SURROGATE.search(text):
-            raise DataError(f"The text has half of a surrogate pair at character {found.start():,}.")
-        if (place := text.find("\x00")) >= 0:
-            raise DataError(f"The text has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
-        if format is None:
-            format = _format_of(text)
-        if format not in ("raw", "lines"):
-            text = text.replace("\r\n", "\n")
+            raise DataError(
+                f"annotate() takes one string, not {type(text).__name__}. For many texts, use pipe(); for lists of "
+                "words, use parse()."
+            )
         options = ParseOptions(keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets)
-        return [token_list(*parsed) for parsed in self.annotations(self.split(text, format, options), options)]
+        documents = _documents(self.reader(format, options), text, "The text")
+        return [token_list(*parsed) for parsed in next(self._parsed_together([documents], options))]
+
+    def pipe(
+        self,
+        texts: Iterable[str],
+        format: str | None = None,
+        *,
+        keep_tags: bool = False,
+        offsets: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
+    ) -> Iterator[list[TokenList]]:
+        """Yield what `annotate` gives for each text, in order. It reads only a batch ahead, and is much faster."""
+        if isinstance(texts, str):
+            raise DataError("pipe() takes many texts, such as a list of strings. For one, use annotate().")
+        options = ParseOptions(keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets)
+        return ([token_list(*parsed) for parsed in own] for own in self.parse_texts(texts, format, options))
+
+    def parse_texts(self, texts: Iterable[str], format: str | None, options: ParseOptions) -> Iterator[list[Parsed]]:
+        """Yield each text's sentences with their predicted columns. A bad text raises after those before it."""
+        reader, batch_size = self.reader(format, options), self.batch_size
+        batch: list[list[Document]] = []
+        size = 0
+        for number, text in enumerate(texts, 1):
+            try:
+                documents = _documents(reader, text, f"Text {number}")
+            except TreeshiftError:
+                yield from self._parsed_together(batch, options)
+                raise
+            batch.append(documents)
+            size += max(1, sum(document.size for document in documents))
+            if size >= batch_size:
+                yield from self._parsed_together(batch, options)
+                batch, size = [], 0
+        yield from self._parsed_together(batch, options)
+
+    def _parsed_together(self, texts: Sequence[list[Document]], options: ParseOptions) -> Iterator[list[Parsed]]:
+        parsed = iter(self.parse_documents(list(chain.from_iterable(texts)), options))
+        for documents in texts:
+            yield list(chain.from_iterable(islice(parsed, len(documents))))
+
+    def parse_documents(
+        self, documents: Sequence[Document], options: ParseOptions = DEFAULTS, *, mark: str = ""
+    ) -> list[list[Parsed]]:
+        """Tokenise and parse a batch of documents, and return the parses of each. `Splitter` explains the `mark`."""
+        avoid_threads_after_fork()
+        if self.tokeniser:
+            split = Splitter(self.tokeniser, offsets=options.offsets, mark=mark).split(documents)
+        else:
+            split = [[document.sentence] for document in documents if document.sentence is not None]
+        return parse_documents(self.models, documents, split, options)
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -144,22 +220,39 @@ class Parser:
         return parsed
 
     def annotations(
-        self, sentences: Iterable[Sentence | None], options: ParseOptions = DEFAULTS, *, done: int = 0
+        self, sentences: Iterable[Sentence], options: ParseOptions = DEFAULTS, *, done: int = 0
     ) -> Iterator[Parsed]:
         """Parse any number of sentences, in order and in constant memory, and yield each with its predicted columns.
 
         done: how many sentences of this input came before these.
         """
+        avoid_threads_after_fork()
         return parse_stream(self.models, sentences, options, done)
 
 
-def _format_of(text: str) -> str:
-    opening = text[:_OPENING]
-    if is_annotated(opening):
-        return "conllu"
-    if kind := kind_of_records(opening, "", tables=False):
-        raise DataError(f'The text is {kind}. Pass the texts that it holds; or, if it is meant as it is, format="raw".')
-    return "raw"
+@lru_cache(maxsize=2)
+def _loaded_again(loading: Loading) -> Parser:
+    with ExitStack() as stack:
+        first, *others = (stack.enter_context(place.opened()) for place in loading.places)
+        parser = Parser.load(first, others=others, **dict(loading.options))
+        for model in parser.models:
+            if model.frozen:
+                model.transformer()  # it may be among the files, which are about to go
+    parser.loading = loading
+    return parser
+
+
+def _documents(reader: Reader, text: str, name: str) -> list[Document]:
+    if not isinstance(text, str):
+        raise DataError(f"{name} is {type(text).__name__}, not a string.")
+    if found := _SURROGATE.search(text):
+        raise DataError(f"{name} has half of a surrogate pair at character {found.start():,}.")
+    if (place := text.find("\x00")) >= 0:
+        raise DataError(f"{name} has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
+    form = reader.format or format_of_string(text, name)
+    if form not in ("raw", "lines"):
+        text = text.replace("\r\n", "\n")
+    return list(reader.text([text], name, form))
 
 
 def _token_list(item: Any) -> TokenList:

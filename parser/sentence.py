@@ -9,6 +9,7 @@ MAX_WORDS = 2000
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 LAYOUT_KEY = "global.columns"  # CoNLL-U Plus names its columns in this comment
 UNKNOWN_HEAD = -1  # in a partial tree
+BELIEF = "belief"  # in an annotation, the chance that each word's head and relation are right
 
 _BARE_ROW = ("{}\t{}" + "\t_" * 7 + "\t{}").format  # from an id, a form and MISC
 
@@ -43,6 +44,9 @@ class Sentence:
     labels: Sequence[str] = ()
     line: int = 0
     layout: Sequence[str] = COLUMNS  # of the rows in `text`
+    # Where each word's token starts and stops in its file or its record's text, if the tokeniser has found it there.
+    starts: Sequence[int] = ()
+    stops: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -67,8 +71,12 @@ class Sentence:
         misc: Sequence[str],
         comments: Sequence[str],
         line: int,
+        spans: tuple[Sequence[int], Sequence[int]] = ((), ()),
     ) -> "Sentence":
-        """Make a bare sentence from its tokens and their MISC. `words` has those of multiword tokens, by place."""
+        """Make a bare sentence from its tokens and their MISC. `words` has those of multiword tokens, by place.
+
+        spans: where the tokens start, and where they stop.
+        """
         forms: list[str] = []
         rows = list(comments)
         done = 0
@@ -81,7 +89,8 @@ class Sentence:
                 forms += words[place]
             done = place + 1
         blank = ("_",) * len(forms)
-        return cls("\n".join(rows), tuple(forms), blank, blank, line=line)
+        starts, stops = (_by_word(by_token, words) for by_token in spans)
+        return cls("\n".join(rows), tuple(forms), blank, blank, line=line, starts=starts, stops=stops)
 
     @property
     def tree(self) -> Tree:
@@ -128,6 +137,16 @@ class Sentence:
         for place, row in zip(places, zip(*columns), strict=True):
             lines[place] = "\t".join(row)
         return "\n".join(lines) + "\n\n"
+
+
+def _by_word(by_token: Sequence[int], words: Mapping[int, Sequence[str]]) -> Sequence[int]:
+    """Repeat each multiword token's value for all its words."""
+    if not words:
+        return by_token
+    by_word = list(by_token)
+    for place in sorted(words, reverse=True):
+        by_word[place : place + 1] = by_word[place : place + 1] * len(words[place])
+    return by_word
 
 
 def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]], layout: Sequence[str] = COLUMNS) -> Iterator[str]:

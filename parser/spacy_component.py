@@ -1,24 +1,21 @@
 """treeshift in a spaCy pipeline: `nlp.add_pipe("treeshift", config={"model": FOLDER})`."""
 
 import io
-import os
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import torch
 from spacy.language import Language
 from spacy.parts_of_speech import IDS
 from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.formats.valid import surface
-from treeshift.parser.inference.stream import ParseOptions
+from treeshift.parser.inference.stream import DEFAULTS
 from treeshift.parser.model import Parser
 from treeshift.parser.sentence import Annotation, Sentence
 from treeshift.parser.storage.description import Description
@@ -55,13 +52,10 @@ class Component:
         self.model, self.form, self.task, self.device = model, form, task, device
         self._parser: Parser | None = None
         self._unpacked: tempfile.TemporaryDirectory[str] | None = None
-        self._process = os.getpid()
 
     @property
     def parser(self) -> Parser:
         """Return the parser, which is loaded if it has not been."""
-        if self._process != os.getpid():  # OpenMP hangs in a forked worker whose parent has used threads
-            torch.set_num_threads(1)
         if self._parser is None:
             parser = Parser.load(self.model, task=self.task, device=self.device)
             if parser.tokeniser is None:
@@ -104,21 +98,19 @@ class Component:
         """Return a new, parsed Doc."""
         return next(self.pipe([doc]))
 
-    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
         """Yield a new, parsed Doc for each one that comes in."""
-        docs, options = iter(docs), ParseOptions(offsets=True)
+        docs = iter(docs)
         while some := list(islice(docs, batch_size)):
-            texts = [list(self.parser.split(doc.text, self.form, options)) for doc in some]
-            parsed = self.parser.annotations((sentence for text in texts for sentence in text), options)
-            for doc, text in zip(some, texts):
-                yield _filled(doc, [token for entry in islice(parsed, len(text)) for token in _tokens(*entry)])
+            texts = [doc.text for doc in some]
+            for doc, text, parsed in zip(some, texts, self.parser.parse_texts(texts, self.form, DEFAULTS)):
+                yield _filled(doc, text, [token for entry in parsed for token in _tokens(*entry)])
 
 
 def _tokens(sentence: Sentence, annotation: Annotation) -> Iterator[_Token]:
-    ranges = (line.rpartition("TokenRange=") for line in sentence.text.split("\n") if line[0] != "#")
-    spans = [tuple(map(int, span.split(":"))) for _, marked, span in ranges if marked]
-    members, heads = [words for _, words, _ in surface(sentence)], annotation["head"]
-    start_of = {word: span[0] for span, words in zip(spans, members) for word in words}
+    """Yield a sentence's tokens. The words of a multiword token are those with the same place in the text."""
+    heads, starts = annotation["head"], sentence.starts
+    columns = {name: annotation[column] for name, column in _COLUMNS.items() if column in annotation}
 
     def depth(word: int) -> int:
         steps = 0
@@ -126,12 +118,16 @@ def _tokens(sentence: Sentence, annotation: Annotation) -> Iterator[_Token]:
             word, steps = heads[word] - 1, steps + 1
         return steps
 
-    for (start, stop), words in zip(spans, members):
-        top = min(words, key=depth)
-        values = {name: annotation[column][top] for name, column in _COLUMNS.items() if column in annotation}
-        parts = [{"form": sentence.forms[n]} | {key: column[n] for key, column in annotation.items()} for n in words]
-        head = start_of[heads[top] - 1] if heads[top] else start
-        yield _Token(start, stop, head, values | ({} if heads[top] else {"deps": "ROOT"}), parts if words[1:] else None)
+    for start, group in groupby(range(len(sentence)), starts.__getitem__):
+        top, *others = words = list(group)
+        parts = None
+        if others:
+            top = min(words, key=depth)
+            parts = [{"form": sentence.forms[n]} | {key: each[n] for key, each in annotation.items()} for n in words]
+        values = {name: column[top] for name, column in columns.items()}
+        if not heads[top]:
+            values["deps"] = "ROOT"
+        yield _Token(start, sentence.stops[top], starts[heads[top] - 1] if heads[top] else start, values, parts)
 
 
 def _with_spaces(text: str, tokens: Sequence[_Token]) -> Iterator[tuple[_Token, bool]]:
@@ -145,8 +141,7 @@ def _with_spaces(text: str, tokens: Sequence[_Token]) -> Iterator[tuple[_Token, 
             at, head = token.stop + space, token.start
 
 
-def _filled(old: Doc, parsed: Sequence[_Token]) -> Doc:
-    text = old.text
+def _filled(old: Doc, text: str, parsed: Sequence[_Token]) -> Doc:
     pairs = list(_with_spaces(text, parsed))
     tokens, spaces = [token for token, _ in pairs], [space for _, space in pairs]
     number = {token.start: place for place, token in enumerate(tokens)}
@@ -156,9 +151,9 @@ def _filled(old: Doc, parsed: Sequence[_Token]) -> Doc:
     doc = Doc(old.vocab, words, spaces, heads=heads, **columns)
     doc._context, doc.cats = old._context, old.cats
     doc.user_data.update(old.user_data)
-    for own, token in zip(doc, tokens):
+    for place, token in enumerate(tokens):
         if token.words:
-            own._.words = token.words
+            doc[place]._.words = token.words
     _carry_spans(old, doc)
     return doc
 

@@ -5,9 +5,10 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -143,3 +144,22 @@ def trees_of(parser, sentences):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def browser_page(path):
+    """The page in Chromium, at a laptop's width. It must raise no error and ask the network for nothing."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page, events = browser.new_page(offline=True), []
+        page.on("pageerror", events.append)
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+        browser.close()
+        assert not events

@@ -18,7 +18,6 @@ _LATEX = {
     "±": r"$\pm$",
     **{character: "\\" + character for character in "&%$#_{}"},
 }
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def latex(text: str) -> str:
@@ -29,16 +28,6 @@ def latex(text: str) -> str:
 def markdown(text: str) -> str:
     """Return text that Markdown shows as it is."""
     return re.sub(r"([\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
-
-
-def csv_text(text: str) -> str:
-    """Return text that a spreadsheet will not run. What starts with = + - or @ gets an apostrophe before it."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def from_csv_text(text: str) -> str:
-    """Undo `csv_text`."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def file_stem(text: str) -> str:

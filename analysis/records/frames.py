@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from treeshift.analysis.records import escaping
+from treeshift.parser.formats.cells import csv_text
 
 
 def frame(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
@@ -23,6 +23,6 @@ def csv_of(table: pd.DataFrame) -> str:
     def safe(value: Any) -> Any:
         if isinstance(value, float):
             return None if value != value else f"{value:.6g}"
-        return escaping.csv_text(value) if isinstance(value, str) else "" if value is None else str(value)
+        return csv_text(value) if isinstance(value, str) else "" if value is None else str(value)
 
     return table.map(safe).rename(columns=safe).to_csv(index=False, lineterminator="\n")

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from treeshift.analysis.records.escaping import csv_text, from_csv_text
 from treeshift.parser.files import shortened, write_text
+from treeshift.parser.formats.cells import csv_text, from_csv_text
 from treeshift.parser.sentence import Sentence
 
 Columns = dict[str, list[Any]]

@@ -13,7 +13,7 @@ from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
-from treeshift.analysis.views import drawing, trees
+from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot, Table
 from treeshift.analysis.views.commands import command_of
 from treeshift.analysis.views.differences import Disagreement, differing, disagreements, relations
@@ -22,6 +22,7 @@ from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.histories import training_curves
 from treeshift.analysis.views.names import readable
 from treeshift.analysis.views.omissions import omissions
+from treeshift.parser.formats.drawing import STYLE, tree_svg
 
 
 def _image(plot: Plot) -> dict[str, str]:
@@ -33,9 +34,9 @@ def _image(plot: Plot) -> dict[str, str]:
 
 def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
     """Return the gold tree, if the run has it, and each parse with its errors marked."""
-    drawn = [{"name": "Gold", "tree": trees.draw(entry.gold, [False] * len(entry.gold))}] if entry.gold else []
+    drawn = [{"name": "Gold", "tree": tree_svg(entry.gold.forms, entry.gold.tree)}] if entry.gold else []
     for name, parse, other, right in zip(names, entry.parses, entry.parses[::-1], entry.correct):
-        tree = trees.draw(parse, differing(parse, entry.gold or other))
+        tree = tree_svg(parse.forms, parse.tree, marked=differing(parse, entry.gold or other))
         drawn.append({"name": f"{name}: {right} of {len(parse)} words right", "tree": tree})
     return drawn
 
@@ -92,5 +93,12 @@ def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
     page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
     runs = Table("runs", "", "Runs", [], rows)
     return page.render(
-        preface=preface, count=len(found.runs), findings=details, notes=notes, images=images, tables=tables, runs=runs
+        tree_style=STYLE,
+        preface=preface,
+        count=len(found.runs),
+        findings=details,
+        notes=notes,
+        images=images,
+        tables=tables,
+        runs=runs,
     )

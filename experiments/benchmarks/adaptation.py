@@ -31,12 +31,11 @@ from treeshift.experiments.data.locating import files_in
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.inference.calibration import calibration_error
 from treeshift.parser.inference.choosing import most_doubtful, most_instructive, only_at
-from treeshift.parser.inference.joint import BELIEF
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
-from treeshift.parser.sentence import COLUMNS, UNKNOWN_HEAD, Annotation, Sentence, Tree
+from treeshift.parser.sentence import BELIEF, COLUMNS, UNKNOWN_HEAD, Annotation, Sentence, Tree
 
 _TREES = 300
 _ROUNDS, _ROUND_WORDS, _SEEDS = 4, 1500, (10, 20, 30)

@@ -12,12 +12,12 @@ from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser import evaluate
+from treeshift.parser.inputs import Reader
 from treeshift.parser.network.boundaries import EncoderAdviser, readings
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.tokeniser.learning import as_typed, learn
 from treeshift.parser.tokeniser.model import Tokeniser
-from treeshift.parser.tokeniser.stream import stream_untokenised
 from treeshift.parser.training.boundaries import learn_boundaries
 
 
@@ -32,7 +32,8 @@ def _scores(tokeniser: Tokeniser, splits: dict[str, list[Sentence]], folder: Pat
     f1 = {}
     for split in ("dev", "test"):
         text = "".join(token.text for tokens in as_typed(splits[split]) for token in tokens)
-        found = list(stream_untokenised([text], split, "raw", tokeniser))
+        reader = Reader(tokeniser=tokeniser)
+        found = list(reader.sentences(reader.text([text], split, "raw")))
         f1[split] = evaluate(
             _with_any_trees(splits[split], folder / "gold"), _with_any_trees(found, folder / "found")
         ).f1

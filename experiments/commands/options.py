@@ -23,12 +23,13 @@ Task = Annotated[
     str | None, Option(metavar="NAME", help="Parse as this treebank is annotated. The default is the small treebank.")
 ]
 TextFormat = Annotated[
-    Literal["conllu", "raw", "lines", "text", "vertical"] | None,
+    Literal["conllu", "raw", "lines", "text", "vertical", "jsonl", "csv"] | None,
     Option(
         "--format",
         help="How to read the text. `raw` is running text, `lines` has a sentence or post on each line, `text` has a "
-        "tokenised sentence on each line, and `vertical` has a word on each line. CoNLL-U is recognised. Other input "
-        "is read as `raw`, or as `text` if the model has no tokeniser.",
+        "tokenised sentence on each line, and `vertical` has a word on each line. `jsonl` and `csv` have records, and "
+        "are known by the file's name. CoNLL-U is recognised. Other input is read as `raw`, or as `text` if "
+        "the model has no tokeniser.",
     ),
 ]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write into this folder.")]

@@ -1,7 +1,7 @@
 """The commands that use a trained model, and the one that scores its output."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -21,13 +21,54 @@ Threads = Annotated[
     int | None, Option(metavar="N", help="Use at most this many cores. The default is all of them, up to 8.")
 ]
 
+TextField = Annotated[
+    str, Option(metavar="NAME", help="The field of a record that holds its text, in any letter case.")
+]
+IdField = Annotated[str, Option(metavar="NAME", help="The field of a record that holds its id, in any letter case.")]
+LineIds = Annotated[bool, Option("--line-ids", help="Give each record the number of its line as its id.")]
+Split = Annotated[
+    bool, Option(help="Divide each record or paragraph into sentences, or else parse it as one, as suits a post.")
+]
+
 
 def parse(
     run: Model,
-    source: Annotated[str, Argument(metavar="INPUT", help="The file to parse, or - for standard input.")] = "-",
-    output: OutputFile = None,
+    inputs: Annotated[
+        list[str] | None,
+        Argument(metavar="INPUT...", help="The files and folders to parse. The default, -, is standard input."),
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="Write to this file in place of standard output. A folder, as in OUT/, gets one file for each input, "
+            "and a repeat skips those that are finished.",
+        ),
+    ] = None,
+    to: Annotated[
+        Literal["conllu", "jsonl", "csv", "html"] | None,
+        Option(
+            help="What to write. `jsonl` has a line for each record, `csv` has a row for each word, and `html` draws "
+            "the trees. The default follows the name of the output file, and is otherwise `conllu`."
+        ),
+    ] = None,
+    compress: Annotated[
+        Literal["gz", "bz2", "xz", "zst"] | None, Option(help="Compress the files of an output folder.")
+    ] = None,
+    shard: Annotated[
+        str, Option(metavar="K/N", help="Parse only the Kth of N even shares of the input. K counts from 1.")
+    ] = "1/1",
     task: Task = None,
     text_format: TextFormat = None,
+    text_field: TextField = "text",
+    id_field: IdField = "id",
+    line_ids: LineIds = False,
+    split: Split = True,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Name each broken record, line or sentence, and go on without it.")
+    ] = False,
     keep_tags: Annotated[
         bool, Option("--keep-tags", help="Keep the tags, features and lemmas that the input has.")
     ] = False,
@@ -58,14 +99,16 @@ def parse(
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Annotate raw text, tokenised text or CoNLL-U."""
-    from treeshift.experiments.console.parse import model_files, parse_file, prepare_threads
-    from treeshift.parser.formats.output import require_other_than
+    """Annotate raw text, records, tokenised text or CoNLL-U."""
+    from treeshift.experiments.console.parse import Destination, parse_sources, prepare_threads, sources_for
+    from treeshift.parser.corpus.shards import Shard
+    from treeshift.parser.formats.records import RecordOptions
     from treeshift.parser.inference.stream import ParseOptions
     from treeshift.parser.model import Parser
 
-    others = others or []
-    require_other_than(output, [source, *model_files(run, *others)])
+    inputs, others, own_shard = inputs or ["-"], others or [], Shard.of(shard)
+    destination = Destination.of(output, inputs, to, compress)
+    sources = sources_for(inputs, destination, [run, *others])
     cores = prepare_threads(threads)
     parser = Parser.load(
         run,
@@ -80,7 +123,18 @@ def parse(
     options = ParseOptions(
         keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets, valid=valid
     )
-    parse_file(parser, source, text_format, options, output, cores)
+    records = RecordOptions(text_field=text_field, id_field=None if line_ids else id_field, split=split)
+    parse_sources(
+        parser,
+        sources,
+        destination,
+        text_format=text_format,
+        records=records,
+        options=options,
+        shard=own_shard,
+        skip_bad=skip_bad,
+        cores=cores,
+    )
 
 
 def select(
@@ -105,6 +159,10 @@ def select(
         ),
     ] = None,
     text_format: TextFormat = None,
+    text_field: TextField = "text",
+    id_field: IdField = "id",
+    line_ids: LineIds = False,
+    split: Split = True,
     task: Task = None,
     any_tags: AnyTags = False,
     device: Device = "auto",
@@ -112,6 +170,7 @@ def select(
 ) -> None:
     """Choose the sentences that are most worth annotating, and parse them for you to correct."""
     from treeshift.experiments.console.select import write_selection
+    from treeshift.parser.formats.records import RecordOptions
 
     write_selection(
         run,
@@ -121,6 +180,7 @@ def select(
         share=partial,
         exclude=exclude or [],
         text_format=text_format,
+        records=RecordOptions(text_field=text_field, id_field=None if line_ids else id_field, split=split),
         task=task,
         any_tags=any_tags,
         device=device,

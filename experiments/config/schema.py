@@ -192,8 +192,8 @@ class Config:
     init: str | None = setting(None, "A run or model folder [to start from](methods.md#warm-starts)")
     teacher: Any = setting(None, "A run, or a list of them, that [labels](methods.md#unlabelled-text) `unlabelled`")
     unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
-    unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical")] | None = setting(
-        None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEACHER
+    unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical", "jsonl", "csv")] | None = (
+        setting(None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEACHER)
     )
     unlabelled_size: Count | None = setting(None, "Use only the first so many unlabelled sentences", unless.NO_TEACHER)
     max_updates: Count | None = setting(

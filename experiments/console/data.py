@@ -21,8 +21,9 @@ from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.output import open_output
 from treeshift.parser.formats.provenance import as_corrected, uncorrected
 from treeshift.parser.formats.textfile import text_blocks
+from treeshift.parser.inputs import stream_unparsed
 from treeshift.parser.locks import locked
-from treeshift.parser.reading import read, read_leniently, stream_unparsed
+from treeshift.parser.reading import read, read_leniently
 from treeshift.parser.sentence import Sentence
 
 

@@ -1,25 +1,38 @@
-"""`treeshift parse`: a saved model over a file or a pipe."""
+"""`treeshift parse`: a saved model over files, folders or a pipe."""
 
 import gc
+import logging
+import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
-from typing import cast
 
 import torch
 
 from treeshift.experiments import machine
-from treeshift.parser.errors import SettingsError
-from treeshift.parser.formats.output import open_output
-from treeshift.parser.formats.pauses import with_pauses
-from treeshift.parser.formats.provenance import keep_corrections
-from treeshift.parser.formats.textfile import STDIN
-from treeshift.parser.inference.chunks import chunks
-from treeshift.parser.inference.parallel import in_order
+from treeshift.experiments.console.parse_progress import ParseProgress
+from treeshift.experiments.display import counted
+from treeshift.parser.corpus.folder import FolderOutput
+from treeshift.parser.corpus.job import Job, Tally
+from treeshift.parser.corpus.outputs import FileOutput, Output, StreamOutput
+from treeshift.parser.corpus.shards import Shard
+from treeshift.parser.corpus.sources import Source, find_sources
+from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.formats.output import is_plain_file, require_other_than
+from treeshift.parser.formats.records import RecordOptions
+from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+from treeshift.parser.formats.writers import WRITERS
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
-from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
+from treeshift.parser.pace import duration
 from treeshift.parser.storage.manifest import MANIFEST, read_manifest
+
+log = logging.getLogger(__name__)
+
+_OTHER_SUFFIXES = {"ndjson": "jsonl", "json": "jsonl", "htm": "html"}
+_MOST_NAMED = 20
 
 
 def prepare_threads(threads: int | None) -> int:
@@ -41,39 +54,125 @@ def _listed(folder: Path) -> list[Path]:
     return [folder / name for name in (MANIFEST, *read_manifest(folder)["sha256"])]
 
 
-def parse_file(
-    parser: Parser, source: str, text_format: str | None, options: ParseOptions, output: Path | None, cores: int
+@dataclass(frozen=True)
+class Destination:
+    """This is where the parses go, and in what format. Without a `path`, that is standard output."""
+
+    path: Path | None
+    is_folder: bool
+    format: str
+    compression: str = ""  # the last suffix of the files in a folder
+
+    @classmethod
+    def of(cls, output: str | None, inputs: Sequence[str], form: str | None, compression: str | None) -> "Destination":
+        """Read the options. A name is a folder's if it ends in a slash, or if it has no suffix and inputs are many."""
+        path = None if output in (None, STDIN) else Path(str(output))
+        are_many = len(inputs) > 1 or Path(inputs[0]).is_dir()
+        is_new_folder = path is not None and are_many and not path.suffix and not path.exists()
+        is_folder = path is not None and (str(output).endswith("/") or path.is_dir() or is_new_folder)
+        if compression and not is_folder:
+            raise SettingsError(f"--compress is for a folder as output. For a file, end its name in .{compression}.")
+        named = _format_by_name(path) if path and not is_folder else "conllu"
+        return cls(path, is_folder, form or named, f".{compression}" if compression else "")
+
+
+def _format_by_name(path: Path) -> str:
+    if path.suffix.lower() in COMPRESSIONS:
+        path = path.with_suffix("")
+    suffix = path.suffix.lower()[1:]
+    return suffix if suffix in WRITERS else _OTHER_SUFFIXES.get(suffix, "conllu")
+
+
+def sources_for(inputs: Sequence[str], destination: Destination, models: Sequence[str]) -> list[Source]:
+    """Return the files to parse, or raise if the output would replace one that the command reads."""
+    sources = find_sources(inputs, destination.path if destination.is_folder else None)
+    require_other_than(destination.path, [*(source.path for source in sources), *model_files(*models)])
+    return sources
+
+
+def parse_sources(
+    parser: Parser,
+    sources: Sequence[Source],
+    destination: Destination,
+    *,
+    text_format: str | None,
+    records: RecordOptions,
+    options: ParseOptions,
+    shard: Shard,
+    skip_bad: bool,
+    cores: int,
 ) -> None:
-    """Parse a file or standard input, and write CoNLL-U as it comes."""
+    """Parse a shard of the sources, and say what was done."""
     gc.freeze()  # or the collector would walk all of torch again and again, and forked workers would copy it
-    path = Path("/dev/stdin" if source == STDIN else source)
-    live = not output and path.exists() and not path.is_file()  # someone may be waiting for answers
-    if live or not _suits_processes(parser):
+    are_files = all(source.bytes is not None for source in sources)
+    live = destination.path is None and not are_files and not _is_redirected_file(sources)
+    workers = _workers(parser, sources, cores, live=live, is_folder=destination.is_folder)
+    settings = _settings(parser, text_format, records, options, destination.format, skip_bad)
+    output = _output(destination, sources, settings)
+    reader = replace(parser.reader(text_format, options), records=records)
+    is_shown = not live and (destination.path is not None or not sys.stdout.isatty())
+    with ParseProgress(shown=is_shown, knows_total=are_files) as progress:
+        job = Job(parser, sources, reader, options, WRITERS[destination.format], output, progress, shard, workers)
+        tally = replace(job, apart=destination.is_folder, live=live, skip_bad=skip_bad).run()
+    if isinstance(output, FolderOutput):
+        _sum_up(tally, output, progress.seconds)
+    if tally.failures:
+        names = ", ".join(source.path for source in list(tally.failures)[:_MOST_NAMED])
+        raise TreeshiftError(
+            f"{counted(len(tally.failures), 'file')} could not be read: {names}. Mend or move those, and repeat the "
+            "command."
+        )
+
+
+def _is_redirected_file(sources: Sequence[Source]) -> bool:
+    """Return whether the only input that is no named file is standard input, and that comes from a file."""
+    return all(source.bytes is not None or source.path == STDIN for source in sources) and Path("/dev/stdin").is_file()
+
+
+def _workers(parser: Parser, sources: Sequence[Source], cores: int, *, live: bool, is_folder: bool) -> int:
+    """Return how many processes are to parse. Where they would not help, torch gets the cores as threads instead."""
+    can_fork = sys.platform == "linux" and all(model.network.device.type == "cpu" for model in parser.models)
+    is_short = all(each.bytes is not None for each in sources) and sum(s.size for s in sources) < parser.batch_size
+    if live or not can_fork or (is_short and not is_folder):
         torch.set_num_threads(cores)
-        cores = 1
-
-    def work(chunk: list[Sentence], done: int, layout: Sequence[str]) -> bytes:
-        return "".join(conllu_texts(parser.annotations(chunk, options, done=done), layout)).encode()
-
-    keep_corrections(output, marked_only=True)
-    with open_output(output) as file:
-        sentences = parser.read(source, text_format, options, live=live)
-        for text in in_order(work, _tasks(with_pauses(sentences) if live else sentences), cores):
-            file.write(text)
-            if live:
-                file.flush()
+        return 1
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    for model in parser.models:
+        if model.frozen:
+            model.transformer()  # loaded before the fork, it is in memory only once
+    return cores
 
 
-def _suits_processes(parser: Parser) -> bool:
-    """Return whether to parse in forked workers. A transformer gains from threads instead, and a GPU needs neither."""
-    networks = [model.network for model in parser.models]
-    plain = all(n.device.type == "cpu" and not n.shape.has_transformer for n in networks)
-    return plain and sys.platform == "linux"
+def _settings(parser: Parser, *choices: object) -> str:
+    """Return a text with everything but the input that decides the output."""
+    assert parser.loading is not None
+    loaded = [option for option in parser.loading.options if option[0] not in ("device", "encoder")]
+    return repr((metadata.version("treeshift"), [place.contents for place in parser.loading.places], loaded, choices))
 
 
-def _tasks(sentences: Iterable[Sentence | None]) -> Iterator[tuple[list[Sentence], int, Sequence[str]]]:
-    """Yield each chunk, with the number of sentences before it and the columns of the last of them."""
-    done, layout = 0, cast(Sequence[str], COLUMNS)
-    for chunk in chunks(sentences):
-        yield chunk, done, layout
-        done, layout = done + len(chunk), chunk[-1].layout
+def _output(destination: Destination, sources: Sequence[Source], settings: str) -> Output:
+    path, writer = destination.path, WRITERS[destination.format]
+    if path and destination.is_folder:
+        return FolderOutput(path, sources, f".{destination.format}{destination.compression}", writer, settings)
+    if path and is_plain_file(path) and all(source.bytes is not None for source in sources):
+        return FileOutput(path, writer, f"{settings} {len(sources) > 1}")
+    return StreamOutput(path, writer)
+
+
+def _sum_up(tally: Tally, output: FolderOutput, seconds: float) -> None:
+    parsed = tally.sources - tally.finished_before - len(tally.failures)
+    if parsed:
+        speed = f"{counted(tally.words, 'word')} in {duration(seconds)}, {tally.words / seconds:,.0f} a second"
+        log.info("Parsed %s into %s: %s.", counted(parsed, "file"), output.folder, speed)
+    if tally.finished_before:
+        log.info("Skipped %s that had been finished.", counted(tally.finished_before, "file"))
+    if not tally.sources:
+        log.info("This shard has nothing to do.")
+    if output.edited:
+        count = counted(len(output.edited), "output")
+        log.info(
+            "Note: someone has changed %s, such as %s. Delete one to have it parsed again.", count, output.edited[0]
+        )
+    for source in output.waiting:
+        if source not in tally.failures:
+            log.info("%s appears when the other shards have done their shares of it.", output.path(source))

@@ -1,5 +1,6 @@
 """`treeshift select`: what to annotate next."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,9 +12,10 @@ from treeshift.experiments.workflows.selecting import annotated_for, select
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_other_than
 from treeshift.parser.formats.provenance import keep_corrections
+from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.inference.choosing import most_doubtful, only_at
+from treeshift.parser.inputs import stream_unparsed
 from treeshift.parser.model import Parser
-from treeshift.parser.reading import stream_unparsed
 from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.storage.description import Description
 from treeshift.parser.storage.hub import located
@@ -28,6 +30,7 @@ def write_selection(
     share: float,
     exclude: list[str],
     text_format: str | None,
+    records: RecordOptions,
     task: str | None,
     any_tags: bool,
     device: str,
@@ -47,7 +50,7 @@ def write_selection(
         for sentence in filter(len, stream_unparsed(path)):
             annotated |= digests_of(sentence)
     with open_output(output) as file:
-        chosen = select(parser, parser.read(source, text_format), count, annotated)
+        chosen = select(parser, replace(parser.reader(text_format), records=records).unparsed(source), count, annotated)
         shown = ((sentence, only_at(most_doubtful(found, share), found)) for sentence, found in chosen)
         keep_corrections(output, marked_only=False)
         file.write("".join(conllu_texts(shown)).encode())

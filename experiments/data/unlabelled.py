@@ -10,8 +10,9 @@ from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Part
 from treeshift.parser.errors import DataError, MissingDataError
+from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.inference.tag_check import require_known_tags
-from treeshift.parser.reading import stream_unparsed
+from treeshift.parser.inputs import Reader
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Description
 
@@ -24,19 +25,23 @@ def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]
     if not path.is_file():
         raise MissingDataError(f"unlabelled: {path} is not a file.")
     read = {column for teacher in teachers if (column := teacher.vocabulary.tag_column)}
-    stream = stream_unparsed(
-        path,
-        config.unlabelled_format,
+    reader = Reader(
+        format=config.unlabelled_format,
+        records=RecordOptions(id_field=None),
         tag_column=first.vocabulary.tag_column,
         tokeniser=first.tokeniser(first.route),
         for_parsing=True,
     )
     predicted = {name for teacher in teachers for name in teacher.vocabulary.outputs}
     needed = read | {config.embedding.tags} - {None, *predicted}
-    sentences, words = [], 0
-    for sentence in islice(filter(len, stream), config.unlabelled_size):
+    sentences: list[Sentence] = []
+    words = 0
+    for sentence in islice(filter(len, reader.unparsed(path)), config.unlabelled_size):
         if (words := words + len(sentence)) > MOST_WORDS:
             raise DataError(f"{path} has more than the limit of {MOST_WORDS:,} words. Set unlabelled_size.")
+        if config.unlabelled_format == "lines":  # blank lines must not make it another text
+            _, after_id = sentence.text.split("\n", 1)
+            sentence = replace(sentence, text=f"# sent_id = {len(sentences) + 1}\n{after_id}")
         sentences.append(_bare(sentence, keep_tags=bool(needed)))
     if absent := [column for column in read if not all(sentence.has_tags(column) for sentence in sentences)]:
         raise DataError(f"The teacher needs {absent[0].upper()} tags, which {path} lacks. Use one with predict=all.")

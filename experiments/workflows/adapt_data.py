@@ -19,9 +19,11 @@ from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError
-from treeshift.parser.formats.guessing import is_annotated
+from treeshift.parser.formats.guessing import is_annotated, open_text, records_by_name
+from treeshift.parser.formats.problems import Problem, describe
+from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.formats.textfile import encoding_problem, text_blocks
-from treeshift.parser.reading import open_text, stream_unparsed
+from treeshift.parser.inputs import RECORD_READERS, stream_unparsed
 from treeshift.parser.sentence import Sentence
 
 log = logging.getLogger(__name__)
@@ -88,11 +90,17 @@ def _has_trees(given: str) -> bool:
 
 
 def _is_annotated(path: Path) -> bool:
-    return is_annotated(open_text(path, None)[1], str(path))
+    return is_annotated(open_text(path, records_by_name(path))[1], str(path))
 
 
 def _check_text(path: Path, form: str | None) -> None:
     """Check unlabelled text, as far as that needs no tokeniser."""
+    if (form := form or records_by_name(path)) in RECORD_READERS:
+        problems: list[Problem] = []
+        deque(RECORD_READERS[form](open_text(path, form)[0], str(path), problems, RecordOptions(id_field=None)), 0)
+        if problems:
+            raise DataError(describe(problems))
+        return
     if form not in (None, "raw", "lines") or (form is None and _is_annotated(path)):
         deque(stream_unparsed(path, form), 0)
         return

@@ -30,7 +30,8 @@ def annotated_for(model: Description) -> set[str]:
 def select(parser: Parser, sentences: Iterable[Sentence], count: int, annotated: set[str]) -> list[Parsed]:
     """Return the parses of the sentences most worth annotating. `annotated` has the digests of those to pass over."""
     # Sentences are numbered first, so that an id leads back to its place in the input.
-    new = _distinct(filter(len, map(completed, sentences, itertools.count(1))), set(annotated))
+    numbered = (completed(sentence, str(number)) for number, sentence in enumerate(sentences, 1) if len(sentence))
+    new = _distinct(numbered, set(annotated))
     chosen = list(
         itertools.islice(most_instructive(parser.annotations(new, ParseOptions(confidence=True)), count), count)
     )

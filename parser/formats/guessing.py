@@ -2,16 +2,19 @@
 
 import csv
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import is_header
-from treeshift.parser.formats.textfile import COMPRESSIONS
+from treeshift.parser.formats.pauses import with_pauses
+from treeshift.parser.formats.textfile import COMPRESSIONS, display_name, text_blocks
 
 _MOST_OPENING = 1_000_000  # characters
 _MOST_LINES = 400
+_STRING_OPENING = 10_000  # characters
+_MAY_HAVE_STRUCTURE = re.compile(r"[\t\n]|^\W*[{\[<]")  # a lone line of prose is neither trees nor a table
 _WHOLE_LINE = re.compile(r"^\ufeff*+(?!#)[^\S\n]*+\S.*\n", re.M)
 
 # A word's row: with its tabs; or with spaces, commas or semicolons for them, and a number or `_` for its head.
@@ -31,6 +34,8 @@ _FIELD_NAME = re.compile(r"\w[\w.-]*")
 _USUAL_FIELDS = frozenset({"text", "id", "tweet", "content", "body", "sentence", "post", "message"})
 _MARKUP = re.compile(r"<\?xml\s|<!DOCTYPE\s|<html[\s>]", re.I)
 _CONTAINERS = {"PK\x03\x04": "a ZIP archive, such as a Word or Excel file is", "%PDF-": "a PDF file"}
+_RECORD_FORMATS = {".json": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv"}
+_TEXT_PAUSE_SECONDS = 0.5  # longer than a busy writer keeps a pipe waiting
 _KINDS = {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON", ".csv": "CSV"}
 
 
@@ -104,19 +109,53 @@ def kind_of_records(opening: str, name: str, *, tables: bool) -> str | None:
     return _KINDS.get(_suffix(name))
 
 
-def refusal(kind: str, name: str) -> str:
-    """Return the message for records that were given as text, with a way to take their texts out."""
+def format_of_string(text: str, name: str) -> str:
+    """Return "conllu" or "raw" for a text that was given in Python, or raise if it holds records."""
+    opening = text[:_STRING_OPENING]
+    if not _MAY_HAVE_STRUCTURE.search(opening):
+        return "raw"
+    if is_annotated(opening):
+        return "conllu"
+    if kind := kind_of_records(opening, "", tables=False):
+        raise DataError(f'{name} is {kind}. Pass the texts that it holds; or, if it is meant as it is, format="raw".')
+    return "raw"
+
+
+def records_by_name(path: str | Path) -> str | None:
+    """Return the format of records that a file's name shows, if it shows one."""
+    return _RECORD_FORMATS.get(_suffix(str(path)))
+
+
+def _refusal(kind: str, name: str) -> str:
+    """Return the message for records that were given as text, with a way to have them read."""
     ways = {
-        "JSON": f"For JSON Lines, `jq -r .text {shlex.quote(name)} > texts.txt` does that. For a list, use '.[].text'.",
-        "XML": "A library such as lxml can take them out.",
-        "CSV": "From a spreadsheet, copy just their column.",
-        "TSV": f"If they are its second column, `cut -f2 {shlex.quote(name)} > texts.txt` does that. "
-        "For a word and its tag on each line, use --format vertical.",
+        "JSON": "If it has a record on each line, use --format jsonl.",
+        "XML": "A library such as lxml can take their texts out.",
+        "CSV": "Use --format csv.",
+        "TSV": "If a header names its columns, use --format csv. Otherwise add one, such as `id` and `text` with a tab "
+        "between them. For a word and its tag on each line, use --format vertical.",
     }
-    return (
-        f"{name} holds {kind} records, not plain text or CoNLL-U. Put their texts in a .txt file, one a line, "
-        f'and have that read in the format "lines". {ways[kind]}'
-    )
+    return f"{name} holds {kind} records, not plain text or CoNLL-U. {ways[kind]}"
+
+
+def open_text(
+    path: str | Path, form: str | None, *, live: bool = False, on_read: Callable[[int], None] | None = None
+) -> tuple[Iterator[str], str]:
+    """Return a file's blocks of text, and its opening. Records are refused, unless `form` has fields or columns.
+
+    If the file is `live`, an empty block marks each pause.
+    """
+    name = display_name(path)
+    blocks: Iterator[str] = filter(None, text_blocks(path, on_read))
+    if live:
+        blocks = (block or "" for block in with_pauses(blocks, _TEXT_PAUSE_SECONDS))
+    taken = read_opening(blocks)
+    opening = "".join(taken)
+    require_text(opening, name)
+    may_be_text = form not in ("conllu", "vertical", "jsonl", "csv") and not is_annotated(opening, name)
+    if may_be_text and (kind := kind_of_records(opening, name, tables=form is None)):
+        raise DataError(_refusal(kind, name))
+    return chain(taken, blocks), opening
 
 
 def require_text(opening: str, name: str) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -34,11 +34,24 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
         else:
             scratch = stack.enter_context(replacing(path))
             output = stack.enter_context(scratch.open("wb"))
-        if path.suffix.lower() in COMPRESSIONS:
-            from xopen import xopen  # slow to import
+        yield stack.enter_context(compressing(output, path))
 
-            output = stack.enter_context(xopen(output, "wb", format=path.suffix.lower()[1:], threads=0))
-        yield output
+
+def compressing(file: IO[bytes], name: Path) -> AbstractContextManager[IO[bytes]]:
+    """Return the file, which now compresses what is written to it if `name` ends as such a file's does."""
+    if name.suffix.lower() not in COMPRESSIONS:
+        return nullcontext(file)
+    from xopen import xopen  # slow to import
+
+    compressed: IO[bytes] = xopen(file, "wb", format=name.suffix.lower()[1:], threads=0)
+    return compressed
+
+
+def is_plain_file(path: Path | None) -> bool:
+    """Return whether an output is, or will be, a regular file."""
+    if path is None or str(path) == STDIN or _descriptor(path) is not None:
+        return False
+    return path.is_file() or not path.exists()
 
 
 def _descriptor(path: Path) -> int | None:

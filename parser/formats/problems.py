@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from treeshift.parser.sentence import MAX_WORDS
 
 TOO_LONG = f"the sentence is longer than the limit of {MAX_WORDS:,} words"
-_MAX_SHOWN = 100
+EMPTY = "line 1: the file is empty; it holds no sentences."
+MOST_SHOWN = 100
 
 
 @dataclass(frozen=True)
@@ -15,17 +16,18 @@ class Problem:
 
     file: str
     line: int
-    sentence: str
+    sentence: str  # empty in untokenised text
     message: str
     block: int = 0  # the sentence's number in the file
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line} (sentence {self.sentence}): {self.message}."
+        sentence = f" (sentence {self.sentence})" if self.sentence else ""
+        return f"{self.file}, line {self.line}{sentence}: {self.message}."
 
 
 def describe(problems: Sequence[Problem]) -> str:
     """Return a message that lists the first hundred problems."""
-    lines = [str(problem) for problem in problems[:_MAX_SHOWN]]
-    if len(problems) > _MAX_SHOWN:
-        lines.append(f"... and {len(problems) - _MAX_SHOWN:,} more; `treeshift data check` lists them all.")
+    lines = [str(problem) for problem in problems[:MOST_SHOWN]]
+    if len(problems) > MOST_SHOWN:
+        lines.append(f"... and {len(problems) - MOST_SHOWN:,} more; `treeshift data check` lists them all.")
     return "\n".join(lines)

@@ -56,10 +56,15 @@ def keep_corrections(path: Path | None, *, marked_only: bool) -> None:
     with suppress(DataError):
         marks = (_OWN_LINE.match(f"{line}\n") for _, line in numbered_lines(path) if KEY in line)
         if any(mark and mark[1] in wanted for mark in marks):
-            stem, dot, suffixes = path.name.partition(".")
-            aside = path.with_name(f"{stem}-{zlib.crc32(path.read_bytes()):08x}{dot}{suffixes}")
-            shutil.copy2(path, aside)
-            log.info("Note: %s may hold your corrections, so a copy of it is kept as %s.", path, aside.name)
+            keep_copy(path)
+
+
+def keep_copy(path: Path) -> None:
+    """Copy a file aside, under a name that its content decides."""
+    stem, dot, suffixes = path.name.partition(".")
+    aside = path.with_name(f"{stem}-{zlib.crc32(path.read_bytes()):08x}{dot}{suffixes}")
+    shutil.copy2(path, aside)
+    log.info("Note: %s may hold your corrections, so a copy of it is kept as %s.", path, aside.name)
 
 
 def uncorrected(sentences: Sequence[Sentence], file: str) -> list[Problem]:

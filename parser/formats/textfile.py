@@ -1,9 +1,10 @@
 """Bytes to numbered lines, however the file was saved."""
 
 import io
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -43,10 +44,11 @@ def encoding_problem(line: str) -> str | None:
     )
 
 
-def text_blocks(path: str | Path) -> Iterator[str]:
+def text_blocks(path: str | Path, on_read: Callable[[int], None] | None = None) -> Iterator[str]:
     """Stream UTF-8 or UTF-16, compressed or not, as it arrives, with plain line ends.
 
     Undecodable bytes come through as surrogates, so that `encoding_problem` can place them.
+    `on_read` is told how many bytes of a regular file have been read.
     """
     from xopen import xopen  # slow to import
 
@@ -58,6 +60,8 @@ def text_blocks(path: str | Path) -> Iterator[str]:
             nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))
             raw: Any = stack.enter_context(xopen(nameless, "rb", threads=0))
             for block in webencodings.iter_decode(iter(partial(raw.read1, _BLOCK), b""), "utf-8", "surrogateescape")[0]:
+                if on_read:
+                    on_read(os.lseek(named.fileno(), 0, os.SEEK_CUR))
                 yield (text := ends.decode(block))
                 lines += text.count("\n")
             yield ends.decode("", final=True)
@@ -74,19 +78,17 @@ def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
     return lines_of(text_blocks(path), display_name(path))
 
 
-def lines_of(blocks: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
-    """Yield the numbered lines of a text, without their ends, trailing blanks or byte-order marks."""
-    count, rest = 0, ""
+def lines_of(
+    blocks: Iterable[str], name: str, *, longest: int = MAX_LINE, trimmed: bool = True
+) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines of a text, without their ends or byte-order marks, and `trimmed` of trailing blanks."""
+    count, rest, blanks = 0, "", " \t" if trimmed else ""
     for block in blocks:
         *lines, rest = (rest + block).split("\n")
-        for line in [*lines, rest] if len(rest) > MAX_LINE else lines:
+        for line in [*lines, rest] if len(rest) > longest else lines:
             count += 1
-            if len(line) > MAX_LINE:
-                raise DataError(f"{name}, line {count}: longer than the limit of {MAX_LINE:,} characters.")
-            yield count, _trimmed(line)
+            if len(line) > longest:
+                raise DataError(f"{name}, line {count}: longer than the limit of {longest:,} characters.")
+            yield count, line.lstrip("\ufeff").rstrip(blanks)
     if rest:
-        yield count + 1, _trimmed(rest)
-
-
-def _trimmed(line: str) -> str:
-    return line.lstrip("\ufeff").rstrip(" \t")
+        yield count + 1, rest.lstrip("\ufeff").rstrip(blanks)

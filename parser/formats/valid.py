@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import replace
+from urllib.parse import quote
 
 from treeshift.parser.sentence import Sentence
 
+_WHITE = re.compile(r"\s")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+\t")
 
 
@@ -22,15 +24,31 @@ def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
     return tokens
 
 
-def completed(sentence: Sentence, number: int) -> Sentence:
+def text_of(sentence: Sentence) -> str:
+    """Return the sentence's `# text`, or else its tokens with the spaces that MISC gives them."""
+    if (text := sentence.comment("text")) is not None:
+        return text
+    return "".join(f"{form} " if space else form for form, _, space in surface(sentence)).rstrip()
+
+
+def without_spaces(sentence_id: str) -> str:
+    """Return an id with its white space written as in a URL, since a `sent_id` may hold none."""
+    return _WHITE.sub(lambda found: quote(found[0]), sentence_id)
+
+
+def newdoc_comment(document_id: str) -> str:
+    """Return the comment that opens a document. Of white space, only plain spaces stay as they are."""
+    return f"# newdoc id = {' '.join(map(without_spaces, document_id.split(' ')))}"
+
+
+def completed(sentence: Sentence, sentence_id: str) -> Sentence:
     """Return the sentence with `sent_id` and `text`, and without the empty nodes of its old enhanced graph."""
     if not len(sentence):
         return sentence
     lines = [line for line in sentence.text.split("\n") if not _EMPTY_NODE.match(line)]
     start = next(index for index, line in enumerate(lines) if line[0] != "#")
     if sentence.comment("text") is None:
-        text = "".join(f"{form} " if space else form for form, _, space in surface(sentence))
-        lines.insert(start, f"# text = {text.rstrip()}")
+        lines.insert(start, f"# text = {text_of(sentence)}")
     if sentence.comment("sent_id") is None:
-        lines.insert(start, f"# sent_id = {number}")
+        lines.insert(start, f"# sent_id = {without_spaces(sentence_id)}")
     return replace(sentence, text="\n".join(lines))

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from treeshift.parser.inference.joint import BELIEF
 from treeshift.parser.inference.stream import Parsed
-from treeshift.parser.sentence import Annotation
+from treeshift.parser.sentence import BELIEF, Annotation
 from treeshift.parser.words import normalise
 
 _OVERHEAD = 3  # taking up a sentence costs as much as so many words

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Iterator
 
 from treeshift.parser.sentence import Sentence
 
-CHUNK_WORDS = 20_000  # enough to sort by length, and little enough to keep memory flat
+CHUNK_WORDS = 25_000  # enough to sort by length, and little enough to keep memory flat
 
 
-def chunks(sentences: Iterable[Sentence | None]) -> Iterator[list[Sentence]]:
-    """Yield the sentences in lists of about CHUNK_WORDS words. A None ends a list early."""
+def chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    """Yield the sentences in lists of about CHUNK_WORDS words."""
     chunk: list[Sentence] = []
     words = 0
     for sentence in sentences:
-        if sentence is not None:
-            chunk.append(sentence)
-            words += len(sentence)
-        if chunk and (sentence is None or words >= CHUNK_WORDS):
+        chunk.append(sentence)
+        words += len(sentence)
+        if words >= CHUNK_WORDS:
             yield chunk
             chunk, words = [], 0
     if chunk:

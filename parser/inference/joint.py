@@ -14,9 +14,8 @@ from treeshift.parser.network.predictors.tags import Tags
 from treeshift.parser.network.predictors.trees import Trees, TreeScores, annotations_of, best_heads
 from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.scoring import universal
-from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Tree
+from treeshift.parser.sentence import BELIEF, UNKNOWN_HEAD, Annotation, Tree
 
-BELIEF = "belief"  # not a column of the file
 _TEMPERATURE = 1.5  # of beliefs. Saved calibrations rest on it
 Named = tuple[np.ndarray, Sequence[str]]  # [words, classes] of scores, and the classes
 

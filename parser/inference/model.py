@@ -1,5 +1,6 @@
 """One trained network, ready to parse as one of its treebanks is annotated."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import SavedModel
 
+log = logging.getLogger(__name__)
+
 Features = dict[str, list[np.ndarray]]  # each sentence's frozen vectors, by the key of the transformer that gave them
 
 
@@ -30,6 +33,7 @@ class Model:
 
     def __init__(self, network: Network, route: Route, *, encoder: str | Path | None, any_tags: bool) -> None:
         self.network, self.route, self.any_tags = network, route, any_tags
+        self._has_warned = False
         self.frozen: FrozenFeatures | None = None
         self.cache: FeatureCache | None = None  # if set, the frozen features come from there
         if network.shape.frozen_model:
@@ -79,6 +83,12 @@ class Model:
     def is_small(self) -> bool:
         """Return whether several threads would gain nothing."""
         return self.network.shape.is_small and not self.network.shape.has_transformer
+
+    def warn_if_uncalibrated(self) -> None:
+        """Say once if its confidence has not been fitted to any dev set."""
+        if not self.route.calibration and not self._has_warned:
+            self._has_warned = True
+            log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
 
     def transformer(self) -> Pretrained:
         """Return its transformer, frozen or not."""

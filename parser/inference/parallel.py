@@ -1,4 +1,4 @@
-"""One input on several cores, with the output in order."""
+"""Work on several cores, with the results in order."""
 
 import multiprocessing
 import os
@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from itertools import chain
+from itertools import chain, islice
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, TypeVar
 
 from treeshift.parser.errors import TreeshiftError
 
 _AHEAD = 2  # tasks a worker
-_inherited: list[Callable[..., bytes]] = []
+T = TypeVar("T")
+R = TypeVar("R")
+_inherited: list[Callable[[Any], Any]] = []
 
 
 def _exit_with_parent() -> None:
@@ -29,32 +31,30 @@ def _exit_with_parent() -> None:
     threading.Thread(target=watch, args=(parent.sentinel,), daemon=True).start()
 
 
-def _start(work: Callable[..., bytes]) -> None:
+def _start(work: Callable[[Any], Any]) -> None:
     _exit_with_parent()
     _inherited.append(work)
 
 
-def _call(task: tuple[Any, ...]) -> bytes:
-    return _inherited[0](*task)
+def _call(task: Any) -> Any:
+    return _inherited[0](task)
 
 
-def in_order(work: Callable[..., bytes], tasks: Iterator[tuple[Any, ...]], workers: int) -> Iterator[bytes]:
-    """Yield `work(*task)` for each task. The first is done here, so that forked workers share all that it loaded.
+def in_order(work: Callable[[T], R], tasks: Iterator[T], workers: int) -> Iterator[R]:
+    """Yield `work(task)` for each task. Workers are forked, so they share the models that are loaded.
 
     torch must not have used several threads, which do not survive a fork.
     """
-    for task in tasks:
-        yield work(*task)
-        if workers > 1:
-            break
-    if (second := next(tasks, None)) is None:
+    first_two = list(islice(tasks, 2)) if workers > 1 else []
+    if len(first_two) < 2:
+        yield from map(work, chain(first_two, tasks))
         return
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
-    waiting: deque[Future[bytes]] = deque()
+    waiting: deque[Future[R]] = deque()
     try:
-        for task in chain([second], tasks):
+        for task in chain(first_two, tasks):
             waiting.append(pool.submit(_call, task))
-            if len(waiting) > _AHEAD * workers:
+            while len(waiting) > _AHEAD * workers or (waiting and waiting[0].done()):
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
     except BrokenProcessPool:

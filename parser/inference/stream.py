@@ -1,25 +1,24 @@
 """The one way from sentences to their parses, for every command and every Python interface."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from treeshift.parser.devices import one_thread
+from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.provenance import as_model_labelled
-from treeshift.parser.formats.valid import completed
+from treeshift.parser.formats.valid import completed, newdoc_comment
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.inference.chunks import chunks
-from treeshift.parser.inference.joint import BELIEF, Member, predict_jointly
+from treeshift.parser.inference.joint import Member, predict_jointly
 from treeshift.parser.inference.model import Features, Model
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.network.network import predict
 from treeshift.parser.scoring.columns import with_given
-from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence, Tree
-
-log = logging.getLogger(__name__)
+from treeshift.parser.sentence import BELIEF, UNKNOWN_HEAD, Annotation, Sentence, Tree
 
 CONFIDENCE = "Confidence"
 _FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
@@ -47,21 +46,42 @@ class Parsed(NamedTuple):
 
 
 def parse_stream(
-    models: Sequence[Model], sentences: Iterable[Sentence | None], options: ParseOptions, done: int = 0
+    models: Sequence[Model], sentences: Iterable[Sentence], options: ParseOptions, done: int = 0
 ) -> Iterator[Parsed]:
-    """Parse any number of sentences, in order and in constant memory. At a None, what has come so far is answered.
+    """Parse any number of sentences, in order and in constant memory.
 
     done: how many sentences of this input came before these.
     """
-    if options.confidence and not done and not all(model.route.calibration for model in models):
-        log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
+    if options.confidence:
+        for model in models:
+            model.warn_if_uncalibrated()
     for chunk in chunks(sentences):
         annotations = iter(_annotate(models, [sentence for sentence in chunk if len(sentence)], options, done))
         for number, sentence in enumerate(chunk, done + 1):
             if options.valid:
-                sentence = completed(sentence, number)
+                sentence = completed(sentence, str(number))
             yield Parsed(as_model_labelled(sentence), next(annotations) if len(sentence) else {})
         done += len(chunk)
+
+
+def parse_documents(
+    models: Sequence[Model], documents: Sequence[Document], split: Sequence[list[Sentence]], options: ParseOptions
+) -> list[list[Parsed]]:
+    """Parse a batch of documents, whose sentences are in `split`, and return the parses of each."""
+    sentences = [_prepared(sentence, document, options) for document, own in zip(documents, split) for sentence in own]
+    done = documents[0].number - 1 if documents else 0
+    parsed = parse_stream(models, sentences, replace(options, valid=False), done)
+    return [list(islice(parsed, len(own))) for own in split]
+
+
+def _prepared(sentence: Sentence, document: Document, options: ParseOptions) -> Sentence:
+    """Give a sentence that came tokenised the comments that the tokeniser gives to its own."""
+    if document.sentence is None or not options.valid:
+        return sentence
+    sentence = completed(sentence, document.id)
+    if document.opens_file and "# newdoc" not in sentence.text:
+        return replace(sentence, text=f"{newdoc_comment(document.file)}\n{sentence.text}")
+    return sentence
 
 
 def _annotate(models: Sequence[Model], sentences: list[Sentence], options: ParseOptions, done: int) -> list[Annotation]:

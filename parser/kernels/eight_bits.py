@@ -67,7 +67,7 @@ class QuantisedWeight:
         products = torch.ops.onednn.qlinear_pointwise(
             levels, 1 / _LEVELS, _LEVELS + 1, *weight, None, 1.0, 0, torch.float32, "none", [], ""
         )[: len(rows)]
-        return torch.addcmul(bias, products, scales, out=products).view(*inputs.shape[:-1], -1)
+        return torch.addcmul(bias, products, scales, out=products).view(*inputs.shape[:-1], len(self._scales))
 
 
 @cache

@@ -27,6 +27,11 @@ class Tokens(NamedTuple):
     stops: list[int]
     words: Words
 
+    @property
+    def word_count(self) -> int:
+        """Return the number of its syntactic words."""
+        return len(self.forms) + sum(len(words) - 1 for words in self.words.values())
+
 
 class Adviser(Protocol):
     """An adviser reads text with a transformer, and adds to the scores of the linear classifiers."""

@@ -6,9 +6,8 @@ import statistics
 
 import pytest
 from matplotlib.text import Text
-from support import QUICK, TINY, command, edit, plan, result, rows, sweep, treeshift
+from support import QUICK, TINY, browser_page, command, edit, plan, result, rows, sweep, treeshift
 
-from treeshift.analysis.records import escaping
 from treeshift.analysis.records.export import export
 from treeshift.analysis.records.grouping import caveats
 from treeshift.analysis.records.runs import find_runs
@@ -22,6 +21,7 @@ from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
 from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.point_labels import label_point
 from treeshift.parser.errors import DataError
+from treeshift.parser.formats.cells import csv_text, from_csv_text
 
 NASTY = "=<b>&_$x$%"
 
@@ -159,7 +159,7 @@ def test_names_stay_text(figures):
     assert r"=\<b\>\&\_\$x\$%" in next(figures.glob("best-*.md")).read_text()
     assert {row["treebank"] for row in rows(figures / "runs.csv")} == {"prose", f"'{NASTY}"}
     for text in ("=1", "'=1", "'plain", "-", "nsubj"):
-        assert escaping.from_csv_text(escaping.csv_text(text)) == text
+        assert from_csv_text(csv_text(text)) == text
 
 
 def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
@@ -224,22 +224,13 @@ def test_the_published_curves_can_be_laid_over(ud, tmp_path):
     assert "isdt is a stand-in: UD_Italian-ParTUT." in plots["sizes"].notes
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_the_report_in_a_browser(runs, tmp_path):
-    from playwright.sync_api import sync_playwright
-
     command("treeshift", "report", runs, "-o", tmp_path / "report.html")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page, events = browser.new_page(offline=True), []
-        page.on("pageerror", events.append)
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
-        page.goto((tmp_path / "report.html").as_uri())
+    with browser_page(tmp_path / "report.html") as page:
         assert page.locator(".verdict p").first.inner_text().startswith(f"For {NASTY}, use ")
         assert page.locator("b").count() == 0 and page.locator("svg g.marked").count() > 0
         assert page.evaluate("document.images.length > 5 && [...document.images].every(image => image.naturalWidth)")
-        assert page.locator(".verdict").count() == 1 and page.locator("svg[aria-label=Gold]").count() > 0
+        assert page.locator(".verdict").count() == 1 and page.locator("p:text-is('Gold') + svg").count() > 0
         assert page.evaluate(
             "[...document.querySelectorAll('.scroll, html')].every(e => e.scrollWidth <= e.clientWidth)"
         )
@@ -249,8 +240,7 @@ def test_the_report_in_a_browser(runs, tmp_path):
             values = list(map(float, page.locator(f"#runs td:nth-child({column + 1})").all_inner_texts()))
             assert values == sorted(values, reverse=descending) and len(set(values)) > 5
         page.fill("#filter", "lbtw")
-        assert page.locator("#runs tbody tr:visible").count() == 2 and not events
-        browser.close()
+        assert page.locator("#runs tbody tr:visible").count() == 2
 
 
 def finding_of(folder):

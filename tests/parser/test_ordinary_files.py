@@ -18,7 +18,8 @@ from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats.valid import completed
-from treeshift.parser.reading import read, read_leniently, stream_unparsed
+from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.reading import read, read_leniently
 from treeshift.parser.sentence import conllu_texts
 
 MODEL = next((ROOT / "tests" / "format1").glob("*-seed*"))  # it needs no tags
@@ -218,7 +219,7 @@ def test_fuzzed_files_are_read_or_refused_in_plain_lines(tmp_path):
                     if form == "trees"
                     else stream_unparsed(path, form)
                 )
-                "".join(conllu_texts((completed(s, 1), {"head": [0] * len(s)}) for s in found)).encode()
+                "".join(conllu_texts((completed(s, "1"), {"head": [0] * len(s)}) for s in found)).encode()
                 outcomes.append(True)
             except DataError as error:
                 assert all(line.startswith(str(path)) and len(line) < 500 for line in str(error).split("\n"))

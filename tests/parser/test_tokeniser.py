@@ -13,10 +13,11 @@ from support import FAULTS, sentences
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.valid import surface
+from treeshift.parser.inputs import Reader
 from treeshift.parser.network.predictors.lemma_scripts import KEEP, script_of
-from treeshift.parser.reading import read, stream_blocks
+from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing, stream
+from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
 from treeshift.parser.tokeniser.units import _PATTERNS, _SPANS, units_of
@@ -36,10 +37,13 @@ def tokeniser(learned):
     return Tokeniser(learned, 0)
 
 
+def streamed(tokeniser, blocks, form="raw", **options):
+    reader = Reader(tokeniser=tokeniser, **options)
+    return reader.sentences(reader.text(blocks, "t", form))
+
+
 def split(tokeniser, text, form="raw"):
-    return list(
-        stream.stream_untokenised([text] if isinstance(text, str) else text, "t", form, tokeniser, offsets=True)
-    )
+    return list(streamed(tokeniser, [text] if isinstance(text, str) else text, form, offsets=True))
 
 
 def tokens(found):
@@ -111,9 +115,9 @@ def test_decomposed_text_is_divided_like_composed_text(tokeniser):
 def test_one_endless_line_streams_in_level_memory(tokeniser, full):
     gold = read(full / "prose" / "test.conllu")
     block, peaks = "".join(sentence.comment("text") + " " for sentence in gold), []
-    for copies in (8, 40):
+    for copies in (30, 90):
         tracemalloc.start()
-        found = stream.stream_untokenised(itertools.repeat(block, copies), "t", "raw", tokeniser)
+        found = streamed(tokeniser, itertools.repeat(block, copies))
         assert all(a.forms == b.forms for a, b in zip(found, gold * copies, strict=True))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
@@ -288,7 +292,7 @@ def test_words_that_are_strung_together_are_divided_in_new_combinations():
 
 def test_tokenised_input_is_divided_as_in_training_unless_it_has_tags(tokeniser):
     def read_as(text, form):
-        return next(stream_blocks(iter([text]), "t", form, tokeniser=tokeniser)).forms
+        return next(streamed(tokeniser, [text], form)).forms
 
     divided = tuple(split(tokeniser, "bon abba tabas", "lines")[0].forms)
     assert len(divided) == 4 and read_as("bon abba tabas", "text") == read_as("bon\nabba\ntabas", "vertical") == divided

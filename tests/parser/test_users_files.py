@@ -16,7 +16,8 @@ from support import BIN, FAULTS, TINY, command, plan, result, sweep, treeshift
 from treeshift.experiments.workflows import adapting
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError
-from treeshift.parser.reading import read, stream_unparsed
+from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.reading import read
 
 MODEL = pinned.FOLDER / "packaged"
 ROWS = ["1\tTa\tta\tDET\tD\t_\t2\tdet\t_\t_", "2\tban\tban\tNOUN\tN\t_\t0\troot\t_\t_"]

@@ -85,11 +85,17 @@ def _forms(layout: Layout) -> list[str]:
 
 
 class RememberedSpelling(nn.Module):
-    """This stands in for `Spelling` when parsing on a CPU, and computes each form's vector only once."""
+    """This stands in for `Spelling` when parsing on a CPU, and computes each form's vector only once.
+
+    It computes in float64, so that a vector does not depend on which other forms were new at the time.
+    """
 
     def __init__(self, spelling: Spelling) -> None:
         super().__init__()
         self.plain, self._known = spelling, dict[str, bytes]()
+        if isinstance(spelling.filters, nn.Linear):  # in 8 bits, each row is computed exactly
+            spelling.characters.double()
+            spelling.filters.double()
 
     def forward(self, batch: Batch) -> Tensor:
         """Return each token's spelling, as [tokens, width]."""
@@ -99,7 +105,7 @@ class RememberedSpelling(nn.Module):
         known = self._known
         if new := [form for form in dict.fromkeys(forms) if form not in known]:
             vectors = self.plain.vectors(new)
-            known.update(zip(new, map(bytes, vectors.detach().numpy())))
+            known.update(zip(new, map(bytes, vectors.detach().float().numpy())))
         rows = bytearray().join(map(known.__getitem__, forms))
         return torch.frombuffer(rows, dtype=torch.float32).view(len(forms), -1)
 

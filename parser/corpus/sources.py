@@ -1,0 +1,102 @@
+"""The files that a job reads, and the names that their outputs get."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+
+_NOT_DATA = ("__MACOSX", "Thumbs.db", "desktop.ini")  # what operating systems leave in folders
+_COMPRESSED_BY = 3  # about so many times, for text
+
+
+@dataclass(eq=False)
+class Source:
+    """A source is one input. Its `name` is its path within the folder that was given, or else its file's name."""
+
+    path: str
+    name: str
+    bytes: int | None  # None for a pipe
+
+    @property
+    def size(self) -> int:
+        """Return about how many characters it holds."""
+        is_compressed = PurePath(self.path).suffix.lower() in COMPRESSIONS
+        return max(1, self.bytes or 0) * (_COMPRESSED_BY if is_compressed else 1)
+
+    @cached_property
+    def digest(self) -> str:
+        """Return a checksum of the file's content."""
+        with Path(self.path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def find_sources(inputs: Sequence[str], output: Path | None) -> list[Source]:
+    """Return each file of these inputs once. A folder gives all but its hidden files, and none under `output`."""
+    sources: dict[str, Source] = {}
+    for given in inputs:
+        path = Path(given)
+        if given == STDIN:
+            found = [Source(given, "stdin", None)]
+        elif path.is_dir():
+            if output and output.is_dir() and output.samefile(path):
+                raise SettingsError(f"{output} is also an input, so a repeat would parse the parses. Choose another.")
+            found = [_source(file, file.relative_to(path).as_posix()) for file in _files_under(path, output)]
+            if not found:
+                raise DataError(f"{given}: the folder holds no files.")
+        else:
+            found = [_source(path, path.name)]
+        for source in found:
+            sources.setdefault(os.path.abspath(source.path), source)  # noqa: PTH100  (links keep their names)
+    if len({source.name for source in sources.values()}) < len(sources):
+        shared = os.path.commonpath(list(sources))
+        for place, source in sources.items():
+            source.name = Path(place).relative_to(shared).as_posix()
+    return list(sources.values())
+
+
+def _source(path: Path, name: str) -> Source:
+    if not path.exists():
+        raise DataError(f"{path}: no such file.")
+    return Source(str(path), name, path.stat().st_size if path.is_file() else None)
+
+
+def _files_under(folder: Path, output: Path | None) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise DataError(f"{error.filename}: {error.strerror}.")
+
+    seen = {output.resolve()} if output else set()
+    for place, folders, files in os.walk(folder, onerror=fail, followlinks=True):
+        if (real := Path(place).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(filter(_is_data, folders))
+        yield from (Path(place, name) for name in sorted(filter(_is_data, files)))
+
+
+def _is_data(name: str) -> bool:
+    return not name.startswith(".") and name not in _NOT_DATA
+
+
+def output_names(sources: Sequence[Source], suffix: str) -> dict[Source, str]:
+    """Return each source's name with this suffix in place of its own. Where two would be alike, they keep theirs."""
+    stems = {source: _stem(source.name) for source in sources}
+    while True:
+        times = Counter(stem.casefold() for stem in stems.values())
+        alike = [source for source, stem in stems.items() if times[stem.casefold()] > 1 and stem != source.name]
+        if not alike:
+            return {source: stem + suffix for source, stem in stems.items()}
+        stems |= {source: source.name for source in alike}
+
+
+def _stem(name: str) -> str:
+    path = PurePath(name)
+    if path.suffix.lower() in COMPRESSIONS:
+        path = path.with_suffix("")
+    return (path.with_suffix("") if path.suffix[1:2].isalpha() else path).as_posix()

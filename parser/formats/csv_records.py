@@ -1,0 +1,162 @@
+"""Records as the rows of a table, the way that spreadsheets and people save it."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import msgspec
+
+from treeshift.parser.errors import DataError
+from treeshift.parser.formats.documents import Document
+from treeshift.parser.formats.problems import Problem
+from treeshift.parser.formats.records import (
+    MAX_RECORD,
+    BrokenRecord,
+    RecordOptions,
+    field_named,
+    missing_field,
+    record,
+)
+from treeshift.parser.formats.textfile import encoding_problem, lines_of
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_QUOTING = 'A field that holds a quote, a line end or the separator must be in quotes, with "" for each quote'
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    delimiter: str
+    names: list[str]
+    is_spaced: bool  # a space follows each delimiter
+
+    def lacks(self, options: RecordOptions) -> list[str]:
+        """Return the wanted fields that it does not name."""
+        wanted = [name for name in (options.text_field, options.id_field) if name is not None]
+        return [name for name in wanted if field_named(name, self.names) is None]
+
+    def column(self, wanted: str) -> int:
+        """Return the place of a field."""
+        name = field_named(wanted, self.names)
+        if self.names.count(str(name)) > 1:
+            raise BrokenRecord(f"two columns are named {name!r}. Rename one")
+        return self.names.index(str(name))
+
+
+def stream_csv_records(
+    blocks: Iterable[str], name: str, problems: list[Problem], options: RecordOptions
+) -> Iterator[Document]:
+    """Yield the sound records, and add the others to `problems`. Whatever stands above the header is passed over."""
+    lines = lines_of(blocks, name, longest=MAX_RECORD, trimmed=False)
+    try:
+        if (header := _header(lines, options)) is None:
+            return
+        text_at = header.column(options.text_field)
+        id_at = None if options.id_field is None else header.column(options.id_field)
+    except BrokenRecord as error:
+        raise DataError(f"{name}: {error}.") from None
+    keys = _distinct(header.names)
+    for number, row in _rows(lines, header, name, problems):
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or cells == header.names:  # files that were joined repeat their header
+            continue
+        try:
+            _check(row, len(keys), max(text_at, id_at or 0))
+            fields = msgspec.json.encode(dict(zip(keys, row + [""] * len(keys)))).decode()
+            yield record(None if id_at is None else row[id_at], row[text_at], fields, number, options)
+        except BrokenRecord as error:
+            problems.append(Problem(name, number, "", str(error)))
+
+
+def names_text_field(opening: str, options: RecordOptions) -> bool:
+    """Return whether a file starts as a table with a column of texts, which trees in a spreadsheet do not."""
+    try:
+        return _header(enumerate(opening.split("\n"), 1), replace(options, id_field=None)) is not None
+    except BrokenRecord:
+        return False
+
+
+def _header(lines: Iterator[tuple[int, str]], options: RecordOptions) -> _Header | None:
+    """Read up to the first line that names the wanted fields. A file without any cells has no header."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD))
+    tried: list[_Header] = []
+    for number, line in islice(lines, _HEADER_WITHIN):
+        if message := encoding_problem(line):
+            raise BrokenRecord(f"in line {number}, {message}")
+        readings = [_as_header(number, line, delimiter) for delimiter in _DELIMITERS if line.strip()]
+        for header in sorted(readings, key=lambda each: -len(each.names)):
+            if not header.lacks(options):
+                return header
+        tried += readings
+    if not tried:
+        return None
+    nearest = min(tried, key=lambda each: (len(each.lacks(options)), sum(map(bool, each.names)) < 2, each.line))
+    raise BrokenRecord(f"in line {nearest.line}, {missing_field(nearest.lacks(options)[0], nearest.names, options)}")
+
+
+def _as_header(number: int, line: str, delimiter: str) -> _Header:
+    cells = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True))
+    return _Header(number, delimiter, [cell.strip() for cell in cells], f"{delimiter} " in line)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Return the columns' names, with its place after each one that repeats."""
+    seen: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        while name in seen:
+            name = f"{name}.{place}"
+        seen[name] = None
+    return list(seen)
+
+
+def _rows(
+    lines: Iterator[tuple[int, str]], header: _Header, name: str, problems: list[Problem]
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the number of its first line."""
+    taken: list[tuple[int, str]] = []  # the lines of the row that is being read
+
+    def feed() -> Iterator[str]:
+        size = 0
+        for number, line in lines:
+            size = len(line) + (size + 1 if taken else 0)
+            taken.append((number, line))
+            if size > MAX_RECORD:
+                raise DataError(
+                    f"{name}, line {taken[0][0]}: the record is longer than the limit of {MAX_RECORD:,} characters. "
+                    "Is a quote never closed?"
+                )
+            yield line + "\n"
+
+    reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.is_spaced, strict=True)
+    while True:
+        taken.clear()
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            row = None
+        if (row is None or len(taken) > 1) and _are_plain_rows(taken, header):
+            yield from ((number, line.split("\t")) for number, line in taken)
+        elif row is None:
+            reach = f" It runs on to line {taken[-1][0]}." if len(taken) > 1 else ""
+            problems.append(Problem(name, taken[0][0], "", f"its quotes do not match.{reach} {_QUOTING}"))
+        else:
+            yield taken[0][0], row
+
+
+def _are_plain_rows(lines: list[tuple[int, str]], header: _Header) -> bool:
+    """Return whether each of these lines is a whole row of a file with tabs, in which quotes are only text."""
+    tabs = len(header.names) - 1
+    return header.delimiter == "\t" and all(line.count("\t") == tabs for _, line in lines if line)
+
+
+def _check(row: list[str], columns: int, last_needed: int) -> None:
+    if message := encoding_problem("".join(row)):
+        raise BrokenRecord(message)
+    if any(cell.strip() for cell in row[columns:]):
+        raise BrokenRecord(f"it has {len(row)} fields, and the header has {columns}. {_QUOTING}")
+    if len(row) <= last_needed:
+        raise BrokenRecord(f"it has only {len(row)} of the header's {columns} fields")
