@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-corpus bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -85,6 +85,9 @@ bench: $(READY) .venv-supar/.ready .venv-peers/.ready ## Speed and memory beside
 
 bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
 	$(BENCH) accuracy
+
+bench-corpus: $(READY) ## A million records, 10,000 files, two cores, kills and shards (half an hour)
+	$(BENCH) corpus
 
 bench-sweeps: $(READY) ## The cost of launching and analysing thousands of runs, and killing a sweep
 	$(BENCH) sweeps

@@ -9,7 +9,7 @@ from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.csv_records import names_text_field, stream_csv_records
 from treeshift.parser.formats.documents import Document, batches
-from treeshift.parser.formats.guessing import is_annotated, open_text, records_by_name
+from treeshift.parser.formats.guessing import is_annotated, kind_of_records, open_text, records_by_name, refusal
 from treeshift.parser.formats.json_records import stream_json_records
 from treeshift.parser.formats.passages import USE_RAW, stream_lines, stream_paragraphs
 from treeshift.parser.formats.plain import stream_text, stream_vertical
@@ -59,8 +59,11 @@ class Reader:
         name, form = display_name(path), self.format or records_by_name(path)
         blocks, opening = open_text(path, form, live=live, on_read=on_read)
         has_records = form == "jsonl" or (form == "csv" and names_text_field(opening, self.records))
-        if self.format is None and not has_records and is_annotated(opening, name):
+        is_in_doubt = self.format is None and not has_records
+        if is_in_doubt and is_annotated(opening, name):
             form = "conllu"
+        elif is_in_doubt and kind_of_records(opening, name, tables=True) == "TSV":
+            raise DataError(refusal("TSV", name))
         elif form is None and self.tokeniser:
             form = "raw"
         elif form is None:

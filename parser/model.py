@@ -18,6 +18,7 @@ from treeshift.parser.formats import provenance
 from treeshift.parser.formats.documents import BATCH_SIZE, Document
 from treeshift.parser.formats.guessing import format_of_string
 from treeshift.parser.formats.token_lists import attributes, token_list
+from treeshift.parser.garbage import collector_paused
 from treeshift.parser.inference.model import Model
 from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_documents, parse_stream
 from treeshift.parser.inputs import Reader
@@ -181,6 +182,7 @@ class Parser:
         for documents in texts:
             yield list(chain.from_iterable(islice(parsed, len(documents))))
 
+    @collector_paused()
     def parse_documents(
         self, documents: Sequence[Document], options: ParseOptions = DEFAULTS, *, mark: str = ""
     ) -> list[list[Parsed]]:

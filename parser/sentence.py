@@ -142,11 +142,11 @@ class Sentence:
 def _by_word(by_token: Sequence[int], words: Mapping[int, Sequence[str]]) -> Sequence[int]:
     """Repeat each multiword token's value for all its words."""
     if not words:
-        return by_token
+        return tuple(by_token)
     by_word = list(by_token)
     for place in sorted(words, reverse=True):
         by_word[place : place + 1] = by_word[place : place + 1] * len(words[place])
-    return by_word
+    return tuple(by_word)
 
 
 def conllu_texts(annotated: Iterable[tuple[Sentence, Annotation]], layout: Sequence[str] = COLUMNS) -> Iterator[str]:

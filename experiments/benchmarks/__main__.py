@@ -18,6 +18,7 @@ _NAMES = {
     "transfer": "w, mu, warm starts and fine-tuning, from 300 tweets with a transformer (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
     "throughput": "raw text in and CoNLL-U out, beside those peers",
+    "corpus": "records, folders, Parser.pipe, two cores, kills, shards and the spaCy component (long)",
     "gpu": "every recipe on a GPU, with resuming and a load on the CPU",
     "adaptation": "adapt against tweets that it never saw, calibration, and select against chance (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
@@ -42,6 +43,7 @@ def main() -> None:
     parser.add_argument("--postwita", help="a file of PoSTWITA's training trees, for `pipeline`; by default UD's")
     parser.add_argument("--chinese", help="a folder with Chinese-GSD, for `words`; by default that of UD 2.5")
     parser.add_argument("--recipe", default="accurate", help="the recipe for `languages`")
+    parser.add_argument("--records", type=int, default=1_000_000, help="the number of records for `corpus`")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only", help="comma-separated parts of the benchmark")

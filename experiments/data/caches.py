@@ -15,11 +15,11 @@ from typing import TypeVar
 
 import platformdirs
 
-from treeshift.experiments.garbage import collector_paused
 from treeshift.parser import reading, sentence
 from treeshift.parser.files import replacing
 from treeshift.parser.formats import conllu, guessing, textfile, trees
 from treeshift.parser.formats.problems import Problem
+from treeshift.parser.garbage import collector_paused
 from treeshift.parser.locks import locked
 from treeshift.parser.sentence import Sentence
 
@@ -64,7 +64,7 @@ def _reader_version() -> bytes:
     return b"".join([sys.version.encode(), *sources])
 
 
-@collector_paused()
+@collector_paused(all_kept=True)
 def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
     """Do what `read_leniently` does, about ten times faster for a large, sound file that has been read before."""
     if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):

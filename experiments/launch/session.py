@@ -17,7 +17,6 @@ from treeshift.experiments.config.overrides import quote
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
-from treeshift.experiments.garbage import collector_paused
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
@@ -27,6 +26,7 @@ from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
 from treeshift.parser.errors import SettingsError, TreeshiftError
+from treeshift.parser.garbage import collector_paused
 from treeshift.parser.storage.description import models_of_run
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Session:
         grids = [self._axes(request) | precision for request in requests or [Request()]]
         return [point for axes in grids for point in self.grid.points(axes)]
 
-    @collector_paused()
+    @collector_paused(all_kept=True)
     def plan(self, *requests: Request, sweep: bool = True) -> Plan:
         """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
         points = self.points(*requests)

@@ -22,6 +22,7 @@ from treeshift.parser.formats.textfile import encoding_problem, lines_of
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_FENCE = "```"  # it ends what was copied from Markdown
 _QUOTING = 'A field that holds a quote, a line end or the separator must be in quotes, with "" for each quote'
 
 
@@ -61,6 +62,8 @@ def stream_csv_records(
     for number, row in _rows(lines, header, name, problems):
         cells = [cell.strip() for cell in row]
         if not any(cells) or cells == header.names:  # files that were joined repeat their header
+            continue
+        if cells == [_FENCE] or (id_at is not None and _is_remark(cells, len(keys), text_at, id_at)):
             continue
         try:
             _check(row, len(keys), max(text_at, id_at or 0))
@@ -151,6 +154,11 @@ def _are_plain_rows(lines: list[tuple[int, str]], header: _Header) -> bool:
     """Return whether each of these lines is a whole row of a file with tabs, in which quotes are only text."""
     tabs = len(header.names) - 1
     return header.delimiter == "\t" and all(line.count("\t") == tabs for _, line in lines if line)
+
+
+def _is_remark(cells: list[str], columns: int, text_at: int, id_at: int) -> bool:
+    """Return whether a row has neither an id nor a text, as one with units or totals for other columns."""
+    return len(cells) == columns and not cells[text_at] and not cells[id_at]
 
 
 def _check(row: list[str], columns: int, last_needed: int) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -126,14 +127,14 @@ def records_by_name(path: str | Path) -> str | None:
     return _RECORD_FORMATS.get(_suffix(str(path)))
 
 
-def _refusal(kind: str, name: str) -> str:
+def refusal(kind: str, name: str) -> str:
     """Return the message for records that were given as text, with a way to have them read."""
     ways = {
         "JSON": "If it has a record on each line, use --format jsonl.",
         "XML": "A library such as lxml can take their texts out.",
         "CSV": "Use --format csv.",
-        "TSV": "If a header names its columns, use --format csv. Otherwise add one, such as `id` and `text` with a tab "
-        "between them. For a word and its tag on each line, use --format vertical.",
+        "TSV": f"They have no header. If the texts are the second column, `cut -f2 {shlex.quote(name)} > texts.txt` "
+        "makes a file for --format lines. For a word and its tag on each line, use --format vertical.",
     }
     return f"{name} holds {kind} records, not plain text or CoNLL-U. {ways[kind]}"
 
@@ -154,7 +155,7 @@ def open_text(
     require_text(opening, name)
     may_be_text = form not in ("conllu", "vertical", "jsonl", "csv") and not is_annotated(opening, name)
     if may_be_text and (kind := kind_of_records(opening, name, tables=form is None)):
-        raise DataError(_refusal(kind, name))
+        raise DataError(refusal(kind, name))
     return chain(taken, blocks), opening
 
 

@@ -1,8 +1,9 @@
-"""Records as JSON Lines: an object on each line."""
+"""Records as JSON Lines: an object on each line. A list of objects, or objects over many lines, will do too."""
 
 import json
-import shlex
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from treeshift.parser.errors import DataError
@@ -20,6 +21,10 @@ from treeshift.parser.formats.textfile import encoding_problem, lines_of
 
 MAX_NESTING = 100
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
+_NO_RECORD = ("#", "//", "```")  # comments, and the fence around what was copied from Markdown
+_SPREAD = re.compile(r"\s*(\[\s*[{\]]|\{[^\S\n]*\n)")
+_RECORD_START = re.compile(r"[^\s,\[\]]")
+_LINE_END = re.compile(r"\n\s*")
 
 
 class _Number(str):
@@ -39,9 +44,7 @@ def stream_json_records(
 ) -> Iterator[Document]:
     """Yield the sound records, and add the others to `problems`. If the first lacks a field, the file is refused."""
     is_first = True
-    for number, line in lines_of(_as_lines(blocks, name), name, longest=MAX_RECORD):
-        if not (line := line.strip()):
-            continue
+    for number, line in _record_texts(iter(blocks), name):
         try:
             yield _record(line, number, options)
         except BrokenRecord as error:
@@ -51,19 +54,52 @@ def stream_json_records(
         is_first = False
 
 
-def _as_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
-    """Yield the blocks, unless their start shows that the records are not one on each line."""
-    blocks = iter(blocks)
+def _record_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
+    """Yield each record as one line of text, with the number of the line where it starts."""
+    opening = ""
     for block in blocks:
-        start = block.lstrip()
-        is_list = start.startswith("[") and start[1:].lstrip()[:1] in ("{", "]")
-        if is_list or start.partition("\n")[0].rstrip() == "{":
-            command = f"jq -c {shlex.quote('.[]' if is_list else '.')} {shlex.quote(name)} > records.jsonl"
-            raise DataError(f"{name}, line 1: this is JSON, but not a record on each line. `{command}` makes it so.")
-        yield block
-        if start:
+        opening += block
+        if opening.strip():
             break
-    yield from blocks
+    blocks = chain([opening], blocks)
+    if _SPREAD.match(opening):
+        yield from _spread_texts(blocks, name)
+        return
+    for number, line in lines_of(blocks, name, longest=MAX_RECORD):
+        line = line.strip().removesuffix(",")
+        if line.endswith((",}", ", }")):
+            line = line.rpartition(",")[0] + "}"
+        if line and not line.startswith(_NO_RECORD):
+            yield number, line
+
+
+def _spread_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
+    """Here the lines do not say where a record ends, so reading cannot go on after a broken one."""
+    rest, line = "", 1
+    for block in chain(blocks, [None]):
+        rest += block or ""
+        start = 0
+        while found := _RECORD_START.search(rest, start):
+            line += rest.count("\n", start, found.start())
+            start = found.start()
+            try:
+                _, stop = _DECODER.raw_decode(rest, start)
+            except RecursionError:
+                raise DataError(f"{name}, line {line}: {_TOO_DEEP}.") from None
+            except json.JSONDecodeError as error:
+                if block is not None and len(rest) - start <= MAX_RECORD:
+                    break  # the next block may complete it
+                raise DataError(
+                    f"{name}, line {line}: the record that starts here is longer than the limit of {MAX_RECORD:,} "
+                    f"characters, or is not JSON ({error.msg.removesuffix(' at')})."
+                ) from None
+            yield line, _LINE_END.sub(" ", rest[start:stop])
+            line += rest.count("\n", start, stop)
+            start = stop
+        else:
+            line += rest.count("\n", start)
+            start = len(rest)
+        rest = rest[start:]
 
 
 def _record(line: str, number: int, options: RecordOptions) -> Document:

@@ -3,6 +3,7 @@
 That package's own reader is not used, since it cuts a form at two spaces and a MISC value at its second `=`.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,34 +15,44 @@ from treeshift.parser.sentence import COLUMNS, Annotation, Sentence
 
 
 def token_list(sentence: Sentence, annotation: Annotation) -> TokenList:
-    """Return a sentence with its annotation, as a token list that serialises to the same CoNLL-U."""
-    tokens, metadata = [], Metadata()
-    for line in sentence.with_columns(annotation).rstrip("\n").split("\n"):
+    """Return a parsed sentence with its annotation, as a token list that serialises to the same CoNLL-U."""
+    metadata = Metadata()
+    rows = []
+    for line in sentence.text.split("\n"):
         if line.startswith("#"):
             key, equals, value = line[1:].partition("=")
             metadata[key.strip()] = value.strip() if equals else None
-        elif sentence.layout is COLUMNS:
-            tokens.append(_standard_token(*line.split("\t")))
         else:
-            fields = zip(sentence.layout, line.split("\t"))
-            tokens.append(Token({column.lower(): _value(column, text) for column, text in fields}))
-    return TokenList(tokens, metadata)
+            rows.append(line.split("\t"))
+    word_rows = rows if len(rows) == len(sentence) else [row for row in rows if row[0].isdigit()]
+    columns = dict(zip(sentence.layout, zip(*word_rows))) | dict(annotation)
+    words: Iterator[Token]
+    if sentence.layout == COLUMNS and word_rows:
+        words = map(_standard_token, *map(columns.__getitem__, COLUMNS))
+    else:
+        by_word = zip(*(columns[name] for name in sentence.layout if word_rows))
+        words = (_token(sentence.layout, ["_" if value is None else str(value) for value in row]) for row in by_word)
+    return TokenList([next(words) if row[0].isdigit() else _token(sentence.layout, row) for row in rows], metadata)
+
+
+def _token(layout: Sequence[str], row: Sequence[str]) -> Token:
+    return Token({column.lower(): _value(column, text) for column, text in zip(layout, row)})
 
 
 def _standard_token(
-    number: str, form: str, lemma: str, upos: str, xpos: str, feats: str, head: str, deprel: str, deps: str, misc: str
+    number: str, form: str, lemma: str, upos: str, xpos: str, feats: str, head: int, deprel: str, deps: None, misc: str
 ) -> Token:
-    """Return what `_value` makes of the ten usual columns, only faster."""
+    """Return what `_token` makes of a parsed word with the ten usual columns, only faster."""
     return Token(
-        id=int(number) if number.isdigit() else _value("id", number),
+        id=int(number),
         form=form,
-        lemma=lemma,
-        upos=upos,
+        lemma=lemma or "_",
+        upos=upos or "_",
         xpos=None if xpos == "_" else xpos,
-        feats=None if feats == "_" else _pairs(feats).copy(),
-        head=int(head) if head.isdigit() else None,
+        feats=None if feats in ("_", None) else _pairs(feats).copy(),
+        head=head,
         deprel=deprel,
-        deps=None if deps == "_" else _value("deps", deps),
+        deps=deps,
         misc=None if misc == "_" else _pairs(misc).copy(),
     )
 

@@ -58,6 +58,19 @@ def test_json_ids_stay_as_they_were_written(records):
     assert records("a.jsonl", nested, text_field="data.body", id_field=None) == [("2", "b")]
 
 
+@pytest.mark.parametrize("size", [7, 1000])
+def test_json_records_read_alike_however_they_are_laid_out(size):
+    objects = [{"id": name, "text": text, "tags": [{"a": "]"}]} for name, text in WANTED]
+    layouts = [json.dumps(objects), json.dumps(objects, indent=2), "\n".join(json.dumps(o, indent=1) for o in objects)]
+    layouts.append("```json\n// posts\n" + ",\n".join(map(json.dumps, objects)) + "\n```\n")
+    for content in layouts:
+        blocks = [content[start : start + size] for start in range(0, len(content), size)]
+        found = list(Reader(tokeniser=object()).text(blocks, "t", "jsonl"))
+        assert [(each.id, each.text) for each in found] == WANTED
+        assert [json.loads(each.fields) for each in found if "\n" not in each.fields] == objects
+        assert all("{" in content.split("\n")[each.line - 1] for each in found)
+
+
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")), max_size=5), st.booleans())
 def test_any_text_comes_back_from_either_format(texts, quote_all):
     written = io.StringIO()
@@ -106,7 +119,7 @@ REFUSED = [
     ("a.csv", 'id,text\n1,"a\n' + "2,b\n" * MAX_RECORD, "line 2: the record is longer than the limit"),
     ("a.jsonl", '{"id": 1, "body": "b"}\n', "line 1: there is no field 'text'"),
     ("a.jsonl", GOOD + "x" * (MAX_RECORD + 1), "line 2: longer than the limit of 1,000,000"),
-    ("a.json", f"[\n{GOOD}]", r"jq -c '\.\[\]'"),
+    ("a.json", f"[\n{GOOD},\n{GOOD[:-4]}", "line 4: the record that starts here"),
     ("a.txt", GOOD, "--format jsonl"),
 ]
 

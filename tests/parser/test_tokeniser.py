@@ -112,10 +112,12 @@ def test_decomposed_text_is_divided_like_composed_text(tokeniser):
     assert decomposed == [unicodedata.normalize("NFD", form) for form in tokens(split(tokeniser, text))]
 
 
-def test_one_endless_line_streams_in_level_memory(tokeniser, full):
+def test_one_endless_line_streams_in_level_memory(tokeniser, full, monkeypatch):
+    monkeypatch.setattr("treeshift.parser.formats.passages._LONGEST_PARAGRAPH", 25_000)
+    monkeypatch.setattr("treeshift.parser.formats.documents.batches.__defaults__", (1,))
     gold = read(full / "prose" / "test.conllu")
     block, peaks = "".join(sentence.comment("text") + " " for sentence in gold), []
-    for copies in (30, 90):
+    for copies in (8, 40):
         tracemalloc.start()
         found = streamed(tokeniser, itertools.repeat(block, copies))
         assert all(a.forms == b.forms for a, b in zip(found, gold * copies, strict=True))

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import re
 import select
 import shutil
 import subprocess
@@ -76,8 +77,11 @@ def test_text_that_only_starts_like_something_else_is_text(text, tmp_path):
 )
 @pytest.mark.parametrize("options", [[], ["--format", "lines"]])
 def test_records_are_never_parsed_as_prose(name, text, options, tmp_path):
+    if name == "posts.jsonl" and not options:
+        assert "# sent_id = 1-1\n# text = Ta ban dus.\n" in parse(tmp_path, text, name).stdout
+        return
     done = parse(tmp_path, text, name, *options, fails=True)
-    assert "records, not plain text" in done.stderr and not done.stdout
+    assert re.search("records, not plain text|no field 'text'", done.stderr) and not done.stdout
     assert "Trees must be in CoNLL-U" in treeshift("data", "check", tmp_path / name, fails=True).stderr
 
 

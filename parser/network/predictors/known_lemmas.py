@@ -23,6 +23,7 @@ def _shared(first: str, second: str) -> int:
     return len(commonprefix([first, second]))  # noqa: RUF071  (these are words, not paths)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _stem(lemma: str) -> str:
     return normalise(lemma.partition(JOINER)[0])
 

@@ -234,17 +234,19 @@ class Lexicon:
 
     def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
         """Where a new form has been given a lemma that training never had, look for one that it did have."""
-        for word, form in enumerate(forms):
-            if self.seen_classes(form) or lemmas[word] in self._known:
-                continue
-            runner_up = self._known_runner_up(form, scores[word])
-            lemmas[word] = runner_up or self._known.mended(lowered(form, self.turkic), lemmas[word])
+        doubtful = [word for word, form in enumerate(forms) if not self.seen_classes(form)]
+        doubtful = [word for word in doubtful if lemmas[word] not in self._known]
+        if not doubtful:
+            return
+        fitting = np.where(self._may_fit([forms[word] for word in doubtful]), scores[doubtful], -np.inf)
+        is_close = fitting > fitting.max(1, keepdims=True) - _KNOWN
+        for word, own, close, count in zip(doubtful, fitting, is_close, is_close.sum(1).tolist()):
+            runner_up = self._known_runner_up(forms[word], own, close.nonzero()[0]) if count > 1 else None
+            lemmas[word] = runner_up or self._known.mended(lowered(forms[word], self.turkic), lemmas[word])
 
-    def _known_runner_up(self, form: str, scores: np.ndarray) -> str | None:
-        """Return a known lemma whose script scores nearly as well as the best one."""
-        own = np.where(self._may_fit([form])[0], scores, -np.inf)
-        close = np.flatnonzero(own > own.max() - _KNOWN)
-        for number in close[np.argsort(-own[close], kind="stable")][1:_TRIED].tolist():
+    def _known_runner_up(self, form: str, scores: np.ndarray, close: np.ndarray) -> str | None:
+        """Return a known lemma from one of the classes that are `close` to the best."""
+        for number in close[np.argsort(-scores[close], kind="stable")][1:_TRIED].tolist():
             if (lemma := self.lemma(form, number)) and lemma in self._known:
                 return lemma
         return None
