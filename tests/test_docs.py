@@ -1,5 +1,6 @@
 """The docs' commands run, and their reference is complete."""
 
+import json
 import os
 import re
 import shlex
@@ -7,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BIN, NETWORK, ROOT, assert_plans, sentences
+from support import BIN, NETWORK, ROOT, assert_plans, needs, rows, sentences, treeshift
 
 from treeshift.analysis.views.pages import with_tables
 from treeshift.experiments.config.schema import Config
@@ -37,6 +38,8 @@ def follow(folder, *names):
     for language, text in (block for name in names for block in blocks(ROOT / "docs" / name)):
         if language == "sh":
             script += text
+        elif language == "slurm":
+            continue
         elif named := re.match(r"# (\S+\.(?:py|yaml))\n", text):
             (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)
             (folder / named[1]).write_text(text)
@@ -52,12 +55,33 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     shutil.copy(files["prose", "dev"], tmp_path / "news.conllu")
     shutil.copy(files["chat", "dev"], tmp_path / "mine.conllu")
     (tmp_path / "posts.txt").write_text("".join(f"{s.comment('text')}\n" for s in sentences("chat", "test")))
-    printed = follow(tmp_path, "walkthrough.md", "parsing.md", "analysis.md", "reference.md")
+    posts = [{"id": f"{n:03}", "text": s.comment("text")} for n, s in enumerate(sentences("chat", "test"))]
+    (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
+    printed = follow(tmp_path, "walkthrough.md", "parsing.md", "corpus.md", "analysis.md", "reference.md")
     assert "\ttokenising\t" in printed and "[('Words', " in printed
     assert all(
         "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
     )
     assert (tmp_path / "next.conllu").read_text().count("# annotation = corrected") == 50
+    table = rows(tmp_path / "subjects.csv")
+    assert len(table) > 10 and {row["post"] for row in table} <= {post["id"] for post in posts}
+
+
+@needs("TREESHIFT_TEST_SLURM", "a Slurm cluster, such as the one that .ci/slurm starts")
+def test_the_slurm_array_gives_what_one_job_gives(source_model, tmp_path):
+    shutil.copytree(source_model / "model", tmp_path / "adapted" / "model")
+    (tmp_path / "corpus").mkdir()
+    for split in ("dev", "test"):
+        posts = [{"id": n, "text": s.comment("text")} for n, s in enumerate(sentences("chat", split))]
+        (tmp_path / "corpus" / f"{split}.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
+    (tmp_path / "array.sh").write_text(dict(blocks(ROOT / "docs" / "corpus.md"))["slurm"])
+    environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(
+        ["sbatch", "--wait", "--array=1-2", "array.sh"], cwd=tmp_path, env=environment, check=True, timeout=300
+    )
+    for split in ("dev", "test"):
+        alone = treeshift("parse", source_model, tmp_path / "corpus" / f"{split}.jsonl", "--to", "jsonl").stdout
+        assert (tmp_path / "parsed" / f"{split}.jsonl").read_text() == alone
 
 
 def test_from_a_sweep_to_a_plot_in_python_and_adding_methods_from_outside(tmp_path):

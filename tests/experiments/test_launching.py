@@ -175,7 +175,7 @@ def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, la
     subprocess.run(["scontrol", "requeue", ticket], check=True)
     _, log = process.communicate(timeout=300)
     assert process.returncode == 0, log
-    assert "Submitted 2 jobs" in log and "Submitted 1 jobs" in log  # the cluster's MaxArraySize is 2
+    assert "Submitted 2 jobs" in log and "Submitted 1 jobs" in log  # the cluster's max_array_tasks is 2
     (run,) = [file.parent for file in out.glob("*/slurm-job.txt") if file.read_text().strip() == ticket]
     assert result(run)["resumed_from_update"] > 0
     (here,) = sweep(tmp_path / "here", *settings, re.search(r"seed(\d)", run.name).expand(r"seed=\1"))
