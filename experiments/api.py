@@ -1,6 +1,7 @@
 """Sweeps and adaptation, for scripts and notebooks. Everything trains in worker processes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
@@ -12,7 +13,13 @@ from treeshift.experiments.display import progress_shown
 from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.workflows import adapt_data
-from treeshift.experiments.workflows.adapted_folder import Summary, require_no_adapted_model, require_own_files
+from treeshift.experiments.workflows.adapted_folder import (
+    Given,
+    Summary,
+    read_summary,
+    require_no_adapted_model,
+    require_own_files,
+)
 from treeshift.experiments.workflows.adapting import Adaptation
 from treeshift.experiments.workflows.efforts import EFFORTS
 from treeshift.parser.errors import SettingsError
@@ -20,7 +27,7 @@ from treeshift.parser.inputs import FORMATS
 
 _CHOSEN_BY_ADAPT = {
     *("pairing", "method", "w", "mu", "fold", "size", "small_size", "init", "teacher", "unlabelled"),
-    *("out_dir", "experiment", "save_model", "done_in"),
+    *("out_dir", "experiment", "save_model", "done_in", "hold_out"),
 }
 _MOST_WORKERS = 8
 
@@ -40,11 +47,13 @@ def sweep(overrides: Sequence[str], *, config_dir: str | Path | None = None, pro
 
 
 def adapt(
-    source: str | Path | Sequence[str | Path],
+    source: str | Path | Sequence[str | Path] = (),
     target: str | Path | None = None,
     *,
     output: str | Path,
-    effort: str = "standard",
+    effort: str | None = None,
+    test: str | Path | None = None,
+    update: bool = False,
     unlabelled: str | Path | None = None,
     format: str | None = None,
     overrides: Sequence[str] = (),
@@ -53,36 +62,79 @@ def adapt(
 ) -> Summary:
     """Do what `treeshift adapt` does, and return its summary.
 
-    source: the large treebanks, as files, folders or UD names.
+    source: the large treebanks, as files, folders or UD names; or a model, by its folder or its name on the hub.
     target: the new domain's trees, as a file or a folder.
     output: the folder for the model, the report and the runs.
-    effort: "quick", "standard" or "best".
+    effort: "quick", "standard" (the default) or "best".
+    test: trees that are only scored. The folder remembers them for later rounds.
+    update: train the last winner on today's trees, and compare nothing. What is not given is as it was then.
     unlabelled, format: the new domain's text, and how it is read.
     overrides: settings that go into every run, as in ["workers=4"].
     """
-    sources = [str(source)] if isinstance(source, str | Path) else [str(each) for each in source]
-    if not sources:
-        raise SettingsError("adapt needs at least one source treebank.")
-    if effort not in EFFORTS:
+    if effort not in (None, *EFFORTS):
         raise SettingsError(f"effort must be one of {', '.join(EFFORTS)}, got {effort!r}.")
     if format not in (None, *FORMATS):
         raise SettingsError(f"format must be one of {', '.join(FORMATS)}, got {format!r}.")
-    lines = _overrides_for_adapt(_as_list(overrides))
     folder = Path(output).expanduser()
     require_own_files(folder)
+    earlier = read_summary(folder)
+    given = Given(
+        sources=[_located(each) for each in ([source] if isinstance(source, str | Path) else source)],
+        target=_located(target) if target else None,
+        test=_located(test) if test else None,
+        unlabelled=_located(unlabelled) if unlabelled else None,
+        format=format,
+        effort=effort or "standard",
+        overrides=_as_list(overrides),
+    )
+    if update:
+        given = _as_before(given, earlier, folder, effort)
+    elif not given.sources:
+        raise SettingsError("adapt needs at least one source treebank, or a model. Name it with --source.")
+    if earlier and not given.test and (remembered := earlier.given.test):
+        if not Path(remembered).exists():
+            raise SettingsError(f"The test set of {folder}, {remembered}, is gone. Say where it is with --test.")
+        given = replace(given, test=remembered)
+    lines = _overrides_for_adapt(given.overrides)
 
     launch = open_session(["pairing=custom", *lines], config_dir=config_dir, task=task)
     with progress_shown(progress), launch as session:
         point, *others = session.points()
         if others:
             raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")
-        data = adapt_data.load(sources, _as_text(target), _as_text(unlabelled), format, checked(point.config))
+        data = adapt_data.load(given, checked(point.config))
         if data.target is None:
             require_no_adapted_model(folder)
         shown = [line for line in lines if _key_of(line).startswith("hydra")]
         if config_dir:
             shown = ["--config-dir", str(config_dir), *shown]
-        return Adaptation(session, data, EFFORTS[effort], folder, format, shown).run()
+        adaptation = Adaptation(session, given, data, folder, earlier, shown)
+        return adaptation.update() if update else adaptation.compare()
+
+
+def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str | None) -> Given:
+    """Return an update's arguments, with the last round's wherever it has none."""
+    if earlier is None:
+        raise SettingsError(f"{folder} has not been adapted, so there is nothing to update. Leave out --update.")
+    before = earlier.given
+    if effort not in (None, before.effort):
+        raise SettingsError(
+            f"An update keeps the last round's effort, {before.effort}. For another, leave out --update."
+        )
+    if not (target := given.target or before.target):
+        raise SettingsError("An update needs trees. Name them with --target.")
+    needs_sources = earlier.way is None or earlier.way.replays
+    needs_text = earlier.way is None or earlier.way.taught
+    keys = set(map(_key_of, given.overrides))
+    return replace(
+        given,
+        sources=given.sources or [each for each in before.sources if needs_sources or adapt_data.is_available(each)],
+        target=target,
+        unlabelled=given.unlabelled or (before.unlabelled if needs_text else None),
+        format=given.format or before.format,
+        effort=before.effort,
+        overrides=[*(line for line in before.overrides if _key_of(line) not in keys), *given.overrides],
+    )
 
 
 def _as_list(overrides: Sequence[str]) -> list[str]:
@@ -91,8 +143,10 @@ def _as_list(overrides: Sequence[str]) -> list[str]:
     return list(overrides)
 
 
-def _as_text(path: str | Path | None) -> str | None:
-    return None if path is None else str(path)
+def _located(given: str | Path) -> str:
+    """Return a path in full, so that a later round finds it from anywhere. A name stays as it is."""
+    path = Path(given).expanduser()
+    return str(path.absolute() if path.exists() else given)
 
 
 def _key_of(override: str) -> str:

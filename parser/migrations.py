@@ -7,6 +7,7 @@ Version 0.1 wrote records and models of format 1. What is copied here of its def
 import hashlib
 import json
 import re
+import shlex
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -42,6 +43,7 @@ _MODULE_OF_CLASS = {
     **dict.fromkeys(("Proportional", "Uncertainty", "DynamicAverage", "LossBalanced"), "weighting"),
 }
 _RECIPE_IN_NAME = re.compile(r".*-(?:word\w*|bert)-([^-]+)-")
+_SET_BY_ADAPT = re.compile(r"pairing(\.\w+\.(name|dir|file|ud))?|predict|recipe|drop_copies|workers|out_dir")
 _ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
 
 
@@ -292,3 +294,50 @@ def _lines_by_use(record: Json, lines: list[str]) -> Iterator[str]:
         yield from ("# scored", *lines[trained : trained + scored])
         lines = lines[trained + scored :]
     yield from ("# trained", *lines)
+
+
+def current_summary(stored: Json) -> Json:
+    """Return an adapted folder's summary in today's form. That of 0.1 says how it came about only in its commands."""
+    if "rounds" in stored:
+        return stored
+    commands = [
+        dict(word.partition("=")[::2] for word in shlex.split(line) if "=" in word) for line in stored["commands"]
+    ]
+    first = {"round": 1, "trees": stored["sentences"], "model": stored["model"]}
+    first |= {key: stored.get(key) for key in ("winner", "las", "interval")}
+    starts = [Path(_unquoted(command["init"])).name for command in commands if "init" in command]
+    current = {
+        "rounds": [first],
+        "given": _given(commands),
+        "start": f"runs/{starts[0] if starts else stored['model']}",
+    }
+    for final in [command for command in commands if command.get("fold") == "all"][-1:]:
+        current["way"] = {key: float(final[key]) for key in ("mu", "w") if key in final} | {
+            "warm": "init" in final,
+            "tuned": final.get("recipe") == "transformer",
+            "taught": "teacher" in final,
+        }
+    return stored | current
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"\\(['\\$])", r"\1", value[1:-1]) if value.startswith("'") else value
+
+
+def _given(commands: Sequence[dict[str, str]]) -> Json:
+    """The user's own overrides are those that all the commands share, and that adapt does not set itself."""
+
+    def values(pattern: str) -> list[str]:
+        found = (value for command in commands for key, value in command.items() if re.fullmatch(pattern, key))
+        return list(dict.fromkeys(map(_unquoted, found)))
+
+    recipes = values("recipe")
+    shared = [(key, value) for key, value in commands[0].items() if all(c.get(key) == value for c in commands)]
+    return {
+        "sources": values(r"\+?pairing\.(large|extra\.\w+)\.(dir|file|ud)"),
+        "target": next(iter(values(r"pairing\.small\.(dir|file|ud)")), None),
+        "unlabelled": next(iter(values("unlabelled")), None),
+        "format": next(iter(values("unlabelled_format")), None),
+        "effort": "best" if "transformer" in recipes else "standard" if "accurate" in recipes else "quick",
+        "overrides": [f"{key}={value}" for key, value in shared if commands[1:] and not _SET_BY_ADAPT.fullmatch(key)],
+    }

@@ -15,6 +15,7 @@ from treeshift.analysis.records.record import NewerFormatError, Record, Splits, 
 from treeshift.analysis.records.tables import (
     HISTORY,
     Columns,
+    chances_path,
     gold_path,
     predictions_path,
     read_table,
@@ -85,6 +86,15 @@ class Run:
             trees = [Tree(*json.loads(line)) for line in lines]
             if [len(tree.heads) for tree in trees] == self._counts(key, "test", "sentences")["words"]:
                 return trees
+        return None
+
+    def gold_chances(self, key: str) -> list[list[float]] | None:
+        """Return the chance that it gave to each gold arc of a test fold, if the run has those."""
+        with suppress(OSError, ValueError, TypeError):
+            lines = chances_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
+            chances = [list(map(float, json.loads(line))) for line in lines]
+            if list(map(len, chances)) == self._counts(key, "test", "sentences")["words"]:
+                return chances
         return None
 
     def overrides(self) -> list[str] | None:

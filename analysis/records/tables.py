@@ -45,6 +45,11 @@ def gold_path(folder: Path, key: str) -> Path:
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test.jsonl"
 
 
+def chances_path(folder: Path, key: str) -> Path:
+    """Return where a fold's run keeps the chance that its network gives to each gold arc of the test set."""
+    return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test-chances.jsonl"
+
+
 def tree_line(sentence: Sentence) -> str:
     """Return a sentence's heads and relations as a line of JSON."""
     return json.dumps(sentence.tree, separators=(",", ":")) + "\n"

@@ -1,22 +1,19 @@
 """The difference in LAS between two systems, with an interval that counts every source of noise seen.
 
-A paired bootstrap over sentences (or documents) measures the luck of the test set. Several seeds
-or folds show the luck of training too. There are too few of those to resample, so the variance
-between them, beyond what the bootstrap already explains, is added, and Student's t is used
-with Satterthwaite's degrees of freedom.
+A paired bootstrap over sentences (or documents) measures the luck of the test set. Folds test different sentences, so
+they are pooled into one test set (Bayle et al. 2020). Several seeds or folds show the luck of training too, in their
+spread beyond what the bootstrap explains.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+
+from treeshift.analysis.stats.training_noise import Errors, Spread
 
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 2_000_000
-# Two runs can agree by luck, and their variance would then pass for a certain one. It is taken to be
-# as uncertain as if it were at least this share of what sentence noise alone gives.
-_NOISE_FLOOR = 0.55
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,25 @@ def _resampled_variance(words: np.ndarray, series: np.ndarray, resamples: int) -
     return np.concatenate(ratios).var(0, ddof=1) * units / max(1, units - 1)
 
 
+def _between_folds(blocks: Sequence[Block], sampled: float) -> Spread:
+    words = np.array([block.words.sum() for block in blocks])
+    gains = np.array([(block.second.mean(0) - block.first.mean(0)).sum() for block in blocks])
+    shares, count = words / words.sum(), len(blocks)
+    residuals = 100 * (gains - shares * gains.sum()) / words.sum()
+    return Spread((residuals**2).sum() * count / (count - 1), sampled, count - 1, 2 * (shares**2).sum())
+
+
+def _between_seeds(sides: Sequence[np.ndarray], explained: Sequence[float], scale: float) -> Spread | None:
+    """`explained` has the bootstrap's variance for each run of each side, which has [runs, units]."""
+    if not sides:
+        return None
+    counts = np.array([len(runs) for runs in sides])
+    observed = sum((scale * runs.sum(1)).var(ddof=1) / len(runs) for runs in sides)
+    per_noise = (1 / counts).sum()
+    freedom = per_noise**2 / (1 / (counts**2 * (counts - 1))).sum()  # Satterthwaite's
+    return Spread(observed, (explained / np.repeat(counts * (counts - 1), counts)).sum(), freedom, per_noise)
+
+
 def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int = RESAMPLES) -> Difference:
     """Return the difference between two systems over these test sets, as the module's docstring describes."""
     words = np.concatenate([block.words for block in blocks])
@@ -84,27 +100,15 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
     units = table.shape[1]
     sampled, *explained = _resampled_variance(table[0], table[1:], resamples)
 
-    between = []  # (variance between runs, the part that is sentence noise, degrees of freedom)
-    for runs in sides:
-        count = len(runs)
-        noise, explained = sum(explained[:count]) / (count * (count - 1)), explained[count:]
-        between.append(((scale * runs.sum(1)).var(ddof=1) / count, noise, count - 1))
-    if len(blocks) > 1:
-        rate, count = gains.sum() / words.sum(), len(blocks)
-        residuals = np.array([(b.second.mean(0) - b.first.mean(0) - rate * b.words).sum() for b in blocks])
-        between.append((scale**2 * (residuals**2).sum() * count / (count - 1), sampled, count - 1))
-    variance, wobble = sampled, sampled**2 / max(1, units - 1)
-    for total, noise, freedom in between:
-        variance += max(0.0, total - noise)
-        wobble += max(total, _NOISE_FLOOR * noise) ** 2 / freedom
-
+    spread = _between_folds(blocks, sampled) if len(blocks) > 1 else _between_seeds(sides, explained, scale)
     gain, margin = scale * gains.sum(), 0.0
     p = float(abs(gain) < 1e-9)
+    is_itself = all(np.array_equal(block.first, block.second) for block in blocks)
     if units < 2:
         margin, p = np.inf, 1.0
-    elif variance > 1e-18 and not all(np.array_equal(b.first, b.second) for b in blocks):  # runs against themselves
-        freedom, error = variance**2 / wobble, np.sqrt(variance)
-        margin, p = error * stdtrit(freedom, (1 + level) / 2), 2 * stdtr(freedom, -abs(gain) / error)
+    elif sampled + (spread.observed if spread else 0) > 1e-18 and not is_itself:
+        errors = Errors.of(sampled, units, spread)
+        margin, p = errors.margin(level), errors.chance_beyond(abs(gain))
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
     scores = float(scale * first.sum()), float(scale * second.sum())
     return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used).within_reach()

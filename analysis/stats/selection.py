@@ -9,7 +9,8 @@ import numpy as np
 
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import split_by
-from treeshift.analysis.stats.bootstrap import Difference, score_interval
+from treeshift.analysis.records.tables import Columns
+from treeshift.analysis.stats.bootstrap import Block, Difference, difference, score_interval
 from treeshift.analysis.stats.comparison import best_of, counts_of
 
 _ENOUGH_RUNS, _RESAMPLES = 3, 1000
@@ -38,6 +39,14 @@ def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condit
 def steady_best(conditions: Sequence[Condition]) -> Condition:
     """Return the best condition on dev, passing over lucky ones with few runs."""
     return best_of(_trusted(conditions, "dev", lambda condition: len(condition.scores)))
+
+
+def hopeless(candidates: Sequence[Sequence[Columns]]) -> list[bool]:
+    """Return which candidates are clearly behind the best. Each has its counts by sentence, in the same few folds."""
+    words = np.concatenate([fold["words"] for fold in candidates[0]])
+    right = [np.concatenate([fold["labelled"] for fold in folds]) for folds in candidates]
+    best = max(right, key=np.sum)
+    return [difference([Block(words, own[None], best[None])]).low > 0 for own in right]
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:

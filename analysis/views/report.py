@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.measures import measured
@@ -25,11 +26,18 @@ from treeshift.analysis.views.omissions import omissions
 from treeshift.parser.formats.drawing import STYLE, tree_svg
 
 
-def _image(plot: Plot) -> dict[str, str]:
+def image_of(figure: Figure, title: str) -> dict[str, str]:
+    """Return what a page needs to show a figure."""
     content = io.BytesIO()
-    plot.figure.savefig(content, format="png", dpi=130)
+    figure.savefig(content, format="png", dpi=130)
     source = "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
-    return {"source": source, "title": plot.title, "width": str(round(100 * plot.figure.get_figwidth()))}
+    return {"source": source, "title": title, "width": str(round(100 * figure.get_figwidth()))}
+
+
+def template(name: str) -> jinja2.Template:
+    """Return one of this folder's HTML templates, which escapes all that it is given."""
+    text = resources.files(__package__).joinpath(name).read_text("utf-8")
+    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
 def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
@@ -54,14 +62,17 @@ def _detail(finding: Finding) -> dict[str, Any]:
         "command": command_of(finding.winner),
         "notes": finding.notes,
         "comparison": finding.comparison(),
-        "curves": curves and _image(curves),
+        "curves": curves and image_of(curves.figure, curves.title),
         "relations": relations(finding.baseline, finding.winner),
         "trees": [_trees(entry, list(sides)) for entry in disagreements(finding.baseline, finding.winner)],
     }
 
 
-def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
-    """Return the report as HTML. `preface` has paragraphs to follow the recommendations."""
+def render(found: Found, options: Options, opening: str = "") -> str:
+    """Return the report as HTML. `opening` is HTML that goes before all the rest."""
+    page = template("report.html")
+    if not found.runs:
+        return page.render(tree_style=STYLE, opening=opening)
     conditions = conditions_of(measured(found.runs, options.measure))
     notes, images, tables = warnings_of(found, conditions), [], []
     drawn: set[Condition] = set()
@@ -70,7 +81,7 @@ def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
         for artifact in artifacts_of(conditions, options):
             drawn.update(artifact.conditions)
             if isinstance(artifact, Plot):
-                images.append(_image(artifact))
+                images.append(image_of(artifact.figure, artifact.title))
                 notes += [f"Missing from {artifact.title}: {gap}" for gap in artifact.missing]
             else:
                 tables.append(artifact)
@@ -89,12 +100,10 @@ def render(found: Found, options: Options, preface: Sequence[str] = ()) -> str:
         for condition in conditions
         for score in condition.scores
     ]
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    page = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
     runs = Table("runs", "", "Runs", [], rows)
     return page.render(
         tree_style=STYLE,
-        preface=preface,
+        opening=opening,
         count=len(found.runs),
         findings=details,
         notes=notes,

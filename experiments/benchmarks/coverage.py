@@ -35,11 +35,13 @@ class World:
         ]
         return Block(words, sides[0], sides[1], documents if self.by_document else None)
 
-    def coverage(self, experiments: int) -> float:
-        """Return the share of so many experiments in which the interval holds the true difference."""
+    def outcome(self, experiments: int) -> tuple[float, float]:
+        """Return how often the interval holds the true difference, and its mean width over what their spread needs."""
         rng = np.random.default_rng(0)
-        found = (difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments))
-        return float(np.mean([each.low <= _TRUE_GAIN <= each.high for each in found]))
+        found = [difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments)]
+        needed = 2 * np.quantile([abs(each.difference - _TRUE_GAIN) for each in found], 0.95)
+        held = np.mean([each.low <= _TRUE_GAIN <= each.high for each in found])
+        return float(held), float(np.mean([each.high - each.low for each in found]) / needed)
 
 
 WORLDS = {
@@ -49,9 +51,13 @@ WORLDS = {
     "Three seeds, training noise 1.5": World(seeds=3, run_noise=1.5),
     "Ten folds, training noise 0.3": World(folds=10, sentences=100, run_noise=0.3),
     "Ten folds, training noise 1.5": World(folds=10, sentences=100, run_noise=1.5),
+    "Five folds of 60 sentences, training noise 0.3": World(folds=5, sentences=60, run_noise=0.3),
+    "Five folds of 60 sentences, training noise 1.5": World(folds=5, sentences=60, run_noise=1.5),
+    "Five folds of 20 sentences, training noise 1.5": World(folds=5, sentences=20, run_noise=1.5),
     "Three folds, training noise 0.3": World(folds=3, sentences=100, run_noise=0.3),
     "Three folds, training noise 1.5": World(folds=3, sentences=100, run_noise=1.5),
     "Two folds, training noise 1.5": World(folds=2, sentences=100, run_noise=1.5),
+    "Two seeds, training noise 0.3": World(seeds=2, run_noise=0.3),
     "Two seeds, training noise 1.5": World(seeds=2, run_noise=1.5),
     "Documents differ by 3, resampled by document": World(document_noise=3, by_document=True),
     "Misuse: documents differ by 3, resampled by sentence": World(document_noise=3),
@@ -60,5 +66,7 @@ WORLDS = {
 
 
 def run(options: Namespace, folder: Path) -> None:
-    """Print the coverage in each simulated world."""
-    print_rows(("2,000 experiments", "Coverage"), ((name, f"{w.coverage(2000):.1%}") for name, w in WORLDS.items()))
+    """Print the coverage and the width in each simulated world."""
+    found = ((name, *world.outcome(2000)) for name, world in WORLDS.items())
+    rows = ((name, f"{held:.1%}", f"{width:.2f}x") for name, held, width in found)
+    print_rows(("2,000 experiments", "Coverage", "Width, over what is needed"), rows)

@@ -25,11 +25,19 @@ def check(files: Annotated[list[str], Argument(metavar="FILE", help="CoNLL-U fil
     data.check(files)
 
 
-def corrected(files: Annotated[list[Path], Argument(metavar="FILE", help="The files to change in place.")]) -> None:
+def corrected(
+    files: Annotated[list[Path], Argument(metavar="FILE", help="The files to change in place.")],
+    add_to: Annotated[
+        Path | None,
+        Option(metavar="TREES", help="Also add their trees to this file. It gets only the sentences that it lacks."),
+    ] = None,
+) -> None:
     """Mark the model-labelled trees in these files as corrected, so that they count as gold."""
-    from treeshift.experiments.console import data
+    from treeshift.experiments.console import corrections
 
-    data.corrected(files)
+    corrections.mark(files)
+    if add_to:
+        corrections.add(files, add_to)
 
 
 def similar(

@@ -9,23 +9,39 @@ from treeshift.experiments.commands.options import AsJson, ConfigDir, OutputFold
 
 
 def adapt(
-    source: Annotated[
-        list[str],
-        Option(metavar="S...", help="One or more large treebanks, as files, folders or names such as UD_Italian-ISDT."),
-    ],
     output: OutputFolder,
     overrides: Overrides = None,
+    source: Annotated[
+        list[str] | None,
+        Option(
+            metavar="S...",
+            help="One or more large treebanks, as files, folders or names such as UD_Italian-ISDT. One may be a model "
+            "to start from: its folder, an adapted folder, or its name on the Hugging Face hub.",
+        ),
+    ] = None,
     target: Annotated[
         str | None, Option(metavar="T", help="The trees of the new domain, as a file or a folder.")
     ] = None,
+    test: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Trees that are never trained on or chosen by. They are scored in every round."),
+    ] = None,
+    update: Annotated[
+        bool,
+        Option(
+            "--update",
+            help="Train the last winner on today's trees, and compare nothing. Options that you leave out are as they "
+            "were then.",
+        ),
+    ] = False,
     unlabelled: Annotated[
         str | None, Option(metavar="FILE", help="A file of text from the new domain, for self-training.")
     ] = None,
     text_format: TextFormat = None,
     effort: Annotated[
-        Literal["quick", "standard", "best"],
-        Option(help="`quick` downloads no transformer. `best` tries more values of w and mu, and fine-tuning."),
-    ] = "standard",
+        Literal["quick", "standard", "best"] | None,
+        Option(help="The default is `standard`. `quick` downloads no transformer. `best` tries more, and fine-tuning."),
+    ] = None,
     config_dir: ConfigDir = None,
 ) -> None:
     """Train a parser for a new domain from a few hundred trees, and report how good it is."""
@@ -36,10 +52,12 @@ def adapt(
     words = overrides or []
     further_sources = [word for word in words if "=" not in word or Path(word).exists()]
     summary = api.adapt(
-        [*source, *further_sources],
+        [*(source or []), *further_sources],
         target,
         output=output,
         effort=effort,
+        test=test,
+        update=update,
         unlabelled=unlabelled,
         format=text_format,
         overrides=[word for word in words if word not in further_sources],

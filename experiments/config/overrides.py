@@ -7,7 +7,7 @@ from treeshift.experiments.config.hydra_internals import Override, parse_overrid
 from treeshift.parser.errors import SettingsError
 
 _PATH_KEY = re.compile(
-    r"(_dir|^\+*(done_in|init|teacher|unlabelled)|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$"
+    r"(_dir|^\+*(done_in|hold_out|init|teacher|unlabelled)|\.(dir|train|dev|test|file|model|bert|corpus)|\.files\.[^.]+)$"
 )
 _PLAIN = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z/][\w./-]*", re.A | re.I)  # needs no quotes
 _TEXT_KEY = re.compile(r"(^\+*domain|\.(name|release|ud|pattern|comment|keep|favour|default_domain))$")

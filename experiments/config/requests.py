@@ -33,6 +33,7 @@ class Request:
     size: int | None = None
     small_size: int | None = None
     subset: str | None = None
+    hold_out: Path | None = None
     init: Path | None = None
     teacher: Path | None = None
     unlabelled: Path | None = None

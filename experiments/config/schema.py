@@ -189,6 +189,9 @@ class Config:
     drop_copies: bool = setting(
         True, "Leave [copies](data.md#leaks) of scored sentences out of training. The papers' presets set it to false"
     )
+    hold_out: str | None = _for_treebanks(
+        None, "A file or folder of trees whose [copies](data.md#leaks) are neither trained on nor used as dev sentences"
+    )
     init: str | None = setting(None, "A run or model folder [to start from](methods.md#warm-starts)")
     teacher: Any = setting(None, "A run, or a list of them, that [labels](methods.md#unlabelled-text) `unlabelled`")
     unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")

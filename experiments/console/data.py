@@ -16,14 +16,12 @@ from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import Pairing
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
-from treeshift.experiments.display import counted, file_size, print_table
+from treeshift.experiments.display import file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.formats.output import open_output
-from treeshift.parser.formats.provenance import as_corrected, uncorrected
-from treeshift.parser.formats.textfile import text_blocks
+from treeshift.parser.formats.provenance import uncorrected
 from treeshift.parser.inputs import stream_unparsed
 from treeshift.parser.locks import locked
-from treeshift.parser.reading import read, read_leniently
+from treeshift.parser.reading import read_leniently
 from treeshift.parser.sentence import Sentence
 
 
@@ -89,18 +87,6 @@ def check(places: list[str]) -> None:
     print("\nNo problems.")
 
 
-def corrected(files: list[Path]) -> None:
-    """Mark each file's model-labelled trees as corrected, in place. A file with faults is left as it is."""
-    for path in files:
-        read(path, extra_roots="parataxis", partial=True)
-    for path in files:
-        text, count = as_corrected("".join(text_blocks(path)))
-        if count:
-            with open_output(path) as output:
-                output.write(text.encode())
-        print(f"{path}: {counted(count, 'tree')} marked as corrected.")
-
-
 def _describe(files: dict[str, list[Sentence]]) -> None:
     texts = {path: {spellings_of(sentence)[0] for sentence in sentences} for path, sentences in files.items()}
     labels = {path: Counter(label for s in sentences for label in s.labels) for path, sentences in files.items()}
@@ -160,7 +146,7 @@ def cache(*, clear: bool) -> None:
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
     made = [*sorted(cache_root().glob("features/*/")), *cache_root().glob("sentences/")]
-    made += [*cache_root().glob("tokenisers/"), *cache_root().glob("labels/")]
+    made += [*cache_root().glob("tokenisers/"), *cache_root().glob("labels/"), *cache_root().glob("sources/")]
     rows = [(folder, file_size(size(folder))) for folder in (*made, *cache_root().glob("ud/"))]
     if clear:
         freed = sum(map(size, made))

@@ -16,12 +16,13 @@ from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.corpus_folds import CorpusFolds
 from treeshift.experiments.data.digests import shuffled
 from treeshift.experiments.data.domains import collect
+from treeshift.experiments.data.held_out import HeldOut
 from treeshift.experiments.data.leaks import LeakCheck
 from treeshift.experiments.data.locating import short_name
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
 from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.target_folds import EVERYTHING, TargetFolds
-from treeshift.experiments.data.texts import Allowed, raise_together
+from treeshift.experiments.data.texts import Allowed, Texts, raise_together
 from treeshift.experiments.data.treebanks import Library, Treebank
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.storage.description import Description
@@ -75,18 +76,30 @@ class Pairings:
 
     def _with_text(self, config: Config, pairing: Pairing, teachers: list[Description]) -> Pairing:
         path = str(config.unlabelled)
-        key = (path, *teachers, config.unlabelled_format, config.unlabelled_size, config.embedding.tags)
-        dataset = self._once(key, lambda: unlabelled.dataset_of(unlabelled.read_text(config, teachers), path, teachers))
+        options = (config.unlabelled_format, config.unlabelled_size, config.embedding.tags, config.hold_out)
+
+        def read() -> Dataset:
+            text = unlabelled.read_text(config, teachers)
+            held_out = self._held_out(config)
+            return unlabelled.dataset_of(held_out.from_text(text) if held_out else text, path, teachers)
+
+        dataset = self._once((path, *teachers, *options), read)
         datasets = dict(
             sorted((pairing.datasets | {UNLABELLED: dataset}).items(), key=lambda entry: entry[0] == "small")
         )
         _check_names([part.name for each in datasets.values() for part in each.parts])
         return self._once((pairing, dataset), lambda: replace(pairing, datasets=datasets))
 
+    def _held_out(self, config: Config) -> HeldOut | None:
+        if config.hold_out is None:
+            return None
+        allowed = Allowed.of(config)
+        return self._once(("hold_out", config.hold_out, allowed), partial(HeldOut, config.hold_out, Texts(), allowed))
+
     def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
         library = self._once(root, lambda: Library(root, downloads=self.downloads))
-        source = (root, repr(config.pairing), Allowed.of(config))
+        source = (root, repr(config.pairing), Allowed.of(config), config.hold_out)
         seed = config.seed if config.subset == "random" else None
         choice = (config.domain, config.fold, config.folds, config.folds_dir, config.leak)
         key = (source, choice, config.size, config.small_size, seed, small_only)
@@ -114,6 +127,8 @@ class Pairings:
             conventions.append(treebank.conventions)  # also an unused treebank's, so that baselines compare
             if unused:
                 continue
+            if held_out := self._held_out(config):
+                treebank = self._once((treebank, held_out), partial(held_out.from_treebank, treebank))
             if place.folds:
                 folds = self._once((source, "folds"), partial(TargetFolds, treebank, place.folds, settings.split_seed))
                 tested = self._once((folds, EVERYTHING), partial(folds.part, EVERYTHING))

@@ -88,6 +88,10 @@ class Texts:
             self._read[key] = _read(path, allowed)
         return self._read[key]
 
+    def paths(self) -> dict[Sentence, str]:
+        """Return the file of each sentence that has been read."""
+        return {sentence: text.path for text in self._read.values() for sentence in text.sentences}
+
     def files(self, paths: Sequence[Path], allowed: Allowed, *, as_documents: bool = False) -> Text:
         """Return several files as one text, or raise with the problems of all."""
         texts, errors = [], []

@@ -1,5 +1,6 @@
 """Training a claimed run, scoring it, and saving its model."""
 
+import json
 import logging
 import math
 import tempfile
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from treeshift.analysis.records.integrity import checksums
 from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.tables import chances_path
 from treeshift.experiments import machine
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.copies import fingerprints_of
@@ -28,7 +30,7 @@ from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
 from treeshift.parser.files import write_text
 from treeshift.parser.inference import calibration
-from treeshift.parser.inference.joint import Member, predict_jointly
+from treeshift.parser.inference.joint import Member, chances_of, predict_jointly
 from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import BELIEF, Tree
 from treeshift.parser.storage.description import Route
@@ -92,7 +94,17 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
     described = outputs.describe_target(target, own.updates, own.sentences)
     if target.fold is not None:
         described = replace(described, calibration=_calibration(trainer, target))
+        _write_gold_chances(run, trainer, inputs, target)
     return outputs.Scored(described, scores, jointly)
+
+
+def _write_gold_chances(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> None:
+    """Write how likely the network finds each arc of its test fold, which points to slips in those trees."""
+    trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
+    gold = target.part.test
+    chances = chances_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])
+    lines = (json.dumps([float(f"{chance:.3g}") for chance in own], separators=(",", ":")) + "\n" for own in chances)
+    write_text(chances_path(run.path, target.name), "".join(lines))
 
 
 def _calibration(trainer: Trainer, target: Target) -> list[float] | None:

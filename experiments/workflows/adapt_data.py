@@ -14,17 +14,21 @@ from treeshift.experiments.config.requests import Request
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
+from treeshift.experiments.data.held_out import HeldOut
 from treeshift.experiments.data.locating import UNSPLIT, short_name
 from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
-from treeshift.parser.errors import DataError
+from treeshift.experiments.workflows.adapted_folder import Given
+from treeshift.experiments.workflows.source_models import model_named
+from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.guessing import is_annotated, open_text, records_by_name
 from treeshift.parser.formats.problems import Problem, describe
 from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.formats.textfile import encoding_problem, text_blocks
 from treeshift.parser.inputs import RECORD_READERS, stream_unparsed
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 
@@ -57,12 +61,31 @@ class Data:
     sources: list[GivenTreebank]  # the nearest first
     target: GivenTreebank | None
     unlabelled: str | None
+    model: Description | None  # someone's own, to start from
+    model_name: str | None
+    test_place: str | None
+    test: list[Sentence]
+    files: dict[Sentence, str]  # where each tree is, for the report
+
+    @property
+    def source_names(self) -> list[str]:
+        """Return what results call the sources."""
+        return [*filter(None, [self.model_name]), *(source.name for source in self.sources)]
 
     def request(self, *, all_sources: bool = False) -> Request:
         """Return the request for the pairing, with the nearest source or with all."""
-        nearest, *others = (source.place for source in self.sources)
-        small = self.target.place if self.target else None
-        return Request(large=nearest, extra=tuple(others) if all_sources else (), small=small)
+        places = [source.place for source in self.sources]
+        return Request(
+            large=places[0] if places else None,
+            extra=tuple(places[1:]) if all_sources else (),
+            small=self.target.place if self.target else None,
+            hold_out=Path(self.test_place) if self.test_place else None,
+        )
+
+
+def is_available(given: str) -> bool:
+    """Return whether a treebank's name or path can stand for one."""
+    return Path(given).expanduser().exists() or given in (*CATALOGUE, *SIZES) or given.startswith("UD_")
 
 
 def _place(given: str, taken: set[str]) -> TreebankConfig:
@@ -70,7 +93,7 @@ def _place(given: str, taken: set[str]) -> TreebankConfig:
     if path.exists():
         place = TreebankConfig(dir=str(path)) if path.is_dir() else TreebankConfig(file=str(path))
         name = short_name(re.sub(r"-r[\d.]+$", "", path.name)) if path.is_dir() else path.name.partition(".")[0]
-    elif given in (*CATALOGUE, *SIZES) or given.startswith("UD_"):
+    elif is_available(given):
         place, name = TreebankConfig(ud=given), short_name(given)
     else:
         raise DataError(f"{given} is no file, no folder, and no UD treebank's name such as UD_Italian-ISDT.")
@@ -113,11 +136,20 @@ def _check_text(path: Path, form: str | None) -> None:
         raise DataError(f"{path} is empty.")
 
 
-def load(sources: Sequence[str], target: str | None, unlabelled: str | None, form: str | None, config: Config) -> Data:
+def _model_among(sources: Sequence[str]) -> tuple[str | None, Description | None]:
+    models = {given: model for given in sources if (model := model_named(given))}
+    if len(models) > 1:
+        raise SettingsError(f"adapt starts from one model, and --source names {' and '.join(models)}.")
+    return next(iter(models.items()), (None, None))
+
+
+def load(given: Given, config: Config) -> Data:
     """Read and check the data, and rank the sources.
 
     `config` has the user's overrides, which may allow more in files.
     """
+    target, unlabelled, form = given.target, given.unlabelled, given.format
+    model_name, model = _model_among(given.sources)
     if unlabelled and not Path(unlabelled).expanduser().is_file():
         raise DataError(f"--unlabelled: {unlabelled} is not a file.")
     if target and not _has_trees(target):
@@ -130,20 +162,33 @@ def load(sources: Sequence[str], target: str | None, unlabelled: str | None, for
         log.info("Note: with no trees to judge self-training by, the text only ranks the sources.")
     library, taken = Library(data_root(config.data_dir), downloads=True), {"joint", "unlabelled", "pooled"}
 
+    held_out = HeldOut(given.test, library.texts, Allowed.of(config), "--test") if given.test else None
+
     def bank(place: TreebankConfig, key: str) -> GivenTreebank:
-        splits = library.treebank(place, key, Allowed.of(config)).splits
+        treebank = library.treebank(place, key, Allowed.of(config))
+        splits = (held_out.from_treebank(treebank) if held_out and place.folds else treebank).splits
         return GivenTreebank(place, splits[UNSPLIT if place.folds else "train"])
 
-    own = (
-        bank(replace(_place(target, taken), folds=config.pairing.small.folds or FOLDS), "--target") if target else None
-    )
-    banks = {each.name: each for given in dict.fromkeys(sources) for each in [bank(_place(given, taken), "--source")]}
+    own = None
+    if target:
+        own = bank(replace(_place(target, taken), folds=config.pairing.small.folds or FOLDS), "--target")
+    elif model:
+        raise SettingsError(f"{model_name} is a model already, so adapting it needs trees. Name them with --target.")
+    files = {sentence: _shortest(path) for sentence, path in library.texts.paths().items()}
+    treebanks = [bank(_place(each, taken), "--source") for each in dict.fromkeys(given.sources) if each != model_name]
+    banks = {each.name: each for each in treebanks}
     sample = own.sentences if own else _text_sample(unlabelled) if unlabelled else None
     if sample and len(banks) > 1:
         feature, ranking = rank(sample, {name: each.sentences for name, each in banks.items()})
         log.info("Sources by divergence of %s trigrams: %s.", feature, ", ".join(f"{n} {d:.3f}" for n, d in ranking))
         banks = {name: banks[name] for name, _ in ranking}
-    return Data(list(banks.values()), own, unlabelled)
+    test = held_out.sentences if held_out else []
+    return Data(list(banks.values()), own, unlabelled, model, model_name, given.test, test, files)
+
+
+def _shortest(path: str) -> str:
+    """Return a path as seen from the current folder, if it lies within that."""
+    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
 
 
 def _text_sample(path: str) -> list[Sentence]:

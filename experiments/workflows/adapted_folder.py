@@ -1,21 +1,61 @@
 """The folder that `adapt` writes into, and what in it may be replaced."""
 
 import json
+import shutil
+import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from treeshift.experiments.workflows.packaging import require_free
-from treeshift.parser.errors import SettingsError
+import msgspec
 
-MODEL, REPORT, SUMMARY = "model", "report.html", "summary.json"
+from treeshift.experiments.workflows.efforts import Candidate
+from treeshift.experiments.workflows.packaging import require_free
+from treeshift.parser import migrations
+from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.storage.description import Description
+
+MODEL, REPORT, SUMMARY, ROUNDS, RUNS = "model", "report.html", "summary.json", "rounds", "runs"
 _SUMMARY_KEYS = {"verdict", "model", "commands"}
 _REPORT_TITLE = b"<title>treeshift report</title>"
 
 
 @dataclass(frozen=True, kw_only=True)
+class Given:
+    """These are the arguments of a round, which `--update` repeats unless it is given others."""
+
+    sources: list[str] = field(default_factory=list)  # the treebanks among them
+    target: str | None = None
+    test: str | None = None
+    unlabelled: str | None = None
+    format: str | None = None
+    effort: str = "standard"
+    overrides: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round:
+    """A round is one time that the folder was adapted."""
+
+    round: int  # from 1
+    date: str | None = None
+    trees: int
+    model: str  # the name of its run
+    is_update: bool = False
+    winner: str | None = None
+    las: float | None = None  # by cross-validation, which an update does not do
+    interval: tuple[float, float] | None = None
+    test: dict[str, Any] | None = None
+    change: tuple[float, float, float] | None = None  # in test LAS since the round before, and the ends of its interval
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
-    """This is what `adapt` found. Without trees of the target there are no scores."""
+    """This is what `adapt` found. Without trees of the target there are no scores.
+
+    An update compares nothing, so its fields from `las` to `candidates` are still those of the last comparison.
+    """
 
     model: Path  # the packaged model's folder
     run: str  # the name of the run that it came from
@@ -30,6 +70,13 @@ class Summary:
     candidates: dict[str, float] = field(default_factory=dict)  # the LAS of each way that was tried
     warnings: list[str]
     commands: list[str]  # the sweeps, as they can be typed
+    test: dict[str, Any] | None = None  # the scores from gold words; `raw` and `lines` have those from text
+    rounds: list[Round] = field(default_factory=list)
+    # An update needs the rest.
+    given: Given = field(default_factory=Given)
+    start: str | None = None  # the source's model, within the folder
+    way: Candidate | None = None  # how the winner trains, unless the source's model won
+    calibration: list[float] | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Return the content of summary.json, which names the model by its run."""
@@ -44,6 +91,46 @@ def _earlier_summary(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     return summary if isinstance(summary, dict) and summary.keys() >= _SUMMARY_KEYS else None
+
+
+def read_summary(folder: Path) -> Summary | None:
+    """Return what the last round in a folder found, if there has been one."""
+    if (stored := _earlier_summary(folder)) is None:
+        return None
+    try:
+        plain = migrations.current_summary(stored)
+        plain |= {"run": plain["model"], "model": folder / MODEL}
+        return msgspec.convert(plain, Summary, str_keys=True)
+    except (ValueError, LookupError, TypeError) as error:
+        raise SettingsError(
+            f"{folder / SUMMARY} is damaged ({error}). Move it away to start the rounds anew."
+        ) from None
+
+
+def model_of_round(folder: Path, past: Round) -> Path | None:
+    """Return where a round's model is, if it has not been deleted."""
+    for place in (folder / ROUNDS / str(past.round) / MODEL, folder / MODEL, folder / RUNS / past.model):
+        with suppress(ModelError):
+            if Description(place).identity == past.model:
+                return place
+    return None
+
+
+def keep_round(folder: Path, past: Round) -> None:
+    """Copy a round's model, summary and report aside, before the next round replaces them."""
+    kept = folder / ROUNDS / str(past.round)
+    if model_of_round(folder, past) != folder / MODEL:  # a stopped call has kept it already, or it is gone
+        return
+    kept.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=kept.parent, prefix=".") as scratch:
+        copy = Path(scratch, "round")
+        shutil.copytree(folder / MODEL, copy / MODEL)
+        for name in (SUMMARY, REPORT):
+            if (folder / name).exists():
+                shutil.copy2(folder / name, copy)
+        while kept.exists():  # from before the rounds were started anew
+            kept = kept.with_name(f"{kept.name}+")
+        copy.rename(kept)
 
 
 def require_own_files(folder: Path) -> None:

@@ -5,56 +5,64 @@ import shlex
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from treeshift.analysis.records.runs import Found, Run
+from treeshift.analysis.records.runs import Run
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import Choice, choices
-from treeshift.analysis.views.artifacts import Options
+from treeshift.analysis.stats.departures import Departure, departures
+from treeshift.analysis.stats.selection import hopeless
 from treeshift.analysis.views.findings import Finding
-from treeshift.analysis.views.report import render
 from treeshift.experiments import machine
 from treeshift.experiments.config.requests import Request
-from treeshift.experiments.data.clashes import clashes
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
+from treeshift.experiments.workflows import source_models
 from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY, Summary, require_own_files
-from treeshift.experiments.workflows.efforts import Candidate, Effort
-from treeshift.experiments.workflows.packaging import package
-from treeshift.parser.files import write_json, write_text
+from treeshift.experiments.workflows.adapted_folder import MODEL, RUNS, Given, Summary
+from treeshift.experiments.workflows.efforts import EFFORTS, Candidate, Effort
+from treeshift.parser.errors import SettingsError
 from treeshift.parser.pace import duration
+from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 
 _KEPT = Request(save_model=True)
 _ALL_TREES = Request(fold=("all",))
-UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
-_SCORES = (
-    "LAS {:.2f} (95% interval {:.2f} to {:.2f}), from gold words, by cross-validation over {:,} sentences. "
-    "The folds trained on most of those, and this model on all."
-)
+_PLAIN, _ALONE = Candidate(), Candidate(warm=False)
 _OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
+_FIRST_FOLDS, _FOLDS_WORTH_SPARING = 2, 3
+_MOST_WARNINGS = 4  # for each source
 
 
 @dataclass
 class Adaptation:
-    """This is one call of `adapt`. It remembers the commands and the runs of its stages."""
+    """This is one round of `adapt`. It remembers the commands and the runs of its stages."""
 
     session: Session
+    given: Given
     data: Data
-    effort: Effort
     folder: Path
-    text_format: str | None = None
+    earlier: Summary | None  # of the last round
     shown: list[str] = field(default_factory=list)  # words of each printed command that are not overrides
     commands: list[str] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)  # by name
 
-    def _complete(self, own: Request, *, all_sources: bool = False) -> Request:
+    @property
+    def effort(self) -> Effort:
+        """Return what is to be tried."""
+        return EFFORTS[self.given.effort]
+
+    def _effort_from(self, start: Path) -> Effort:
+        is_given = start.parent.name == source_models.STARTS
+        return self.effort.from_model(Description(start)) if is_given else self.effort
+
+    def _complete(self, own: Request, effort: Effort | None = None, *, all_sources: bool = False) -> Request:
         """Return a request with the data, the recipe and the folder that all of them share."""
-        shared = self.data.request(all_sources=all_sources) | self.effort.recipe
-        return shared | own | Request(out_dir=self.folder / "runs")
+        shared = self.data.request(all_sources=all_sources) | (effort or self.effort).recipe
+        return shared | own | Request(out_dir=self.folder / RUNS)
 
     @property
     def _every_fold(self) -> Request:
@@ -66,14 +74,28 @@ class Adaptation:
         own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
         return self._complete(own | self._every_fold | _KEPT, all_sources=True)
 
-    def _target_alone(self) -> Request:
-        return self._complete(Request(method="stl_small"))
+    def _candidates(self, effort: Effort) -> list[Candidate]:
+        """Return the warm starts that the data allows."""
+        found = [each for each in effort.candidates() if self.data.sources or not each.replays]
+        return [each for each in found if self.data.target and (self.data.unlabelled or not each.taught)]
 
-    def _candidates(self) -> list[Candidate]:
-        if not (target := self.data.target):
-            return []
-        found = self.effort.candidates(len(target.sentences), target.words, len(self.data.sources[0].sentences))
-        return [candidate for candidate in found if self.data.unlabelled or not candidate.taught]
+    def _own_request(self, candidate: Candidate, effort: Effort) -> Request:
+        target, sources = self.data.target, self.data.sources
+        assert target
+        return effort.request(
+            candidate, len(target.sentences), target.words, len(sources[0].sentences) if sources else 0
+        )
+
+    def _request(self, candidate: Candidate, start: Path, teacher: Path | None = None) -> Request:
+        """Return the request that trains a candidate, from the source's model and with a teacher if it needs those."""
+        if not candidate.warm:
+            return self._complete(Request(method="stl_small"))
+        effort = self._effort_from(start)
+        request = self._own_request(candidate, effort) | Request(init=start)
+        if teacher:
+            text = Path(str(self.data.unlabelled))
+            request |= Request(teacher=teacher, unlabelled=text, unlabelled_format=self.given.format)
+        return self._complete(request, effort)
 
     def _trainings(self, request: Request) -> list[RunSpec]:
         plan = self.session.plan(request)
@@ -91,135 +113,161 @@ class Adaptation:
             self.runs |= {run.name: run for run in runs}
         return found
 
-    def _announce(self) -> None:
-        """Log the time that it will take. Cold runs stand in for the warm starts, whose start does not exist yet."""
-        rate = machine.matrix_rate()
-        source = self._trainings(self._source())[0]
-        first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
-        alone = self._trainings(self._target_alone() | self._every_fold) if self.data.target else []
+    def _announce(self, start: Path | None) -> None:
+        """Log the time that it will take. Until the source's model is there, cold runs stand in for the warm starts."""
+        rate, first = machine.matrix_rate(), 0.0
+        if start:
+            plain = (each for each in self._candidates(self._effort_from(start)) if not each.taught)
+            requests = [self._request(each, start) for each in plain]
+        else:
+            source = self._trainings(self._source())[0]
+            first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
+            sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
+            cold = Request(recipe_values=sizes, embedding=source.config.embedding.name)
+            own = (self._own_request(each, self.effort) for each in self._candidates(self.effort))
+            requests = [self._complete(Request(recipe=r.recipe, recipe_values=r.recipe_values) | cold) for r in own]
+        costs = [estimates.core_seconds(self._trainings(each)[0], rate) + _OVERHEAD_SECONDS for each in requests]
+        alone = self._trainings(self._request(_ALONE, Path()) | self._every_fold) if self.data.target else []
         beside = sum(estimates.core_seconds(spec, rate) for spec in alone)
 
-        sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
-        costs = []
-        for candidate in self._candidates():
-            values = {**candidate.request.recipe_values, **sizes}
-            cold = Request(
-                recipe=candidate.request.recipe, recipe_values=values, embedding=source.config.embedding.name
-            )
-            costs.append(estimates.core_seconds(self._trainings(self._complete(cold))[0], rate) + _OVERHEAD_SECONDS)
-
-        workers, folds = source.config.workers, len(self._every_fold.fold)
+        workers, folds = self.session.master.workers, len(self._every_fold.fold)
         later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
         seconds = max(first, (first + beside) / workers) + later / min(workers, max(1, folds))
         log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
-
-    def _warm(self, candidate: Candidate, start: Run, teacher: Run | None = None) -> Request:
-        """Return the request that trains a candidate from the source's model, perhaps on text that a teacher labels."""
-        request = candidate.request | Request(init=start.path)
-        if teacher:
-            text = Path(str(self.data.unlabelled))
-            request |= Request(teacher=teacher.path, unlabelled=text, unlabelled_format=self.text_format)
-        return self._complete(request)
 
     def _choice(self) -> Choice:
         (choice,) = choices(conditions_of(list(self.runs.values())))
         return choice
 
-    def run(self) -> Summary:
-        """Train every stage, fill the folder, and return what was found."""
-        target, sources = self.data.target, self.data.sources
-        warnings = [
-            f"{s.name} may be annotated otherwise: {clash}."
-            for s in sources
-            if target
-            for clash in clashes(s.sentences, target.sentences)
+    @cached_property
+    def _departures(self) -> dict[str, list[Departure]]:
+        target = self.data.target
+        return {each.name: departures(each.sentences, target.sentences) for each in self.data.sources if target}
+
+    @property
+    def _warnings(self) -> list[str]:
+        return [
+            f"{source} may be annotated otherwise: {departure.description}."
+            for source, found in self._departures.items()
+            for departure in found[:_MOST_WARNINGS]
         ]
-        for warning in warnings:
+
+    def compare(self) -> Summary:
+        """Train every stage, fill the folder, and return what was found."""
+        for warning in self._warnings:
             log.warning("Warning: %s", warning)
-        self._announce()
-        if not target:
-            ((start,),) = self._launch("The source's model", [self._source()])
-            return self._hand_over(start, None, warnings)
-        (start, *source_only), target_only = self._launch(
-            "1 of 3: the source's model, and the target's trees alone",
-            [self._source(), self._target_alone() | self._every_fold],
-        )
-        candidates = self._compare(start)
-        winner = self._choice().winner.scores[0].run.name
-        if winner in (run.name for run in source_only):
-            log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
-            final = start
-        else:
-            final = self._conclude(start, None if winner in (run.name for run in target_only) else candidates[winner])
-        return self._hand_over(final, Finding(self._choice()), warnings)
-
-    def _compare(self, start: Run) -> dict[str, Candidate]:
-        """Train every candidate in every fold, and return the candidate of each run by its name."""
-        plain = [candidate for candidate in self._candidates() if not candidate.taught]
-        self_trained = [candidate for candidate in self._candidates() if candidate.taught]
-        for candidate in self_trained:  # check the text early, now that there is a tokeniser to read it with
-            self._trainings(self._warm(candidate, start, teacher=start))
-        requests = [self._warm(candidate, start) | self._every_fold for candidate in plain]
-        if self_trained:  # the plain warm start of each fold will teach
-            requests[0] |= _KEPT
-        found = self._launch("2 of 3: warm starts, mu and w, in every fold", requests)
-        candidates = {run.name: candidate for candidate, runs in zip(plain, found) for run in runs}
-        for candidate in self_trained:
-            requests = [
-                self._warm(candidate, start, teacher) | Request(fold=(fold,)) for fold, teacher in enumerate(found[0])
-            ]
-            candidates |= {run.name: candidate for (run,) in self._launch("And self-training", requests)}
-        return candidates
-
-    def _conclude(self, start: Run, winner: Candidate | None) -> Run:
-        """Train the winner on everything; and on a quarter of the trees, to see what more would bring."""
-        assert self.data.target
-        quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
-        plain = self._warm(self._candidates()[0], start)
+        start, source_runs, ways = self._first_stage()
+        if not self.data.target:
+            return self._hand_over(source_runs[0], start, None, None)
+        ways |= self._warm_starts(start)
+        winner = ways.get(self._choice().winner.scores[0].run.name)
         if winner is None:
-            final = fewer = self._target_alone()
-        elif winner.taught:
-            ((teacher,),) = self._launch("The final teacher", [plain | _ALL_TREES | _KEPT])
-            final, fewer = self._warm(winner, start, teacher), plain
-        else:
-            final = fewer = self._warm(winner, start)
-        requests = [final | _ALL_TREES | _KEPT, fewer | self._every_fold | quarter]
-        (model,), _ = self._launch("3 of 3: the winner on all the trees, and on fewer", requests)
-        return model
+            log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
+            return self._hand_over(source_runs[0], start, None, Finding(self._choice()))
+        quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
+        fewer = self._request(_PLAIN if winner.taught else winner, start) | self._every_fold | quarter
+        requests = [self._final(winner, start), fewer]
+        (final,), _ = self._launch("3 of 3: the winner on all the trees, and on fewer", requests)
+        return self._hand_over(final, start, winner, Finding(self._choice()))
 
-    def _hand_over(self, final: Run, finding: Finding | None, warnings: list[str]) -> Summary:
-        """Write the model, the summary and the report."""
-        summary = Summary(
-            model=self.folder / MODEL,
-            run=final.name,
-            sources=[source.name for source in self.data.sources],
-            verdict=UNSCORED,
-            warnings=warnings,
-            commands=self.commands,
-        )
-        calibration = None
-        scores = UNSCORED
-        if finding and (validated := finding.validated):
-            gain = finding.gain
-            summary = replace(
-                summary,
-                verdict=finding.recommendation(),
-                las=validated.las,
-                interval=validated.interval,
-                sentences=validated.sentences,
-                winner=finding.name_of(finding.winner),
-                gain=(gain.difference, gain.low, gain.high) if gain else None,
-                more_trees=finding.more_trees(),
-                candidates={finding.name_of(condition): condition.las("test") for condition in finding.rivals},
+    def _first_stage(self) -> tuple[Path, list[Run], dict[str, Candidate]]:
+        """Return the source's model, its runs if it is trained here, and the target's own runs by their names."""
+        alone = self._request(_ALONE, Path()) | self._every_fold
+        if self.data.model:
+            start = source_models.own_copy(self.data.model, self.folder)
+            self._announce(start)
+            folds = self._trainings(self._request(_PLAIN, start) | self._every_fold)
+            if any(target.part.seen_before for spec in folds for target in spec.targets):
+                return start, [], {}  # it is scored on fewer trees, so the two could not be compared
+            (own,) = self._launch("1 of 3: the target's trees alone", [alone])
+            return start, [], {run.name: _ALONE for run in own}
+        self._announce(None)
+        source_models.take_from_cache(self.session.plan(self._source()).runs[0].directory)
+        if self.data.target:
+            runs, own = self._launch(
+                "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
             )
-            known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
-            calibration = [statistics.fmean(values) for values in zip(*known)] or None
-            scores = _SCORES.format(validated.las, *validated.interval, validated.sentences)
-        preface = warnings if finding else [*warnings, UNSCORED]
-        runs = Found([run for _, run in sorted(self.runs.items())])
-        report = render(runs, Options(split="test"), preface)  # first, so that a failure replaces nothing
-        require_own_files(self.folder)
-        package(final.path, summary.model, scores=scores, calibration=calibration)
-        write_json(self.folder / SUMMARY, summary.as_json())
-        write_text(self.folder / REPORT, report)
-        return summary
+        else:
+            (runs,), own = self._launch("The source's model", [self._source()]), []
+        source_models.keep_for_other_targets(runs[0].path)
+        return runs[0].path, runs, {run.name: _ALONE for run in own}
+
+    def _warm_starts(self, start: Path) -> dict[str, Candidate]:
+        """Train the candidates in the folds, and return the candidate of each run by its name."""
+        candidates = self._candidates(self._effort_from(start))
+        taught = [each for each in candidates if each.taught]
+        for candidate in taught:  # check the text early, now that there is a tokeniser to read it with
+            self._trainings(self._request(candidate, start, teacher=start))
+        requests = {each: self._request(each, start) | self._every_fold for each in candidates if not each.taught}
+        if taught:  # the plain warm start of each fold will teach
+            requests[_PLAIN] |= _KEPT
+        requests = self._promising(requests)
+        found = dict(zip(requests, self._launch("2 of 3: warm starts, in every fold", list(requests.values()))))
+        for candidate in taught:
+            students = [
+                self._request(candidate, start, teacher.path) | Request(fold=(fold,))
+                for fold, teacher in enumerate(found[_PLAIN])
+            ]
+            found[candidate] = [run for (run,) in self._launch("And self-training", students)]
+        return {run.name: candidate for candidate, runs in found.items() for run in runs}
+
+    def _promising(self, requests: dict[Candidate, Request]) -> dict[Candidate, Request]:
+        """Try the candidates in a few folds, and return those that may still win. The plain one always goes on."""
+        if len(requests) < 2 or len(self._every_fold.fold) < _FIRST_FOLDS + _FOLDS_WORTH_SPARING:
+            return requests
+        trials = [request | Request(fold=tuple(range(_FIRST_FOLDS))) for request in requests.values()]
+        found = self._launch(f"2 of 3: warm starts, mu and w, in the first {_FIRST_FOLDS} folds", trials)
+        assert self.data.target
+        counts = [[run.sentences(self.data.target.name, "test") for run in runs] for runs in found]
+        stopped = [each for each, is_hopeless in zip(requests, hopeless(counts)) if is_hopeless and each != _PLAIN]
+        if stopped:
+            log.info("Note: %d of these are so far behind that they go no further.", len(stopped))
+        return {candidate: request for candidate, request in requests.items() if candidate not in stopped}
+
+    def _final(self, winner: Candidate, start: Path) -> Request:
+        """Return the request that trains the winner on all the trees. If it needs a teacher, that is trained now."""
+        teacher = None
+        if winner.taught:
+            ((run,),) = self._launch("The final teacher", [self._request(_PLAIN, start) | _ALL_TREES | _KEPT])
+            teacher = run.path
+        return self._request(winner, start, teacher) | _ALL_TREES | _KEPT
+
+    def update(self) -> Summary:
+        """Train the last winner on today's trees, fill the folder, and return the summary."""
+        earlier = self.earlier
+        assert earlier and earlier.start
+        if earlier.way is None:
+            log.info("Note: no way to use your trees has won here yet, so they are compared now.")
+            return self.compare()
+        start = self.folder / earlier.start
+        is_same_model = self.data.model is None or self.data.model.contents == start.name
+        if not is_same_model or not {each.name for each in self.data.sources} <= set(earlier.sources):
+            raise SettingsError(
+                f"An update keeps the last source, {', '.join(earlier.sources)}. For another, leave out --update."
+            )
+        winner = _PLAIN if earlier.way.taught and not self.data.unlabelled else earlier.way
+        ((final,),) = self._launch("The last winner, on today's trees", [self._final(winner, start)])
+        return self._hand_over(final, start, winner, None, updated=earlier)
+
+    def _hand_over(
+        self, final: Run, start: Path, way: Candidate | None, finding: Finding | None, updated: Summary | None = None
+    ) -> Summary:
+        from treeshift.experiments.workflows.handing_over import HandOver  # it needs torch, which planning does not
+
+        names = self.data.source_names
+        blank = Summary(model=self.folder / MODEL, run="", sources=names, verdict="", warnings=[], commands=[])
+        summary = replace(
+            updated or blank,
+            run=final.name,
+            warnings=self._warnings,
+            commands=self.commands,
+            given=replace(self.given, sources=[each for each in self.given.sources if each != self.data.model_name]),
+            start=f"{start.parent.name}/{start.name}",
+            way=way,
+        )
+        runs = [run for _, run in sorted(self.runs.items())]
+        device = self.session.master.device if self.session.launcher is None else "auto"
+        hand_over = HandOver(
+            self.folder, self.data, final, start, finding, self.earlier, self._departures, runs, device
+        )
+        return hand_over.write(summary, is_update=updated is not None)

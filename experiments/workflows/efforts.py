@@ -1,22 +1,32 @@
 """What `adapt` tries at each effort. Lengths count words, never seconds, so that runs keep their hashes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treeshift.analysis.stats.search import SHORTLISTS
 from treeshift.experiments.config.requests import Request
+from treeshift.parser.storage.description import Description
 
 _SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 40
 _WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 12, 150_000
+_TUNED_RATE = 1.5e-3  # that of recipe=transformer
 _REPLAYED = 3000  # sentences of the source, drawn at random
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A candidate is one way to use the target's trees, starting from the source's model."""
+    """A candidate is one way to use the target's trees. The default is the plain warm start."""
 
-    request: Request
-    taught: bool = False  # by the plain warm start of its own fold
+    warm: bool = True  # it starts from the source's model
+    mu: float | None = None
+    w: float | None = None
+    tuned: bool = False  # it fine-tunes the transformer
+    taught: bool = False  # it also learns from text that the plain warm start of its own fold has labelled
+
+    @property
+    def replays(self) -> bool:
+        """Return whether it trains on the source's trees too."""
+        return not self.taught and (self.mu is not None or self.w is not None)
 
 
 @dataclass(frozen=True)
@@ -43,8 +53,17 @@ class Effort:
             request |= Request(trains_on="sources", domain_dim=12)
         return request
 
-    def candidates(self, sentences: int, words: int, source_sentences: int) -> Iterator[Candidate]:
-        """Yield the candidates for a target of that size. The plain warm start comes first, and self-training last."""
+    def candidates(self) -> Iterator[Candidate]:
+        """Yield the warm starts to try. The plain one comes first, and self-training last."""
+        yield Candidate()
+        yield from (Candidate(mu=mu) for mu in self.values["mu"])
+        yield from (Candidate(w=w) for w in self.values["w"])
+        if self.tunes:
+            yield Candidate(mu=0.6, tuned=True)
+        yield Candidate(mu=0.4, taught=True)
+
+    def request(self, candidate: Candidate, sentences: int, words: int, source_sentences: int) -> Request:
+        """Return the method and the length of a warm start, for a target of so many sentences and words."""
         seen = min(_MOST_TARGET_WORDS, _TARGET_EPOCHS * words)
 
         def length(share: float) -> Request:
@@ -58,18 +77,24 @@ class Effort:
         def replayed(most: int) -> Request:
             return Request(size=most, subset="random") if most < source_sentences else Request()
 
-        rate = Request(recipe_values={"lr": self.rate})
-        yield Candidate(Request(method="stl_small") | rate | length(1))
-        for mu in self.values["mu"]:
-            sampled = Request(method="domain_embedding", mu=(mu,))
-            yield Candidate(sampled | replayed(_REPLAYED) | rate | length(max(mu, 0.5)))
-        for w in self.values["w"]:
-            yield Candidate(Request(method="mtl_shared", w=(w,)) | replayed(sentences) | rate | length(0.5))
-        if self.tunes:
-            tuned = Request(recipe="transformer", method="domain_embedding", mu=(0.6,))
-            yield Candidate(tuned | replayed(_REPLAYED) | length(1))
-        self_trained = Request(method="stl_small", mu=(0.4,), unlabelled_size=self.unlabelled)
-        yield Candidate(self_trained | rate | length(0.4), taught=True)
+        rate, mu, w = Request(recipe_values={"lr": self.rate}), candidate.mu, candidate.w
+        if w is not None:
+            return Request(method="mtl_shared", w=(w,)) | replayed(sentences) | rate | length(0.5)
+        if mu is None:
+            return Request(method="stl_small") | rate | length(1)
+        if candidate.taught:
+            return Request(method="stl_small", mu=(mu,), unlabelled_size=self.unlabelled) | rate | length(mu)
+        sampled = Request(method="domain_embedding", mu=(mu,)) | replayed(_REPLAYED)
+        if candidate.tuned:
+            return Request(recipe="transformer") | sampled | length(1)
+        return sampled | rate | length(max(mu, 0.5))
+
+    def from_model(self, model: Description) -> "Effort":
+        """Return this effort for warm starts from someone's own model, which brings its network and its recipe."""
+        like = EFFORTS["standard" if model.shape.has_transformer else "quick"]
+        predict = Request() if model.vocabulary.tag_column else Request(predict="all")
+        rate = _TUNED_RATE if model.shape.encoder else like.rate
+        return replace(self, recipe=predict, rate=rate, tunes=self.tunes and bool(model.shape.frozen_model))
 
 
 _COMPACT = Request(predict="all")

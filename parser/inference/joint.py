@@ -44,6 +44,24 @@ def predict_jointly(
 
 
 @torch.no_grad()
+def chances_of(member: Member, trees: Sequence[Tree]) -> list[list[float]]:
+    """Return for each word of these whole trees the chance that a network gives to its head and its relation."""
+    network = member.network.eval()
+    found: dict[int, list[float]] = {}
+    for chosen in parsing_batches(member.examples, network.device):
+        batch = Batch([member.examples[index] for index in chosen], network.device)
+        places = chosen[batch.layout.order].tolist()
+        scores = cast(Trees, network.predictors["trees"]).scores(network.encoder(batch), batch)
+        heads = np.array([head for place in places for head in trees[place].heads])
+        labels = [label for place in places for label in trees[place].labels]
+        arcs = [np.asarray(stretch, float) for stretch in scores.arcs]
+        of_labels = _of_labels([(scores.labels(heads), scores.names)], labels)
+        chances = _of_heads(arcs, heads, batch.layout) * of_labels
+        found.update(zip(places, (each.tolist() for each in batch.layout.by_sentence(chances))))
+    return [found[place] for place in range(len(found))]
+
+
+@torch.no_grad()
 def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | None, beliefs: bool) -> list[Annotation]:
     trees: list[TreeScores] = []
     tags, votes = defaultdict[str, list[Named]](list), defaultdict[str, list[list[str]]](list)
@@ -93,11 +111,21 @@ def _trees(
     labels = np.where(kept == "_", names[chances.argmax(1)], kept)
     if not beliefs:
         return heads, labels, {}
+    of_labels = np.where(kept == "_", _of_labels(named, labels.tolist()), 1)
+    return heads, labels, {BELIEF: _of_heads(arcs, heads, layout) * of_labels}
+
+
+def _of_labels(named: Sequence[Named], labels: Sequence[str]) -> np.ndarray:
+    """Return the chance of each word's relation, with any subtype."""
+    chances, names = _pooled(named, _TEMPERATURE)
     same = np.array(list(map(universal, names))) == np.array(list(map(universal, labels)))[:, None]
-    of_labels = np.where(kept == "_", (_pooled(named, _TEMPERATURE)[0] * same).sum(1), 1)
+    return (chances * same).sum(1)
+
+
+def _of_heads(arcs: Sequence[np.ndarray], heads: np.ndarray, layout: Layout) -> np.ndarray:
+    """Return the chance of each word's head, over all trees."""
     tables = (table for stretch in arcs for table in marginals(torch.from_numpy(stretch / _TEMPERATURE)).numpy())
-    of_heads = [table[np.arange(len(own)), own] for table, own in zip(tables, layout.by_sentence(heads))]
-    return heads, labels, {BELIEF: np.concatenate(of_heads) * of_labels}
+    return np.concatenate([table[np.arange(len(own)), own] for table, own in zip(tables, layout.by_sentence(heads))])
 
 
 def _keep(scores: np.ndarray, tree: Tree) -> None:

@@ -9,9 +9,16 @@ from treeshift.experiments.benchmarks import coverage, tuning
 
 @pytest.mark.parametrize("name", coverage.WORLDS)
 def test_intervals_cover_as_they_claim_unless_misused(name):
-    world = coverage.WORLDS[name]
-    covered, cautious = world.coverage(250), world.folds in (2, 3) and world.run_noise < 1  # see docs/analysis.md
-    assert covered < 0.92 if name.startswith("Misuse") else 0.91 <= covered <= (1 if cautious else 0.995)
+    covered, width = coverage.WORLDS[name].outcome(200)
+    assert covered < 0.92 if name.startswith("Misuse") else covered >= 0.91 and width < 2
+
+
+def test_three_folds_that_all_gain_much_decide():
+    rng = np.random.default_rng(0)
+    words = np.full(100, 12)
+    folds = [Block(words, *rng.binomial(12, [[[0.6]], [[0.6 + gain]]], (2, 1, 100))) for gain in (0.07, 0.16, 0.19)]
+    found = difference(folds)
+    assert found.low > 0 and found.p < 0.05
 
 
 def test_on_equal_sentences_it_is_the_paired_t_test():

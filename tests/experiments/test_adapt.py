@@ -3,23 +3,40 @@
 import json
 import shlex
 import shutil
+from dataclasses import replace as changed
 
 import pytest
 from msgspec.structs import replace
-from support import FAULTS, NETWORK, command, plan, result, sentences, sweep, treeshift, validate
+from support import (
+    FAULTS,
+    NETWORK,
+    browser_page,
+    command,
+    contents,
+    plan,
+    result,
+    sweep,
+    treeshift,
+    validate,
+)
 
 from treeshift.analysis.records.runs import find_runs, record_in
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views import card as cards
 from treeshift.analysis.views.histories import training_curves
-from treeshift.experiments.data.clashes import clashes
-from treeshift.parser import Parser
+from treeshift.experiments import adapt
+from treeshift.experiments.workflows.efforts import Candidate
+from treeshift.experiments.workflows.testing import unseen_by
+from treeshift.parser import Parser, evaluate
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
-from treeshift.parser.sentence import Sentence
 
 SMALL = [*NETWORK[:2], *NETWORK[3:], "recipe.char_dim=8", "recipe.affix_dim=8", "recipe.tagger_dim=16"]
 SMALL += ["recipe.batch_size=100", "max_updates=16", "threads=1", "workers=1"]
+
+
+def write(path, trees):
+    path.write_text("".join(f"{tree.text}\n\n" for tree in trees))
 
 
 @pytest.fixture(scope="module")
@@ -28,14 +45,29 @@ def inputs(full, tmp_path_factory):
     folder.mkdir()
     shutil.copy(full / "prose/dev.conllu", folder / "news.conllu")
     shutil.copy(full / "chat/test.conllu", folder / "forum.conllu")
-    shutil.copy(full / "chat/dev.conllu", folder / "mine.conllu")
+    test = read(full / "chat/train.conllu")[:30]
+    write(folder / "test.conllu", test)
+    write(folder / "mine.conllu", [*read(full / "chat/dev.conllu"), *test[:3]])
     (folder / "posts.txt").write_text("".join(f"{s.comment('text')}\n" for s in read(full / "chat/train.conllu")))
     return folder
 
 
 def arguments(inputs):
     files = ["--source", "news.conllu", "forum.conllu", "--target", "mine.conllu", "--unlabelled", "posts.txt"]
-    return ["adapt", *files, "--format", "lines", "--effort", "quick", "-o", "out", "pairing.small.folds=3", *SMALL]
+    return [
+        "adapt",
+        *files,
+        "--format",
+        "lines",
+        "--effort",
+        "quick",
+        "-o",
+        "out",
+        "--test",
+        "test.conllu",
+        "pairing.small.folds=3",
+        *SMALL,
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +132,60 @@ def test_the_scores_of_an_earlier_target_stay_out_of_the_report(adapted, inputs,
     assert "earlier" not in (tmp_path / "out/report.html").read_text().replace(str(tmp_path), "")
 
 
+def test_the_test_set_is_never_trained_on_and_is_scored_as_evaluate_scores_it(adapted, inputs, tmp_path):
+    test, model = json.loads((inputs / "out/summary.json").read_text())["test"], inputs / "out/model"
+    gold = read(inputs / "test.conllu")
+    for run in (inputs / "out/runs").glob("*/model"):  # the target and the text both hold test sentences
+        assert len(unseen_by(run, gold)) == test["trees"] == 30
+    (tmp_path / "text").write_text(" ".join(sentence.comment("text") for sentence in gold))
+    for source, scores in ((inputs / "test.conllu", test), (tmp_path / "text", test["raw"])):
+        treeshift("parse", model, source, "-o", tmp_path / "parsed")
+        found = evaluate(inputs / "test.conllu", tmp_path / "parsed")
+        assert (scores["las"], scores["lemmas"]) == (found.las, found.lemmas)
+
+
+def test_an_update_trains_one_run_and_keeps_the_round_before(adapted, inputs, full, tmp_path):
+    out = shutil.copytree(inputs / "out", tmp_path / "out")
+    before, model, runs = (
+        json.loads((out / "summary.json").read_text()),
+        contents(out / "model"),
+        set(out.glob("runs/*")),
+    )
+    new = read(full / "chat/train.conllu")[100:140]
+    new[0] = changed(new[0], text=new[0].with_columns({"deprel": ["oops", *new[0].labels[1:]]}).strip())
+    write(tmp_path / "mine.conllu", [*read(inputs / "mine.conllu"), *new])
+    assert "keeps the last source" in treeshift("adapt", "--update", "-o", out, "--source", "prose", fails=True).stderr
+    for _ in range(2):
+        printed = treeshift("adapt", "--update", "-o", out, "--target", tmp_path / "mine.conllu").stdout
+    after = json.loads((out / "summary.json").read_text())
+    assert len(set(out.glob("runs/*")) - runs) == 1 + before["way"]["taught"] and after["way"] == before["way"]
+    assert [(row["round"], row["trees"], row["is_update"]) for row in after["rounds"]] == [
+        (1, 100, False),
+        (2, 140, True),
+    ]
+    assert after["rounds"][1]["change"][0] == pytest.approx(after["test"]["las"] - before["test"]["las"])
+    assert "The change since round 1 is" in printed
+    assert sorted(contents(out / "rounds/1/model").values()) == sorted(model.values())
+    line = read(tmp_path / "mine.conllu")[103].line + new[0].text.partition("\toops\t")[0].count("\n")
+    with browser_page(out / "report.html") as page:
+        assert page.locator(".verdict").first.inner_text() == after["verdict"]
+        assert page.evaluate("document.images[0].naturalWidth") and page.locator("img").get_attribute("alt")
+        assert f"mine.conllu, line {line}: " in page.locator(".slip summary").first.inner_text()
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_colleagues_model_is_a_source(source_model, inputs, tmp_path):
+    treeshift("package", source_model, "-o", tmp_path / "theirs")
+    small = ["max_updates=8", "threads=1", "workers=1", "pairing.small.folds=3"]
+    summary = adapt(
+        tmp_path / "theirs", inputs / "mine.conllu", output=tmp_path / "out", effort="quick", overrides=small
+    )
+    assert summary.way == Candidate() and len(summary.candidates) == 2 and " without your trees" in summary.verdict
+    assert not list(tmp_path.glob("out/runs/*stl_large*"))
+    assert (tmp_path / "out" / summary.start / "model.json").read_text() == (tmp_path / "theirs/model.json").read_text()
+
+
 def test_the_best_effort_tries_more_values_and_fine_tunes(inputs, tiny_bert, tmp_path):
     files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "-o", tmp_path]
     small = [*SMALL, "max_updates=4", "pairing.small.folds=3", f"embedding.model={tiny_bert}"]
@@ -118,6 +204,10 @@ def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
     assert (summary["las"], summary["sentences"], summary["sources"][0]) == (None, 0, "forum")
     assert all("could not be scored" in text for text in (done.stdout, (tmp_path / "report.html").read_text()))
     assert Parser.load(tmp_path / "model").annotate("Ta ban dus.")[0][0]["upos"]
+    other = treeshift(
+        "adapt", *sources, "--target", inputs / "posts.txt", "--effort=quick", "-o", tmp_path / "b", *SMALL
+    )
+    assert "taken from the cache" in other.stderr and "started" not in other.stderr
 
 
 @pytest.mark.parametrize(
@@ -126,6 +216,8 @@ def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
         ("--source nowhere", "is no file, no folder"),
         ("--unlabelled nowhere", "is not a file"),
         (f"--unlabelled {FAULTS / 'conll2009.txt'}", "CoNLL 2009"),
+        ("--test nowhere", "no such file"),
+        ("--update", "nothing to update"),
         ("w=0.5", "adapt chooses w itself"),
         ("seed=1,2", "one value for each setting"),
         ("recipe.lstm_hiden=3", "Did you mean recipe.lstm_hidden"),
@@ -136,16 +228,6 @@ def test_mistakes_stop_it_before_any_training(extra, message, inputs, tmp_path):
     files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "--effort=quick"]
     assert message in treeshift("adapt", *files, "-o", tmp_path / "out", *extra.split(), fails=True).stderr
     assert not (tmp_path / "out").exists()
-
-
-def test_clashing_annotation_is_noticed():
-    source = sentences("prose", "train")
-    assert not list(clashes(source, sentences("prose")))
-    retagged = [
-        Sentence(s.text, s.forms, ["PRON" if t == "DET" else t for t in s.upos], s.upos, *s.tree) for s in source
-    ]
-    found = " ".join(clashes(source, retagged))
-    assert "“ta” is DET there and PRON in the target" in found and "never uses the XPOS of 100%" in found
 
 
 def test_a_package_parses_as_its_run_and_replaces_only_a_package(trained, files, tmp_path):

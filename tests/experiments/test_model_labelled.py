@@ -8,7 +8,7 @@ from support import spec, treeshift, validate
 
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
-from treeshift.parser.reading import read
+from treeshift.parser.reading import read, read_gold
 
 
 @pytest.fixture(params=["parse", "select", "annotate", "words", "predictions"])
@@ -76,3 +76,30 @@ def test_corrected_trees_are_kept_when_their_file_is_written_again(command, tmp_
     treeshift(*arguments)
     (aside,) = tmp_path.glob("next-*.conllu")
     assert aside.read_text() == corrected != output.read_text()
+
+
+ROWS = "1\tTa\tta\tDET\t_\t_\t2\t{}\t_\t_\n2\t{}\tban\tNOUN\t_\t_\t0\troot\t_\t_\n\n"
+MARK = "# annotation = model-labelled, to be corrected\n"
+
+
+def test_what_annotation_tools_write_joins_the_users_trees_without_editing(tmp_path):
+    def arborator(user, time, label, noun):
+        return f"# sent_id = {noun}\n# user_id = {user}\n# timestamp = {time}\n{MARK}" + ROWS.format(label, noun)
+
+    exports = {
+        "inception": "# sent_id = 1\n# text = Ta fen\n" + ROWS.format("det", "fen"),  # it drops other comments
+        "conllueditor": f"# sent_id = 2\n# text = Ta dus\n{MARK}" + ROWS.format("det", "dus"),
+        "upload": arborator("upload", 1700000000000.5, "dep", "bon") + arborator("upload", 1700000000000, "dep", "mo"),
+        "a": arborator("a", 1700000009000, "det", "bon") + arborator("a", 1700000009000, "dep", "mo"),
+        "validated": arborator("validated", 1700000005000, "det", "mo"),
+    }
+    for name, text in exports.items():
+        (tmp_path / name).write_text(text)
+    (mine := tmp_path / "mine.conllu").write_text(ROWS.format("det", "ban").strip())
+    for _ in range(2):
+        treeshift("data", "corrected", *(tmp_path / name for name in exports), "--add-to", mine)
+    found = [(tree.forms[1], tree.labels[0]) for tree in read_gold(mine)]
+    assert found == [(noun, "det") for noun in ("ban", "fen", "dus", "bon", "mo")]
+    (tmp_path / "other").write_text(ROWS.format("dep", "fen"))
+    conflict = treeshift("data", "corrected", tmp_path / "inception", tmp_path / "other", "--add-to", mine, fails=True)
+    assert "with another tree" in conflict.stderr

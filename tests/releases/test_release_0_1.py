@@ -84,6 +84,18 @@ def test_an_adapted_folder_is_taken_up_where_it_stands(full, tmp_path):
     assert set(folder.glob("runs/*")) == runs
 
 
+def test_an_adapted_folder_takes_an_update(full, tmp_path):
+    folder = shutil.copytree(pinned.FOLDER / "adapted", tmp_path / "adapted")
+    before = json.loads((folder / "summary.json").read_text())
+    files = ["--target", full / "chat/train.conllu", "--test", full / "chat/test.conllu"]
+    treeshift("adapt", "--update", *files, "-o", folder)
+    first, second = json.loads((folder / "summary.json").read_text())["rounds"]
+    assert (first["model"], first["las"]) == (before["model"], before["las"]) and first["test"] and second["change"]
+    trained = json.loads((folder / "runs" / second["model"] / "result.json").read_text())
+    assert trained["cost"]["updates"] == 20 and trained["settings"]["init"].startswith("prose-stl_large-")
+    assert json.loads((folder / "rounds/1/summary.json").read_text()) == before
+
+
 def test_a_warm_start_follows_an_old_model_and_is_checked_against_it(full, tmp_path):
     settings = [*pinned.filled(pinned.TYPESET, full), f"init={run_of('swift')}"]
     found = spec(*settings)

@@ -1,0 +1,78 @@
+"""Words in a user's own trees that may have been annotated by mistake."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from treeshift.analysis.stats.mistakes import is_right
+from treeshift.parser.scoring import universal
+from treeshift.parser.sentence import UNKNOWN_HEAD, Sentence
+from treeshift.parser.words import normalise
+
+MOST_SLIPS = 50
+_UNLIKELY = 0.02  # an arc with a greater chance is not doubted
+
+
+class Judged(NamedTuple):
+    """This is a tree, its parse by models that never saw it, and the chance that they give to each of its own arcs."""
+
+    gold: Sentence
+    parse: Sentence
+    chances: Sequence[float]
+
+
+class Slip(NamedTuple):
+    """This is a word whose arc the models find very unlikely. Words count from 0."""
+
+    gold: Sentence
+    parse: Sentence
+    word: int
+    chance: float
+
+
+def likely_slips(judged: Iterable[Judged]) -> list[Slip]:
+    """Return the least likely arcs among those that the parse does not have."""
+    doubted = [
+        Slip(gold, parse, word, chance)
+        for gold, parse, chances in judged
+        for word, chance in enumerate(chances)
+        if chance < _UNLIKELY and not is_right(gold, parse, word)
+    ]
+    return sorted(doubted, key=lambda slip: slip.chance)[:MOST_SLIPS]
+
+
+class Variation(NamedTuple):
+    """This is a word that is annotated otherwise than elsewhere, though it has the same word on either side."""
+
+    sentence: Sentence
+    word: int
+    other: Sentence
+    other_word: int
+    times: int  # that it is annotated in the other way
+
+
+def variations(sentences: Sequence[Sentence]) -> list[Variation]:
+    """Return the rarer annotations of the middle words of repeated phrases, the clearest cases first."""
+    places = defaultdict[tuple[str, ...], list[tuple[Sentence, int]]](list)
+    for sentence in sentences:
+        forms = list(map(normalise, sentence.forms))
+        for word in range(1, len(forms) - 1):
+            is_finished = sentence.heads[word] != UNKNOWN_HEAD and sentence.labels[word] != "_"
+            if is_finished and any(map(str.isalnum, forms[word])):
+                places[tuple(forms[word - 1 : word + 2])].append((sentence, word))
+    found = [variation for phrase in places.values() for variation in _variations_among(phrase)]
+    return sorted(found, key=lambda variation: -variation.times)
+
+
+def _arc_within(sentence: Sentence, word: int) -> tuple[int, str] | None:
+    """Return a word's arc if its head is one of its neighbours. Any other depends on the rest of the sentence."""
+    distance = sentence.heads[word] - 1 - word
+    return (distance, universal(sentence.labels[word])) if abs(distance) == 1 and sentence.heads[word] else None
+
+
+def _variations_among(places: Sequence[tuple[Sentence, int]]) -> Iterator[Variation]:
+    arcs = [_arc_within(*place) for place in places]
+    ((usual, times),) = Counter(sorted(arcs, key=lambda arc: arc is None)).most_common(1)
+    for place, arc in zip(places, arcs):
+        if arc != usual:
+            yield Variation(*place, *places[arcs.index(usual)], times)

@@ -1,0 +1,50 @@
+"""Keeping a user's own test set out of a run that is not scored on it."""
+
+from dataclasses import replace
+from itertools import compress
+
+from treeshift.experiments.data.copies import CopyIndex, fingerprints_of
+from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.data.texts import Allowed, Texts
+from treeshift.experiments.data.treebanks import Treebank
+from treeshift.experiments.display import counted
+from treeshift.parser.errors import DataError
+from treeshift.parser.sentence import Sentence
+
+
+class HeldOut:
+    """These are the sentences that `hold_out` names."""
+
+    def __init__(self, place: str, texts: Texts, allowed: Allowed, key: str = "hold_out") -> None:
+        self.place = place
+        self.sentences = texts.files(files_at(place, key), allowed.scored).sentences
+        self.index = CopyIndex(self.sentences)
+
+    def _are_other(self, sentences: list[Sentence]) -> list[bool]:
+        return [not copies for copies in self.index.copies_of(fingerprints_of(sentences))]
+
+    def from_treebank(self, treebank: Treebank) -> Treebank:
+        """Return the treebank without their copies. Its own test set may keep them, since nothing is chosen by it."""
+        splits, documents, count = dict(treebank.splits), dict(treebank.documents), 0
+        for split in [split for split in splits if split != "test"]:
+            kept = self._are_other(splits[split])
+            if not any(kept):
+                raise DataError(f"{treebank.name} has no {split} sentence that is not also in {self.place}.")
+            count += kept.count(False)
+            splits[split] = list(compress(splits[split], kept))
+            documents[split] = list(compress(documents[split], kept))
+        if not count:
+            return treebank
+        version = digest([treebank.version, *(sentence.text for sentence in self.sentences)])
+        notice = f"Left out {counted(count, 'sentence')} of {treebank.name}, since {self.place} has copies of those."
+        return replace(
+            treebank, splits=splits, documents=documents, version=version, notices=[*treebank.notices, notice]
+        )
+
+    def from_text(self, sentences: list[Sentence]) -> list[Sentence]:
+        """Return unlabelled sentences without their copies and pieces."""
+        pieces = self.index.pieces_among(sentences)
+        return list(
+            compress(sentences, (other and not piece for other, piece in zip(self._are_other(sentences), pieces)))
+        )

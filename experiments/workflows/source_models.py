@@ -1,0 +1,66 @@
+"""The model that adaptation starts from: someone's own, or one that an earlier adaptation has trained."""
+
+import logging
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from treeshift.analysis.records.runs import record_in
+from treeshift.experiments.data.caches import cache_root
+from treeshift.parser.errors import ModelError
+from treeshift.parser.storage.description import Description, model_folder
+from treeshift.parser.storage.hub import is_hub_name, located
+from treeshift.parser.storage.manifest import is_whole
+
+log = logging.getLogger(__name__)
+
+STARTS = "starts"  # within an adapted folder
+
+
+def model_named(given: str) -> Description | None:
+    """Return the model that a source names, or None if it names a treebank."""
+    path = Path(given).expanduser()
+    if not path.exists():
+        is_on_hub = "/" in given and is_hub_name(given) and not path.parent.exists() and ".conll" not in path.name
+        return Description(located(given)) if is_on_hub else None
+    try:
+        folder = model_folder(path)
+    except ModelError:
+        if (path / "result.json").exists():
+            raise
+        return None
+    return Description(folder)
+
+
+def _copy_whole(folder: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".") as scratch:
+        shutil.copytree(folder, Path(scratch, "copy")).rename(copy)
+
+
+def own_copy(model: Description, folder: Path) -> Path:
+    """Return a copy of a given model within an adapted folder, so that later rounds do not need the original."""
+    copy = folder / STARTS / model.contents
+    if not copy.exists():
+        _copy_whole(model.folder, copy)
+    return copy
+
+
+def _in_cache(run: Path) -> Path:
+    return cache_root() / "sources" / run.name
+
+
+def keep_for_other_targets(run: Path) -> None:
+    """Copy the source's finished run into the cache."""
+    if not _in_cache(run).exists():
+        with suppress(OSError):  # a cache that cannot be written is no error
+            _copy_whole(run, _in_cache(run))
+
+
+def take_from_cache(run: Path) -> None:
+    """Fill a run's directory from the cache, if another adaptation has trained just this run."""
+    cached = _in_cache(run)
+    if not run.exists() and record_in(cached) and is_whole(cached / "model"):
+        _copy_whole(cached, run)
+        log.info("Note: the source's model has been trained before, and is taken from the cache.")

@@ -1,0 +1,92 @@
+"""What `adapt` says of a round, in plain sentences."""
+
+import shlex
+from pathlib import Path
+
+from treeshift.experiments.workflows.adapted_folder import MODEL, Round, Summary
+
+UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
+
+
+def _with_interval(interval: tuple[float, float]) -> str:
+    return f"(95% interval {interval[0]:.1f} to {interval[1]:.1f})"
+
+
+def verdict(summary: Summary, target: str, source_las: float | None, folder: Path) -> str:
+    """Return a paragraph with the score, the gain, and where the model is."""
+    sentences = [_own_score(summary, target, source_las), _test_score(summary), _change(summary.rounds[-1])]
+    return " ".join([*filter(None, sentences), f"The model is in {folder / MODEL}."])
+
+
+def _own_score(summary: Summary, target: str, source_las: float | None) -> str:
+    last = summary.rounds[-1]
+    if last.is_update:
+        trained = f"Your parser has now learned from {last.trees:,} trees of {target}, in the way that won before."
+        if summary.test or summary.las is None:
+            return trained
+        before = f"With {summary.sentences:,} trees it had {summary.las:.1f} LAS."
+        return f"{trained} {before} Without --test, it has no new score."
+    if summary.las is None or summary.interval is None:
+        return UNSCORED
+    score = f"Your parser scores {summary.las:.1f} LAS on {target} {_with_interval(summary.interval)}"
+    if source_las is not None:
+        score += f", {'up from' if summary.las > source_las else 'against'} {source_las:.1f} without your trees"
+    return f"{score}. That is by cross-validation over {summary.sentences:,} of them, from gold words."
+
+
+def _test_score(summary: Summary) -> str | None:
+    if not (test := summary.test):
+        return None
+    score = f"On your {test['trees']:,} test trees it scores {test['las']:.1f} LAS from gold words"
+    score += f" {_with_interval(test['interval'])}"
+    if test["raw"]:
+        score += f", {test['raw']['las']:.1f} from running text, and {test['lines']['las']:.1f} from a sentence a line"
+    return f"{score}."
+
+
+def _change(last: Round) -> str | None:
+    if last.change is None:
+        return None
+    gain, low, high = last.change
+    if low > 0:
+        meaning = "a real gain"
+    elif high < 0:
+        meaning = "a real loss"
+    else:
+        meaning = "too small for this test set to tell from chance"
+    return (
+        f"The change since round {last.round - 1} is {gain:+.1f} (95% interval {low:+.1f} to {high:+.1f}), which is "
+        f"{meaning}. Each round is trained once, so how much another seed would move that is not known."
+    )
+
+
+def card_scores(summary: Summary) -> str:
+    """Return what the model's card says of its scores."""
+    sentences = []
+    if summary.las is not None and summary.interval is not None:
+        trained = "The folds trained on most of those, and this model on all."
+        if summary.rounds[-1].is_update:
+            trained = f"That was in an earlier round. This model has trained on {summary.rounds[-1].trees:,} sentences."
+        low, high = summary.interval
+        sentences.append(
+            f"LAS {summary.las:.2f} (95% interval {low:.2f} to {high:.2f}), from gold words, by cross-validation over "
+            f"{summary.sentences:,} sentences. {trained}"
+        )
+    if test := _test_score(summary):
+        sentences.append(test.replace("On your", "On"))
+    return " ".join(sentences) or UNSCORED
+
+
+def next_steps(summary: Summary, folder: Path, outlook: str | None) -> list[tuple[str, str]]:
+    """Return what to do next, each with its command."""
+    model, output = shlex.quote(str(folder / MODEL)), shlex.quote(str(folder))
+    more = "Annotate more. This chooses sentences from your text, and parses them for you to correct."
+    steps = [
+        ("Parse your texts.", f"treeshift parse {model} FILES -o parsed/"),
+        ("Look through the possible slips below, and mend those that are real.", ""),
+        (" ".join(filter(None, (more, outlook))), f"treeshift select {model} TEXT -n 100 -o next.conllu"),
+        ("When your trees have grown or changed, train again. That is quick.", f"treeshift adapt -o {output} --update"),
+    ]
+    if not summary.test:
+        steps.append(("Set some trees aside and name them with --test, to see whether each round helps.", ""))
+    return steps
