@@ -18,11 +18,11 @@ mkdir -p $(RUNS)/study
 $(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
 $(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
-PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert)
+PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert languages)
 
 .PHONY: study study-export study-figure $(PARTS)
 
-study: $(PARTS) ## Train what docs/results lacks of the study (about 45 core-hours in all)
+study: $(PARTS) ## Train what docs/results lacks of the study (about 70 core-hours in all)
 
 study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
 	$(EXPORT)
@@ -86,8 +86,13 @@ study-leakage: $(READY)
 
 study-network: $(READY)
 	$(STUDY) recipe=dakota2021 method=stl_small
+	$(STUDY) $(ISDT) +experiment=figure6 size=1000 seed=10 w=0.1,0.5,0.9,null
 	$(EXPORT)
 
 study-bert: $(READY)
 	$(STUDY) +experiment=striebel2024 folds_dir=$(FOLDS) domain=fiction fold=0 mu=0.45
+	$(EXPORT)
+
+study-languages: $(READY)
+	$(STUDY) +experiment=languages
 	$(EXPORT)

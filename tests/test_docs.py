@@ -59,9 +59,7 @@ def test_the_walkthrough_and_the_references(files, tmp_path):
     (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
     printed = follow(tmp_path, "walkthrough.md", "parsing.md", "corpus.md", "analysis.md", "reference.md")
     assert "\ttokenising\t" in printed and "[('Words', " in printed
-    assert all(
-        "For mine, use " in (tmp_path / folder / "report.html").read_text("utf-8") for folder in (".", "adapted")
-    )
+    assert all("For mine, use " in (tmp_path / f / "report.html").read_text("utf-8") for f in (".", "adapted/rounds/1"))
     assert (tmp_path / "next.conllu").read_text().count("# annotation = corrected") == 50
     table = rows(tmp_path / "subjects.csv")
     assert len(table) > 10 and {row["post"] for row in table} <= {post["id"] for post in posts}

@@ -20,7 +20,7 @@ _NAMES = {
     "throughput": "raw text in and CoNLL-U out, beside those peers",
     "corpus": "records, folders, Parser.pipe, two cores, kills, shards and the spaCy component (long)",
     "gpu": "every recipe on a GPU, with resuming and a load on the CPU",
-    "adaptation": "adapt against tweets that it never saw, calibration, and select against chance (long)",
+    "adaptation": "adapt against trees that it never saw, calibration, updates, slips, and select (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "costs": "threads beside other work, very long tokens, and many treebanks",
     "kills": "a real sweep, killed at random, against an undisturbed one",

@@ -80,10 +80,10 @@ class TestSet:
         words, right = np.array(list(map(len, self.golds))), np.array(alignment.right("las"))
         scores: dict[str, Any] = {name: f1 for name, f1 in alignment.measures().items() if name not in _OF_TOKENISING}
         scores |= {"interval": list(score_interval(words, right, self._documents)[1:]), "trees": len(self.golds)}
-        return scores | {"checksum": self.checksum, **self._from_text(parser)}
+        return scores | {"checksum": self.checksum, **self.from_text(parser)}
 
-    def _from_text(self, parser: Parser) -> dict[str, dict[str, float] | None]:
-        """`raw` is all the sentences as one running text, and `lines` has each on a line of its own."""
+    def from_text(self, parser: Parser) -> dict[str, dict[str, float] | None]:
+        """Return the scores from one running text, as `raw`, and from a sentence a line, as `lines`."""
         if parser.tokeniser is None:
             return {"raw": None, "lines": None}
         texts = ["".join(token.text for token in tokens) for tokens in as_typed(self.golds)]
