@@ -86,6 +86,7 @@ def adapt(
         format=format,
         effort=effort or "standard",
         overrides=_as_list(overrides),
+        config_dir=_located(config_dir) if config_dir else None,
     )
     if update:
         given = _as_before(given, earlier, folder, effort)
@@ -97,7 +98,7 @@ def adapt(
         given = replace(given, test=remembered)
     lines = _overrides_for_adapt(given.overrides)
 
-    launch = open_session(["pairing=custom", *lines], config_dir=config_dir, task=task)
+    launch = open_session(["pairing=custom", *lines], config_dir=given.config_dir, task=task)
     with progress_shown(progress), launch as session:
         point, *others = session.points()
         if others:
@@ -106,8 +107,8 @@ def adapt(
         if data.target is None:
             require_no_adapted_model(folder)
         shown = [line for line in lines if _key_of(line).startswith("hydra")]
-        if config_dir:
-            shown = ["--config-dir", str(config_dir), *shown]
+        if given.config_dir:
+            shown = ["--config-dir", given.config_dir, *shown]
         adaptation = Adaptation(session, given, data, folder, earlier, shown)
         return adaptation.update() if update else adaptation.compare()
 
@@ -133,6 +134,7 @@ def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str 
         unlabelled=given.unlabelled or (before.unlabelled if needs_text else None),
         format=given.format or before.format,
         effort=before.effort,
+        config_dir=given.config_dir or before.config_dir,
         overrides=[*(line for line in before.overrides if _key_of(line) not in keys), *given.overrides],
     )
 

@@ -95,7 +95,7 @@ class Reader:
                 break
         self._pass_over(problems)
         if problems:
-            raise DataError(describe(problems[:MOST_SHOWN]) + self._remedy(form))
+            raise DataError(describe(problems[:MOST_SHOWN]) + _remedy(form, problems))
 
     def _require_suitable(self, name: str, form: str) -> None:
         if form not in FORMATS:
@@ -156,9 +156,6 @@ class Reader:
                 self.skip(problem)
             problems.clear()
 
-    def _remedy(self, form: str) -> str:
-        return "\n`treeshift parse --skip-bad` leaves out such records." if form in RECORD_READERS else ""
-
     def sentences(self, documents: Iterable[Document]) -> Iterator[Sentence]:
         """Yield the sentences of one input's documents."""
         if self.tokeniser is None:
@@ -178,6 +175,13 @@ class Reader:
             yield sentence
         if sentence is None:
             raise DataError(f"{display_name(path)}, {EMPTY}")
+
+
+def _remedy(form: str, problems: list[Problem]) -> str:
+    """A file in another encoding must be converted, or it would lose all its records with an accent."""
+    if form not in RECORD_READERS or any("iconv" in problem.message for problem in problems):
+        return ""
+    return "\n`treeshift parse --skip-bad` leaves out such records."
 
 
 def stream_unparsed(path: str | Path, form: str | None = None) -> Iterator[Sentence]:

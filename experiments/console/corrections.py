@@ -13,14 +13,10 @@ from treeshift.parser.reading import read
 from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
 
 
-def _read(path: Path) -> list[Sentence]:
-    return read(path, extra_roots="parataxis", partial=True)
-
-
 def mark(files: Sequence[Path]) -> None:
     """Mark each file's model-labelled trees as corrected, in place. If any has faults, all are left as they are."""
     for path in files:
-        _read(path)
+        read(path, extra_roots="parataxis", partial=True)
     for path in files:
         text, count = as_corrected("".join(text_blocks(path)))
         if count:
@@ -41,17 +37,21 @@ def _wording(sentence: Sentence) -> str:
     return "".join("".join(sentence.forms).split())
 
 
+def _columns(sentence: Sentence) -> list[list[str]]:
+    return [sentence.column(name) for name in ("lemma", "upos", "xpos", "feats", "head", "deprel")]
+
+
 def add(files: Sequence[Path], trees: Path) -> None:
     """Add to a file of trees one version of each sentence that it lacks. Nothing in it changes."""
-    old = _read(trees) if trees.exists() else []
+    old = read(trees, extra_roots="parataxis", partial=True) if trees.exists() else []
     known = {_wording(sentence): sentence for sentence in old}
     versions: dict[str, Sentence] = {}
     for path in files:
-        for sentence in _read(path):
+        for sentence in read(path, partial=True):
             other = versions.setdefault(_wording(sentence), sentence)
             if _standing(sentence) > _standing(other):
                 versions[_wording(sentence)] = sentence
-            elif _standing(sentence) == _standing(other) and sentence.tree != other.tree:
+            elif _standing(sentence) == _standing(other) and _columns(sentence) != _columns(other):
                 raise DataError(
                     f"{path}, line {sentence.line}: this sentence has come before with another tree, and nothing "
                     "says which is the later. Give only the files that count."
@@ -64,5 +64,5 @@ def add(files: Sequence[Path], trees: Path) -> None:
             output.write("".join([before, *added]).encode())
     print(f"{trees}: {counted(len(new), 'tree')} added, which makes {len(old) + len(new):,}.")
     for wording, sentence in versions.items():
-        if wording in known and known[wording].tree != sentence.tree:
+        if wording in known and _columns(known[wording]) != _columns(sentence):
             print(f"{trees}, line {known[wording].line}: it has this sentence with another tree, and keeps that one.")

@@ -1,5 +1,6 @@
 """Keeping a user's own test set out of a run that is not scored on it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -11,6 +12,11 @@ from treeshift.experiments.data.treebanks import Treebank
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence
+
+
+def checksum_of(sentences: Sequence[Sentence]) -> str:
+    """Return a digest of some trees, which ignores how their file was saved."""
+    return digest(sentence.text for sentence in sentences)
 
 
 class HeldOut:

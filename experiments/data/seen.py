@@ -1,12 +1,14 @@
 """The sentences behind a model, as the fingerprints that it carries. They include those of its start and teachers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
-from treeshift.experiments.data.copies import Fingerprint
+from treeshift.experiments.data.copies import CopyIndex, Fingerprint
 from treeshift.parser import migrations
+from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import SEEN, Description
 from treeshift.parser.storage.manifest import damaged
 
@@ -68,3 +70,12 @@ def seen_by(model: Description) -> Seen:
     except (ValueError, TypeError, KeyError) as error:
         raise damaged(model.folder, f"{SEEN} cannot be read ({error})") from None
     return seen
+
+
+def unseen_by(model: Path, sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Return the whole trees among these that a model has not trained on."""
+    index, seen = CopyIndex(sentences), set[int]()
+    for use, fingerprints in seen_by(Description(model)).fingerprints.items():
+        if use.kind != SCORED:
+            seen |= index.copies_of([tuple(fingerprints)])[0]
+    return [sentence for number, sentence in enumerate(sentences) if number not in seen and not sentence.partial]

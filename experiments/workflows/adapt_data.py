@@ -42,6 +42,7 @@ class GivenTreebank:
 
     place: TreebankConfig
     sentences: list[Sentence]  # those that may be trained on
+    checksums: set[str]  # of its files
 
     @property
     def name(self) -> str:
@@ -167,7 +168,8 @@ def load(given: Given, config: Config) -> Data:
     def bank(place: TreebankConfig, key: str) -> GivenTreebank:
         treebank = library.treebank(place, key, Allowed.of(config))
         splits = (held_out.from_treebank(treebank) if held_out and place.folds else treebank).splits
-        return GivenTreebank(place, splits[UNSPLIT if place.folds else "train"])
+        checksums = {file.checksum for file in treebank.origin.files.values()}
+        return GivenTreebank(place, splits[UNSPLIT if place.folds else "train"], checksums)
 
     own = None
     if target:
@@ -183,6 +185,8 @@ def load(given: Given, config: Config) -> Data:
         log.info("Sources by divergence of %s trigrams: %s.", feature, ", ".join(f"{n} {d:.3f}" for n, d in ranking))
         banks = {name: banks[name] for name, _ in ranking}
     test = held_out.sentences if held_out else []
+    if model and (column := model.vocabulary.tag_column) and not all(tree.has_tags(column) for tree in test):
+        raise DataError(f"{model_name} reads {column.upper()} tags, which {given.test} lacks.")
     return Data(list(banks.values()), own, unlabelled, model, model_name, given.test, test, files)
 
 

@@ -1,10 +1,11 @@
 """The folder that `adapt` writes into, and what in it may be replaced."""
 
 import json
+import os
 import shutil
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,19 @@ class Given:
     format: str | None = None
     effort: str = "standard"
     overrides: list[str] = field(default_factory=list)
+    config_dir: str | None = None
+
+    def moved(self, old: str, new: Path) -> "Given":
+        """Return the arguments for a folder that has been moved or copied, with the files that have come along."""
+
+        def now(place: str | None) -> Any:
+            if place is None or not Path(place).is_absolute():
+                return place
+            beside = os.path.normpath(new.absolute() / os.path.relpath(place, old))
+            return beside if Path(beside).exists() else place
+
+        files = {name: now(getattr(self, name)) for name in ("target", "test", "unlabelled", "config_dir")}
+        return replace(self, sources=list(map(now, self.sources)), **files)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +88,7 @@ class Summary:
     rounds: list[Round] = field(default_factory=list)
     # An update needs the rest.
     given: Given = field(default_factory=Given)
+    folder: str | None = None  # where it was then
     start: str | None = None  # the source's model, within the folder
     way: Candidate | None = None  # how the winner trains, unless the source's model won
     calibration: list[float] | None = None
@@ -100,11 +115,11 @@ def read_summary(folder: Path) -> Summary | None:
     try:
         plain = migrations.current_summary(stored)
         plain |= {"run": plain["model"], "model": folder / MODEL}
-        return msgspec.convert(plain, Summary, str_keys=True)
+        summary = msgspec.convert(plain, Summary, str_keys=True)
     except (ValueError, LookupError, TypeError) as error:
-        raise SettingsError(
-            f"{folder / SUMMARY} is damaged ({error}). Move it away to start the rounds anew."
-        ) from None
+        remedy = f"Move it and {REPORT} away to start the rounds anew."
+        raise SettingsError(f"{folder / SUMMARY} is damaged ({error}). {remedy}") from None
+    return replace(summary, given=summary.given.moved(summary.folder, folder)) if summary.folder else summary
 
 
 def model_of_round(folder: Path, past: Round) -> Path | None:

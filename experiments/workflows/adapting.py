@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from treeshift.analysis.records.runs import Run
+from treeshift.analysis.records.runs import Run, record_in
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import Choice, choices
 from treeshift.analysis.stats.departures import Departure, departures
@@ -16,6 +16,8 @@ from treeshift.analysis.stats.selection import hopeless
 from treeshift.analysis.views.findings import Finding
 from treeshift.experiments import machine
 from treeshift.experiments.config.requests import Request
+from treeshift.experiments.data.held_out import checksum_of
+from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
@@ -174,6 +176,11 @@ class Adaptation:
         """Return the source's model, its runs if it is trained here, and the target's own runs by their names."""
         alone = self._request(_ALONE, Path()) | self._every_fold
         if self.data.model:
+            if not unseen_by(self.data.model.folder, self.data.target.sentences if self.data.target else []):
+                raise SettingsError(
+                    f"{self.data.model_name} has trained on all your trees, so none is left to compare by. To go on "
+                    "from an adapted folder, use --update."
+                )
             start = source_models.own_copy(self.data.model, self.folder)
             self._announce(start)
             folds = self._trainings(self._request(_PLAIN, start) | self._every_fold)
@@ -182,7 +189,8 @@ class Adaptation:
             (own,) = self._launch("1 of 3: the target's trees alone", [alone])
             return start, [], {run.name: _ALONE for run in own}
         self._announce(None)
-        source_models.take_from_cache(self.session.plan(self._source()).runs[0].directory)
+        planned = self.session.plan(self._source()).runs[0]
+        source_models.take_from_cache(planned.directory, planned.point.given)
         if self.data.target:
             runs, own = self._launch(
                 "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
@@ -240,14 +248,30 @@ class Adaptation:
             log.info("Note: no way to use your trees has won here yet, so they are compared now.")
             return self.compare()
         start = self.folder / earlier.start
-        is_same_model = self.data.model is None or self.data.model.contents == start.name
-        if not is_same_model or not {each.name for each in self.data.sources} <= set(earlier.sources):
-            raise SettingsError(
-                f"An update keeps the last source, {', '.join(earlier.sources)}. For another, leave out --update."
-            )
+        self._require_same_source(earlier, start)
+        log.info("The trees are in %s.", self.given.target)
+        source_models.take_from_cache(start, overrides=None)
         winner = _PLAIN if earlier.way.taught and not self.data.unlabelled else earlier.way
         ((final,),) = self._launch("The last winner, on today's trees", [self._final(winner, start)])
+        if final.name == earlier.run:
+            log.info("Note: the trees have not changed since the last round, so neither has the model.")
+            is_same_test = (earlier.test or {}).get("checksum") == (
+                checksum_of(self.data.test) if self.data.test else None
+            )
+            if is_same_test and earlier.model.exists():
+                return earlier
         return self._hand_over(final, start, winner, None, updated=earlier)
+
+    def _require_same_source(self, earlier: Summary, start: Path) -> None:
+        is_same = self.data.model is None or self.data.model.contents == start.name
+        if record := record_in(start):
+            known = {file.checksum for origin in record.origins.values() for file in origin.files.values()}
+            is_same = is_same and all(source.checksums <= known for source in self.data.sources)
+        if not is_same:
+            raise SettingsError(
+                f"An update keeps the last source, {', '.join(earlier.sources)}, as it was then. For another, or one "
+                "that has changed, leave out --update."
+            )
 
     def _hand_over(
         self, final: Run, start: Path, way: Candidate | None, finding: Finding | None, updated: Summary | None = None
@@ -264,6 +288,7 @@ class Adaptation:
             given=replace(self.given, sources=[each for each in self.given.sources if each != self.data.model_name]),
             start=f"{start.parent.name}/{start.name}",
             way=way,
+            folder=str(self.folder.absolute()),
         )
         runs = [run for _, run in sorted(self.runs.items())]
         device = self.session.master.device if self.session.launcher is None else "auto"

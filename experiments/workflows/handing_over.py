@@ -18,6 +18,7 @@ from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.report import render
 from treeshift.analysis.views.review import Review, RoundPoint, review_html
+from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.workflows import wording
 from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import (
@@ -30,7 +31,7 @@ from treeshift.experiments.workflows.adapted_folder import (
     require_own_files,
 )
 from treeshift.experiments.workflows.packaging import package
-from treeshift.experiments.workflows.testing import TestSet, parses_of, unseen_by
+from treeshift.experiments.workflows.testing import TestSet, parses_of
 from treeshift.parser.files import write_json, write_text
 from treeshift.parser.inference.joint import Member, chances_of
 from treeshift.parser.model import Parser
@@ -82,9 +83,8 @@ class HandOver:
         source_parses = parses_of(self._parser(self.start), golds) if golds else []
         source_las = count(golds, [parse.tree for parse in source_parses]).las if self.finding and golds else None
         target = self.data.target
-        summary = replace(
-            summary, verdict=wording.verdict(summary, target.name if target else "", source_las, self.folder)
-        )
+        verdict = wording.verdict(summary, self.data, source_las, self.folder)
+        summary = replace(summary, verdict=verdict)
         judged, judged_by = self._judged(is_update)
         review = Review(
             verdict=summary.verdict,
@@ -104,7 +104,7 @@ class HandOver:
         )
         report = render(Found([] if is_update else self.runs), Options(split="test"), review_html(review))
         require_own_files(self.folder)
-        if self.earlier and self.earlier.run != self.final.name:
+        if self.earlier and (self.earlier.run != self.final.name or is_update):
             keep_round(self.folder, self.earlier.rounds[-1])
         package(self.final.path, summary.model, scores=wording.card_scores(summary), calibration=summary.calibration)
         write_json(self.folder / SUMMARY, summary.as_json())
@@ -115,7 +115,8 @@ class HandOver:
         finding = self.finding
         if not finding or not (validated := finding.validated):
             return summary
-        gain = finding.gain
+        baseline = finding.baseline
+        gain = finding.gain if baseline and baseline.single_task and not baseline.source_only else None
         known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
         return replace(
             summary,
@@ -142,6 +143,8 @@ class HandOver:
             las=None if is_update else summary.las,
             interval=None if is_update else summary.interval,
         )
+        if repeated and is_update:  # only the test set is new
+            this = replace(repeated[0], test=None, change=None)
         if not (test_set := self._test_set):
             return replace(summary, test=None, rounds=[*self._past, this]), []
         parser = self._parser(self.final.path)
@@ -187,7 +190,7 @@ class HandOver:
     def _held_out_parses(self, test_parses: list[Sentence]) -> tuple[list[Sentence], list[Sentence], str]:
         """Return trees that were not trained on, their parses, and a sentence that says which they are."""
         if judged := self._cross_validated:
-            said = f"Each of your {len(judged):,} trees was parsed by a model like yours that had not trained on it."
+            said = f"This is from {len(judged):,} of your trees, each parsed by a model that had not trained on it."
             return [each.gold for each in judged], [each.parse for each in judged], said
         if self._test_set:
             return self._test_set.golds, test_parses, f"This is from your {len(test_parses):,} test trees."
@@ -202,7 +205,7 @@ class HandOver:
         model = self._model_of(self._past[-1]) if self._past else None
         new = unseen_by(model, self.data.target.sentences) if model and self.data.target else []
         if not (model and new):
-            return [], "An update judges only new trees, and there are none."
+            return [], "An update judges only whole trees that are new, and there are none."
         parser = self._parser(model)
         member = Member(parser.models[0].network, parser.models[0].examples(new, 0, {}))
         chances = chances_of(member, [gold.tree for gold in new])
@@ -210,7 +213,7 @@ class HandOver:
         return list(map(Judged, new, parses_of(parser, new), chances)), said
 
     def _notes(self, is_update: bool) -> list[str]:
-        compared = [each.round for each in self._past if not each.is_update]
+        compared = [each.round for each in (self.earlier.rounds if self.earlier else []) if not each.is_update]
         if not (is_update and compared):
             return []
         return [f"Ways to train were last compared in round {compared[-1]}, whose report is in rounds/{compared[-1]}."]

@@ -3,12 +3,16 @@
 import logging
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import yaml
+
 from treeshift.analysis.records.runs import record_in
 from treeshift.experiments.data.caches import cache_root
-from treeshift.parser.errors import ModelError
+from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import Description, model_folder
 from treeshift.parser.storage.hub import is_hub_name, located
 from treeshift.parser.storage.manifest import is_whole
@@ -36,11 +40,13 @@ def model_named(given: str) -> Description | None:
 def _copy_whole(folder: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".") as scratch:
-        shutil.copytree(folder, Path(scratch, "copy")).rename(copy)
+        shutil.copytree(folder, Path(scratch, "copy"), ignore=shutil.ignore_patterns(".hydra")).rename(copy)
 
 
 def own_copy(model: Description, folder: Path) -> Path:
     """Return a copy of a given model within an adapted folder, so that later rounds do not need the original."""
+    if folder.resolve().is_relative_to(model.folder.resolve()):
+        raise SettingsError(f"{folder} lies in the source's model. Name another folder for adapt to write into.")
     copy = folder / STARTS / model.contents
     if not copy.exists():
         _copy_whole(model.folder, copy)
@@ -58,9 +64,14 @@ def keep_for_other_targets(run: Path) -> None:
             _copy_whole(run, _in_cache(run))
 
 
-def take_from_cache(run: Path) -> None:
-    """Fill a run's directory from the cache, if another adaptation has trained just this run."""
+def take_from_cache(run: Path, overrides: Sequence[str] | None) -> None:
+    """Fill a run's directory from the cache, if another adaptation has trained just this run.
+
+    It gets this adaptation's `overrides`, or none, since the model's card must not name the other one's files.
+    """
     cached = _in_cache(run)
     if not run.exists() and record_in(cached) and is_whole(cached / "model"):
         _copy_whole(cached, run)
+        if overrides:
+            write_text(run / ".hydra" / "overrides.yaml", yaml.safe_dump(list(overrides), allow_unicode=True))
         log.info("Note: the source's model has been trained before, and is taken from the cache.")

@@ -10,30 +10,19 @@ import numpy as np
 
 from treeshift.analysis.stats.bootstrap import Difference, score_interval
 from treeshift.analysis.stats.comparison import are_enough, compare_outputs
-from treeshift.experiments.data.copies import CopyIndex
-from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.seen import SCORED, seen_by
+from treeshift.experiments.data.held_out import checksum_of
+from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
 from treeshift.parser.inference.stream import DEFAULTS, Parsed
 from treeshift.parser.model import Parser
 from treeshift.parser.scoring.alignment import align
 from treeshift.parser.sentence import COLUMNS, Sentence, document_numbers
-from treeshift.parser.storage.description import Description
 from treeshift.parser.tokeniser.learning import as_typed
 
 log = logging.getLogger(__name__)
 
 _OF_TOKENISING = ("tokens", "sentences", "words")
-
-
-def unseen_by(model: Path, sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Return the whole trees among these that a model has not trained on."""
-    index, seen = CopyIndex(sentences), set[int]()
-    for use, fingerprints in seen_by(Description(model)).fingerprints.items():
-        if use.kind != SCORED:
-            seen |= index.copies_of([tuple(fingerprints)])[0]
-    return [sentence for number, sentence in enumerate(sentences) if number not in seen and not sentence.partial]
 
 
 def _as_sentence(parsed: Parsed) -> Sentence:
@@ -66,7 +55,7 @@ class TestSet:
             log.info(
                 "Note: the source's model has trained on %s, so those are not scored.", counted(left_out, "test tree")
             )
-        self.checksum = digest(sentence.text for sentence in self.golds)
+        self.checksum = checksum_of(self.golds)
         documents = document_numbers(self.golds)
         self._documents = np.array(documents) if are_enough(documents) else None
 

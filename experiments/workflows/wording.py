@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import MODEL, Round, Summary
 
 UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
@@ -12,14 +13,14 @@ def _with_interval(interval: tuple[float, float]) -> str:
     return f"(95% interval {interval[0]:.1f} to {interval[1]:.1f})"
 
 
-def verdict(summary: Summary, target: str, source_las: float | None, folder: Path) -> str:
+def verdict(summary: Summary, data: Data, source_las: float | None, folder: Path) -> str:
     """Return a paragraph with the score, the gain, and where the model is."""
-    sentences = [_own_score(summary, target, source_las), _test_score(summary), _change(summary.rounds[-1])]
+    sentences = [_own_score(summary, data, source_las), _test_score(summary), _change(summary.rounds[-1])]
     return " ".join([*filter(None, sentences), f"The model is in {folder / MODEL}."])
 
 
-def _own_score(summary: Summary, target: str, source_las: float | None) -> str:
-    last = summary.rounds[-1]
+def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
+    last, target = summary.rounds[-1], data.target.name if data.target else ""
     if last.is_update:
         trained = f"Your parser has now learned from {last.trees:,} trees of {target}, in the way that won before."
         if summary.test or summary.las is None:
@@ -27,11 +28,17 @@ def _own_score(summary: Summary, target: str, source_las: float | None) -> str:
         before = f"With {summary.sentences:,} trees it had {summary.las:.1f} LAS."
         return f"{trained} {before} Without --test, it has no new score."
     if summary.las is None or summary.interval is None:
-        return UNSCORED
+        return "Without trees of the target, this is the source's model." if summary.test else UNSCORED
     score = f"Your parser scores {summary.las:.1f} LAS on {target} {_with_interval(summary.interval)}"
+    is_worse = source_las is not None and summary.las < source_las
     if source_las is not None:
-        score += f", {'up from' if summary.las > source_las else 'against'} {source_las:.1f} without your trees"
-    return f"{score}. That is by cross-validation over {summary.sentences:,} of them, from gold words."
+        source = "for the source's model" if data.model else "without your trees"
+        score += f", {'against' if is_worse else 'up from'} {source_las:.1f} {source}"
+    gold = "gold words and tags" if data.model and data.model.vocabulary.tag_column else "gold words"
+    sentences = [f"{score}.", f"That is by cross-validation over {summary.sentences:,} of your trees, from {gold}."]
+    if is_worse and data.model:
+        sentences.append("So adapting has not helped, and you may as well use the source's model.")
+    return " ".join(sentences)
 
 
 def _test_score(summary: Summary) -> str | None:

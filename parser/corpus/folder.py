@@ -15,7 +15,7 @@ import msgspec
 from treeshift.parser.corpus.batching import Span
 from treeshift.parser.corpus.outputs import short_digest
 from treeshift.parser.corpus.parts import Joiner, Parts
-from treeshift.parser.corpus.sources import Source, output_names
+from treeshift.parser.corpus.sources import Source, output_names, stem_of
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import compressing
 from treeshift.parser.formats.provenance import keep_copy
@@ -29,11 +29,16 @@ class _Stamp(msgspec.Struct):
     made_from: str  # a digest of the model, the options and the input
     checksum: str  # of the output
     size: int
+    source: bytes  # the input's path
 
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _place_of(source: Source) -> bytes:
+    return os.fsencode(os.path.realpath(source.path))
 
 
 class FolderOutput:
@@ -44,6 +49,7 @@ class FolderOutput:
 
     def __init__(self, folder: Path, sources: Sequence[Source], suffix: str, writer: Writer, settings: str) -> None:
         self.folder, self.writer, self._settings = folder, writer, settings
+        self._suffix = suffix
         self._state = folder / _STATE
         self._names = output_names(sources, suffix)
         self._in_pieces: set[Source] = set()
@@ -72,12 +78,12 @@ class FolderOutput:
     def _parts(self, source: Source) -> Parts:
         return Parts(self._state / f"{self._key(source)}.parts" / self._made_from(source))
 
-    def _stamp_path(self, source: Source) -> Path:
-        return self._state / f"{self._key(source)}.json"
+    def _stamp_path(self, name: str) -> Path:
+        return self._state / f"{short_digest(name)}.json"
 
-    def _stamp(self, source: Source) -> _Stamp | None:
+    def _stamp(self, name: str) -> _Stamp | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._stamp_path(source).read_bytes(), type=_Stamp)
+            return msgspec.json.decode(self._stamp_path(name).read_bytes(), type=_Stamp)
         return None
 
     def _turn(self, source: Source) -> AbstractContextManager[None]:
@@ -86,8 +92,10 @@ class FolderOutput:
 
     def is_finished(self, source: Source) -> bool:
         """Return whether the output was made from this input, by this model and with these options."""
-        stamp, path = self._stamp(source), self.path(source)
-        if stamp is None or stamp.made_from != self._made_from(source) or not path.is_file():
+        stamp, path = self._stamp(self._names[source]), self.path(source)
+        if stamp is None or not Path(source.path).exists():
+            return False
+        if stamp.made_from != self._made_from(source) or not path.is_file():
             return False
         size = path.stat().st_size
         if size and size != stamp.size:
@@ -144,20 +152,35 @@ class FolderOutput:
                 file.write(self.writer.tail)
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        stamp = _Stamp(self._made_from(source), _checksum(scratch), scratch.stat().st_size)
+        stamp = _Stamp(self._made_from(source), _checksum(scratch), scratch.stat().st_size, _place_of(source))
         if path.is_file():
             self._keep_users_work(source, stamp)
-        self._stamp_path(source).unlink(missing_ok=True)  # so that the old stamp never vouches for the new output
+        self._stamp_path(self._names[source]).unlink(
+            missing_ok=True
+        )  # so that the old stamp never vouches for the new output
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.replace(path)
-        self._stamp_path(source).write_bytes(msgspec.json.encode(stamp))
+        self._stamp_path(self._names[source]).write_bytes(msgspec.json.encode(stamp))
         self._drop_parts(source)
+        self._drop_other_name(source)
+
+    def _drop_other_name(self, source: Source) -> None:
+        """Remove this input's untouched output from before a namesake came or went, which has changed its name."""
+        for name in {stem_of(source.name) + self._suffix, source.name + self._suffix} - {self._names[source]}:
+            stamp, path = self._stamp(name), self.folder / name
+            if stamp and stamp.source == _place_of(source) and path.is_file() and _checksum(path) == stamp.checksum:
+                self._stamp_path(name).unlink()
+                path.unlink()
 
     def _keep_users_work(self, source: Source, new: _Stamp) -> None:
-        """Copy aside a file in the output's place, unless it is just as a job wrote it."""
-        old, path = self._stamp(source), self.path(source)
-        if path.stat().st_size and _checksum(path) not in (new.checksum, old and old.checksum):
+        """Copy aside a file in the output's place, unless it is just as a job wrote it from this input."""
+        old, path = self._stamp(self._names[source]), self.path(source)
+        if not path.stat().st_size or (found := _checksum(path)) == new.checksum:
+            return
+        if old is None or found != old.checksum:
             keep_copy(path)
+        elif old.source != new.source and Path(os.fsdecode(old.source)).exists():
+            keep_copy(path, f"was made from another input, {os.fsdecode(old.source)}")
 
     def _drop_parts(self, source: Source) -> None:
         shutil.rmtree(self._parts(source).folder.parent, ignore_errors=True)

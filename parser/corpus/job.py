@@ -12,7 +12,7 @@ from treeshift.parser.corpus.outputs import Output
 from treeshift.parser.corpus.parts import NUMBER_MARK
 from treeshift.parser.corpus.shards import Shard, Share
 from treeshift.parser.corpus.sources import Source
-from treeshift.parser.corpus.survey import survey
+from treeshift.parser.corpus.survey import Survey
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.documents import Document, in_named_file
 from treeshift.parser.formats.pauses import with_pauses
@@ -101,6 +101,10 @@ class Job:
         )
         with self.output.opened(list(self._shares_left)):
             self._parse(batches)
+        if self._named:
+            log.warning(
+                "In all, --skip-bad has left out %s of the records, lines or sentences.", f"{len(self._named):,}"
+            )
         return self.tally
 
     def _shares(self, sources: Sequence[Source]) -> dict[Source, Share]:
@@ -114,13 +118,15 @@ class Job:
 
     def _survey(self, shares: dict[Source, Share]) -> dict[Source, int]:
         """Read through the files of records, which is quick, and those that must be measured to be divided."""
-        totals = {}
+        totals, survey = {}, Survey()
         for source, share in shares.items():
             if source.bytes is not None and (self.reader.has_records(source.path) or not share.is_whole):
                 try:
-                    totals[source] = survey(filter(None, self._documents(source, None)), source.path)
+                    totals[source] = survey.measure(filter(None, self._documents(source, None)), source.path)
                 except DataError as error:
                     self._fail(source, error)
+        if self.reader.records.id_field is not None:
+            survey.warn_of_repeated_ids()
         return totals
 
     def _fail(self, source: Source, error: DataError) -> None:
@@ -139,7 +145,7 @@ class Job:
         documents = reader.file(source.path, live=self.live, on_read=None if source.bytes is None else on_read)
         if not self.apart and len(self.sources) > 1:
             documents = in_named_file(documents, source.name, has_own_ids=reader.records.id_field is not None)
-        elif not self.apart:
+        elif not self.apart and not self.skip_bad:
             documents = _not_empty(documents, source)
         return with_pauses(documents) if self.live else documents
 

@@ -46,7 +46,7 @@ def find_sources(inputs: Sequence[str], output: Path | None) -> list[Source]:
         elif path.is_dir():
             if output and output.is_dir() and output.samefile(path):
                 raise SettingsError(f"{output} is also an input, so a repeat would parse the parses. Choose another.")
-            found = [_source(file, file.relative_to(path).as_posix()) for file in _files_under(path, output)]
+            found = [_in_folder(file, path) for file in _files_under(path, output)]
             if not found:
                 raise DataError(f"{given}: the folder holds no files.")
         else:
@@ -66,6 +66,11 @@ def _source(path: Path, name: str) -> Source:
     return Source(str(path), name, path.stat().st_size if path.is_file() else None)
 
 
+def _in_folder(path: Path, folder: Path) -> Source:
+    """A broken link counts as a file, so that it is named when it is read and does not stop the others."""
+    return Source(str(path), path.relative_to(folder).as_posix(), path.stat().st_size if path.exists() else 0)
+
+
 def _files_under(folder: Path, output: Path | None) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise DataError(f"{error.filename}: {error.strerror}.")
@@ -77,7 +82,8 @@ def _files_under(folder: Path, output: Path | None) -> Iterator[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(filter(_is_data, folders))
-        yield from (Path(place, name) for name in sorted(filter(_is_data, files)))
+        paths = (Path(place, name) for name in sorted(filter(_is_data, files)))
+        yield from (path for path in paths if path.is_file() or not path.exists())
 
 
 def _is_data(name: str) -> bool:
@@ -86,7 +92,7 @@ def _is_data(name: str) -> bool:
 
 def output_names(sources: Sequence[Source], suffix: str) -> dict[Source, str]:
     """Return each source's name with this suffix in place of its own. Where two would be alike, they keep theirs."""
-    stems = {source: _stem(source.name) for source in sources}
+    stems = {source: stem_of(source.name) for source in sources}
     while True:
         times = Counter(stem.casefold() for stem in stems.values())
         alike = [source for source, stem in stems.items() if times[stem.casefold()] > 1 and stem != source.name]
@@ -95,7 +101,8 @@ def output_names(sources: Sequence[Source], suffix: str) -> dict[Source, str]:
         stems |= {source: source.name for source in alike}
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
+    """Return a file's name without its suffix, or without the two of a compressed file."""
     path = PurePath(name)
     if path.suffix.lower() in COMPRESSIONS:
         path = path.with_suffix("")

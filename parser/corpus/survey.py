@@ -2,6 +2,7 @@
 
 import logging
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,25 +12,41 @@ from treeshift.parser.formats.documents import Document
 log = logging.getLogger(__name__)
 
 
-def survey(documents: Iterable[Document], name: str) -> int:
-    """Return the size of all a file's documents, and tell of records that have no text or repeat an id."""
-    total, hashes, lines, empty = 0, array("q"), array("q"), array("q")
-    for document in documents:
-        total += document.size
-        if document.kind == "record":
-            hashes.append(hash(document.id))
-            lines.append(document.line)
-            if not document.text.strip():
-                empty.append(document.line)
-    if empty:
-        log.info("Note: %s has no text in %s of its records, first at line %d.", name, f"{len(empty):,}", empty[0])
-    ordered = np.sort(hashes)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeated):
-        first, second = np.flatnonzero(np.asarray(hashes) == repeated[0])[:2]
-        log.warning(
-            "Warning: in %s, %s of the records repeat an id, as at lines %d and %d, so their sentences' ids repeat "
-            "too. With --line-ids they do not.",
-            *(name, f"{len(repeated):,}", lines[first], lines[second]),
-        )
-    return total
+class Survey:
+    """A survey reads files of one job. Of each record it keeps only a hash of the id, and the line."""
+
+    def __init__(self) -> None:
+        self._hashes, self._lines = array("q"), array("q")
+        self._names: list[str] = []
+        self._firsts: list[int] = []  # the place of each file's first record
+
+    def measure(self, documents: Iterable[Document], name: str) -> int:
+        """Return the size of all a file's documents, and tell of its records that have no text."""
+        self._names.append(name)
+        self._firsts.append(len(self._lines))
+        total, empty = 0, array("q")
+        for document in documents:
+            total += document.size
+            if document.kind == "record":
+                self._hashes.append(hash(document.id))
+                self._lines.append(document.line)
+                if not document.text.strip():
+                    empty.append(document.line)
+        if empty:
+            log.info("Note: %s has no text in %s of its records, first at line %d.", name, f"{len(empty):,}", empty[0])
+        return total
+
+    def _place(self, record: int) -> str:
+        return f"{self._names[bisect_right(self._firsts, record) - 1]}, line {self._lines[record]}"
+
+    def warn_of_repeated_ids(self) -> None:
+        """Tell of ids that several records have, within a file or across them."""
+        ordered = np.sort(self._hashes)
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        if len(repeated):
+            first, second = map(self._place, np.flatnonzero(np.asarray(self._hashes) == repeated[0])[:2])
+            log.warning(
+                "Warning: %s of the records repeat an id, as in %s and %s, so their sentences' ids repeat too. "
+                "--line-ids numbers the records instead.",
+                *(f"{len(repeated):,}", first, second),
+            )

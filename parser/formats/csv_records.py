@@ -1,8 +1,11 @@
 """Records as the rows of a table, the way that spreadsheets and people save it."""
 
 import csv
+import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 
 import msgspec
@@ -20,8 +23,11 @@ from treeshift.parser.formats.records import (
 )
 from treeshift.parser.formats.textfile import encoding_problem, lines_of
 
+log = logging.getLogger(__name__)
+
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_PLAIN_ROWS = 50  # so many within one pair of quotes show that the file does not quote
 _FENCE = "```"  # it ends what was copied from Markdown
 _QUOTING = 'A field that holds a quote, a line end or the separator must be in quotes, with "" for each quote'
 
@@ -63,12 +69,14 @@ def stream_csv_records(
         cells = [cell.strip() for cell in row]
         if not any(cells) or cells == header.names:  # files that were joined repeat their header
             continue
+        if len(cells) > 1 and sorted(cells) == sorted(header.names):
+            raise DataError(f"{name}, line {number}: the header comes again, in another order. Keep such tables apart.")
         if cells == [_FENCE] or (id_at is not None and _is_remark(cells, len(keys), text_at, id_at)):
             continue
         try:
-            _check(row, len(keys), max(text_at, id_at or 0))
+            _check(row, len(keys), text_at, id_at or 0)
             fields = msgspec.json.encode(dict(zip(keys, row + [""] * len(keys)))).decode()
-            yield record(None if id_at is None else row[id_at], row[text_at], fields, number, options)
+            yield record(str(number) if id_at is None else row[id_at], row[text_at], fields, number, options)
         except BrokenRecord as error:
             problems.append(Problem(name, number, "", str(error)))
 
@@ -89,7 +97,7 @@ def _header(lines: Iterator[tuple[int, str]], options: RecordOptions) -> _Header
         if message := encoding_problem(line):
             raise BrokenRecord(f"in line {number}, {message}")
         readings = [_as_header(number, line, delimiter) for delimiter in _DELIMITERS if line.strip()]
-        for header in sorted(readings, key=lambda each: -len(each.names)):
+        for header in sorted(readings, key=lambda each: (-len(each.names), each.delimiter != "\t")):
             if not header.lacks(options):
                 return header
         tried += readings
@@ -120,19 +128,26 @@ def _rows(
     """Yield each row with the number of its first line."""
     taken: list[tuple[int, str]] = []  # the lines of the row that is being read
 
-    def feed() -> Iterator[str]:
-        size = 0
-        for number, line in lines:
-            size = len(line) + (size + 1 if taken else 0)
-            taken.append((number, line))
-            if size > MAX_RECORD:
-                raise DataError(
-                    f"{name}, line {taken[0][0]}: the record is longer than the limit of {MAX_RECORD:,} characters. "
-                    "Is a quote never closed?"
-                )
-            yield line + "\n"
+    size = 0
 
-    reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.is_spaced, strict=True)
+    def next_line() -> str | None:
+        nonlocal size
+        if len(taken) == _PLAIN_ROWS and _are_plain_rows(taken, header):
+            raise csv.Error  # the quote that opened this row was only text
+        number, line = next(lines, (0, None))
+        if line is None:
+            return None
+        size = len(line) + (size + 1 if taken else 0)
+        taken.append((number, line))
+        if size > MAX_RECORD:
+            raise DataError(
+                f"{name}, line {taken[0][0]}: the record is longer than the limit of {MAX_RECORD:,} characters. "
+                "Is a quote never closed?"
+            )
+        return line + "\n"
+
+    fed = iter(next_line, None)
+    reader = csv.reader(fed, delimiter=header.delimiter, skipinitialspace=header.is_spaced, strict=True)
     while True:
         taken.clear()
         try:
@@ -141,13 +156,27 @@ def _rows(
             return
         except csv.Error:
             row = None
-        if (row is None or len(taken) > 1) and _are_plain_rows(taken, header):
+        swallows_rows = row is not None and len(taken) > 1 and _start_alike(taken, header)
+        if (row is None or swallows_rows) and _are_plain_rows(taken, header):
             yield from ((number, line.split("\t")) for number, line in taken)
         elif row is None:
-            reach = f" It runs on to line {taken[-1][0]}." if len(taken) > 1 else ""
+            reach = f" It runs on to line {taken[-1][0]}, with any rows between." if len(taken) > 1 else ""
             problems.append(Problem(name, taken[0][0], "", f"its quotes do not match.{reach} {_QUOTING}"))
         else:
+            if swallows_rows:
+                _warn_once(f"{name}, lines {taken[0][0]} to {taken[-1][0]} look like rows, but quotes make them one.")
             yield taken[0][0], row
+
+
+@lru_cache(maxsize=1 << 12)  # a file may be read twice
+def _warn_once(message: str) -> None:
+    log.warning("Warning: %s", message)
+
+
+def _start_alike(lines: list[tuple[int, str]], header: _Header) -> bool:
+    """Return whether these lines all start as rows with ids do: with one word that has a digit, and a delimiter."""
+    start = re.compile(rf"[\w.-]*\d[\w.-]*{re.escape(header.delimiter)}")
+    return all(start.match(line) for _, line in lines if line)
 
 
 def _are_plain_rows(lines: list[tuple[int, str]], header: _Header) -> bool:
@@ -161,10 +190,11 @@ def _is_remark(cells: list[str], columns: int, text_at: int, id_at: int) -> bool
     return len(cells) == columns and not cells[text_at] and not cells[id_at]
 
 
-def _check(row: list[str], columns: int, last_needed: int) -> None:
+def _check(row: list[str], columns: int, text_at: int, id_at: int) -> None:
     if message := encoding_problem("".join(row)):
         raise BrokenRecord(message)
-    if any(cell.strip() for cell in row[columns:]):
+    is_text_cut = len(row) > columns and row[text_at + 1].startswith(" ")  # at a comma that a space follows
+    if is_text_cut or any(cell.strip() for cell in row[columns:]):
         raise BrokenRecord(f"it has {len(row)} fields, and the header has {columns}. {_QUOTING}")
-    if len(row) <= last_needed:
+    if len(row) <= max(text_at, id_at):
         raise BrokenRecord(f"it has only {len(row)} of the header's {columns} fields")

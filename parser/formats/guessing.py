@@ -86,7 +86,8 @@ def _has_header(row: str) -> bool:
     for delimiter in ",;\t":
         fields = next(csv.reader([row[:1000].replace("\r", " ")], delimiter=delimiter))
         names = [field.lower() for field in fields if field]
-        if len(fields) > 1 and all(map(_FIELD_NAME.fullmatch, names)) and _USUAL_FIELDS.intersection(names):
+        is_usual = _USUAL_FIELDS.intersection(name.rpartition("_")[2] for name in names)
+        if len(fields) > 1 and all(map(_FIELD_NAME.fullmatch, names)) and is_usual:
             return True
     return False
 

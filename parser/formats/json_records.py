@@ -22,7 +22,9 @@ from treeshift.parser.formats.textfile import encoding_problem, lines_of
 MAX_NESTING = 100
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 _NO_RECORD = ("#", "//", "```")  # comments, and the fence around what was copied from Markdown
-_SPREAD = re.compile(r"\s*(\[\s*[{\]]|\{[^\S\n]*\n)")
+# A list, or an object that goes on in the next line.
+_SPREAD = re.compile(r'(?P<comments>(?:\s*(?:#|//).*\n)*)\s*(?:(?P<list>\[)\s*[{\]]|\{(?:[^\n}]*,)?[^\S\n]*\n\s*("|$))')
+_MOST_LACKING = 100
 _RECORD_START = re.compile(r"[^\s,\[\]]")
 _LINE_END = re.compile(r"\n\s*")
 
@@ -42,42 +44,52 @@ _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_consta
 def stream_json_records(
     blocks: Iterable[str], name: str, problems: list[Problem], options: RecordOptions
 ) -> Iterator[Document]:
-    """Yield the sound records, and add the others to `problems`. If the first lacks a field, the file is refused."""
-    is_first = True
-    for number, line in _record_texts(iter(blocks), name):
+    """Yield the sound records, and add the others to `problems`. If all the first lack a field, the file is refused."""
+    lacking: list[Problem] = []  # until a record shows that the fields' names are right
+    has_fields = False
+    for number, own_id, line in _record_texts(iter(blocks), name):
         try:
-            yield _record(line, number, options)
+            document = _record(line, number, own_id, options)
         except BrokenRecord as error:
-            if is_first and isinstance(error, _MissingField):
-                raise DataError(f"{name}, line {number}: {error}.") from None
-            problems.append(Problem(name, number, "", str(error)))
-        is_first = False
+            is_doubtful = isinstance(error, _MissingField) and not has_fields
+            (lacking if is_doubtful else problems).append(Problem(name, number, "", str(error)))
+            if len(lacking) >= _MOST_LACKING:
+                break
+            continue
+        if not has_fields:
+            problems += lacking
+            has_fields, lacking = True, []
+        yield document
+    if lacking:
+        raise DataError(str(lacking[0]))
 
 
-def _record_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
-    """Yield each record as one line of text, with the number of the line where it starts."""
+def _record_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, int, str]]:
+    """Yield each record's first line's number, the number that stands in for its id, and its text on one line."""
     opening = ""
     for block in blocks:
         opening += block
         if opening.strip():
             break
-    blocks = chain([opening], blocks)
-    if _SPREAD.match(opening):
-        yield from _spread_texts(blocks, name)
+    if spread := _SPREAD.match(opening):
+        uncommented = "\n" * spread["comments"].count("\n") + opening[spread.end("comments") :]
+        texts = _spread_texts(chain([uncommented], blocks), name, is_list=bool(spread["list"]))
+        yield from ((number, place, text) for place, (number, text) in enumerate(texts, 1))
         return
-    for number, line in lines_of(blocks, name, longest=MAX_RECORD):
+    for number, line in lines_of(chain([opening], blocks), name, longest=MAX_RECORD):
         line = line.strip().removesuffix(",")
         if line.endswith((",}", ", }")):
             line = line.rpartition(",")[0] + "}"
         if line and not line.startswith(_NO_RECORD):
-            yield number, line
+            yield number, number, line
 
 
-def _spread_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
+def _spread_texts(blocks: Iterator[str], name: str, *, is_list: bool) -> Iterator[tuple[int, str]]:
     """Here the lines do not say where a record ends, so reading cannot go on after a broken one."""
-    rest, line = "", 1
+    rest, line, last = "", 1, ""
     for block in chain(blocks, [None]):
         rest += block or ""
+        last = rest.rstrip()[-1:] or last
         start = 0
         while found := _RECORD_START.search(rest, start):
             line += rest.count("\n", start, found.start())
@@ -89,9 +101,10 @@ def _spread_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]
             except json.JSONDecodeError as error:
                 if block is not None and len(rest) - start <= MAX_RECORD:
                     break  # the next block may complete it
+                fault = f"is longer than the limit of {MAX_RECORD:,} characters, or " if block is not None else ""
                 raise DataError(
-                    f"{name}, line {line}: the record that starts here is longer than the limit of {MAX_RECORD:,} "
-                    f"characters, or is not JSON ({error.msg.removesuffix(' at')})."
+                    f"{name}, line {line}: the record that starts here {fault}is not JSON "
+                    f"({error.msg.removesuffix(' at')}). Without a record on each line, it cannot be skipped."
                 ) from None
             yield line, _LINE_END.sub(" ", rest[start:stop])
             line += rest.count("\n", start, stop)
@@ -100,14 +113,16 @@ def _spread_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, str]]
             line += rest.count("\n", start)
             start = len(rest)
         rest = rest[start:]
+    if is_list and last != "]":
+        raise DataError(f"{name}, line {line}: the list is never closed, so the file may be cut short.")
 
 
-def _record(line: str, number: int, options: RecordOptions) -> Document:
+def _record(line: str, number: int, own_id: int, options: RecordOptions) -> Document:
     fields = _decoded(line)
     text = _field(fields, options.text_field, options)
     if text is not None and type(text) is not str:
         raise BrokenRecord(f"its field {options.text_field!r} is not a string")
-    record_id = None
+    record_id: Any = str(own_id)
     if options.id_field is not None:
         record_id = _field(fields, options.id_field, options)
         if not isinstance(record_id, str):

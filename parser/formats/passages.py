@@ -31,9 +31,11 @@ def stream_paragraphs(
     """
     line, continues = 1, False
     for text, offset, ending in _stretches(blocks, live):
-        if text and not text.isspace() and _is_text(text, name, line, problems):
-            blank_lines = text.count("\n", 0, len(text) - len(text.lstrip()))
-            yield Document("paragraph", str(line + blank_lines), line, text, offset, not split, continues)
+        text = _without_broken_lines(text, name, line, problems)
+        if text and not text.isspace():
+            first = line + text.count("\n", 0, len(text) - len(text.lstrip()))
+            own_id = f"{first}+{offset}" if continues else str(first)
+            yield Document("paragraph", own_id, line, text, offset, not split, continues)
         continues = ending is None
         line += text.count("\n") + (ending or "").count("\n")
 
@@ -73,7 +75,9 @@ def stream_lines(blocks: Iterable[str], name: str, problems: list[Problem]) -> I
     for number, (text, offset) in enumerate(_lines(blocks), 1):
         if len(text) > MAX_LINE:
             raise DataError(f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters. {USE_RAW}.")
-        if _is_text(text, name, number, problems):
+        if message := encoding_problem(text):
+            problems.append(Problem(name, number, "", message))
+        else:
             yield Document("line", str(number), number, text, offset, is_one_sentence=True)
 
 
@@ -93,10 +97,13 @@ def _lines(blocks: Iterable[str]) -> Iterator[tuple[str, int]]:
         yield rest, offset
 
 
-def _is_text(text: str, name: str, line: int, problems: list[Problem]) -> bool:
-    """Return whether all of a text could be decoded. If not, the first line that could not is added to `problems`."""
-    if not (message := encoding_problem(text)):
-        return True
-    before = next(count for count, each in enumerate(text.split("\n")) if encoding_problem(each))
-    problems.append(Problem(name, line + before, "", message))
-    return False
+def _without_broken_lines(text: str, name: str, first_line: int, problems: list[Problem]) -> str:
+    """Return a text with spaces in place of each line that could not be decoded, and add those to `problems`."""
+    if not encoding_problem(text):
+        return text
+    lines = text.split("\n")
+    for place, line in enumerate(lines):
+        if message := encoding_problem(line):
+            problems.append(Problem(name, first_line + place, "", message))
+            lines[place] = " " * len(line)
+    return "\n".join(lines)

@@ -59,12 +59,12 @@ def keep_corrections(path: Path | None, *, marked_only: bool) -> None:
             keep_copy(path)
 
 
-def keep_copy(path: Path) -> None:
+def keep_copy(path: Path, reason: str = "may hold your corrections") -> None:
     """Copy a file aside, under a name that its content decides."""
     stem, dot, suffixes = path.name.partition(".")
     aside = path.with_name(f"{stem}-{zlib.crc32(path.read_bytes()):08x}{dot}{suffixes}")
     shutil.copy2(path, aside)
-    log.info("Note: %s may hold your corrections, so a copy of it is kept as %s.", path, aside.name)
+    log.info("Note: %s %s, so a copy of it is kept as %s.", path, reason, aside.name)
 
 
 def uncorrected(sentences: Sequence[Sentence], file: str) -> list[Problem]:

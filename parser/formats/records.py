@@ -43,9 +43,9 @@ def missing_field(wanted: str, names: Collection[str], options: RecordOptions) -
     return f"there is no field {wanted!r}. The fields are {listed}. {remedy}"
 
 
-def record(record_id: str | None, text: str, fields: str, line: int, options: RecordOptions) -> Document:
-    """Return a record as a document. Without an id of its own, it has its line's number."""
-    record_id = str(line) if record_id is None else record_id.strip()
+def record(record_id: str, text: str, fields: str, line: int, options: RecordOptions) -> Document:
+    """Return a record as a document."""
+    record_id = record_id.strip()
     if not record_id:
         raise BrokenRecord("its id is empty")
     for role, value in (("id", record_id), ("text", text)):

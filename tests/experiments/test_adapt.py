@@ -25,8 +25,8 @@ from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.views import card as cards
 from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments import adapt
+from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.workflows.efforts import Candidate
-from treeshift.experiments.workflows.testing import unseen_by
 from treeshift.parser import Parser, evaluate
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
@@ -155,8 +155,10 @@ def test_an_update_trains_one_run_and_keeps_the_round_before(adapted, inputs, fu
     new[0] = changed(new[0], text=new[0].with_columns({"deprel": ["oops", *new[0].labels[1:]]}).strip())
     write(tmp_path / "mine.conllu", [*read(inputs / "mine.conllu"), *new])
     assert "keeps the last source" in treeshift("adapt", "--update", "-o", out, "--source", "prose", fails=True).stderr
-    for _ in range(2):
-        printed = treeshift("adapt", "--update", "-o", out, "--target", tmp_path / "mine.conllu").stdout
+    untouched = contents(out)
+    assert "have not changed" in treeshift("adapt", "--update", "-o", out, "--target", inputs / "mine.conllu").stderr
+    assert contents(out) == untouched
+    printed = treeshift("adapt", "--update", "-o", out).stdout  # the project has moved, and its trees with it
     after = json.loads((out / "summary.json").read_text())
     assert len(set(out.glob("runs/*")) - runs) == 1 + before["way"]["taught"] and after["way"] == before["way"]
     assert [(row["round"], row["trees"], row["is_update"]) for row in after["rounds"]] == [
@@ -181,7 +183,7 @@ def test_a_colleagues_model_is_a_source(source_model, inputs, tmp_path):
     summary = adapt(
         tmp_path / "theirs", inputs / "mine.conllu", output=tmp_path / "out", effort="quick", overrides=small
     )
-    assert summary.way == Candidate() and len(summary.candidates) == 2 and " without your trees" in summary.verdict
+    assert summary.way == Candidate() and len(summary.candidates) == 2 and " for the source's model" in summary.verdict
     assert not list(tmp_path.glob("out/runs/*stl_large*"))
     assert (tmp_path / "out" / summary.start / "model.json").read_text() == (tmp_path / "theirs/model.json").read_text()
 

@@ -163,13 +163,28 @@ def test_another_model_makes_a_folder_be_parsed_again(source_model, trained, fil
 
 def test_a_broken_file_is_named_and_the_others_are_parsed(parse, corpus, tmp_path):
     (corpus / "posts.csv").write_text("id,text\na,Ta ban.\nb,too,many\n")
-    (corpus / "deep/2.txt").write_bytes(b"Ta ban.\n\ncaf\xe9")
+    (corpus / "deep/2.txt").write_bytes(b"Ta ban.\nUn bon.\ncaf\xe9\nTa fen.")
     said = parse(corpus, "-o", tmp_path / "out", fails=True).stderr
     assert "posts.csv, line 3" in said and "2.txt, line 3" in said and len(visible(tmp_path / "out")) == 8
     assert "posts.csv, line 3" in parse(corpus, "-o", tmp_path / "one.conllu", fails=True).stderr
     assert not list(tmp_path.glob("*one*"))
     said = parse(corpus, "-o", tmp_path / "out", "--skip-bad").stderr
-    assert said.count("Left out") == 2 and len(visible(tmp_path / "out")) == 10
+    assert said.count("Left out:") == 2 and len(visible(tmp_path / "out")) == 10
+    assert (tmp_path / "out/deep/2.conllu").read_text().count("# text") == 3
+
+
+def test_inputs_with_one_name_or_one_id_lose_nothing_and_are_pointed_out(parse, tmp_path):
+    for year in ("2020", "2021"):
+        (tmp_path / year).mkdir()
+        write_records(tmp_path / year / "a.jsonl", [f"Ta {year}."])
+        said = parse(tmp_path / year, "-o", tmp_path / "out").stderr
+    assert "was made from another input" in said and len(visible(tmp_path / "out")) == 2
+    assert "1 of the records repeat an id" in parse(tmp_path / "2020", tmp_path / "2021").stderr
+    (tmp_path / "2021/a.txt").write_text("Ta ban.")
+    (tmp_path / "2021/link").symlink_to("nowhere")
+    assert "link: no such file" in parse(tmp_path / "2021", "-o", tmp_path / "out", fails=True).stderr
+    assert {"a.jsonl.conllu", "a.txt.conllu"} <= visible(tmp_path / "out").keys() - {"a.conllu"}
+    assert not (tmp_path / "out/a.conllu").exists()
 
 
 @pytest.mark.parametrize("to", ["conllu", "csv"])

@@ -49,6 +49,9 @@ def test_quotes_are_only_text_in_a_file_with_tabs_that_does_not_quote(records):
     texts = ['"Quote" - someone', '"Never closed', "between", 'closed"', '"Open at the end']
     content = "id\ttext\ta\tb\tc\td\n" + "".join(f"{n}\t{text}\t\t\t\t\n" for n, text in enumerate(texts))
     assert [text for _, text in records("posts.tsv", content)] == texts
+    assert len(records("posts.tsv", 'id\ttext\n0\t"Open\n' + "1\tplain text\n" * 100_000)) == 100_001
+    assert records("posts.tsv", 'id\ttext\n1\t"one\ntwo\tthree"\n') == [("1", "one\ntwo\tthree")]
+    assert records("posts.tsv", "text\nYes, one column\n", id_field=None) == [("2", "Yes, one column")]
 
 
 def test_json_ids_stay_as_they_were_written(records):
@@ -63,6 +66,8 @@ def test_json_records_read_alike_however_they_are_laid_out(size):
     objects = [{"id": name, "text": text, "tags": [{"a": "]"}]} for name, text in WANTED]
     layouts = [json.dumps(objects), json.dumps(objects, indent=2), "\n".join(json.dumps(o, indent=1) for o in objects)]
     layouts.append("```json\n// posts\n" + ",\n".join(map(json.dumps, objects)) + "\n```\n")
+    if size > 100:
+        layouts += ["// posts\n" + layouts[1], "\n".join(json.dumps(o).replace(", ", ",\n ", 1) for o in objects)]
     for content in layouts:
         blocks = [content[start : start + size] for start in range(0, len(content), size)]
         found = list(Reader(tokeniser=object()).text(blocks, "t", "jsonl"))
@@ -96,9 +101,11 @@ BROKEN = [
     ("a.jsonl", GOOD + '{"a":' * 101 + "1" + "}" * 101 + "\n" + GOOD, "line 2: it is nested deeper"),
     ("a.jsonl", GOOD + "[" * 100_000 + "\n" + GOOD, "line 2: it is nested deeper"),
     ("a.csv", "id,text\n1,a\n2,b, c\n1,a\n", "line 3: it has 3 fields, and the header has 2"),
+    ("a.csv", "id,text,note\n1,a,\n2,b, c,\n1,a,\n", "line 3: it has 4 fields, and the header has 3"),
+    ("a.jsonl", '{"delete": 5}\n' + GOOD * 2, "line 1: there is no field 'text'"),
     ("a.csv", "id,text\n1,a\n2\n1,a\n", "line 3: it has only 1 of"),
     ("a.csv", "id,text\n1,a\n,b\n1,a\n", "line 3: its id is empty"),
-    ("a.csv", 'id,text\n1,a\n2,"b\n3,"c" d\n1,a\n', "line 3: its quotes do not match. It runs on to line 4"),
+    ("a.csv", 'id,text\n1,a\n2,"b\n3,"c" d\n1,a\n', "line 3: its quotes do not match. It runs on to line 4,"),
     ("a.csv", b"id,text\n1,a\n2,caf\xe9\n1,a\n", "line 3: byte 0xe9"),
 ]
 
@@ -120,6 +127,9 @@ REFUSED = [
     ("a.jsonl", '{"id": 1, "body": "b"}\n', "line 1: there is no field 'text'"),
     ("a.jsonl", GOOD + "x" * (MAX_RECORD + 1), "line 2: longer than the limit of 1,000,000"),
     ("a.json", f"[\n{GOOD},\n{GOOD[:-4]}", "line 4: the record that starts here"),
+    ("a.json", f"[{GOOD}", "the list is never closed"),
+    ("a.csv", "id,text\n1,a\ntext,id\nb,2\n", "line 3: the header comes again"),
+    ("a.txt", "tweet_id,full_text\n1,a\n", "--format csv"),
     ("a.txt", GOOD, "--format jsonl"),
 ]
 
