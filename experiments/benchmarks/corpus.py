@@ -12,7 +12,7 @@ import time
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -68,6 +68,15 @@ def _side_by_side(commands: Sequence[Sequence[object]]) -> list[tuple[float, flo
 def _outputs(folder: Path) -> dict[Path, bytes]:
     files = (path for path in folder.rglob("*") if path.is_file() and ".treeshift" not in path.parts)
     return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    for place, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):  # the job may have moved it
+                total += 0 if name.endswith(".json") else Path(place, name).stat().st_size
+    return total
 
 
 class Bench:
@@ -130,7 +139,7 @@ class Bench:
 
     def cores(self) -> Iterator[Row]:
         """Time the whole command on two cores and on one, in the order one, two, two, one."""
-        for recipe, count in (("swift", 120_000), ("accurate", 3_500)):
+        for recipe, count in (("swift", 100_000), ("accurate", 3_500)):
             text, seconds = self._lines("cores.txt", count), {1: 0.0, 2: 0.0}
             command = [*self._parse(recipe), str(text), "--format", "lines", "-o", str(self.folder / "out.conllu")]
             for threads in (1, 2, 2, 1):
@@ -147,13 +156,14 @@ class Bench:
         for number in range(1000):
             (corpus / f"{number}.txt").write_text(" ".join(draw.sample(self.texts, 8)), "utf-8")
         command = [*self._parse(), str(corpus), "--confidence", "--threads", "2", "-o"]
-        whole, _ = timed([*command, str(self.folder / "whole")])
+        timed([*command, str(self.folder / "whole")])
         wanted = _outputs(self.folder / "whole")
-        start_up, _ = timed([*command, str(self.folder / "whole")])
-        killed = 0
-        for _ in range(_KILLS):
+        killed, total = 0, sum(map(len, wanted.values()))
+        for moment in sorted(draw.uniform(0, 0.95 * total) for _ in range(_KILLS)):  # in bytes written
             process = subprocess.Popen([*command, str(self.folder / "killed")], stderr=subprocess.DEVNULL)
-            time.sleep(start_up + draw.uniform(0, 2 * (whole - start_up) / _KILLS))
+            least = max(moment, _bytes_in(self.folder / "killed") + 1)
+            while process.poll() is None and _bytes_in(self.folder / "killed") < least:
+                time.sleep(draw.uniform(0, 0.1))
             process.kill()
             killed += process.wait() == -signal.SIGKILL
             if not _outputs(self.folder / "killed").items() <= wanted.items():
@@ -161,7 +171,9 @@ class Bench:
         before_last = len(_outputs(self.folder / "killed"))
         timed([*command, str(self.folder / "killed")])
         shards = [
-            subprocess.Popen([*command, str(self.folder / "shards"), "--shard", f"{number + 1}/{_SHARDS}"])
+            subprocess.Popen(
+                [*command, str(self.folder / "shards"), "--shard", f"{number + 1}/{_SHARDS}"], stderr=subprocess.DEVNULL
+            )
             for number in range(_SHARDS)
         ]
         if any([shard.wait() for shard in shards]):  # noqa: C419  (all are waited for)
