@@ -139,7 +139,7 @@ class Bench:
 
     def cores(self) -> Iterator[Row]:
         """Time the whole command on two cores and on one, in the order one, two, two, one."""
-        for recipe, count in (("swift", 100_000), ("accurate", 3_500)):
+        for recipe, count in (("swift", 100_000), ("accurate", 3_000)):
             text, seconds = self._lines("cores.txt", count), {1: 0.0, 2: 0.0}
             command = [*self._parse(recipe), str(text), "--format", "lines", "-o", str(self.folder / "out.conllu")]
             for threads in (1, 2, 2, 1):
