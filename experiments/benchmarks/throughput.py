@@ -146,8 +146,8 @@ class Bench:
                 ratio,
             )
 
-    def _parse(self, text: Path, form: str, cores: int = 1) -> tuple[float, float]:
-        flags = ["--format", form, "--threads", str(cores), "--quantised"]
+    def _parse(self, text: Path, form: str) -> tuple[float, float]:
+        flags = ["--format", form, "--threads", "1", "--quantised"]
         return timed([*TREESHIFT, "parse", str(self.models["swift"]), str(text), *flags])
 
     def scaling(self) -> Iterator[Row]:
@@ -161,17 +161,6 @@ class Bench:
             way = f"{amount}, against a tenth"
             for what, large, small in zip(("Seconds", "Peak MB"), more, less):
                 yield f"{what} for {way}", f"{large:.0f}", f"{small:.1f}", f"{large / small:.2f}x"
-
-    def cores(self) -> Iterator[Row]:
-        """Compare two cores with one."""
-        text, words = write_lines(self.folder / "text", self.sentences * 20), 20 * sum(map(len, self.sentences))
-        two, one = (self._parse(text, "lines", cores)[0] for cores in (2, 1))
-        yield (
-            f"Seconds for {words:,} words: two cores against one",
-            f"{two:.1f}",
-            f"{one:.1f}",
-            f"{one / two:.2f}x",
-        )
 
     def start(self) -> Iterator[Row]:
         """Compare parsing one sentence with just importing torch."""
@@ -219,7 +208,7 @@ def run(options: Namespace, folder: Path) -> None:
     """Print the rows, and write the figure of accuracy against speed."""
     bench = Bench(options, folder)
     parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
-    parts |= {"cores": bench.cores, "start": bench.start, "scaling": bench.scaling}
+    parts |= {"start": bench.start, "scaling": bench.scaling}
     print_rows(("Measure", "treeshift", "Reference", "Ratio"), chosen_rows(options, parts))
     if "points" in vars(bench):
         print()
