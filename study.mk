@@ -93,6 +93,8 @@ study-bert: $(READY)
 	$(STUDY) +experiment=striebel2024 folds_dir=$(FOLDS) domain=fiction fold=0 mu=0.45
 	$(EXPORT)
 
+# These have an export of their own, since they read other tags and would change the labels of the papers' figures.
 study-languages: $(READY)
-	$(STUDY) +experiment=languages
-	$(EXPORT)
+	$(BIN)/treeshift-train -m +experiment=languages done_in=docs/pairing-results out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
+	mkdir -p $(RUNS)/languages
+	$(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results

@@ -185,6 +185,9 @@ def test_a_colleagues_model_is_a_source(source_model, inputs, tmp_path):
     )
     assert summary.way == Candidate() and len(summary.candidates) == 2 and " for the source's model" in summary.verdict
     assert not list(tmp_path.glob("out/runs/*stl_large*"))
+    stored = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (summary.las, list(summary.interval), summary.run) == (stored["las"], stored["interval"], stored["model"])
+    assert summary.winner in summary.candidates and Parser.load(summary.model).annotate("Ta ban dus.")
     assert (tmp_path / "out" / summary.start / "model.json").read_text() == (tmp_path / "theirs/model.json").read_text()
 
 

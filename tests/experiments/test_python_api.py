@@ -10,11 +10,11 @@ from pathlib import Path
 
 import hydra
 import pytest
-from support import NETWORK, TINY, result, rows, treeshift
+from support import TINY, result, rows, treeshift
 
 from treeshift.analysis import load_results
 from treeshift.experiments import adapt, sweep
-from treeshift.parser import Parser, evaluate
+from treeshift.parser import evaluate
 from treeshift.parser.errors import TreeshiftError
 
 
@@ -97,16 +97,9 @@ def test_a_mistake_raises_and_writes_nothing(call, message, tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
-def test_adapt_returns_its_summary_and_evaluate_scores_its_model(full, tmp_path):
-    tiny = [*NETWORK[:2], "recipe.char_dim=16", "max_updates=4", "pairing.small.folds=3", "workers=1", "threads=1"]
+def test_evaluate_gives_what_the_command_prints(source_model, full, tmp_path):
     gold = full / "chat" / "test.conllu"
-    files = {"source": [full / "prose" / "dev.conllu"], "target": full / "chat" / "dev.conllu"}
-    summary = adapt(**files, output=tmp_path, effort="quick", overrides=tiny)
-    stored = json.loads((tmp_path / "summary.json").read_text())
-    assert (summary.las, list(summary.interval), summary.run) == (stored["las"], stored["interval"], stored["model"])
-    assert summary.winner in summary.candidates and Parser.load(summary.model).annotate("Ta ban dus.")
-
-    treeshift("parse", summary.model, gold, "-o", tmp_path / "parsed.conllu")
+    treeshift("parse", source_model, gold, "-o", tmp_path / "parsed.conllu")
     printed = json.loads(treeshift("evaluate", gold, tmp_path / "parsed.conllu", "--json").stdout)
     found = evaluate(gold, tmp_path / "parsed.conllu")
     assert (found.las, found.words, found.f1) == (printed["las"], printed["words"], printed["f1"])

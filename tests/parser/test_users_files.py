@@ -14,7 +14,7 @@ import pinned_0_1 as pinned
 import pytest
 from support import BIN, FAULTS, TINY, command, plan, result, sweep, treeshift
 
-from treeshift.experiments.workflows import adapting
+from treeshift.experiments.workflows import handing_over
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError
 from treeshift.parser.inputs import stream_unparsed
@@ -157,7 +157,7 @@ def test_a_failed_or_empty_adapt_leaves_the_model(target, full, tmp_path, monkey
     if target is None:
         del arguments[2:4]
     elif target == "failure":
-        monkeypatch.setattr(adapting, "render", lambda *arguments: (_ for _ in ()).throw(DataError("No report.")))
+        monkeypatch.setattr(handing_over, "render", lambda *arguments: (_ for _ in ()).throw(DataError("No report.")))
     else:
         (tmp_path / "mine").write_text(target)
         arguments[3] = tmp_path / "mine"
@@ -170,7 +170,7 @@ def test_a_name_with_an_interpolation_stays_as_typed(full, tmp_path):
     (run,) = sweep(tmp_path, *TINY[3:], "pairing=custom", f"pairing.small.file={target}", "method=stl_small")
     assert result(run)["origins"]["small"]["files"]["all"]["path"] == str(target)
     arguments = pinned.filled(pinned.ADAPT, full)
-    arguments[3] = target
+    arguments[1], arguments[3] = full / "prose" / "dev.conllu", target
     treeshift("adapt", *arguments, "max_updates=1", "-o", tmp_path / "out${w}")
     assert Parser.load(tmp_path / "out${w}" / "model")
     assert plan(*TINY, "w=0.5", f"out_dir={tmp_path}/by${{w}}").runs[0].directory.parent.name == "by0.5"
