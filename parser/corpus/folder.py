@@ -155,12 +155,11 @@ class FolderOutput:
         stamp = _Stamp(self._made_from(source), _checksum(scratch), scratch.stat().st_size, _place_of(source))
         if path.is_file():
             self._keep_users_work(source, stamp)
-        self._stamp_path(self._names[source]).unlink(
-            missing_ok=True
-        )  # so that the old stamp never vouches for the new output
+        stamp_path = self._stamp_path(self._names[source])
+        stamp_path.unlink(missing_ok=True)  # so that the old stamp never vouches for the new output
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.replace(path)
-        self._stamp_path(self._names[source]).write_bytes(msgspec.json.encode(stamp))
+        stamp_path.write_bytes(msgspec.json.encode(stamp))
         self._drop_parts(source)
         self._drop_other_name(source)
 
