@@ -4,12 +4,15 @@ import atexit
 import gc
 import sys
 
+from treeshift.parser.garbage import collector_paused
+
 
 def main() -> None:
     """Train the run or the sweep that the process's arguments describe."""
     atexit.register(gc.freeze)  # or Python searches all its objects for garbage as it exits
     try:
-        from treeshift.experiments.launch.command_line import run  # here, so that Ctrl-C is quiet from the start
+        with collector_paused(all_kept=True):
+            from treeshift.experiments.launch.command_line import run  # here, so that Ctrl-C is quiet from the start
 
         run()
     except KeyboardInterrupt:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from treeshift.experiments.commands.options import AsJson, ConfigDir, OutputFolder, Overrides, Task, TextFormat
+from treeshift.parser.garbage import collector_paused
 
 
 def adapt(
@@ -75,9 +76,10 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Count a sweep's runs and estimate its cost, without training or downloading."""
-    from treeshift.experiments.console.plan import print_plan
+    with collector_paused(all_kept=True):
+        from treeshift.experiments.console.plan import print_plan
 
-    print_plan(overrides or [], config_dir=config_dir, multirun=multirun, as_json=as_json)
+        print_plan(overrides or [], config_dir=config_dir, multirun=multirun, as_json=as_json)
 
 
 def status(

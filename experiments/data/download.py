@@ -11,7 +11,6 @@ import zlib
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from treeshift.experiments.data.catalogue import SPLITS, Entry
 from treeshift.experiments.display import Display
@@ -84,12 +83,14 @@ def _failure(target: Path, url: str, error: Exception) -> MissingDataError:
 
 
 def _fetch(url: str, target: Path, name: str) -> None:
+    from urllib.request import url2pathname  # these are slow to import
+
+    import requests
+    from urllib3 import Retry
+
     if url.startswith("file:"):  # a mirror on this machine
         shutil.copyfile(url2pathname(urlsplit(url).path), target)
         return
-    import requests  # slow to import
-    from urllib3 import Retry
-
     with requests.Session() as session:
         retries = Retry(2, backoff_factor=_BACKOFF_SECONDS, status_forcelist=_PASSING_STATUSES, raise_on_status=False)
         session.mount(url, requests.adapters.HTTPAdapter(max_retries=retries))

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
+
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.config.models import described, teachers_of
 from treeshift.experiments.config.schema import Config, TreebankConfig
@@ -99,7 +101,7 @@ class Pairings:
     def _annotated(self, config: Config, small_only: bool) -> Pairing:
         root = data_root(config.data_dir)
         library = self._once(root, lambda: Library(root, downloads=self.downloads))
-        source = (root, repr(config.pairing), Allowed.of(config), config.hold_out)
+        source = (root, msgspec.json.encode(config.pairing), Allowed.of(config), config.hold_out)
         seed = config.seed if config.subset == "random" else None
         choice = (config.domain, config.fold, config.folds, config.folds_dir, config.leak)
         key = (source, choice, config.size, config.small_size, seed, small_only)

@@ -99,14 +99,21 @@ class Session:
         for notice in (notice for notice in plan.notices if notice not in self._noted):
             log.info("Note: %s", notice)
         self._noted |= plan.notices.keys()
-        single, pending = not sweep and plan.points == 1, plan.pending
+        single = not sweep and plan.points == 1
         finished = [planned for planned in plan.runs if planned.done]
         _tidy(finished)
         if not single:
             verb = "is" if len(finished) == 1 else "are"
             log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
-        work = {p.directory.name: estimates.core_seconds(p.spec, 1) for p in pending if p.trains}
-        with Board(len(pending), work) as board, _terminate_as_interrupt():
+        if plan.pending:
+            _require_success(self._train(plan, single))
+        _sum_up(plan, single)
+        return plan
+
+    def _train(self, plan: Plan, single: bool) -> Board:
+        """Do the pending runs, stage by stage, and return the board that says how they ended."""
+        work = {p.directory.name: estimates.core_seconds(p.spec, 1) for p in plan.pending if p.trains}
+        with Board(len(plan.pending), work) as board, _terminate_as_interrupt():
             try:
                 for stage in plan.stages():
                     failed = {job.directory for job, _ in board.failed}
@@ -117,8 +124,7 @@ class Session:
                 queued = " Submitted jobs stay in the queue." if self.slurm else ""
                 log.info("Interrupted.%s Repeat the command to continue.", queued)
                 raise
-        _sum_up(plan, board, single)
-        return plan
+        return board
 
     def _launch(self, chosen: Sequence[Planned], board: Board, single: bool) -> None:
         config = chosen[0].spec.config
@@ -173,12 +179,15 @@ def _tidy(finished: Sequence[Planned]) -> None:
                 continue
 
 
-def _sum_up(plan: Plan, board: Board, single: bool) -> None:
+def _require_success(board: Board) -> None:
     if board.failed:
         lines = [f"  {job.directory}: {cause.partition(chr(10))[0]}" for job, cause in board.failed[:_MOST_LISTED]]
         left = board.total - board.done - len(board.failed)
         heading = f"{len(board.failed)} failed, {board.done} finished" + (f", {left} not run" if left else "")
         raise TreeshiftError("\n".join([f"{heading}. Repeat the command to retry.", *lines]))
+
+
+def _sum_up(plan: Plan, single: bool) -> None:
     if single:
         _sum_up_single(plan)
         return
