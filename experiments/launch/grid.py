@@ -139,6 +139,11 @@ class Grid:
                     points = _vary(config, [*added, *inner, *outer], plain)
                     yield from (replace(point, implied=added) for point in points)
 
+    def point(self, lines: Sequence[str]) -> Point:
+        """Return the one point that has just these overrides, whatever a preset would sweep."""
+        (point,) = _vary(self.compose(lines), list(lines), [])
+        return point
+
     def _asked(self, groups: Sequence[str]) -> Axes:
         """Return the axes that these groups bring. They are composed alone, without a launcher that another chose."""
         alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)

@@ -15,7 +15,8 @@ from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.launch.grid import Point
+from treeshift.experiments.launch import unknown_scripts
+from treeshift.experiments.launch.grid import Grid, Point
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import StoredRuns
 from treeshift.parser.errors import MissingDataError, TreeshiftError
@@ -64,14 +65,18 @@ class Plan:
             raise TreeshiftError("\n".join([*self.problems, *self.missing]))
 
 
-def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
+def make_plan(grid: Grid, points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
     """Find the distinct runs of these points, which of them are done, and every problem."""
     plan = Plan(points=len(points))
     by_training = defaultdict[Path, list[tuple[Point, RunSpec]]](list)
-    for point in points:
+    for asked in points:
         try:
-            config = checked(point.config)
+            point, config = asked, checked(asked.config)
             spec = resolve(config, pairings, in_sweep=in_sweep)
+            if unknown_scripts.is_unreadable(spec, downloads=pairings.downloads):
+                plan.notices[unknown_scripts.notice_of(spec)] = None
+                point = grid.point(unknown_scripts.without_transformer(asked.overrides))
+                spec = resolve(checked(point.config), pairings, in_sweep=in_sweep)
         except MissingDataError as error:
             plan.missing |= dict.fromkeys(str(error).splitlines())
             plan.without_data |= _runs_without_data(config)

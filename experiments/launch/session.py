@@ -80,7 +80,7 @@ class Session:
     def plan(self, *requests: Request, sweep: bool = True) -> Plan:
         """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
         points = self.points(*requests)
-        return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
+        return make_plan(self.grid, points, self.pairings, in_sweep=sweep or len(points) > 1)
 
     def finish(self, *requests: Request) -> list[list[Run]]:
         """Run these requests as one sweep, and return the finished runs of each, in its grid's order."""

@@ -58,8 +58,10 @@ class Adaptation:
         return EFFORTS[self.given.effort]
 
     def _effort_from(self, start: Path) -> Effort:
+        """Return the effort for warm starts. A source in a script that the transformer does not know has none."""
+        model = Description(start)
         is_given = start.parent.name == source_models.STARTS
-        return self.effort.from_model(Description(start)) if is_given else self.effort
+        return self.effort.from_model(model) if is_given or not model.shape.has_transformer else self.effort
 
     def _complete(self, own: Request, effort: Effort | None = None, *, all_sources: bool = False) -> Request:
         """Return a request with the data, the recipe and the folder that all of them share."""

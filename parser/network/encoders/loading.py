@@ -3,6 +3,8 @@
 import math
 import shutil
 import textwrap
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,6 +69,16 @@ def _load_tokenizer(source: str | Path, **options: Any) -> Any:
     if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers builds when it finds no files
         raise OSError("its tokenizer files are missing")
     return tokenizer
+
+
+def count_unknown(source: str, words: Sequence[str], *, downloads: bool) -> int:
+    """Return how many of these words an encoder's tokenizer has no pieces for; or 0 if that cannot be had."""
+    for only_local in dict.fromkeys([True, not downloads]):
+        with suppress(OSError, ValueError):  # loading the encoder will say what is wrong
+            tokenizer = _load_tokenizer(Path(source).expanduser().as_posix(), local_files_only=only_local)
+            pieces = tokenizer(list(words), add_special_tokens=False, verbose=False)["input_ids"]
+            return sum(tokenizer.unk_token_id in word for word in pieces)
+    return 0
 
 
 def save_tokenizer(tokenizer: Any, folder: Path) -> None:

@@ -1,0 +1,46 @@
+"""Text in a script that the transformer has no pieces for. Its vectors are then noise, so `compact` trains instead."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from treeshift.experiments.data.parts import Part
+from treeshift.experiments.runs.spec import RunSpec
+
+_OWN_RECIPES = ("accurate", "transformer")  # the papers' recipes run as they are asked for
+_MOST_UNKNOWN = 0.5  # the share of the training words
+_SAMPLED = 200  # sentences of each domain
+
+
+def is_unreadable(spec: RunSpec, *, downloads: bool) -> bool:
+    """Return whether one of our recipes would give its transformer text that is mostly unknown to it."""
+    embedding = spec.config.embedding
+    if spec.recipe.name not in _OWN_RECIPES or not embedding.transformer or embedding.tags or spec.start:
+        return False
+    return _mostly_unknown(str(embedding.model), tuple(spec.parts), downloads)
+
+
+@lru_cache(maxsize=64)
+def _mostly_unknown(model: str, parts: Sequence[Part], downloads: bool) -> bool:
+    words = [form for part in parts for sentence in part.train[:_SAMPLED] for form in sentence.forms]
+    doubtful = [word for word in words if not word.isascii()]
+    if len(doubtful) <= _MOST_UNKNOWN * len(words):
+        return False
+    from treeshift.parser.network.encoders.loading import count_unknown  # slow to import
+
+    return count_unknown(model, doubtful, downloads=downloads) > _MOST_UNKNOWN * len(words)
+
+
+def without_transformer(overrides: Sequence[str]) -> list[str]:
+    """Return the overrides of the same run under `compact`."""
+
+    def is_replaced(line: str) -> bool:
+        key = line.lstrip("+").partition("=")[0]
+        return key in ("recipe", "embedding", "recipe.tuned_layers") or key.startswith("embedding.")
+
+    return ["recipe=compact", "embedding=word_char", *(line for line in overrides if not is_replaced(line))]
+
+
+def notice_of(spec: RunSpec) -> str:
+    """Return the sentence that tells the user of the change."""
+    model, recipe = spec.config.embedding.model, spec.recipe.name
+    return f"{model} does not know the script of this text, so recipe=compact takes the place of recipe={recipe}."
