@@ -75,7 +75,7 @@ def _bytes_in(folder: Path) -> int:
     for place, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):  # the job may have moved it
-                total += 0 if name.endswith(".json") else Path(place, name).stat().st_size
+                total += 0 if name.endswith((".json", ".partial")) else Path(place, name).stat().st_size
     return total
 
 

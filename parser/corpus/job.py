@@ -82,10 +82,11 @@ class Job:
     live: bool = False
     skip_bad: bool = False
     tally: Tally = field(default_factory=Tally)
+    _named: set[Problem] = field(default_factory=set, init=False)  # the problems that have been logged
+    _shares_left: dict[Source, Share] = field(default_factory=dict, init=False)
 
     def run(self) -> Tally:
         """Parse what is not finished."""
-        self._named: set[Problem] = set()
         # The large files go first, so that small ones even out the shards and the workers.
         sources = sorted(self.sources, key=lambda each: (-each.size, each.name)) if self.apart else self.sources
         shares = self._shares(sources)
