@@ -7,7 +7,7 @@ from urllib.parse import quote
 from treeshift.parser.sentence import Sentence
 
 _WHITE = re.compile(r"\s")
-_EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+\t")
+_EMPTY_NODE = re.compile(r"\n[0-9]+\.[0-9]+\t[^\n]*")
 
 
 def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
@@ -45,7 +45,7 @@ def completed(sentence: Sentence, sentence_id: str) -> Sentence:
     """Return the sentence with `sent_id` and `text`, and without the empty nodes of its old enhanced graph."""
     if not len(sentence):
         return sentence
-    lines = [line for line in sentence.text.split("\n") if not _EMPTY_NODE.match(line)]
+    lines = _EMPTY_NODE.sub("", "\n" + sentence.text)[1:].split("\n")
     start = next(index for index, line in enumerate(lines) if line[0] != "#")
     if sentence.comment("text") is None:
         lines.insert(start, f"# text = {text_of(sentence)}")

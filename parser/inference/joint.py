@@ -35,7 +35,7 @@ def predict_jointly(
     Other columns go by vote. `given` has the heads and labels to keep, with UNKNOWN_HEAD and `_` for the rest.
     """
     found: dict[int, Annotation] = {}
-    for chosen in parsing_batches(members[0].examples, members[0].network.device):
+    for chosen in parsing_batches(members[0].examples, members[0].network):
         some = [Member(network, [examples[index] for index in chosen]) for network, examples in members]
         layout = Layout(some[0].examples)
         places = chosen[layout.order].tolist()
@@ -48,7 +48,7 @@ def chances_of(member: Member, trees: Sequence[Tree]) -> list[list[float]]:
     """Return for each word of these whole trees the chance that a network gives to its head and its relation."""
     network = member.network.eval()
     found: dict[int, list[float]] = {}
-    for chosen in parsing_batches(member.examples, network.device):
+    for chosen in parsing_batches(member.examples, network):
         batch = Batch([member.examples[index] for index in chosen], network.device)
         places = chosen[batch.layout.order].tolist()
         scores = cast(Trees, network.predictors["trees"]).scores(network.encoder(batch), batch)

@@ -22,6 +22,8 @@ from treeshift.parser.sentence import Annotation, Sentence
 
 PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees, "upos": Upos, "xpos": Xpos, "feats": Feats, "lemmas": Lemmas}
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}
+# A narrow network's products are so small that the calls cost more than the arithmetic, so it gets larger batches.
+_NARROW, _NARROW_PARSE_WORDS = 128, 4000
 # Saved weights name the trees' layers without their predictor.
 _TREES, _TREE_LAYERS = "predictors.trees.", ("mlps.", "heads.")
 
@@ -118,10 +120,13 @@ class Network(nn.Module):
         return [{column: values for each in sentence for column, values in each.items()} for sentence in zip(*found)]
 
 
-def parsing_batches(examples: Sequence[Example], device: torch.device) -> list[np.ndarray]:
+def parsing_batches(examples: Sequence[Example], network: Network) -> list[np.ndarray]:
     """Return places in `examples`, in groups of similar length."""
+    words = _PARSE_WORDS[network.device.type]
+    if network.shape.is_small and network.shape.lstm_hidden <= _NARROW:
+        words = max(words, _NARROW_PARSE_WORDS)
     order = np.argsort([len(example) for example in examples], kind="stable")
-    groups = np.cumsum([len(examples[index]) + 1 for index in order]) // _PARSE_WORDS[device.type]
+    groups = np.cumsum([len(examples[index]) + 1 for index in order]) // words
     return np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []
 
 
@@ -130,7 +135,7 @@ def predict(network: Network, examples: Sequence[Example]) -> list[Annotation]:
     was_training = network.training
     network.eval()
     found: dict[int, Annotation] = {}
-    for members in parsing_batches(examples, network.device):
+    for members in parsing_batches(examples, network):
         batch = Batch([examples[index] for index in members], network.device)
         found.update(zip(members[batch.layout.order].tolist(), network.decode(batch)))
     network.train(was_training)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,7 @@ class Index:
 
     def __call__(self, items: Iterable[str]) -> list[int]:
         """Return ROOT, and then the number of each item."""
-        find = self._numbers.get
-        return [ROOT, *[find(item, UNKNOWN) for item in items]]
+        return [ROOT, *map(self._numbers.get, items, repeat(UNKNOWN))]
 
 
 @dataclass(slots=True)

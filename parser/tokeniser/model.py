@@ -121,14 +121,17 @@ class Tokeniser:
                 words[place] = own
         return words
 
-    def _divide_by_rule(self, form: str, before: str | None, after: str) -> Sequence[str]:
-        def score(rule: multiwords.Rule) -> float:
-            context = [] if before is None else multiwords.context_features(form, rule, before, after)
-            if self.learned.version > 1 and before is None:
-                context += multiwords.familiarity_features(form, rule, self._known_words.__contains__)
-            return self._words[multiwords.form_features(form, rule) + context].sum()
+    def _rule_score(self, form: str, rule: multiwords.Rule, before: str | None, after: str) -> float:
+        features = multiwords.form_features(form, rule)
+        if before is not None:
+            features = features + multiwords.context_features(form, rule, before, after)
+        elif self.learned.version > 1:
+            features = features + multiwords.familiarity_features(form, rule, self._known_words.__contains__)
+        return sum(map(self._words.item, features))
 
-        best, rule = max((score(rule), rule) for rule in self._rules.fitting(form))
+    def _divide_by_rule(self, form: str, before: str | None, after: str) -> Sequence[str]:
+        """Return a token's words, or nothing if it is one word. `before` is None if training never divided it."""
+        best, rule = max([(self._rule_score(form, rule, before, after), rule) for rule in self._rules.fitting(form)])
         if best <= 0:
             return ()
         first, *others = multiwords.applied(rule, form)

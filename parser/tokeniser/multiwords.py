@@ -14,6 +14,7 @@ from treeshift.parser.words import is_private, normalise, plain, visible
 
 Rule = tuple[str, ...]
 _STEM = "\n"
+_HASHES = 1 << BITS
 _PRODUCTIVE = {1: 3, 2: 2}  # by the tokeniser's version, so many forms show a rule to be general
 _LEAST_STEM, _LONGEST_AFFIX = 2, 10  # characters
 
@@ -50,21 +51,22 @@ def applied(rule: Rule, form: str) -> list[str]:
     return [words[0].capitalize(), *words[1:]] if form[0].isupper() else words
 
 
-def _hashed(traits: Iterable[tuple[object, ...]], first: int) -> list[int]:
-    texts = ("\t".join(map(str, trait)).encode() for trait in traits)
-    return [zlib.crc32(text, number) % (1 << BITS) for number, text in enumerate(texts, first)]
+def _hashed(traits: Iterable[str], first: int) -> list[int]:
+    """Return a hash of each trait, whose parts have tabs between them. Its place among all traits is the seed."""
+    return [zlib.crc32(trait.encode(), number) % _HASHES for number, trait in enumerate(traits, first)]
 
 
 @lru_cache(maxsize=1 << 15)
 def form_features(form: str, rule: Rule) -> list[int]:
     """Return the hashed features of a token and a rule that might divide it."""
     lower, name = key(form), " ".join(rule)
+    sides = f"({bool(rule[0])}, {bool(rule[1])})"
     stem, case = _stem(rule, lower), 2 * form.isupper() + form[0].isupper()
-    sides = bool(rule[0]), bool(rule[1])
-    traits: list[tuple[object, ...]] = [(name,), (name, lower), (name, form), (case,), (name, case), (sides, stem)]
-    traits += [(sides, min(len(stem), 8)), (sides, stem.isalpha()), (lower,)]
-    traits += [(name, stem[-size:]) for size in (1, 2, 3)] + [(sides, stem[-size:]) for size in (1, 2, 3, 4)]
-    traits += [(name, stem[:size]) for size in (1, 2)] + [(sides, stem[-2:], case)]
+    traits = [name, f"{name}\t{lower}", f"{name}\t{form}", str(case), f"{name}\t{case}", f"{sides}\t{stem}"]
+    traits += [f"{sides}\t{min(len(stem), 8)}", f"{sides}\t{stem.isalpha()}", lower]
+    traits += [f"{name}\t{stem[-size:]}" for size in (1, 2, 3)]
+    traits += [f"{sides}\t{stem[-size:]}" for size in (1, 2, 3, 4)]
+    traits += [f"{name}\t{stem[:1]}", f"{name}\t{stem[:2]}", f"{sides}\t{stem[-2:]}\t{case}"]
     return _hashed(traits, 0)
 
 
@@ -77,16 +79,23 @@ def familiarity_features(form: str, rule: Rule, known: Callable[[int], bool]) ->
     """Return the hashed features of whether training had the word that a rule leaves, and the token as one word."""
     stem = _stem(rule, key(form))
     word = next(each for each in rule[2:] if _STEM in each).replace(_STEM, stem)
-    found = known(word_key(word)), known(word_key(form))
-    sides = bool(rule[0]), bool(rule[1])
-    return _hashed([found, (*found, *rule), (found[0], *sides), (found[0], *rule), (found[0], min(len(stem), 8))], 200)
+    return _familiarity(rule, known(word_key(word)), known(word_key(form)), min(len(stem), 8))
+
+
+@lru_cache(maxsize=1 << 12)
+def _familiarity(rule: Rule, knows_word: bool, knows_token: bool, stem_length: int) -> list[int]:
+    both, name = f"{knows_word}\t{knows_token}", "\t".join(rule)
+    sides = f"{bool(rule[0])}\t{bool(rule[1])}"
+    of_word = [f"{knows_word}\t{detail}" for detail in (sides, name, stem_length)]
+    return _hashed([both, f"{both}\t{name}", *of_word], 200)
 
 
 def context_features(form: str, rule: Rule, before: str, after: str) -> list[int]:
     """Return the hashed features of the tokens before and after it."""
-    name, before, next_key = (key(form), *rule), key(before), key(after)
-    traits = [(*name, before), (*name, next_key), (*name, next_key[-1:]), (*name, form[0].isupper(), not before)]
-    return _hashed([*traits, (*name, form[0].isupper(), after[:1].isupper(), after[:1].isalpha())], 100)
+    name, before, next_key = "\t".join((key(form), *rule)), key(before), key(after)
+    cased = f"{name}\t{form[0].isupper()}"
+    traits = [f"{name}\t{before}", f"{name}\t{next_key}", f"{name}\t{next_key[-1:]}", f"{cased}\t{not before}"]
+    return _hashed([*traits, f"{cased}\t{after[:1].isupper()}\t{after[:1].isalpha()}"], 100)
 
 
 def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
@@ -108,14 +117,19 @@ class Rules:
         self._general: dict[str, list[Rule]] = defaultdict(list)  # by ending
         for rule in sorted(rule for rule in forms if len(forms[rule]) >= _PRODUCTIVE[version] and any(rule[:2])):
             self._general[rule[1]].append(rule)
-        self._endings = tuple(sorted((end for end in self._general if len(end) <= _LONGEST_AFFIX), key=len))
+        self._ending_sizes = sorted({len(ending) for ending in self._general if len(ending) <= _LONGEST_AFFIX})
         self.fitting = lru_cache(1 << 16)(self._fitting)
 
     def _fitting(self, form: str) -> list[Rule]:
         lower = key(form)
         if lower in self.seen or lower[0] in "@#" or "/" in lower or " " in lower:
             return self.seen.get(lower, [])
-        if not lower.endswith(self._endings):
-            return []
-        rules = (rule for end in self._endings if lower.endswith(end) for rule in self._general[end])
-        return [rule for rule in rules if lower.startswith(rule[0]) and len(_stem(rule, lower)) >= _LEAST_STEM]
+        found = []
+        for size in self._ending_sizes:
+            before_ending = len(lower) - size
+            if before_ending < _LEAST_STEM:
+                break
+            for rule in self._general.get(lower[before_ending:], ()):
+                if lower.startswith(rule[0]) and before_ending - len(rule[0]) >= _LEAST_STEM:
+                    found.append(rule)
+        return found

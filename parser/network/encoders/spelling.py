@@ -23,16 +23,26 @@ _RUNS = re.compile(r"(.)\1\1+")
 
 
 @lru_cache(maxsize=_REMEMBERED)
+def _kind(character: str) -> str:
+    """Return what stands for a character in a word's shape."""
+    if character.isupper():
+        return "A"
+    if character.isalpha():
+        return "a"
+    return "0" if character.isdigit() else character
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _without_long_runs(shape: str) -> str:
+    return _RUNS.sub(r"\1\1", shape)
+
+
+@lru_cache(maxsize=_REMEMBERED)
 def affix_rows(form: str) -> list[int]:
     """Return hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
-    lower = normalise(form)
-    shape = "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form[:30])
-    traits = [
-        _RUNS.sub(r"\1\1", shape),
-        *(lower[:size] for size in (1, 3, 5)),
-        *(lower[-size:] for size in range(1, 5)),
-    ]
-    return [zlib.crc32(text.encode(errors="replace"), n) % _AFFIX_ROWS for n, text in enumerate(traits)]
+    lower, shape = normalise(form), _without_long_runs("".join(map(_kind, form[:30])))
+    traits = shape, lower[:1], lower[:3], lower[:5], lower[-1:], lower[-2:], lower[-3:], lower[-4:]
+    return [zlib.crc32(text.encode("utf-8", "replace"), n) % _AFFIX_ROWS for n, text in enumerate(traits)]
 
 
 class Spelling(nn.Module):

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from os.path import commonprefix
 
 import regex
 
@@ -20,7 +19,12 @@ _REMEMBERED = 1 << 15
 
 def _shared(first: str, second: str) -> int:
     """Return the number of characters with which both start."""
-    return len(commonprefix([first, second]))  # noqa: RUF071  (these are words, not paths)
+    count = 0
+    for own, other in zip(first, second):
+        if own != other:
+            break
+        count += 1
+    return count
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -34,6 +38,7 @@ class KnownLemmas:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         self._pairs = sorted(pairs, key=lambda pair: pair[0])
         self._forms = [form for form, _ in self._pairs]
+        self._starts = {form[:_SHORTEST_SHARED] for form in self._forms if len(form) >= _SHORTEST_SHARED}
         self._stems = {_stem(lemma) for _, lemma in self._pairs}
         self._morphemes = Counter(part for _, lemma in self._pairs if JOINER in lemma for part in lemma.split(JOINER))
         self._joins_morphemes = sum(JOINER in lemma for _, lemma in self._pairs) > len(self._pairs) / 10
@@ -55,10 +60,11 @@ class KnownLemmas:
 
         What they share with it must be as long as their lemma, and as all that the guess has kept of the form.
         """
+        if form[:_SHORTEST_SHARED] not in self._starts:
+            return None
         place = bisect_left(self._forms, form)
-        neighbours = self._forms[max(0, place - 1) : place + 1]
-        shared = max((_shared(form, neighbour) for neighbour in neighbours), default=0)
-        if shared < max(_SHORTEST_SHARED, _shared(form, guess.lower())):
+        shared = max([_shared(form, neighbour) for neighbour in self._forms[max(0, place - 1) : place + 1]])
+        if shared < len(form) and guess.lower().startswith(form[: shared + 1]):
             return None
         first = bisect_left(self._forms, form[:shared])
         last = bisect_left(self._forms, form[:shared] + _LAST_CHARACTER)

@@ -7,7 +7,7 @@ Models save scripts, so their meaning must not change.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
@@ -175,9 +175,9 @@ class Lexicon:
         """Return whether the form occurred in training."""
         return lowered(form, self.turkic) in self._seen
 
-    def _seen_with(self, form: str) -> Iterator[int]:
-        places = map(int, self._seen.get(lowered(form, self.turkic), "").split())
-        return (place for place in places if applied(self._scripts[place], form))
+    def _seen_with(self, form: str) -> list[int]:
+        places = self._seen.get(lowered(form, self.turkic))
+        return [place for place in map(int, places.split()) if applied(self._scripts[place], form)] if places else []
 
     def _traits_of(self, form: str) -> tuple[int, int, bool]:
         lower = lowered(form, self.turkic)
@@ -185,7 +185,7 @@ class Lexicon:
 
     def _may_fit(self, forms: Sequence[str]) -> np.ndarray:
         """Return [words, classes], which is true for all that fit and for a few that do not."""
-        starts, ends, kinds = np.array(list(map(self._traits, forms))).T
+        starts, ends, kinds = np.fromiter(chain.from_iterable(map(self._traits, forms)), int).reshape(-1, 3).T
         return self._starts.fits[starts] & self._ends.fits[ends] & self._kinds[kinds]
 
     def _fitting(self, form: str) -> np.ndarray:
@@ -234,8 +234,8 @@ class Lexicon:
 
     def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
         """Where a new form has been given a lemma that training never had, look for one that it did have."""
-        doubtful = [word for word, form in enumerate(forms) if not self.seen_classes(form)]
-        doubtful = [word for word in doubtful if lemmas[word] not in self._known]
+        new = [word for word, seen in enumerate(map(self.seen_classes, forms)) if not seen]
+        doubtful = [word for word in new if lemmas[word] not in self._known]
         if not doubtful:
             return
         fitting = np.where(self._may_fit([forms[word] for word in doubtful]), scores[doubtful], -np.inf)
