@@ -1,4 +1,4 @@
-"""A run's result as typed fields, with its one reader and its one writer. docs/runs.md describes the format."""
+"""A run's result as typed fields, with its one reader and its one writer. docs/sweeps.md describes the format."""
 
 import json
 from typing import Any
