@@ -78,7 +78,8 @@ def _matrix_rate(device: torch.device) -> float:
 def parse(model: str, source: str, quantised: bool = False, score: bool = False) -> dict[str, Any]:
     """Measure parsing from file to file, with the model loaded and its compiled code warm."""
     parser, output = Parser.load(model, quantised=quantised), Path(source + ".parsed")
-    list(parser.annotations(islice(stream_unparsed(source), 2)))
+    list(parser.annotations(islice(stream_unparsed(source), 20)))  # a few words would not load the compiler
+    gc.freeze()  # as `parse` does
     started, words = _clock(), 0
     with output.open("w", encoding="utf-8") as file:
         for sentence, annotation in parser.annotations(stream_unparsed(source)):

@@ -54,20 +54,28 @@ class QuantisedWeight:
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
 
     def multiply(self, inputs: Tensor, bias: Tensor) -> Tensor:
-        """Map [..., inputs] to [..., outputs].
-
-        Each row has a scale of its own and the sums are whole numbers, so no row depends on its batch.
-        """
-        rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous()
-        levels = torch.empty(_padded_rows(len(rows)), rows.shape[1], dtype=torch.uint8)
-        scales = torch.empty(len(rows), 1)
-        quantise = _quantise_plainly if PLAIN.get() else compiled_twin(_quantise_in_one_pass)
-        quantise(rows.numpy(), levels.numpy(), scales.numpy())
-        weight = self._packed, self._scales, self._zeros
-        products = torch.ops.onednn.qlinear_pointwise(
-            levels, 1 / _LEVELS, _LEVELS + 1, *weight, None, 1.0, 0, torch.float32, "none", [], ""
-        )[: len(rows)]
+        """Map [..., inputs] to [..., outputs]."""
+        products, scales = self._scaled_products(inputs.detach().reshape(-1, inputs.shape[-1]).contiguous().numpy())
         return torch.addcmul(bias, products, scales, out=products).view(*inputs.shape[:-1], len(self._scales))
+
+    def add_products(self, out: Tensor, rows: np.ndarray) -> None:
+        """Add the products of [rows, inputs] to `out`, which is [rows, outputs]."""
+        out.addcmul_(*self._scaled_products(rows))
+
+    def _scaled_products(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return the products [rows, outputs] of the rows brought to one scale, and each row's own scale [rows, 1].
+
+        The sums are whole numbers, so no row depends on its batch.
+        """
+        levels = np.empty((_padded_rows(len(rows)), rows.shape[1]), np.uint8)
+        scales = np.empty((len(rows), 1), np.float32)
+        quantise = _quantise_plainly if PLAIN.get() else compiled_twin(_quantise_in_one_pass)
+        quantise(rows, levels, scales)
+        weight = self._packed, self._scales, self._zeros
+        products = torch.ops.onednn.qlinear_pointwise.default(
+            torch.from_numpy(levels), 1 / _LEVELS, _LEVELS + 1, *weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return products[: len(rows)], torch.from_numpy(scales)
 
 
 @cache

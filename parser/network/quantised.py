@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from treeshift.parser.kernels.eight_bits import QuantisedLinear, quantising_gains
+from treeshift.parser.kernels.eight_bits import QuantisedLinear, QuantisedWeight, quantising_gains
 from treeshift.parser.kernels.lstm_cpu import Products, run_direction
 from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.encoders.lstm import Layer
@@ -14,11 +14,12 @@ from treeshift.parser.network.predictors.biaffine import Biaffines
 _WIDE = 256  # below this width, quantising a step's states costs more than it saves
 
 
-def _quantised_products(out: Tensor, left: Tensor, weight: QuantisedLinear) -> Callable[[int, int], None]:
+def _quantised_products(out: Tensor, left: Tensor, weight: QuantisedWeight) -> Callable[[int, int], None]:
     """Do what `row_products` does, with a weight in 8 bits."""
+    rows = left.numpy()
 
     def add(at: int, size: int) -> None:
-        out[at : at + size].add_(weight(left[at : at + size]))
+        weight.add_products(out[at : at + size], rows[at : at + size])
 
     return add
 
@@ -34,7 +35,7 @@ class _Layer(nn.Module):
         weights = list(layer.lstm.parameters())
         self.directions = []
         for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:]):
-            recurrent = QuantisedLinear(of_state, None) if wide else of_state.detach().T
+            recurrent = QuantisedWeight(of_state) if wide else of_state.detach().T
             self.directions.append((QuantisedLinear(of_input, input_bias + state_bias), recurrent))
 
     def forward(self, inputs: Tensor, sizes: list[int], masks: None) -> Tensor:
