@@ -130,6 +130,18 @@ def between_groups(first: Sequence[float], second: Sequence[float], *, level: fl
     return Difference(*means, low, high, float(test.pvalue), sum(counts), counts)
 
 
+def between_pairs(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:
+    """Return Student's interval for the mean gain, where each pair of scores is an independent trial."""
+    gains, count = np.subtract(second, first), len(first)
+    means = float(np.mean(first)), float(np.mean(second))
+    gain, margin = float(gains.mean()), 0.0
+    p = float(abs(gain) < 1e-9)
+    if gains.var() > 1e-18:
+        errors = Errors.of(float(gains.var(ddof=1)) / count, count, None)
+        margin, p = errors.margin(level), errors.chance_beyond(abs(gain))
+    return Difference(*means, gain - margin, gain + margin, p, count, (count, count)).within_reach()
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Return the p-values after Holm's step-down correction for their number."""
     adjusted, worst = [0.0] * len(p_values), 0.0

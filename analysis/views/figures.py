@@ -15,14 +15,14 @@ from treeshift.analysis.records.frames import csv_of, frame
 from treeshift.analysis.records.measures import measured
 from treeshift.analysis.records.runs import Found
 from treeshift.analysis.records.tidy import conditions_of, tidy_table
-from treeshift.analysis.views import drawing, histories, methods, sampling, sizes, weight_tables, weights
+from treeshift.analysis.views import drawing, histories, methods, pairings, sampling, sizes, weight_tables, weights
 from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table, latex_label
 from treeshift.analysis.views.names import readable
 from treeshift.analysis.views.omissions import omissions
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import replacing, write_text
 
-_VIEWS = (sizes, weights, weight_tables, sampling, methods, histories)
+_VIEWS = (sizes, weights, weight_tables, sampling, methods, pairings, histories)
 _LISTING = ".written"
 
 

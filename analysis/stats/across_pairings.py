@@ -1,0 +1,144 @@
+"""Whether w and mu help on several pairings, each of which is one trial of the method."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.records.grouping import SETTING, groups_of, split_by
+from treeshift.analysis.stats.bootstrap import Difference, between_pairs
+from treeshift.analysis.stats.comparison import compare, unit_for
+from treeshift.analysis.stats.selection import steady_best
+
+WEIGHTS = ("w", "mu")
+WARM_START = "finetune"
+_FEWEST_FOR_A_MEAN = 3  # pairings
+
+Curve = dict[float, Condition]  # by the value of w or mu
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A trial has one pairing's conditions at one size, as they were scored on the small treebank."""
+
+    name: str
+    conditions: list[Condition]
+    curves: dict[str, Curve]  # by "w" or "mu", where at least two values have run
+
+    def plain(self, method: str) -> Condition | None:
+        """Return the condition of that method with no weight and no variant, if it has run."""
+        for condition in self.conditions:
+            factors = condition.factors
+            if factors.method == method and not factors.variant and factors.w is None and factors.mu is None:
+                return condition
+        return None
+
+    def chosen(self, weight: str) -> Condition:
+        """Return the condition at the value of w or mu that is best on dev."""
+        return steady_best(list(self.curves[weight].values()))
+
+    def baseline(self, weight: str) -> Condition | None:
+        """Return the condition that has the curve's method without its weight."""
+        return self.plain(self.chosen(weight).factors.method)
+
+
+@dataclass(frozen=True)
+class Gains:
+    """These are the gains on test of one choice over another: in each pairing, and on average if there are enough."""
+
+    by_pairing: dict[str, Difference]
+    mean: Difference | None
+
+    @classmethod
+    def of(cls, pairs: Mapping[str, tuple[Condition | None, Condition | None]]) -> "Gains":
+        """Return the gain of each pairing's second condition over its first, wherever both have run."""
+        gains = {}
+        for name, (first, second) in pairs.items():
+            if first and second and (gain := compare(first.scores, second.scores, "test", unit=unit_for(second))):
+                gains[name] = gain
+        if len(gains) < _FEWEST_FOR_A_MEAN:
+            return cls(gains, None)
+        firsts, seconds = [gain.first for gain in gains.values()], [gain.second for gain in gains.values()]
+        return cls(gains, between_pairs(firsts, seconds))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A survey has the trials of several pairings, all with one recipe and one embedding."""
+
+    setup: str
+    embedding: str
+    trials: list[Trial]
+
+    def with_curve(self, weight: str) -> list[Trial]:
+        """Return the trials that have a curve over w or mu."""
+        return [trial for trial in self.trials if weight in trial.curves]
+
+    def over_baseline(self, weight: str) -> Gains:
+        """Return what the value chosen on dev gains over the same method without a weight."""
+        return Gains.of({t.name: (t.baseline(weight), t.chosen(weight)) for t in self.with_curve(weight)})
+
+    def over_warm_start(self, weight: str) -> Gains:
+        """Return what the value chosen on dev gains over training on the large treebank and then on the small one."""
+        return Gains.of({t.name: (t.plain(WARM_START), t.chosen(weight)) for t in self.with_curve(weight)})
+
+    def borrowed_values(self, weight: str) -> dict[Trial, float]:
+        """Return for each trial the value that is best on the dev sets of all the others."""
+        trials = self.with_curve(weight)
+        if len(trials) < _FEWEST_FOR_A_MEAN or not (values := _shared_values(trials, weight)):
+            return {}
+        return {own: _best_value([trial for trial in trials if trial is not own], weight, values) for own in trials}
+
+    def borrowed_over_own(self, weight: str) -> Gains:
+        """Return what each trial gains by taking the others' value in place of its own. That is usually a loss."""
+        borrowed = self.borrowed_values(weight)
+        return Gains.of({t.name: (t.chosen(weight), t.curves[weight][value]) for t, value in borrowed.items()})
+
+    def borrowed_over_baseline(self, weight: str) -> Gains:
+        """Return what the others' value gains over the same method without a weight."""
+        borrowed = self.borrowed_values(weight)
+        return Gains.of({t.name: (t.baseline(weight), t.curves[weight][value]) for t, value in borrowed.items()})
+
+
+def _shared_values(trials: Sequence[Trial], weight: str) -> list[float]:
+    return sorted(set.intersection(*(set(trial.curves[weight]) for trial in trials)))
+
+
+def _best_value(trials: Sequence[Trial], weight: str, values: Sequence[float]) -> float:
+    return max(values, key=lambda value: fmean(trial.curves[weight][value].las("dev") for trial in trials))
+
+
+def surveys(conditions: Sequence[Condition]) -> Iterator[Survey]:
+    """Yield a survey for each recipe and embedding under which at least two pairings have a curve.
+
+    A pairing that has run at several sizes counts once, at the size with the most weighted runs.
+    """
+    scored = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.folds]
+    families = split_by(scored, lambda condition: (condition.factors.setup, condition.traits.embedding))
+    for (setup, embedding), family in families.items():
+        approaches = {weight: _usual_approach(family, weight) for weight in WEIGHTS}
+        candidates = []
+        for setting in groups_of(family, SETTING):
+            curves = {weight: _curve(setting.conditions, weight, approaches[weight]) for weight in WEIGHTS}
+            if curves := {weight: curve for weight, curve in curves.items() if len(curve) > 1}:
+                name = f"{setting.name_of('large')} + {setting.name_of('small')}"
+                candidates.append(Trial(name, setting.conditions, curves))
+        trials = [max(sizes, key=_weighted_runs) for sizes in split_by(candidates, lambda trial: trial.name).values()]
+        if len(trials) > 1:
+            yield Survey(setup, embedding, trials)
+
+
+def _usual_approach(conditions: Sequence[Condition], weight: str) -> str | None:
+    """Return the approach with which a weight was tried most often, so that no curve mixes two."""
+    tried = Counter(each.factors.approach for each in conditions if getattr(each.factors, weight) is not None)
+    return max(sorted(tried), key=tried.__getitem__, default=None)
+
+
+def _curve(conditions: Sequence[Condition], weight: str, approach: str | None) -> Curve:
+    by_value = {getattr(each.factors, weight): each for each in conditions if each.factors.approach == approach}
+    return {value: by_value[value] for value in sorted(by_value.keys() - {None})}
+
+
+def _weighted_runs(trial: Trial) -> int:
+    return sum(len(condition.scores) for curve in trial.curves.values() for condition in curve.values())

@@ -1,0 +1,78 @@
+"""w and mu over several pairings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_rel
+from support import ROOT
+
+from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.stats.across_pairings import surveys
+from treeshift.analysis.stats.bootstrap import between_pairs
+from treeshift.analysis.views import pairings
+from treeshift.analysis.views.artifacts import Options, Plot
+from treeshift.analysis.views.figures import artifacts_of, styled
+
+
+@pytest.fixture
+def conditions():
+    return conditions_of(find_runs(ROOT / "docs" / "pairing-results").runs)
+
+
+def set_las(condition, split, las):
+    for score in condition.scores:
+        score.on(split)["las"] = las
+
+
+def test_the_mean_has_students_interval():
+    first, second = [70, 81.5, 64, 77], [71, 81, 66.5, 78]
+    found, expected = between_pairs(first, second), ttest_rel(second, first)
+    assert (found.low, found.high, found.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    same = between_pairs(first, first)
+    assert (same.low, same.high, same.p) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("weight", "method"), [("w", "mtl_shared"), ("mu", "pooled")])
+def test_a_gain_is_that_on_test_of_the_value_chosen_on_dev(weight, method, conditions):
+    (survey,) = surveys(conditions)
+    gains, expected = survey.over_baseline(weight), {}
+    for trial in survey.trials:
+        own = [condition for condition in trial.conditions if condition.traits.method == method]
+        (plain,) = (condition for condition in own if getattr(condition.traits, weight) is None)
+        best = max((condition for condition in own if condition is not plain), key=lambda each: each.las("dev"))
+        expected[trial.name] = best.las("test") - plain.las("test")
+    assert len(expected) == 6
+    assert {name: gain.difference for name, gain in gains.by_pairing.items()} == pytest.approx(expected)
+    assert gains.mean.difference == pytest.approx(np.mean(list(expected.values())))
+
+
+def test_a_pairing_has_no_say_in_the_value_that_it_borrows(conditions):
+    (survey,) = surveys(conditions)
+    loud, *others = survey.trials
+    for trial in survey.trials:
+        for w, condition in trial.curves["w"].items():
+            set_las(condition, "dev", 51 if w == 0.3 else 50)
+    set_las(loud.curves["w"][0.7], "dev", 99)
+    assert survey.borrowed_values("w") == {loud: 0.3} | dict.fromkeys(others, 0.7)
+
+
+def test_a_pairing_counts_once_and_one_alone_is_no_survey(conditions):
+    french = [condition for condition in conditions if condition.traits.small == "rhapsodie"]
+    fewer = [replace(each, factors=replace(each.factors, small_size=50)) for each in french if each.traits.w]
+    assert not list(surveys([*french, *fewer]))
+    (survey,) = surveys([*fewer, *conditions])
+    assert [trial.chosen("w").factors.small_size for trial in survey.trials] == [300] * 6
+
+
+@pytest.mark.parametrize("publication", [False, True])
+def test_the_figures_have_every_pairing_and_fit_their_page(publication, conditions, monkeypatch):
+    monkeypatch.setattr("treeshift.analysis.views.figures._VIEWS", [pairings])
+    with styled(publication=publication):
+        made = {each.kind: each for each in artifacts_of(conditions, Options(publication=publication))}
+        for plot in (each for each in made.values() if isinstance(each, Plot)):
+            box = plot.figure.get_tightbbox()
+            assert box.x0 >= 0 and box.x1 <= plot.figure.get_figwidth()
+    assert [len(made[kind].figure.axes) for kind in ("across-w", "across-mu", "across-gains")] == [6, 6, 4]
+    assert len(made["across-gains"].rows) == 4 * 7 and len(made["across-one-mu"].rows) == 7
