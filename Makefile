@@ -7,10 +7,10 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-corpus bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-corpus bench-sweeps
 
 help: ## List these targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 setup: $(READY) ## Build .venv, with known-good versions
 
@@ -35,6 +35,7 @@ demo: $(READY) ## Run a small sweep, draw its figures and annotate a raw sentenc
 
 figures: $(READY) ## Draw everything in runs/ (or docs/results) into figures/; PUBLISHED=1 overlays the papers
 	$(BIN)/treeshift figures $(SOURCE) -o $(FIGURES) $(if $(PUBLISHED),--published)
+	$(if $(filter docs/results,$(SOURCE)),$(BIN)/treeshift figures docs/pairing-results -o $(FIGURES)/pairings)
 
 report: $(READY) ## The same as one page, figures/report.html
 	$(BIN)/treeshift report $(SOURCE) -o $(FIGURES)/report.html $(if $(PUBLISHED),--published)
@@ -52,7 +53,7 @@ lint: $(READY) ## Run ruff, mypy and the import rules
 
 docs: $(READY) ## Rewrite the docs' generated tables, from the commands, the schema and docs/results
 	$(BIN)/python -m treeshift.experiments.reference docs/reference.md
-	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
+	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel
@@ -85,6 +86,11 @@ bench: $(READY) .venv-supar/.ready .venv-peers/.ready ## Speed and memory beside
 
 bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
 	$(BENCH) accuracy
+
+bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about an hour; it resumes)
+	$(BENCH) languages
+	cp bench/languages.csv docs/languages.csv
+	$(MAKE) docs
 
 bench-corpus: $(READY) ## A million records, 10,000 files, two cores, kills and shards (half an hour)
 	$(BENCH) corpus

@@ -33,6 +33,8 @@ study-figure: $(READY) ## Redraw the docs' figures from docs/results
 	cp $(FIGURES)/docs/sizes-*.png docs/curves.png
 	cp $(FIGURES)/docs/weights-*.png docs/weights.png
 	cp $(FIGURES)/docs/mu-*.png docs/mu.png
+	$(BIN)/treeshift figures docs/pairing-results -o $(FIGURES)/pairings
+	for kind in w mu gains; do cp $(FIGURES)/pairings/across-$$kind-*.png docs/across-$$kind.png; done
 
 study-curves: $(READY)
 	$(CURVES) embedding=word_pos size=1000,4000
@@ -98,3 +100,4 @@ study-languages: $(READY)
 	$(BIN)/treeshift-train -m +experiment=languages done_in=docs/pairing-results out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
 	mkdir -p $(RUNS)/languages
 	$(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results
+	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md

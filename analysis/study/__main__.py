@@ -7,13 +7,11 @@ from pathlib import Path
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
-from treeshift.analysis.study import dakota2021, grids, headlines, methods, recipes, striebel2024
+from treeshift.analysis.study import dakota2021, grids, headlines, languages, methods, pairings, recipes, striebel2024
 from treeshift.analysis.views.pages import with_tables
 from treeshift.parser.files import write_text
 
 TABLES = {
-    "headlines": dakota2021.headlines,
-    "main claims": headlines.claims,
     "dakota2021 claims": dakota2021.claims,
     "dakota2021 scores": dakota2021.scores,
     "dakota2021 test": dakota2021.table4,
@@ -28,7 +26,16 @@ TABLES = {
     "recipes": recipes.to_their_stop,
     "methods": methods.ranking,
 }
-BESIDE = {"tag-free": headlines.tag_free, "speed": headlines.speed}  # from the files beside the study's results
+BESIDE = {  # from the files beside the study's results
+    "tag-free": headlines.tag_free,
+    "speed": headlines.speed,
+    "languages": languages.scores,
+    "beside Trankit": languages.beside_trankit,
+    "pairings' scores": pairings.scores,
+    "pairings' claims": pairings.claims,
+    "one value": pairings.one_value,
+    "pairings' answer": pairings.answer,
+}
 
 
 def filled(page: str, conditions: Sequence[Condition], docs: Path = Path("docs")) -> str:

@@ -98,25 +98,6 @@ def _beside(condition: Condition | None, split: str, theirs: float) -> str:
     return f"{condition.las(split):.2f} ({theirs:.2f})" if condition else NOT_RUN
 
 
-def headlines(conditions: Sequence[Condition]) -> list[Row]:
-    """Return the README's table."""
-    weighted = PaperSetting("twittiro", "full", w=0.9)
-    return [
-        {
-            "Training data": name,
-            "Scored on": _NAMES[side.treebank],
-            "treeshift": f"{condition.las('test'):.2f}" if (condition := side.ours(conditions)) else NOT_RUN,
-            "The paper": f"{side.their_test():.2f}",
-            "Core-minutes": minutes(condition),
-        }
-        for name, side in (
-            ("1,000 tweets of TWITTIRÒ", weighted.alone),
-            ("Those and all of ISDT, weighted", weighted),
-            ("The same runs", replace(weighted, treebank="isdt")),
-        )
-    ]
-
-
 def table4(conditions: Sequence[Condition]) -> list[Row]:
     """Return test LAS at full size. The paper chose a w for each treebank, and ours lies between the two."""
 

@@ -1,14 +1,11 @@
-"""The README's scores without gold tags, its speeds, and the papers' main claims."""
+"""The best scores without gold tags in Italian and English, and the README's speeds."""
 
 import csv
-from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.comparison import best_of
-from treeshift.analysis.study import dakota2021, striebel2024
 from treeshift.analysis.study.evidence import Row, las_with_interval
 
 # docs/accuracy.md has the sources of these figures.
@@ -18,12 +15,6 @@ _PUBLIC = {
     "tweebank": ("English tweets (Tweebank)", "85.73, MaChAmp"),
 }
 _TIMED = {"swift, quantised": "treeshift `swift`, quantised", "accurate": "treeshift `accurate`", "spaCy": "spaCy"}
-_CLAIMS = (
-    "Multi-task training helps TWITTIRÒ, at 4k",
-    "w = 0.9 beats no weights for ISDT, at full",
-    "w = 0.9 beats no weights for TWITTIRÒ, at full",
-    "A mu chosen on dev beats the baseline, mu = 0.1",
-)
 
 
 def tag_free(docs: Path) -> list[Row]:
@@ -44,13 +35,4 @@ def speed(docs: Path) -> list[Row]:
     return [
         {"Model": name, "Words a second": f"{int(found[key]['words_per_second']):,}", "Test LAS": found[key]["las"]}
         for key, name in _TIMED.items()
-    ]
-
-
-def claims(conditions: Sequence[Condition]) -> list[Row]:
-    """Return the claims that the README shows."""
-    rows = {row["Claim"]: row for paper in (dakota2021, striebel2024) for row in paper.claims(conditions)}
-    return [
-        {"Claim": claim, "Gain in test LAS": rows[claim].get("Ours, test", ""), "Verdict": rows[claim]["Verdict"]}
-        for claim in _CLAIMS
     ]

@@ -24,6 +24,7 @@ _NAMES = {
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "costs": "threads beside other work, very long tokens, and many treebanks",
     "kills": "a real sweep, killed at random, against an undisturbed one",
+    "repeats": "the spoken pairings' scores, without the sentences that their splits share",
     "tuning": "the search for w, on the published curves",
     "selection": "whether choosing flatters the score that adapt reports, by simulation",
     "discovery": "the domains that pairing.discover finds in EWT + GUM, against their genres",

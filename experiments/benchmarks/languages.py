@@ -1,10 +1,12 @@
 """Accuracy from running text in many languages, with one recipe for all, beside the published pipelines."""
 
+import csv
 import json
 import subprocess
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from itertools import tee
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
@@ -45,17 +47,17 @@ def _rows(options: Namespace, language: str, folder: Path) -> Iterator[Row]:
     data = [f"pairing.small.ud={name}", f"pairing.small.release={release}", f"pairing.small.name={language}"]
     settings = ["method=stl_small", "predict=all", f"recipe={options.recipe}", f"threads={options.threads}"]
     (run,) = trained(["pairing=custom", *data, *settings, f"out_dir={options.keep / 'languages'}"])
-    dev, test = (_from_text(run, language, split, folder) for split in ("dev", "test"))
-    gold = run.scores[language]
-    yield (
-        f"{name.removeprefix('UD_')} {release}",
-        *(f"{test[measure]:.2f} ({dev[measure]:.2f})" for measure in _MEASURES),
-        f"{gold.test.las:.2f} ({gold.dev.las:.2f})",
-        f"{run.record.cost.cpu_seconds / 60:.1f}",
-    )
+    for split in ("dev", "test"):
+        from_text = _from_text(run, language, split, folder)
+        scores = [*(from_text[measure] for measure in _MEASURES), run.scores[language][split].las]
+        minutes = f"{run.record.cost.cpu_seconds / 60:.1f}"
+        yield f"{name.removeprefix('UD_')} {release}", split, *(f"{score:.2f}" for score in scores), minutes
 
 
 def run(options: Namespace, folder: Path) -> None:
-    """Print each treebank's scores on test, with those on dev in parentheses."""
-    header = ("Treebank", "Words", "Sentences", "UPOS", "FEATS", "Lemmas", "LAS", "LAS from gold words", "Core-minutes")
-    print_rows(header, chosen_rows(options, {name: partial(_rows, options, name, folder) for name in _TREEBANKS}))
+    """Print each treebank's scores on dev and on test, and write them to languages.csv among the kept files."""
+    header = ("treebank", "split", *_MEASURES, "las_from_gold_words", "core_minutes")
+    shown, kept = tee(chosen_rows(options, {name: partial(_rows, options, name, folder) for name in _TREEBANKS}))
+    print_rows(header, shown)
+    with (options.keep / "languages.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *kept])

@@ -23,6 +23,7 @@ from treeshift.analysis.views.artifacts import Options
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
+PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md")
 
 
 @pytest.fixture(scope="module")
@@ -45,14 +46,14 @@ def test_every_method_is_compared_with_the_baseline(conditions):
     assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
 
 
-@pytest.mark.parametrize("table", ["methods", "headlines", "dakota2021 scores", "dakota2021 test"])
+@pytest.mark.parametrize("table", ["methods", "dakota2021 scores", "dakota2021 test"])
 def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
     own = [condition for condition in conditions if condition.traits.small in ("twittiro", None)]
     assert len(own) < len(conditions) and TABLES[table](conditions) == TABLES[table](own)
 
 
 def test_the_page_shows_the_committed_results(conditions):
-    page = "".join((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/reproduction.md"))
+    page = "".join((ROOT / name).read_text(encoding="utf-8") for name in PAGES)
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}
     assert filled(page, conditions, RESULTS.parent) == page, "run `make docs`"
 

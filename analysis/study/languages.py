@@ -1,0 +1,56 @@
+"""Accuracy from running text in eight languages, from the scores that the `languages` benchmark has written."""
+
+import csv
+from pathlib import Path
+from statistics import fmean
+
+from treeshift.analysis.study.evidence import Row
+
+_COLUMNS = {
+    "words": "Words",
+    "sentences": "Sentences",
+    "upos": "UPOS",
+    "feats": "FEATS",
+    "lemmas": "Lemmas",
+    "las": "LAS",
+    "las_from_gold_words": "LAS from gold words",
+}
+# Test LAS of the base and the large model, as Nguyen et al. 2021 publish it.
+_TRANKIT = {
+    "Greek-GDT 2.5": (92.80, 93.87),
+    "Hungarian-Szeged 2.5": (85.70, 87.78),
+    "Korean-GSD 2.5": (85.77, 87.22),
+    "Tamil-TTB 2.5": (63.67, 67.66),
+    "Turkish-IMST 2.5": (70.75, 73.14),
+    "Vietnamese-VTB 2.5": (64.76, 65.37),
+}
+
+
+def _measured(docs: Path, split: str) -> dict[str, dict[str, str]]:
+    with (docs / "languages.csv").open(encoding="utf-8", newline="") as file:
+        return {row["treebank"]: row for row in csv.DictReader(file) if row["split"] == split}
+
+
+def scores(docs: Path) -> list[Row]:
+    """Return each treebank's scores on test, with those on dev in parentheses."""
+    dev, rows = _measured(docs, "dev"), []
+    for treebank, test in _measured(docs, "test").items():
+        row = {"Treebank": treebank}
+        row |= {heading: f"{test[key]} ({dev[treebank][key]})" for key, heading in _COLUMNS.items()}
+        row["Core-minutes"] = test["core_minutes"]
+        if treebank in _TRANKIT:
+            row["Trankit's LAS: base; large"] = "{:.2f}; {:.2f}".format(*_TRANKIT[treebank])
+        rows.append(row)
+    return rows
+
+
+def beside_trankit(docs: Path) -> list[Row]:
+    """Return the mean test LAS over the six treebanks that Trankit has scores for."""
+    test = _measured(docs, "test")
+    base, large = zip(*_TRANKIT.values())
+    systems = {
+        "treeshift `accurate`, with XLM-R base frozen": [float(test[treebank]["las"]) for treebank in _TRANKIT],
+        "Trankit base, with adapters": base,
+        "Trankit large, with adapters": large,
+    }
+    return [{"System": name, "Mean test LAS": f"{fmean(las):.2f}"} for name, las in systems.items()]
