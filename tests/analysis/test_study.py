@@ -103,7 +103,7 @@ def test_two_releases_of_a_treebank_are_refused(conditions):
     other["settings"]["data"]["large"]["version"] = "another"
     del other["checksum"]
     with pytest.raises(DataError, match="another release"):
-        point.ours(conditions_of([run, replace(run, record=read_records(json.dumps(other), "")[0])]))
+        point.ours(conditions_of([run, replace(run, record=read_records(json.dumps(other).encode(), "")[0])]))
 
 
 def test_leakage_is_the_difference_between_two_gains(conditions):
@@ -151,7 +151,7 @@ def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(conditions):
     other = json.loads(record_text(poor.record))
     other["settings"]["seed"] = 20
     del other["checksum"]
-    record = read_records(json.dumps(other), "")[0]
+    record = read_records(json.dumps(other).encode(), "")[0]
     repeated = replace(chosen, scores=[*chosen.scores, replace(poor, run=replace(poor.run, record=record))])
     after = TABLES["striebel2024 genres"](
         [repeated if condition.traits == chosen.traits else condition for condition in grid]
