@@ -6,15 +6,15 @@ from statistics import fmean
 
 from treeshift.analysis.study.evidence import Row
 
-_COLUMNS = {
+HEADINGS = {  # of the measures that are reported from raw text
     "words": "Words",
     "sentences": "Sentences",
     "upos": "UPOS",
     "feats": "FEATS",
     "lemmas": "Lemmas",
     "las": "LAS",
-    "las_from_gold_words": "LAS from gold words",
 }
+_COLUMNS = HEADINGS | {"las_from_gold_words": "LAS from gold words"}
 # Test LAS of the base and the large model, as Nguyen et al. 2021 publish it.
 _TRANKIT = {
     "Greek-GDT 2.5": (92.80, 93.87),

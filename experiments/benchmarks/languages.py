@@ -10,6 +10,7 @@ from itertools import tee
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
+from treeshift.analysis.study.languages import HEADINGS
 from treeshift.experiments.benchmarks.harness import (
     TREESHIFT,
     Row,
@@ -31,7 +32,6 @@ _TREEBANKS = {
     "coptic": ("UD_Coptic-Scriptorium", "2.12"),
     "wolof": ("UD_Wolof-WTB", "2.12"),
 }
-_MEASURES = ("words", "sentences", "upos", "feats", "lemmas", "las")
 
 
 def _from_text(run: Run, language: str, split: str, folder: Path) -> dict[str, float]:
@@ -49,14 +49,14 @@ def _rows(options: Namespace, language: str, folder: Path) -> Iterator[Row]:
     (run,) = trained(["pairing=custom", *data, *settings, f"out_dir={options.keep / 'languages'}"])
     for split in ("dev", "test"):
         from_text = _from_text(run, language, split, folder)
-        scores = [*(from_text[measure] for measure in _MEASURES), run.scores[language][split].las]
+        scores = [*(from_text[measure] for measure in HEADINGS), run.scores[language][split].las]
         minutes = f"{run.record.cost.cpu_seconds / 60:.1f}"
         yield f"{name.removeprefix('UD_')} {release}", split, *(f"{score:.2f}" for score in scores), minutes
 
 
 def run(options: Namespace, folder: Path) -> None:
     """Print each treebank's scores on dev and on test, and write them to languages.csv among the kept files."""
-    header = ("treebank", "split", *_MEASURES, "las_from_gold_words", "core_minutes")
+    header = ("treebank", "split", *HEADINGS, "las_from_gold_words", "core_minutes")
     shown, kept = tee(chosen_rows(options, {name: partial(_rows, options, name, folder) for name in _TREEBANKS}))
     print_rows(header, shown)
     with (options.keep / "languages.csv").open("w", encoding="utf-8", newline="") as file:

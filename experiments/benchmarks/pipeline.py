@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from treeshift.analysis.study.languages import HEADINGS
 from treeshift.experiments.benchmarks.harness import (
     TRAIN,
     TREESHIFT,
@@ -25,14 +26,6 @@ from treeshift.experiments.runs.spec import Target
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.reading import read
 
-_MEASURES = {
-    "words": "Words",
-    "sentences": "Sentences",
-    "upos": "UPOS",
-    "feats": "FEATS",
-    "lemmas": "Lemmas",
-    "las": "LAS",
-}
 _ACCURATE = "recipe=accurate"
 _MIXED = "method=domain_embedding"
 _LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6"]
@@ -68,7 +61,7 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequ
                 "{1:.2f} ({0:.2f})".format(*(fmean(scores[key] for scores in split) for split in splits))
                 if key in shown
                 else ""
-                for key in _MEASURES
+                for key in HEADINGS
             ]
             yield name, f"{target.name}, {source}", *cells, minutes
 
@@ -142,4 +135,4 @@ def run(options: Namespace, folder: Path) -> None:
         ),
         "student": part("`compact`: TWITTIRÒ + text that the teacher labelled", given.student),
     }
-    print_rows(("Training data", "Scored on", *_MEASURES.values(), "Core-minutes"), chosen_rows(options, parts))
+    print_rows(("Training data", "Scored on", *HEADINGS.values(), "Core-minutes"), chosen_rows(options, parts))
