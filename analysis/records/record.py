@@ -259,7 +259,7 @@ class Record(_Fields, frozen=True):
 def read_records(content: bytes, place: object) -> list[Record]:
     """Read the records that one JSON object holds, or raise a DataError that names `place`. Most hold one."""
     try:
-        stored = msgspec.json.decode(content.decode("utf-8-sig"))
+        stored = msgspec.json.decode(content.decode(json.detect_encoding(content)))
         if stored["format"] <= FORMAT:
             return [_typed(plain) for plain in migrations.current_records(unsealed(stored))]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
