@@ -11,6 +11,7 @@ from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.predictors.feats import Feats
 from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
+from treeshift.parser.network.predictors.morphemes import Morphemes
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.sentence import Sentence
 
@@ -52,11 +53,43 @@ def test_a_new_form_takes_the_lemma_of_its_close_relatives(form, guess, lemma):
     assert known.mended(form, guess) == lemma
 
 
-def test_an_unknown_stem_is_divided_where_lemmas_join_morphemes():
-    known = KnownLemmas([("학교에", "학교+에"), ("생활을", "생활+을"), ("먹어야", "먹+어야")])
-    assert known.mended("학교생활을", "학교생활+을") == "학교+생활+을"
-    assert known.mended("먹어야만", "먹어야+만") == "먹+어야+만"
-    assert known.mended("학교장을", "학교장+을") == "학교장+을"
+KOREAN = {
+    "학교에": "학교+에",
+    "학교를": "학교+를",
+    "생활을": "생활+을",
+    "생활에": "생활+에",
+    "학교생활": "학교+생활",
+    "들렸다": "들리+었+다",
+    "먹었는데": "먹+었+는데",
+    "3년": "3+년",
+    "사과를": "사과+를",
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "guess", "lemma"),
+    [
+        ("학교생활을", "학교생활+을", "학교+생활+을"),
+        ("들렸는데", "들렸+는데", "들리+었+는데"),  # a contraction that another word had
+        ("1930년", "19+30년", "1930+년"),
+        ("학교", "+학교", "학교"),
+        ("C++", "C++", "C++"),
+        ("학교" * 20, "학교" * 20, "학교" * 20),
+    ],
+)
+def test_a_new_form_is_divided_where_lemmas_join_morphemes(form, guess, lemma):
+    assert Morphemes(KOREAN.items()).lemma(form, guess) == lemma
+
+
+def test_accents_are_ignored_only_where_inflection_moves_them():
+    assert KnownLemmas([("εδάφους", "έδαφος")]).mended("εδάφη", "εδάφος") == "έδαφος"
+    assert KnownLemmas([("dàqal", "dàq")]).mended("daq", "daq") == "daq"
+
+
+def test_the_network_can_choose_between_two_irregular_lemmas_of_one_form():
+    lexicon = Lexicon(lemma_inventory([("του", "ο")] * 5 + [("του", "μου")] * 2))
+    each_class = np.eye(lexicon.classes)
+    assert set(lexicon.best_lemmas(["του"] * lexicon.classes, each_class)) == {"ο", "μου"}
 
 
 def test_a_link_is_its_own_lemma_and_typing_changes_no_column(source_model):

@@ -1,17 +1,19 @@
 """Lemmas for forms that training never had, from the lemmas that it did have."""
 
+import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import regex
 
-from treeshift.parser.words import normalise
+from treeshift.parser.network.predictors.morphemes import JOINER
+from treeshift.parser.words import composed, normalise
 
-JOINER = "+"  # between the morphemes of a lemma, as in Korean
 _SHORTEST_SHARED = 3  # characters that a form must share with a relative
-_SHORTEST_MORPHEME = 2  # characters in each half of a compound
+_ACCENTS = regex.compile("[\u0300\u0301]")  # grave and acute
+_MOVING_ACCENTS = 0.05  # accents are ignored where this share of the forms have them elsewhere than their lemmas
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")  # numbers and user names have no relatives
 _LAST_CHARACTER = "\U0010ffff"
 _REMEMBERED = 1 << 15
@@ -32,16 +34,24 @@ def _stem(lemma: str) -> str:
     return normalise(lemma.partition(JOINER)[0])
 
 
+@lru_cache(maxsize=_REMEMBERED)
+def _bare(word: str) -> str:
+    """Return a word without its accents."""
+    return word if word.isascii() else composed(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+
+
 class KnownLemmas:
     """These are a treebank's lemmas. `pairs` has each lower-case form with each of its lemmas, commonest first."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._pairs = sorted(pairs, key=lambda pair: pair[0])
+        pairs = list(pairs)
+        moved = sum(_shared(_bare(form), _bare(lemma)) > _shared(form, lemma) for form, lemma in pairs)
+        self._letters: Callable[[str], str] = _bare if moved > _MOVING_ACCENTS * len(pairs) else str
+        self._pairs = sorted(((self._letters(form), lemma) for form, lemma in pairs), key=lambda pair: pair[0])
         self._forms = [form for form, _ in self._pairs]
         self._starts = {form[:_SHORTEST_SHARED] for form in self._forms if len(form) >= _SHORTEST_SHARED}
         self._stems = {_stem(lemma) for _, lemma in self._pairs}
-        self._morphemes = Counter(part for _, lemma in self._pairs if JOINER in lemma for part in lemma.split(JOINER))
-        self._joins_morphemes = sum(JOINER in lemma for _, lemma in self._pairs) > len(self._pairs) / 10
+        self._by_letters = {self._letters(lemma): lemma for _, lemma in self._pairs}
         self.mended = lru_cache(_REMEMBERED)(self._mended)
 
     def __contains__(self, lemma: str) -> bool:
@@ -50,10 +60,8 @@ class KnownLemmas:
 
     def _mended(self, form: str, guess: str) -> str:
         """Return a better lemma for a lower-case form than a `guess` that training never had, or else that guess."""
-        if self._joins_morphemes:
-            stem, joiner, endings = guess.partition(JOINER)
-            return self._as_morphemes(stem) + joiner + endings
-        return self._of_relatives(form, guess) or guess
+        letters = self._letters(guess)
+        return self._by_letters.get(letters) or self._of_relatives(self._letters(form), letters) or guess
 
     def _of_relatives(self, form: str, guess: str) -> str | None:
         """Return the lemma of the training forms that start most like this one.
@@ -71,16 +79,3 @@ class KnownLemmas:
         lemmas = Counter(lemma for _, lemma in self._pairs[first:last])
         ((lemma, _),) = lemmas.most_common(1)
         return lemma if len(lemma) <= shared and _LETTERS.fullmatch(form[:shared]) else None
-
-    def _as_morphemes(self, stem: str) -> str:
-        """Divide an unknown stem as it was divided where it stood alone, or else into two known morphemes."""
-        place = bisect_left(self._forms, stem)
-        for form, lemma in self._pairs[place : place + 1]:
-            if form == stem and JOINER in lemma:
-                return lemma
-        cuts = range(_SHORTEST_MORPHEME, len(stem) - _SHORTEST_MORPHEME + 1)
-        counts = {cut: self._morphemes[stem[:cut]] * self._morphemes[stem[cut:]] for cut in cuts}
-        if not any(counts.values()):
-            return stem
-        cut = max(counts, key=counts.__getitem__)
-        return stem[:cut] + JOINER + stem[cut:]

@@ -16,6 +16,7 @@ from typing import cast
 import numpy as np
 
 from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
+from treeshift.parser.network.predictors.morphemes import JOINER, Morphemes
 from treeshift.parser.network.vocabulary import Inventory
 from treeshift.parser.words import LONGEST_WORD, composed, normalise, plain
 
@@ -81,6 +82,16 @@ def applied(script: str, form: str) -> str | None:
     return (_titled(lemma, casing.endswith(_TURKIC)) if casing.startswith("title") else lemma) or None
 
 
+def _rivals(scripts: Counter[str], forms: Counter[str]) -> list[str]:
+    """Return those of one form's scripts that need classes of their own, although no other form has them.
+
+    The class of irregular scripts stands for a form's commonest one, so it cannot tell Greek "του" the article from
+    "του" the pronoun.
+    """
+    irregular = [script for script, _ in scripts.most_common() if forms[script] == 1]
+    return [script for script in irregular[1:] if scripts[script] > 1]
+
+
 def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
     """Return the inventory for these pairs of a form and its lemma.
 
@@ -99,8 +110,9 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
         fixed = variety[lemma] >= _PLACEHOLDER_FORMS and not form.isalpha()
         by_form[lowered(form, turkic)][always(lemma) if fixed else script_of(form, lemma, turkic)] += times
     forms = Counter(script for scripts in by_form.values() for script in scripts)
-    ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (-forms[script], script))
-    regular = min(_MOST_CLASSES, sum(forms[script] > 1 for script in ranked))
+    rivals = {script for scripts in by_form.values() for script in _rivals(scripts, forms)}
+    ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (script not in rivals, -forms[script], script))
+    regular = min(_MOST_CLASSES, sum(forms[script] > 1 or script in rivals for script in ranked))
     place = {script: number for number, script in enumerate([*_FIRST, *ranked])}
     seen = [
         f"{form}\t{' '.join(str(place[script]) for script, _ in scripts.most_common())}"
@@ -227,27 +239,38 @@ class Lexicon:
             lemmas[word] = next(filter(None, map(self.lemma, repeat(forms[word]), ranked)), forms[word])
         return cast(list[str], lemmas)
 
-    @cached_property
-    def _known(self) -> KnownLemmas:
+    def _pairs(self) -> list[tuple[str, str]]:
+        """Return each lower-case form with each of its lemmas."""
         found = ((form, self._scripts[int(place)]) for form, places in self._seen.items() for place in places.split())
-        return KnownLemmas((form, applied(script, form) or form) for form, script in found)
+        return [(form, applied(script, form) or form) for form, script in found]
+
+    @cached_property
+    def _known(self) -> KnownLemmas | Morphemes:
+        pairs = self._pairs()
+        joins_morphemes = sum(JOINER in lemma for _, lemma in pairs) > len(pairs) / 10
+        return Morphemes(pairs) if joins_morphemes else KnownLemmas(pairs)
 
     def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
-        """Where a new form has been given a lemma that training never had, look for one that it did have."""
+        """Bring the lemmas of new forms nearer to those that training had."""
         new = [word for word, seen in enumerate(map(self.seen_classes, forms)) if not seen]
-        doubtful = [word for word in new if lemmas[word] not in self._known]
+        known = self._known
+        if isinstance(known, Morphemes):
+            for word in new:
+                lemmas[word] = known.lemma(forms[word], lemmas[word])
+            return
+        doubtful = [word for word in new if lemmas[word] not in known]
         if not doubtful:
             return
         fitting = np.where(self._may_fit([forms[word] for word in doubtful]), scores[doubtful], -np.inf)
         is_close = fitting > fitting.max(1, keepdims=True) - _KNOWN
         for word, own, close, count in zip(doubtful, fitting, is_close, is_close.sum(1).tolist()):
-            runner_up = self._known_runner_up(forms[word], own, close.nonzero()[0]) if count > 1 else None
-            lemmas[word] = runner_up or self._known.mended(lowered(forms[word], self.turkic), lemmas[word])
+            runner_up = self._runner_up(forms[word], own, close.nonzero()[0], known) if count > 1 else None
+            lemmas[word] = runner_up or known.mended(lowered(forms[word], self.turkic), lemmas[word])
 
-    def _known_runner_up(self, form: str, scores: np.ndarray, close: np.ndarray) -> str | None:
+    def _runner_up(self, form: str, scores: np.ndarray, close: np.ndarray, known: KnownLemmas) -> str | None:
         """Return a known lemma from one of the classes that are `close` to the best."""
         for number in close[np.argsort(-scores[close], kind="stable")][1:_TRIED].tolist():
-            if (lemma := self.lemma(form, number)) and lemma in self._known:
+            if (lemma := self.lemma(form, number)) and lemma in known:
                 return lemma
         return None
 
