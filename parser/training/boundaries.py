@@ -26,7 +26,7 @@ _PARAGRAPH = 10  # sentences
 _ROW, _ROWS = 48, 12  # atoms in a row of a batch, and its rows
 _EPOCHS, _LEAST_UPDATES, _MOST_UPDATES = 12, 400, 3000
 _RATE = 3e-3
-_TRUSTS = (2.0, 4.0, 8.0, 16.0, 32.0)
+_TRUSTS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 _GOOD_ENOUGH = {TOKEN: 98.5, SENTENCE: 98.0}  # F1 of the linear tokeniser, at which a transformer is not worth its time
 _LEAST_GAIN = {TOKEN: 0.3, SENTENCE: 0.5}
 
@@ -62,13 +62,17 @@ def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Bou
     network = _trained(read(gold.features, atoms), atoms, gold)
     log_odds = [network.log_odds(read(test.features, learned.habits.atoms(test.features))) for _, test in tests]
     trust = np.zeros(2)
-    for output in wanted:
+    for output in (TOKEN, SENTENCE):
+        is_free = bool(trust[TOKEN])  # the transformer then reads all text anyway
+        if output not in wanted and not is_free:
+            continue
         trials = {}
         for value in _TRUSTS:
             trust[output] = value
             trials[value] = _f1_scores(tests, [trust * each for each in log_odds])[output]
         best = max(trials, key=trials.__getitem__)
-        trust[output] = best if trials[best] >= alone[output] + _LEAST_GAIN[output] else 0
+        least_gain = 0 if is_free else _LEAST_GAIN[output]
+        trust[output] = best if trials[best] >= alone[output] + least_gain else 0
         log.debug("Boundaries, output %d: F1 %.2f alone, and by trust %s.", output, alone[output], trials)
     network.trust.copy_(torch.from_numpy(trust))
     return network if trust.any() else None

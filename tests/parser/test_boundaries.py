@@ -45,7 +45,7 @@ def test_it_is_trusted_where_the_encoder_knows_what_the_letters_do_not_show(monk
 
     treebank = [Sentence.from_words([*(word() for _ in range(5)), "."]) for _ in range(150)]
     network = boundaries.learn_boundaries([treebank], read)
-    assert network.trust[0] >= 8 and network.trust[1] == 0
+    assert network.trust[0] >= 8 and network.trust[1] > 0  # its advice on sentences then costs nothing
 
 
 def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, typeset_pairing, tmp_path, monkeypatch):
