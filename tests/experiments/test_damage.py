@@ -62,6 +62,13 @@ def test_a_damaged_run_is_named_and_redone_and_its_neighbour_is_untouched(pair, 
     assert treeshift("compare", sound, victim, "--json").stdout == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_record_that_an_editor_saved_in_another_encoding_is_not_damaged(pair, tmp_path, encoding):
+    record = shutil.copytree(pair[0], tmp_path / pair[0].name) / "result.json"
+    record.write_text(record.read_text("utf-8"), encoding)
+    assert [run.record for run in find_runs(tmp_path).runs] == [run.record for run in find_runs(pair[0]).runs] != []
+
+
 def test_a_damaged_model_is_refused(pair, tmp_path):
     for name in damaged_copies(pair[0] / "model", tmp_path / "model"):
         message = treeshift("parse", tmp_path / "model", pair[0] / "predictions/chat-dev.conllu", fails=True).stderr
