@@ -14,6 +14,8 @@ from treeshift.analysis.records.runs import Run
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.download import download
+from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.launch.planning import Planned
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.reading import read
@@ -64,6 +66,15 @@ def timed(command: Sequence[str]) -> tuple[float, float]:
     if status:
         raise TreeshiftError(f"{' '.join(command)} failed:\n{errors[-2000:]}")
     return time.monotonic() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def planned_run(overrides: Sequence[str]) -> Planned:
+    """Return a command's first run without training it. Its treebanks are downloaded if need be."""
+    with open_session(overrides) as session:
+        session.pairings = Pairings(downloads=True)
+        plan = session.plan(sweep=False)
+    plan.require_sound()
+    return plan.runs[0]
 
 
 def trained(overrides: Sequence[str]) -> list[Run]:

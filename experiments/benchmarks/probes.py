@@ -13,9 +13,8 @@ from unittest import mock
 import torch
 
 from treeshift.experiments import machine
+from treeshift.experiments.benchmarks.harness import planned_run
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.launch.planning import Planned
-from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.job import Job, run_job
@@ -38,17 +37,9 @@ def _clock() -> float:
     return time.process_time() if torch.get_num_threads() == 1 and not torch.cuda.is_available() else time.monotonic()
 
 
-def _planned(overrides: list[str]) -> Planned:
-    with open_session(overrides) as session:
-        session.pairings = Pairings(downloads=True)
-        plan = session.plan(sweep=False)
-    plan.require_sound()
-    return plan.runs[0]
-
-
 def epoch(overrides: list[str], save: str) -> dict[str, Any]:
     """Measure an epoch of training, and save the model."""
-    spec = _planned(overrides).spec
+    spec = planned_run(overrides).spec
     trainer, _ = assemble(spec, pick_device())
     torch.set_flush_denormal(True)
     count, batches = trainer.pool.batching.count(trainer.pool.lengths), trainer.batches()
@@ -125,7 +116,7 @@ def plain_encoder(model: str, source: str) -> dict[str, Any]:
 
 def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
     """Measure the same random batches, packed and then padded to their longest sentence."""
-    trainer, _ = assemble(_planned(overrides).spec, pick_device())
+    trainer, _ = assemble(planned_run(overrides).spec, pick_device())
     assert isinstance(trainer.network.encoder, FineTunedEncoder)
     encoder, batches = trainer.network.encoder.pretrained, trainer.batches()
     position = encoder.first_position
@@ -146,7 +137,7 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
 
 def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
     """Measure the same batches, with the library that training chooses and with torch's default."""
-    trainer, _ = assemble(_planned(overrides).spec, pick_device())
+    trainer, _ = assemble(planned_run(overrides).spec, pick_device())
     torch.set_flush_denormal(True)
     batches, seconds = trainer.batches(), {"chosen": 0.0, "default": 0.0}
     trainer.update(next(batches))
@@ -163,7 +154,7 @@ def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
 
 def time_to(overrides: list[str], las: float) -> dict[str, Any]:
     """Measure the time until a dev score is reached."""
-    spec = _planned(overrides).spec
+    spec = planned_run(overrides).spec
     trainer, _ = assemble(spec, pick_device())
     started, reached = _clock(), False
     for _ in trainer.train():
@@ -174,7 +165,7 @@ def time_to(overrides: list[str], las: float) -> dict[str, Any]:
 
 def first_update(overrides: list[str]) -> dict[str, Any]:
     """Measure the time to the first update, from a worker that has its imports but has read no data."""
-    planned, times = _planned(overrides), []
+    planned, times = planned_run(overrides), []
     job = Job(planned.spec.directory, planned.point.config, [])
     del planned
     started = time.monotonic()

@@ -12,22 +12,11 @@ from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.across_pairings import WARM_START, Trial, surveys
 from treeshift.analysis.stats.comparison import counts_of
-from treeshift.experiments.benchmarks.harness import Row, print_rows
-from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.data.parts import Part
-from treeshift.experiments.launch.sweeper import open_session
+from treeshift.experiments.benchmarks.harness import Row, planned_run, print_rows
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence
 
 _SPOKEN = {"sequoia + rhapsodie": "sequoia_rhapsodie", "ssj + sst": "ssj_sst"}
-
-
-def _target(pairing: str) -> Part:
-    with open_session([f"pairing={pairing}", "method=stl_small", "small_size=full"]) as session:
-        session.pairings = Pairings(downloads=True)
-        plan = session.plan(sweep=False)
-    plan.require_sound()
-    return plan.runs[0].spec.targets[0].part
 
 
 def _words(sentence: Sentence) -> tuple[str, ...]:
@@ -40,7 +29,8 @@ def _las(condition: Condition, kept: np.ndarray) -> float:
 
 
 def _rows(trial: Trial) -> Iterator[Row]:
-    target = _target(_SPOKEN[trial.name])
+    overrides = [f"pairing={_SPOKEN[trial.name]}", "method=stl_small", "small_size=full"]
+    target = planned_run(overrides).spec.targets[0].part
     if trial.chosen("w").scores[0].target.evaluation != target.evaluation:
         raise DataError(f"The runs were scored on other sentences of {target.name} than those that are here.")
     known = {_words(sentence) for sentence in (*target.train, *target.dev)}

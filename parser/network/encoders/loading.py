@@ -3,14 +3,16 @@
 import math
 import shutil
 import textwrap
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
 from treeshift.parser.errors import ModelError, download_failure
+
+T = TypeVar("T")
 
 # Words that a tokenizer must cut alike before and after it is saved.
 _SAMPLE = "The parser reads unheard-of words , perché sí : Straße 42 các người nghiên_cứu tokenisation lol"
@@ -29,13 +31,20 @@ def one_line(error: Exception) -> str:
     return textwrap.shorten(str(error), 300, placeholder=" ...")
 
 
+def _local_first(load: Callable[..., T], *, downloads: bool) -> T:
+    """Thousands of runs should not each ask the hub about a model that is already here."""
+    try:
+        return load(local_files_only=True)
+    except (OSError, ValueError):
+        if not downloads:
+            raise
+    return load(local_files_only=False)
+
+
 def load_encoder(source: str | Path, *, weights: bool, depth: float, revision: str | None) -> Loaded:
     """Load an encoder by its hub name or folder, keeping that share of its layers."""
     try:
-        try:  # thousands of runs should not each ask the hub about a model that is already here
-            return _load(source, weights, depth, revision=revision, local_files_only=True)
-        except (OSError, ValueError):
-            return _load(source, weights, depth, revision=revision, local_files_only=False)
+        return _local_first(partial(_load, source, weights, depth, revision=revision), downloads=True)
     except Exception as error:  # each architecture and tokenizer has errors of its own
         if "trust_remote_code" in str(error):
             raise ModelError(f"The encoder {source} needs code of its own, which treeshift never runs.") from None
@@ -73,12 +82,13 @@ def _load_tokenizer(source: str | Path, **options: Any) -> Any:
 
 def count_unknown(source: str, words: Sequence[str], *, downloads: bool) -> int:
     """Return how many of these words an encoder's tokenizer has no pieces for; or 0 if that cannot be had."""
-    for only_local in dict.fromkeys([True, not downloads]):
-        with suppress(OSError, ValueError):  # loading the encoder will say what is wrong
-            tokenizer = _load_tokenizer(Path(source).expanduser().as_posix(), local_files_only=only_local)
-            pieces = tokenizer(list(words), add_special_tokens=False, verbose=False)["input_ids"]
-            return sum(tokenizer.unk_token_id in word for word in pieces)
-    return 0
+    place = Path(source).expanduser().as_posix()
+    try:
+        tokenizer = _local_first(partial(_load_tokenizer, place), downloads=downloads)
+    except (OSError, ValueError):  # loading the encoder will say what is wrong
+        return 0
+    pieces = tokenizer(list(words), add_special_tokens=False, verbose=False)["input_ids"]
+    return sum(tokenizer.unk_token_id in word for word in pieces)
 
 
 def save_tokenizer(tokenizer: Any, folder: Path) -> None:
