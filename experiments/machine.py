@@ -83,7 +83,7 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2000 << 20)
 
 
 def matrix_rate(seconds: float = 0.3) -> float:

@@ -27,6 +27,7 @@ _RECIPES = {
     "swift": "predict=all",
     "accurate": "predict=all",
     "transformer": "predict=all",
+    "tuned": "predict=all",
 }
 _UPDATES, _LEAST_AGREEMENT = 40, 0.9
 

@@ -1,7 +1,6 @@
 """From a run's spec to the objects that train it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,8 @@ from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.network import Network, with_outputs
-from treeshift.parser.network.vocabulary import Example, Vocabulary
+from treeshift.parser.network.remembering import remember_lower_layers
+from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.storage.saved_model import SavedModel, build_network
@@ -37,6 +37,7 @@ from treeshift.parser.training.trainer import DevSet, Trainer, TrainingSettings
 from treeshift.parser.training.weighting import Fixed, Weighting
 
 _LEAST_BETWEEN_EVALUATIONS = 10
+_EPOCHS_WORTH_REMEMBERING = 2
 
 
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
@@ -67,8 +68,14 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         inputs.cache.features.release()
 
     torch.manual_seed(spec.config.seed)
-    network = _network(spec, shape, vocabulary, list(examples.values())).to(device)
+    network = _network(spec, shape, vocabulary).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
+    settings = _training_settings(spec, pool, sampler)
+    if settings.horizon >= _EPOCHS_WORTH_REMEMBERING * pool.batching.count(pool.lengths) and not settings.grafts:
+        remember_lower_layers(network, [*examples.values(), *(e for each in dev.values() for e in each.examples)])
+    for mix in (module for module in network.modules() if isinstance(module, LayerMix)):
+        if shape.standardise and not spec.start:
+            mix.measure(list(examples.values()))
     for index, example in examples.items():
         example.targets = network.targets(sentences[index], example.task)
     trainer = Trainer(
@@ -78,7 +85,7 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         sampler=sampler,
         weighting=_weighting(spec),
         dev=dev,
-        settings=_training_settings(spec, pool, sampler),
+        settings=settings,
         seed=spec.config.seed,
         store=ResumeStore(resume_in) if resume_in else None,
     )
@@ -94,15 +101,12 @@ def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
     return [sentence for train in trains for sentence in train]
 
 
-def _network(spec: RunSpec, shape: Architecture, vocabulary: Vocabulary, examples: Sequence[Example]) -> Network:
+def _network(spec: RunSpec, shape: Architecture, vocabulary: Vocabulary) -> Network:
     if start := spec.start:
         network = build_network(shape, vocabulary, start.folder if start.shape.encoder else None)
         inherit(network, SavedModel(start.folder).network(start.route.checkpoint), start.route)
         return network
-    network = build_network(shape, vocabulary)
-    for mix in (module for module in network.modules() if isinstance(module, LayerMix) and shape.standardise):
-        mix.measure(examples)
-    return network
+    return build_network(shape, vocabulary)
 
 
 def _pool(spec: RunSpec) -> Pool:

@@ -50,7 +50,10 @@ def boundaries_for(spec: RunSpec, domains: Domains, network: Network, cache: Fea
         return SavedModel(spec.start.folder).boundaries()
 
     def read(features: Features, atoms: Atoms) -> list[Reading]:
-        return readings(cache.features.encoder if cache else transformer_in(network).eval(), features, atoms)
+        if cache:
+            return readings(cache.features.encoder, features, atoms)
+        with network.autocast():
+            return readings(transformer_in(network).eval(), features, atoms)
 
     def learn() -> bytes:
         encoder = cache.features.encoder if cache else transformer_in(network)

@@ -99,12 +99,13 @@ class Network(nn.Module):
         """Return what each predictor got right."""
         return [predictor.count(gold, system, task) for predictor in self.predictors.values()]
 
-    def _autocast(self) -> torch.autocast:
+    def autocast(self) -> torch.autocast:
+        """Return the context in which it computes."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision)
 
     def loss(self, batch: Batch) -> Tensor:
         """Return the predictors' losses together, as a mean over the batch's words."""
-        with self._autocast():
+        with self.autocast():
             tokens = self.encoder(batch)
             if self.training:
                 tokens = sentence_dropout(tokens, batch.sentence, len(batch), self.shape.dropout)
@@ -114,7 +115,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def decode(self, batch: Batch) -> list[Annotation]:
         """Return each sentence's predicted columns, in the batch's order."""
-        with self._autocast():
+        with self.autocast():
             tokens = self.encoder(batch)
             found = [predictor.decode(tokens, batch) for predictor in self.predictors.values()]
         return [{column: values for each in sentence for column, values in each.items()} for sentence in zip(*found)]

@@ -8,11 +8,12 @@ import torch
 from support import TINY, command, is_tree, needs, result, rows, sentences, spec, sweep
 
 from treeshift.experiments import machine
+from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
-from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.network.encoders.pretrained import Pretrained, transformer_in
 
 hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")
 SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -171,6 +172,47 @@ def test_only_the_top_layers_learn_and_the_rest_is_saved_once(tiny_bert, tmp_pat
     assert changed == {key for key in before if ".layer.2." in key} and not any(".layer.3." in key for key in after)
     holders = [path.name for path in (run / "model").glob("weights-*") if b"word_embeddings" in path.read_bytes()]
     assert holders == ["weights-fixed.safetensors"]
+
+
+def tuning(tiny_bert, *overrides):
+    """Return a trainer that tunes two of four layers, its transformer, and a list that grows when layer 0 runs."""
+    options = ["recipe=tuned", "recipe.tuned_layers=2", "embedding.depth=1", "precision=fp32", "max_updates=40"]
+    trainer, _ = assemble(spec(*TINY, *options, f"embedding.model={tiny_bert}", *overrides), CPU)
+    transformer, calls = transformer_in(trainer.network), []
+    transformer.model.encoder.layer[0].register_forward_hook(lambda *_: calls.append(1))
+    return trainer, transformer, calls
+
+
+@pytest.mark.parametrize("embedding", ["embedding=bert", "embedding.layers=2"])
+def test_the_fixed_layers_are_run_only_once_and_training_is_the_same(tiny_bert, embedding):
+    skipping, _, calls = tuning(tiny_bert, embedding)
+    whole, transformer, all_calls = tuning(tiny_bert, embedding)
+    transformer.lower.forget()
+    for trainer in (skipping, whole):
+        torch.manual_seed(0)
+        trainer.network.train()
+        trainer.optimizer.step = lambda rates: None  # which leaves the gradients
+        trainer.update(next(trainer.batches()))
+    assert all_calls and not calls
+    for mine, theirs in zip(skipping.network.learners(), whole.network.learners(), strict=True):
+        torch.testing.assert_close(mine.grad, theirs.grad, atol=1e-4, rtol=1e-3)
+    assert skipping.network.weights().keys() == whole.network.weights().keys()
+    transformer_in(skipping.network).vectors([["never", "seen", "before"]])
+    assert calls
+
+
+def test_fixed_layers_that_the_network_reads_are_not_skipped(tiny_bert):
+    trainer, _, calls = tuning(tiny_bert, "embedding.layers=4")
+    trainer.update(next(trainer.batches()))
+    assert calls
+
+
+def test_the_fixed_layers_states_keep_to_their_limit(tiny_bert, monkeypatch):
+    monkeypatch.setattr("treeshift.parser.network.encoders.lower_layers._MOST_BYTES", 1)
+    trainer, transformer, calls = tuning(tiny_bert, "embedding.layers=2")
+    longest = max(trainer.dev["prose"].examples, key=len).forms
+    transformer.vectors([longest], 2, 20)
+    assert transformer.lower.is_full and calls
 
 
 @pytest.mark.parametrize(

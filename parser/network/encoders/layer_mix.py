@@ -56,7 +56,7 @@ class LayerMix(nn.Module):
             sentences = [example.forms for example in examples]
             layers = self.pretrained.vectors(sentences, len(self.mix), self.shape.frozen_pieces).transpose(0, 1)
         if self.shape.standardise:
-            layers = ((layers - self.centre) * self.precision).clamp(-_FARTHEST, _FARTHEST)
+            layers = layers.sub_(self.centre).mul_(self.precision).clamp_(-_FARTHEST, _FARTHEST)
         mixed = (self.scale * self.mix.softmax(0)) @ layers
         if self.training:
             mixed = sentence_dropout(mixed, batch.sentence, len(batch), self.shape.frozen_dropout)

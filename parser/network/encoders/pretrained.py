@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,7 +16,9 @@ from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import quantise_transformer
+from treeshift.parser.kernels.products import fastest_products
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
+from treeshift.parser.network.encoders.lower_layers import LowerLayers
 from treeshift.parser.network.encoders.pieces import Splitter, Window
 
 log = logging.getLogger(__name__)
@@ -56,7 +59,8 @@ class Pretrained(nn.Module):
         config, self.tokenizer, model = load_encoder(source, weights=weights, depth=depth, revision=revision)
         self.model = model.get_encoder() if hasattr(model, "decoder") or config.is_encoder_decoder else model
         self.by_length = False  # only windows of one length share a call, so that none is padded or packed
-        self._resting: list[nn.Module] = []
+        self._tuned: list[nn.Module] = []
+        self.lower: LowerLayers | None = None
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
         try:
@@ -76,18 +80,23 @@ class Pretrained(nn.Module):
 
     def tune_top(self, layers: int) -> None:
         """Fix everything else, the embedding table included. It then needs no gradient and has no dropout."""
-        lists = (m for m in self.model.modules() if isinstance(m, nn.ModuleList))
-        stack = next((list(m) for m in lists if len(m) == self.config.num_hidden_layers), None)
-        self.model.requires_grad_(stack is None)  # layers that share their weights cannot be told apart
-        self._resting = [self.model.get_input_embeddings().requires_grad_(False), *(stack or [])[:-layers]]
-        for layer in (stack or [])[-layers:]:
-            layer.requires_grad_(True)
+        self.model.get_input_embeddings().requires_grad_(False)
+        for name, stack in self.model.named_modules():
+            # Layers that share their weights are in no such list. They cannot be told apart, so all of them learn.
+            if isinstance(stack, nn.ModuleList) and len(stack) == self.config.num_hidden_layers:
+                self.model.requires_grad_(False)
+                self._tuned = [layer.requires_grad_(True) for layer in stack[-layers:]]
+                if layers < len(stack):
+                    self.lower = LowerLayers(self.model, name, len(stack) - layers)
+                return
 
     def train(self, mode: bool = True) -> Self:
         """Switch dropout on or off. The layers that do not learn never have any."""
         super().train(mode)
-        for module in self._resting:
-            module.eval()
+        if self._tuned:
+            self.model.eval()
+        for layer in self._tuned:
+            layer.train(mode)
         return self
 
     def save_description(self, folder: Path) -> None:
@@ -199,7 +208,10 @@ class Pretrained(nn.Module):
         if first_position is not None and not self.by_length:
             apart = segments[:, None, :, None] != segments[:, None, None, :]
             inputs |= {"attention_mask": apart * -1e9, "position_ids": positions + first_position}
-        output = self.model(**inputs, output_hidden_states=layers > 1)
+        lower = self.lower.reading(table) if self.lower else nullcontext()
+        products = fastest_products(table.device, self.width) if self._tuned else nullcontext()
+        with lower, products:
+            output = self.model(**inputs, output_hidden_states=layers > 1)
         states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
         return states.flatten(1, 2)
 
