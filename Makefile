@@ -87,7 +87,7 @@ bench: $(READY) .venv-supar/.ready .venv-peers/.ready ## Speed and memory beside
 bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
 	$(BENCH) accuracy
 
-bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about an hour; it resumes)
+bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about two hours; it resumes)
 	$(BENCH) languages
 	cp bench/languages.csv docs/languages.csv
 	$(MAKE) docs

@@ -29,7 +29,8 @@ TABLES = {
 BESIDE = {  # from the files beside the study's results
     "tag-free": headlines.tag_free,
     "speed": headlines.speed,
-    "languages": languages.scores,
+    "languages": languages.frozen_scores,
+    "languages, fine-tuned": languages.tuned_scores,
     "beside Trankit": languages.beside_trankit,
     "pairings' scores": pairings.scores,
     "pairings' claims": pairings.claims,

@@ -26,15 +26,26 @@ _TRANKIT = {
 }
 
 
-def _measured(docs: Path, split: str) -> dict[str, dict[str, str]]:
+def _measured(docs: Path, recipe: str, split: str) -> dict[str, dict[str, str]]:
     with (docs / "languages.csv").open(encoding="utf-8", newline="") as file:
-        return {row["treebank"]: row for row in csv.DictReader(file) if row["split"] == split}
+        rows = [row for row in csv.DictReader(file) if row["recipe"] == recipe and row["split"] == split]
+    return {row["treebank"]: row for row in rows}
 
 
-def scores(docs: Path) -> list[Row]:
-    """Return each treebank's scores on test, with those on dev in parentheses."""
-    dev, rows = _measured(docs, "dev"), []
-    for treebank, test in _measured(docs, "test").items():
+def frozen_scores(docs: Path) -> list[Row]:
+    """Return the table of `accurate`."""
+    return _scores(docs, "accurate")
+
+
+def tuned_scores(docs: Path) -> list[Row]:
+    """Return the table of `tuned`."""
+    return _scores(docs, "tuned")
+
+
+def _scores(docs: Path, recipe: str) -> list[Row]:
+    """Return a recipe's scores for each treebank on test, with those on dev in parentheses."""
+    dev, rows = _measured(docs, recipe, "dev"), []
+    for treebank, test in _measured(docs, recipe, "test").items():
         row = {"Treebank": treebank}
         row |= {heading: f"{test[key]} ({dev[treebank][key]})" for key, heading in _COLUMNS.items()}
         row["Core-minutes"] = test["core_minutes"]
@@ -46,10 +57,15 @@ def scores(docs: Path) -> list[Row]:
 
 def beside_trankit(docs: Path) -> list[Row]:
     """Return the mean test LAS over the six treebanks that Trankit has scores for."""
-    test = _measured(docs, "test")
+
+    def ours(recipe: str) -> list[float]:
+        test = _measured(docs, recipe, "test")
+        return [float(test[treebank]["las"]) for treebank in _TRANKIT]
+
     base, large = zip(*_TRANKIT.values())
     systems = {
-        "treeshift `accurate`, with XLM-R base frozen": [float(test[treebank]["las"]) for treebank in _TRANKIT],
+        "treeshift `accurate`, with XLM-R base frozen": ours("accurate"),
+        "treeshift `tuned`, with XLM-R base fine-tuned": ours("tuned"),
         "Trankit base, with adapters": base,
         "Trankit large, with adapters": large,
     }

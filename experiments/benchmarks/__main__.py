@@ -43,7 +43,6 @@ def main() -> None:
     parser.add_argument("--tweebank", help="a folder with Tweebank v2, for `pipeline`")
     parser.add_argument("--postwita", help="a file of PoSTWITA's training trees, for `pipeline`; by default UD's")
     parser.add_argument("--chinese", help="a folder with Chinese-GSD, for `words`; by default that of UD 2.5")
-    parser.add_argument("--recipe", default="accurate", help="the recipe for `languages`")
     parser.add_argument("--records", type=int, default=1_000_000, help="the number of records for `corpus`")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)

@@ -32,6 +32,8 @@ _TREEBANKS = {
     "coptic": ("UD_Coptic-Scriptorium", "2.12"),
     "wolof": ("UD_Wolof-WTB", "2.12"),
 }
+_IN_XLM_R = ("greek", "hungarian", "korean", "tamil", "turkish", "vietnamese")
+_RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R}
 
 
 def _from_text(run: Run, language: str, split: str, folder: Path) -> dict[str, float]:
@@ -42,22 +44,27 @@ def _from_text(run: Run, language: str, split: str, folder: Path) -> dict[str, f
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
 
-def _rows(options: Namespace, language: str, folder: Path) -> Iterator[Row]:
+def _rows(options: Namespace, recipe: str, language: str, folder: Path) -> Iterator[Row]:
     name, release = _TREEBANKS[language]
     data = [f"pairing.small.ud={name}", f"pairing.small.release={release}", f"pairing.small.name={language}"]
-    settings = ["method=stl_small", "predict=all", f"recipe={options.recipe}", f"threads={options.threads}"]
+    settings = ["method=stl_small", "predict=all", f"recipe={recipe}", f"threads={options.threads}"]
     (run,) = trained(["pairing=custom", *data, *settings, f"out_dir={options.keep / 'languages'}"])
     for split in ("dev", "test"):
         from_text = _from_text(run, language, split, folder)
         scores = [*(from_text[measure] for measure in HEADINGS), run.scores[language][split].las]
         minutes = f"{run.record.cost.cpu_seconds / 60:.1f}"
-        yield f"{name.removeprefix('UD_')} {release}", split, *(f"{score:.2f}" for score in scores), minutes
+        yield recipe, f"{name.removeprefix('UD_')} {release}", split, *(f"{score:.2f}" for score in scores), minutes
 
 
 def run(options: Namespace, folder: Path) -> None:
     """Print each treebank's scores on dev and on test, and write them to languages.csv among the kept files."""
-    header = ("treebank", "split", *HEADINGS, "las_from_gold_words", "core_minutes")
-    shown, kept = tee(chosen_rows(options, {name: partial(_rows, options, name, folder) for name in _TREEBANKS}))
+    header = ("recipe", "treebank", "split", *HEADINGS, "las_from_gold_words", "core_minutes")
+    parts = {
+        f"{recipe}-{language}": partial(_rows, options, recipe, language, folder)
+        for recipe, languages in _RECIPES.items()
+        for language in languages
+    }
+    shown, kept = tee(chosen_rows(options, parts))
     print_rows(header, shown)
     with (options.keep / "languages.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *kept])

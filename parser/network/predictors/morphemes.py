@@ -19,6 +19,8 @@ _REMEMBERED = 1 << 15
 # These were chosen on the dev set of Korean-GSD.
 _NOVELTY = 3.0  # how often a morpheme has a new follower, for each follower that it is known to have
 _SPELLING = 3.0  # a factor for each character of a new morpheme, since its characters are not independent
+_PLAIN_SPELLING = 10.0  # the same for digits, signs and Latin letters, which the treebank has few of
+_NEW_SHAPE = 0.01  # the count of a shape that no rare morpheme has
 _CUT = 1.0  # what a cut costs, in log-chance, unless the network made it
 _TRUST = 2.0  # the network's head start, likewise
 
@@ -89,9 +91,9 @@ class Morphemes:
 
     def _chance_alone(self, morpheme: str) -> float:
         """Return a morpheme's chance in any place. A new one is like those that occurred only once."""
-        as_new = self._rare_shapes[_shape(morpheme)] + 0.01
+        as_new = self._rare_shapes[_shape(morpheme)] + _NEW_SHAPE
         for character in morpheme:
-            weight = _SPELLING if character.isalpha() and not character.isascii() else 10
+            weight = _SPELLING if character.isalpha() and not character.isascii() else _PLAIN_SPELLING
             as_new *= weight * (self._characters[character] + 0.5) / self._all_characters
         return (self._counts[morpheme] + as_new) / self._total
 
