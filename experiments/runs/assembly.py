@@ -24,7 +24,7 @@ from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.network import Network, with_outputs
 from treeshift.parser.network.remembering import remember_lower_layers
-from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.network.vocabulary import Example, Vocabulary
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.storage.saved_model import SavedModel, build_network
@@ -71,11 +71,12 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     network = _network(spec, shape, vocabulary).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     settings = _training_settings(spec, pool, sampler)
-    if settings.horizon >= _EPOCHS_WORTH_REMEMBERING * pool.batching.count(pool.lengths) and not settings.grafts:
-        remember_lower_layers(network, [*examples.values(), *(e for each in dev.values() for e in each.examples)])
-    for mix in (module for module in network.modules() if isinstance(module, LayerMix)):
-        if shape.standardise and not spec.start:
-            mix.measure(list(examples.values()))
+    epochs = settings.horizon / pool.batching.count(pool.lengths)
+    if epochs >= _EPOCHS_WORTH_REMEMBERING and not settings.grafts:  # grafts make new sentences
+        dev_examples = [example for each in dev.values() for example in each.examples]
+        remember_lower_layers(network, [*examples.values(), *dev_examples])
+    if shape.standardise and not spec.start:
+        _measure_features(network, list(examples.values()))
     for index, example in examples.items():
         example.targets = network.targets(sentences[index], example.task)
     trainer = Trainer(
@@ -107,6 +108,12 @@ def _network(spec: RunSpec, shape: Architecture, vocabulary: Vocabulary) -> Netw
         inherit(network, SavedModel(start.folder).network(start.route.checkpoint), start.route)
         return network
     return build_network(shape, vocabulary)
+
+
+def _measure_features(network: Network, examples: list[Example]) -> None:
+    for module in network.modules():
+        if isinstance(module, LayerMix):
+            module.measure(examples)
 
 
 def _pool(spec: RunSpec) -> Pool:
