@@ -19,6 +19,7 @@ from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.kernels.products import keep_few_kernels
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
@@ -228,6 +229,7 @@ def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingS
 def prepared_device(spec: RunSpec) -> torch.device:
     """Return the device that a run computes on, after setting this process's threads for it."""
     machine.keep_freed_memory()
+    keep_few_kernels()
     shape = spec.start.shape if spec.start else Architecture(lstm_hidden=spec.recipe.lstm_hidden or 0)
     gains = bool(spec.config.embedding.transformer) or not shape.is_small
     torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))

@@ -14,7 +14,6 @@ _BLOCK = 64
 _LEVELS = 63  # inputs get 7 bits, since without VNNI the 16-bit partial sums would saturate
 _LEAST_SCALE = 1e-12
 _FEWEST_ROWS = 16
-_KERNELS_KEPT = 128  # a few for each shape of a matrix
 
 
 def _padded_rows(count: int) -> int:
@@ -83,7 +82,7 @@ def quantising_gains() -> bool:
     """Return whether this CPU and this torch multiply in 8 bits, quickly and rightly. If not, float32 is used."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
-    keep_few_kernels(_KERNELS_KEPT)
+    keep_few_kernels()
     square = torch.ones(_BLOCK, _BLOCK)
     try:
         with plain_kernels():

@@ -15,7 +15,7 @@ from typing import Any, cast
 import torch
 
 _LEAST_WIDTH = 320  # of the encoder; below it, compiling a kernel for each new shape costs what the kernel saves
-_KERNELS_KEPT = 16  # every batch has new shapes, so more gain no speed; the default of 1,024 holds about 900 MB
+_KERNELS_KEPT = 128  # a few for each shape of a matrix; the default of 1,024 holds about 900 MB and gains no speed
 
 
 def fastest_products(device: torch.device, width: int) -> AbstractContextManager[None]:
@@ -41,15 +41,15 @@ def onednn_is_better() -> bool:
     """Return whether to use oneDNN. The hardware decides and never a timing, so that a run gives one result twice."""
     if not (_amd_with_avx512() and torch.backends.mkl.is_available() and hasattr(torch.backends.mkldnn, "matmul")):
         return False
-    keep_few_kernels(_KERNELS_KEPT)
+    keep_few_kernels()
     with through_onednn():
         return products_are_exact()
 
 
-def keep_few_kernels(count: int) -> None:
+def keep_few_kernels() -> None:
     """Limit the kernels that oneDNN remembers. It reads the limit when it compiles its first."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, str(count))
+        os.environ.setdefault(name, str(_KERNELS_KEPT))
 
 
 def products_are_exact() -> bool:

@@ -43,24 +43,20 @@ def remember_lower_layers(network: Network, examples: Sequence[Example]) -> None
         return
     sentences = sorted(dict.fromkeys(tuple(example.forms) for example in examples), key=len)
     groups = [sentences[start : start + _AT_ONCE] for start in range(0, len(sentences), _AT_ONCE)]
-    lower.recording = True
-    with network.autocast():
+    with lower.recording(), network.autocast():
         for group in with_time_left("Fixed layers", groups, [sum(map(len, group)) for group in groups]):
             if not lower.is_full:
                 read(group)
-    lower.recording = False
 
 
 def _can_be_skipped(lower: LowerLayers, read: Reader) -> bool:
     """Return whether the vectors stay the same. They do not if a layer that is read is skipped, for one."""
-    lower.recording = True
     try:
-        whole = read([PROBE])
-        lower.recording = False
+        with lower.recording():
+            whole = read([PROBE])
         skipping = read([PROBE])
     except (TypeError, ValueError, RuntimeError, IndexError):
         return False
     finally:
-        lower.recording = False
         lower.forget()
     return whole.shape == skipping.shape and torch.allclose(whole, skipping, atol=2e-4)

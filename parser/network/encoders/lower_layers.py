@@ -23,29 +23,36 @@ def _windows(table: Tensor) -> Iterator[tuple[bytes, int, slice]]:
 class LowerLayers:
     """This remembers what the first `count` layers of a stack make of each window, so that they can be skipped.
 
-    `stack` is the name of the model's list of layers.
+    `stack` is the name of the model's list of layers. The states are rows of one tensor, which takes memory only as
+    it fills. A tensor for each window would fragment the heap, and cost several times its size.
     """
 
     def __init__(self, model: nn.Module, stack: str, count: int) -> None:
         self._model, self._stack, self._count = model, stack, count
         self._layers = cast(nn.ModuleList, model.get_submodule(stack))
-        self._states: dict[bytes, Tensor] = {}
-        self._bytes = 0
-        self.recording = False
-
-    @property
-    def is_full(self) -> bool:
-        """Return whether the states take all the memory that they may."""
-        return self._bytes >= _MOST_BYTES
+        self._is_recording = False
+        self.forget()
 
     def forget(self) -> None:
         """Drop all the states."""
-        self._states, self._bytes = {}, 0
+        self._store = torch.empty(0)
+        self._states: dict[bytes, Tensor] = {}  # views of the store
+        self._used = 0  # of its rows
+        self.is_full = False
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Remember the states of all that the model reads inside the block."""
+        self._is_recording = True
+        try:
+            yield
+        finally:
+            self._is_recording = False
 
     @contextmanager
     def reading(self, table: Tensor) -> Iterator[None]:
         """Prepare the model for one call on this table. It skips the lower layers if all the windows are known."""
-        if self.recording:
+        if self._is_recording:
             with self._recorded(table):
                 yield
         elif self._states and table.is_cpu and all(key in self._states for key, _, _ in _windows(table)):
@@ -56,15 +63,24 @@ class LowerLayers:
 
     @contextmanager
     def _recorded(self, table: Tensor) -> Iterator[None]:
-        kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-
         def record(layer: nn.Module, inputs: tuple[Any, ...]) -> None:
             for key, row, columns in _windows(table):
-                self._states[key] = inputs[0][row, columns].to(kind, copy=True)
-                self._bytes += self._states[key].nbytes
+                self._keep(key, inputs[0][row, columns])
 
         with self._layers[self._count].register_forward_pre_hook(record):
             yield
+
+    def _keep(self, key: bytes, states: Tensor) -> None:
+        if not self._states:
+            kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+            width = states.shape[1]
+            self._store = torch.empty(_MOST_BYTES // (width * kind.itemsize), width, dtype=kind)
+        stop = self._used + len(states)
+        if stop > len(self._store):
+            self.is_full = True
+            return
+        self._states[key] = self._store[self._used : stop].copy_(states)
+        self._used = stop
 
     @contextmanager
     def _skipped(self, table: Tensor) -> Iterator[None]:
