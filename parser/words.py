@@ -12,6 +12,7 @@ STRAIGHT_QUOTES = {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"'}
 _VISIBLE = str.maketrans(dict.fromkeys(INVISIBLE))
 _PLAIN = _VISIBLE | str.maketrans(STRAIGHT_QUOTES)
 _ADDRESS = re.compile(r"[\w.]@[\w-]|@[\w-]+\.[a-z]{2}", re.I)
+_MENTION = re.compile(r"@\w+")
 _LINK = re.compile(
     r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
 )
@@ -49,6 +50,11 @@ def plain(form: str) -> str:
 def is_link(form: str) -> bool:
     """Return whether a word is a link or an e-mail address."""
     return not form.isalpha() and bool(_ADDRESS.search(form) or _LINK.search(form))
+
+
+def is_mention(form: str) -> bool:
+    """Return whether a word is a user's name after an @."""
+    return bool(_MENTION.fullmatch(form))
 
 
 def is_private(text: str) -> bool:

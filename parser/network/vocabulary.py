@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed, normalise, plain
+from treeshift.parser.words import composed, is_mention, is_private, normalise, plain
 
 Targets = dict[str, np.ndarray]  # a value for each word, by name
 Inventory = dict[str, list[Any]]  # what one head can give, as plain data
@@ -27,6 +27,9 @@ class Index:
 
     def __len__(self) -> int:
         return len(self._numbers) + _RESERVED
+
+    def __contains__(self, item: str) -> bool:
+        return item in self._numbers
 
     def __call__(self, items: Iterable[str]) -> list[int]:
         """Return ROOT, and then the number of each item."""
@@ -63,6 +66,7 @@ class Vocabulary:
     subtypes: bool
     outputs: dict[str, list[Inventory]] = field(default_factory=dict)  # by predictor, then by task
     reads_plainly: bool = False  # with straight quotes, and without invisible characters
+    usual_mention: str | None = None  # the commonest in training, such as @user
 
     @classmethod
     def build(
@@ -86,8 +90,10 @@ class Vocabulary:
             for character in composed(form):
                 characters[character] += times
         tags = {tag for sentence in sentences for tag in sentence.tags(tag_column)} if tag_column else set()
+        known = sorted(word for word, times in words.items() if times > 1)
+        mentions = [word for word in known if is_mention(word) and not is_private(word)]
         return cls(
-            words=sorted(word for word, times in words.items() if times > 1),
+            words=known,
             tags=sorted(tags),
             characters=sorted(character for character, times in characters.items() if times > 1),
             tasks=list(tasks),
@@ -95,6 +101,7 @@ class Vocabulary:
             tag_column=tag_column,
             subtypes=subtypes,
             reads_plainly=True,
+            usual_mention=max(mentions, key=words.__getitem__, default=None),
         )
 
     @cached_property
@@ -112,6 +119,15 @@ class Vocabulary:
         """Return the numbers of the characters."""
         return Index(self.characters)
 
+    def familiar(self, form: str) -> str:
+        """Return the usual mention in place of one that training never had, and any other word as it is.
+
+        Treebanks often call everyone @user. A real name would then be taken for the ordinary word that it resembles.
+        """
+        if self.usual_mention and is_mention(form) and normalise(form) not in self.word_index:
+            return self.usual_mention
+        return form
+
     def spell(self, form: str) -> list[int]:
         """Return the numbers of a word's characters, between two ROOT marks."""
         form = composed(form)
@@ -122,7 +138,8 @@ class Vocabulary:
     def encode(self, sentence: Sentence, task: int = 0, domain: int = 0) -> Example:
         """Return a sentence's inputs, for the head of one task and the vector of one domain."""
         forms = self.forms_of(sentence)
-        words = np.array(self.word_index(map(normalise, forms)))
+        familiar = map(self.familiar, forms) if "@" in "".join(forms) else forms
+        words = np.array(self.word_index(map(normalise, familiar)))
         tags = np.array(self.tag_index(sentence.tags(self.tag_column or "xpos")))
         return Example(forms, words, tags, task, domain, written=sentence.forms)
 

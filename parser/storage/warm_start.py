@@ -35,7 +35,8 @@ def extended(new: Vocabulary, old: Vocabulary, route: Route) -> Vocabulary:
     for name in outputs.keys() & old.outputs.keys():
         pairs = zip(_tasks(new, old, route, name), outputs[name])
         outputs[name] = [PREDICTORS[name].extended(old.outputs[name][task], own) for task, own in pairs]
-    return replace(new, words=words, tags=tags, characters=characters, outputs=outputs)
+    mention = old.usual_mention or new.usual_mention
+    return replace(new, words=words, tags=tags, characters=characters, usual_mention=mention, outputs=outputs)
 
 
 def _carry(new: nn.Module, old: nn.Module) -> None:

@@ -8,6 +8,7 @@ from support import FAULTS
 from treeshift.parser import Parser
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.encoders.spelling import Spelling
 from treeshift.parser.network.predictors.feats import Feats
 from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
 from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
@@ -100,6 +101,26 @@ def test_a_link_is_its_own_lemma_and_typing_changes_no_column(source_model):
     straight, curly = (parser.annotate(text, "lines")[0] for text in ("Ta ' ban tabas.", "Ta\u200b ’ b\u00adan tabas."))
     for column in ("lemma", "upos", "feats", "head", "deprel"):
         assert [token[column] for token in straight] == [token[column] for token in curly]
+
+
+def test_a_new_mention_is_read_as_the_treebanks_usual_one():
+    def sentence(*forms):
+        return Sentence("", forms, ("X",) * len(forms), ("_",) * len(forms))
+
+    training = [sentence("@user", "ciao", "@ada"), sentence("@user", "@ada", "@User"), sentence(*["@u123456"] * 9)]
+    vocabulary = Vocabulary.build({"only": training}, tag_column=None)
+    forms = ["@user", "@Ciao_2", "@ada", "@", "a@b.org"]
+    assert list(map(vocabulary.familiar, forms)) == ["@user", "@user", "@ada", "@", "a@b.org"]
+    example = vocabulary.encode(sentence(*forms))
+    assert example.words[1] == example.words[2] != example.words[3] and list(example.forms) == forms
+    spelled = Spelling(vocabulary, Architecture(char_dim=8, affix_dim=8)).vectors(forms)
+    assert torch.allclose(spelled[0], spelled[1]) and not torch.allclose(spelled[0], spelled[2])
+    assert Vocabulary.build({"only": [sentence("ciao", "ciao")]}, tag_column=None).familiar("@ada") == "@ada"
+
+
+def test_a_mention_is_its_own_lemma(source_model):
+    (tokens,) = Parser.load(source_model).annotate("@Tabas ta ban @Big_Tabas.", "lines")
+    assert [token["lemma"] for token in tokens if token["form"][0] == "@"] == ["@Tabas", "@Big_Tabas"]
 
 
 def test_features_combine_into_a_bundle_that_training_never_had():

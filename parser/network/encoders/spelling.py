@@ -68,6 +68,7 @@ class Spelling(nn.Module):
     def vectors(self, forms: Collection[str]) -> Tensor:
         """Return a vector for each of these forms, as [forms, width]."""
         device = self.characters.weight.device
+        forms = list(map(self.vocabulary.familiar, forms))
         spelled = list(map(self._characters, forms))
         # A window is so many characters in a row, and its owner is the form that it lies in.
         owners = np.repeat(np.arange(len(spelled)), np.array(list(map(len, spelled))) - (self.window - 1))

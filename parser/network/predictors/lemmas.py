@@ -20,7 +20,7 @@ from treeshift.parser.network.predictors.tags import MISSING, Classifier
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.words import STRAIGHT_QUOTES, is_link, plain, visible
+from treeshift.parser.words import STRAIGHT_QUOTES, is_link, is_mention, plain, visible
 
 _SAME_CONVENTIONS = 0.88  # the agreement at which one treebank's lemmas will do for another
 
@@ -29,9 +29,13 @@ def _forms(layout: Layout) -> list[str]:
     return [form for example in layout.examples for form in example.forms]
 
 
+def _is_never_inflected(form: str) -> bool:
+    return is_link(form) or is_mention(form)
+
+
 @lru_cache(maxsize=1 << 15)
 def _needs_care(form: str) -> bool:
-    return is_link(form) or plain(form) != form
+    return _is_never_inflected(form) or plain(form) != form
 
 
 class Lemmas(Classifier):
@@ -115,8 +119,8 @@ class Lemmas(Classifier):
         return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]
 
     def _as_written(self, form: str, lemma: str, task: int) -> str:
-        """A link is its own lemma, unless the treebank has a placeholder for links. A lemma may keep curly quotes."""
-        if is_link(form) and always(lemma) not in self.numbers[task]:
+        """A link or a mention is its own lemma, unless the treebank has a placeholder. Curly quotes may be kept."""
+        if _is_never_inflected(form) and always(lemma) not in self.numbers[task]:
             return visible(form)
         if self.lexicons[task].keeps_quotes:
             for curly in filter(STRAIGHT_QUOTES.__contains__, form):
