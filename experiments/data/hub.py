@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
@@ -75,14 +76,22 @@ def _checksum(path: Path, modified: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+class EncoderSize(NamedTuple):
+    """This is the size of a transformer. The defaults are those of BERT base."""
+
+    layers: int = 12
+    width: int = 768
+    pieces: int = 30_000  # in its vocabulary
+
+
 @cache
-def encoder_size(model: str) -> tuple[int, int]:
-    """Return a transformer's layers and their width. If its config does not tell, those of a base model stand in."""
+def encoder_size(model: str) -> EncoderSize:
+    """Return a transformer's size. If its config does not tell, that of a base model stands in."""
     if folder := _folder(model):
         with suppress(OSError, ValueError, TypeError, KeyError):
             config = json.loads((folder / "config.json").read_bytes())
-            return int(config["num_hidden_layers"]), int(config["hidden_size"])
-    return 12, 768
+            return EncoderSize(int(config["num_hidden_layers"]), int(config["hidden_size"]), int(config["vocab_size"]))
+    return EncoderSize()
 
 
 def require_model(model: str, *, downloads: bool) -> None:

@@ -7,7 +7,6 @@ from treeshift.experiments.data.hub import encoder_size
 from treeshift.experiments.runs.spec import RunSpec
 
 _LABELS, _CLASSES = 45, 200
-_BASE_ENCODER_FILE = 440e6
 _PIECES_PER_WORD = 1.35
 _EFFICIENCY, _ROUNDED = 0.55, 1.2  # of the machine's rate on large products
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
@@ -17,7 +16,7 @@ _PREDICTION_BYTES_PER_WORD = 75
 def _encoder(spec: RunSpec) -> tuple[float, int, float]:
     """Return the transformer's layers that are run, their width, and one layer's multiplications for a word."""
     embedding = spec.config.embedding
-    layers, width = encoder_size(str(embedding.model)) if embedding.transformer else (0, 0)
+    layers, width, _ = encoder_size(str(embedding.model)) if embedding.transformer else (0, 0, 0)
     return layers * embedding.depth, width, 12 * width**2 * _PIECES_PER_WORD
 
 
@@ -93,13 +92,26 @@ def core_seconds(spec: RunSpec, matrix_rate: float) -> float:
     return 6 * multiplications(spec) * _words_seen(spec) / (_EFFICIENCY * matrix_rate)
 
 
+def _checkpoints(spec: RunSpec) -> int:
+    return len({target.selected_on for target in spec.targets})
+
+
+def _tuned_model_bytes(spec: RunSpec) -> float:
+    """Return the size of a fine-tuned transformer. What does not learn is stored once, for all its checkpoints."""
+    size = encoder_size(str(spec.config.embedding.model))
+    layers, layer = size.layers * spec.config.embedding.depth, 12 * size.width**2
+    whole = size.pieces * size.width + layers * layer
+    learning = min(layers, spec.recipe.tuned_layers) * layer if spec.recipe.tuned_layers else whole
+    return 4 * (whole + learning * (_checkpoints(spec) - 1))
+
+
 def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
     """Return the size of a run's directory."""
     sentences = sum(len(target.part.dev) + len(target.part.test) for target in spec.targets)
     size = 30e3 + 20 * sentences * _PREDICTION_BYTES_PER_WORD
-    if with_model:
+    if with_model and spec.config.tunes_transformer:
+        size += _tuned_model_bytes(spec)
+    elif with_model:
         rows = min(20_000, sum(part.words for part in spec.parts) / 12)
-        weights = 4 * (multiplications(spec) + rows * spec.recipe.word_dim)
-        finetuned = spec.config.tunes_transformer
-        size += (_BASE_ENCODER_FILE if finetuned else weights) * len({t.selected_on for t in spec.targets})
+        size += 4 * (multiplications(spec) + rows * spec.recipe.word_dim) * _checkpoints(spec)
     return size
