@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -20,6 +21,7 @@ from treeshift.experiments.benchmarks.harness import (
     trained,
     write_lines,
 )
+from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.reading import read
 
 _TREEBANKS = {
@@ -36,11 +38,20 @@ _IN_XLM_R = ("greek", "hungarian", "korean", "tamil", "turkish", "vietnamese")
 _RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R}
 
 
+def _require_valid(parsed: Path, language: str) -> None:
+    """Raise unless UD's own validator passes a file at level 2."""
+    validator = Path(sys.executable).with_name("udvalidate")
+    done = subprocess.run([validator, "--lang", "ud", "--level", "2", parsed], capture_output=True, text=True)
+    if done.returncode:
+        raise TreeshiftError(f"The parse of {language} is not valid CoNLL-U:\n{done.stdout}{done.stderr}")
+
+
 def _from_text(run: Run, language: str, split: str, folder: Path) -> dict[str, float]:
     """Parse all of a split's sentences as one line of text, and score that against the treebank's own file."""
     gold = Path(str(run.record.origins[language].files[split].path))
     text, parsed = write_lines(folder / "text.txt", read(gold), " "), folder / "parsed.conllu"
     timed([*TREESHIFT, "parse", str(run.path), str(text), "--format", "raw", "--threads", "1", "-o", str(parsed)])
+    _require_valid(parsed, language)
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
 

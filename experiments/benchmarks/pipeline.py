@@ -27,6 +27,8 @@ from treeshift.parser.errors import SettingsError
 from treeshift.parser.reading import read
 
 _ACCURATE = "recipe=accurate"
+_TUNED = "recipe=tuned"
+_ROBERTA = "embedding.model=FacebookAI/roberta-base"
 _MIXED = "method=domain_embedding"
 _LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6"]
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
@@ -114,7 +116,6 @@ class Conditions:
 def run(options: Namespace, folder: Path) -> None:
     """Print each model's scores, from gold words and from raw text."""
     given, alone = Conditions(options), ["method=stl_small", "seeds=paper"]
-    roberta = [_ACCURATE, "embedding.model=FacebookAI/roberta-base"]
 
     def part(name: str, overrides: Callable[[], list[str]], *roles: str) -> Callable[[], Iterator[Row]]:
         return lambda: _rows(name, overrides(), given.kept, folder, ("small", *roles))
@@ -127,7 +128,11 @@ def run(options: Namespace, folder: Path) -> None:
         "accurate-italian": part(
             "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, _MIXED, "mu=0.15"], "large"
         ),
-        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), *roberta, _MIXED, "mu=0.25"]),
+        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), _ACCURATE, _ROBERTA, _MIXED, "mu=0.25"]),
+        "tuned-italian": part(
+            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _TUNED, _MIXED, "mu=0.15"], "large"
+        ),
+        "tuned-english": part("EWT + Tweebank", lambda: [*given.english(), _TUNED, _ROBERTA, _MIXED, "mu=0.25"]),
         "teacher": part("ISDT + TWITTIRÒ", given.teacher),
         "best-italian": part("That, then with PoSTWITA", given.best, "large"),
         "best-english": part(
