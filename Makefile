@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-corpus bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-raw-text bench-corpus bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -27,10 +27,10 @@ demo: $(READY) ## Run a small sweep, draw its figures and annotate a raw sentenc
 	  echo "Running on pairing=sample instead: SYNTHETIC data, which shows the tool and nothing else."; echo; \
 	  data=pairing=sample; fi; \
 	set -ex; $(BIN)/treeshift-train +experiment=demo $$data workers=2 out_dir=demo/runs; \
-	$(BIN)/treeshift-train $$data predict=all method=stl_small recipe.epochs=10 out_dir=demo/pipeline
+	$(BIN)/treeshift-train $$data predict=all method=domain_embedding recipe=swift recipe.epochs=10 out_dir=demo/pipeline
 	$(BIN)/treeshift figures demo/runs -o demo/figures
 	$(BIN)/treeshift report demo/runs -o demo/report.html
-	echo "@amico Non parlarmi della pioggia, dammi l'ombrello! :-)" | \
+	echo "@marta Domani andiamo al mare con gli amici della scuola :-)" | \
 	  $(BIN)/treeshift parse "$$(ls -dt demo/pipeline/* | head -n 1)" --format lines
 
 figures: $(READY) ## Draw everything in runs/ (or docs/results) into figures/; PUBLISHED=1 overlays the papers
@@ -91,6 +91,11 @@ bench-languages: $(READY) ## Train and score eight languages from running text, 
 	$(BENCH) languages
 	cp bench/languages.csv docs/languages.csv
 	$(MAKE) docs
+
+bench-raw-text: bench-languages bench-peers ## Those, the tokeniser alone, tweets and speed; DATA names local folders
+	$(BENCH) words $(DATA)
+	$(BENCH) pipeline --only tuned-english,tuned-italian $(DATA)
+	$(BENCH) throughput
 
 bench-corpus: $(READY) ## A million records, 10,000 files, two cores, kills and shards (half an hour)
 	$(BENCH) corpus

@@ -1,7 +1,7 @@
 # @package _global_
 # What `make demo` runs: both kinds of figure in a few minutes, with a narrow network on a short schedule.
 recipe:
-  epochs: 8
+  epochs: 6
   lstm_hidden: 96
   arc_dim: 96
 hydra:
