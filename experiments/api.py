@@ -14,6 +14,7 @@ from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.workflows import adapt_data
 from treeshift.experiments.workflows.adapted_folder import (
+    STUDENT,
     Given,
     Summary,
     read_summary,
@@ -22,6 +23,7 @@ from treeshift.experiments.workflows.adapted_folder import (
 )
 from treeshift.experiments.workflows.adapting import Adaptation
 from treeshift.experiments.workflows.efforts import EFFORTS
+from treeshift.experiments.workflows.packaging import require_free
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.inputs import FORMATS
 
@@ -106,6 +108,8 @@ def adapt(
         data = adapt_data.load(given, checked(point.config))
         if data.target is None:
             require_no_adapted_model(folder)
+        if EFFORTS[given.effort].distils and data.unlabelled:
+            require_free(folder / STUDENT)
         shown = [line for line in lines if _key_of(line).startswith("hydra")]
         if given.config_dir:
             shown = ["--config-dir", given.config_dir, *shown]
@@ -125,7 +129,7 @@ def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str 
     if not (target := given.target or before.target):
         raise SettingsError("An update needs trees. Name them with --target.")
     needs_sources = earlier.way is None or earlier.way.replays
-    needs_text = earlier.way is None or earlier.way.taught
+    needs_text = earlier.way is None or earlier.way.taught or earlier.student is not None
     keys = set(map(_key_of, given.overrides))
     return replace(
         given,

@@ -41,7 +41,10 @@ def adapt(
     text_format: TextFormat = None,
     effort: Annotated[
         Literal["quick", "standard", "best"] | None,
-        Option(help="The default is `standard`. `quick` downloads no transformer. `best` tries more, and fine-tuning."),
+        Option(
+            help="The default is `standard`. `quick` downloads no transformer. `best` tries more, and fine-tuning; "
+            "with --unlabelled it also trains a fast student."
+        ),
     ] = None,
     config_dir: ConfigDir = None,
 ) -> None:

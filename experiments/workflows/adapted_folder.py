@@ -18,6 +18,7 @@ from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.storage.description import Description
 
 MODEL, REPORT, SUMMARY, ROUNDS, RUNS = "model", "report.html", "summary.json", "rounds", "runs"
+STUDENT = "student"
 _SUMMARY_KEYS = {"verdict", "model", "commands"}
 _REPORT_TITLE = b"<title>treeshift report</title>"
 
@@ -65,6 +66,14 @@ class Round:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Student:
+    """A student is a fast model that the round's own has taught."""
+
+    run: str
+    test: dict[str, Any] | None = None  # as the summary's
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     """This is what `adapt` found. Without trees of the target there are no scores.
 
@@ -86,6 +95,7 @@ class Summary:
     commands: list[str]  # the sweeps, as they can be typed
     test: dict[str, Any] | None = None  # the scores from gold words; `raw` and `lines` have those from text
     rounds: list[Round] = field(default_factory=list)
+    student: Student | None = None
     # An update needs the rest.
     given: Given = field(default_factory=Given)
     folder: str | None = None  # where it was then
@@ -146,6 +156,16 @@ def keep_round(folder: Path, past: Round) -> None:
         while kept.exists():  # from before the rounds were started anew
             kept = kept.with_name(f"{kept.name}+")
         copy.rename(kept)
+
+
+def set_student_aside(folder: Path, earlier: Summary) -> None:
+    """Move the last round's student to that round's other files, since it no longer follows the folder's model."""
+    kept = folder / ROUNDS / str(earlier.rounds[-1].round) / STUDENT
+    if earlier.student and (folder / STUDENT).exists():
+        while kept.exists():
+            kept = kept.with_name(f"{kept.name}+")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        (folder / STUDENT).rename(kept)
 
 
 def require_own_files(folder: Path) -> None:

@@ -97,9 +97,12 @@ class Adaptation:
         effort = self._effort_from(start)
         request = self._own_request(candidate, effort) | Request(init=start)
         if teacher:
-            text = Path(str(self.data.unlabelled))
-            request |= Request(teacher=teacher, unlabelled=text, unlabelled_format=self.given.format)
+            request |= self._taught_by(teacher)
         return self._complete(request, effort)
+
+    def _taught_by(self, teacher: Path) -> Request:
+        text = Path(str(self.data.unlabelled))
+        return Request(teacher=teacher, unlabelled=text, unlabelled_format=self.given.format)
 
     def _trainings(self, request: Request) -> list[RunSpec]:
         plan = self.session.plan(request)
@@ -242,6 +245,16 @@ class Adaptation:
             teacher = run.path
         return self._request(winner, start, teacher) | _ALL_TREES | _KEPT
 
+    def _student(self, final: Run) -> Run | None:
+        """Train a fast model on text that the final one labels, if the effort asks for that and the data allows it."""
+        teacher = Description(final.path)
+        reads_text = teacher.has_tokeniser and not teacher.vocabulary.tag_column
+        if not (self.effort.distils and self.data.unlabelled and self.data.target and reads_text):
+            return None
+        request = self._complete(self.effort.student() | self._taught_by(final.path) | _ALL_TREES | _KEPT)
+        ((student,),) = self._launch("A fast student, for large corpora", [request])
+        return student
+
     def update(self) -> Summary:
         """Train the last winner on today's trees, fill the folder, and return the summary."""
         earlier = self.earlier
@@ -280,6 +293,7 @@ class Adaptation:
     ) -> Summary:
         from treeshift.experiments.workflows.handing_over import HandOver  # it needs torch, which planning does not
 
+        student = self._student(final)
         names = self.data.source_names
         blank = Summary(model=self.folder / MODEL, run="", sources=names, verdict="", warnings=[], commands=[])
         summary = replace(
@@ -295,6 +309,6 @@ class Adaptation:
         runs = [run for _, run in sorted(self.runs.items())]
         device = self.session.master.device if self.session.launcher is None else "auto"
         hand_over = HandOver(
-            self.folder, self.data, final, start, finding, self.earlier, self._departures, runs, device
+            self.folder, self.data, final, student, start, finding, self.earlier, self._departures, runs, device
         )
         return hand_over.write(summary, is_update=updated is not None)

@@ -40,6 +40,7 @@ class Effort:
     values: Mapping[str, tuple[float, ...]]  # of mu and w
     unlabelled: int  # sentences
     tunes: bool = False
+    distils: bool = False  # its model also teaches a `swift` one, if there is unlabelled text
 
     def source(self, words: int, sources: int) -> Request:
         """Return the request that trains one model on so many sources, with so many words in all."""
@@ -89,6 +90,10 @@ class Effort:
             return Request(recipe="transformer") | sampled | length(1)
         return sampled | rate | length(max(mu, 0.5))
 
+    def student(self) -> Request:
+        """Return the recipe and the method of a fast model, which learns from the target's trees and a teacher."""
+        return Request(predict="all", recipe="swift", method="stl_small", unlabelled_size=self.unlabelled)
+
     def from_model(self, model: Description) -> "Effort":
         """Return this effort for warm starts from someone's own model, which brings its network and its recipe."""
         like = EFFORTS["standard" if model.shape.has_transformer else "quick"]
@@ -102,5 +107,5 @@ _ACCURATE = Request(predict="all", recipe="accurate")
 EFFORTS = {
     "quick": Effort(_COMPACT, {"lstm_layers": 2, "lstm_hidden": 160}, 1_900_000, 6e-3, SHORTLISTS["quick"], 1500),
     "standard": Effort(_ACCURATE, {}, 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
-    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True),
+    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True, distils=True),
 }

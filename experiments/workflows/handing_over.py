@@ -23,12 +23,15 @@ from treeshift.experiments.workflows import wording
 from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import (
     REPORT,
+    STUDENT,
     SUMMARY,
     Round,
+    Student,
     Summary,
     keep_round,
     model_of_round,
     require_own_files,
+    set_student_aside,
 )
 from treeshift.experiments.workflows.packaging import package
 from treeshift.experiments.workflows.testing import TestSet, parses_of
@@ -53,6 +56,7 @@ class HandOver:
     folder: Path
     data: Data
     final: Run
+    student: Run | None
     start: Path
     finding: Finding | None
     earlier: Summary | None
@@ -79,6 +83,7 @@ class HandOver:
     def write(self, summary: Summary, *, is_update: bool) -> Summary:
         """Complete the summary, and fill the folder. Nothing is replaced until all of it has been worked out."""
         summary, test_parses = self._with_rounds(self._with_finding(summary), is_update)
+        summary = replace(summary, student=self._scored_student())
         golds, parses, scored_on = self._held_out_parses(test_parses)
         source_parses = parses_of(self._parser(self.start), golds) if golds else []
         source_las = count(golds, [parse.tree for parse in source_parses]).las if self.finding and golds else None
@@ -106,10 +111,27 @@ class HandOver:
         require_own_files(self.folder)
         if self.earlier and (self.earlier.run != self.final.name or is_update):
             keep_round(self.folder, self.earlier.rounds[-1])
+        self._write_student(summary)
         package(self.final.path, summary.model, scores=wording.card_scores(summary), calibration=summary.calibration)
         write_json(self.folder / SUMMARY, summary.as_json())
         write_text(self.folder / REPORT, report)
         return summary
+
+    def _scored_student(self) -> Student | None:
+        if self.student is None:
+            return None
+        if not (test_set := self._test_set):
+            return Student(run=self.student.name)
+        parser = self._parser(self.student.path)
+        return Student(run=self.student.name, test=test_set.scores(parser, parses_of(parser, test_set.golds)))
+
+    def _write_student(self, summary: Summary) -> None:
+        before = self.earlier.student if self.earlier else None
+        is_same = before and self.student and before.run == self.student.name
+        if self.earlier and not is_same:
+            set_student_aside(self.folder, self.earlier)
+        if self.student and summary.student:
+            package(self.student.path, self.folder / STUDENT, scores=wording.student_card_scores(summary.student))
 
     def _with_finding(self, summary: Summary) -> Summary:
         finding = self.finding

@@ -2,9 +2,10 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import MODEL, Round, Summary
+from treeshift.experiments.workflows.adapted_folder import MODEL, STUDENT, Round, Student, Summary
 
 UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
 
@@ -15,8 +16,18 @@ def _with_interval(interval: tuple[float, float]) -> str:
 
 def verdict(summary: Summary, data: Data, source_las: float | None, folder: Path) -> str:
     """Return a paragraph with the score, the gain, and where the model is."""
-    sentences = [_own_score(summary, data, source_las), _test_score(summary), _change(summary.rounds[-1])]
-    return " ".join([*filter(None, sentences), f"The model is in {folder / MODEL}."])
+    sentences = [_own_score(summary, data, source_las), _test_score(summary.test), _change(summary.rounds[-1])]
+    sentences += [f"The model is in {folder / MODEL}.", _student(summary.student, folder)]
+    return " ".join(filter(None, sentences))
+
+
+def _student(student: Student | None, folder: Path) -> str | None:
+    if student is None:
+        return None
+    place = f"For large corpora, {folder / STUDENT} has a faster model that it has taught"
+    if student.test:
+        return f"{place}, with {student.test['las']:.1f} LAS on your test trees."
+    return f"{place}. Expect that to be less accurate; --test would show by how much."
 
 
 def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
@@ -41,8 +52,8 @@ def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
     return " ".join(sentences)
 
 
-def _test_score(summary: Summary) -> str | None:
-    if not (test := summary.test):
+def _test_score(test: dict[str, Any] | None) -> str | None:
+    if not test:
         return None
     score = f"On your {test['trees']:,} test trees it scores {test['las']:.1f} LAS from gold words"
     score += f" {_with_interval(test['interval'])}"
@@ -79,9 +90,15 @@ def card_scores(summary: Summary) -> str:
             f"LAS {summary.las:.2f} (95% interval {low:.2f} to {high:.2f}), from gold words, by cross-validation over "
             f"{summary.sentences:,} sentences. {trained}"
         )
-    if test := _test_score(summary):
+    if test := _test_score(summary.test):
         sentences.append(test.replace("On your", "On"))
     return " ".join(sentences) or UNSCORED
+
+
+def student_card_scores(student: Student) -> str:
+    """Return what a student's card says of its scores."""
+    score = _test_score(student.test)
+    return score.replace("On your", "On") if score else "It has trained on all the trees, so it has no score."
 
 
 def next_steps(summary: Summary, folder: Path, outlook: str | None) -> list[tuple[str, str]]:

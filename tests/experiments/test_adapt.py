@@ -26,10 +26,12 @@ from treeshift.analysis.views import card as cards
 from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments import adapt
 from treeshift.experiments.data.seen import unseen_by
+from treeshift.experiments.workflows.adapted_folder import read_summary
 from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.parser import Parser, evaluate
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
+from treeshift.parser.storage.description import Description
 
 SMALL = [*NETWORK[:2], *NETWORK[3:], "recipe.char_dim=8", "recipe.affix_dim=8", "recipe.tagger_dim=16"]
 SMALL += ["recipe.batch_size=100", "max_updates=16", "threads=1", "workers=1"]
@@ -191,13 +193,30 @@ def test_a_colleagues_model_is_a_source(source_model, inputs, tmp_path):
     assert (tmp_path / "out" / summary.start / "model.json").read_text() == (tmp_path / "theirs/model.json").read_text()
 
 
-def test_the_best_effort_tries_more_values_and_fine_tunes(inputs, tiny_bert, tmp_path):
-    files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "-o", tmp_path]
+def test_the_best_effort_tries_more_and_hands_back_a_student(inputs, tiny_bert, tmp_path):
+    files = ["--source", inputs / "news.conllu", "--target", inputs / "mine.conllu", "--test", inputs / "test.conllu"]
+    files += ["--unlabelled", inputs / "posts.txt", "--format", "lines", "-o", tmp_path]
     small = [*SMALL, "max_updates=4", "pairing.small.folds=3", f"embedding.model={tiny_bert}"]
+    (tmp_path / "student").mkdir()
+    (tmp_path / "student/essay.txt").touch()
+    assert "student holds other files" in treeshift("adapt", *files, "--effort=best", *small, fails=True).stderr
+    (tmp_path / "student/essay.txt").unlink()
+
     command("treeshift", "adapt", *files, "--effort=best", *small)
-    assert len(json.loads((tmp_path / "summary.json").read_text())["candidates"]) == 10
+    summary = read_summary(tmp_path)
+    assert len(summary.candidates) == 11
     assert len(list(tmp_path.glob("runs/*-transformer-*-fold[0-9]-*"))) >= 3
     assert Parser.load(tmp_path / "model").annotate("Ta ban dus.")[0][0]["upos"]
+    student = Description(tmp_path / "student")
+    assert student.recipe == "swift" and student.identity == summary.student.run
+    assert list(record_in(tmp_path / "runs" / student.identity).models_behind) == [summary.run]
+    assert len(unseen_by(tmp_path / "student", read(inputs / "test.conllu"))) == summary.student.test["trees"] == 30
+    assert f"{summary.student.test['las']:.1f} LAS on your test trees" in summary.verdict
+
+    write(tmp_path / "fewer.conllu", read(inputs / "mine.conllu")[4:])
+    later = adapt(target=tmp_path / "fewer.conllu", output=tmp_path, update=True)
+    assert Description(tmp_path / "student").identity == later.student.run != student.identity
+    assert Description(tmp_path / "rounds/1/student").identity == student.identity
 
 
 def test_without_target_trees_it_says_that_there_is_no_score(inputs, tmp_path):
