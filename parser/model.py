@@ -89,7 +89,7 @@ class Parser:
             places.append(ModelPlace.of(place, other))
         tokeniser = saved.tokeniser(models[0].route)
         if tokeniser and (boundaries := saved.boundaries()):
-            tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer)
+            tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer, models[0].route.domain)
         if encoder and Path(encoder).exists():
             encoder = str(Path(encoder).absolute())
         options = {"task": task, "device": device, "joint": joint, "quantised": quantised}

@@ -129,9 +129,7 @@ def run(options: Namespace, folder: Path) -> None:
             "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, _MIXED, "mu=0.15"], "large"
         ),
         "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), _ACCURATE, _ROBERTA, _MIXED, "mu=0.25"]),
-        "tuned-italian": part(
-            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _TUNED, _MIXED, "mu=0.15"], "large"
-        ),
+        "tuned-italian": part("ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _TUNED, _MIXED, "mu=0.15"]),
         "tuned-english": part("EWT + Tweebank", lambda: [*given.english(), _TUNED, _ROBERTA, _MIXED, "mu=0.25"]),
         "teacher": part("ISDT + TWITTIRÒ", given.teacher),
         "best-italian": part("That, then with PoSTWITA", given.best, "large"),

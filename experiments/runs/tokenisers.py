@@ -47,7 +47,9 @@ def boundaries_for(spec: RunSpec, domains: Domains, network: Network, cache: Fea
     if not spec.config.embedding.transformer:
         return None
     if cache and spec.start:
-        return SavedModel(spec.start.folder).boundaries()
+        if inherited := SavedModel(spec.start.folder).boundaries():
+            inherited.narrow_to(spec.start.route.domain)
+        return inherited
 
     def read(features: Features, atoms: Atoms) -> list[Reading]:
         if cache:

@@ -68,7 +68,11 @@ def _unit_texts(units: Units) -> list[str]:
 
 
 class Boundaries(nn.Module):
-    """This is a BiLSTM over atoms. `trust` scales its two outputs against the scores of the linear tokeniser."""
+    """This is a BiLSTM over atoms.
+
+    `trust` scales its two outputs against the scores of the linear tokeniser. It has a row for each domain, or one
+    for all of them.
+    """
 
     trust: Tensor
 
@@ -81,7 +85,15 @@ class Boundaries(nn.Module):
         self.lstm = nn.LSTM(inputs, _HIDDEN, batch_first=True, bidirectional=True)
         self.output = nn.Sequential(nn.Linear(4 * _HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 2))
         self.dropout = nn.Dropout(_DROPOUT)
-        self.register_buffer("trust", torch.zeros(2))
+        self.register_buffer("trust", torch.zeros(1, 2))
+
+    def trust_in(self, domain: int) -> Tensor:
+        """Return the scales of the two outputs in one domain."""
+        return self.trust[domain if len(self.trust) > 1 else 0]
+
+    def narrow_to(self, domain: int) -> None:
+        """Use one domain's trust in all of them."""
+        self.trust = self.trust_in(domain)[None]
 
     def to_bytes(self) -> bytes:
         """Return the content of its file."""
@@ -92,6 +104,7 @@ class Boundaries(nn.Module):
         """Read the content of its file."""
         weights = load(content)
         network = cls(weights["pieces.weight"].shape[1] // 2)
+        weights["trust"] = network.trust = weights["trust"].view(-1, 2).float()
         network.load_state_dict(weights)
         return network.eval()
 
@@ -115,12 +128,12 @@ class Boundaries(nn.Module):
 class EncoderAdviser:
     """This advises a tokeniser. `encoder` gives the model's transformer, which may be loaded only then."""
 
-    def __init__(self, network: Boundaries, encoder: Callable[[], Pretrained]) -> None:
-        self.network, self._encoder = network.eval(), encoder
+    def __init__(self, network: Boundaries, encoder: Callable[[], Pretrained], domain: int = 0) -> None:
+        self.network, self._encoder, self._domain = network.eval(), encoder, domain
 
     def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
         """Return what to add to each atom's scores. The transformer is not run for an output that has no trust."""
-        trust = self.network.trust.numpy()
+        trust = self.network.trust_in(self._domain).numpy()
         if not trust[TOKEN] and not (sentences and trust[SENTENCE]):
             return None
         scores = trust * self.network.log_odds(readings(self._encoder(), features, atoms))

@@ -74,8 +74,24 @@ def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Bou
         least_gain = 0 if is_free else _LEAST_GAIN[output]
         trust[output] = best if trials[best] >= alone[output] + least_gain else 0
         log.debug("Boundaries, output %d: F1 %.2f alone, and by trust %s.", output, alone[output], trials)
-    network.trust.copy_(torch.from_numpy(trust))
-    return network if trust.any() else None
+    by_domain = np.tile(trust, (len(domains), 1))
+    tested = [number for number, own in enumerate(held_out) if own]
+    for number, test, own_log_odds in zip(tested, tests, log_odds):
+        by_domain[number] = _without_harm(trust, test, own_log_odds)
+    network.trust = torch.from_numpy(by_domain).float()
+    return network if by_domain.any() else None
+
+
+def _without_harm(trust: np.ndarray, test: tuple[Tokeniser, LaidOut], log_odds: np.ndarray) -> np.ndarray:
+    """Return the trust with 0 for each output that makes this domain worse, as where tweets teach it to end prose."""
+    trust = trust.copy()
+    for output in (TOKEN, SENTENCE):
+        advised = _f1_scores([test], [trust * log_odds])[output]
+        without = trust.copy()
+        without[output] = 0
+        if _f1_scores([test], [without * log_odds])[output] > advised:
+            trust = without
+    return trust
 
 
 def _share(sentences: Sequence[Sentence], *, held_out: bool) -> list[Sentence]:

@@ -4,12 +4,14 @@ import random
 
 import numpy as np
 import torch
-from support import sweep
+from support import sentences, sweep
 
 from treeshift.parser import Parser
-from treeshift.parser.network.boundaries import Reading
+from treeshift.parser.network.boundaries import Boundaries, Reading
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.tokeniser.learning import as_typed, laid_out, learn
+from treeshift.parser.tokeniser.model import Tokeniser
 from treeshift.parser.training import boundaries
 
 
@@ -44,16 +46,29 @@ def test_it_is_trusted_where_the_encoder_knows_what_the_letters_do_not_show(monk
         return [Reading(pieces, torch.stack([places, places], 1), 0 * places, torch.zeros(len(texts), 4))]
 
     treebank = [Sentence.from_words([*(word() for _ in range(5)), "."]) for _ in range(150)]
-    network = boundaries.learn_boundaries([treebank], read)
-    assert network.trust[0] >= 8 and network.trust[1] > 0  # its advice on sentences then costs nothing
+    network = Boundaries.from_bytes(boundaries.learn_boundaries([treebank], read).to_bytes())
+    on_tokens, on_sentences = network.trust_in(0)
+    assert on_tokens >= 8 and on_sentences > 0  # its advice on sentences then costs nothing
+
+
+def test_advice_that_harms_a_domain_is_not_taken_there():
+    prose = sentences("prose")
+    learned, gold = learn([prose]), laid_out(as_typed(prose), 10)
+    stops = learned.habits.atoms(gold.features).stops
+    right = np.stack([np.isin(stops, gold.stops), np.isin(stops, gold.sentence_stops)], 1) * 20.0 - 10
+    test, trust = (Tokeniser(learned, 0), gold), np.array([64.0, 64.0])
+    assert boundaries._without_harm(trust, test, right).tolist() == [64, 64]
+    assert boundaries._without_harm(trust, test, right * [1, -1]).tolist() == [64, 0]
 
 
 def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, typeset_pairing, tmp_path, monkeypatch):
+    factors = iter([1, 2])  # so that the two domains differ
     for name, value in {
         "_LEAST_UPDATES": 2,
         "_EPOCHS": 0,
         "_GOOD_ENOUGH": [101, 101],
         "_LEAST_GAIN": [-100, -100],
+        "_without_harm": lambda trust, *_: trust * next(factors),
     }.items():
         monkeypatch.setattr(boundaries, name, value)
     monkeypatch.setenv("TREESHIFT_CACHE", str(tmp_path / "cache"))
@@ -61,7 +76,8 @@ def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, types
     (run,) = sweep(tmp_path, *settings)
     (warm,) = sweep(tmp_path, *settings, f"init={run}", "method=stl_small")
     first, second = (Parser.load(model) for model in (run, warm))
-    assert np.array_equal(first.tokeniser.adviser.network.trust, second.tokeniser.adviser.network.trust)
+    prose, chat = first.tokeniser.adviser.network.trust.tolist()
+    assert second.tokeniser.adviser.network.trust.tolist() == [chat] != [prose]
     text = "Ta ban\u200b tabas. 政 ☃\n\n\u200b\n\nUn bon."
     forms = [token["form"] for tokens in first.annotate(text) for token in tokens]
     assert "".join(forms) == "Taban\u200btabas.政☃Unbon."
