@@ -18,7 +18,15 @@ mkdir -p $(RUNS)/study
 $(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
 $(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
-PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert languages)
+# The six pairings have an export of their own, since they read other tags and would change the labels of the papers' figures.
+SIX := $(BIN)/treeshift-train -m done_in=docs/pairing-results out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
+ENCODER := $(SIX) recipe=accurate predict=trees size=4000 small_size=300 subset=random seed=10
+define EXPORT_SIX
+mkdir -p $(RUNS)/languages
+$(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results
+$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
+endef
+PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert languages encoder)
 
 .PHONY: study study-export study-figure $(PARTS)
 
@@ -95,9 +103,19 @@ study-bert: $(READY)
 	$(STUDY) +experiment=striebel2024 folds_dir=$(FOLDS) domain=fiction fold=0 mu=0.45
 	$(EXPORT)
 
-# These have an export of their own, since they read other tags and would change the labels of the papers' figures.
 study-languages: $(READY)
-	$(BIN)/treeshift-train -m +experiment=languages done_in=docs/pairing-results out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
-	mkdir -p $(RUNS)/languages
-	$(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results
-	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
+	$(SIX) +experiment=languages
+	$(EXPORT_SIX)
+
+# Each pairing's values are those that study-languages chose on dev.
+study-encoder: $(READY)
+	$(ENCODER) method=mtl_shared w=null,0.3 pairing=imst_atis
+	$(ENCODER) method=mtl_shared w=null,0.6 pairing=sequoia_rhapsodie
+	$(ENCODER) method=mtl_shared w=null,0.7 pairing=idt_twittirish,ssj_sst
+	$(ENCODER) method=mtl_shared w=null,0.8 pairing=porttinari_dantestocks
+	$(ENCODER) method=mtl_shared w=null,0.9 pairing=kgsd_ksl
+	$(ENCODER) method=pooled mu=null,0.3 pairing=porttinari_dantestocks,ssj_sst
+	$(ENCODER) method=pooled mu=null,0.5 pairing=sequoia_rhapsodie,idt_twittirish
+	$(ENCODER) method=pooled mu=null,0.7 pairing=kgsd_ksl
+	$(ENCODER) method=pooled mu=null,0.8 pairing=imst_atis
+	$(EXPORT_SIX)

@@ -24,7 +24,7 @@ class Trial:
 
     name: str
     conditions: list[Condition]
-    curves: dict[str, Curve]  # by "w" or "mu", where at least two values have run
+    curves: dict[str, Curve]  # by "w" or "mu"
 
     def plain(self, method: str) -> Condition | None:
         """Return the condition of that method with no weight and no variant, if it has run."""
@@ -61,6 +61,16 @@ class Gains:
             return cls(gains, None)
         firsts, seconds = [gain.first for gain in gains.values()], [gain.second for gain in gains.values()]
         return cls(gains, between_pairs(firsts, seconds))
+
+    def beyond(self, other: "Gains") -> Difference | None:
+        """Return by how much these gains exceed the others on average, if enough pairings have both."""
+        shared = [name for name in self.by_pairing if name in other.by_pairing]
+        if len(shared) < _FEWEST_FOR_A_MEAN:
+            return None
+        # A gain is the step from one score to another. Both steps start here from the same score, to stay in range.
+        theirs = [other.by_pairing[name].second for name in shared]
+        ours = [other.by_pairing[name].first + self.by_pairing[name].difference for name in shared]
+        return between_pairs(theirs, ours)
 
 
 @dataclass(frozen=True)
@@ -109,10 +119,11 @@ def _best_value(trials: Sequence[Trial], weight: str, values: Sequence[float]) -
     return max(values, key=lambda value: fmean(trial.curves[weight][value].las("dev") for trial in trials))
 
 
-def surveys(conditions: Sequence[Condition]) -> Iterator[Survey]:
+def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Iterator[Survey]:
     """Yield a survey for each recipe and embedding under which at least two pairings have a curve.
 
     A pairing that has run at several sizes counts once, at the size with the most weighted runs.
+    fewest_values: how many values of w or mu make a curve.
     """
     scored = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.folds]
     families = split_by(scored, lambda condition: (condition.factors.setup, condition.traits.embedding))
@@ -121,7 +132,7 @@ def surveys(conditions: Sequence[Condition]) -> Iterator[Survey]:
         candidates = []
         for setting in groups_of(family, SETTING):
             curves = {weight: _curve(setting.conditions, weight, approaches[weight]) for weight in WEIGHTS}
-            if curves := {weight: curve for weight, curve in curves.items() if len(curve) > 1}:
+            if curves := {weight: curve for weight, curve in curves.items() if len(curve) >= fewest_values}:
                 name = f"{setting.name_of('large')} + {setting.name_of('small')}"
                 candidates.append(Trial(name, setting.conditions, curves))
         trials = [max(sizes, key=_weighted_runs) for sizes in split_by(candidates, lambda trial: trial.name).values()]

@@ -34,6 +34,8 @@ BESIDE = {  # from the files beside the study's results
     "beside Trankit": languages.beside_trankit,
     "pairings' scores": pairings.scores,
     "pairings' claims": pairings.claims,
+    "strong encoder's scores": pairings.encoder_scores,
+    "strong encoder's claims": pairings.encoder_claims,
     "one value": pairings.one_value,
     "pairings' answer": pairings.answer,
 }

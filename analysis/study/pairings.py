@@ -27,14 +27,22 @@ _BASELINES = {
 
 
 @cache
-def _survey(docs: Path) -> Survey:
-    found = surveys(conditions_of(find_runs(docs / "pairing-results").runs))
-    (survey,) = (each for each in found if each.setup == "fast")
+def _survey(docs: Path, recipe: str = "fast") -> Survey:
+    found = surveys(conditions_of(find_runs(docs / "pairing-results").runs), fewest_values=1)
+    (survey,) = (each for each in found if each.setup == recipe)
     return survey
 
 
-def _trials(docs: Path) -> list[Trial]:
-    return sorted(_survey(docs).trials, key=lambda trial: list(_LANGUAGES).index(trial.name))
+def _trials(docs: Path, recipe: str = "fast") -> list[Trial]:
+    return sorted(_survey(docs, recipe).trials, key=lambda trial: list(_LANGUAGES).index(trial.name))
+
+
+def _with_value(trial: Trial, weight: str) -> str:
+    """Return the test LAS at the value of w or mu that is best on dev, and that value."""
+    if weight not in trial.curves:
+        return NOT_RUN
+    chosen = trial.chosen(weight)
+    return f"{chosen.las('test'):.2f} ({getattr(chosen.factors, weight):g})"
 
 
 def scores(docs: Path) -> list[Row]:
@@ -45,9 +53,8 @@ def scores(docs: Path) -> list[Row]:
         for heading, method in _BASELINES.items():
             condition = trial.plain(method)
             row[heading] = f"{condition.las('test'):.2f}" if condition else NOT_RUN
-        for weight in trial.curves:
-            chosen = trial.chosen(weight)
-            row[f"With {weight} (its value)"] = f"{chosen.las('test'):.2f} ({getattr(chosen.factors, weight):g})"
+        for weight in WEIGHTS:
+            row[f"With {weight} (its value)"] = _with_value(trial, weight)
         rows.append(row)
     return rows
 
@@ -78,6 +85,34 @@ def claims(docs: Path) -> list[Row]:
     return _by_pairing(docs, _claims(_survey(docs)))
 
 
+def _encoder_claims(docs: Path) -> dict[str, Gains]:
+    survey = _survey(docs, "accurate")
+    return {f"{weight} still helps, with XLM-R and no gold tags": survey.over_baseline(weight) for weight in WEIGHTS}
+
+
+def encoder_scores(docs: Path) -> list[Row]:
+    """Return each pairing's test LAS under `accurate`, with no weight and at the values that `fast` chose."""
+    rows = []
+    for trial in _trials(docs, "accurate"):
+        row = {"Target": _LANGUAGES[trial.name]}
+        for weight, heading in zip(WEIGHTS, ("Multi-task", "Pooled")):
+            baseline = trial.plain(_BASELINES[heading])
+            row[heading] = f"{baseline.las('test'):.2f}" if baseline else NOT_RUN
+            row[f"With {weight} (its value)"] = _with_value(trial, weight)
+        rows.append(row)
+    return rows
+
+
+def encoder_claims(docs: Path) -> list[Row]:
+    """Judge whether w and mu still help under `accurate`, and compare their gains with those under `fast`."""
+    columns = _encoder_claims(docs)
+    changes = {
+        heading: str(gains.beyond(_survey(docs).over_baseline(weight)) or NOT_RUN)
+        for weight, (heading, gains) in zip(WEIGHTS, columns.items())
+    }
+    return [*_by_pairing(docs, columns), {"Target": "The mean, less that under `fast`", **changes}]
+
+
 def one_value(docs: Path) -> list[Row]:
     """Return what each pairing gets from the value that the other five choose."""
     survey, rows = _survey(docs), []
@@ -96,7 +131,8 @@ def one_value(docs: Path) -> list[Row]:
 
 def answer(docs: Path) -> list[Row]:
     """Return the README's rows: each claim's mean gain over the six pairings."""
-    means = {claim: gains.mean for claim, gains in _claims(_survey(docs)).items()}
+    claims = _claims(_survey(docs)) | _encoder_claims(docs)
+    means = {claim: gains.mean for claim, gains in claims.items()}
     return [
         {"Claim": claim, "Mean gain in test LAS": str(mean), "Verdict": verdict(mean)}
         for claim, mean in means.items()

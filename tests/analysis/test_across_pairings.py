@@ -48,6 +48,18 @@ def test_a_gain_is_that_on_test_of_the_value_chosen_on_dev(weight, method, condi
     assert gains.mean.difference == pytest.approx(np.mean(list(expected.values())))
 
 
+def test_the_strong_encoder_ran_at_the_values_that_fast_chose_and_gains_are_compared_in_pairs(conditions):
+    by_recipe = {survey.setup: survey for survey in surveys(conditions, fewest_values=1)}
+    for weight in ("w", "mu"):
+        fast, accurate = (by_recipe[recipe].over_baseline(weight) for recipe in ("fast", "accurate"))
+        for trial in by_recipe["accurate"].trials:
+            (same,) = (each for each in by_recipe["fast"].trials if each.name == trial.name)
+            assert list(trial.curves[weight]) == [getattr(same.chosen(weight).factors, weight)]
+        gains = ([each.by_pairing[name].difference for name in accurate.by_pairing] for each in (accurate, fast))
+        found = accurate.beyond(fast)
+        assert (found.low, found.high) == pytest.approx(tuple(ttest_rel(*gains).confidence_interval()))
+
+
 def test_a_pairing_has_no_say_in_the_value_that_it_borrows(conditions):
     (survey,) = surveys(conditions)
     loud, *others = survey.trials
