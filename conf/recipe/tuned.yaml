@@ -11,5 +11,5 @@ recipe:
   evaluations: 3
   by_size:
     words: [2000, 20000, 60000, 400000]
-    epochs: [25, 10, 7, 4]
+    epochs: [60, 10, 7, 4]
     batch_size: [200, 400, 450, 800]
