@@ -196,7 +196,8 @@ def _draw(points: dict[str, Point], path: Path) -> None:
                 color=colour,
                 markerfacecolor="white" if rounded else colour,
             )
-            axes.annotate("" if rounded else name, point[:2], xytext=(0, 6), textcoords="offset points", ha="center")
+            offset = (0, -14 if name == "swift" else 6)  # above it lies quantised compact
+            axes.annotate("" if rounded else name, point[:2], xytext=offset, textcoords="offset points", ha="center")
         axes.set_title("Trained on TWITTIRÒ's 1,138 tweets. Hollow points are quantised")
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:,.0f}")
