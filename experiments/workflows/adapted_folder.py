@@ -141,6 +141,13 @@ def model_of_round(folder: Path, past: Round) -> Path | None:
     return None
 
 
+def _unused(place: Path) -> Path:
+    """Return a place that holds nothing yet. The usual one may be taken from before the rounds were started anew."""
+    while place.exists():
+        place = place.with_name(f"{place.name}+")
+    return place
+
+
 def keep_round(folder: Path, past: Round) -> None:
     """Copy a round's model, summary and report aside, before the next round replaces them."""
     kept = folder / ROUNDS / str(past.round)
@@ -153,19 +160,15 @@ def keep_round(folder: Path, past: Round) -> None:
         for name in (SUMMARY, REPORT):
             if (folder / name).exists():
                 shutil.copy2(folder / name, copy)
-        while kept.exists():  # from before the rounds were started anew
-            kept = kept.with_name(f"{kept.name}+")
-        copy.rename(kept)
+        copy.rename(_unused(kept))
 
 
 def set_student_aside(folder: Path, earlier: Summary) -> None:
     """Move the last round's student to that round's other files, since it no longer follows the folder's model."""
     kept = folder / ROUNDS / str(earlier.rounds[-1].round) / STUDENT
     if earlier.student and (folder / STUDENT).exists():
-        while kept.exists():
-            kept = kept.with_name(f"{kept.name}+")
         kept.parent.mkdir(parents=True, exist_ok=True)
-        (folder / STUDENT).rename(kept)
+        (folder / STUDENT).rename(_unused(kept))
 
 
 def require_own_files(folder: Path) -> None:
