@@ -5,6 +5,7 @@ gradients are single large products, and nothing is computed for padding.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +13,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from treeshift.parser.kernels.linear import padded
 from treeshift.parser.kernels.lstm_kernels import backward_step, forward_step
+from treeshift.parser.kernels.products import through_onednn
 from treeshift.parser.kernels.small_product import row_products
 
 Products = Callable[[Tensor, Tensor, Any], Callable[[int, int], None]]
@@ -51,19 +54,23 @@ class CpuLayer(torch.autograd.Function):
     """This is one layer, with its own backward pass."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, masks: Tensor, sizes: Sequence[int], *weights: Tensor) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, masks: Tensor, sizes: Sequence[int], pads: bool, *weights: Tensor) -> Tensor:
         """Return the states of both directions, as [tokens, 2 * hidden].
 
         inputs: [tokens, width], with all first tokens before all second ones.
         masks: [2, sentences, hidden], the dropout on the recurrent state.
         sizes: how many sentences reach each position.
+        pads: whether the large products have padded rows, and go to oneDNN.
         weights: the parameters of an `nn.LSTM`, in their order.
         """
         output = inputs.new_empty(len(inputs), 2 * masks.shape[2])
+        inputs = padded(inputs) if pads else inputs
+        ctx.library = through_onednn if pads else nullcontext
         ctx.states = []
         for direction in (0, 1):
             w_input, w_state, b_input, b_state = weights[4 * direction : 4 * direction + 4]
-            gates = torch.addmm(b_input + b_state, inputs, w_input.T)
+            with ctx.library():
+                gates = torch.addmm(b_input + b_state, inputs, w_input.T)
             cells, carried = run_direction(gates, w_state.T, masks[direction], output, sizes, direction)
             ctx.states.append((gates, cells, carried))
         ctx.sizes = sizes
@@ -88,7 +95,9 @@ class CpuLayer(torch.autograd.Function):
                 at, size, _, size_before = step[:4]
                 if size_before:
                     add_recurrent(at, min(size, size_before))
-            d_inputs.addmm_(gates, w_input)
+            gates[len(d_output) :] = 0  # padding has no gradient
             d_bias = gates.sum(0)
-            d_weights += [gates.T @ inputs, gates.T @ carried, d_bias, d_bias.clone()]
-        return d_inputs, None, None, *d_weights
+            with ctx.library():
+                d_inputs.addmm_(gates, w_input)
+                d_weights += [gates.T @ inputs, gates.T @ carried, d_bias, d_bias.clone()]
+        return d_inputs[: len(d_output)], None, None, None, *d_weights

@@ -15,7 +15,7 @@ from typing import Any, cast
 import torch
 
 _LEAST_WIDTH = 320  # of the encoder; below it, compiling a kernel for each new shape costs what the kernel saves
-_KERNELS_KEPT = 128  # a few for each shape of a matrix; the default of 1,024 holds about 900 MB and gains no speed
+_KERNELS_KEPT = 256  # a few for each shape of a matrix; the default of 1,024 holds about 900 MB and gains no speed
 
 
 def fastest_products(device: torch.device, width: int) -> AbstractContextManager[None]:

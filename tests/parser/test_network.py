@@ -72,7 +72,8 @@ def plain_lstm(inputs, masks, sizes, weights):
 @pytest.mark.parametrize(
     ("layer", "device"),
     [
-        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, *weights), "cpu"),
+        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, False, *weights), "cpu"),
+        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, True, *weights), "cpu"),
         (chunked_layer, "cpu"),
         pytest.param(chunked_layer, "cuda", marks=cuda),
     ],

@@ -4,7 +4,7 @@ import torch
 from support import TINY, spec
 
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser.kernels import products
+from treeshift.parser.kernels import linear, products
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import QuantisedLinear, quantising_gains
 from treeshift.parser.network.batch import Batch
@@ -42,7 +42,7 @@ def test_the_switch_is_for_wide_networks_and_is_put_back(monkeypatch):
 
 
 @pytest.mark.skipif(not products.onednn_is_better(), reason="needs an AMD processor with AVX-512")
-def test_both_libraries_give_the_same_gradients():
+def test_both_libraries_give_the_same_gradients(monkeypatch):
     trainer, _ = assemble(spec(*TINY, "recipe.lstm_hidden=160", "recipe.arc_dim=128"), CPU)
     network, batch = trainer.network, next(trainer.batches())
     examples = trainer.augmentation(batch.tolist(), np.random.default_rng(0))
@@ -53,9 +53,34 @@ def test_both_libraries_give_the_same_gradients():
         torch.manual_seed(0)
         return torch.autograd.grad(network.loss(Batch(examples, CPU)), list(network.parameters()), allow_unused=True)
 
+    with_padding = gradients()
+    monkeypatch.setattr(products, "onednn_is_better", lambda: False)
     plain = gradients()
+    torch.testing.assert_close(with_padding, plain, rtol=1e-4, atol=1e-6)
     with products.through_onednn():
         torch.testing.assert_close(gradients(), plain, rtol=1e-4, atol=1e-6)
+
+
+@has_the_switch
+@pytest.mark.skipif(torch.cpu._is_amx_tile_supported(), reason="with AMX units, oneDNN would round")
+@pytest.mark.parametrize("rows", [64, 65, 257])
+def test_a_padded_layer_has_the_outputs_and_gradients_of_a_plain_one(rows, monkeypatch):
+    monkeypatch.setattr(products, "onednn_is_better", lambda: True)
+    torch.manual_seed(0)
+    layer, inputs = linear.Linear(24, 40), torch.randn(rows, 24, requires_grad=True)
+    assert linear.is_worth_padding(inputs)
+
+    def results(outputs):
+        return outputs, *torch.autograd.grad(outputs.sin().sum(), [inputs, *layer.parameters()])
+
+    plain = results(torch.nn.Linear.forward(layer, inputs))
+    torch.testing.assert_close(results(layer(inputs)), plain, rtol=1e-4, atol=1e-4)
+
+
+def test_batches_of_about_one_size_are_padded_to_few_shapes():
+    sizes = {rows: len(linear.padded(torch.zeros(rows, 1))) for rows in range(850, 1000)}
+    assert len(set(sizes.values())) == 3
+    assert all(rows <= size < 1.125 * rows for rows, size in sizes.items())
 
 
 @pytest.mark.parametrize("rows", [1, 17, 300])

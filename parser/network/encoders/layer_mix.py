@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
@@ -30,7 +31,7 @@ class LayerMix(nn.Module):
         self.shape, self.pretrained = shape, pretrained
         self.mix = nn.Parameter(torch.zeros(shape.frozen_layers))
         self.scale = nn.Parameter(torch.ones(()))
-        self.projection = nn.Linear(shape.frozen_width, shape.frozen_dim, bias=False)
+        self.projection = Linear(shape.frozen_width, shape.frozen_dim, bias=False)
         if shape.standardise:
             self.register_buffer("centre", torch.zeros(shape.frozen_layers, shape.frozen_width))
             self.register_buffer("precision", torch.ones(shape.frozen_layers, shape.frozen_width))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
+from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.vocabulary import ROOT, Vocabulary
@@ -55,7 +56,7 @@ class Spelling(nn.Module):
         super().__init__()
         self.vocabulary, self.window, self.width = vocabulary, shape.char_window, shape.char_dim + shape.affix_dim
         self.characters = nn.Embedding(len(vocabulary.character_index), _CHARACTER_DIM)
-        self.filters = nn.Linear(self.window * _CHARACTER_DIM, shape.char_dim)
+        self.filters = Linear(self.window * _CHARACTER_DIM, shape.char_dim)
         self.affixes = nn.Embedding(_AFFIX_ROWS, shape.affix_dim, sparse=True) if shape.affix_dim else None
         if self.affixes is not None:
             nn.init.normal_(self.affixes.weight, std=shape.embedding_std / 4)

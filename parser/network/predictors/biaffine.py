@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from treeshift.parser.kernels.linear import Linear, product
 from treeshift.parser.kernels.row_dots import row_dots
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
@@ -50,7 +51,7 @@ class RoleMLPs(nn.Module):
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()
         self.widths = [shape.arc_dim, shape.arc_dim, shape.label_dim, shape.label_dim]
-        self.linear = nn.Linear(width, sum(self.widths))
+        self.linear = Linear(width, sum(self.widths))
         self.dropout = shape.mlp_dropout
         self.activation = nn.LeakyReLU(0.1) if shape.head == "dozat" else nn.ELU()
         if shape.init == "orthogonal":
@@ -94,7 +95,7 @@ class Biaffines(nn.Module):
 
     def label_halfway(self, dependents: Tensor) -> Tensor:
         """Multiply the dependents [words, width] by each label's matrix, giving [words, labels * width]."""
-        return dependents @ self.label.flatten(1)
+        return product(dependents, self.label.flatten(1))
 
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
         """Return [sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""

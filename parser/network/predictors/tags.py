@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.parts import Groups
@@ -31,10 +32,8 @@ class Classifier(nn.Module):
         self.numbers = [{name: n for n, name in enumerate(each["names"])} for each in self.inventories]
         self.annotated_tasks = [task for task, numbers in enumerate(self.numbers) if numbers]
         layers = len(self.annotated_tasks[:1] if shape.shared_mlp else self.annotated_tasks)
-        self.hidden = nn.ModuleList(nn.Linear(width, shape.tagger_dim) for _ in range(layers))
-        self.heads = nn.ModuleList(
-            nn.Linear(shape.tagger_dim, len(self.numbers[task])) for task in self.annotated_tasks
-        )
+        self.hidden = nn.ModuleList(Linear(width, shape.tagger_dim) for _ in range(layers))
+        self.heads = nn.ModuleList(Linear(shape.tagger_dim, len(self.numbers[task])) for task in self.annotated_tasks)
 
     def optimiser_groups(self) -> Groups:
         """Return no groups, since all its parameters learn at the main rate."""
