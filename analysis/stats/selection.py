@@ -14,6 +14,7 @@ from treeshift.analysis.stats.bootstrap import Block, Difference, difference, sc
 from treeshift.analysis.stats.comparison import best_of, counts_of
 
 _ENOUGH_RUNS, _RESAMPLES = 3, 1000
+_BEHIND_LEVEL = 0.8  # of the interval that stops a candidate; one that is stopped by bad luck was hardly better
 _LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads luck can give the best of many
 
 
@@ -46,7 +47,7 @@ def hopeless(candidates: Sequence[Sequence[Columns]]) -> list[bool]:
     words = np.concatenate([fold["words"] for fold in candidates[0]])
     right = [np.concatenate([fold["labelled"] for fold in folds]) for folds in candidates]
     best = max(right, key=np.sum)
-    return [difference([Block(words, own[None], best[None])]).low > 0 for own in right]
+    return [difference([Block(words, own[None], best[None])], level=_BEHIND_LEVEL).low > 0 for own in right]
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:

@@ -101,10 +101,9 @@ def _tuned(curve: Curve, key: str) -> Condition | None:
     return curve.get(search.estimate({value: curve[value].las("dev") for value in values}, prior, noise).value)
 
 
-def _shortlisted(curve: Curve, key: str) -> Condition | None:
-    """Return what `adapt` would choose, which it does for the small treebank alone."""
-    values = search.SHORTLISTS["standard"][key]
-    return best_of([curve[value] for value in values]) if set(values) <= curve.keys() else None
+def _advised(curve: Curve, key: str) -> Condition | None:
+    """Return what `adapt` would try, which it does for the small treebank alone."""
+    return curve.get(search.ADVISED[key])
 
 
 def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
@@ -121,8 +120,8 @@ def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
     if min(map(len, curves)) < _FEWEST_VALUES:
         return {"Curve": name, "The grid's best": NOT_RUN}
     best = [best_of(list(curve.values())) for curve in curves]
-    own = against(_shortlisted) if best[0].traits.role == "small" else ""
-    return {"Curve": name, "The grid's best": values(best), "`tune`": against(_tuned), "`adapt`'s values": own}
+    own = against(_advised) if best[0].traits.role == "small" else ""
+    return {"Curve": name, "The grid's best": values(best), "`tune`": against(_tuned), "`adapt`'s value": own}
 
 
 def searches(conditions: Sequence[Condition]) -> list[Row]:

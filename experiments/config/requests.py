@@ -39,6 +39,7 @@ class Request:
     unlabelled: Path | None = None
     unlabelled_format: str | None = None
     unlabelled_size: int | None = None
+    threads: int | None = None
     save_model: bool | None = None
     out_dir: Path | None = None
 

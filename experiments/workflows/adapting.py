@@ -36,6 +36,8 @@ _ALL_TREES = Request(fold=("all",))
 _PLAIN, _ALONE = Candidate(), Candidate(warm=False)
 _OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
 _FIRST_FOLDS, _FOLDS_WORTH_SPARING = 2, 3
+# Two threads train the source about 1.4 times as fast as one, which pays if the other runs are short beside it.
+_GAIN_BY_THREADS, _SHORT_BESIDE_SOURCE = 1.4, 0.5
 _MOST_WARNINGS = 4  # for each source
 
 
@@ -120,6 +122,24 @@ class Adaptation:
             self.runs |= {run.name: run for run in runs}
         return found
 
+    def _source_seconds(self, rate: float) -> float:
+        """Return the time that the source's model takes on one core, at this rate of multiplying."""
+        source = self._trainings(self._source())[0]
+        return estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
+
+    def _alone_seconds(self, rate: float) -> float:
+        """Return the same for the target's trees alone, in all the folds."""
+        alone = self._trainings(self._request(_ALONE, Path()) | self._every_fold) if self.data.target else []
+        return sum(estimates.core_seconds(spec, rate) for spec in alone)
+
+    @cached_property
+    def _source_takes_all_cores(self) -> bool:
+        """Return whether the source is so long that the other cores would idle if the folds trained beside it."""
+        has_cores_to_share = self.session.launcher is None and machine.thread_share(1) > 1
+        if self.data.model or self.session.master.threads or not has_cores_to_share:
+            return False
+        return self._alone_seconds(1) < _SHORT_BESIDE_SOURCE * self._source_seconds(1)
+
     def _announce(self, start: Path | None) -> None:
         """Log the time that it will take. Until the source's model is there, cold runs stand in for the warm starts."""
         rate, first = machine.matrix_rate(), 0.0
@@ -128,18 +148,21 @@ class Adaptation:
             requests = [self._request(each, start) for each in plain]
         else:
             source = self._trainings(self._source())[0]
-            first = estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
+            first = self._source_seconds(rate)
             sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
             cold = Request(recipe_values=sizes, embedding=source.config.embedding.name)
             own = (self._own_request(each, self.effort) for each in self._candidates(self.effort))
             requests = [self._complete(Request(recipe=r.recipe, recipe_values=r.recipe_values) | cold) for r in own]
         costs = [estimates.core_seconds(self._trainings(each)[0], rate) + _OVERHEAD_SECONDS for each in requests]
-        alone = self._trainings(self._request(_ALONE, Path()) | self._every_fold) if self.data.target else []
-        beside = sum(estimates.core_seconds(spec, rate) for spec in alone)
+        beside = self._alone_seconds(rate)
 
         workers, folds = self.session.master.workers, len(self._every_fold.fold)
         later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
-        seconds = max(first, (first + beside) / workers) + later / min(workers, max(1, folds))
+        if self._source_takes_all_cores:
+            seconds = first / _GAIN_BY_THREADS + beside / workers
+        else:
+            seconds = max(first, (first + beside) / workers)
+        seconds += later / min(workers, max(1, folds))
         log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
 
     def _choice(self) -> Choice:
@@ -172,9 +195,9 @@ class Adaptation:
             log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
             return self._hand_over(source_runs[0], start, None, Finding(self._choice()))
         quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
-        fewer = self._request(_PLAIN if winner.taught else winner, start) | self._every_fold | quarter
+        fewer = self._request(_PLAIN, start) | self._every_fold | quarter
         requests = [self._final(winner, start), fewer]
-        (final,), _ = self._launch("3 of 3: the winner on all the trees, and on fewer", requests)
+        (final,), _ = self._launch("3 of 3: the winner on all the trees, and a warm start on fewer", requests)
         return self._hand_over(final, start, winner, Finding(self._choice()))
 
     def _first_stage(self) -> tuple[Path, list[Run], dict[str, Candidate]]:
@@ -196,14 +219,23 @@ class Adaptation:
         self._announce(None)
         planned = self.session.plan(self._source()).runs[0]
         source_models.take_from_cache(planned.directory, planned.point.given)
-        if self.data.target:
-            runs, own = self._launch(
-                "1 of 3: the source's model, and the target's trees alone", [self._source(), alone]
-            )
-        else:
-            (runs,), own = self._launch("The source's model", [self._source()]), []
+        runs, own = self._source_and_alone(alone)
         source_models.keep_for_other_targets(runs[0].path)
         return runs[0].path, runs, {run.name: _ALONE for run in own}
+
+    def _source_and_alone(self, alone: Request) -> tuple[list[Run], list[Run]]:
+        """Train the source's model and the target's trees alone, side by side or in turn. Return the runs of each."""
+        source = self._source()
+        if self._source_takes_all_cores:
+            source |= Request(threads=machine.thread_share(1))
+        if not self.data.target:
+            return self._launch("The source's model", [source])[0], []
+        if self._source_takes_all_cores:
+            (runs,) = self._launch("1 of 3: the source's model", [source])
+            (own,) = self._launch("And the target's trees alone", [alone])
+        else:
+            runs, own = self._launch("1 of 3: the source's model, and the target's trees alone", [source, alone])
+        return runs, own
 
     def _warm_starts(self, start: Path) -> dict[str, Candidate]:
         """Train the candidates in the folds, and return the candidate of each run by its name."""
@@ -229,7 +261,7 @@ class Adaptation:
         if len(requests) < 2 or len(self._every_fold.fold) < _FIRST_FOLDS + _FOLDS_WORTH_SPARING:
             return requests
         trials = [request | Request(fold=tuple(range(_FIRST_FOLDS))) for request in requests.values()]
-        found = self._launch(f"2 of 3: warm starts, mu and w, in the first {_FIRST_FOLDS} folds", trials)
+        found = self._launch(f"2 of 3: warm starts, in the first {_FIRST_FOLDS} folds", trials)
         assert self.data.target
         counts = [[run.sentences(self.data.target.name, "test") for run in runs] for runs in found]
         stopped = [each for each, is_hopeless in zip(requests, hopeless(counts)) if is_hopeless and each != _PLAIN]

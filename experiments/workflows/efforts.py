@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from treeshift.analysis.stats.search import SHORTLISTS
+from treeshift.analysis.stats.search import ADVISED
 from treeshift.experiments.config.requests import Request
 from treeshift.parser.storage.description import Description
 
-_SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 40
+_SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 25
 _WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 12, 150_000
 _TUNED_RATE = 1.5e-3  # that of recipe=transformer
 _REPLAYED = 3000  # sentences of the source, drawn at random
@@ -37,8 +37,8 @@ class Effort:
     network: Mapping[str, int]  # the recipe's values for the source's model
     source_words: int  # the most that it sees
     rate: float  # of warm starts, before recipe.warm_lr_factor
-    values: Mapping[str, tuple[float, ...]]  # of mu and w
     unlabelled: int  # sentences
+    weights: bool = False  # it tries w, which gains nothing where there is a transformer
     tunes: bool = False
     distils: bool = False  # its model also teaches a `swift` one, if there is unlabelled text
 
@@ -57,10 +57,11 @@ class Effort:
     def candidates(self) -> Iterator[Candidate]:
         """Yield the warm starts to try. The plain one comes first, and self-training last."""
         yield Candidate()
-        yield from (Candidate(mu=mu) for mu in self.values["mu"])
-        yield from (Candidate(w=w) for w in self.values["w"])
+        yield Candidate(mu=ADVISED["mu"])
+        if self.weights:
+            yield Candidate(w=ADVISED["w"])
         if self.tunes:
-            yield Candidate(mu=0.6, tuned=True)
+            yield Candidate(mu=ADVISED["mu"], tuned=True)
         yield Candidate(mu=0.4, taught=True)
 
     def request(self, candidate: Candidate, sentences: int, words: int, source_sentences: int) -> Request:
@@ -86,9 +87,8 @@ class Effort:
         if candidate.taught:
             return Request(method="stl_small", mu=(mu,), unlabelled_size=self.unlabelled) | rate | length(mu)
         sampled = Request(method="domain_embedding", mu=(mu,)) | replayed(_REPLAYED)
-        if candidate.tuned:
-            return Request(recipe="transformer") | sampled | length(1)
-        return sampled | rate | length(max(mu, 0.5))
+        recipe = Request(recipe="tuned") if candidate.tuned else rate
+        return sampled | recipe | length(max(mu, 0.5))
 
     def student(self) -> Request:
         """Return the recipe and the method of a fast model, which learns from the target's trees and a teacher."""
@@ -99,13 +99,14 @@ class Effort:
         like = EFFORTS["standard" if model.shape.has_transformer else "quick"]
         predict = Request() if model.vocabulary.tag_column else Request(predict="all")
         rate = _TUNED_RATE if model.shape.encoder else like.rate
-        return replace(self, recipe=predict, rate=rate, tunes=self.tunes and bool(model.shape.frozen_model))
+        tunes = self.tunes and bool(model.shape.frozen_model)
+        return replace(self, recipe=predict, rate=rate, weights=like.weights, tunes=tunes)
 
 
 _COMPACT = Request(predict="all")
 _ACCURATE = Request(predict="all", recipe="accurate")
 EFFORTS = {
-    "quick": Effort(_COMPACT, {"lstm_layers": 2, "lstm_hidden": 160}, 1_900_000, 6e-3, SHORTLISTS["quick"], 1500),
-    "standard": Effort(_ACCURATE, {}, 3_000_000, 2.5e-3, SHORTLISTS["standard"], 3000),
-    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, SHORTLISTS["best"], 10_000, tunes=True, distils=True),
+    "quick": Effort(_COMPACT, {"lstm_layers": 2, "lstm_hidden": 160}, 1_900_000, 6e-3, 1500, weights=True),
+    "standard": Effort(_ACCURATE, {}, 3_000_000, 2.5e-3, 3000),
+    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, 10_000, tunes=True, distils=True),
 }
