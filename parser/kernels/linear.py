@@ -13,14 +13,14 @@ from torch.nn import functional
 
 from treeshift.parser.kernels import products
 
-_LEAST_ROWS = 64  # with fewer, the zeros cost what oneDNN saves
+_LEAST_ROWS, _LEAST_WEIGHTS = 64, 10_000  # with fewer, padding costs what oneDNN saves
 _LEAST_STEP, _STEPS_TO_DOUBLE = 32, 8
 
 
-def is_worth_padding(inputs: Tensor) -> bool:
-    """Return whether these are training's [rows, width] inputs, whose products are faster if they are padded."""
+def is_worth_padding(inputs: Tensor, weight: Tensor) -> bool:
+    """Return whether this is a product of training, with [rows, width] inputs, that is faster if they are padded."""
     is_plain = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    is_large = inputs.dim() == 2 and len(inputs) >= _LEAST_ROWS
+    is_large = inputs.dim() == 2 and len(inputs) >= _LEAST_ROWS and weight.numel() >= _LEAST_WEIGHTS
     return torch.is_grad_enabled() and is_plain and is_large and products.onednn_is_better()
 
 
@@ -53,7 +53,7 @@ class _PaddedProduct(torch.autograd.Function):
 
 def product(inputs: Tensor, weight: Tensor) -> Tensor:
     """Return `inputs @ weight`."""
-    return _PaddedProduct.apply(inputs, weight) if is_worth_padding(inputs) else inputs @ weight
+    return _PaddedProduct.apply(inputs, weight) if is_worth_padding(inputs, weight) else inputs @ weight
 
 
 class Linear(nn.Linear):
@@ -61,7 +61,7 @@ class Linear(nn.Linear):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Map [rows, in_features] to [rows, out_features]."""
-        if not is_worth_padding(inputs):
+        if not is_worth_padding(inputs, self.weight):
             return functional.linear(inputs, self.weight, self.bias)
         outputs = _PaddedProduct.apply(inputs, self.weight.T)
         return outputs if self.bias is None else outputs + self.bias

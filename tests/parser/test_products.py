@@ -67,8 +67,8 @@ def test_both_libraries_give_the_same_gradients(monkeypatch):
 def test_a_padded_layer_has_the_outputs_and_gradients_of_a_plain_one(rows, monkeypatch):
     monkeypatch.setattr(products, "onednn_is_better", lambda: True)
     torch.manual_seed(0)
-    layer, inputs = linear.Linear(24, 40), torch.randn(rows, 24, requires_grad=True)
-    assert linear.is_worth_padding(inputs)
+    layer, inputs = linear.Linear(120, 100), torch.randn(rows, 120, requires_grad=True)
+    assert linear.is_worth_padding(inputs, layer.weight)
 
     def results(outputs):
         return outputs, *torch.autograd.grad(outputs.sin().sum(), [inputs, *layer.parameters()])

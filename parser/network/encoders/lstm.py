@@ -44,7 +44,8 @@ class Layer(nn.Module):
             masks = torch.ones(2, sizes[0], self.lstm.hidden_size) if masks is None else masks
             with torch.autocast("cpu", enabled=False):
                 inputs = inputs.float()
-                return CpuLayer.apply(inputs, masks.float(), sizes, is_worth_padding(inputs), *weights)
+                pads = is_worth_padding(inputs, weights[0])
+                return CpuLayer.apply(inputs, masks.float(), sizes, pads, *weights)
         if masks is not None:  # cuDNN has no recurrent dropout
             return chunked_layer(inputs, masks, sizes, weights)
         if inputs.device.type == "cpu":
