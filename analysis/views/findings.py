@@ -50,6 +50,11 @@ class Finding:
 
     def name_of(self, condition: Condition) -> str:
         """Return a condition's approach, with whatever else sets it apart among the rivals."""
+        name = self._name_without_setup(condition)
+        namesakes = [rival for rival in self.rivals if self._name_without_setup(rival) == name]
+        return f"{name}, {condition.factors.setup}" if len(namesakes) > 1 else name
+
+    def _name_without_setup(self, condition: Condition) -> str:
         factors = condition.factors
         words = [Contender(condition, 1, 0).name]
         if len({rival.factors.embedding for rival in self.rivals}) > 1:
@@ -58,9 +63,6 @@ class Finding:
         sources = {(each.large, each.size) for each in trained_anew}
         if factors.large and not condition.borrows and len(sources) > 1:
             words.append(f"with {factors.large} {size_label(factors.size)}")
-        alike = [rival for rival in self.rivals if rival.traits == condition.traits]
-        if sum(rival.factors.approach == factors.approach for rival in alike) > 1:
-            words.append(factors.setup)
         return ", ".join(words)
 
     @property
@@ -155,6 +157,16 @@ class Finding:
             return {}
         trees = self.sentences if self.validated else self.growth.sizes[1]
         return {more: self.growth.gain(trees, more) for more in MORE_TREES}
+
+    def interval_with_all_trees(self) -> tuple[float, float]:
+        """Return the interval for a model of all the trees. It reaches higher by what those that a fold spares add."""
+        assert self.validated
+        low, high = self.validated.interval
+        if not self.growth:
+            return low, high
+        in_a_fold = self.growth.sizes[1]
+        likely_gain, _, _ = self.growth.gain(in_a_fold, max(0, round(self.sentences - in_a_fold)))
+        return low, min(100.0, high + likely_gain)
 
     def outlook(self) -> str | None:
         """Return a paragraph on what more trees would bring, if that can be estimated."""

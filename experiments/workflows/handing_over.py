@@ -143,7 +143,7 @@ class HandOver:
         return replace(
             summary,
             las=validated.las,
-            interval=validated.interval,
+            interval=finding.interval_with_all_trees(),
             sentences=validated.sentences,
             winner=finding.name_of(finding.winner),
             gain=(gain.difference, gain.low, gain.high) if gain else None,

@@ -103,6 +103,8 @@ def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
         finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.las("test") + 1e-9 < high
     )
     assert 0 < finding.more_trees()[100][0] < finding.more_trees()[500][0]
+    with_all_trees = finding.interval_with_all_trees()
+    assert with_all_trees[0] == low and high < with_all_trees[1] < high + finding.more_trees()[500][0]
 
 
 def test_a_power_law_is_extended_as_one():
