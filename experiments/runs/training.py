@@ -19,9 +19,11 @@ from treeshift.analysis.records.tables import chances_path
 from treeshift.experiments import machine
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.copies import fingerprints_of
+from treeshift.experiments.data.held_out import HeldOut
 from treeshift.experiments.data.hub import hub_files
 from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, TRAINED, Seen, Use, seen_by
+from treeshift.experiments.data.texts import Allowed, Texts
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import assemble, prepared_device
 from treeshift.experiments.runs.inputs import Inputs
@@ -158,6 +160,9 @@ def _seen(spec: RunSpec) -> Seen:
             use = Use(MODEL_LABELLED if role == UNLABELLED else TRAINED, part.train_file)
             seen.add(use, chain.from_iterable(part.fingerprints))
             seen.add(Use(SCORED), chain.from_iterable(fingerprints_of([*part.dev, *part.test])))
+    if spec.config.hold_out:
+        held_out = HeldOut(spec.config.hold_out, Texts(), Allowed.of(spec.config))
+        seen.add(Use(SCORED), chain.from_iterable(fingerprints_of(held_out.sentences)))
     for model in filter(None, (spec.start, *teachers_of(spec.config))):
         seen.inherit(seen_by(model))
     return seen

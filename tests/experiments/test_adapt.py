@@ -134,6 +134,11 @@ def test_the_scores_of_an_earlier_target_stay_out_of_the_report(adapted, inputs,
     assert "earlier" not in (tmp_path / "out/report.html").read_text().replace(str(tmp_path), "")
 
 
+def test_select_passes_over_the_test_set(adapted, inputs):
+    refused = treeshift("select", inputs / "out/model", inputs / "test.conllu", "-n", "5", fails=True)
+    assert "annotated already" in refused.stderr
+
+
 def test_the_test_set_is_never_trained_on_and_is_scored_as_evaluate_scores_it(adapted, inputs, tmp_path):
     test, model = json.loads((inputs / "out/summary.json").read_text())["test"], inputs / "out/model"
     gold = read(inputs / "test.conllu")
@@ -204,8 +209,8 @@ def test_the_best_effort_tries_more_and_hands_back_a_student(inputs, tiny_bert, 
 
     command("treeshift", "adapt", *files, "--effort=best", *small)
     summary = read_summary(tmp_path)
-    assert len(summary.candidates) == 11
-    assert len(list(tmp_path.glob("runs/*-transformer-*-fold[0-9]-*"))) >= 3
+    assert len(summary.candidates) == 6
+    assert len(list(tmp_path.glob("runs/*-tuned-*-fold[0-9]-*"))) >= 3
     assert Parser.load(tmp_path / "model").annotate("Ta ban dus.")[0][0]["upos"]
     student = Description(tmp_path / "student")
     assert student.recipe == "swift" and student.identity == summary.student.run
