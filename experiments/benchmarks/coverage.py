@@ -1,15 +1,26 @@
 """How often the 95% interval holds the true difference, in simulated experiments where that is known."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, softmax
 
-from treeshift.analysis.stats.bootstrap import Block, difference
-from treeshift.experiments.benchmarks.harness import print_rows
+from treeshift.analysis.stats.bootstrap import Block, Difference, difference
+from treeshift.experiments.benchmarks.harness import Row, print_rows
 
-_TRUE_GAIN = 1.0  # LAS
+_TRUE_GAIN, _HIGH_NOISE = 1.0, 1.5  # LAS
+_LEAST_COVERAGE = 0.94
+
+
+def coverage_and_width(found: Sequence[Difference], truth: float) -> tuple[float, float]:
+    """Return how many of the intervals hold the truth, and their mean width over the one that would hold it in 95%."""
+    needed = 2 * np.quantile([abs(each.difference - truth) for each in found], 0.95)
+    held = np.mean([each.low <= truth <= each.high for each in found])
+    return float(held), float(np.mean([each.high - each.low for each in found]) / needed)
 
 
 @dataclass(frozen=True)
@@ -39,9 +50,32 @@ class World:
         """Return how often the interval holds the true difference, and its mean width over what their spread needs."""
         rng = np.random.default_rng(0)
         found = [difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments)]
-        needed = 2 * np.quantile([abs(each.difference - _TRUE_GAIN) for each in found], 0.95)
-        held = np.mean([each.low <= _TRUE_GAIN <= each.high for each in found])
-        return float(held), float(np.mean([each.high - each.low for each in found]) / needed)
+        return coverage_and_width(found, _TRUE_GAIN)
+
+    def narrowest(self) -> float:
+        """Return the least width, over what is needed, of any rule that covers 94% if the runs are noisy instead.
+
+        A rule gives a margin for each spread of the runs, and errors are taken to be normal. The best one is wide only
+        at spreads that are likelier among noisy runs, and Lagrange's method gives it.
+        """
+        rng, calm = np.random.default_rng(0), replace(self, run_noise=0)
+        gains = [difference([calm.block(rng) for _ in range(self.folds)], resamples=2).difference for _ in range(2000)]
+        freedom, per_noise = max(self.folds - 1, 2 * (self.seeds - 1)), 2 / (self.folds * self.seeds)
+        own, noisy = (np.var(gains) + per_noise * noise**2 for noise in (self.run_noise, _HIGH_NOISE))
+        spreads = np.geomspace(1e-7, 200, 4000)
+        own_chances, noisy_chances = (
+            softmax(freedom / 2 * (np.log(spreads) - spreads / variance)) for variance in (own, noisy)
+        )
+        log_odds = freedom / 2 * spreads * (1 / own - 1 / noisy)
+
+        def margins(multiplier: float) -> np.ndarray:
+            return np.sqrt(2 * noisy * (log_odds + multiplier).clip(min=0))
+
+        def coverage_to_spare(multiplier: float) -> float:
+            return noisy_chances @ (2 * ndtr(margins(multiplier) / np.sqrt(noisy)) - 1) - _LEAST_COVERAGE
+
+        best = margins(brentq(coverage_to_spare, -100, 100))
+        return float(own_chances @ best / (ndtri(0.975) * np.sqrt(own)))
 
 
 WORLDS = {
@@ -65,8 +99,13 @@ WORLDS = {
 }
 
 
+def _row(name: str, world: World) -> Row:
+    held, width = world.outcome(2000)
+    is_calm = world.seeds * world.folds > 1 and world.run_noise < _HIGH_NOISE
+    return name, f"{held:.1%}", f"{width:.2f}x", f"{world.narrowest():.2f}x" if is_calm else ""
+
+
 def run(options: Namespace, folder: Path) -> None:
     """Print the coverage and the width in each simulated world."""
-    found = ((name, *world.outcome(2000)) for name, world in WORLDS.items())
-    rows = ((name, f"{held:.1%}", f"{width:.2f}x") for name, held, width in found)
-    print_rows(("2,000 experiments", "Coverage", "Width, over what is needed"), rows)
+    header = "2,000 experiments", "Coverage", "Width, over what is needed", "The least possible"
+    print_rows(header, (_row(name, world) for name, world in WORLDS.items()))

@@ -13,6 +13,11 @@ def test_intervals_cover_as_they_claim_unless_misused(name):
     assert covered < 0.92 if name.startswith("Misuse") else covered >= 0.91 and width < 2
 
 
+def test_the_narrowest_rule_for_two_seeds_is_wider_than_needed_and_narrower_than_ours():
+    world = coverage.WORLDS["Two seeds, training noise 0.3"]
+    assert 1.3 < world.narrowest() < world.outcome(200)[1]
+
+
 def test_three_folds_that_all_gain_much_decide():
     rng = np.random.default_rng(0)
     words = np.full(100, 12)
