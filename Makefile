@@ -7,7 +7,7 @@ FIGURES ?= figures
 # A fresh clone has no runs, and draws the project's own results instead.
 SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-raw-text bench-corpus bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -53,7 +53,7 @@ lint: $(READY) ## Run ruff, mypy and the import rules
 
 docs: $(READY) ## Rewrite the docs' generated tables, from the commands, the schema and docs/results
 	$(BIN)/python -m treeshift.experiments.reference docs/reference.md
-	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md
+	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md docs/adapt.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel
@@ -90,6 +90,11 @@ bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside S
 bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about two hours; it resumes)
 	$(BENCH) languages
 	cp bench/languages.csv docs/languages.csv
+	$(MAKE) docs
+
+bench-adapt: $(READY) ## adapt on eight pairs, and renew the docs' table (about three hours; it resumes); DATA names local folders
+	$(BENCH) adaptation $(DATA)
+	cp bench/adaptation.csv docs/adaptation.csv
 	$(MAKE) docs
 
 bench-raw-text: bench-languages bench-peers ## Those, the tokeniser alone, tweets and speed; DATA names local folders

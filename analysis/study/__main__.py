@@ -7,7 +7,17 @@ from pathlib import Path
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
-from treeshift.analysis.study import dakota2021, grids, headlines, languages, methods, pairings, recipes, striebel2024
+from treeshift.analysis.study import (
+    adaptation,
+    dakota2021,
+    grids,
+    headlines,
+    languages,
+    methods,
+    pairings,
+    recipes,
+    striebel2024,
+)
 from treeshift.analysis.views.pages import with_tables
 from treeshift.parser.files import write_text
 
@@ -32,6 +42,8 @@ BESIDE = {  # from the files beside the study's results
     "languages": languages.frozen_scores,
     "languages, fine-tuned": languages.tuned_scores,
     "beside Trankit": languages.beside_trankit,
+    "adaptation": adaptation.scores,
+    "calibration": adaptation.calibration,
     "pairings' scores": pairings.scores,
     "pairings' claims": pairings.claims,
     "strong encoder's scores": pairings.encoder_scores,

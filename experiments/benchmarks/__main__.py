@@ -20,7 +20,8 @@ _NAMES = {
     "throughput": "raw text in and CoNLL-U out, beside those peers",
     "corpus": "records, folders, Parser.pipe, two cores, kills, shards and the spaCy component (long)",
     "gpu": "every recipe on a GPU, with resuming and a load on the CPU",
-    "adaptation": "adapt against trees that it never saw, calibration, updates, slips, and select (long)",
+    "adaptation": "adapt on eight pairs, against trees that it never saw (long)",
+    "annotation": "updates, slips and select (long)",
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "costs": "threads beside other work, very long tokens, and many treebanks",
     "kills": "a real sweep, killed at random, against an undisturbed one",
@@ -29,6 +30,7 @@ _NAMES = {
     "selection": "whether choosing flatters the score that adapt reports, by simulation",
     "discovery": "the domains that pairing.discover finds in EWT + GUM, against their genres",
     "coverage": "how often the intervals hold the truth, by simulation",
+    "draws": "the same coverage in real runs, on disjoint draws of 300 trees (long)",
 }
 
 

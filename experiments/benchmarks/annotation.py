@@ -1,23 +1,16 @@
-"""The annotation loop on real treebanks: `adapt` against trees that it never saw, updates, slips and `select`."""
+"""The annotation loop on real treebanks: updates, slips and `select`. It starts from the folders of `adaptation`."""
 
-import json
-import os
 import random
 import re
-import shlex
 import shutil
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from importlib import resources
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-import yaml
 
-from treeshift.analysis.stats.bootstrap import score_interval
+from treeshift.experiments.benchmarks.adaptation import TREES, Pair
 from treeshift.experiments.benchmarks.harness import (
     TREESHIFT,
     Row,
@@ -25,133 +18,28 @@ from treeshift.experiments.benchmarks.harness import (
     print_rows,
     timed,
     trained,
-    treebank_file,
     write_trees,
 )
-from treeshift.experiments.data.caches import data_root
-from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.copies import without_copies
 from treeshift.experiments.data.digests import shuffled
-from treeshift.experiments.data.locating import files_in, released
-from treeshift.experiments.workflows.testing import TestSet
-from treeshift.parser.errors import SettingsError
-from treeshift.parser.inference.calibration import calibration_error
 from treeshift.parser.inference.choosing import most_doubtful, most_instructive, only_at
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read
-from treeshift.parser.scoring import count, right_words, universal
-from treeshift.parser.sentence import BELIEF, COLUMNS, UNKNOWN_HEAD, Annotation, Sentence, Tree
+from treeshift.parser.scoring import universal
+from treeshift.parser.sentence import COLUMNS, UNKNOWN_HEAD, Annotation, Sentence
 
-_TREES = 300
-_PAIRINGS = {
-    "french": "sequoia_rhapsodie",
-    "turkish": "imst_atis",
-    "irish": "idt_twittirish",
-    "korean": "kgsd_ksl",
-    "portuguese": "porttinari_dantestocks",
-    "slovenian": "ssj_sst",
-}
 _ROUNDS, _ROUND_WORDS, _SEEDS = 4, 1500, (10, 20, 30)
 _LOOP = ["method=stl_small", "recipe.lr=2.5e-3", "recipe.batch_size=300", "recipe.epochs=12", "recipe.evaluations=1"]
 
 
-def _folders(pairing: str) -> list[Path]:
-    """Return the folders of a shipped pairing's source and target."""
-    settings = yaml.safe_load((resources.files("treeshift.conf") / "pairing" / f"{pairing}.yaml").read_bytes())
-    places = [settings[role] for role in ("large", "small")]
-    return [released(each["ud"], each["release"], data_root(None), downloads=True)[0] for each in places]
-
-
-class Pair:
-    """These are 300 of a target's trees, drawn at random, and the others that neither they nor the source repeat."""
-
-    def __init__(self, options: Namespace, language: str) -> None:
-        if language == "italian":
-            self.source, files = options.isdt or "isdt", {split: [treebank_file("twittiro", split)] for split in SPLITS}
-        elif language in _PAIRINGS:
-            source, target = _folders(_PAIRINGS[language])
-            self.source, files = str(source), files_in(target, language)[0]
-        elif options.tweebank:
-            self.source, files = "ewt", files_in(Path(options.tweebank), "--tweebank")[0]
-        else:
-            raise SettingsError("Give Tweebank v2's folder with --tweebank, or choose other parts with --only.")
-        self.splits = {split: read(paths[0]) for split, paths in files.items()}
-        every = [sentence for split in SPLITS for sentence in self.splits.get(split, ())]
-        self.given = [every[index] for index in shuffled(len(every), "adaptation")[:_TREES]]
-        self.unseen = without_copies(every, of=[*self.given, *self._source_trees()])
-        self.kept: Path = options.keep / "adaptation" / language
-        self.kept.mkdir(parents=True, exist_ok=True)
-
-    def _source_trees(self) -> list[Sentence]:
-        if self.source in CATALOGUE:
-            return read(treebank_file(self.source, "train"))
-        files = files_in(Path(self.source), "the source")[0]
-        return [tree for split in (["train"] if "train" in files else files) for tree in read(files[split][0])]
-
-    def adapted(self, effort: str, scratch: Path) -> tuple[Path, float]:
-        """Return the adapted folder, and the seconds that it took from cold caches."""
-        folder, mark = self.kept / effort, self.kept / f"{effort}.seconds"
-        if not mark.exists():
-            target = write_trees(self.kept / "tweets.conllu", self.given)
-            files = ["--source", self.source, "--target", str(target), "-o", str(folder)]
-            with mock.patch.dict(
-                os.environ,
-                TREESHIFT_DATA=str(data_root(None)),
-                TREESHIFT_CACHE=str(scratch / f"{self.kept.name}-{effort}"),
-            ):
-                mark.write_text(str(timed([*TREESHIFT, "adapt", *files, "--effort", effort, "workers=2"])[0]))
-        return folder, float(mark.read_text())
-
-
-def _miscalibration(gold: list[Sentence], found: list[Annotation]) -> str:
-    chances = np.concatenate([annotation[BELIEF] for annotation in found])
-    return f"{calibration_error(chances, np.array(right_words(gold, list(map(Tree.of, found))))):.4f}"
-
-
-def _adapt_rows(pair: Pair, effort: str, scratch: Path) -> Iterator[Row]:
-    folder, seconds = pair.adapted(effort, scratch)
-    summary, name = json.loads((folder / "summary.json").read_bytes()), f"{pair.kept.name}, {effort}"
-    alone = shlex.split(summary["commands"][1])[2:]
-    models = {
-        "its model": folder / "model",
-        "source only": next((folder / "runs").glob("*-stl_large-*/model")).parent,
-        "target only": trained([line for line in alone if not line.startswith("fold=")] + ["fold=all"])[0].path,
-    }
-    yield name, "minutes", f"{seconds / 60:.1f}"
-    yield (
-        name,
-        f"reported LAS: {summary['winner']}",
-        "{:.2f} [{:.2f}, {:.2f}]".format(summary["las"], *summary["interval"]),
-    )
-    words = np.array(list(map(len, pair.unseen)))
-    for title, model in models.items():
-        confidence = title != "target only"  # which has no dev set to be calibrated on
-        found = [
-            annotation
-            for _, annotation in Parser.load(model).annotations(pair.unseen, ParseOptions(confidence=confidence))
-        ]
-        right = np.array(count(pair.unseen, list(map(Tree.of, found))).labelled)
-        yield (
-            name,
-            f"LAS on {len(words):,} unseen trees: {title}",
-            "{:.2f} [{:.2f}, {:.2f}]".format(*score_interval(words, right)),
-        )
-        if confidence:
-            yield name, f"calibration error there: {title}", _miscalibration(pair.unseen, found)
-    raw = TestSet(pair.unseen, models["its model"]).from_text(Parser.load(models["its model"]))
-    for form, scores in raw.items():
-        yield name, f"LAS there from text, as `{form}`: its model", f"{scores['las']:.2f}" if scores else ""
-
-
 def _update_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
     """Time an update with 100 more trees, which is scored on a test set of 300."""
-    first, seconds = pair.adapted("quick", scratch)
+    first, cost = pair.adapted("quick")
     folder = shutil.copytree(first, scratch / "updated")
     target = write_trees(scratch / "tweets.conllu", [*pair.given, *pair.unseen[:100]])
-    test = write_trees(scratch / "test.conllu", pair.unseen[-_TREES:])
+    test = write_trees(scratch / "test.conllu", pair.unseen[-TREES:])
     taken, _ = timed([*TREESHIFT, "adapt", "-o", str(folder), "--update", "--target", str(target), "--test", str(test)])
-    yield "update", "seconds, and their share of the first round's", f"{taken:.0f} ({taken / seconds:.0%})"
+    yield "update", "seconds, and their share of the first round's", f"{taken:.0f} ({taken / cost.seconds:.0%})"
 
 
 def _with_error(sentence: Sentence, word: int, labels: list[str], draw: random.Random) -> Sentence:
@@ -182,7 +70,7 @@ def _slip_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
     for number, word in planted:
         trees[number] = _with_error(trees[number], word, labels, draw)
     target = write_trees(scratch / "planted.conllu", trees)
-    source = next((pair.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*/model"))
+    source = pair.source_model("quick")
     files = ["--source", str(source), "--target", str(target), "-o", str(scratch / "planted")]
     timed([*TREESHIFT, "adapt", *files, "--effort", "quick"])
     report = (scratch / "planted" / "report.html").read_text("utf-8")
@@ -224,8 +112,8 @@ def _loop(pair: Pair, start: Path, seed: int, share: float | None) -> list[float
     return scores
 
 
-def _select_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
-    start = next((pair.adapted("quick", scratch)[0] / "runs").glob("*-stl_large-*/model")).parent
+def _select_rows(pair: Pair) -> Iterator[Row]:
+    start = pair.source_model("quick")
     words = _ROUND_WORDS * np.arange(1, _ROUNDS + 1)
     shares = {"at random": None, "select": 1.0, "select --partial 0.33": 0.33}
     curves = {name: np.array([_loop(pair, start, seed, share) for seed in _SEEDS]) for name, share in shares.items()}
@@ -240,17 +128,10 @@ def _select_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
-    """Print what `adapt` and `select` achieve."""
-
-    def adapt_rows(language: str, effort: str) -> Iterator[Row]:
-        return _adapt_rows(Pair(options, language), effort, folder)
-
-    parts: dict[str, Callable[[], Iterator[Row]]] = {
-        f"{language}-{effort}": partial(adapt_rows, language, effort)
-        for language in ("italian", "english", *_PAIRINGS)
-        for effort in ("quick", "standard")
+    """Print the time of an update, the slips that the report finds, and the words that `select` saves."""
+    parts = {
+        "update": lambda: _update_rows(Pair(options, "italian"), folder),
+        "slips": lambda: _slip_rows(Pair(options, "italian"), folder),
+        "select": lambda: _select_rows(Pair(options, "english")),
     }
-    parts["update"] = lambda: _update_rows(Pair(options, "italian"), folder)
-    parts["slips"] = lambda: _slip_rows(Pair(options, "italian"), folder)
-    parts["select"] = lambda: _select_rows(Pair(options, "english"), folder)
     print_rows(("Run", "Measure", "Result"), chosen_rows(options, parts))

@@ -23,7 +23,7 @@ from treeshift.analysis.views.artifacts import Options
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
-PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md")
+PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md", "docs/adapt.md")
 
 
 @pytest.fixture(scope="module")
