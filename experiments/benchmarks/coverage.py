@@ -53,7 +53,7 @@ class World:
         return coverage_and_width(found, _TRUE_GAIN)
 
     def narrowest(self) -> float:
-        """Return the least width, over what is needed, of any rule that covers 94% if the runs are noisy instead.
+        """Return a lower bound on the width, over what is needed, of any rule that covers 94% of noisy runs too.
 
         A rule gives a margin for each spread of the runs, and errors are taken to be normal. The best one is wide only
         at spreads that are likelier among noisy runs, and Lagrange's method gives it.
@@ -75,7 +75,8 @@ class World:
             return noisy_chances @ (2 * ndtr(margins(multiplier) / np.sqrt(noisy)) - 1) - _LEAST_COVERAGE
 
         best = margins(brentq(coverage_to_spare, -100, 100))
-        return float(own_chances @ best / (ndtri(0.975) * np.sqrt(own)))
+        at_known_noise = ndtri((1 + _LEAST_COVERAGE) / 2)  # no rule that covers here as well is narrower
+        return float(max(own_chances @ best / np.sqrt(own), at_known_noise) / ndtri(0.975))
 
 
 WORLDS = {
@@ -107,5 +108,5 @@ def _row(name: str, world: World) -> Row:
 
 def run(options: Namespace, folder: Path) -> None:
     """Print the coverage and the width in each simulated world."""
-    header = "2,000 experiments", "Coverage", "Width, over what is needed", "The least possible"
+    header = "2,000 experiments", "Coverage", "Width, over what is needed", "No rule is below"
     print_rows(header, (_row(name, world) for name, world in WORLDS.items()))

@@ -81,7 +81,8 @@ def test_an_adapted_folder_is_taken_up_where_it_stands(full, tmp_path):
     treeshift("adapt", *pinned.filled(pinned.ADAPT, full), "-o", folder)
     after = json.loads((folder / "summary.json").read_text())
     assert (after["model"], after["las"]) == (before["model"], before["las"])
-    assert set(folder.glob("runs/*")) == runs
+    assert runs <= set(folder.glob("runs/*"))
+    assert all("-w0.7-" in run.name for run in set(folder.glob("runs/*")) - runs)  # it had tried w = 0.5
 
 
 def test_an_adapted_folder_takes_an_update(full, tmp_path):
