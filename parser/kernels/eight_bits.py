@@ -8,18 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.compiling import PLAIN, compiled_twin, plain_kernels
-from treeshift.parser.kernels.products import keep_few_kernels
+from treeshift.parser.kernels.products import keep_few_kernels, rounded_up
 
 _BLOCK = 64
 _LEVELS = 63  # inputs get 7 bits, since without VNNI the 16-bit partial sums would saturate
 _LEAST_SCALE = 1e-12
-_FEWEST_ROWS = 16
-
-
-def _padded_rows(count: int) -> int:
-    """Round a number of rows up, by a quarter at most, since oneDNN compiles a kernel for each number."""
-    step = max(_FEWEST_ROWS, 1 << max(0, count.bit_length() - 3))
-    return step * math.ceil(count / step)
+_LEAST_STEP, _STEPS_TO_DOUBLE = 16, 4  # of the number of rows
 
 
 def _quantise_plainly(rows: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
@@ -66,7 +60,7 @@ class QuantisedWeight:
 
         The sums are whole numbers, so no row depends on its batch.
         """
-        levels = np.empty((_padded_rows(len(rows)), rows.shape[1]), np.uint8)
+        levels = np.empty((rounded_up(len(rows), _LEAST_STEP, _STEPS_TO_DOUBLE), rows.shape[1]), np.uint8)
         scales = np.empty((len(rows), 1), np.float32)
         quantise = _quantise_plainly if PLAIN.get() else compiled_twin(_quantise_in_one_pass)
         quantise(rows, levels, scales)

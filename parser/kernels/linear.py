@@ -26,9 +26,8 @@ def is_worth_padding(inputs: Tensor, weight: Tensor) -> bool:
 
 def padded(rows: Tensor) -> Tensor:
     """Return the rows, followed by rows of zeros up to the next of a few sizes."""
-    last_power_of_two = 1 << (len(rows).bit_length() - 1)
-    step = max(_LEAST_STEP, last_power_of_two // _STEPS_TO_DOUBLE)
-    zeros = rows.new_zeros(-len(rows) % step, rows.shape[1])
+    size = products.rounded_up(len(rows), _LEAST_STEP, _STEPS_TO_DOUBLE)
+    zeros = rows.new_zeros(size - len(rows), rows.shape[1])
     return torch.cat([rows, zeros])
 
 

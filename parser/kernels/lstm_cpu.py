@@ -1,7 +1,7 @@
 """One bidirectional LSTM layer on a CPU, with a hand-written backward pass.
 
 Only the recurrent product stays in the time loop. Input projections and all weight
-gradients are single large products, and nothing is computed for padding.
+gradients are single large products, and no sentence is padded to the length of another.
 """
 
 from collections.abc import Callable, Sequence

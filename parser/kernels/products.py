@@ -52,6 +52,13 @@ def keep_few_kernels() -> None:
         os.environ.setdefault(name, str(_KERNELS_KEPT))
 
 
+def rounded_up(rows: int, least_step: int, steps_to_double: int) -> int:
+    """Round a number of rows up to one of a few sizes, since oneDNN compiles a kernel for each number."""
+    last_power_of_two = (1 << rows.bit_length()) // 2
+    step = max(least_step, last_power_of_two // steps_to_double)
+    return rows + -rows % step
+
+
 def products_are_exact() -> bool:
     """Return whether a product keeps a bit that float32 has and bfloat16 lacks."""
     fine = torch.full((256, 256), 1 + 2**-12)
