@@ -70,7 +70,7 @@ def test_a_search_is_set_against_the_grids_choice_on_test(conditions):
     curve = {w: PaperSetting("twittiro", 1000, w=w).ours(conditions) for w in GRID.tolist()}
     best, row = max(curve, key=lambda w: curve[w].las("dev")), grids.searches(conditions)[0]
     assert row["The grid's best"] == f"{best:g}"
-    assert row["`adapt`'s values"].startswith(f"0.5: {curve[0.5].las('test') - curve[best].las('test'):+.2f} [")
+    assert row["`adapt`'s value"].startswith(f"0.7: {curve[0.7].las('test') - curve[best].las('test'):+.2f} [")
 
 
 def test_luck_shrinks_with_folds(conditions):
