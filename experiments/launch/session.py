@@ -25,6 +25,7 @@ from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
+from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.garbage import collector_paused
 from treeshift.parser.storage.description import models_of_run
@@ -81,6 +82,12 @@ class Session:
         """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
         points = self.points(*requests)
         return make_plan(self.grid, points, self.pairings, in_sweep=sweep or len(points) > 1)
+
+    def trainings(self, request: Request) -> list[RunSpec]:
+        """Return the runs of a request that train a model of their own, and raise if any run is unsound."""
+        plan = self.plan(request)
+        plan.require_sound()
+        return [planned.spec for planned in plan.runs if not planned.spec.scored_on]
 
     def finish(self, *requests: Request) -> list[list[Run]]:
         """Run these requests as one sweep, and return the finished runs of each, in its grid's order."""

@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,25 +18,20 @@ from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.held_out import checksum_of
 from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.launch.session import Session
-from treeshift.experiments.runs import estimates
-from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.workflows import source_models
 from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import MODEL, RUNS, Given, Summary
-from treeshift.experiments.workflows.efforts import EFFORTS, Candidate, Effort
+from treeshift.experiments.workflows.adapt_requests import ALL_TREES, KEPT, Requests
+from treeshift.experiments.workflows.adapt_time import Forecast
+from treeshift.experiments.workflows.adapted_folder import MODEL, Given, Summary
+from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.pace import duration
 from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
 
-_KEPT = Request(save_model=True)
-_ALL_TREES = Request(fold=("all",))
 _PLAIN, _ALONE = Candidate(), Candidate(warm=False)
-_OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
 _FIRST_FOLDS, _FOLDS_WORTH_SPARING = 2, 3
-# Two threads train the source about 1.4 times as fast as one, which pays if the other runs are short beside it.
-_GAIN_BY_THREADS, _SHORT_BESIDE_SOURCE = 1.4, 0.5
 _MOST_WARNINGS = 4  # for each source
 
 
@@ -54,62 +48,16 @@ class Adaptation:
     commands: list[str] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)  # by name
 
-    @property
-    def effort(self) -> Effort:
-        """Return what is to be tried."""
-        return EFFORTS[self.given.effort]
+    @cached_property
+    def _requests(self) -> Requests:
+        return Requests(self.given, self.data, self.folder)
 
-    def _effort_from(self, start: Path) -> Effort:
-        """Return the effort for warm starts. A source in a script that the transformer does not know has none."""
-        model = Description(start)
-        is_given = start.parent.name == source_models.STARTS
-        return self.effort.from_model(model) if is_given or not model.shape.has_transformer else self.effort
+    @cached_property
+    def _forecast(self) -> Forecast:
+        return Forecast(self.session, self._requests)
 
-    def _complete(self, own: Request, effort: Effort | None = None, *, all_sources: bool = False) -> Request:
-        """Return a request with the data, the recipe and the folder that all of them share."""
-        shared = self.data.request(all_sources=all_sources) | (effort or self.effort).recipe
-        return shared | own | Request(out_dir=self.folder / RUNS)
-
-    @property
-    def _every_fold(self) -> Request:
-        count = self.data.target.place.folds if self.data.target else None
-        return Request(fold=tuple(range(count or 0)))
-
-    def _source(self) -> Request:
-        """Return the request that trains the sources' one model, and scores it on each of the target's folds."""
-        own = self.effort.source(sum(source.words for source in self.data.sources), len(self.data.sources))
-        return self._complete(own | self._every_fold | _KEPT, all_sources=True)
-
-    def _candidates(self, effort: Effort) -> list[Candidate]:
-        """Return the warm starts that the data allows."""
-        found = [each for each in effort.candidates() if self.data.sources or not each.replays]
-        return [each for each in found if self.data.target and (self.data.unlabelled or not each.taught)]
-
-    def _own_request(self, candidate: Candidate, effort: Effort) -> Request:
-        target, sources = self.data.target, self.data.sources
-        assert target
-        return effort.request(
-            candidate, len(target.sentences), target.words, len(sources[0].sentences) if sources else 0
-        )
-
-    def _request(self, candidate: Candidate, start: Path, teacher: Path | None = None) -> Request:
-        """Return the request that trains a candidate, from the source's model and with a teacher if it needs those."""
-        if not candidate.warm:
-            return self._complete(Request(method="stl_small"))
-        effort = self._effort_from(start)
-        request = self._own_request(candidate, effort) | Request(init=start)
-        if teacher:
-            request |= self._taught_by(teacher)
-        return self._complete(request, effort)
-
-    def _taught_by(self, teacher: Path) -> Request:
-        text = Path(str(self.data.unlabelled))
-        return Request(teacher=teacher, unlabelled=text, unlabelled_format=self.given.format)
-
-    def _trainings(self, request: Request) -> list[RunSpec]:
-        plan = self.session.plan(request)
-        plan.require_sound()
-        return [planned.spec for planned in plan.runs if not planned.spec.scored_on]
+    def _in_every_fold(self, candidate: Candidate, start: Path) -> Request:
+        return self._requests.candidate(candidate, start) | self._requests.every_fold
 
     def _launch(self, title: str, requests: Sequence[Request]) -> list[list[Run]]:
         """Print the commands of some requests, run them, and return the runs of each."""
@@ -122,48 +70,9 @@ class Adaptation:
             self.runs |= {run.name: run for run in runs}
         return found
 
-    def _source_seconds(self, rate: float) -> float:
-        """Return the time that the source's model takes on one core, at this rate of multiplying."""
-        source = self._trainings(self._source())[0]
-        return estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
-
-    def _alone_seconds(self, rate: float) -> float:
-        """Return the same for the target's trees alone, in all the folds."""
-        alone = self._trainings(self._request(_ALONE, Path()) | self._every_fold) if self.data.target else []
-        return sum(estimates.core_seconds(spec, rate) for spec in alone)
-
-    @cached_property
-    def _source_takes_all_cores(self) -> bool:
-        """Return whether the source is so long that the other cores would idle if the folds trained beside it."""
-        has_cores_to_share = self.session.launcher is None and machine.thread_share(1) > 1
-        if self.data.model or self.session.master.threads or not has_cores_to_share:
-            return False
-        return self._alone_seconds(1) < _SHORT_BESIDE_SOURCE * self._source_seconds(1)
-
     def _announce(self, start: Path | None) -> None:
-        """Log the time that it will take. Until the source's model is there, cold runs stand in for the warm starts."""
-        rate, first = machine.matrix_rate(), 0.0
-        if start:
-            plain = (each for each in self._candidates(self._effort_from(start)) if not each.taught)
-            requests = [self._request(each, start) for each in plain]
-        else:
-            source = self._trainings(self._source())[0]
-            first = self._source_seconds(rate)
-            sizes = {key: getattr(source.recipe, key) for key in ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")}
-            cold = Request(recipe_values=sizes, embedding=source.config.embedding.name)
-            own = (self._own_request(each, self.effort) for each in self._candidates(self.effort))
-            requests = [self._complete(Request(recipe=r.recipe, recipe_values=r.recipe_values) | cold) for r in own]
-        costs = [estimates.core_seconds(self._trainings(each)[0], rate) + _OVERHEAD_SECONDS for each in requests]
-        beside = self._alone_seconds(rate)
-
-        workers, folds = self.session.master.workers, len(self._every_fold.fold)
-        later = folds * sum(costs) + (folds + 1) * statistics.fmean(costs or [0])
-        if self._source_takes_all_cores:
-            seconds = first / _GAIN_BY_THREADS + beside / workers
-        else:
-            seconds = max(first, (first + beside) / workers)
-        seconds += later / min(workers, max(1, folds))
-        log.info("From the start, this takes about %s on this CPU with %d workers.", duration(seconds), workers)
+        time, workers = duration(self._forecast.seconds(start)), self.session.master.workers
+        log.info("From the start, this takes about %s on this CPU with %d workers.", time, workers)
 
     def _choice(self) -> Choice:
         (choice,) = choices(conditions_of(list(self.runs.values())))
@@ -195,14 +104,14 @@ class Adaptation:
             log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
             return self._hand_over(source_runs[0], start, None, Finding(self._choice()))
         quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
-        fewer = self._request(_PLAIN, start) | self._every_fold | quarter
+        fewer = self._in_every_fold(_PLAIN, start) | quarter
         requests = [self._final(winner, start), fewer]
         (final,), _ = self._launch("3 of 3: the winner on all the trees, and a warm start on fewer", requests)
         return self._hand_over(final, start, winner, Finding(self._choice()))
 
     def _first_stage(self) -> tuple[Path, list[Run], dict[str, Candidate]]:
         """Return the source's model, its runs if it is trained here, and the target's own runs by their names."""
-        alone = self._request(_ALONE, Path()) | self._every_fold
+        alone = self._requests.target_alone() | self._requests.every_fold
         if self.data.model:
             if not unseen_by(self.data.model.folder, self.data.target.sentences if self.data.target else []):
                 raise SettingsError(
@@ -211,13 +120,13 @@ class Adaptation:
                 )
             start = source_models.own_copy(self.data.model, self.folder)
             self._announce(start)
-            folds = self._trainings(self._request(_PLAIN, start) | self._every_fold)
+            folds = self.session.trainings(self._in_every_fold(_PLAIN, start))
             if any(target.part.seen_before for spec in folds for target in spec.targets):
                 return start, [], {}  # it is scored on fewer trees, so the two could not be compared
             (own,) = self._launch("1 of 3: the target's trees alone", [alone])
             return start, [], {run.name: _ALONE for run in own}
         self._announce(None)
-        planned = self.session.plan(self._source()).runs[0]
+        planned = self.session.plan(self._requests.source()).runs[0]
         source_models.take_from_cache(planned.directory, planned.point.given)
         runs, own = self._source_and_alone(alone)
         source_models.keep_for_other_targets(runs[0].path)
@@ -225,12 +134,12 @@ class Adaptation:
 
     def _source_and_alone(self, alone: Request) -> tuple[list[Run], list[Run]]:
         """Train the source's model and the target's trees alone, side by side or in turn. Return the runs of each."""
-        source = self._source()
-        if self._source_takes_all_cores:
+        source = self._requests.source()
+        if self._forecast.source_takes_all_cores:
             source |= Request(threads=machine.thread_share(1))
         if not self.data.target:
             return self._launch("The source's model", [source])[0], []
-        if self._source_takes_all_cores:
+        if self._forecast.source_takes_all_cores:
             (runs,) = self._launch("1 of 3: the source's model", [source])
             (own,) = self._launch("And the target's trees alone", [alone])
         else:
@@ -239,18 +148,18 @@ class Adaptation:
 
     def _warm_starts(self, start: Path) -> dict[str, Candidate]:
         """Train the candidates in the folds, and return the candidate of each run by its name."""
-        candidates = self._candidates(self._effort_from(start))
+        candidates = self._requests.candidates(self._requests.effort_from(start))
         taught = [each for each in candidates if each.taught]
         for candidate in taught:  # check the text early, now that there is a tokeniser to read it with
-            self._trainings(self._request(candidate, start, teacher=start))
-        requests = {each: self._request(each, start) | self._every_fold for each in candidates if not each.taught}
+            self.session.trainings(self._requests.candidate(candidate, start, teacher=start))
+        requests = {each: self._in_every_fold(each, start) for each in candidates if not each.taught}
         if taught:  # the plain warm start of each fold will teach
-            requests[_PLAIN] |= _KEPT
+            requests[_PLAIN] |= KEPT
         requests = self._promising(requests)
         found = dict(zip(requests, self._launch("2 of 3: warm starts, in every fold", list(requests.values()))))
         for candidate in taught:
             students = [
-                self._request(candidate, start, teacher.path) | Request(fold=(fold,))
+                self._requests.candidate(candidate, start, teacher.path) | Request(fold=(fold,))
                 for fold, teacher in enumerate(found[_PLAIN])
             ]
             found[candidate] = [run for (run,) in self._launch("And self-training", students)]
@@ -258,7 +167,7 @@ class Adaptation:
 
     def _promising(self, requests: dict[Candidate, Request]) -> dict[Candidate, Request]:
         """Try the candidates in a few folds, and return those that may still win. The plain one always goes on."""
-        if len(requests) < 2 or len(self._every_fold.fold) < _FIRST_FOLDS + _FOLDS_WORTH_SPARING:
+        if len(requests) < 2 or len(self._requests.every_fold.fold) < _FIRST_FOLDS + _FOLDS_WORTH_SPARING:
             return requests
         trials = [request | Request(fold=tuple(range(_FIRST_FOLDS))) for request in requests.values()]
         found = self._launch(f"2 of 3: warm starts, in the first {_FIRST_FOLDS} folds", trials)
@@ -273,17 +182,17 @@ class Adaptation:
         """Return the request that trains the winner on all the trees. If it needs a teacher, that is trained now."""
         teacher = None
         if winner.taught:
-            ((run,),) = self._launch("The final teacher", [self._request(_PLAIN, start) | _ALL_TREES | _KEPT])
+            ((run,),) = self._launch("The final teacher", [self._requests.candidate(_PLAIN, start) | ALL_TREES | KEPT])
             teacher = run.path
-        return self._request(winner, start, teacher) | _ALL_TREES | _KEPT
+        return self._requests.candidate(winner, start, teacher) | ALL_TREES | KEPT
 
     def _student(self, final: Run) -> Run | None:
         """Train a fast model on text that the final one labels, if the effort asks for that and the data allows it."""
         teacher = Description(final.path)
         reads_text = teacher.has_tokeniser and not teacher.vocabulary.tag_column
-        if not (self.effort.distils and self.data.unlabelled and self.data.target and reads_text):
+        if not (self._requests.effort.distils and self.data.unlabelled and self.data.target and reads_text):
             return None
-        request = self._complete(self.effort.student() | self._taught_by(final.path) | _ALL_TREES | _KEPT)
+        request = self._requests.student(final.path)
         ((student,),) = self._launch("A fast student, for large corpora", [request])
         return student
 
