@@ -49,9 +49,10 @@ class Finding:
         return found if found and found is not self.winner else next(iter(others), None)
 
     def name_of(self, condition: Condition) -> str:
-        """Return a condition's approach, with whatever else sets it apart among the rivals."""
+        """Return a condition's approach, with whatever else sets it apart, also from those that stopped early."""
         name = self._name_without_setup(condition)
-        namesakes = [rival for rival in self.rivals if self._name_without_setup(rival) == name]
+        alike = [other for other in self.conditions if other.factors.small_size == condition.factors.small_size]
+        namesakes = [other for other in alike if self._name_without_setup(other) == name]
         return f"{name}, {condition.factors.setup}" if len(namesakes) > 1 else name
 
     def _name_without_setup(self, condition: Condition) -> str:

@@ -1,6 +1,7 @@
 """Cross-validating a small treebank, and what is concluded from it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -105,6 +106,14 @@ def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
     assert 0 < finding.more_trees()[100][0] < finding.more_trees()[500][0]
     with_all_trees = finding.interval_with_all_trees()
     assert with_all_trees[0] == low and high < with_all_trees[1] < high + finding.more_trees()[500][0]
+
+
+def test_a_winner_is_named_apart_from_a_namesake_that_stopped_early(runs):
+    (choice,) = choices(conditions_of(find_runs(runs).runs))
+    winner = choice.winner
+    stopped = replace(winner, factors=replace(winner.factors, setup="other"), scores=winner.scores[:2])
+    with_namesake = replace(choice, conditions=[*choice.conditions, stopped])
+    assert Finding(with_namesake).name_of(winner) == f"{Finding(choice).name_of(winner)}, {winner.factors.setup}"
 
 
 def test_a_power_law_is_extended_as_one():
