@@ -26,7 +26,9 @@ mkdir -p $(RUNS)/languages
 $(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results
 $(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
 endef
-PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network bert languages encoder)
+LOW_W := $(BIN)/treeshift-train -m done_in=docs/low-w-results out_dir=$(RUNS)/low-w workers=$(WORKERS) threads=1 \
+  $(ISDT) +experiment=figure6 size=1000 seed=10
+PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network low-w bert languages encoder)
 
 .PHONY: study study-export study-figure $(PARTS)
 
@@ -97,6 +99,16 @@ study-leakage: $(READY)
 study-network: $(READY)
 	$(STUDY) recipe=dakota2021 method=stl_small
 	$(STUDY) $(ISDT) +experiment=figure6 size=1000 seed=10 w=0.1,0.5,0.9,null
+	$(EXPORT)
+
+# These runs change their recipes, so an export of their own keeps them out of the curves and the verdicts.
+study-low-w: $(READY)
+	$(LOW_W) w=0.1,0.6 recipe=fast recipe.weight_decay=0.17,0
+	$(LOW_W) w=0.1,0.6 recipe=fast recipe.arc_dim=500 recipe.label_dim=100
+	$(LOW_W) w=0.1,0.6 recipe=fast recipe.weight_decay=0 recipe.epochs=80
+	$(LOW_W) w=0.1,0.6 recipe.lstm_layers=2 recipe.lstm_hidden=128 recipe.arc_dim=115 recipe.label_dim=33 max_updates=4000
+	mkdir -p $(RUNS)/low-w
+	$(BIN)/treeshift export docs/low-w-results $(RUNS)/low-w -o docs/low-w-results
 	$(EXPORT)
 
 study-bert: $(READY)

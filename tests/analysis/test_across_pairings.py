@@ -41,11 +41,21 @@ def test_a_gain_is_that_on_test_of_the_value_chosen_on_dev(weight, method, condi
     for trial in survey.trials:
         own = [condition for condition in trial.conditions if condition.traits.method == method]
         (plain,) = (condition for condition in own if getattr(condition.traits, weight) is None)
-        best = max((condition for condition in own if condition is not plain), key=lambda each: each.las("dev"))
+        repeated = [condition for condition in own if condition is not plain and len(condition.scores) == 3]
+        best = max(repeated, key=lambda each: each.las("dev"))
         expected[trial.name] = best.las("test") - plain.las("test")
     assert len(expected) == 6
     assert {name: gain.difference for name, gain in gains.by_pairing.items()} == pytest.approx(expected)
     assert gains.mean.difference == pytest.approx(np.mean(list(expected.values())))
+
+
+@pytest.mark.parametrize("weight", ["w", "mu"])
+def test_the_chosen_value_is_the_best_on_dev_at_the_seed_that_every_value_has(weight, conditions):
+    (survey,) = surveys(conditions)
+    for trial in survey.trials:
+        curve = trial.curves[weight]
+        at_seed_10 = {value: s.on("dev").las for value in curve for s in curve[value].scores if s.seed == 10}
+        assert len(at_seed_10) == 9 and trial.chosen(weight) is curve[max(at_seed_10, key=at_seed_10.get)]
 
 
 def test_the_strong_encoder_ran_at_the_values_that_fast_chose_and_gains_are_compared_in_pairs(conditions):

@@ -17,7 +17,7 @@ from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import PaperSetting
-from treeshift.analysis.study.evidence import find, gains, judged, relative_size, verdict
+from treeshift.analysis.study.evidence import find, gains, judged, relative_size, trained_with, verdict
 from treeshift.analysis.views import sampling, sizes
 from treeshift.analysis.views.artifacts import Options
 from treeshift.parser.errors import DataError
@@ -170,3 +170,10 @@ def test_between_groups_of_equal_spread():
     found = between_groups([1, 2, 3], [3, 4, 5])
     margin = 2.776 * (2 / 3) ** 0.5  # Student's t at four degrees of freedom
     assert (found.low, found.high) == pytest.approx((2 - margin, 2 + margin), abs=1e-3)
+
+
+def test_a_probe_of_a_low_w_is_read_within_its_epochs(conditions):
+    rows = BESIDE["low w"](RESULTS.parent)
+    early, later, whole = (float(row["At w = 0.1"]) for row in rows if row["Parser"] == "`dakota2021`")
+    run = find(trained_with(conditions, name="dakota2021"), treebank="isdt", w=0.1)
+    assert early < later < whole == round(run.las("dev"), 2)
