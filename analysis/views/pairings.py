@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.grouping import caveats, gaps, run_counts, size_label
 from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, Survey, Trial, surveys
+from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table
 
@@ -40,6 +41,8 @@ def _curves(trials: Sequence[Trial], weight: str, subject: str, options: Options
         shown += _panel(axes, trial, weight, options)
     rows = [{**asdict(condition.factors), **condition.spread(options.split)} for condition in shown]
     notes = [f"{run_counts(shown)}; bars span the lowest to the highest.", _SIZES_NOTE, *caveats(shown)]
+    if any(trial.chosen(weight) is not best_of(list(trial.curves[weight].values())) for trial in trials):
+        notes.append("A value with fewer runs is chosen only if it leads by more than luck could give.")
     found = {(trial.name, value): condition for trial in trials for value, condition in trial.curves[weight].items()}
     grid: dict[str, Sequence[Any]] = {
         "pairing": [trial.name for trial in trials],
@@ -56,7 +59,7 @@ def _panel(axes: Axes, trial: Trial, weight: str, options: Options) -> list[Cond
     colour = drawing.style_of(chosen)["color"]
     drawing.curve(axes, list(curve), shown, split, color=colour, marker="o", label=f" with {weight}")
     diamond: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "color": "black"}
-    axes.plot([getattr(chosen.factors, weight)], [chosen.las(split)], "D", label=" best on dev", **diamond)
+    axes.plot([getattr(chosen.factors, weight)], [chosen.las(split)], "D", label=" chosen on dev", **diamond)
     levels = {_BASELINES[weight]: (trial.baseline(weight), "--"), "warm start": (trial.plain(WARM_START), ":")}
     for name, (condition, dashes) in levels.items():
         if condition:
