@@ -9,8 +9,7 @@ from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.study.dakota2021 import PaperSetting
-from treeshift.analysis.study.evidence import Row, find
-from treeshift.parser.errors import DataError
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find
 
 _LOW_W = 0.1
 _FAST = {"name": "fast", "epochs": None, "weight_decay": 0.17, "arc_dim": None}
@@ -25,12 +24,12 @@ class Probe(NamedTuple):
     epochs: float
     good_w: float = 0.6
 
-    def las(self, conditions: Sequence[Condition], w: float) -> float:
-        """Return ISDT's best dev LAS within the probe's epochs."""
+    def las(self, conditions: Sequence[Condition], w: float) -> float | None:
+        """Return ISDT's best dev LAS within the probe's epochs, if it has run."""
         own = (each for each in conditions if self._fits(each.record.settings.whole["recipe"]))
         condition = find(own, treebank="isdt", small="twittiro", size=1000, w=w)
         if condition is None:
-            raise DataError(f"{self.name} has not run at w = {w}. `make study-low-w` trains it.")
+            return None
         history = condition.scores[0].run.history()
         return float(max(las for epoch, las in zip(history["epoch"], history["dev_las/isdt"]) if epoch <= self.epochs))
 
@@ -48,9 +47,11 @@ _PROBES = (
 )
 
 
-def _row(name: str, epochs: float, low: float, good: float, good_w: float) -> Row:
-    scores = {"At w = 0.1": f"{low:.2f}", "At a good w": f"{good:.2f} ({good_w:g})", "Fall": f"{good - low:.2f}"}
-    return {"Parser": name, "Epochs": "To its stop" if math.isinf(epochs) else str(epochs)} | scores
+def _row(name: str, epochs: float, low: float | None, good: float | None, good_w: float) -> Row:
+    row = {"Parser": name, "Epochs": "To its stop" if math.isinf(epochs) else str(epochs)}
+    if low is None or good is None:
+        return row | {"Fall": NOT_RUN}
+    return row | {"At w = 0.1": f"{low:.2f}", "At a good w": f"{good:.2f} ({good_w:g})", "Fall": f"{good - low:.2f}"}
 
 
 def falls(docs: Path) -> list[Row]:

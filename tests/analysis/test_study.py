@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from dataclasses import replace
 
@@ -177,3 +178,10 @@ def test_a_probe_of_a_low_w_is_read_within_its_epochs(conditions):
     early, later, whole = (float(row["At w = 0.1"]) for row in rows if row["Parser"] == "`dakota2021`")
     run = find(trained_with(conditions, name="dakota2021"), treebank="isdt", w=0.1)
     assert early < later < whole == round(run.las("dev"), 2)
+
+
+def test_the_probes_of_a_low_w_do_not_stop_a_study_that_begins_anew(tmp_path):
+    for name in ("results", "low-w-results"):
+        shutil.copytree(RESULTS.parent / "low-w-results", tmp_path / name)
+    falls = [row["Fall"] for row in BESIDE["low w"](tmp_path) if row["Parser"] == "`dakota2021`"]
+    assert falls == ["not run"] * 3
