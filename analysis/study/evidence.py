@@ -13,13 +13,15 @@ from treeshift.parser.errors import DataError
 NOT_RUN = "not run"
 
 
+def has_recipe(settings: Settings, **recipe: Any) -> bool:
+    """Return whether a run's recipe has these values."""
+    return all(settings.whole["recipe"].get(key) == value for key, value in recipe.items())
+
+
 def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Condition]:
     """Return the conditions whose recipe has these settings, and that were not cut short."""
-
-    def fits(settings: Settings) -> bool:
-        return not settings.max_updates and all(settings.whole["recipe"].get(k) == v for k, v in recipe.items())
-
-    return [condition for condition in conditions if fits(condition.record.settings)]
+    whole = (condition for condition in conditions if not condition.record.settings.max_updates)
+    return [condition for condition in whole if has_recipe(condition.record.settings, **recipe)]
 
 
 def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:

@@ -9,7 +9,7 @@ from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.study.dakota2021 import PaperSetting
-from treeshift.analysis.study.evidence import NOT_RUN, Row, find
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find, has_recipe
 
 _LOW_W = 0.1
 _FAST = {"name": "fast", "epochs": None, "weight_decay": 0.17, "arc_dim": None}
@@ -26,15 +26,12 @@ class Probe(NamedTuple):
 
     def las(self, conditions: Sequence[Condition], w: float) -> float | None:
         """Return ISDT's best dev LAS within the probe's epochs, if it has run."""
-        own = (each for each in conditions if self._fits(each.record.settings.whole["recipe"]))
+        own = (each for each in conditions if has_recipe(each.record.settings, **self.recipe))
         condition = find(own, treebank="isdt", small="twittiro", size=1000, w=w)
         if condition is None:
             return None
         history = condition.scores[0].run.history()
         return float(max(las for epoch, las in zip(history["epoch"], history["dev_las/isdt"]) if epoch <= self.epochs))
-
-    def _fits(self, recipe: Mapping[str, Any]) -> bool:
-        return all(recipe.get(key) == value for key, value in self.recipe.items())
 
 
 _PROBES = (
@@ -57,7 +54,7 @@ def _row(name: str, epochs: float, low: float | None, good: float | None, good_w
 def falls(docs: Path) -> list[Row]:
     """Return how far ISDT's dev LAS falls from a good w to a low one, under each probe and in the paper."""
     study = find_runs(docs / "results").runs
-    long_runs = [run for run in study if run.record.settings.whole["recipe"]["name"] == "dakota2021"]
+    long_runs = [run for run in study if has_recipe(run.record.settings, name="dakota2021")]
     conditions = conditions_of([*find_runs(docs / "low-w-results").runs, *long_runs])
     rows = []
     for probe in _PROBES:
