@@ -4,8 +4,9 @@ READY := .venv/.ready
 BENCH := $(BIN)/python -m treeshift.experiments.benchmarks
 RUNS ?= runs
 FIGURES ?= figures
-# A fresh clone has no runs, and draws the project's own results instead.
-SOURCE = $(if $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1),$(RUNS),docs/results)
+# Until runs/ has results, as in a fresh clone, the project's own are drawn. A folder that you name is always read.
+HAS_RESULTS = $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1)
+SOURCE = $(if $(or $(filter-out file,$(origin RUNS)),$(HAS_RESULTS)),$(RUNS),docs/results)
 
 .PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
 

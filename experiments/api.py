@@ -17,6 +17,7 @@ from treeshift.experiments.workflows.adapted_folder import (
     STUDENT,
     Given,
     Summary,
+    one_round_at_a_time,
     read_summary,
     require_no_adapted_model,
     require_own_files,
@@ -79,7 +80,6 @@ def adapt(
         raise SettingsError(f"format must be one of {', '.join(FORMATS)}, got {format!r}.")
     folder = Path(output).expanduser()
     require_own_files(folder)
-    earlier = read_summary(folder)
     given = Given(
         sources=[_located(each) for each in ([source] if isinstance(source, str | Path) else source)],
         target=_located(target) if target else None,
@@ -90,6 +90,12 @@ def adapt(
         overrides=_as_list(overrides),
         config_dir=_located(config_dir) if config_dir else None,
     )
+    with progress_shown(progress), one_round_at_a_time(folder):
+        return _adapt(given, folder, update, effort)
+
+
+def _adapt(given: Given, folder: Path, update: bool, effort: str | None) -> Summary:
+    earlier = read_summary(folder)
     if update:
         given = _as_before(given, earlier, folder, effort)
     elif not given.sources:
@@ -100,8 +106,7 @@ def adapt(
         given = replace(given, test=remembered)
     lines = _overrides_for_adapt(given.overrides)
 
-    launch = open_session(["pairing=custom", *lines], config_dir=given.config_dir, task=task)
-    with progress_shown(progress), launch as session:
+    with open_session(["pairing=custom", *lines], config_dir=given.config_dir, task=task) as session:
         point, *others = session.points()
         if others:
             raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")

@@ -1,5 +1,6 @@
 """Writing files so that a reader sees all of one or none of it."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -45,6 +46,17 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, value: Any) -> None:
     """Write a value as JSON, whole or not at all."""
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def file_checksum(path: Path) -> str:
+    """Return the SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_hidden(path: Path, folder: Path) -> bool:
+    """Return whether a file within a folder is hidden, or lies in a hidden folder."""
+    return any(part.startswith(".") for part in path.relative_to(folder).parts)
 
 
 def remove_partial(folder: Path) -> None:

@@ -9,13 +9,20 @@ from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.csv_records import names_text_field, stream_csv_records
 from treeshift.parser.formats.documents import Document, batches
-from treeshift.parser.formats.guessing import is_annotated, kind_of_records, open_text, records_by_name, refusal
+from treeshift.parser.formats.guessing import (
+    is_annotated,
+    kind_of_records,
+    open_text,
+    read_opening,
+    records_by_name,
+    refusal,
+)
 from treeshift.parser.formats.json_records import stream_json_records
 from treeshift.parser.formats.passages import USE_RAW, stream_lines, stream_paragraphs
 from treeshift.parser.formats.plain import stream_text, stream_vertical
 from treeshift.parser.formats.problems import EMPTY, MOST_SHOWN, TOO_LONG, Problem, describe
 from treeshift.parser.formats.records import RecordOptions
-from treeshift.parser.formats.textfile import display_name, lines_of
+from treeshift.parser.formats.textfile import display_name, lines_of, text_blocks
 from treeshift.parser.formats.trees import Leniency
 from treeshift.parser.formats.untokenised import require_tokenised
 from treeshift.parser.sentence import MAX_WORDS, Sentence
@@ -48,6 +55,12 @@ class Reader:
     def has_records(self, path: str | Path) -> bool:
         """Return whether a file is read as records."""
         return (self.format or records_by_name(path)) in RECORD_READERS
+
+    def has_conllu(self, path: str | Path) -> bool:
+        """Return whether a file is read as CoNLL-U."""
+        if self.format:
+            return self.format == "conllu"
+        return is_annotated("".join(read_opening(text_blocks(path))), display_name(path))
 
     def file(
         self, path: str | Path, *, live: bool = False, on_read: Callable[[int], None] | None = None

@@ -1,7 +1,7 @@
 """Reading what earlier releases stored. No other module knows that their formats exist.
 
 Everything here works on plain JSON values, and gives them today's form. Nothing on disk is rewritten.
-Version 0.1 wrote records and models of format 1. What is copied here of its defaults and hashes must not change.
+Version 0.1 wrote format 1, and version 0.2 format 2. What is copied here of their defaults and hashes must not change.
 """
 
 import hashlib
@@ -42,6 +42,13 @@ _MODULE_OF_CLASS = {
     **dict.fromkeys(("DomainWeighted", "DomainRounds", "Ramp"), "domain_sampling"),
     **dict.fromkeys(("Proportional", "Uncertainty", "DynamicAverage", "LossBalanced"), "weighting"),
 }
+# Formats 1 and 2 left out the arguments of a built-in component that had these values.
+_EARLY_DEFAULTS: dict[str, Json] = {
+    "DynamicAverage": {"temperature": 2},
+    "LossBalanced": {"alpha": 0.5},
+    "DomainRounds": {"batches": 25},
+    "Ramp": {"mu": 0.6, "until": 1},
+}
 _RECIPE_IN_NAME = re.compile(r".*-(?:word\w*|bert)-([^-]+)-")
 _SET_BY_ADAPT = re.compile(r"pairing(\.\w+\.(name|dir|file|ud))?|predict|recipe|drop_copies|workers|out_dir")
 _ROUNDING_FACTOR, _MOST_ROUNDING = 2.5, 0.3
@@ -71,8 +78,27 @@ def current_records(stored: Json) -> list[Json]:
     A source-only run of format 1 held its scores on every small treebank. Each of those becomes a record of its own,
     which follows that of the training.
     """
-    if stored["format"] > 1:
-        return [stored]
+    records = _from_format_1(stored) if stored["format"] == 1 else [stored]
+    return [record if record["format"] > 2 else _from_format_2(record) for record in records]
+
+
+def _from_format_2(record: Json) -> Json:
+    for component in _components(record["settings"]):
+        for name, value in _EARLY_DEFAULTS.get(component["_target_"], {}).items():
+            component.setdefault(name, value)
+    return record | {"format": 3}
+
+
+def without_early_defaults(settings: Json) -> Json:
+    """Return settings without the arguments that earlier formats left out, so that runs keep their hashes."""
+    changed = {}
+    for key in ("loss_weight", "sampling_weight"):
+        if defaults := _EARLY_DEFAULTS.get(settings.get(key, {}).get("_target_")):
+            changed[key] = {name: value for name, value in settings[key].items() if defaults.get(name) != value}
+    return settings | changed if changed else settings
+
+
+def _from_format_1(stored: Json) -> list[Json]:
     record: Json = stored | {"format": 2, "recipe": _OMITTED["recipe"] | stored["recipe"]}
     _complete_settings(record)
     _complete_data(record)
@@ -173,12 +199,23 @@ def with_unrecorded_digests(stored: Json, wanted: Json) -> Json:
     return completed
 
 
+def earlier_stem(name: str, settings: Json) -> str:
+    """Return a run's name without its hash, as it was before a separator stood between a name's digit and a size."""
+    stem = name.rpartition("-")[0]
+    for dataset in settings["data"].values():
+        if dataset["name"][-1].isdigit():
+            stem = stem.replace(f"{dataset['name'][-1]}_{dataset['size']}", f"{dataset['name'][-1]}{dataset['size']}")
+    return stem
+
+
 def earlier_names(name: str, settings: Json, origins: Json, split_seed: int) -> Iterator[str]:
-    """Yield the names that version 0.1 may have given a run. An interrupted run has no record to be found by.
+    """Yield the names that an earlier version may have given a run. An interrupted run has no record to be found by.
 
     origins: those of its treebanks, by name, as a record has them.
     """
-    old = json.loads(json.dumps(settings)) | {"revision": 1}
+    stem = earlier_stem(name, settings)
+    yield f"{stem}-{name.rpartition('-')[2]}"
+    old = json.loads(json.dumps(without_early_defaults(settings))) | {"revision": 1}
     for section, omitted in (*_OMITTED.items(), ("embedding", _OMITTED_OF_TRANSFORMERS)):
         old[section] = {key: value for key, value in old[section].items() if omitted.get(key) != value}
     if old["predict"] == {"name": "trees"}:
@@ -202,7 +239,7 @@ def earlier_names(name: str, settings: Json, origins: Json, split_seed: int) -> 
             )
         del dataset["training"], dataset["sentences"], dataset["words"]
     for variant in (old, old | {"drop_copies": True}):
-        yield f"{name.rpartition('-')[0]}-{_digest([json.dumps(variant, sort_keys=True)], 10)}"
+        yield f"{stem}-{_digest([json.dumps(variant, sort_keys=True)], 10)}"
 
 
 def current_progress(state: Json) -> Json:

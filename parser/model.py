@@ -12,7 +12,7 @@ from typing import Any
 
 from conllu.models import Token, TokenList
 
-from treeshift.parser.devices import avoid_threads_after_fork
+from treeshift.parser.devices import avoid_threads_after_fork, is_forked_from_gpu
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats import provenance
 from treeshift.parser.formats.documents import BATCH_SIZE, Document
@@ -54,7 +54,7 @@ class Parser:
         if self.loading is None:
             raise TypeError("Only a parser that Parser.load has made can be pickled.")
         self.loading = replace(self.loading, places=tuple(place.carried() for place in self.loading.places))
-        return _loaded_again, (self.loading,)
+        return _unpickled, (self.loading,)
 
     @classmethod
     def load(
@@ -187,7 +187,7 @@ class Parser:
         self, documents: Sequence[Document], options: ParseOptions = DEFAULTS, *, mark: str = ""
     ) -> list[list[Parsed]]:
         """Tokenise and parse a batch of documents, and return the parses of each. `Splitter` explains the `mark`."""
-        avoid_threads_after_fork()
+        self._adjust_to_fork()
         if self.tokeniser:
             split = Splitter(self.tokeniser, offsets=options.offsets, mark=mark).split(documents)
         else:
@@ -228,15 +228,28 @@ class Parser:
 
         done: how many sentences of this input came before these.
         """
-        avoid_threads_after_fork()
+        self._adjust_to_fork()
         return parse_stream(self.models, sentences, options, done)
+
+    def _adjust_to_fork(self) -> None:
+        """A forked process can use neither its parent's threads nor its GPU, so it parses on one core."""
+        avoid_threads_after_fork()
+        if self.loading and is_forked_from_gpu() and self.models[0].network.device.type != "cpu":
+            on_cpu = _loaded_again(self.loading, on_cpu=True)
+            self._left_behind = self.models  # freeing the parent's tensors would call CUDA
+            self.models, self.tokeniser = on_cpu.models, on_cpu.tokeniser
+
+
+def _unpickled(loading: Loading) -> Parser:
+    return _loaded_again(loading, on_cpu=is_forked_from_gpu())
 
 
 @lru_cache(maxsize=2)
-def _loaded_again(loading: Loading) -> Parser:
+def _loaded_again(loading: Loading, *, on_cpu: bool) -> Parser:
+    options: dict[str, Any] = dict(loading.options) | ({"device": "cpu"} if on_cpu else {})
     with ExitStack() as stack:
         first, *others = (stack.enter_context(place.opened()) for place in loading.places)
-        parser = Parser.load(first, others=others, **dict(loading.options))
+        parser = Parser.load(first, others=others, **options)
         for model in parser.models:
             if model.frozen:
                 model.transformer()  # it may be among the files, which are about to go
@@ -251,7 +264,7 @@ def _documents(reader: Reader, text: str, name: str) -> list[Document]:
         raise DataError(f"{name} has half of a surrogate pair at character {found.start():,}.")
     if (place := text.find("\x00")) >= 0:
         raise DataError(f"{name} has a NUL at character {place:,}. Remove it first: text.replace('\\0', '').")
-    form = reader.format or format_of_string(text, name)
+    form = reader.format or format_of_string(text)
     if form not in ("raw", "lines"):
         text = text.replace("\r\n", "\n")
     return list(reader.text([text], name, form))

@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from spacy.language import Language
 from spacy.parts_of_speech import IDS
 from spacy.tokens import Doc, Span, Token
-from spacy.util import filter_spans
+from spacy.util import filter_spans, raise_error
 
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.inference.stream import DEFAULTS
@@ -20,7 +20,7 @@ from treeshift.parser.model import Parser
 from treeshift.parser.sentence import Annotation, Sentence
 from treeshift.parser.storage.description import Description
 from treeshift.parser.storage.hub import located
-from treeshift.parser.storage.sharing import copy_for_sharing
+from treeshift.parser.storage.sharing import copy_for_sharing, replacing_model
 
 _COLUMNS = {"lemmas": "lemma", "pos": "upos", "tags": "xpos", "morphs": "feats", "deps": "deprel"}  # by Doc's names
 Token.set_extension("words", default=None, force=True)
@@ -39,7 +39,7 @@ def make(nlp: Language, name: str, model: str | None, format: str, task: str | N
     """Make the component from its config. spaCy calls this in `add_pipe`."""
     if model is None or format not in ("raw", "lines"):
         raise SettingsError('The component needs config={"model": FOLDER}, and its format is "raw" or "lines".')
-    return Component(model, format, task, device)
+    return Component(name, model, format, task, device)
 
 
 class Component:
@@ -48,8 +48,9 @@ class Component:
     The model is loaded at its first use, because a saved pipeline brings its own copy after the component is made.
     """
 
-    def __init__(self, model: str | Path, form: str, task: str | None, device: str) -> None:
-        self.model, self.form, self.task, self.device = model, form, task, device
+    def __init__(self, name: str, model: str | Path, form: str, task: str | None, device: str) -> None:
+        self.name, self.model, self.form, self.task, self.device = name, model, form, task, device
+        self._error_handler: Callable[..., Any] = raise_error
         self._parser: Parser | None = None
         self._unpacked: tempfile.TemporaryDirectory[str] | None = None
 
@@ -71,8 +72,8 @@ class Component:
         model, folder = Description(located(self.model)), Path(path)
         if folder.exists() and folder.samefile(model.folder):
             return
-        shutil.rmtree(folder, ignore_errors=True)
-        copy_for_sharing(model, folder, model.routes)
+        with replacing_model(folder) as new:
+            copy_for_sharing(model, new, model.routes)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         """Take the model that `to_disk` saved. A pipeline without one keeps the model that its config names."""
@@ -94,17 +95,40 @@ class Component:
             archive.extractall(self._unpacked.name)
         return self.from_disk(self._unpacked.name)
 
+    def set_error_handler(self, handler: Callable[..., Any]) -> None:
+        """Take the function that `nlp.set_error_handler` was given."""
+        self._error_handler = handler
+
+    def get_error_handler(self) -> Callable[..., Any]:
+        """Return that function, which spaCy calls itself for a single Doc."""
+        return self._error_handler
+
     def __call__(self, doc: Doc) -> Doc:
         """Return a new, parsed Doc."""
-        return next(self.pipe([doc]))
+        return self._parsed([doc])[0]
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
-        """Yield a new, parsed Doc for each one that comes in."""
-        docs = iter(docs)
+        """Yield a new, parsed Doc for each one that comes in. One that fails goes to the error handler alone."""
+        docs, _ = iter(docs), self.parser
         while some := list(islice(docs, batch_size)):
-            texts = [doc.text for doc in some]
-            for doc, text, parsed in zip(some, texts, self.parser.parse_texts(texts, self.form, DEFAULTS)):
-                yield _filled(doc, text, [token for entry in parsed for token in _tokens(*entry)])
+            yield from self._parsed_or_handled(some)
+
+    def _parsed_or_handled(self, docs: list[Doc]) -> list[Doc]:
+        try:
+            return self._parsed(docs)
+        except Exception as error:
+            if len(docs) == 1:
+                self._error_handler(self.name, self, docs, error)
+                return []
+        half = len(docs) // 2
+        return [*self._parsed_or_handled(docs[:half]), *self._parsed_or_handled(docs[half:])]
+
+    def _parsed(self, docs: Sequence[Doc]) -> list[Doc]:
+        parses = self.parser.parse_texts([doc.text for doc in docs], self.form, DEFAULTS)
+        return [
+            _filled(doc, doc.text, [token for entry in parsed for token in _tokens(*entry)])
+            for doc, parsed in zip(docs, parses)
+        ]
 
 
 def _tokens(sentence: Sentence, annotation: Annotation) -> Iterator[_Token]:

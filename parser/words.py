@@ -16,6 +16,7 @@ _MENTION = re.compile(r"@\w+")
 _LINK = re.compile(
     r"://|\bwww\.|\w\.[a-z]{2,6}/|\w\.(com|org|net|edu|gov|info|io)\b|\w\w\.[\w-]{2,60}\.[a-z]{2,3}$", re.I
 )
+_HOST = re.compile(r"\w\.[^\W\d_]{2}")
 
 
 def composed(text: str) -> str:
@@ -57,8 +58,11 @@ def is_mention(form: str) -> bool:
     return bool(_MENTION.fullmatch(form))
 
 
+def is_address_or_number(text: str) -> bool:
+    """Return whether a word holds a link, an e-mail address or a long number. Fingerprints rest on just this rule."""
+    return not text.isalpha() and (sum(map(str.isdigit, text)) >= LONG_NUMBER or is_link(text))
+
+
 def is_private(text: str) -> bool:
-    """Return whether a word holds an e-mail address, a link, or a number of five digits or more."""
-    if text.isalpha():
-        return False
-    return sum(map(str.isdigit, text)) >= LONG_NUMBER or is_link(text)
+    """Return whether a word must stay out of a model's word lists. That also covers any bare host, as `example.de`."""
+    return is_address_or_number(text) or bool("." in text and _HOST.search(text))

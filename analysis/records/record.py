@@ -1,6 +1,7 @@
 """A run's result as typed fields, with its one reader and its one writer. docs/sweeps.md describes the format."""
 
 import json
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from treeshift.parser import migrations
 from treeshift.parser.errors import DataError
 from treeshift.parser.seals import sealed, unsealed
 
-FORMAT = 2  # of result.json, and of an export's lines
+FORMAT = 3  # of result.json, and of an export's lines
 
 
 class NewerFormatError(DataError):
@@ -201,6 +202,37 @@ class Tables(_Fields, frozen=True):
     treebank: str
 
 
+class Launch(_Fields, frozen=True):
+    """What it takes to repeat a run, besides its settings."""
+
+    inputs: dict[str, Any]  # the part of its config that names and selects its data
+    cwd: str | None = None  # where relative paths start. Exports leave it out
+    commit: str | None = None  # of the git repository that it was launched in
+    dirty: bool = False  # that repository had uncommitted changes
+
+    def without_paths(self) -> "Launch":
+        """Return it with only the name of each file that lies outside the project's folder."""
+
+        def shared(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: shared(item) for key, item in value.items() if key != "data_dir"}
+            if isinstance(value, list):
+                return list(map(shared, value))
+            return PurePath(value).name if isinstance(value, str) and value.startswith(("/", "~", "..")) else value
+
+        return replace(self, inputs=shared(self.inputs), cwd=None)
+
+
+class RunPlan(_Fields, frozen=True):
+    """What is known of a run before it has finished."""
+
+    name: str
+    settings: dict[str, Any]
+    recipe: dict[str, Any]
+    launch: Launch
+    work: float = 0  # its expected cost, in a unit that the runs of one sweep share
+
+
 class Record(_Fields, frozen=True):
     """A record is the content of result.json. `targets` and both kinds of scores are by the treebank's name."""
 
@@ -224,6 +256,7 @@ class Record(_Fields, frozen=True):
     encoder_files: str | None = None  # a digest of the hub model that it was trained with
     model: str | None = None  # if it only scored a saved model, the name of the run that trained it
     tables: Tables | None = None
+    launch: Launch | None = None  # formats 1 and 2 have none
 
     @property
     def models_behind(self) -> list[str]:
@@ -246,7 +279,7 @@ class Record(_Fields, frozen=True):
             name: replace(origin, files={split: replace(file, path=None) for split, file in origin.files.items()})
             for name, origin in self.origins.items()
         }
-        return replace(self, origins=origins, files={}, tables=None)
+        return replace(self, origins=origins, files={}, tables=None, launch=self.launch and self.launch.without_paths())
 
     def only(self, keys: list[str]) -> "Record":
         """Return the record with the scores on just these targets."""

@@ -2,13 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-import yaml
+import msgspec
+from msgspec import structs
 
 from treeshift.analysis.records.integrity import damage, is_intact
 from treeshift.analysis.records.record import NewerFormatError, Record, Splits, read_records
@@ -24,11 +26,12 @@ from treeshift.analysis.records.tables import (
     tables_of,
 )
 from treeshift.parser.errors import DataError
-from treeshift.parser.seals import unsealed
+from treeshift.parser.seals import json_checksum, unsealed
 from treeshift.parser.sentence import Tree
 
 RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
-_RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt"}
+NAMESAKE = "~"  # in a name, it stands before what tells a run from another of that name
+_RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.txt", "plan.json"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +42,7 @@ class Run:
     path: Path
     exported: bool = False
     measure: str = "las"  # what its scores and counts hold in the place of LAS
+    stored_as: str | None = None  # its name in its export, if it has been renamed
 
     @property
     def name(self) -> str:
@@ -97,10 +101,12 @@ class Run:
                 return chances
         return None
 
-    def overrides(self) -> list[str] | None:
-        """Return the overrides of the command that first trained it. Exports have none."""
-        with suppress(OSError, yaml.YAMLError, TypeError):
-            return list(map(str, yaml.safe_load((self.path / ".hydra" / "overrides.yaml").read_bytes())))
+    def hydra_config(self) -> dict[str, Any] | None:
+        """Return the config that its directory holds. Exports have none."""
+        import yaml  # slow to import
+
+        with suppress(OSError, yaml.YAMLError, TypeError, ValueError):
+            return dict(yaml.safe_load((self.path / ".hydra" / "config.yaml").read_bytes()))
         return None
 
     def details(self) -> dict[str, Columns]:
@@ -115,7 +121,7 @@ class Run:
         path = self.path / EXPORT_DETAILS if self.exported else table_path(self.path, table)
         try:
             if self.exported:
-                name = self.record.tables.run if self.record.tables else self.name
+                name = self.record.tables.run if self.record.tables else self.stored_as or self.name
                 return _exported_details(path, path.stat().st_mtime_ns, name)[table]
             return read_table(self.path, table)
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -184,11 +190,35 @@ def find_runs(*roots: Path) -> Found:
                 found.damaged[path] = fault
             elif not runs and not exported:
                 found.unfinished.append(path)
-    by_name: dict[str, Run] = {}
-    for run in sorted(copies, key=lambda run: (run.name, run.exported)):
-        by_name.setdefault(run.name, run)
-    found.runs = list(by_name.values())
+    found.runs = distinct(sorted(copies, key=lambda run: (run.name, run.exported)))
     return found
+
+
+def distinct(runs: Iterable[Run]) -> list[Run]:
+    """Return the first copy of each run, in the order of their names.
+
+    Two runs can have one name and other scores, as when they were trained on different machines. Both are kept, and
+    all but the first get a digest of their scores after the name.
+    """
+    kept: dict[str, list[Run]] = {}
+    for run in runs:
+        namesakes = kept.setdefault(run.name.partition(NAMESAKE)[0], [])
+        if not namesakes:
+            namesakes.append(run)
+        elif not any(_is_same_run(run, other) for other in namesakes):
+            namesakes.append(_renamed(run) if any(other.name == run.name for other in namesakes) else run)
+    return [run for _, namesakes in sorted(kept.items()) for run in namesakes]
+
+
+def _is_same_run(run: Run, other: Run) -> bool:
+    """A run that was trained again only for its model does not count twice, whatever its scores."""
+    return run.scores == other.scores or run.path == other.path.with_name(other.path.name + "+model")
+
+
+def _renamed(run: Run) -> Run:
+    digest = json_checksum(msgspec.to_builtins(run.scores))
+    record = structs.replace(run.record, name=f"{run.name}{NAMESAKE}{digest}")
+    return replace(run, record=record, stored_as=run.stored_as or run.name)
 
 
 def finished_under(folders: Sequence[Path]) -> Found:

@@ -11,7 +11,17 @@ from treeshift.analysis.records.record import Origin, Record
 from treeshift.analysis.records.runs import Run
 from treeshift.analysis.stats.comparison import interval_of
 
-_CREATIVE_COMMONS = re.compile(r"CC BY((?:-NC)?)((?:-SA|-ND)?) (\d\.\d)\b")
+_CREATIVE_COMMONS = re.compile(r"CC BY((?:-NC)?(?:-SA|-ND)?) (\d\.\d)(?: International| Unported)?")
+# The Creative Commons licences that the Hugging Face hub has an id for. It refuses a card with any other.
+_HUB_VERSIONS = {
+    "by": "2.0 2.5 3.0 4.0",
+    "by-sa": "3.0 4.0",
+    "by-nc": "2.0 3.0 4.0",
+    "by-nd": "4.0",
+    "by-nc-nd": "3.0 4.0",
+    "by-nc-sa": "2.0 3.0 4.0",
+}
+_HUB_LICENCES = {f"cc-{terms}-{version}" for terms, versions in _HUB_VERSIONS.items() for version in versions.split()}
 
 
 def _origins(records: Sequence[Record]) -> dict[str, Origin]:
@@ -25,14 +35,18 @@ def _origins(records: Sequence[Record]) -> dict[str, Origin]:
     return found
 
 
-def _hub_licence(licences: Sequence[str | None]) -> str:
-    """Return the hub's name for the strictest licence of the data, if all are from Creative Commons."""
-    stated = [licence for licence in licences if licence]
-    terms = [found.groups() for licence in stated if (found := _CREATIVE_COMMONS.match(licence))]
-    if not terms or len(terms) < len(stated):
-        return "other" if stated else "unknown"
-    non_commercial, sharing, version = max(terms)
-    return f"cc-by{non_commercial}{sharing}-{version}".lower()
+def _hub_licence(licences: Sequence[str | None]) -> dict[str, str]:
+    """Return the card's licence, which has every term of the data's licences. One that the hub lacks goes by name."""
+    stated = sorted({licence for licence in licences if licence})
+    if not stated:
+        return {"license": "unknown"}
+    matches = [found for licence in stated if (found := _CREATIVE_COMMONS.fullmatch(licence))]
+    if len(matches) == len(stated):
+        terms = [term for term in ("-NC", "-ND", "-SA") if any(term in found[1] for found in matches)]
+        name = f"cc-by{''.join(terms)}-{max(found[2] for found in matches)}".lower()
+    else:
+        name = "-and-".join(re.sub(r"[^a-z0-9.]+", "-", licence.lower()).strip("-") for licence in stated)
+    return {"license": name} if name in _HUB_LICENCES else {"license": "other", "license_name": name}
 
 
 def _front_matter(origins: Sequence[Origin], base_model: str | None) -> str:
@@ -42,7 +56,7 @@ def _front_matter(origins: Sequence[Origin], base_model: str | None) -> str:
         "pipeline_tag": "token-classification",
         "tags": ["dependency-parsing"],
         "language": languages,
-        "license": _hub_licence([origin.licence for origin in origins]),
+        **_hub_licence([origin.licence for origin in origins]),
         "base_model": base_model,
     }
     return f"---\n{yaml.safe_dump({key: value for key, value in fields.items() if value}, sort_keys=False)}---"
@@ -93,11 +107,10 @@ def card(
         scores,
         "## Data",
         _data(records),
-        "Check each licence before you share or use this model. The card's own is the strictest of them. The "
+        "Check each licence before you share or use this model. The card's own has all their terms. The "
         "model holds word lists from its training data, without addresses, links and long numbers.",
         "## Training",
-        "\n".join(f"    {line}" for command in commands for line in command.splitlines())
-        or "Its command was not kept.",
+        "\n".join(f"    {line}" for command in commands for line in command.splitlines()),
         "## Limits",
         "\n".join(f"- {markdown(limit)}" for limit in limits),
     ]

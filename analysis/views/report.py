@@ -16,7 +16,7 @@ from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot, Table
-from treeshift.analysis.views.commands import command_of
+from treeshift.analysis.views.commands import Commands, training_command
 from treeshift.analysis.views.differences import Disagreement, differing, disagreements, relations
 from treeshift.analysis.views.figures import artifacts_of, styled, warnings_of
 from treeshift.analysis.views.findings import Finding
@@ -49,7 +49,7 @@ def _trees(entry: Disagreement, names: Sequence[str]) -> list[dict[str, Any]]:
     return drawn
 
 
-def _detail(finding: Finding) -> dict[str, Any]:
+def _detail(finding: Finding, commands: Commands) -> dict[str, Any]:
     sides = {
         readable(finding.name_of(condition)): condition for condition in (finding.baseline, finding.winner) if condition
     }
@@ -59,7 +59,7 @@ def _detail(finding: Finding) -> dict[str, Any]:
         "title": finding.target,
         "recommendation": finding.recommendation(),
         "outlook": finding.outlook(),
-        "command": command_of(finding.winner),
+        "command": training_command(finding.winner, commands),
         "notes": finding.notes,
         "comparison": finding.comparison(),
         "curves": curves and image_of(curves.figure, curves.title),
@@ -68,7 +68,7 @@ def _detail(finding: Finding) -> dict[str, Any]:
     }
 
 
-def render(found: Found, options: Options, opening: str = "") -> str:
+def render(found: Found, options: Options, commands: Commands, opening: str = "") -> str:
     """Return the report as HTML. `opening` is HTML that goes before all the rest."""
     page = template("report.html")
     if not found.runs:
@@ -77,7 +77,7 @@ def render(found: Found, options: Options, opening: str = "") -> str:
     notes, images, tables = warnings_of(found, conditions), [], []
     drawn: set[Condition] = set()
     with styled():
-        details = [_detail(Finding(choice)) for choice in choices(conditions)]
+        details = [_detail(Finding(choice), commands) for choice in choices(conditions)]
         for artifact in artifacts_of(conditions, options):
             drawn.update(artifact.conditions)
             if isinstance(artifact, Plot):

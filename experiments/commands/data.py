@@ -26,18 +26,22 @@ def check(files: Annotated[list[str], Argument(metavar="FILE", help="CoNLL-U fil
 
 
 def corrected(
-    files: Annotated[list[Path], Argument(metavar="FILE", help="The files to change in place.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="The files, or a tool's export, to change in place.")],
     add_to: Annotated[
         Path | None,
-        Option(metavar="TREES", help="Also add their trees to this file. It gets only the sentences that it lacks."),
+        Option(
+            metavar="TREES",
+            help="Also add the corrected trees to this file or folder. A later version replaces the one added before.",
+        ),
     ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Take every tree as checked, also one that is unmarked or unchanged.")
+    ] = False,
 ) -> None:
-    """Mark the model-labelled trees in these files as corrected, so that they count as gold."""
-    from treeshift.experiments.console import corrections
+    """Mark the parses that you have checked as corrected, so that they count as gold."""
+    from treeshift.experiments.console.corrections import mark_and_add
 
-    corrections.mark(files)
-    if add_to:
-        corrections.add(files, add_to)
+    mark_and_add(files, add_to, everything=everything)
 
 
 def similar(

@@ -48,10 +48,10 @@ def parse(
         ),
     ] = None,
     to: Annotated[
-        Literal["conllu", "jsonl", "csv", "html"] | None,
+        Literal["conllu", "jsonl", "csv", "tsv", "html"] | None,
         Option(
-            help="What to write. `jsonl` has a line for each record, `csv` has a row for each word, and `html` draws "
-            "the trees. The default follows the name of the output file, and is otherwise `conllu`."
+            help="What to write. `jsonl` has a line for each record, `csv` and `tsv` have a row for each word, and "
+            "`html` draws the trees. The default follows the output file's name, and is otherwise `conllu`."
         ),
     ] = None,
     compress: Annotated[

@@ -76,8 +76,8 @@ def choose(config: Config) -> Choices:
         components.check("loss_weight", weighting, {"large": 2, "small": 1})
     if method.sampler:
         components.check("method.sampler", method.sampler)
-    if sampler and "mu" in sampler and mu is None:  # the sampler's own default
-        mu = getattr(components.build("sampling_weight", sampler), "mu", None)
+    if sampler and mu is None:  # the sampler's own default
+        mu = components.recorded("sampling_weight", sampler).get("mu")
     w, mu = (None if value is None else round(value, 10) for value in (w, mu))
     return Choices(
         method,

@@ -1,58 +1,142 @@
-"""Samplers and weightings, named in the config by `_target_` and built from its other keys."""
+"""Components: the classes that a config names by `_target_`, and builds from that node's other keys."""
 
+import dataclasses
 import importlib
 import inspect
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
-
+from treeshift.experiments.config import caching, user_code
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.parser.errors import SettingsError
 
+Node = Mapping[str, Any]
+CODE = "_code_"  # in a run's settings, the digest of a component's source
+NULLS = "_null_"  # and the arguments that are null in place of their defaults
 _NOT_ARGUMENTS = ("_target_", "name", "favour")
+_sources: dict[str, user_code.Sources] = {}  # by module, as the current launch has read them
 
 
-def _locate(key: str, node: Mapping[str, Any]) -> Any:
+def is_built_in(node: Node) -> bool:
+    """Return whether a component's class is part of treeshift."""
+    return str(node["_target_"]).startswith("treeshift.")
+
+
+def use_sources(sources: Mapping[str, user_code.Sources]) -> None:
+    """Start a launch or a job with these sources. Any other module of the user's is read from disk when it is named."""
+    if _sources != sources:
+        caching.clear()
+    _sources.clear()
+    _sources.update(sources)
+    for each in sources.values():
+        user_code.activate(each)
+
+
+def sources_in(config: Any) -> dict[str, user_code.Sources]:
+    """Return the source of each module of the user's that a config names."""
+    return {module: _source_of(module) for module in _modules_in(config)}
+
+
+def _modules_in(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        if "_target_" in value and not is_built_in(value):
+            yield str(value["_target_"]).rpartition(".")[0]
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        if isinstance(item, dict | list):
+            yield from _modules_in(item)
+
+
+def _source_of(module: str) -> user_code.Sources:
+    if module not in _sources:
+        if not user_code.sources_of(module) and str(Path.cwd()) not in sys.path:  # it may be in the project's folder
+            sys.path.append(str(Path.cwd()))
+        _sources[module] = user_code.sources_of(module)
+        user_code.activate(_sources[module])
+    return _sources[module]
+
+
+def locate(key: str, node: Node) -> Any:
+    """Return the class or function that a node names. `key` is the node's place in the config, for messages."""
     module, _, name = str(node.get("_target_", "")).rpartition(".")
+    sources_in(node)
     try:
         return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
+    except Exception as error:  # importing runs the user's code
         raise SettingsError(f"{key}._target_: cannot import {node.get('_target_')!r} ({error}).") from None
 
 
-def _arguments(node: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in node.items() if name not in _NOT_ARGUMENTS and value is not None}
+def _arguments(key: str, node: Node) -> dict[str, Any]:
+    """Return the arguments that a node gives.
+
+    A null is one only if the class has that parameter, since a node keeps the keys of the option that it overrides.
+    `mu: ${mu}` is null while mu is unset, which leaves the class its own default.
+    """
+    nullable = inspect.signature(locate(key, node)).parameters.keys() - {"mu"}
+    arguments = {name: value for name, value in node.items() if name not in _NOT_ARGUMENTS}
+    return {name: value for name, value in arguments.items() if value is not None or name in nullable}
 
 
-def build(key: str, node: Mapping[str, Any], *positional: Any) -> Any:
-    """Make the component that a config's node describes. `key` is the node's place, for messages."""
+def build(key: str, node: Node, *positional: Any) -> Any:
+    """Make the component that a node describes. An argument that has a `_target_` is built first."""
+    from hydra.errors import InstantiationException
+    from hydra.utils import instantiate
+
     try:
-        make = instantiate({"_target_": _locate(key, node), **_arguments(node)}, _partial_=True, _convert_="all")
+        make = instantiate({"_target_": locate(key, node), **_arguments(key, node)}, _partial_=True, _convert_="all")
         return make(*positional)
     except SettingsError as error:
         raise SettingsError(str(error) if str(error).startswith(key) else f"{key}: {error}") from None
     except (TypeError, ValueError, InstantiationException) as error:
-        raise SettingsError(f"{key} cannot be built from {_arguments(node)}: {error}.") from None
+        raise SettingsError(f"{key} cannot be built from {_arguments(key, node)}: {error}.") from None
 
 
 @cached_by_value
-def check(key: str, node: Mapping[str, Any], *positional: Any) -> None:
+def check(key: str, node: Node, *positional: Any) -> None:
     """Raise unless the component can be made."""
     build(key, node, *positional)
 
 
 @cached_by_value
-def requires(key: str, node: Mapping[str, Any], argument: str) -> bool:
+def requires(key: str, node: Node, argument: str) -> bool:
     """Return whether a component's class has an argument of that name without a default."""
-    parameter = inspect.signature(_locate(key, node)).parameters.get(argument)
+    parameter = inspect.signature(locate(key, node)).parameters.get(argument)
     return parameter is not None and parameter.default is parameter.empty
 
 
 @cached_by_value
-def without_defaults(key: str, node: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the node without the arguments that are at their defaults, which are the same as none."""
-    parameters = inspect.signature(_locate(key, node)).parameters
-    defaults = {name: parameter.default for name, parameter in parameters.items()}
-    return {name: value for name, value in node.items() if value is not None and value != defaults.get(name)}
+def recorded(key: str, node: Node) -> dict[str, Any]:
+    """Return a node as a run's settings have it: with every effective argument, and the digest of the user's code.
+
+    treeshift's own classes go by their names alone, so that they can move.
+    """
+    defaults, arguments = _defaults(locate(key, node)), _arguments(key, node)
+    values = {name: node[name] for name in _NOT_ARGUMENTS if name in node} | defaults | arguments
+    if nulls := sorted(name for name in defaults if values[name] is None):
+        values[NULLS] = nulls
+    if is_built_in(node):
+        values["_target_"] = node["_target_"].rpartition(".")[2]
+    if sources := {name: source for each in sources_in(node).values() for name, source in each.items()}:
+        values[CODE] = user_code.digest_of(sources)
+    return values
+
+
+def _defaults(target: Any) -> dict[str, Any]:
+    """Return the default arguments that YAML could also give. The digest of the code covers any others."""
+    defaults = {name: parameter.default for name, parameter in inspect.signature(target).parameters.items()}
+    if dataclasses.is_dataclass(target):
+        factories = {field.name: field.default_factory for field in dataclasses.fields(target) if field.init}
+        defaults |= {name: factory() for name, factory in factories.items() if callable(factory)}
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in defaults.items()
+        if _is_plain(value) and name not in _NOT_ARGUMENTS
+    }
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, str | int | float) and _is_plain(item) for item in value)
+    return isinstance(value, str | int) or (isinstance(value, float) and abs(value) < float("inf"))

@@ -1,6 +1,7 @@
 """A run's settings as they are recorded, and the hash of those that act on it."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,8 +17,8 @@ from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.choices import Choices
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
+from treeshift.parser import migrations
 
-_OWN_CLASSES = "treeshift."
 _OF_TRANSFORMERS = ("model", "layers", "pieces", "rounded", "depth", "pooling")
 
 
@@ -56,13 +57,7 @@ def _values(section: Any) -> dict[str, Any]:
 
 
 def _component(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
-    """treeshift's own classes go by their names alone, so that they can move."""
-    if not node or "_target_" not in node:
-        return node
-    values = components.without_defaults(key, node)
-    if node["_target_"].startswith(_OWN_CLASSES):
-        return values | {"_target_": node["_target_"].rpartition(".")[2]}
-    return values
+    return components.recorded(key, node) if node and "_target_" in node else node
 
 
 def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Iterable[str]) -> dict[str, Any]:
@@ -71,6 +66,7 @@ def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Ite
     recipe: its values as they were sized for the data, since it does not matter how a value came about.
     unread: the keys that have no effect on this run.
     """
+    settings = migrations.without_early_defaults(settings)
     sections = {"method": settings["method"], "embedding": settings["embedding"], "recipe": recipe}
     return settings | _acting(sections, tuple(unread))
 
@@ -102,9 +98,10 @@ def local_precision(device: str) -> str:
     """Return the precision that `auto` means on a device of this machine."""
     if not may_have_gpu(device):
         return "fp32"
-    from treeshift.parser.devices import has_bfloat16, pick_device
+    from treeshift.parser.devices import probe_gpus, require_usable
 
-    return "bf16" if has_bfloat16(pick_device(device)) else "fp32"
+    chosen = require_usable(device)
+    return "bf16" if chosen.type == "cuda" and probe_gpus()[chosen.index or 0].has_bfloat16 else "fp32"
 
 
 def canonical(value: Any) -> Any:
@@ -113,6 +110,8 @@ def canonical(value: Any) -> Any:
         return {key: canonical(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [canonical(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # JSON has no such number
     if isinstance(value, float):
         value = float(f"{value:.10g}")
         return int(value) if value.is_integer() else value

@@ -2,6 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import OmegaConf
 
 from treeshift.experiments.config.hydra_internals import Override, parse_override
 from treeshift.parser.errors import SettingsError
@@ -33,6 +39,15 @@ def names_a_path(key: str) -> bool:
 def literal(text: str) -> str:
     """Return text in which OmegaConf finds nothing to interpolate."""
     return re.sub(r"(\\*)\$\{", lambda found: 2 * found[1] + "\\${", text)
+
+
+def literally(value: Any) -> Any:
+    """Escape a resolved config, so that it is not interpolated again when it is read back."""
+    if isinstance(value, dict):
+        return {key: literally(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [literally(item) for item in value]
+    return literal(value) if isinstance(value, str) else value
 
 
 def quote(text: str) -> str:
@@ -78,3 +93,27 @@ def quoted(argument: str) -> str:
     if (path or text) and not re.search(r"""['"({]""", value):
         return f"{key}={_NOT_TEXT.sub(lambda found: quote(found[0]), value)}"
     return f"{key}={_RELEASE_IN_DICT.sub(lambda found: quote(found[1]), value)}" if value[:1] == "{" else argument
+
+
+def require_quoted_text(path: Path) -> None:
+    """Raise if a YAML file has a name, a path or a release that YAML reads as another number, as 2.10 is 2.1."""
+    for key, scalar in _scalars(yaml.compose(path.read_bytes()), path.parent.name):
+        if scalar.style is None and (names_a_path(key) or _TEXT_KEY.search(key) or key.endswith(".domain")):
+            value = OmegaConf.to_container(OmegaConf.create(f"- {scalar.value}"))[0]  # type: ignore[index]
+            if isinstance(value, int | float) and str(value) != scalar.value:
+                raise SettingsError(
+                    f"{path}, line {scalar.start_mark.line + 1}: YAML reads {scalar.value} as {value}. "
+                    f"Quote it: '{scalar.value}'."
+                )
+
+
+def _scalars(node: yaml.Node | None, key: str) -> Iterator[tuple[str, yaml.ScalarNode]]:
+    """Yield the scalars of a YAML document, each with its dotted key."""
+    if isinstance(node, yaml.MappingNode):
+        for name, value in node.value:
+            yield from _scalars(value, f"{key}.{name.value}")
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _scalars(item, key)
+    elif isinstance(node, yaml.ScalarNode) and _NOT_TEXT.fullmatch(node.value):
+        yield key, node

@@ -1,5 +1,6 @@
 """`treeshift data`, `data check`, `data similar` and `cache`."""
 
+import os
 import shutil
 from collections import Counter
 from itertools import permutations
@@ -8,17 +9,17 @@ from pathlib import Path
 from treeshift.analysis.stats.similarity import rank
 from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
+from treeshift.experiments.data import versions
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.copies import spellings_of, without_copies
-from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.data.locating import by_split, files_at
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import Pairing
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.formats.provenance import uncorrected
 from treeshift.parser.inputs import stream_unparsed
 from treeshift.parser.locks import locked
 from treeshift.parser.reading import read_leniently
@@ -70,21 +71,38 @@ def check(places: list[str]) -> None:
     files: dict[str, list[Sentence]] = {}
     problems: list[str] = []
     unsound = False
-    for path in (str(file) for place in places for file in files_at(place, "data check")):
-        try:
-            sentences, found = read_leniently(path)
-        except DataError as error:
-            sentences, found = [], [error]  # type: ignore[list-item]
-        problems += map(str, [*found, *uncorrected(sentences, path)])
-        unsound |= bool(found)
-        if sentences:
-            files[path] = sentences
+    for place in places:
+        read = {}
+        for path in versions.without_superseded(files_at(place, "data check")):
+            try:
+                read[path], found = read_leniently(path)
+            except DataError as error:
+                found = [error]  # type: ignore[list-item]
+            if versions.author_of(path) != versions.IMPORTED:
+                problems += map(str, found)
+                unsound |= bool(found)
+        files |= {str(path): sentences for path, sentences in _gold_trees(read, problems).items() if sentences}
     if files:
         _describe(files)
     if problems:
         hint = " To train on the sound sentences of a training file, set skip_bad=true." if unsound and files else ""
         raise DataError("\n".join([*problems, f"Problems: {len(problems):,}.{hint}"]))
     print("\nNo problems.")
+
+
+def _gold_trees(files: dict[Path, list[Sentence]], problems: list[str]) -> dict[Path, list[Sentence]]:
+    """Return the sentences that training would read of a folder's files, each split by itself; or add the problem."""
+    gold: dict[Path, list[Sentence]] = {path: [] for path in files}
+    folder = Path(os.path.commonpath([path.parent for path in files])) if files else Path()
+    splits = by_split(list(files), folder).values()
+    for paths in (*splits, [path for path in files if not any(path in split for split in splits)]):
+        try:
+            for version in versions.gold_versions({path: files[path] for path in paths}):
+                gold[version.path].append(version.sentence)
+        except DataError as error:
+            problems.append(str(error))
+            gold |= {path: files[path] for path in paths}
+    return gold
 
 
 def _describe(files: dict[str, list[Sentence]]) -> None:

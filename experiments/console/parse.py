@@ -20,9 +20,9 @@ from treeshift.parser.corpus.outputs import FileOutput, Output, StreamOutput
 from treeshift.parser.corpus.shards import Shard
 from treeshift.parser.corpus.sources import Source, find_sources
 from treeshift.parser.errors import SettingsError, TreeshiftError
-from treeshift.parser.formats.output import is_plain_file, require_other_than
+from treeshift.parser.formats.output import format_suffix, is_plain_file, require_other_than, require_suffix
 from treeshift.parser.formats.records import RecordOptions
-from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.writers import WRITERS
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
@@ -72,15 +72,11 @@ class Destination:
         is_folder = path is not None and (str(output).endswith("/") or path.is_dir() or is_new_folder)
         if compression and not is_folder:
             raise SettingsError(f"--compress is for a folder as output. For a file, end its name in .{compression}.")
-        named = _format_by_name(path) if path and not is_folder else "conllu"
-        return cls(path, is_folder, form or named, f".{compression}" if compression else "")
-
-
-def _format_by_name(path: Path) -> str:
-    if path.suffix.lower() in COMPRESSIONS:
-        path = path.with_suffix("")
-    suffix = path.suffix.lower()[1:]
-    return suffix if suffix in WRITERS else _OTHER_SUFFIXES.get(suffix, "conllu")
+        if form is None and path and not is_folder:
+            require_suffix(path, [*WRITERS, *_OTHER_SUFFIXES])
+            suffix = format_suffix(path)
+            form = suffix if suffix in WRITERS else _OTHER_SUFFIXES.get(suffix)
+        return cls(path, is_folder, form or "conllu", f".{compression}" if compression else "")
 
 
 def sources_for(inputs: Sequence[str], destination: Destination, models: Sequence[str]) -> list[Source]:
@@ -108,7 +104,7 @@ def parse_sources(
     live = destination.path is None and not are_files and not _is_redirected_file(sources)
     workers = _workers(parser, sources, cores, live=live, is_folder=destination.is_folder)
     settings = _settings(parser, text_format, records, options, destination.format, skip_bad)
-    output = _output(destination, sources, settings)
+    output = _output(destination, sources, shard, settings)
     reader = replace(parser.reader(text_format, options), records=records)
     is_shown = not live and (destination.path is not None or not sys.stdout.isatty())
     with ParseProgress(shown=is_shown, knows_total=are_files) as progress:
@@ -150,13 +146,13 @@ def _settings(parser: Parser, *choices: object) -> str:
     return repr((metadata.version("treeshift"), [place.contents for place in parser.loading.places], loaded, choices))
 
 
-def _output(destination: Destination, sources: Sequence[Source], settings: str) -> Output:
+def _output(destination: Destination, sources: Sequence[Source], shard: Shard, settings: str) -> Output:
     path, writer = destination.path, WRITERS[destination.format]
     if path and destination.is_folder:
         return FolderOutput(path, sources, f".{destination.format}{destination.compression}", writer, settings)
     if path and is_plain_file(path) and all(source.bytes is not None for source in sources):
-        return FileOutput(path, writer, f"{settings} {len(sources) > 1}")
-    return StreamOutput(path, writer)
+        return FileOutput(path, writer, shard, f"{settings} {len(sources) > 1}")
+    return StreamOutput(path, writer, shard)
 
 
 def _sum_up(tally: Tally, output: FolderOutput, seconds: float) -> None:

@@ -9,7 +9,8 @@ from treeshift.analysis.records.runs import Found, finished_under
 from treeshift.analysis.views.artifacts import Options
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.formats.output import open_output
+from treeshift.parser.formats.output import open_output, require_suffix
+from treeshift.parser.overwriting import Stamp, places
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +45,11 @@ def figures(folders: Sequence[Path], filters: Sequence[str], options: Options, o
 def report(folders: Sequence[Path], filters: Sequence[str], options: Options, output: Path) -> None:
     """Write the report as one page."""
     from treeshift.analysis.views.report import render
+    from treeshift.experiments.runs.repeating import command_of
 
-    page = render(_chosen(folders, filters, options), options)
-    with open_output(output) as file:
+    require_suffix(output, ["html", "htm"])
+    page = render(_chosen(folders, filters, options), options, command_of)
+    with open_output(output, Stamp(command="report", inputs=places(folders))) as file:
         file.write(page.encode())
     if output.is_file() and output.parts[:2] != ("/", "dev"):
         print(output)

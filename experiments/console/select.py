@@ -1,21 +1,22 @@
 """`treeshift select`: what to annotate next."""
 
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from treeshift.experiments.console.parse import model_files, prepare_threads
-from treeshift.experiments.data.copies import digests_of
 from treeshift.experiments.data.locating import files_at
+from treeshift.experiments.data.selections import remember_parses
 from treeshift.experiments.workflows.selecting import annotated_for, select
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.formats.output import open_output, require_other_than
-from treeshift.parser.formats.provenance import keep_corrections
+from treeshift.parser.formats.output import open_output, require_other_than, require_suffix
 from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.inference.choosing import most_doubtful, only_at
 from treeshift.parser.inputs import stream_unparsed
 from treeshift.parser.model import Parser
+from treeshift.parser.overwriting import Stamp
 from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.storage.description import Description
 from treeshift.parser.storage.hub import located
@@ -42,15 +43,16 @@ def write_selection(
     if not 0 < share <= 1:
         raise SettingsError(f"--partial is a share above 0 and at most 1, such as 0.33; got {share:g}.")
     excluded = [path for place in exclude for path in files_at(place, "--exclude")]
+    require_suffix(output, ["conllu"])
     require_other_than(output, [source, *excluded, *model_files(run)])
     torch.set_num_threads(prepare_threads(threads))
     parser = Parser.load(run, task=task, device=device, any_tags=any_tags)
-    annotated = annotated_for(Description(located(run)))
-    for path in excluded:
-        for sentence in filter(len, stream_unparsed(path)):
-            annotated |= digests_of(sentence)
-    with open_output(output) as file:
-        chosen = select(parser, replace(parser.reader(text_format), records=records).unparsed(source), count, annotated)
-        shown = ((sentence, only_at(most_doubtful(found, share), found)) for sentence, found in chosen)
-        keep_corrections(output, marked_only=False)
+    passed_over = [sentence for path in excluded for sentence in filter(len, stream_unparsed(path))]
+    annotated, scored = annotated_for(Description(located(run)), passed_over)
+    pool = replace(parser.reader(text_format), records=records).unparsed(source)
+    # A selection depends on the model, so each is another output: the last one may be with an annotator.
+    with open_output(output, Stamp(command="select", inputs=[uuid.uuid4().hex])) as file:
+        chosen = select(parser, pool, count, annotated, scored)
+        shown = [(sentence, only_at(most_doubtful(found, share), found)) for sentence, found in chosen]
+        remember_parses(shown)
         file.write("".join(conllu_texts(shown)).encode())

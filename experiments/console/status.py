@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import Any
 from treeshift.analysis.records.runs import inspect, walk
 from treeshift.analysis.records.tables import HISTORY, read_table
 from treeshift.experiments.display import counted, print_table
-from treeshift.experiments.launch.squeue import queued_jobs
+from treeshift.experiments.launch.squeue import Queue
 from treeshift.experiments.runs.rundir import RunDirectory
 
 STATES = ("done", "running", "queued", "failed", "interrupted", "damaged")
 _DEV = "dev_las/"
 
 
-def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any]:
+def _describe(path: Path, queued: Callable[[], Queue]) -> dict[str, Any]:
     directory = RunDirectory(path)
     row: dict[str, Any] = {
         "run": path.name,
@@ -56,7 +56,7 @@ def _describe(path: Path, queued: Callable[[], Container[str]]) -> dict[str, Any
 
 def print_status(folder: Path, *, as_json: bool) -> None:
     """Print a row for each run, and how many are in each state."""
-    queued = cache(queued_jobs)
+    queued = cache(Queue)
     rows = [_describe(path, queued) for path, exported in walk(folder) if not exported]
     if as_json:
         print(json.dumps(rows, indent=1))

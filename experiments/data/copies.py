@@ -10,9 +10,9 @@ hold these, so the letters and their hashes must not change.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, chain, islice, pairwise
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,11 @@ import numpy as np
 from treeshift.parser import migrations
 from treeshift.parser.formats.valid import surface
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed, is_private
+from treeshift.parser.words import composed, is_address_or_number
 
 BLOCK = 12  # letters
 _FEWEST_BLOCKS = 3  # that a near copy shares
+_TOO_SHORT_FOR_BLOCKS = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
 _SHARE = 0.75
 _MOST_VARIANTS = 4  # a passage that more different sentences share is a stock phrase
 _AT_ONCE = 20_000  # sentences
@@ -49,12 +50,23 @@ def _digest(letters: str) -> str:
     return hashlib.sha256(letters.encode()).hexdigest()[:12]
 
 
+def _without_retweet_mark(forms: Sequence[str]) -> Sequence[str]:
+    return forms[1:] if len(forms) > 1 and forms[0].lower() == "rt" and forms[1].startswith("@") else forms
+
+
+def _is_public(form: str) -> bool:
+    return not form.startswith(("@", "http")) and not is_address_or_number(form)
+
+
+@lru_cache(maxsize=1 << 16)
+def _public_letters(form: str) -> str:
+    return _alphanumeric([form]) if _is_public(form) else ""
+
+
 def _letters(forms: Sequence[str]) -> str:
     """Return what a sentence's copies share: its letters and digits, without mentions, addresses and long numbers."""
-    if len(forms) > 1 and forms[0].lower() == "rt" and forms[1].startswith("@"):
-        forms = forms[1:]
-    public = [form for form in forms if not form.startswith(("@", "http")) and not is_private(form)]
-    if letters := _alphanumeric(public):
+    forms = _without_retweet_mark(forms)
+    if letters := _alphanumeric(list(filter(_is_public, forms))):
         return letters
     # A telephone number alone could be found again from its digest, by trying all.
     return "".join("0" if character.isdigit() else character for character in "".join(forms).lower())
@@ -180,31 +192,74 @@ class CopyIndex:
         shared = min(length, shift + fingerprint.length) - max(0, shift) - missed * BLOCK
         return len(beside) - missed >= _FEWEST_BLOCKS and shared >= _SHARE * min(length, fingerprint.length)
 
-    def pieces_among(self, sentences: Sequence[Sentence]) -> list[bool]:
-        """Return which sentences of a text that was cut anew lie within one of these, hold one, or run into one.
+    def overlaps_of(self, sentences: Sequence[Sentence]) -> list[set[int]]:
+        """Return for each of these other sentences the numbers of those here that it shares its text with.
 
-        Short pieces are found from twelve letters up. A sentence runs into another if it ends with that one's start, or
-        starts with its end.
+        Besides duplicates, that covers text which was split into sentences in another way: one sentence lies within
+        the other, from twelve letters up, or it ends with the other's start.
         """
-        too_short = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
-        everything, by_opening = " ".join(self._texts), defaultdict(list)
-        for text in self._texts:
-            if len(text) in too_short:
-                by_opening[text[:BLOCK]].append(text)
-
-        def is_piece(own: str) -> bool:
-            if len(own) in too_short and own in everything:
-                return True
-            openings = (own[start : start + BLOCK] for start in range(len(own)))
-            return any(text in own for opening in openings for text in by_opening.get(opening, ()))
-
+        found = self.copies_of(fingerprints_of(sentences))
+        for own, sentence in zip(found, sentences):
+            own.update(
+                n for letters in spellings_of(sentence) for owner in self._nested(letters) for n in self._numbers[owner]
+            )
         texts = [spellings_of(sentence)[0] for sentence in sentences]
-        found = [any(map(is_piece, spellings_of(sentence))) for sentence in sentences]
         for asked, owner, shift in set(self._overlaps(list(_fingerprints(texts)))):
-            own = texts[asked][max(0, -shift) :]
-            theirs = self._texts[owner][max(0, shift) :]
-            found[asked] |= own.startswith(theirs) or theirs.startswith(own)
+            ours, theirs = texts[asked][max(0, -shift) :], self._texts[owner][max(0, shift) :]
+            if ours.startswith(theirs) or theirs.startswith(ours):
+                found[asked].update(self._numbers[owner])
         return found
+
+    @cached_property
+    def _short_by_opening(self) -> dict[str, list[int]]:
+        owners = defaultdict(list)
+        for owner, text in enumerate(self._texts):
+            if len(text) in _TOO_SHORT_FOR_BLOCKS:
+                owners[text[:BLOCK]].append(owner)
+        return dict(owners)
+
+    @cached_property
+    def _joined(self) -> str:
+        return "".join(self._texts)
+
+    def _nested(self, letters: str) -> Iterator[int]:
+        """Yield the texts that hold these letters or lie within them, where the inner one is short."""
+        place = self._joined.find(letters) if len(letters) in _TOO_SHORT_FOR_BLOCKS else -1
+        while place >= 0:
+            if self._owners[place] == self._owners[place + len(letters) - 1]:
+                yield int(self._owners[place])
+            place = self._joined.find(letters, place + 1)
+        openings = {letters[start : start + BLOCK] for start in range(len(letters) - BLOCK + 1)}
+        for opening in self._short_by_opening.keys() & openings:
+            yield from (owner for owner in self._short_by_opening[opening] if self._texts[owner] in letters)
+
+
+def spanned_by(sentences: Sequence[Sentence], fingerprints: Collection[Fingerprint]) -> set[int]:
+    """Return the places of the sentences of a text that share a stretch with a fingerprinted sentence.
+
+    That one may have been split in another way, and is known only by its digest. So each stretch that starts and ends
+    at a sentence's end or a punctuation mark is looked up.
+    """
+    digests = {each.whole for each in fingerprints}
+    lengths = {each.length for each in fingerprints if each.length >= BLOCK}
+    longest = max(lengths, default=0)
+    pieces = [(place, letters) for place, sentence in enumerate(sentences) for letters in _clauses(sentence)]
+    found: set[int] = set()
+    for first, (start, _) in enumerate(pieces):
+        stretch = ""
+        for last in range(first, len(pieces)):
+            stretch += pieces[last][1]
+            if len(stretch) > longest:
+                break
+            if len(stretch) in lengths and _digest(stretch) in digests:
+                found.update(range(start, pieces[last][0] + 1))
+    return found
+
+
+def _clauses(sentence: Sentence) -> Iterator[str]:
+    """Yield the letters of a sentence, cut at each token that adds none."""
+    letters = map(_public_letters, _without_retweet_mark([form for form, _, _ in surface(sentence)]))
+    return ("".join(run) for has_letters, run in groupby(letters, bool) if has_letters)
 
 
 def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:

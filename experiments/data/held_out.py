@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
-from treeshift.experiments.data.copies import CopyIndex, fingerprints_of
+from treeshift.experiments.data.copies import CopyIndex
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.data.texts import Allowed, Texts
@@ -28,7 +28,7 @@ class HeldOut:
         self.index = CopyIndex(self.sentences)
 
     def _are_other(self, sentences: list[Sentence]) -> list[bool]:
-        return [not copies for copies in self.index.copies_of(fingerprints_of(sentences))]
+        return [not copies for copies in self.index.overlaps_of(sentences)]
 
     def from_treebank(self, treebank: Treebank) -> Treebank:
         """Return the treebank without their copies. Its own test set may keep them, since nothing is chosen by it."""
@@ -50,7 +50,4 @@ class HeldOut:
 
     def from_text(self, sentences: list[Sentence]) -> list[Sentence]:
         """Return unlabelled sentences without their copies and pieces."""
-        pieces = self.index.pieces_among(sentences)
-        return list(
-            compress(sentences, (other and not piece for other, piece in zip(self._are_other(sentences), pieces)))
-        )
+        return list(compress(sentences, self._are_other(sentences)))

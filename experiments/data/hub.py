@@ -12,6 +12,7 @@ from typing import NamedTuple
 from treeshift.experiments.config.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import MissingDataError, download_failure
+from treeshift.parser.files import file_checksum
 
 # Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
 _FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["tokenizer.json", "vocab.*", "*.model"])
@@ -30,8 +31,7 @@ def _identity(model: str) -> str:
     total = hashlib.sha256()
     for path in sorted(folder.iterdir()):
         if path.is_file() and not path.name.startswith("."):
-            with path.open("rb") as file:
-                total.update(hashlib.file_digest(file, "sha256").digest())
+            total.update(bytes.fromhex(file_checksum(path)))
     return f"folder-{total.hexdigest()[:16]}"
 
 
@@ -72,8 +72,7 @@ def hub_files(embedding: EmbeddingConfig) -> str | None:
 
 @cache
 def _checksum(path: Path, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_checksum(path)
 
 
 class EncoderSize(NamedTuple):

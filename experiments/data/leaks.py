@@ -2,7 +2,7 @@
 
 A copy of a dev or test sentence is left out of what this run trains on. What a warm start or a teacher has
 trained on cannot be taken back, so that is left out of dev and test instead. The only copies that stay are those
-between a treebank's own train, dev and test files, which are used as given.
+between a published release's own train, dev and test files, which are used as given.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,8 +12,9 @@ from functools import cached_property, lru_cache
 from msgspec import structs
 
 from treeshift.experiments.data.copies import CopyIndex
-from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
+from treeshift.experiments.data.parts import Dataset, Pairing, Part
 from treeshift.experiments.data.seen import SCORED, Seen, seen_by
+from treeshift.experiments.data.texts import is_published
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
 from treeshift.parser.sentence import Sentence
@@ -60,13 +61,16 @@ class LeakCheck:
             part: self._scored(pairing, role, part) for role in scored_roles for part in pairing.datasets[role].parts
         }
         notices = list(pairing.notices)
+        published = {
+            p for each in pairing.datasets.values() if all(map(is_published, each.origins.values())) for p in each.parts
+        }
         datasets = {}
         for role, dataset in pairing.datasets.items():
             parts = dataset.parts
             if role in scored_roles:
                 parts = [self._unseen(part, scored[part], models, notices) for part in parts]
             if role in roles:
-                trains = [self._training(part, scored, notices, cut_anew=role == UNLABELLED) for part in dataset.parts]
+                trains = [self._training(part, scored, published, notices) for part in dataset.parts]
                 parts = [
                     part if train is part.train else replace(part, train=train) for part, train in zip(parts, trains)
                 ]
@@ -88,7 +92,7 @@ class LeakCheck:
         return self._by_evaluation[key]
 
     def _training(
-        self, part: Part, scored: Mapping[Part, _Scored], notices: list[str], *, cut_anew: bool
+        self, part: Part, scored: Mapping[Part, _Scored], published: Collection[Part], notices: list[str]
     ) -> list[Sentence]:
         """Return a part's training sentences, without the copies of any that are scored."""
         leaking: set[int] = set()
@@ -99,8 +103,8 @@ class LeakCheck:
                 guarded = {number for number in guarded if id(theirs.sentences[number]) in held_out}
             if not guarded:
                 continue
-            copies = self._copies(part, theirs, cut_anew)
-            found = {place for place, numbers in copies.items() if cut_anew or numbers & guarded} - leaking
+            copies = self._copies(part, theirs, part in published and other in published)
+            found = {place for place, numbers in copies.items() if numbers & guarded} - leaking
             if found:
                 notices.append(
                     f"Left out {counted(len(found), 'training sentence')} of {part.name}, to keep copies of "
@@ -134,11 +138,13 @@ class LeakCheck:
         return part
 
 
-def _copies_in(part: Part, scored: _Scored, cut_anew: bool) -> dict[int, set[int]]:
-    """Return the places of a part's training sentences that have copies among the scored ones, with their numbers."""
-    copies = scored.index.copies_of(part.fingerprints)
-    pieces = scored.index.pieces_among(part.train) if cut_anew else [False] * len(copies)
-    return {place: numbers for place, numbers in enumerate(copies) if numbers or pieces[place]}
+def _copies_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, set[int]]:
+    """Return the places of a part's training sentences that overlap scored ones, with the numbers of those.
+
+    Published treebanks are each split into sentences in one way, so a short sentence within a longer one is chance.
+    """
+    found = scored.index.copies_of(part.fingerprints) if are_published else scored.index.overlaps_of(part.train)
+    return {place: numbers for place, numbers in enumerate(found) if numbers}
 
 
 def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
@@ -156,7 +162,8 @@ def _with_parts(dataset: Dataset, parts: list[Part]) -> Dataset:
     changed = Dataset(dataset.name, parts, dataset.selection, dict(dataset.origins))
     if not changed.whole.train:
         raise DataError(
-            f"Every training sentence of {dataset.name} is a copy of a dev or test sentence, so none is left."
+            f"Every training sentence of {dataset.name} is a copy of a dev or test sentence, so none is left. To "
+            "score on training sentences all the same, set drop_copies=false."
         )
     copies = len(dataset.whole.train) - len(changed.whole.train)
     if copies and dataset.name in dataset.origins:

@@ -9,6 +9,7 @@ from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
 from treeshift.experiments.data.download import download, download_treebank
 from treeshift.parser.errors import DataError, MissingDataError
+from treeshift.parser.files import is_hidden
 from treeshift.parser.formats.guessing import is_annotated, read_opening
 from treeshift.parser.formats.textfile import text_blocks
 
@@ -37,7 +38,7 @@ def files_at(place: str, key: str) -> list[Path]:
 def _visible(folder: Path, pattern: str) -> list[Path]:
     """Return the files that match, but for hidden ones and those in hidden folders."""
     found = (path for path in folder.glob(pattern) if path.is_file())
-    return sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+    return sorted(path for path in found if not is_hidden(path, folder))
 
 
 def _annotated(folder: Path) -> list[Path]:
@@ -52,12 +53,13 @@ def files_in(folder: Path, key: str) -> tuple[Files, list[Path]]:
     """Return a folder's files by the split that their names give, and the annotated files that are left over."""
     if not folder.is_dir():
         raise MissingDataError(f"{key}: {folder} is not a folder.")
-    files = _by_split(files_at(str(folder), key), folder)
+    files = by_split(files_at(str(folder), key), folder)
     used = {path for paths in files.values() for path in paths}
     return files, [path for path in _visible(folder, "**/*") if path not in used and _holds_trees(path)]
 
 
-def _by_split(paths: list[Path], folder: Path) -> Files:
+def by_split(paths: list[Path], folder: Path) -> Files:
+    """Return a folder's files by the split that their names give."""
     files: Files = {}
     for path in paths:
         words = re.findall(r"[a-z]+", str(path.relative_to(folder)).lower())

@@ -23,7 +23,7 @@ class Part:
     test: list[Sentence]
     documents: dict[str, list[int]]  # of dev and test, by split
     train_file: str = ""  # the checksum of its training file, if dev or test files came with that
-    given_splits: tuple[str, ...] = ()  # the splits that did
+    given_splits: tuple[str, ...] = ()  # the splits that did, if they are a published release's
     seen_before: int = 0  # dev and test sentences that are left out, since a warm start or a teacher trained on them
 
     @cached_property

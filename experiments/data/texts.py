@@ -1,19 +1,20 @@
 """Annotated files as sentences with a fingerprint. Each file is read once per process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from treeshift.analysis.records.record import File, Origin
 from treeshift.experiments.config.schema import Config
+from treeshift.experiments.data import versions
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.problems import describe
-from treeshift.parser.formats.provenance import require_gold
 from treeshift.parser.reading import read_leniently
 from treeshift.parser.sentence import Sentence, document_numbers
 
@@ -58,7 +59,6 @@ def joined(texts: Sequence[Text], *, as_documents: bool = False) -> Text:
     """Return several texts as one. With `as_documents`, a file without `# newdoc` is one document."""
     if len(texts) == 1:
         return texts[0]
-    texts = list({text.checksum: text for text in texts}.values())  # a file and its compressed copy
     documents: list[int] = []
     for text in texts:
         first = documents[-1] + 1 if documents else 0
@@ -77,8 +77,9 @@ class Texts:
 
     def __init__(self) -> None:
         self._read: dict[tuple[Any, ...], Text] = {}
+        self._gold: dict[tuple[Text, ...], list[Text]] = {}
 
-    def file(self, path: Path, allowed: Allowed) -> Text:
+    def _file(self, path: Path, allowed: Allowed) -> Text:
         """Return one file's sentences."""
         path = path.expanduser().absolute()
         if not path.exists():
@@ -93,15 +94,34 @@ class Texts:
         return {sentence: text.path for text in self._read.values() for sentence in text.sentences}
 
     def files(self, paths: Sequence[Path], allowed: Allowed, *, as_documents: bool = False) -> Text:
-        """Return several files as one text, or raise with the problems of all."""
-        texts, errors = [], []
-        for path in paths:
+        """Return several files as one text, with the one gold version of each sentence; or raise with all problems."""
+        texts, errors = {}, []
+        for path in versions.without_superseded(paths):
             try:
-                texts.append(self.file(path, allowed))
+                texts[path] = self._file(path, allowed)
             except DataError as error:
-                errors.append(error)
+                errors += [] if versions.author_of(path) == versions.IMPORTED else [error]  # it may have no trees
         raise_together(errors)
-        return joined(texts, as_documents=as_documents)
+        if not texts:
+            raise DataError(f"{paths[0]} has only the text that was imported for annotation, and no trees.")
+        key = tuple(texts.values())
+        if key not in self._gold:
+            self._gold[key] = _gold(texts)
+        return joined(self._gold[key], as_documents=as_documents)
+
+
+def _gold(texts: dict[Path, Text]) -> list[Text]:
+    files = {path: text.sentences for path, text in texts.items()}
+    if not versions.may_have_versions(files):
+        return list(texts.values())
+    gold = {id(version.sentence) for version in versions.gold_versions(files)}
+    kept = []
+    for text in texts.values():
+        chosen = [id(sentence) in gold for sentence in text.sentences]
+        if any(chosen):
+            sentences, documents = list(compress(text.sentences, chosen)), list(compress(text.documents, chosen))
+            kept.append(text if all(chosen) else replace(text, sentences=sentences, documents=documents))
+    return kept
 
 
 def _read(path: Path, allowed: Allowed) -> Text:
@@ -113,7 +133,6 @@ def _read(path: Path, allowed: Allowed) -> Text:
         sentences, problems = read_leniently(path, extra_roots=allowed.extra_roots, partial=allowed.partial)
     if problems and not (allowed.skip_bad and sentences):
         raise DataError(describe(problems))
-    require_gold(sentences, str(path))
     if sum(sentence.forms.count("_") for sentence in sentences) > _STRIPPED * sum(map(len, sentences)):
         raise DataError(
             f"{path}: its forms are `_`, so there is nothing to learn from. UD removes text that it may not share; "
@@ -136,3 +155,12 @@ def origin_of(texts: dict[str, Text], provenance: dict[str, Any]) -> Origin:
     known: dict[str, Any] = {"release": None, "stand_in": None, **provenance}
     first = Path(next(iter(texts.values())).path)
     return Origin(**known, skipped=skipped, files=listed, language=language_of(first), licence=licence_of(first))
+
+
+def is_published(origin: Origin) -> bool:
+    """Return whether a treebank is a release's own files: found by its name, or in one folder with UD's README."""
+    if origin.release or origin.synthetic or (origin.stand_in or "").startswith("UD "):
+        return True
+    paths = [Path(file.path or "") for file in origin.files.values()]
+    is_altered = (origin.stand_in or "").startswith("not UD")
+    return not is_altered and len({path.parent for path in paths}) == 1 and all(map(licence_of, paths))

@@ -15,7 +15,7 @@ from treeshift.experiments.data.conventions import Conventions
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.download import blob_id
 from treeshift.experiments.data.locating import UNSPLIT, Files
-from treeshift.experiments.data.texts import Allowed, Text, Texts, joined, origin_of, raise_together
+from treeshift.experiments.data.texts import Allowed, Text, Texts, is_published, joined, origin_of, raise_together
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError, MissingDataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
@@ -39,7 +39,7 @@ class Treebank:
     drawn: bool = False  # some splits were drawn by the seed
     notices: list[str] = field(default_factory=list)
     train_file: str = ""  # the checksum of its training file, if dev or test files came with that
-    given_splits: tuple[str, ...] = ()  # the splits that did
+    given_splits: tuple[str, ...] = ()  # the splits that did, if they are a published release's
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -170,7 +170,7 @@ def _without_held_out(name: str, texts: dict[str, Text], notices: list[str]) -> 
         shared = {tuple(sentence.forms) for sentence in compress(train.sentences, repeated)}
         if len(shared) < _NEARLY_WHOLE * len(held_out):
             continue
-        if all(repeated):  # one file in two roles, as for a check that the network can fit it
+        if all(repeated):  # one file in two roles, which the leak check refuses unless drop_copies=false
             notices.append(f"{name}'s {split} sentences are its training sentences, so that score shows only the fit.")
             continue
         notices.append(
@@ -186,7 +186,17 @@ def _as_given(name: str, texts: dict[str, Text], origin: Origin, notices: list[s
     splits, documents = ({s: getattr(text, part) for s, text in texts.items()} for part in ("sentences", "documents"))
     version = digest(text.checksum for text in texts.values())
     train_file = texts["train"].checksum if "train" in texts else ""
-    return Treebank(name, splits, documents, version, origin, False, notices, train_file, ("dev", "test"))
+    return Treebank(
+        name,
+        splits,
+        documents,
+        version,
+        origin,
+        False,
+        notices,
+        train_file,
+        ("dev", "test") if is_published(origin) else (),
+    )
 
 
 def _taken(text: Text, places: dict[str, Any]) -> tuple[dict[str, list[Sentence]], dict[str, list[int]]]:
@@ -222,7 +232,17 @@ def _split(name: str, texts: dict[str, Text], origin: Origin, notices: list[str]
         )
     version = digest(each.checksum for each in texts.values())
     in_order = {split: splits[split] for split in SPLITS}
-    return Treebank(name, in_order, documents, version, origin, True, notices, text.checksum, tuple(kept))
+    return Treebank(
+        name,
+        in_order,
+        documents,
+        version,
+        origin,
+        True,
+        notices,
+        text.checksum,
+        tuple(kept) if is_published(origin) else (),
+    )
 
 
 def _synthetic(name: str, domain: str, *, whole: bool) -> Treebank:

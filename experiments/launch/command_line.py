@@ -6,11 +6,11 @@ import sys
 from importlib import resources
 from pathlib import Path
 
-from treeshift.experiments.config.hydra_internals import command_line, compose, loader_for
+from treeshift.experiments.config.hydra_internals import command_line, compose, lazy_help_allowed, loader_for
 from treeshift.experiments.config.overrides import parse, quoted
 from treeshift.experiments.launch import sweeper
 from treeshift.experiments.launch.app import task
-from treeshift.experiments.launch.grid import explain
+from treeshift.experiments.launch.grid import explain, for_master
 from treeshift.parser.errors import SettingsError, TreeshiftError
 
 _FULL_ERROR = "HYDRA_FULL_ERROR"
@@ -69,7 +69,7 @@ def _rewritten() -> list[str]:
         options.config_path = str(Path(options.config_path).absolute())
     flags = {key: value for key, value in vars(options).items() if key != "overrides" and value}
     written = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in flags.items()]
-    lines = _overrides(options)
+    lines = for_master(_overrides(options), loader_for(options.config_path, options.config_dir))
     return [*(_as_it_runs(lines, options) if options.cfg else lines), *written]
 
 
@@ -80,7 +80,8 @@ def run() -> None:
     os.environ[_FULL_ERROR] = "1"  # Hydra then raises, where it would print its own traceback
     try:
         sys.argv[1:] = _rewritten()
-        task()
+        with lazy_help_allowed():
+            task()
     except Exception as error:
         if verbose:
             raise

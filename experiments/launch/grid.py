@@ -8,7 +8,7 @@ import copy
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -24,9 +24,10 @@ from treeshift.experiments.config.hydra_internals import (
     option_names,
     sweep_length,
     sweep_values,
+    user_config_files,
 )
 from treeshift.experiments.config.implied import implied
-from treeshift.experiments.config.overrides import literal, parse, written
+from treeshift.experiments.config.overrides import literal, parse, quoted, require_quoted_text, written
 from treeshift.experiments.config.requests import Value
 from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import unknown_key
@@ -54,6 +55,7 @@ class Point:
     overrides: list[str]
     config: dict[str, Any]
     implied: Sequence[str] = ()  # those of the overrides that go without saying
+    inapplicable: Collection[str] = ()  # keys that were given for another option of a swept group
 
     @property
     def given(self) -> list[str]:
@@ -92,8 +94,11 @@ class Grid:
         try:
             name = self.master.hydra.job.config_name if self.master else "config"
             config = compose(self.loader, name, [*self.hydra_overrides, *lines])
+            files = user_config_files(self.loader, name, [*self.hydra_overrides, *lines])
         except Exception as error:  # Hydra also raises plain errors for bad input
             raise SettingsError(explain(error)) from None
+        for path in files:
+            require_quoted_text(path)
         if self.master:
             OmegaConf.copy_cache(self.master, config)
         return config
@@ -117,32 +122,54 @@ class Grid:
             )
 
     def points(self, given: Axes) -> Iterator[Point]:
-        """Yield every point. The given axes replace a preset's. `+experiment=a,b` gives both whole grids."""
-        total = 0
-        self._require_room(_size(given.values()))
-        for outer in _combinations([axis for axis in given.values() if axis.composed]):
-            base_added, base = self._completed(outer)
-            asked = self._asked([line for line in outer if line.partition("=")[0] in _SWEEPING_GROUPS])
-            grids = base.hydra.sweeper.get("grids") or [{}]
-            for grid in grids if isinstance(grids, Sequence) else [str(grids)]:
-                axes = self._preset(base.hydra.sweeper.params) | self._preset(grid)
-                groups = [axis for key, axis in axes.items() if axis.composed and key not in given]
-                for inner in _combinations(groups):
-                    added, config = base_added, base
-                    if inner:
-                        added, config = self._completed([*inner, *outer])
-                    elif len(grids) > 1:  # each grid sets its values on the config
-                        config = copy.deepcopy(base)
-                    values = self._preset(config.hydra.sweeper.params) | axes | asked | given
-                    plain = [axis for axis in values.values() if not axis.composed]
-                    self._require_room(total := total + _size(plain))
-                    points = _vary(config, [*added, *inner, *outer], plain)
-                    yield from (replace(point, implied=added) for point in points)
+        """Yield every point. The given axes replace a preset's. `+experiment=a,b` gives both whole grids.
 
-    def point(self, lines: Sequence[str]) -> Point:
-        """Return the one point that has just these overrides, whatever a preset would sweep."""
-        (point,) = _vary(self.compose(lines), list(lines), [])
-        return point
+        1. Each combination of the given config groups is composed, which brings in any preset.
+        2. Each of that preset's grids adds its own axes, and those of them that are groups are composed too.
+        3. The plain values are varied on each of those configs.
+        """
+        self._require_room(_size(given.values()))
+        parts = [
+            part
+            for groups in _combinations([axis for axis in given.values() if axis.composed])
+            for part in self._parts(groups, given)
+        ]
+        self._require_room(sum(_size(part.plain) for part in parts))
+        for part, inapplicable in zip(parts, _inapplicable(parts)):
+            self._require_same_launcher(part)
+            plain = [axis for axis in part.plain if axis.key not in inapplicable]
+            for point in _vary(part.config, [*part.implied, *part.lines], plain):
+                yield replace(point, implied=part.implied, inapplicable=inapplicable)
+
+    def _parts(self, groups: list[str], given: Axes) -> Iterator["_Part"]:
+        """Yield the parts of the sweep that has these overrides of config groups."""
+        base_implied, base = self._completed(groups)
+        asked = self._asked([line for line in groups if line.partition("=")[0] in _SWEEPING_GROUPS])
+        listed = base.hydra.sweeper.get("grids") or [{}]
+        grids = [self._preset(grid) for grid in (listed if isinstance(listed, Sequence) else [str(listed)])]
+        shared = self._preset(base.hydra.sweeper.params)
+        of_single_grids = {key for grid in grids for key in grid} - shared.keys()
+        for grid in grids:
+            # A key that some grids sweep goes only to those: mu=0.2 must not join a preset's grid over w.
+            own = {key: axis for key, axis in (asked | given).items() if key in grid or key not in of_single_grids}
+            outer = [line for line in groups if _key_of(line) in own]
+            axes = shared | grid
+            for inner in _combinations([axis for key, axis in axes.items() if axis.composed and key not in own]):
+                if inner or outer != groups:
+                    implied_lines, config = self._completed([*inner, *outer])
+                else:  # each grid sets its values on the config
+                    implied_lines, config = base_implied, copy.deepcopy(base) if len(grids) > 1 else base
+                values = self._preset(config.hydra.sweeper.params) | axes | own
+                yield _Part(config, implied_lines, [*inner, *outer], [a for a in values.values() if not a.composed])
+
+    def _require_same_launcher(self, part: "_Part") -> None:
+        """Raise if a preset asks for another launcher than the launch has, since there is only one."""
+        for key in ("hydra.launcher", "hydra.job.env_set"):
+            if self.master and _raw(part.config, key) != _raw(self.master, key):
+                raise SettingsError(
+                    f"{' '.join(part.lines)} has another {key} than the rest of this sweep, and one command has one "
+                    "launcher. Launch it by itself, with any `cluster` on the command line."
+                )
 
     def _asked(self, groups: Sequence[str]) -> Axes:
         """Return the axes that these groups bring. They are composed alone, without a launcher that another chose."""
@@ -154,7 +181,8 @@ class Grid:
             raise SettingsError(
                 "hydra.sweeper.params maps keys to their values, and hydra.sweeper.grids lists such maps."
             )
-        return self.read([f"{key}={'null' if value is None else value}" for key, value in (params or {}).items()])
+        lines = (f"{key}={'null' if value is None else value}" for key, value in (params or {}).items())
+        return self.read(list(map(quoted, lines)))
 
     def axes_of(self, values_by_key: Mapping[str, Sequence[Value]]) -> Axes:
         """Return the axes of typed values."""
@@ -205,6 +233,56 @@ class Grid:
             raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
         merges = any(isinstance(value, dict) for value in values)
         return Axis(key, line, lines, values, self._needs_composing(line.partition("=")[0]) or merges)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The points of a sweep that share one composed config."""
+
+    config: DictConfig
+    implied: list[str]
+    lines: list[str]  # the overrides that it was composed with
+    plain: list[Axis]
+
+
+def _key_of(line: str) -> str:
+    return parse(line).key_or_group
+
+
+def _raw(config: DictConfig, key: str) -> Any:
+    return OmegaConf.to_container(OmegaConf.select(config, key))
+
+
+def _inapplicable(parts: Sequence[_Part]) -> list[set[str]]:
+    """Return for each part the arguments that its own component lacks, but that of another part has."""
+    arguments = {axis.key for part in parts for axis in part.plain if is_argument(axis.key)}
+    present = [
+        arguments.intersection(_keys(OmegaConf.to_container(part.config))) if arguments else set() for part in parts
+    ]
+    return [set().union(*present) - own for own in present]
+
+
+def is_argument(key: str) -> bool:
+    """Return whether a key is the argument of a component, and so exists only under some options of its group."""
+    return key.startswith(("loss_weight.", "sampling_weight.", "task_schedule.", "method.sampler."))
+
+
+def for_master(lines: Sequence[str], loader: ConfigLoader) -> list[str]:
+    """Return overrides that make Hydra's own config of a launch that of the first point, and sweep the same points.
+
+    Hydra composes that config without the swept keys. It would lack a swept preset's launcher, and a swept
+    component's arguments. A later override of a key replaces an earlier one, so the first value can go in front.
+    """
+    changed = []
+    for line in lines:
+        override, (key, _, value) = parse(line), line.partition("=")
+        if not override.is_sweep_override():
+            changed.append(f"{key}=choice({value})" if is_argument(key) else line)
+        elif override.key_or_group in group_names(loader) and not override.is_interval_sweep():
+            changed += [*(f"{key}={first}" for first in sweep_values(override, loader)[:1]), line]
+        else:
+            changed.append(line)
+    return changed
 
 
 def _size(axes: Iterable[Axis]) -> int:

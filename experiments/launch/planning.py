@@ -16,7 +16,7 @@ from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.launch import unknown_scripts
-from treeshift.experiments.launch.grid import Grid, Point
+from treeshift.experiments.launch.grid import Point
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import StoredRuns
 from treeshift.parser.errors import MissingDataError, TreeshiftError
@@ -65,18 +65,16 @@ class Plan:
             raise TreeshiftError("\n".join([*self.problems, *self.missing]))
 
 
-def make_plan(grid: Grid, points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
+def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) -> Plan:
     """Find the distinct runs of these points, which of them are done, and every problem."""
     plan = Plan(points=len(points))
     by_training = defaultdict[Path, list[tuple[Point, RunSpec]]](list)
-    for asked in points:
+    for point in points:
         try:
-            point, config = asked, checked(asked.config)
+            config = checked(point.config)
             spec = resolve(config, pairings, in_sweep=in_sweep)
             if unknown_scripts.is_unreadable(spec, downloads=pairings.downloads):
                 plan.notices[unknown_scripts.notice_of(spec)] = None
-                point = grid.point(unknown_scripts.without_transformer(asked.overrides))
-                spec = resolve(checked(point.config), pairings, in_sweep=in_sweep)
         except MissingDataError as error:
             plan.missing |= dict.fromkeys(str(error).splitlines())
             plan.without_data |= _runs_without_data(config)
@@ -118,6 +116,9 @@ def _planned(point: Point, spec: RunSpec, done: Run | None, stored: StoredRuns) 
 
 
 def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
+    for key in point.inapplicable:
+        group = key.partition(".")[0]
+        yield f"{key} has no effect with {group}={point.config[group].get('name')}, which has no such argument."
     for key in (line.lstrip("+").partition("=")[0] for line in point.given):
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."

@@ -6,24 +6,31 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from treeshift.analysis.records.grouping import split_by
+from treeshift.analysis.records.record import Launch
 from treeshift.analysis.records.runs import Run
-from treeshift.experiments.config.overrides import quote
+from treeshift.experiments.config import components
 from treeshift.experiments.config.requests import Request
+from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
+from treeshift.experiments.launch.app import launcher_overrides
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
 from treeshift.experiments.launch.pool import run_locally
 from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
 from treeshift.experiments.runs import estimates
-from treeshift.experiments.runs.job import Job, run_job_when_free, summarise
+from treeshift.experiments.runs.job import Job, plan_of, run_job_when_free, summarise
+from treeshift.experiments.runs.provenance import project_state
+from treeshift.experiments.runs.queue import announced
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError, TreeshiftError
@@ -58,9 +65,8 @@ class Session:
         if launcher is None and master.hydra.callbacks:
             log.info("Note: on this machine's workers, Hydra's per-job callbacks are not called.")
 
-    @property
-    def _on_cluster_gpus(self) -> bool:
-        return self.slurm and self.master.device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
+    def _on_cluster_gpus(self, device: str) -> bool:
+        return self.slurm and device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
 
     def _axes(self, request: Request) -> Axes:
         return self.grid.axes_of(request.by_key()) | self.given
@@ -71,17 +77,24 @@ class Session:
 
     def points(self, *requests: Request) -> list[Point]:
         """Return the points of these requests. Without any, they are those of the user's overrides alone."""
-        precision = {}
-        if self.slurm and self.master.precision == "auto":  # the login node's hardware says nothing
-            precision = self.grid.axes_of({"precision": ["bf16" if self._on_cluster_gpus else "fp32"]})
-        grids = [self._axes(request) | precision for request in requests or [Request()]]
-        return [point for axes in grids for point in self.grid.points(axes)]
+        points = [point for request in requests or [Request()] for point in self.grid.points(self._axes(request))]
+        return list(map(self._for_cluster, points)) if self.slurm else points
+
+    def _for_cluster(self, point: Point) -> Point:
+        """Settle what is `auto` by the job's request, since the login node's hardware says nothing.
+
+        A job that cannot use the GPU that it asked for must fail, and not crawl on the CPU.
+        """
+        on_gpus = self._on_cluster_gpus(point.config.get("device", "auto"))
+        settled = {"precision": "bf16", "device": "cuda"} if on_gpus else {"precision": "fp32"}
+        open_keys = {key: value for key, value in settled.items() if point.config.get(key) == "auto"}
+        return replace(point, config=point.config | open_keys)
 
     @collector_paused(all_kept=True)
     def plan(self, *requests: Request, sweep: bool = True) -> Plan:
         """Plan the runs of these requests. Unless `sweep` is set, one point alone counts as a single run."""
         points = self.points(*requests)
-        return make_plan(self.grid, points, self.pairings, in_sweep=sweep or len(points) > 1)
+        return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
     def trainings(self, request: Request) -> list[RunSpec]:
         """Return the runs of a request that train a model of their own, and raise if any run is unsound."""
@@ -99,10 +112,11 @@ class Session:
         """Do the runs of these requests that are not done, and raise unless every one ends with a result."""
         plan = self.plan(*requests, sweep=sweep)
         plan.require_sound()
-        if self.launcher is None and self.master.device.startswith("cuda"):
-            from treeshift.parser.devices import pick_device
+        for device in {planned.spec.config.device for planned in plan.runs} - {"auto", "cpu"}:
+            if self.launcher is None:
+                from treeshift.parser.devices import require_usable
 
-            pick_device(self.master.device)
+                require_usable(device)
         for notice in (notice for notice in plan.notices if notice not in self._noted):
             log.info("Note: %s", notice)
         self._noted |= plan.notices.keys()
@@ -120,59 +134,64 @@ class Session:
     def _train(self, plan: Plan, single: bool) -> Board:
         """Do the pending runs, stage by stage, and return the board that says how they ended."""
         work = {p.directory.name: estimates.core_seconds(p.spec, 1) for p in plan.pending if p.trains}
-        with Board(len(plan.pending), work) as board, _terminate_as_interrupt():
+        project = project_state()
+        plans = {
+            p.directory: plan_of(p.spec, p.point.config, project, work.get(p.directory.name, 0)) for p in plan.pending
+        }
+        with announced(plans), Board(len(plan.pending), work) as board, _terminate_as_interrupt():
             try:
                 for stage in plan.stages():
                     failed = {job.directory for job, _ in board.failed}
                     chosen = [p for p in stage if p.after not in failed]
-                    if chosen and not (failed and self.master.fail_fast):
-                        self._launch(chosen, board, single)
+                    for alike in split_by(chosen, _machine_settings).values():
+                        if not (board.failed and alike[0].spec.config.fail_fast):
+                            self._launch(alike, board, single, project)
             except KeyboardInterrupt:
                 queued = " Submitted jobs stay in the queue." if self.slurm else ""
                 log.info("Interrupted.%s Repeat the command to continue.", queued)
                 raise
         return board
 
-    def _launch(self, chosen: Sequence[Planned], board: Board, single: bool) -> None:
+    def _launch(self, chosen: Sequence[Planned], board: Board, single: bool, project: Launch) -> None:
         config = chosen[0].spec.config
-        if self.launcher is None:
-            environment = dict(self.master.hydra.job.env_set)
-            section = OmegaConf.to_yaml({"hydra": self.master.hydra})
-            jobs = [Job(p.directory, _pinned(p), p.point.given, single, section) for p in chosen]
-            if single:
-                os.environ.update(environment)
-                for job in jobs:
-                    board.start(job)
-                    board.finish(job, run_job_when_free(job, self.pairings, partial(board.progress, job)))
-            else:
-                run_locally(jobs, config, board, environment)
-            return
+        section = "" if self.launcher else OmegaConf.to_yaml({"hydra": self.master.hydra})
+        jobs = [_job(planned, single, section, project) for planned in chosen]
+        environment = dict(self.master.hydra.job.env_set)
+        if self.launcher is None and single:
+            os.environ.update(environment)
+            for job in jobs:
+                board.start(job)
+                board.finish(job, run_job_when_free(job, self.pairings, partial(board.progress, job)))
+        elif self.launcher is None:
+            run_locally(jobs, config, board, environment)
+        else:
+            self._submit(jobs, config, board)
+
+    def _submit(self, jobs: Sequence[Job], config: Config, board: Board) -> None:
         if config.workers > 1:
             log.info("Note: workers has no effect under a Hydra launcher.")
-        # A job that cannot use the GPU that it asked for must fail, not crawl on the CPU.
-        device = ["device=cuda"] if self._on_cluster_gpus and config.device == "auto" else []
-        jobs = [Job(p.directory, p.point.config, _launcher_overrides(p, single) + device) for p in chosen]
         if self.slurm:
             max_array = self.master.hydra.sweeper.max_array
             run_on_slurm(jobs, self.launcher, board, max_array=max_array, fail_fast=config.fail_fast)
             return
-        for job, returned in zip(jobs, self.launcher.launch([job.overrides for job in jobs], initial_job_idx=0)):
+        for job in jobs:
+            job.save()
+        for job, returned in zip(jobs, self.launcher.launch(list(map(launcher_overrides, jobs)), initial_job_idx=0)):
             board.finish(job, returned.return_value)
 
 
-def _pinned(planned: Planned) -> dict[str, Any]:
-    """Return the config with the precision that named the run, whichever GPU it lands on."""
-    return planned.point.config | {"precision": planned.spec.settings["precision"]}
+def _machine_settings(planned: Planned) -> tuple[Any, ...]:
+    """Return the settings that runs must share to be given to one pool of workers."""
+    config = planned.spec.config
+    return config.workers, config.per_gpu, config.device, config.threads, config.fail_fast
 
 
-def _launcher_overrides(planned: Planned, single: bool) -> list[str]:
-    spec = planned.spec
-    extra = ["save_model=true"] if single and spec.config.save_model is None else []
-    place = [
-        f"hydra.sweep.dir={quote(str(planned.directory.parent.absolute()))}",
-        f"hydra.sweep.subdir={quote(planned.directory.name)}",
-    ]
-    return [*planned.point.overrides, *extra, f"precision={spec.settings['precision']}", *place]
+def _job(planned: Planned, single: bool, hydra_section: str, project: Launch) -> Job:
+    """Return a run's job, with the precision that named the run, whichever GPU it lands on."""
+    config = planned.point.config | {"precision": planned.spec.settings["precision"]}
+    return Job(
+        planned.directory, config, planned.point.given, single, hydra_section, components.sources_in(config), project
+    )
 
 
 def _tidy(finished: Sequence[Planned]) -> None:

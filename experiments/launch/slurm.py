@@ -5,6 +5,7 @@ job. Here it only runs the jobs; arrays are sized to the cluster and followed th
 """
 
 import logging
+import os
 import re
 import shutil
 import time
@@ -14,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.experiments.config.hydra_internals import submitit_call
+from treeshift.experiments.launch.app import launcher_overrides
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.launch.squeue import ask_slurm, read_queue
+from treeshift.experiments.launch.squeue import ask_slurm, cancel, read_queue
 from treeshift.experiments.runs.job import Job, Outcome, summarise
-from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory
+from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory, Ticket
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
+from treeshift.parser.locks import require_cluster_wide_locks
 from treeshift.parser.storage.description import WITH_MODEL
 
 log = logging.getLogger(__name__)
@@ -51,6 +54,13 @@ def asks_for_gpus(params: Mapping[str, Any]) -> bool:
     )
 
 
+def clusters_of(params: Mapping[str, Any]) -> str:
+    """Return the clusters that jobs are submitted to, if any are named. `squeue` lists only the local one's."""
+    given = _given(params)
+    named = [given.get("clusters"), given.get("cluster"), *map(os.environ.get, ("SBATCH_CLUSTERS", "SLURM_CLUSTERS"))]
+    return str(next(filter(None, named), ""))
+
+
 def without_conflicts(params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings without the preset's memory and CPUs, where the user has asked for those in another way."""
     given = _given(params).keys()
@@ -73,23 +83,25 @@ def _executor(params: dict[str, Any]) -> Any:
     return executor
 
 
-def _submit(launcher: Any, jobs: Sequence[Job]) -> list[str]:
+def _submit(launcher: Any, jobs: Sequence[Job]) -> list[Ticket]:
     from submitit.core.utils import FailedJobError
 
-    calls = [submitit_call(job.overrides, number, job.name) for number, job in enumerate(jobs)]
+    calls = [submitit_call(launcher_overrides(job), number, job.name) for number, job in enumerate(jobs)]
     for job in jobs:
+        job.save()
         (job.directory / FAILURE).unlink(missing_ok=True)
     try:
-        tickets = [entry.job_id for entry in _executor(launcher.params).map_array(launcher, *zip(*calls))]
+        submitted = _executor(launcher.params).map_array(launcher, *zip(*calls))
     except FailedJobError as error:
         raise TreeshiftError(f"Slurm refused the jobs: {error}") from None
+    tickets = [Ticket(entry.job_id, clusters_of(launcher.params)) for entry in submitted]
     for job, ticket in zip(jobs, tickets):
-        write_text(job.directory / TICKET, ticket + "\n")
-    log.info("Submitted %d jobs to Slurm as %s.", len(jobs), tickets[0].partition("_")[0])
+        write_text(job.directory / TICKET, " ".join(ticket).strip() + "\n")
+    log.info("Submitted %d jobs to Slurm as %s.", len(jobs), tickets[0].job.partition("_")[0])
     return tickets
 
 
-def _outcome(job: Job, ticket: str, logs: str) -> Outcome:
+def _outcome(job: Job, ticket: Ticket, logs: str) -> Outcome:
     run = RunDirectory(job.directory)
     if (record := run.record()) and (run.has_model(verified=True) or not job.name.endswith(WITH_MODEL)):
         return Outcome("done", summarise(record))
@@ -97,22 +109,26 @@ def _outcome(job: Job, ticket: str, logs: str) -> Outcome:
         return Outcome("busy")
     cause = run.failure()
     if cause is None:
-        state = re.search(r"JobState=(\w+)", ask_slurm("scontrol", "--all", "show", "job", ticket) or "")
-        cause = f"Slurm job {ticket} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
+        shown = ask_slurm("scontrol", "--all", "show", "job", ticket.job, clusters=ticket.clusters)
+        state = re.search(r"JobState=(\w+)", shown or "")
+        cause = f"Slurm job {ticket.job} ended as {state[1] if state else 'unknown'} without a result. See {logs}."
         run.record_failure(cause)
     return Outcome("failed", cause)
 
 
 def run_on_slurm(jobs: Sequence[Job], launcher: Any, board: Board, *, max_array: int, fail_fast: bool) -> None:
     """Submit the jobs as arrays, with at most `max_array` queued at once, and follow them to their ends."""
-    if not shutil.which("sbatch") or (queue := read_queue()) is None:
+    clusters, earlier = clusters_of(launcher.params), [RunDirectory(job.directory).ticket() for job in jobs]
+    followed = {clusters, *(ticket.clusters for ticket in earlier if ticket)}
+    if not shutil.which("sbatch") or (queue := read_queue(followed)) is None:
         raise SettingsError("cluster=slurm needs working sbatch and squeue commands on this machine.")
-    array_size = array_limit(ask_slurm("scontrol", "show", "config") or "", max_array)
+    for folder in {job.directory.parent for job in jobs}:
+        require_cluster_wide_locks(folder)
+    array_size = array_limit(ask_slurm("scontrol", "show", "config", clusters=clusters.split(",")[0]) or "", max_array)
     waiting = deque[Job]()
-    active: dict[str, Job] = {}
-    for job in jobs:  # jobs that an earlier launch left in the queue are followed, not submitted again
-        ticket = RunDirectory(job.directory).ticket() or ""
-        if ticket in queue and ticket not in active:
+    active: dict[Ticket, Job] = {}
+    for job, ticket in zip(jobs, earlier):  # jobs that an earlier launch left in the queue are not submitted again
+        if ticket and ticket in queue and ticket not in active:
             active[ticket] = job
         else:
             waiting.append(job)
@@ -125,16 +141,16 @@ def run_on_slurm(jobs: Sequence[Job], launcher: Any, board: Board, *, max_array:
             continue
         time.sleep(pause)
         pause = min(_POLL_SECONDS[1], 1.03 * pause)
-        if (queue := read_queue()) is None:
+        if (queue := read_queue(followed)) is None:
             continue  # the controller is busy or restarting
         for ticket, job in list(active.items()):
             if queue.get(ticket) == "RUNNING":
                 board.start(job)
             elif ticket not in queue:
-                logs = str(Path(launcher.params["submitit_folder"].replace("%j", ticket)))
+                logs = str(Path(launcher.params["submitit_folder"].replace("%j", ticket.job)))
                 if (outcome := _outcome(job, ticket, logs)).state != "busy":
                     del active[ticket]
                     board.finish(job, outcome)
         if fail_fast and board.failed:
-            ask_slurm("scancel", *active)
+            cancel(active)
             return

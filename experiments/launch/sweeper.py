@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.plugins import sweeper
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from treeshift.experiments.config import hydra_internals
+from treeshift.experiments.config import components, hydra_internals
 from treeshift.experiments.config.overrides import quote, quoted
-from treeshift.experiments.config.schema import Config
 from treeshift.experiments.display import log_to_console
-from treeshift.experiments.launch.grid import Grid, explain
+from treeshift.experiments.launch.app import job_config
+from treeshift.experiments.launch.grid import Grid, explain, for_master
 from treeshift.experiments.launch.session import Session
 from treeshift.parser.errors import SettingsError
 
@@ -46,7 +45,7 @@ class Sweeper(sweeper.Sweeper):
 
 def register() -> None:
     """Make treeshift's schema and sweeper known to Hydra."""
-    ConfigStore.instance().store(name="treeshift_schema", node=Config)
+    hydra_internals.register_schema()
     hydra_internals.register_sweeper(Sweeper, sys.modules[__name__])
 
 
@@ -68,6 +67,7 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
             f"The config {master.hydra.job.config_name} has no {absent[0]}. A config of your own starts with "
             "`defaults: [config, _self_]`, and these keys cannot be deleted."
         )
+    components.use_sources({})
     grid = grid_of(loader, master)
     try:
         _ = [master[key] for key in _ALWAYS]
@@ -75,7 +75,7 @@ def _session(loader: hydra_internals.ConfigLoader, task: TaskFunction | None, ma
         raise SettingsError(explain(error)) from None
     launcher = None
     if task is not None and not master.hydra.launcher._target_.endswith(".BasicLauncher"):
-        launcher = hydra_internals.launcher_for(loader, task, master)
+        launcher = hydra_internals.launcher_for(job_config, task, master)
     return Session(grid, master, grid.read(typed_overrides(master, "task")), launcher, downloads=task is not None)
 
 
@@ -89,5 +89,5 @@ def open_session(
     if config_dir:
         lines.append(f"hydra.searchpath=[{quote(f'file://{Path(config_dir).absolute()}')}]")
     with hydra_internals.open_loader() as loader:
-        master = Grid(loader).compose(lines)
+        master = Grid(loader).compose(for_master(lines, loader))
         yield _session(loader, task, master)

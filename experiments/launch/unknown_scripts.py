@@ -1,4 +1,4 @@
-"""Text in a script that the transformer has no pieces for. Its vectors are then noise, so `compact` trains instead."""
+"""Text in a script that the transformer has no subwords for. Its vectors are then noise, and `compact` is better."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -30,17 +30,7 @@ def _mostly_unknown(model: str, parts: Sequence[Part], downloads: bool) -> bool:
     return count_unknown(model, doubtful, downloads=downloads) > _MOST_UNKNOWN * len(words)
 
 
-def without_transformer(overrides: Sequence[str]) -> list[str]:
-    """Return the overrides of the same run under `compact`."""
-
-    def is_replaced(line: str) -> bool:
-        key = line.lstrip("+").partition("=")[0]
-        return key in ("recipe", "embedding", "recipe.tuned_layers") or key.startswith("embedding.")
-
-    return ["recipe=compact", "embedding=word_char", *(line for line in overrides if not is_replaced(line))]
-
-
 def notice_of(spec: RunSpec) -> str:
-    """Return the sentence that tells the user of the change."""
+    """Return the sentence that tells the user."""
     model, recipe = spec.config.embedding.model, spec.recipe.name
-    return f"{model} does not know the script of this text, so recipe=compact takes the place of recipe={recipe}."
+    return f"{model} does not know the script of this text, so recipe=compact will parse better than recipe={recipe}."

@@ -1,7 +1,9 @@
 """One job, under any launcher: claim the run, do it, and say how it went."""
 
+import json
 import logging
 import math
+import shlex
 import time
 import traceback
 from collections.abc import Callable
@@ -9,14 +11,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 import yaml
+from msgspec import structs
 
-from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.record import Launch, Record, RunPlan
 from treeshift.analysis.records.runs import RESULT
-from treeshift.experiments.config.overrides import literal
+from treeshift.experiments.config import components
+from treeshift.experiments.config.overrides import literally
+from treeshift.experiments.config.user_code import Sources
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
-from treeshift.experiments.runs.rundir import FAILURE, BusyError, RunDirectory
+from treeshift.experiments.runs.provenance import inputs_of, without_nulls
+from treeshift.experiments.runs.repeating import overrides_of
+from treeshift.experiments.runs.rundir import CODE, COMMAND, FAILURE, BusyError, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import with_model
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
@@ -25,6 +33,7 @@ from treeshift.parser.storage.description import WITH_MODEL
 
 log = logging.getLogger(__name__)
 
+_SAVED_JOB = ".hydra/job.json"
 Report = Callable[[int, int, str], None]  # updates made, updates expected, the latest dev scores
 
 
@@ -34,9 +43,25 @@ class Job:
 
     directory: Path
     config: dict[str, Any]  # resolved, without Hydra's own section
-    overrides: list[str]
+    overrides: list[str]  # as they were given
     single: bool = False
     hydra: str = field(default="", repr=False)  # Hydra's section as YAML, unless Hydra writes .hydra/ itself
+    sources: dict[str, Sources] = field(default_factory=dict, repr=False)  # of the user's components
+    project: Launch = field(default_factory=lambda: Launch({}))  # where it was launched
+
+    def save(self) -> None:
+        """Leave the job in its directory, for a process on another machine."""
+        write_text(
+            self.directory / _SAVED_JOB,
+            json.dumps(vars(self) | {"directory": None, "project": msgspec.to_builtins(self.project)}),
+        )
+
+    @classmethod
+    def load(cls, directory: Path) -> "Job":
+        """Return the job that was saved in a directory."""
+        job = cls(**json.loads((directory / _SAVED_JOB).read_bytes()) | {"directory": directory})
+        sources, project = msgspec.convert(job.sources, dict[str, Sources]), msgspec.convert(job.project, Launch)
+        return replace(job, sources=sources, project=project)
 
     @property
     def name(self) -> str:
@@ -109,16 +134,19 @@ def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Re
 
     for name in (FAILURE, RESULT):
         (run.path / name).unlink(missing_ok=True)
+    components.use_sources(job.sources)
     spec = _spec_of(job, pairings)
     for notice in spec.notices:
         log.debug("Note: %s", notice)
-    _write_hydra_files(job)
+    plan = plan_of(spec, job.config, job.project)
+    _describe(job, spec, plan, run)
     if spec.scored_on:
         record = scoring.score(spec, run)
     else:
         _take_over_interrupted(spec, run)
         keep_model = job.name.endswith(WITH_MODEL) or spec.keeps_model(single=job.single)
         record = training.train(spec, run, keep_model=keep_model, report=report)
+    record = structs.replace(record, launch=plan.launch)
     run.write(record)
     run.clear_resume()
     return record
@@ -141,20 +169,24 @@ def _take_over_interrupted(spec: RunSpec, run: RunDirectory) -> None:
             run.take_over(earlier)
 
 
-def _write_hydra_files(job: Job) -> None:
+def plan_of(spec: RunSpec, config: dict[str, Any], project: Launch, work: float = 0) -> RunPlan:
+    """Return what is known of a run before it trains."""
+    return RunPlan(
+        spec.name, spec.settings, spec.recorded_recipe, structs.replace(project, inputs=inputs_of(config)), work
+    )
+
+
+def _describe(job: Job, spec: RunSpec, plan: RunPlan, run: RunDirectory) -> None:
+    """Write what explains a run's directory: its effective config, its command, and the user's code."""
+    run.write_plan(plan)
+    overrides = overrides_of(plan.settings, plan.launch)
+    write_text(run.path / COMMAND, shlex.join(["treeshift-train", *overrides]) + "\n")
+    effective = job.config | {"recipe": spec.recorded_recipe, "method": vars(spec.choices.method)}
+    effective |= {key: plan.settings.get(key) for key in ("w", "mu")}
+    for name, content in (("config", literally(without_nulls(effective))), ("overrides", overrides)):
+        text = yaml.safe_dump(content, allow_unicode=True, sort_keys=False, width=math.inf)
+        write_text(run.path / ".hydra" / f"{name}.yaml", text)
     if job.hydra:
-        from omegaconf import OmegaConf
-
-        folder = job.directory / ".hydra"
-        write_text(folder / "config.yaml", OmegaConf.to_yaml(OmegaConf.create(_literally(job.config))))
-        write_text(folder / "overrides.yaml", yaml.safe_dump(job.overrides, allow_unicode=True, width=math.inf))
-        write_text(folder / "hydra.yaml", job.hydra)
-
-
-def _literally(value: Any) -> Any:
-    """Escape a resolved config, so that it is not interpolated again when it is read back."""
-    if isinstance(value, dict):
-        return {key: _literally(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_literally(item) for item in value]
-    return literal(value) if isinstance(value, str) else value
+        write_text(run.path / ".hydra" / "hydra.yaml", job.hydra)
+    for module, source in (entry for sources in job.sources.values() for entry in sources.items()):
+        write_text(run.path / CODE / f"{module}.py", source.text)

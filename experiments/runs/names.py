@@ -24,7 +24,9 @@ def stem_of(settings: dict[str, Any], scored_fold: int | None) -> str:
 
 
 def _treebank(dataset: dict[str, Any]) -> str:
-    return dataset["name"] if dataset["size"] == "full" else f"{dataset['name']}{dataset['size']}"
+    name, size = dataset["name"], dataset["size"]
+    separator = "_" if name[-1].isdigit() else ""
+    return name if size == "full" else f"{name}{separator}{size}"
 
 
 def _variants(settings: dict[str, Any]) -> list[str]:

@@ -4,7 +4,6 @@ import platform
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -130,7 +129,7 @@ def record_of(
             name: origin for dataset in spec.recorded_datasets.values() for name, origin in dataset.origins.items()
         },
         natural_share=float(trainer.pool.in_domain.mean()),
-        recipe={key: value for key, value in asdict(spec.recipe).items() if key not in ("by_size", "brings")},
+        recipe=spec.recorded_recipe,
         versions=versions,
         hardware=record.Hardware(
             device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",

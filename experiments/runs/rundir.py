@@ -7,20 +7,30 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from treeshift.analysis.records.record import Record, record_text
+import msgspec
+
+from treeshift.analysis.records.record import Record, RunPlan, record_text
 from treeshift.analysis.records.runs import RESULT, record_in
-from treeshift.parser.errors import SettingsError
 from treeshift.parser.files import remove_partial, write_text
-from treeshift.parser.locks import locked
+from treeshift.parser.locks import is_held, locked
 from treeshift.parser.storage.manifest import MANIFEST, is_whole
 
 FAILURE, LOG, LOCK, TICKET = "failure.txt", "train.log", ".lock", "slurm-job.txt"
+PLAN, COMMAND, CODE = "plan.json", "command.txt", "code"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
 
 
 class BusyError(Exception):
     """Another process is training this run."""
+
+
+class Ticket(NamedTuple):
+    """A Slurm job's id, and the clusters that it was submitted to if those were named."""
+
+    job: str
+    clusters: str = ""
 
 
 class RunDirectory:
@@ -37,6 +47,17 @@ class RunDirectory:
     def write(self, record: Record) -> None:
         """Write the record, which marks the run as finished."""
         write_text(self.path / RESULT, record_text(record))
+        (self.path / PLAN).unlink(missing_ok=True)
+
+    def plan(self) -> RunPlan | None:
+        """Return what an unfinished run is to be, if it has said so."""
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode((self.path / PLAN).read_bytes(), type=RunPlan)
+        return None
+
+    def write_plan(self, plan: RunPlan) -> None:
+        """Say what the run is to be."""
+        write_text(self.path / PLAN, msgspec.json.encode(plan).decode())
 
     def has_model(self, *, verified: bool) -> bool:
         """Return whether it has a model. To verify one takes reading it, which is too slow for a large sweep."""
@@ -44,15 +65,7 @@ class RunDirectory:
 
     def is_held(self) -> bool:
         """Return whether some process is working on the run."""
-        if not (self.path / LOCK).exists():
-            return False
-        try:
-            with locked(self.path / LOCK, timeout=0):
-                return False
-        except TimeoutError:
-            return True
-        except (OSError, SettingsError):  # a directory that we may only read
-            return False
+        return is_held(self.path / LOCK)
 
     def failure(self) -> str | None:
         """Return the first line of why it last failed, if it did."""
@@ -61,10 +74,10 @@ class RunDirectory:
         except OSError:
             return None
 
-    def ticket(self) -> str | None:
-        """Return the id of the Slurm job that was last submitted for this run."""
+    def ticket(self) -> Ticket | None:
+        """Return the Slurm job that was last submitted for this run."""
         try:
-            return (self.path / TICKET).read_text("utf-8", "replace").strip()
+            return Ticket(*(self.path / TICKET).read_text("utf-8", "replace").split()[:2] or [""])
         except OSError:
             return None
 

@@ -100,6 +100,11 @@ class RunSpec:
         """Return the recipe, sized for this much training data."""
         return sized(self.config.recipe, sum(part.words for part in self.parts))
 
+    @property
+    def recorded_recipe(self) -> dict[str, Any]:
+        """Return the sized recipe as a record has it."""
+        return {key: value for key, value in vars(self.recipe).items() if key not in ("by_size", "brings")}
+
     @cached_property
     def targets(self) -> list[Target]:
         """Return the treebanks on which this run is scored. With fold=all, the small one has nothing left for that."""

@@ -9,6 +9,7 @@ from treeshift.analysis.records.record import Settings
 from treeshift.analysis.records.runs import Run, find_runs, inspect
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec
+from treeshift.parser import migrations
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.storage.description import WITH_MODEL
 
@@ -48,7 +49,9 @@ class StoredRuns:
         """Yield its own directory, and then those whose names differ only in the hash."""
         yield spec.directory
         by_stem = self._directories_by_stem(spec.directory.parent)
-        for stem in dict.fromkeys([_stem(spec.name), _stem(spec.training_run.name)]):
+        runs = (spec, spec.training_run)
+        stems = [*(_stem(run.name) for run in runs), *(migrations.earlier_stem(r.name, r.settings) for r in runs)]
+        for stem in dict.fromkeys(stems):
             yield from (directory for directory in by_stem[stem] if directory != spec.directory)
 
 

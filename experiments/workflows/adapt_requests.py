@@ -1,6 +1,6 @@
 """The request for each kind of run that `adapt` makes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from treeshift.experiments.config.requests import Request
@@ -21,11 +21,13 @@ class Requests:
     given: Given
     data: Data
     folder: Path
+    without_transformer: bool = False
 
     @property
     def effort(self) -> Effort:
         """Return what is to be tried."""
-        return EFFORTS[self.given.effort]
+        effort = EFFORTS[self.given.effort]
+        return replace(effort, recipe=EFFORTS["quick"].recipe, tunes=False) if self.without_transformer else effort
 
     def effort_from(self, start: Path) -> Effort:
         """Return the effort for warm starts. A source in a script that the transformer does not know has none."""

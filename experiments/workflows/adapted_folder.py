@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,15 @@ import msgspec
 from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.experiments.workflows.packaging import require_free
 from treeshift.parser import migrations
-from treeshift.parser.errors import ModelError, SettingsError
+from treeshift.parser.errors import ModelError, SettingsError, TreeshiftError
+from treeshift.parser.locks import locked_in_turn
+from treeshift.parser.overwriting import Outputs, Stamp
 from treeshift.parser.storage.description import Description
 
 MODEL, REPORT, SUMMARY, ROUNDS, RUNS = "model", "report.html", "summary.json", "rounds", "runs"
 STUDENT = "student"
 _SUMMARY_KEYS = {"verdict", "model", "commands"}
+_STAMP = Stamp(command="adapt", inputs=[])  # the folder itself keeps the earlier rounds
 _REPORT_TITLE = b"<title>treeshift report</title>"
 
 
@@ -134,11 +138,14 @@ def read_summary(folder: Path) -> Summary | None:
 
 def model_of_round(folder: Path, past: Round) -> Path | None:
     """Return where a round's model is, if it has not been deleted."""
-    for place in (folder / ROUNDS / str(past.round) / MODEL, folder / MODEL, folder / RUNS / past.model):
-        with suppress(ModelError):
-            if Description(place).identity == past.model:
-                return place
-    return None
+    candidates = (folder / ROUNDS / str(past.round) / MODEL, folder / MODEL, folder / RUNS / past.model)
+    return next((place for place in candidates if _is_model_of(place, past)), None)
+
+
+def _is_model_of(place: Path, past: Round) -> bool:
+    with suppress(ModelError):
+        return Description(place).identity == past.model
+    return False
 
 
 def _unused(place: Path) -> Path:
@@ -148,11 +155,11 @@ def _unused(place: Path) -> Path:
     return place
 
 
-def keep_round(folder: Path, past: Round) -> None:
-    """Copy a round's model, summary and report aside, before the next round replaces them."""
+def keep_round(folder: Path, past: Round) -> bool:
+    """Copy a round's model, summary and report aside, before the next round replaces them. Return whether it did."""
     kept = folder / ROUNDS / str(past.round)
     if model_of_round(folder, past) != folder / MODEL:  # a stopped call has kept it already, or it is gone
-        return
+        return model_of_round(folder, past) == kept / MODEL and _is_model_of(folder / MODEL, past)
     kept.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=kept.parent, prefix=".") as scratch:
         copy = Path(scratch, "round")
@@ -161,6 +168,40 @@ def keep_round(folder: Path, past: Round) -> None:
             if (folder / name).exists():
                 shutil.copy2(folder / name, copy)
         copy.rename(_unused(kept))
+    for name in (SUMMARY, REPORT):
+        if (folder / name).exists():
+            Outputs(folder).adopt(name, _STAMP)
+    return True
+
+
+def write_results(folder: Path, summary: Summary, report: str) -> None:
+    """Write the report, and then the summary, whose presence says that the round is complete."""
+    outputs = Outputs(folder)
+    outputs.write(REPORT, report.encode(), _STAMP)
+    text = json.dumps(summary.as_json(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    outputs.write(SUMMARY, text.encode(), _STAMP)
+
+
+def has_current_report(folder: Path) -> bool:
+    """Return whether the report is that of the summary. Version 0.2 wrote it last, so a kill could come between."""
+    report = folder / REPORT
+    earlier = (path.read_bytes() for path in folder.glob(f"{ROUNDS}/*/{REPORT}"))
+    return report.is_file() and report.read_bytes() not in earlier
+
+
+@contextmanager
+def one_round_at_a_time(folder: Path) -> Iterator[None]:
+    """Hold the folder inside the block, after waiting for any other `adapt` that works in it."""
+    is_new = not folder.exists()
+    outputs = Outputs(folder)
+    outputs.prepare()
+    try:
+        with locked_in_turn(outputs.state / "adapt.lock", f"Another adapt is working in {folder}; waiting for it."):
+            yield
+    except TreeshiftError:
+        if is_new and list(folder.iterdir()) == [outputs.state]:  # a refused command leaves no folder behind
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def set_student_aside(folder: Path, earlier: Summary) -> None:
@@ -179,7 +220,8 @@ def require_own_files(folder: Path) -> None:
     adapted = _earlier_summary(folder) is not None
     foreign = [] if adapted or not (folder / SUMMARY).exists() else [SUMMARY]
     report = folder / REPORT
-    if report.exists() and not (adapted and report.is_file() and _REPORT_TITLE in report.read_bytes()):
+    is_own = Outputs(folder).has_written(REPORT, "adapt") or adapted
+    if report.exists() and not (is_own and report.is_file() and _REPORT_TITLE in report.read_bytes()):
         foreign.append(REPORT)
     if foreign:
         raise SettingsError(f"{folder} has a {foreign[0]} that adapt did not write. Move it, or choose another folder.")

@@ -18,11 +18,13 @@ from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.held_out import checksum_of
 from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.launch.session import Session
+from treeshift.experiments.launch.unknown_scripts import is_unreadable
+from treeshift.experiments.runs.provenance import inputs_of
 from treeshift.experiments.workflows import source_models
 from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapt_requests import ALL_TREES, KEPT, Requests
 from treeshift.experiments.workflows.adapt_time import Forecast
-from treeshift.experiments.workflows.adapted_folder import MODEL, Given, Summary
+from treeshift.experiments.workflows.adapted_folder import MODEL, Given, Summary, has_current_report
 from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.pace import duration
@@ -50,7 +52,18 @@ class Adaptation:
 
     @cached_property
     def _requests(self) -> Requests:
-        return Requests(self.given, self.data, self.folder)
+        """Where the transformer does not know the text's script, its vectors are noise, and `compact` is better."""
+        requests = Requests(self.given, self.data, self.folder)
+        if self.data.model or "recipe" in self.session.given or not self.data.sources:
+            return requests
+        source = self.session.trainings(requests.source())[0]
+        if not is_unreadable(source, downloads=True):
+            return requests
+        log.info(
+            "Note: %s does not know the script of this text, so adapt uses recipe=compact.",
+            source.config.embedding.model,
+        )
+        return replace(requests, without_transformer=True)
 
     @cached_property
     def _forecast(self) -> Forecast:
@@ -127,7 +140,7 @@ class Adaptation:
             return start, [], {run.name: _ALONE for run in own}
         self._announce(None)
         planned = self.session.plan(self._requests.source()).runs[0]
-        source_models.take_from_cache(planned.directory, planned.point.given)
+        source_models.take_from_cache(planned.directory, inputs_of(planned.point.config))
         runs, own = self._source_and_alone(alone)
         source_models.keep_for_other_targets(runs[0].path)
         return runs[0].path, runs, {run.name: _ALONE for run in own}
@@ -206,7 +219,7 @@ class Adaptation:
         start = self.folder / earlier.start
         self._require_same_source(earlier, start)
         log.info("The trees are in %s.", self.given.target)
-        source_models.take_from_cache(start, overrides=None)
+        source_models.take_from_cache(start, inputs=None)
         winner = _PLAIN if earlier.way.taught and not self.data.unlabelled else earlier.way
         ((final,),) = self._launch("The last winner, on today's trees", [self._final(winner, start)])
         if final.name == earlier.run:
@@ -214,7 +227,7 @@ class Adaptation:
             is_same_test = (earlier.test or {}).get("checksum") == (
                 checksum_of(self.data.test) if self.data.test else None
             )
-            if is_same_test and earlier.model.exists():
+            if is_same_test and earlier.model.exists() and has_current_report(self.folder):
                 return earlier
         return self._hand_over(final, start, winner, None, updated=earlier)
 

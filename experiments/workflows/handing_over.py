@@ -19,12 +19,11 @@ from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.report import render
 from treeshift.analysis.views.review import Review, RoundPoint, review_html
 from treeshift.experiments.data.seen import unseen_by
+from treeshift.experiments.runs.repeating import command_of
 from treeshift.experiments.workflows import wording
 from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import (
-    REPORT,
     STUDENT,
-    SUMMARY,
     Round,
     Student,
     Summary,
@@ -32,10 +31,10 @@ from treeshift.experiments.workflows.adapted_folder import (
     model_of_round,
     require_own_files,
     set_student_aside,
+    write_results,
 )
 from treeshift.experiments.workflows.packaging import package
 from treeshift.experiments.workflows.testing import TestSet, parses_of
-from treeshift.parser.files import write_json, write_text
 from treeshift.parser.inference.joint import Member, chances_of
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read_leniently
@@ -107,14 +106,14 @@ class HandOver:
             own_trees=target.sentences if target else (),
             commands=summary.commands,
         )
-        report = render(Found([] if is_update else self.runs), Options(split="test"), review_html(review))
+        report = render(Found([] if is_update else self.runs), Options(split="test"), command_of, review_html(review))
         require_own_files(self.folder)
-        if self.earlier and (self.earlier.run != self.final.name or is_update):
-            keep_round(self.folder, self.earlier.rounds[-1])
+        is_new_round = self.earlier is not None and (self.earlier.run != self.final.name or is_update)
+        is_kept = bool(self.earlier and is_new_round and keep_round(self.folder, self.earlier.rounds[-1]))
         self._write_student(summary)
-        package(self.final.path, summary.model, scores=wording.card_scores(summary), calibration=summary.calibration)
-        write_json(self.folder / SUMMARY, summary.as_json())
-        write_text(self.folder / REPORT, report)
+        scores = wording.card_scores(summary)
+        package(self.final.path, summary.model, scores=scores, calibration=summary.calibration, is_kept=is_kept)
+        write_results(self.folder, summary, report)
         return summary
 
     def _scored_student(self) -> Student | None:

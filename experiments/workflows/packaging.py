@@ -3,7 +3,6 @@
 import logging
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,25 +10,23 @@ from typing import Any
 
 from msgspec import structs
 
-from treeshift.analysis.records.record import Record
+from treeshift.analysis.records.record import Launch, Record
 from treeshift.analysis.records.runs import Run, inspect, record_in
 from treeshift.analysis.views.card import card, scores_of
-from treeshift.experiments.config.overrides import names_a_path, parse, written
+from treeshift.experiments.config.overrides import names_a_path
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.experiments.data.seen import seen_by
+from treeshift.experiments.runs.repeating import launch_of, overrides_of
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import Description, Route
 from treeshift.parser.storage.hub import is_hub_name
 from treeshift.parser.storage.manifest import MANIFEST, read_manifest
-from treeshift.parser.storage.sharing import copy_for_sharing
+from treeshift.parser.storage.sharing import CARD, copy_for_sharing, other_files, replacing_model
 
 log = logging.getLogger(__name__)
-
-CARD = "README.md"
-_LOCAL = ("out_dir", "data_dir", "done_in", "workers", "save_model", "hydra.")
 
 
 def _with_earlier_runs(run: Run) -> Iterator[Run]:
@@ -40,26 +37,22 @@ def _with_earlier_runs(run: Run) -> Iterator[Run]:
             yield from _with_earlier_runs(Run(record, path))
 
 
-def _without_folders(line: str) -> str:
-    key, override = line.partition("=")[0], parse(line)
-    return line if override.is_sweep_override() else f"{key}={_without_paths(key, override.value())}"
-
-
-def _without_paths(key: str, value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{name}:{_without_paths(f'{key}.{name}', item)}" for name, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(_without_paths(key, item) for item in value) + "]"
-    if not isinstance(value, str):
-        return written(value)
-    on_hub = key.endswith((".model", ".bert")) and is_hub_name(value) and not Path(value).exists()
-    return written(Path(value).name if names_a_path(key) and not on_hub else value)
-
-
 def _command(run: Run) -> str:
     """Return the command that trained a run. Files go by their own names, without their folders."""
-    lines = [_without_folders(line) for line in run.overrides() or () if not line.lstrip("+").startswith(_LOCAL)]
-    return shlex.join(["treeshift-train", *lines]) if lines else ""
+    launch = launch_of(run)
+    inputs = _by_name("", launch.without_paths().inputs)
+    return shlex.join(["treeshift-train", *overrides_of(run.record.settings.whole, Launch(inputs))])
+
+
+def _by_name(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _by_name(f"{key}.{name}".lstrip("."), item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_by_name(key, item) for item in value]
+    if not (isinstance(value, str) and names_a_path(key)):
+        return value
+    on_hub = key.endswith((".model", ".bert")) and is_hub_name(value) and not Path(value).exists()
+    return value if on_hub else Path(value).name
 
 
 def _limits(model: Description, target: str, runs: Sequence[Run]) -> Iterator[str]:
@@ -88,8 +81,13 @@ def package(
     task: str | None = None,
     scores: str | None = None,
     calibration: Sequence[float] | None = None,
+    is_kept: bool = False,
 ) -> None:
-    """Write one task's model and its card. `scores` and `calibration` stand in for a model that has none of its own."""
+    """Write one task's model and its card.
+
+    scores, calibration: these stand in for a model that has none of its own.
+    is_kept: whether the caller has made a copy of what `output` holds.
+    """
     model = Description(place)
     folder = model.folder.absolute().parent
     if (record := record_in(folder)) is None:
@@ -101,7 +99,7 @@ def package(
     run, route = Run(record, folder), model.routes[target]
     route, runs = replace(route, calibration=route.calibration or calibration), list(_with_earlier_runs(run))
     scores = scores or _scores_on(target, run)
-    commands = list(filter(None, dict.fromkeys(map(_command, reversed(runs)))))
+    commands = list(dict.fromkeys(map(_command, reversed(runs))))
     encoder = model.shape.frozen_model or model.shape.encoder
     text = card(
         target,
@@ -111,7 +109,7 @@ def package(
         list(_limits(model, target, runs)),
         base_model=encoder if encoder and is_hub_name(encoder) else None,
     )
-    _write(model, output, target, route, text)
+    _write(model, output, target, route, text, is_kept)
 
 
 def _scores_on(target: str, run: Run) -> str:
@@ -140,11 +138,8 @@ def require_free(folder: Path) -> None:
     """Raise unless a folder is new, empty, or holds just an earlier package."""
     if Path.cwd().is_relative_to(folder.resolve()):
         raise SettingsError(f"{folder} is the current folder, which cannot be replaced. Name a new one.")
-    try:
-        own = {*read_manifest(folder)["sha256"], MANIFEST, CARD} if (folder / CARD).exists() else set()
-    except ModelError:
-        own = set()
-    if folder.is_file() or any(p.is_file() and p.relative_to(folder).as_posix() not in own for p in folder.rglob("*")):
+    is_run_model = (folder / MANIFEST).exists() and (folder.parent / "result.json").exists()
+    if folder.is_file() or other_files(folder) or is_run_model:
         raise SettingsError(f"{folder} holds other files, which a model would replace. Choose another folder.")
 
 
@@ -160,18 +155,11 @@ def _keep_edits(old: Path, new: Path) -> None:
         log.info("Note: the card has changed. The one that you edited is now %s.", aside)
 
 
-def _write(model: Description, output: Path, target: str, route: Route, text: str) -> None:
+def _write(model: Description, output: Path, target: str, route: Route, text: str, is_kept: bool) -> None:
     entries: dict[str, Any] = {"default": target, "joint": route.checkpoint, "card": digest([text])}
     if target != model.default:
         entries["run"] = None  # as a start or a teacher, it is another model than its run's
-    output = output.resolve()  # a link to the folder stays a link
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".") as scratch:
-        new = Path(scratch, "model")
+    with replacing_model(output, is_kept=is_kept) as new:
         copy_for_sharing(model, new, {target: route}, seen=seen_by(model).text(), **entries)
         write_text(new / CARD, text)  # not among the manifest's files, so that it can be edited
-        _keep_edits(output, new)
-        if output.exists():
-            shutil.copymode(output, new)
-            output.rename(Path(scratch, "old"))
-        new.rename(output)
+        _keep_edits(output.resolve(), new)

@@ -3,14 +3,16 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import yaml
+from msgspec.structs import replace
 
-from treeshift.analysis.records.runs import record_in
+from treeshift.analysis.records.record import Launch, record_text
+from treeshift.analysis.records.runs import RESULT, record_in
 from treeshift.experiments.data.caches import cache_root
+from treeshift.experiments.runs.rundir import COMMAND
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import Description, model_folder
@@ -37,10 +39,14 @@ def model_named(given: str) -> Description | None:
     return Description(folder)
 
 
-def _copy_whole(folder: Path, copy: Path) -> None:
+def _copy_whole(folder: Path, copy: Path, result: str | None = None) -> None:
+    """Copy a model or a run, without what tells of its launch. `result` replaces a run's record."""
     copy.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".") as scratch:
-        shutil.copytree(folder, Path(scratch, "copy"), ignore=shutil.ignore_patterns(".hydra")).rename(copy)
+        new = shutil.copytree(folder, Path(scratch, "copy"), ignore=shutil.ignore_patterns(".*", COMMAND))
+        if result:
+            write_text(new / RESULT, result)
+        new.rename(copy)
 
 
 def own_copy(model: Description, folder: Path) -> Path:
@@ -64,14 +70,13 @@ def keep_for_other_targets(run: Path) -> None:
             _copy_whole(run, _in_cache(run))
 
 
-def take_from_cache(run: Path, overrides: Sequence[str] | None) -> None:
+def take_from_cache(run: Path, inputs: dict[str, Any] | None) -> None:
     """Fill a run's directory from the cache, if another adaptation has trained just this run.
 
-    It gets this adaptation's `overrides`, or none, since the model's card must not name the other one's files.
+    It gets this adaptation's `inputs`, or none, since the model's card must not name the other one's files.
     """
     cached = _in_cache(run)
-    if not run.exists() and record_in(cached) and is_whole(cached / "model"):
-        _copy_whole(cached, run)
-        if overrides:
-            write_text(run / ".hydra" / "overrides.yaml", yaml.safe_dump(list(overrides), allow_unicode=True))
+    if not run.exists() and (record := record_in(cached)) and is_whole(cached / "model"):
+        own = replace(record, launch=Launch(inputs, str(Path.cwd())) if inputs else None)
+        _copy_whole(cached, run, record_text(own))
         log.info("Note: the source's model has been trained before, and is taken from the cache.")

@@ -14,7 +14,7 @@ from treeshift.parser.corpus.shards import Shard, Share
 from treeshift.parser.corpus.sources import Source
 from treeshift.parser.corpus.survey import Survey
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.formats.documents import Document, in_named_file
+from treeshift.parser.formats.documents import Document, in_named_file, with_unique_ids
 from treeshift.parser.formats.pauses import with_pauses
 from treeshift.parser.formats.problems import EMPTY, Problem
 from treeshift.parser.formats.textfile import display_name
@@ -84,6 +84,8 @@ class Job:
     tally: Tally = field(default_factory=Tally)
     _named: set[Problem] = field(default_factory=set, init=False)  # the problems that have been logged
     _shares_left: dict[Source, Share] = field(default_factory=dict, init=False)
+    _repeated: dict[Source, set[int]] = field(default_factory=dict, init=False)  # hashes of ids, for surveyed files
+    _ids_name_files: bool = field(default=False, init=False)
 
     def run(self) -> Tally:
         """Parse what is not finished."""
@@ -103,9 +105,8 @@ class Job:
         with self.output.opened(list(self._shares_left)):
             self._parse(batches)
         if self._named:
-            log.warning(
-                "In all, --skip-bad has left out %s of the records, lines or sentences.", f"{len(self._named):,}"
-            )
+            left_out = {(problem.file, problem.block or -problem.line) for problem in self._named}
+            log.warning("In all, --skip-bad has left out %s of the records, lines or sentences.", f"{len(left_out):,}")
         return self.tally
 
     def _shares(self, sources: Sequence[Source]) -> dict[Source, Share]:
@@ -118,16 +119,25 @@ class Job:
         return left
 
     def _survey(self, shares: dict[Source, Share]) -> dict[Source, int]:
-        """Read through the files of records, which is quick, and those that must be measured to be divided."""
+        """Read through the files that have ids of their own, and those that must be measured to be divided.
+
+        Ids must be unique in an output, so files that share one are all read, also those of other shards.
+        """
         totals, survey = {}, Survey()
-        for source, share in shares.items():
-            if source.bytes is not None and (self.reader.has_records(source.path) or not share.is_whole):
+        share_output = not self.apart and len(self.sources) > 1
+        for source in self.sources if share_output else shares:
+            is_divided = source in shares and not shares[source].is_whole
+            has_ids = self.reader.has_records(source.path) or (
+                share_output and source.bytes is not None and self.reader.has_conllu(source.path)
+            )
+            if source.bytes is not None and (is_divided or has_ids):
                 try:
-                    totals[source] = survey.measure(filter(None, self._documents(source, None)), source.path)
+                    totals[source] = survey.measure(self._read(source, None), source.path)
                 except DataError as error:
                     self._fail(source, error)
-        if self.reader.records.id_field is not None:
-            survey.warn_of_repeated_ids()
+        repeated, are_shared = survey.repeated_ids()
+        self._repeated = dict.fromkeys(totals, repeated)
+        self._ids_name_files = share_output and (are_shared or any(each.bytes is None for each in self.sources))
         return totals
 
     def _fail(self, source: Source, error: DataError) -> None:
@@ -142,13 +152,19 @@ class Job:
             log.warning("Left out: %s", problem)
 
     def _documents(self, source: Source, on_read: Callable[[int], None] | None) -> Iterable[Document | None]:
+        name = source.name.encode(errors="replace").decode()
+        prefix = f"{name}-" if self._ids_name_files else ""
+        documents = _of_source(with_unique_ids(self._read(source, on_read), self._repeated.get(source), prefix), name)
+        return with_pauses(documents) if self.live else documents
+
+    def _read(self, source: Source, on_read: Callable[[int], None] | None) -> Iterable[Document]:
         reader = replace(self.reader, skip=self._skip) if self.skip_bad else self.reader
         documents = reader.file(source.path, live=self.live, on_read=None if source.bytes is None else on_read)
         if not self.apart and len(self.sources) > 1:
             documents = in_named_file(documents, source.name, has_own_ids=reader.records.id_field is not None)
         elif not self.apart and not self.skip_bad:
             documents = _not_empty(documents, source)
-        return with_pauses(documents) if self.live else documents
+        return documents
 
     def _parse(self, batches: Iterable[list[Portion]]) -> None:
         sent: deque[list[tuple[Portion, Span | None]]] = deque()
@@ -195,6 +211,12 @@ class Job:
             words = sum(len(sentence) for _, sentences in wanted for sentence, _ in sentences)
             pieces.append(_Piece(self.writer.body(wanted), words))
         return pieces
+
+
+def _of_source(documents: Iterable[Document], name: str) -> Iterator[Document]:
+    for document in documents:
+        document.source = name
+        yield document
 
 
 def _not_empty(documents: Iterable[Document], source: Source) -> Iterator[Document]:

@@ -1,6 +1,5 @@
 """Where a job's parses go: into a stream, or into one file."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,18 +8,14 @@ from typing import Protocol
 
 from treeshift.parser.corpus.batching import Span
 from treeshift.parser.corpus.parts import Joiner, Parts
+from treeshift.parser.corpus.shards import Shard
 from treeshift.parser.corpus.sources import Source
-from treeshift.parser.errors import DataError, TreeshiftError
+from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import shortened
-from treeshift.parser.formats.output import open_output
-from treeshift.parser.formats.provenance import keep_corrections
+from treeshift.parser.formats.output import is_plain_file, open_output
 from treeshift.parser.formats.writers import Writer
 from treeshift.parser.locks import locked
-
-
-def short_digest(*texts: str) -> str:
-    """Return a checksum of some texts, for the name of a file."""
-    return hashlib.sha256("\0".join(texts).encode(errors="surrogateescape")).hexdigest()[:24]
+from treeshift.parser.overwriting import Outputs, Stamp, short_digest
 
 
 class Output(Protocol):
@@ -42,8 +37,19 @@ class Output(Protocol):
 class StreamOutput:
     """This writes each piece as it comes: to standard output, a pipe, or a file whose input cannot be read again."""
 
-    def __init__(self, path: Path | None, writer: Writer) -> None:
+    def __init__(self, path: Path | None, writer: Writer, shard: Shard) -> None:
         self.path, self.writer = path, writer
+        self._shard = f"{shard.number}/{shard.total}" if shard.total > 1 else ""
+
+    def require_no_other_shard(self) -> None:
+        """Raise if the file holds other parses that this shard alone would replace."""
+        if self.path and self._shard and self.path.is_file():
+            real = self.path.resolve()
+            old = Outputs(real.parent).stamp(real.name)
+            if old and old.shard not in ("", self._shard):
+                raise SettingsError(
+                    f"{self.path} holds shard {old.shard}. Give each shard its own file, or all of them one folder."
+                )
 
     def is_finished(self, source: Source) -> bool:
         """Return False, since a stream remembers nothing."""
@@ -52,8 +58,8 @@ class StreamOutput:
     @contextmanager
     def opened(self, sources: Sequence[Source]) -> Iterator[None]:
         """Open the stream, and write what its format has around the pieces."""
-        keep_corrections(self.path, marked_only=True)
-        with open_output(self.path) as file:
+        inputs = [f"{source.digest} {self._shard}" for source in sources] if is_plain_file(self.path) else []
+        with open_output(self.path, Stamp(inputs=inputs, shard=self._shard)) as file:
             self._joiner = Joiner(file)
             file.write(self.writer.head)
             yield
@@ -76,8 +82,8 @@ class FileOutput:
     settings: a text with everything but the input that decides the output.
     """
 
-    def __init__(self, path: Path, writer: Writer, settings: str) -> None:
-        self._stream, self._settings = StreamOutput(path, writer), settings
+    def __init__(self, path: Path, writer: Writer, shard: Shard, settings: str) -> None:
+        self._stream, self._settings = StreamOutput(path, writer, shard), settings
         self._folder = path.with_name(f".{shortened(path.name, 200)}.parts")
         self._pieces: list[tuple[Source, Span]] = []
 
@@ -94,6 +100,7 @@ class FileOutput:
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
             with locked(self._folder / "lock", timeout=0):
+                self._stream.require_no_other_shard()
                 yield
                 with self._stream.opened(sources):
                     for source, span in self._pieces:
@@ -102,7 +109,7 @@ class FileOutput:
             raise TreeshiftError(
                 f"Another job is writing {self._stream.path}. Give each shard its own file, or all of them one folder."
             ) from None
-        except DataError:
+        except (DataError, SettingsError):
             shutil.rmtree(self._folder)
             raise
         shutil.rmtree(self._folder)

@@ -1,7 +1,7 @@
 """The files that a job reads, and the names that their outputs get."""
 
-import hashlib
 import os
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.files import file_checksum
 from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+from treeshift.parser.overwriting import Outputs
 
 _NOT_DATA = ("__MACOSX", "Thumbs.db", "desktop.ini")  # what operating systems leave in folders
 _COMPRESSED_BY = 3  # about so many times, for text
@@ -31,9 +33,8 @@ class Source:
 
     @cached_property
     def digest(self) -> str:
-        """Return a checksum of the file's content."""
-        with Path(self.path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        """Return a checksum of the file's content. A pipe's content is unlike any other."""
+        return uuid.uuid4().hex if self.bytes is None else file_checksum(Path(self.path))
 
 
 def find_sources(inputs: Sequence[str], output: Path | None) -> list[Source]:
@@ -46,7 +47,7 @@ def find_sources(inputs: Sequence[str], output: Path | None) -> list[Source]:
         elif path.is_dir():
             if output and output.is_dir() and output.samefile(path):
                 raise SettingsError(f"{output} is also an input, so a repeat would parse the parses. Choose another.")
-            found = [_in_folder(file, path) for file in _files_under(path, output)]
+            found = [_in_folder(file, path) for file in _without_parses(list(_files_under(path, output)), path)]
             if not found:
                 raise DataError(f"{given}: the folder holds no files.")
         else:
@@ -84,6 +85,18 @@ def _files_under(folder: Path, output: Path | None) -> Iterator[Path]:
         folders[:] = sorted(filter(_is_data, folders))
         paths = (Path(place, name) for name in sorted(filter(_is_data, files)))
         yield from (path for path in paths if path.is_file() or not path.exists())
+
+
+def _without_parses(files: list[Path], folder: Path) -> list[Path]:
+    """Pass over the outputs of earlier jobs, which repeat their inputs; unless the folder holds nothing else."""
+    roots = {parent for file in files for parent in file.parents if parent.is_relative_to(folder)}
+    written = [outputs for outputs in map(Outputs, roots) if outputs.state.is_dir()]
+
+    def is_parse(file: Path) -> bool:
+        around = (outputs for outputs in written if file.is_relative_to(outputs.folder))
+        return any(each.has_written(file.relative_to(each.folder).as_posix(), "parse") for each in around)
+
+    return [file for file in files if not is_parse(file)] or files
 
 
 def _is_data(name: str) -> bool:

@@ -27,11 +27,11 @@ class Survey:
         total, empty = 0, array("q")
         for document in documents:
             total += document.size
-            if document.kind == "record":
+            if document.kind in ("record", "sentence"):
                 self._hashes.append(hash(document.id))
                 self._lines.append(document.line)
-                if not document.text.strip():
-                    empty.append(document.line)
+            if document.kind == "record" and not document.text.strip():
+                empty.append(document.line)
         if empty:
             log.info("Note: %s has no text in %s of its records, first at line %d.", name, f"{len(empty):,}", empty[0])
         return total
@@ -39,14 +39,16 @@ class Survey:
     def _place(self, record: int) -> str:
         return f"{self._names[bisect_right(self._firsts, record) - 1]}, line {self._lines[record]}"
 
-    def warn_of_repeated_ids(self) -> None:
-        """Tell of ids that several records have, within a file or across them."""
-        ordered = np.sort(self._hashes)
-        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    def repeated_ids(self) -> tuple[set[int], bool]:
+        """Return the hashes of the ids that occur more than once, and whether two files have an id in common."""
+        hashes = np.asarray(self._hashes)
+        distinct, counts = np.unique(hashes, return_counts=True)
+        repeated = distinct[counts > 1]
         if len(repeated):
-            first, second = map(self._place, np.flatnonzero(np.asarray(self._hashes) == repeated[0])[:2])
-            log.warning(
-                "Warning: %s of the records repeat an id, as in %s and %s, so their sentences' ids repeat too. "
-                "--line-ids numbers the records instead.",
-                *(f"{len(repeated):,}", first, second),
+            first, second = map(self._place, np.flatnonzero(hashes == repeated[0])[:2])
+            log.info(
+                "Note: %s of the ids repeat, as in %s and %s. Each sent_id gets its file or line, to be unique.",
+                *(f"{len(hashes) - len(distinct):,}", first, second),
             )
+        within_files = sum(len(np.unique(own)) for own in np.split(hashes, self._firsts[1:]))
+        return set(repeated.tolist()), within_files > len(distinct)

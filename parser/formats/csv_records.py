@@ -156,14 +156,13 @@ def _rows(
             return
         except csv.Error:
             row = None
-        swallows_rows = row is not None and len(taken) > 1 and _start_alike(taken, header)
-        if (row is None or swallows_rows) and _are_plain_rows(taken, header):
+        if (row is None or len(taken) > 1) and _are_plain_rows(taken, header):
             yield from ((number, line.split("\t")) for number, line in taken)
         elif row is None:
             reach = f" It runs on to line {taken[-1][0]}, with any rows between." if len(taken) > 1 else ""
             problems.append(Problem(name, taken[0][0], "", f"its quotes do not match.{reach} {_QUOTING}"))
         else:
-            if swallows_rows:
+            if len(taken) > 1 and _start_alike(taken, header):
                 _warn_once(f"{name}, lines {taken[0][0]} to {taken[-1][0]} look like rows, but quotes make them one.")
             yield taken[0][0], row
 

@@ -1,6 +1,6 @@
 """An input as a row of documents, each of which can be parsed without the others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -28,6 +28,8 @@ class Document(Struct, gc=False):
     sentence: Sentence | None = None
     number: int = 0  # its place in its input, from 1
     file: str = ""  # its input's name, if its ids need that to be unique
+    source: str = ""  # its input's name
+    unique_id: str = ""  # what its sentences' ids are made from, if its own id occurs elsewhere in the output
     opens_file: bool = False  # it has the first sentence of such an input
 
     @property
@@ -58,6 +60,24 @@ def in_named_file(documents: Iterable[Document], name: str, *, has_own_ids: bool
             document.id = document.in_file(document.id)
             if is_first and (sentence is not None or document.text.strip()):
                 document.opens_file, is_first = True, False
+        yield document
+
+
+def with_unique_ids(documents: Iterable[Document], repeated: Container[int] | None, prefix: str) -> Iterator[Document]:
+    """Yield one input's documents, with a `unique_id` wherever their own would not be unique in the output.
+
+    repeated: the hashes of the ids that occur more than once, if the input has been read through.
+    prefix: what sets this input's ids apart from those of others, if they have any in common.
+    """
+    seen: set[int] = set()
+    for document in documents:
+        if document.kind in ("record", "sentence") and not document.file:
+            key = hash(document.id)
+            unique = f"{prefix}{document.id}@{document.line}" if key in seen else prefix + document.id
+            if repeated is None or key in repeated:
+                seen.add(key)
+            if unique != document.id:
+                document.unique_id = unique
         yield document
 
 

@@ -15,7 +15,7 @@ from treeshift.parser.formats.textfile import COMPRESSIONS, display_name, text_b
 _MOST_OPENING = 1_000_000  # characters
 _MOST_LINES = 400
 _STRING_OPENING = 10_000  # characters
-_MAY_HAVE_STRUCTURE = re.compile(r"[\t\n]|^\W*[{\[<]")  # a lone line of prose is neither trees nor a table
+_MAY_BE_TREES = re.compile(r"[\t\n]")  # a lone line of prose is no tree
 _WHOLE_LINE = re.compile(r"^\ufeff*+(?!#)[^\S\n]*+\S.*\n", re.M)
 
 # A word's row: with its tabs; or with spaces, commas or semicolons for them, and a number or `_` for its head.
@@ -111,16 +111,10 @@ def kind_of_records(opening: str, name: str, *, tables: bool) -> str | None:
     return _KINDS.get(_suffix(name))
 
 
-def format_of_string(text: str, name: str) -> str:
-    """Return "conllu" or "raw" for a text that was given in Python, or raise if it holds records."""
+def format_of_string(text: str) -> str:
+    """Return "conllu" or "raw" for a text that was given in Python. It is never taken for records or markup."""
     opening = text[:_STRING_OPENING]
-    if not _MAY_HAVE_STRUCTURE.search(opening):
-        return "raw"
-    if is_annotated(opening):
-        return "conllu"
-    if kind := kind_of_records(opening, "", tables=False):
-        raise DataError(f'{name} is {kind}. Pass the texts that it holds; or, if it is meant as it is, format="raw".')
-    return "raw"
+    return "conllu" if _MAY_BE_TREES.search(opening) and is_annotated(opening) else "raw"
 
 
 def records_by_name(path: str | Path) -> str | None:

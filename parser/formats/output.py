@@ -3,21 +3,25 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import replacing
 from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
+from treeshift.parser.overwriting import Outputs, Stamp
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
+_KNOWN_FORMATS = re.compile(
+    r"[ct]sv|json|jsonl|ndjson|html?|xml|ya?ml|xlsx?|ods|docx?|odt|rtf|pdf|png|jpe?g|svg|tex|md|parquet|feather|arrow"
+    r"|orc|avro|pkl|pickle|np[yz]|h5|hdf5|sqlite|db|rds|rdata|sav|dta|spacy|zip|tar|7z"
+)
 _STREAMS = {"/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}
 
 
 @contextmanager
-def open_output(path: Path | None) -> Iterator[IO[bytes]]:
+def open_output(path: Path | None, stamp: Stamp) -> Iterator[IO[bytes]]:
     """Open a file that is written whole or not at all, and compressed if its name says so.
 
     Without a path, or with `-`, this is standard output. Pipes and devices are written to as they are.
@@ -32,8 +36,8 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
         elif path.exists() and not path.is_file():
             output = stack.enter_context(path.open("wb"))
         else:
-            scratch = stack.enter_context(replacing(path))
-            output = stack.enter_context(scratch.open("wb"))
+            real = path.resolve() if path.is_symlink() else path
+            output = stack.enter_context(Outputs(real.parent).writing(real.name, stamp))
         yield stack.enter_context(compressing(output, path))
 
 
@@ -45,6 +49,18 @@ def compressing(file: IO[bytes], name: Path) -> AbstractContextManager[IO[bytes]
 
     compressed: IO[bytes] = xopen(file, "wb", format=name.suffix.lower()[1:], threads=0)
     return compressed
+
+
+def format_suffix(path: Path) -> str:
+    """Return the suffix that names a file's format, in lower case, without its dot or that of a compression."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()[1:]
+
+
+def require_suffix(path: Path | None, written: Collection[str]) -> None:
+    """Raise if an output's name promises a well-known format that is not among those `written`."""
+    if path and _KNOWN_FORMATS.fullmatch(suffix := format_suffix(path)) and suffix not in written:
+        endings = " or ".join(f".{each}" for each in written)
+        raise SettingsError(f"{path}: this command cannot write .{suffix} files. End the name in {endings}.")
 
 
 def is_plain_file(path: Path | None) -> bool:

@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from urllib.parse import quote
 
-from treeshift.parser.sentence import Sentence
+from treeshift.parser.sentence import Sentence, comment_value
 
-_WHITE = re.compile(r"\s")
+_NOT_IN_IDS = re.compile(r"[\s/]")
+_ODD_SPACE = re.compile(r"[^\S ]")
 _EMPTY_NODE = re.compile(r"\n[0-9]+\.[0-9]+\t[^\n]*")
 
 
@@ -25,30 +26,55 @@ def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
 
 
 def text_of(sentence: Sentence) -> str:
-    """Return the sentence's `# text`, or else its tokens with the spaces that MISC gives them."""
-    if (text := sentence.comment("text")) is not None:
+    """Return the sentence's `# text` if that has its tokens, and otherwise those with the spaces that MISC gives."""
+    tokens, text = surface(sentence), sentence.comment("text")
+    if text is not None and "".join(text.split()) == "".join("".join(form for form, _, _ in tokens).split()):
         return text
-    return "".join(f"{form} " if space else form for form, _, space in surface(sentence)).rstrip()
+    return "".join(f"{form} " if space else form for form, _, space in tokens).rstrip()
 
 
-def without_spaces(sentence_id: str) -> str:
-    """Return an id with its white space written as in a URL, since a `sent_id` may hold none."""
-    return _WHITE.sub(lambda found: quote(found[0]), sentence_id)
+def escaped_id(sentence_id: str) -> str:
+    """Return an id with its white space and slashes written as in a URL, since a `sent_id` may hold none."""
+    return _NOT_IN_IDS.sub(lambda found: quote(found[0], safe=""), sentence_id)
 
 
 def newdoc_comment(document_id: str) -> str:
     """Return the comment that opens a document. Of white space, only plain spaces stay as they are."""
-    return f"# newdoc id = {' '.join(map(without_spaces, document_id.split(' ')))}"
+    return f"# newdoc id = {_ODD_SPACE.sub(lambda found: quote(found[0]), document_id)}"
+
+
+def with_comment(sentence: Sentence, key: str, value: str) -> Sentence:
+    """Return the sentence with `# key = value`, in the place of that key's comment or after the others."""
+    lines = sentence.text.split("\n")
+    stop = next((index for index, line in enumerate(lines) if line[0] != "#"), len(lines))
+    start = next((index for index in range(stop) if comment_value([lines[index]], key) is not None), stop)
+    lines[start : min(start + 1, stop)] = [f"# {key} = {value}"]
+    return replace(sentence, text="\n".join(lines))
 
 
 def completed(sentence: Sentence, sentence_id: str) -> Sentence:
-    """Return the sentence with `sent_id` and `text`, and without the empty nodes of its old enhanced graph."""
+    """Return the sentence with a `sent_id`, a `text` that agrees with its tokens, and no empty nodes."""
     if not len(sentence):
         return sentence
-    lines = _EMPTY_NODE.sub("", "\n" + sentence.text)[1:].split("\n")
-    start = next(index for index, line in enumerate(lines) if line[0] != "#")
-    if sentence.comment("text") is None:
-        lines.insert(start, f"# text = {text_of(sentence)}")
+    sentence = replace(sentence, text=_EMPTY_NODE.sub("", "\n" + sentence.text)[1:])
     if sentence.comment("sent_id") is None:
-        lines.insert(start, f"# sent_id = {without_spaces(sentence_id)}")
-    return replace(sentence, text="\n".join(lines))
+        sentence = with_comment(sentence, "sent_id", escaped_id(sentence_id))
+    text = text_of(sentence)
+    return (
+        _with_spacing_of(text, sentence) if text == sentence.comment("text") else with_comment(sentence, "text", text)
+    )
+
+
+def _with_spacing_of(text: str, sentence: Sentence) -> Sentence:
+    """Add the SpaceAfter=No that the text shows and MISC lacks, as after a tool that drops that column."""
+    unmarked, place = set(), 0
+    for form, words, space in surface(sentence):
+        place = text.find(form, place) + len(form)
+        if space and text[place : place + 1].strip():
+            unmarked.add(f"{words[0] + 1}-{words[-1] + 1}" if words[1:] else str(words[0] + 1))
+    if not unmarked or "misc" not in sentence.layout:
+        return sentence
+    rows, misc = [line.split("\t") for line in sentence.text.split("\n")], sentence.layout.index("misc")
+    for row in (row for row in rows if row[0] in unmarked):
+        row[misc] = f"{row[misc]}|SpaceAfter=No".removeprefix("_|")
+    return replace(sentence, text="\n".join(map("\t".join, rows)))

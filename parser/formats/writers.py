@@ -1,10 +1,10 @@
-"""Parsed documents as CoNLL-U, JSON Lines, CSV or HTML. A new format is one more entry of WRITERS."""
+"""Parsed documents as CoNLL-U, JSON Lines, CSV, TSV or HTML. A new format is one more entry of WRITERS."""
 
 import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import escape
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -120,17 +120,22 @@ def _free_name(fields: str) -> str:
     return name
 
 
-def _csv(parsed: Iterable[ParsedDocument]) -> bytes:
+def _table(parsed: Iterable[ParsedDocument], delimiter: str) -> bytes:
     text = io.StringIO()
-    rows = csv.writer(text, lineterminator="\n")
+    rows = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     for document, sentences in parsed:
         for sentence, annotation in sentences:
             if len(sentence):
                 ids = repeat(csv_text(document.id)), repeat(csv_text(_id_of(document, sentence)))
-                rows.writerows(
-                    zip(*ids, *_word_columns(document, sentence, annotation, lambda texts: map(_cell, texts)))
-                )
+                words = _word_columns(document, sentence, annotation, lambda texts: map(_cell, texts))
+                rows.writerows(zip(*ids, *words, repeat(_cell(document.source))))
     return text.getvalue().encode()
+
+
+def _table_writer(delimiter: str) -> Writer:
+    """Return the writer of a table. Without a byte-order mark, Excel would not read it as UTF-8."""
+    header = delimiter.join(["doc_id", "sent_id", *_Word.__struct_fields__, "file"]) + "\n"
+    return Writer(partial(_table, delimiter=delimiter), header.encode("utf-8-sig"))
 
 
 def _html(parsed: Iterable[ParsedDocument]) -> bytes:
@@ -170,6 +175,7 @@ figcaption bdi {{ color: #555; font-size: 13px; margin-inline-end: .5rem; }}
 WRITERS = {
     "conllu": Writer(_conllu),
     "jsonl": Writer(_json_lines),
-    "csv": Writer(_csv, ",".join(["doc_id", "sent_id", *_Word.__struct_fields__]).encode() + b"\n"),
+    "csv": _table_writer(","),
+    "tsv": _table_writer("\t"),
     "html": Writer(_html, _PAGE.encode(), b"</body>\n</html>\n"),
 }

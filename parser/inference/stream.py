@@ -10,7 +10,7 @@ import numpy as np
 from treeshift.parser.devices import one_thread
 from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.provenance import as_model_labelled
-from treeshift.parser.formats.valid import completed, newdoc_comment
+from treeshift.parser.formats.valid import completed, escaped_id, newdoc_comment, with_comment
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.joint import Member, predict_jointly
@@ -79,6 +79,8 @@ def _prepared(sentence: Sentence, document: Document, options: ParseOptions) -> 
     if document.sentence is None or not options.valid:
         return sentence
     sentence = completed(sentence, document.id)
+    if document.unique_id:
+        sentence = with_comment(sentence, "sent_id", escaped_id(document.unique_id))
     if document.opens_file and "# newdoc" not in sentence.text:
         return replace(sentence, text=f"{newdoc_comment(document.file)}\n{sentence.text}")
     return sentence

@@ -14,12 +14,11 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from treeshift.parser.devices import to_device
-from treeshift.parser.kernels.fallback import FastPath
+from treeshift.parser.errors import TreeshiftError
 
 _CHUNK = 8
 Tensors = tuple[Tensor, ...]
 _recordings: dict[tuple[Any, ...], tuple[Any, Tensors, Tensors]] = {}
-GRAPHS = FastPath("A CUDA graph")
 
 
 def _forward_chunk(projected: Tensor, weight: Tensor, masks: Tensor, state: Tensor, cell: Tensor) -> Tensors:
@@ -60,10 +59,6 @@ def _backward_chunk(
 def _replay(function: Callable[..., Tensors], *arguments: Tensor) -> Tensors:
     if arguments[0].device.type == "cpu":
         return function(*arguments)
-    return GRAPHS(lambda: _through_graph(function, arguments), lambda: function(*arguments))
-
-
-def _through_graph(function: Callable[..., Tensors], arguments: Tensors) -> Tensors:
     key = (function, *((tensor.shape, tensor.dtype, tensor.device) for tensor in arguments))
     if key not in _recordings:
         _recordings[key] = _record(function, tuple(tensor.detach().clone() for tensor in arguments))
@@ -78,8 +73,15 @@ def _record(function: Callable[..., Tensors], inputs: Tensors) -> tuple[Any, Ten
     function(*inputs)  # cuBLAS sets itself up on first use, which a recording does not allow
     graph, device = torch.cuda.CUDAGraph(), inputs[0].device
     options: dict[str, Any] = {"stream": torch.cuda.Stream(device), "capture_error_mode": "thread_local"}
-    with torch.cuda.device(device), torch.cuda.graph(graph, **options):
-        return graph, inputs, function(*inputs)
+    try:
+        with torch.cuda.device(device), torch.cuda.graph(graph, **options):
+            return graph, inputs, function(*inputs)
+    except RuntimeError as error:
+        # torch is now left on the side stream, with its random generator in capture mode, so nothing can go on.
+        raise TreeshiftError(
+            f"Recording the LSTM as a CUDA graph failed ({str(error).partition(chr(10))[0]}). Train with "
+            "recipe.recurrent_dropout=0, which uses cuDNN, or with device=cpu."
+        ) from None
 
 
 class _Recurrence(torch.autograd.Function):

@@ -1,6 +1,7 @@
 """The whole network: one shared encoder, and its predictors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import cast
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.devices import exact_float32
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
@@ -99,9 +101,15 @@ class Network(nn.Module):
         """Return what each predictor got right."""
         return [predictor.count(gold, system, task) for predictor in self.predictors.values()]
 
-    def autocast(self) -> torch.autocast:
-        """Return the context in which it computes."""
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision)
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
+        """Compute in the network's precision inside the block."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision), self.exact_float32():
+            yield
+
+    def exact_float32(self) -> AbstractContextManager[None]:
+        """Return the part of that context which the backward pass needs too."""
+        return exact_float32(not self.mixed_precision) if self.device.type == "cuda" else nullcontext()
 
     def loss(self, batch: Batch) -> Tensor:
         """Return the predictors' losses together, as a mean over the batch's words."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from treeshift.parser.alphabet import Alphabet
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.words import composed, is_mention, is_private, normalise, plain
 
@@ -119,6 +120,11 @@ class Vocabulary:
         """Return the numbers of the characters."""
         return Index(self.characters)
 
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        """Return how it reads the characters that training lacked."""
+        return Alphabet(self.words, self.characters)
+
     def familiar(self, form: str) -> str:
         """Return the usual mention in place of one that training never had, and any other word as it is.
 
@@ -145,6 +151,6 @@ class Vocabulary:
 
     def forms_of(self, sentence: Sentence) -> Sequence[str]:
         """Return a sentence's words as the network reads them."""
-        if not self.reads_plainly or "".join(sentence.forms).isascii():
+        if not self.reads_plainly:
             return sentence.forms
-        return tuple(map(plain, sentence.forms))
+        return tuple(map(self.alphabet.word, sentence.forms))

@@ -110,4 +110,4 @@ class Description:
     def tokeniser(self, route: Route) -> Tokeniser | None:
         """Return the tokeniser with the conventions of a route's domain, if the model has one."""
         learned = self.tokeniser_weights()
-        return Tokeniser(learned, route.domain) if learned else None
+        return Tokeniser(learned, route.domain, self.vocabulary.alphabet) if learned else None

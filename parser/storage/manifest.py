@@ -1,12 +1,11 @@
 """A saved model's list of contents. It can be read and checked without torch."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import write_json
+from treeshift.parser.files import file_checksum, write_json
 from treeshift.parser.seals import sealed, unsealed
 
 FORMAT = 2
@@ -14,15 +13,10 @@ MANIFEST = "model.json"
 _REMEDY = "To train it again, repeat its command with save_model=true."
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def write_manifest(folder: Path, entries: dict[str, Any]) -> None:
     """Write these entries with a checksum of every file. This comes last, so a folder that has a manifest is whole."""
     files = {
-        path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.rglob("*")) if path.is_file()
+        path.relative_to(folder).as_posix(): file_checksum(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }
     write_json(folder / MANIFEST, sealed({"format": FORMAT, "sha256": files, **entries}))
 
@@ -51,7 +45,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def verify(folder: Path, checksums: dict[str, str | None]) -> None:
     """Raise unless these files of a model are there and match their checksums."""
     for name, expected in checksums.items():
-        if not (folder / name).is_file() or _checksum(folder / name) != expected:
+        if not (folder / name).is_file() or file_checksum(folder / name) != expected:
             raise damaged(folder, f"{name} is missing, or does not match its recorded checksum")
 
 

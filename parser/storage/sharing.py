@@ -1,15 +1,20 @@
 """Copying a model so that it works anywhere, and tells nothing of this machine or of anyone in its training text."""
 
 import json
+import logging
 import shutil
-from collections.abc import Mapping
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import write_json, write_text
+from treeshift.parser.files import is_hidden, write_json, write_text
 from treeshift.parser.network.architecture import Architecture
+from treeshift.parser.overwriting import Outputs, copy_name
 from treeshift.parser.storage.description import (
     ENCODER,
     OWN_ENCODER,
@@ -20,10 +25,13 @@ from treeshift.parser.storage.description import (
     Route,
     plain_vocabulary,
 )
-from treeshift.parser.storage.manifest import read_manifest, verify, write_manifest
+from treeshift.parser.storage.manifest import MANIFEST, is_whole, read_manifest, verify, write_manifest
 from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.tokeniser.multiwords import public_rules
 
+log = logging.getLogger(__name__)
+
+CARD = "README.md"
 # What transformers reads of an encoder's folder. Code, notes and a trainer's state stay behind.
 _DESCRIBING = ("config.json", "*token*.json", "vocab.*", "merges.txt", "bpe.codes", "dict.txt", "*.model")
 _SAFE_WEIGHTS, _OLDER_WEIGHTS = "model*.safetensors*", "pytorch_model*.bin*"
@@ -55,6 +63,51 @@ def copy_for_sharing(
     manifest["vocabulary"] = plain_vocabulary(without_private_text(model.vocabulary))
     manifest["routes"] = {name: asdict(route) for name, route in routes.items()}
     write_manifest(folder, manifest)
+
+
+@contextmanager
+def replacing_model(folder: Path, *, is_kept: bool = False) -> Iterator[Path]:
+    """Yield a path for a new model, which takes the place of `folder` if the block succeeds.
+
+    The old folder is moved aside, unless it is an unchanged copy of the same model, or the caller says that it
+    `is_kept`. Its hidden files, such as a git repository, stay where they are.
+    """
+    folder = folder.resolve()  # a link to the folder stays a link
+    outputs = Outputs(folder.parent)
+    with outputs.lock(folder.name), tempfile.TemporaryDirectory(dir=outputs.state) as scratch:
+        new = Path(scratch, "new")
+        yield new
+        if folder.exists():
+            shutil.copymode(folder, new)
+            old = Path(scratch, "old")
+            if _visible_files(folder) and not (is_kept or _is_same_model(folder, new)):
+                old = copy_name(folder, uuid.uuid4().hex)
+                log.info("Note: %s held another model, or a changed one. That is now %s.", folder, old.name)
+            for hidden in folder.glob(".*"):
+                copy = shutil.copytree if hidden.is_dir() and not hidden.is_symlink() else shutil.copy2
+                copy(hidden, new / hidden.name)
+            folder.rename(old)
+        new.rename(folder)
+
+
+def _visible_files(folder: Path) -> set[str]:
+    files = (path for path in folder.rglob("*") if path.is_file() and not is_hidden(path, folder))
+    return {path.relative_to(folder).as_posix() for path in files}
+
+
+def other_files(folder: Path) -> set[str]:
+    """Return the files in a folder that are no part of a model, of its card, or hidden."""
+    try:
+        return _visible_files(folder) - {*read_manifest(folder)["sha256"], MANIFEST, CARD}
+    except ModelError:
+        return _visible_files(folder)
+
+
+def _is_same_model(old: Path, new: Path) -> bool:
+    def weights(folder: Path) -> dict[str, str]:
+        return {name: each for name, each in read_manifest(folder)["sha256"].items() if name.startswith(WEIGHTS)}
+
+    return is_whole(old) and not other_files(old) and weights(old) == weights(new)
 
 
 def _without_local_paths(shape: Architecture, folder: Path) -> Architecture:

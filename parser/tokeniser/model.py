@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from treeshift.parser.alphabet import Alphabet, with_marks
 from treeshift.parser.tokeniser import multiwords, segmenting
 from treeshift.parser.tokeniser.atoms import Atoms, within_tokens
 from treeshift.parser.tokeniser.features import Features
@@ -43,8 +44,9 @@ class Adviser(Protocol):
 class Tokeniser:
     """A tokeniser divides text into sentences, tokens and words, with one domain's conventions."""
 
-    def __init__(self, learned: TokeniserWeights, domain: int, adviser: Adviser | None = None) -> None:
-        self.learned, self.adviser = learned, adviser
+    def __init__(self, learned: TokeniserWeights, domain: int, alphabet: Alphabet | None = None) -> None:
+        self.learned, self._alphabet = learned, alphabet
+        self.adviser: Adviser | None = None
         self._tokens, self._sentences = learned.tokens.of_domain(domain), learned.sentences.of_domain(domain)
         self._words = learned.words.of_domain(domain)
         self._pieces = learned.pieces.of_domain(domain) if len(learned.pieces.values) else None
@@ -55,7 +57,7 @@ class Tokeniser:
     def split(self, paragraphs: Sequence[str], *, sentences: bool) -> list[list[Tokens]]:
         """Return each paragraph's sentences, which do not depend on the other paragraphs. The text must hold no NUL."""
         found: list[list[Tokens]] = [[] for _ in paragraphs]
-        if not paragraphs or not (units := units_of(paragraphs)).solid.any():
+        if not paragraphs or not (units := self._units(paragraphs)).solid.any():
             return found
         features = Features(units, self.learned.version)
         starts, stops, sentence_scores = self.token_spans(features, sentences)
@@ -73,11 +75,14 @@ class Tokeniser:
                     own.append(Tokens(forms[a:b], from_origin[a:b], to_origin[a:b], words))
         return found
 
+    def _units(self, paragraphs: Sequence[str]) -> Units:
+        return units_of(paragraphs, self._alphabet.text if self._alphabet else str)
+
     def divide(self, forms: Sequence[str]) -> Words:
         """Return the words of those of a sentence's tokens that have several."""
         strung: list[Sequence[str]] = []
         if self._pieces is not None:
-            units = units_of([" ".join(forms)])
+            units = self._units([" ".join(forms)])
             edges = list(accumulate((len(form) + 1 for form in forms), initial=units.paragraphs[0]))
             starts = units.stops.searchsorted(edges[:-1], "right")
             stops = units.starts.searchsorted(np.subtract(edges[1:], 1))
@@ -112,13 +117,16 @@ class Tokeniser:
     def _words_of(self, forms: list[str], strung: Sequence[Sequence[str]]) -> Words:
         """A rule that fits a token decides. Other tokens have their `strung` words, if those are several."""
         words = {place: own for place, own in enumerate(strung) if len(own) > 1 and " " not in forms[place]}
+        tokens = forms
+        if self._alphabet and not "".join(forms).isascii():
+            forms = list(map(self._alphabet.unmarked, forms))
         around = ["", *forms, ""]
         for place in compress(range(len(forms)), map(self._rules.fitting, forms)):
             form = forms[place]
             known = multiwords.key(form) in self._rules.seen
             words.pop(place, None)
             if own := self._by_rule(form, *((around[place], around[place + 2]) if known else (None, ""))):
-                words[place] = own
+                words[place] = own if form == tokens[place] else with_marks(own, tokens[place])
         return words
 
     def _rule_score(self, form: str, rule: multiwords.Rule, before: str | None, after: str) -> float:

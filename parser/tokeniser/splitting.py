@@ -9,7 +9,7 @@ import regex
 
 from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.passages import PARAGRAPH_END
-from treeshift.parser.formats.valid import newdoc_comment, without_spaces
+from treeshift.parser.formats.valid import escaped_id, newdoc_comment
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser.model import Tokeniser, Tokens
 from treeshift.parser.tokeniser.units import WHITE
@@ -90,13 +90,13 @@ class Splitter:
                 comments.append(newdoc_comment(document.id if document.kind == "record" else document.file))
             if piece.opens_paragraph:
                 comments.append("# newpar")
-            comments.append(f"# sent_id = {without_spaces(self._sentence_id(document, number))}")
+            comments.append(f"# sent_id = {escaped_id(self._sentence_id(document, number))}")
             sentences.append(_sentence(piece, tokens, comments, self.offsets))
         return sentences
 
     def _sentence_id(self, document: Document, number: int) -> str:
         if document.kind == "record":
-            return f"{document.id}-{number}"
+            return f"{document.unique_id or document.id}-{number}"
         if document.kind == "line":
             return document.id
         self._count += 1

@@ -3,7 +3,7 @@
 import html
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -41,15 +41,16 @@ _PATTERNS = {
         rf"{_NAME}"
     ),
     _ENTITY: r"&(?:[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});",
-    EMOTICON: (
-        r"(?:[:;=]['’‘]?-?(?:\)+|\(+|D+|[PpOo|*]|/(?!/))|</?3++(?![.,]\d)|[\^>-][_.]+[\^<-]|[oOT]_+[oOT])"
-        r"(?![\p{L}\p{N}])"
+    EMOTICON: (  # not after a variable, as in x<3; nor with a letter or `=` in a formula, as in C:D or f(x)=(
+        r"(?=[:;=<^>oOT-])(?<!(?<![\p{L}\p{N}'’])\p{L})(?!(?<=[\p{Lu}\p{N})])(?:=|[:;][DPpOo]|<))"
+        r"(?:[:;=]['’‘]?-?(?:\)+|\(+|D+|[PpOo|*]|/(?!/))|</?3++(?![.,]\d)|[\^>-][_.]++[\^<-]|[oOT]_++[oOT])"
+        r"(?![\p{L}\p{N}]|:\w)"
     ),
     DIGIT: r"\d(?:[\u00a0\u2007\u202f]\d{3})+(?!\d)",
     None: rf"(?=[^{WHITE}\x00][\p{{M}}\u200c\u200d\u1160-\u11ff])\X",
 }
 # No span starts in a plain word that is followed by one space, so the search passes over those at once.
-_PLAIN_WORDS = rf"(?:[^\P{{LC}}\u2139]++,? (?![{WHITE}]))++(*SKIP)(*FAIL)"
+_PLAIN_WORDS = rf"(?<![^\P{{LC}}\u2139])(?:[^\P{{LC}}\u2139]++,? (?![{WHITE}]))++(*SKIP)(*FAIL)"
 _SPANS = regex.compile("|".join([_PLAIN_WORDS, *(f"({pattern})" for pattern in _PATTERNS.values())]))
 _SPAN_KINDS = list(_PATTERNS)
 # Text is read as if these were not there: invisible characters, and line ends in a script without spaces.
@@ -102,16 +103,17 @@ class Units:
         return self.kinds > GAP
 
 
-def units_of(paragraphs: Sequence[str]) -> Units:
-    """Divide paragraphs into units."""
+def units_of(paragraphs: Sequence[str], reading: Callable[[str], str] = str) -> Units:
+    """Divide paragraphs into units. `reading` gives the text, of the same length, that is analysed in their place."""
     margin = "\x00" * MARGIN
-    text = margin + margin.join(paragraphs) + margin
+    written = margin + margin.join(paragraphs) + margin
+    text = reading(written)
     sizes = np.array([len(paragraph) + MARGIN for paragraph in paragraphs])
     origins = MARGIN + np.cumsum(sizes) - sizes
     ignored = [] if text.isascii() else [found.span() for found in _IGNORED.finditer(text)]
     if not ignored:
         edges, codes, kinds, marks = _divided(text)
-        return Units(text, origins, edges[:-1], edges[1:], codes, kinds, marks)
+        return Units(written, origins, edges[:-1], edges[1:], codes, kinds, marks)
 
     is_read = np.ones(len(text), bool)
     for start, stop in ignored:
@@ -127,7 +129,7 @@ def units_of(paragraphs: Sequence[str]) -> Units:
             stops[following - 1] = stop
         elif starts[following] == stop:
             starts[following] = start
-    return Units(text, origins, starts, stops, codes, kinds, marks)
+    return Units(written, origins, starts, stops, codes, kinds, marks)
 
 
 def _divided(text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -161,7 +161,7 @@ class Trainer:
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
         task, words = examples[0].task, int(self.pool.lengths[batch].sum())
         scale = (words / self._usual_words) ** self.settings.batch_weight
-        with self._matrix_library():
+        with self._matrix_library(), self.network.exact_float32():
             loss = backpropagate(self.network, examples, lambda loss: scale * self.weighting(loss, task))
         self.optimizer.step(rates)
         stage = self.settings.first_stage

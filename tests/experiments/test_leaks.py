@@ -221,7 +221,7 @@ def test_many_retweets_that_were_cut_short_are_no_stock_phrase():
 def test_a_test_tweet_is_found_in_text_that_was_cut_otherwise():
     index = CopyIndex(cut("What a fine day in Rome ! The mayor spoke again .", "Nobody came to vote"))
     text = cut("What a fine day in Rome !", "The mayor spoke again .", "Nobody came to vote Rain is due", "Rain is due")
-    assert index.pieces_among(text) == [True, True, True, False]
+    assert list(map(bool, index.overlaps_of(text))) == [True, True, True, False]
 
 
 def test_a_run_that_trained_on_copies_gives_way_in_the_figures(tmp_path):
@@ -250,7 +250,7 @@ def test_text_that_was_cut_anew_loses_a_sentence_that_straddles_two_scored_ones(
     first, second, new = (made_up(draw) for _ in range(3))
     index = CopyIndex([Sentence.from_words(first), Sentence.from_words(second)])
     texts = [[*first[-5:], *second[:5]], [*new[:5], *second[:6]], [*new[:3], *first[1:7], *new[3:]], new]
-    assert index.pieces_among(list(map(Sentence.from_words, texts))) == [True, True, False, False]
+    assert list(map(bool, index.overlaps_of(list(map(Sentence.from_words, texts))))) == [True, True, False, False]
 
 
 def test_a_training_pattern_that_takes_in_the_test_file_does_not_train_on_it(tmp_path):

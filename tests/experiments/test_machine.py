@@ -86,6 +86,8 @@ def cards(monkeypatch):
             return torch.zeros(size)
 
         monkeypatch.setattr(torch, "ones", ones)
+        monkeypatch.setattr(devices, "probe_gpus", lambda: [devices.Probe(fault, False) for fault in faults])
+        monkeypatch.setattr(devices, "_gpu_processes", set())
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(faults))
         monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
         monkeypatch.setattr("shutil.which", lambda name: name)

@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import subprocess
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -18,8 +19,10 @@ from treeshift.experiments.launch import slurm
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser.errors import ModelError
+from treeshift.experiments.runs.job import Job
+from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.kernels.compiling import compiled
+from treeshift.parser.locks import require_cluster_wide_locks
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, partial_tree_loss
 from treeshift.parser.training.gradients import backpropagate
@@ -53,7 +56,7 @@ def test_a_job_that_asks_for_a_gpu_must_use_one(request_, tmp_path):
         with mock.patch("treeshift.experiments.launch.session.run_on_slurm") as submit:
             session.run(sweep=True)
     (job,) = submit.call_args.args[0]
-    assert {"device=cuda", "precision=bf16"} < set(job.overrides)
+    assert (job.config["device"], job.config["precision"]) == ("cuda", "bf16")
 
 
 def test_kernels_compile_where_no_cache_can_be_written():
@@ -138,3 +141,38 @@ def test_a_job_that_waits_in_the_queue_is_queued(tmp_path):
     finally:
         subprocess.run(["scancel", ticket], check=True)
     assert {row["run"]: row["state"] for row in found} == {"waiting-seed1": "queued", "gone-seed1": "interrupted"}
+
+
+def test_jobs_on_another_cluster_are_followed_and_not_submitted_twice(tmp_path, monkeypatch):
+    """These stand-ins answer as Slurm's manual says: only `--clusters` shows another cluster, under a heading."""
+    (programs := tmp_path / "bin").mkdir()
+    scripts = {
+        "squeue": 'case "$*" in *--clusters=other*) echo "CLUSTER: other"; cat "$0.queue"; : > "$0.queue";; esac',
+        "sbatch": "exit 1",
+        "scontrol": "",
+    }
+    for name, text in scripts.items():
+        (programs / name).write_text(f"#!/bin/sh\n{text}\n")
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(slurm, "_POLL_SECONDS", (0, 0))
+    (run := tmp_path / "a-seed1").mkdir()
+    (run / "slurm-job.txt").write_text("7_0 other\n")
+    (programs / "squeue.queue").write_text("7_0 PENDING\n")
+    assert json.loads(treeshift("status", tmp_path, "--json").stdout)[0]["state"] == "queued"
+    (programs / "squeue.queue").write_text("7_0 PENDING\n")
+    launcher = mock.Mock(params={"additional_parameters": {"clusters": "other"}, "submitit_folder": "logs"})
+    assert slurm.clusters_of(launcher.params) == "other"
+    with mock.patch.object(slurm, "_submit") as submit:
+        slurm.run_on_slurm([Job(run, {}, [])], launcher, board := mock.Mock(), max_array=9, fail_fast=False)
+    assert not submit.called
+    assert "Slurm job 7_0 ended" in board.finish.call_args.args[1].message
+
+
+def test_locks_that_hold_on_one_node_only_are_refused(tmp_path):
+    mounts = tmp_path / "mounts"
+    mounts.write_text("a / ext4 rw 0 0\nb /scratch lustre rw,localflock 0 0\nc /scratch/good lustre rw,flock 0 0\n")
+    with pytest.raises(SettingsError, match="mounted with localflock"):
+        require_cluster_wide_locks(Path("/scratch/me/runs"), mounts)
+    for folder in ("/scratch/good/runs", "/scratchpad"):
+        require_cluster_wide_locks(Path(folder), mounts)

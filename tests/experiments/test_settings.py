@@ -98,7 +98,7 @@ def test_each_key_acts_and_renames_the_run_or_is_announced_or_is_refused(kind, f
     pairings, faults, acting = Pairings(downloads=False), [], 0
 
     def planned(point):
-        found = make_plan(session.grid, [point], pairings, in_sweep=False)
+        found = make_plan([point], pairings, in_sweep=False)
         return found, next((each.spec for each in found.runs), None)
 
     base = planned(start)[1]

@@ -1,4 +1,4 @@
-"""A transformer that does not know the text's script is left out."""
+"""A transformer that does not know the text's script is left out by `adapt` alone."""
 
 import string
 
@@ -28,11 +28,15 @@ def planned(tmp_path, table, *overrides):
 
 
 @pytest.mark.parametrize("recipe", ["accurate", "transformer"])
-def test_the_run_is_that_of_compact(recipe, tiny_bert, tmp_path):
-    found = planned(tmp_path, COPTIC, f"recipe={recipe}", f"embedding.model={tiny_bert}", "recipe.epochs=3")
-    (compact,) = planned(tmp_path, COPTIC, "recipe=compact", "recipe.epochs=3").runs
-    assert [run.directory for run in found.runs] == [compact.directory]
-    assert any(f"takes the place of recipe={recipe}" in notice for notice in found.notices)
+def test_the_run_stays_as_it_was_asked_for_and_a_notice_names_compact(recipe, tiny_bert, tmp_path):
+    found = planned(
+        tmp_path, COPTIC, f"recipe={recipe}", f"embedding.model={tiny_bert}", "embedding.pooling=mean,first"
+    )
+    assert [(run.spec.recipe.name, run.spec.config.embedding.pooling) for run in found.runs] == [
+        (recipe, "mean"),
+        (recipe, "first"),
+    ]
+    assert any("recipe=compact will parse better" in notice for notice in found.notices)
 
 
 @pytest.mark.parametrize(

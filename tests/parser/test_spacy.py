@@ -7,6 +7,8 @@ import sys
 import pytest
 from support import sweep
 
+from treeshift.parser.errors import DataError
+
 spacy = pytest.importorskip("spacy")
 TEXT = "Ta ban dus abba fen. Un fen dus."
 
@@ -50,3 +52,14 @@ torch.ones(1000, 1000).sum()
 assert [[token.dep_ for token in doc] for doc in nlp.pipe(texts, n_process=2, batch_size=2)] == alone
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=300)
+
+
+def test_a_text_that_fails_goes_to_the_error_handler(source_model):
+    nlp, failed = spacy.blank("xx"), []
+    nlp.add_pipe("treeshift", config={"model": str(source_model)})
+    texts = ["Ta ban.", "Un\x00fen.", "Ta dus."]
+    with pytest.raises(DataError, match="NUL"):
+        list(nlp.pipe(texts))
+    nlp.set_error_handler(lambda name, component, docs, error: failed.append((name, [doc.text for doc in docs])))
+    assert [doc.text for doc in nlp.pipe(texts)] == texts[::2]
+    assert failed == [("treeshift", texts[1:2])]

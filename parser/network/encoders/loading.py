@@ -65,7 +65,8 @@ def _load(source: str | Path, weights: bool, depth: float, **options: Any) -> Lo
     config._attn_implementation = None
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
     if weights:
-        model = transformers.AutoModel.from_pretrained(source, config=config, **safely, **options)
+        # With kernels, `train()` on a GPU would fetch code from the hub and run it.
+        model = transformers.AutoModel.from_pretrained(source, config=config, use_kernels=False, **safely, **options)
     else:
         model = transformers.AutoModel.from_config(config, **safely)
     return Loaded(config, _load_tokenizer(source, **options), model)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
@@ -210,7 +211,7 @@ class Pretrained(nn.Module):
             inputs |= {"attention_mask": apart * -1e9, "position_ids": positions + first_position}
         lower = self.lower.reading(table) if self.lower else nullcontext()
         products = fastest_products(table.device, self.width) if self._tuned else nullcontext()
-        with lower, products:
+        with lower, products, _attention_for_any_shape(table.device):
             output = self.model(**inputs, output_hidden_states=layers > 1)
         states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
         return states.flatten(1, 2)
@@ -251,6 +252,12 @@ class Pretrained(nn.Module):
         states = torch.cat(calls, 1).index_select(1, pieces.real).float()
         sums = states.new_zeros(len(states), len(pieces.counts), self.width).index_add(1, pieces.owners, states)
         return (sums / pieces.counts[:, None])[:, :-1]
+
+
+def _attention_for_any_shape(device: torch.device) -> AbstractContextManager[None]:
+    """Keep attention from cuDNN, which torch prefers on some GPUs, and which plans anew for each shape of a batch."""
+    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(backends) if device.type == "cuda" else nullcontext()
 
 
 def _attends_locally(config: Mapping[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import compress
+from operator import ne
 
 import numpy as np
 from torch import Tensor
@@ -114,6 +115,9 @@ class Lemmas(Classifier):
                 if borrowed := [word for word in unseen if self.lexicons[lender].knows(forms[word])]:
                     lemmas[borrowed] = self._lemmas(tokens, batch, lender, forms, borrowed)
         written = [form for example in batch.layout.examples for form in example.written or example.forms]
+        for word in compress(range(len(written)), map(ne, written, forms)):
+            if plain(written[word]) != forms[word] and not any(map(str.isalnum, forms[word])):
+                lemmas[word] = plain(written[word])  # a punctuation mark that was read as another
         for word in compress(range(len(written)), map(_needs_care, written)):
             lemmas[word] = self._as_written(written[word], lemmas[word], task)
         return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]
