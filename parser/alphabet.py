@@ -54,7 +54,9 @@ class Alphabet:
     def _known_punctuation(self, mark: str) -> str:
         if plain(mark) in self._characters:
             return mark
-        return next(filter(None, map(self._by_class.get, _classes(mark))), mark)
+        # An ASCII mark stands only for its own form in another script, as a comma for the Arabic one.
+        classes = _classes(mark)[:-1] if mark.isascii() and not _QUOTE.match(mark) else _classes(mark)
+        return next(filter(None, map(self._by_class.get, classes)), mark)
 
     def _optional_marks(self, word: str) -> set[str]:
         """Return the combining marks of a word that are to be ignored."""

@@ -35,7 +35,7 @@ def blocks(page):
 
 def follow(folder, *names):
     script = PREAMBLE
-    for language, text in (block for name in names for block in blocks(ROOT / "docs" / name)):
+    for number, (language, text) in enumerate(block for name in names for block in blocks(ROOT / "docs" / name)):
         if language == "sh":
             script += text
         elif language == "slurm":
@@ -44,7 +44,8 @@ def follow(folder, *names):
             (folder / named[1]).parent.mkdir(parents=True, exist_ok=True)
             (folder / named[1]).write_text(text)
         else:
-            script += f"python -c {shlex.quote(text)}\n"
+            (folder / f"example{number}.py").write_text(text)
+            script += f"python example{number}.py\n"
     environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]

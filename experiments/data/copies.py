@@ -27,6 +27,7 @@ _FEWEST_BLOCKS = 3  # that a near copy shares
 _TOO_SHORT_FOR_BLOCKS = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
 _SHARE = 0.75
 _MOST_VARIANTS = 4  # a passage that more different sentences share is a stock phrase
+_WITHIN_SENTENCES = frozenset(",-/&'")
 _AT_ONCE = 20_000  # sentences
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -122,6 +123,7 @@ class CopyIndex:
     """Sentences in which to look for copies. They are numbered in the order given."""
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
+        self._sentences = sentences
         self._by_digest: dict[str, list[int]] = defaultdict(list)
         numbers_of: dict[str, list[int]] = defaultdict(list)
         self._as_typed: dict[str, str] = {}  # by either spelling
@@ -210,6 +212,17 @@ class CopyIndex:
                 found[asked].update(self._numbers[owner])
         return found
 
+    def shared_sentences_of(self, sentences: Sequence[Sentence]) -> list[set[int]]:
+        """Return the overlaps that are no coincidence: duplicates, and a sentence that is part of a longer unit.
+
+        "Thanks a lot !" is part of the post "Great . Thanks a lot !", but not of "I said thanks a lot to him ."
+        """
+        found = self.copies_of(fingerprints_of(sentences))
+        for own, sentence, numbers in zip(found, sentences, self.overlaps_of(sentences)):
+            pairs = ((number, self._sentences[number]) for number in numbers - own)
+            own |= {n for n, other in pairs if _is_sentence_of(sentence, other) or _is_sentence_of(other, sentence)}
+        return found
+
     @cached_property
     def _short_by_opening(self) -> dict[str, list[int]]:
         owners = defaultdict(list)
@@ -232,6 +245,17 @@ class CopyIndex:
         openings = {letters[start : start + BLOCK] for start in range(len(letters) - BLOCK + 1)}
         for opening in self._short_by_opening.keys() & openings:
             yield from (owner for owner in self._short_by_opening[opening] if self._texts[owner] in letters)
+
+
+def _is_sentence_of(inner: Sentence, outer: Sentence) -> bool:
+    """Return whether one lies within the other, and starts and ends where a sentence splitter might cut."""
+    forms = _without_retweet_mark([form for form, _, _ in surface(outer)])
+    letters = list(map(_public_letters, forms))
+    starts = zip(forms, letters, accumulate(map(len, letters), initial=0))
+    cuts = {at for form, own, at in starts if form[:1].isupper() or not (own or form in _WITHIN_SENTENCES)}
+    text, wanted = "".join(letters), spellings_of(inner)[0]
+    cuts |= {0, len(text)}
+    return any(text.startswith(wanted, at) and at + len(wanted) in cuts for at in cuts)
 
 
 def spanned_by(sentences: Sequence[Sentence], fingerprints: Collection[Fingerprint]) -> set[int]:

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from msgspec import structs
 
 from treeshift.experiments.data.copies import CopyIndex
-from treeshift.experiments.data.parts import Dataset, Pairing, Part
+from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
 from treeshift.experiments.data.seen import SCORED, Seen, seen_by
 from treeshift.experiments.data.texts import is_published
 from treeshift.experiments.display import counted
@@ -143,7 +143,12 @@ def _copies_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, se
 
     Published treebanks are each split into sentences in one way, so a short sentence within a longer one is chance.
     """
-    found = scored.index.copies_of(part.fingerprints) if are_published else scored.index.overlaps_of(part.train)
+    if part.name == UNLABELLED:  # losing a little text by chance costs nothing
+        found = scored.index.overlaps_of(part.train)
+    elif are_published:
+        found = scored.index.copies_of(part.fingerprints)
+    else:
+        found = scored.index.shared_sentences_of(part.train)
     return {place: numbers for place, numbers in enumerate(found) if numbers}
 
 

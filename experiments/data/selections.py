@@ -27,11 +27,15 @@ def remember_parses(parses: Iterable[tuple[Sentence, Annotation]]) -> None:
     with suppress(OSError):  # a cache that cannot be written is no error
         _file().parent.mkdir(parents=True, exist_ok=True)
         with _file().open("a") as file:
-            file.write("".join(f"{_key(sentence)} {_digest(sentence)}\n" for sentence in new))
+            file.write("".join(f"{key} {_digest(s)}\n" for s in new for key in (_key(s), digest(["", *s.forms]))))
 
 
 def _key(sentence: Sentence) -> str:
-    return digest(sentence.forms)
+    """The id tells a selected sentence from the same one in a treebank, whose gold tree a good parse equals.
+
+    Some tools drop ids, so a parse is also recorded without its id.
+    """
+    return digest([sentence.comment("sent_id") or "", *sentence.forms])
 
 
 @lru_cache(maxsize=1)
@@ -43,7 +47,7 @@ def _read(path: Path, size: int) -> dict[str, set[str]]:
 
 
 def selected_parses() -> dict[str, set[str]]:
-    """Return the digests of the recorded parses, by the digest of their words."""
+    """Return the digests of the recorded parses, by the digest of their id and words."""
     return _read(_file(), _file().stat().st_size) if _file().is_file() else {}
 
 

@@ -157,6 +157,10 @@ def _rows(
         except csv.Error:
             row = None
         if (row is None or len(taken) > 1) and _are_plain_rows(taken, header):
+            if row is not None:
+                _warn_once(
+                    f"{name}, lines {taken[0][0]} to {taken[-1][0]}: each is a whole row, so its quotes are text."
+                )
             yield from ((number, line.split("\t")) for number, line in taken)
         elif row is None:
             reach = f" It runs on to line {taken[-1][0]}, with any rows between." if len(taken) > 1 else ""

@@ -16,10 +16,11 @@ from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.views import drawing
 from treeshift.analysis.views.artifacts import Options, Plot
-from treeshift.analysis.views.commands import command_of
+from treeshift.analysis.views.commands import training_command
 from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
 from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.point_labels import label_point
+from treeshift.experiments.runs.repeating import command_of
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.cells import csv_text, from_csv_text
 
@@ -261,7 +262,9 @@ def test_one_lucky_seed_is_not_preferred_to_a_mean_of_three(lead, preferred, tmp
 
 def test_the_recommended_command_trains_the_winner(runs):
     finding = finding_of(runs)
-    found = plan(*shlex.split(command_of(finding.winner))[1:], f"seed={finding.winner.scores[0].seed}")
+    found = plan(
+        *shlex.split(training_command(finding.winner, command_of))[1:], f"seed={finding.winner.scores[0].seed}"
+    )
     assert [planned.spec.name for planned in found.runs] == [finding.winner.scores[0].run.name]
     assert "100 test sentences" in finding.recommendation()
 

@@ -141,7 +141,7 @@ def test_a_stray_value_teaches_no_column(column, tmp_path):
     stray = sentences[0].with_columns({column: ["A=B", *[None] * len(sentences[0])]})
     (tmp_path / "trees").write_text("".join([stray, *texts]))
     data = ["pairing=custom", *(f"pairing.small.{split}={tmp_path / 'trees'}" for split in ("train", "dev", "test"))]
-    (run,) = sweep(tmp_path, *data, "method=stl_small", "predict=all", *QUICK, "max_updates=2")
+    (run,) = sweep(tmp_path, *data, "method=stl_small", "predict=all", "drop_copies=false", *QUICK, "max_updates=2")
     (tokens,) = Parser.load(run).annotate("Owls see rats", "text")
     assert {token[column] for token in tokens} <= {"_", None} and all(token["upos"] != "_" for token in tokens)
 

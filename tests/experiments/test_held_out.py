@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support import QUICK, sentences, spec, sweep, treeshift
 
+from treeshift.experiments.data.copies import CopyIndex
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 
@@ -67,3 +68,18 @@ def test_the_sentences_of_a_test_post_are_neither_offered_nor_trained_on(source_
     offered = treeshift("select", model, tmp_path / "pool.jsonl", "-n", 50).stdout
     assert offered.count("# sent_id") == 1
     assert "Zorblat" in offered
+
+
+@pytest.mark.parametrize(
+    ("scored", "is_shared"),
+    [
+        ("Great . Thanks a whole lot !", True),
+        ("great @ann thanks a whole lot Now for lunch", True),
+        ("I said thanks a whole lot to him .", False),
+        ("Well , thanks a whole lot , he said .", False),
+    ],
+)
+def test_a_short_tree_within_a_scored_one_counts_only_as_a_sentence_of_it(scored, is_shared):
+    short, long = (Sentence.from_words(text.split()) for text in ("Thanks a whole lot !", scored))
+    assert CopyIndex([long]).shared_sentences_of([short]) == [{0} if is_shared else set()]
+    assert CopyIndex([short]).shared_sentences_of([long]) == [{0} if is_shared else set()]

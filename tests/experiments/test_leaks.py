@@ -121,14 +121,14 @@ def test_what_is_left_out_is_counted_and_is_part_of_the_runs_name(tmp_path):
     assert run.name != spec(*settings, "drop_copies=false").name
 
 
-def test_a_treebanks_own_files_are_used_as_given_also_by_its_warm_start(tmp_path):
+def test_a_warm_start_on_its_own_files_keeps_the_whole_test_set(tmp_path):
     draw = random.Random(0)
     lines, splits = treebank(tmp_path, "small", draw)
     write(tmp_path / "train", [*splits["train"], *splits["test"][:3]])
     settings = ["pairing=custom", *lines, "method=stl_small", *BRIEF]
     (run,) = sweep(tmp_path / "runs", *settings)
     for found in (spec(*settings), spec(*settings, f"init={run}")):
-        assert (len(found.parts[0].train), len(found.parts[0].test)) == (33, 8) and not found.notices
+        assert (len(found.parts[0].train), len(found.parts[0].test)) == (30, 8)
 
 
 def test_a_start_may_have_seen_all_of_a_domain_that_is_not_scored(tmp_path):

@@ -100,6 +100,6 @@ def test_what_annotation_tools_write_joins_the_users_trees_without_editing(tmp_p
         treeshift("data", "corrected", *(tmp_path / name for name in exports), "--add-to", mine)
     found = [(tree.forms[1], tree.labels[0]) for tree in read_gold(mine)]
     assert found == [(noun, "det") for noun in ("ban", "fen", "dus", "bon", "mo")]
-    (tmp_path / "other").write_text(ROWS.format("dep", "fen"))
+    (tmp_path / "other").write_text(exports["inception"].replace("det", "dep"))
     conflict = treeshift("data", "corrected", tmp_path / "inception", tmp_path / "other", "--add-to", mine, fails=True)
-    assert "with another tree" in conflict.stderr
+    assert "several versions" in conflict.stderr

@@ -85,6 +85,7 @@ def test_every_sentence_of_every_format_joins_back_to_its_record(source_model, t
         spans = dict.fromkeys((word["start"], word["end"]) for _, _, word in own)
         assert "".join(line["text"][start:end] for start, end in spans) == "".join(line["text"].split())
         words += own
+    as_table = as_table.removeprefix("\ufeff")
     rows = [{key: from_csv_text(cell) for key, cell in row.items()} for row in csv.DictReader(io.StringIO(as_table))]
     assert [(r["doc_id"], r["sent_id"], r["form"], int(r["head"]), int(r["end"])) for r in rows] == [
         (record, sentence, word["form"], word["head"], word["end"]) for record, sentence, word in words
@@ -179,7 +180,7 @@ def test_inputs_with_one_name_or_one_id_lose_nothing_and_are_pointed_out(parse, 
         write_records(tmp_path / year / "a.jsonl", [f"Ta {year}."])
         said = parse(tmp_path / year, "-o", tmp_path / "out").stderr
     assert "was made from another input" in said and len(visible(tmp_path / "out")) == 2
-    assert "1 of the records repeat an id" in parse(tmp_path / "2020", tmp_path / "2021").stderr
+    assert "1 of the ids repeat" in parse(tmp_path / "2020", tmp_path / "2021").stderr
     (tmp_path / "2021/a.txt").write_text("Ta ban.")
     (tmp_path / "2021/link").symlink_to("nowhere")
     assert "link: no such file" in parse(tmp_path / "2021", "-o", tmp_path / "out", fails=True).stderr

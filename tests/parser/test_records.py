@@ -50,7 +50,7 @@ def test_quotes_are_only_text_in_a_file_with_tabs_that_does_not_quote(records):
     content = "id\ttext\ta\tb\tc\td\n" + "".join(f"{n}\t{text}\t\t\t\t\n" for n, text in enumerate(texts))
     assert [text for _, text in records("posts.tsv", content)] == texts
     assert len(records("posts.tsv", 'id\ttext\n0\t"Open\n' + "1\tplain text\n" * 100_000)) == 100_001
-    assert records("posts.tsv", 'id\ttext\n1\t"one\ntwo\tthree"\n') == [("1", "one\ntwo\tthree")]
+    assert records("posts.tsv", 'id\ttext\n1\t"one\ntwo\nthree\tfour"\n') == [("1", "one\ntwo\nthree\tfour")]
     assert records("posts.tsv", "text\nYes, one column\n", id_field=None) == [("2", "Yes, one column")]
 
 

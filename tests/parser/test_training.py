@@ -20,7 +20,7 @@ def test_a_run_learns_and_its_directory_tells_one_story(trained, files):
     outcome, history = result(trained), rows(trained / "history.csv")
     assert {path.name for path in (trained / ".hydra").iterdir()} == {"config.yaml", "hydra.yaml", "overrides.yaml"}
     assert "update 120" in (trained / "train.log").read_text() and not (trained / "resume").exists()
-    assert (outcome["format"], outcome["resumed_from_update"], outcome["cost"]["updates"]) == (2, 0, 120)
+    assert (outcome["format"], outcome["resumed_from_update"], outcome["cost"]["updates"]) == (3, 0, 120)
     for name in ("prose", "chat"):
         scores = outcome["scores"][name]
         assert scores["test"]["las"] > 50

@@ -226,13 +226,11 @@ def test_markup_and_archives_are_not_parsed_as_words(content, cause, tmp_path):
         list(stream_unparsed(tmp_path / "input"))
 
 
-def test_a_string_in_python_is_recognised_as_a_file_is():
+def test_a_string_in_python_is_conllu_or_text():
     parser = Parser.load(pinned_0_1.FOLDER / "packaged")
     (tokens,) = parser.annotate("Ta ban dus.", "lines")
     assert [token["form"] for token in parser.annotate(tokens.serialize())[0]] == [token["form"] for token in tokens]
-    with pytest.raises(DataError, match="is JSON"):
-        parser.annotate('{"text": "Ta ban dus."}')
-    assert parser.annotate('{"text": "Ta ban dus."}', format="raw")
+    assert parser.annotate('{"text": "Ta ban dus."}')[0][0]["form"].startswith("{")
     for word in ("", "a\tb", "\n"):
         with pytest.raises(DataError, match="A word cannot be"):
             parser.parse([["Ta", word]])
