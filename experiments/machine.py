@@ -8,7 +8,6 @@ import resource
 import sys
 import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
@@ -57,12 +56,6 @@ def _field(path: str, pattern: str) -> str | None:
 def processor() -> str:
     """Return the name of the processor's model."""
     return _field("/proc/cpuinfo", r"model name\s*: (.*)") or platform.processor() or platform.machine()
-
-
-@cache
-def has_bf16() -> bool:
-    """Return whether the CPU has bfloat16 instructions. Without them it is emulated, far more slowly than float32."""
-    return bool(_field("/proc/cpuinfo", r"\b(avx512_bf16|amx_bf16)\b"))
 
 
 def peak_memory() -> int:

@@ -208,16 +208,26 @@ def earlier_stem(name: str, settings: Json) -> str:
     return stem
 
 
-def earlier_names(name: str, settings: Json, origins: Json, split_seed: int) -> Iterator[str]:
+def earlier_identities(identity: Json) -> Iterator[Json]:
+    """Yield what format 2 may have hashed for a run. With a fine-tuned transformer, that included `cpu_bf16`."""
+    yield identity
+    for value in (False, True):
+        yield identity | {"recipe": identity["recipe"] | {"cpu_bf16": value}}
+
+
+def earlier_names(name: str, hashes: list[str], settings: Json, origins: Json, split_seed: int) -> Iterator[str]:
     """Yield the names that an earlier version may have given a run. An interrupted run has no record to be found by.
 
+    hashes: those of its `earlier_identities`.
     origins: those of its treebanks, by name, as a record has them.
     """
     stem = earlier_stem(name, settings)
-    yield f"{stem}-{name.rpartition('-')[2]}"
+    yield from (f"{stem}-{each}" for each in hashes)
     old = json.loads(json.dumps(without_early_defaults(settings))) | {"revision": 1}
     for section, omitted in (*_OMITTED.items(), ("embedding", _OMITTED_OF_TRANSFORMERS)):
         old[section] = {key: value for key, value in old[section].items() if omitted.get(key) != value}
+    if old["recipe"]["name"] not in ("transformer", "tuned"):  # only these set it
+        old["recipe"].pop("cpu_bf16", None)
     if old["predict"] == {"name": "trees"}:
         del old["predict"]
     if _attends_locally(old):

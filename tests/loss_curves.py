@@ -13,7 +13,7 @@ from support import rows, sweep
 
 RECORDED = Path(__file__).with_suffix(".json")
 TOLERANCE = 1e-3  # relative. SSE4, AVX2 and AVX-512 agree on these losses to five digits
-_SHORT = ["max_updates=12", "recipe.evaluate_every=2"]
+_SHORT = ["max_updates=12", "recipe.evaluate_every=2", "precision=fp32"]
 CURVES = {
     "fast": [*LEXICAL, *_SHORT, "embedding=word_pos_char", "w=0.7"],
     "dakota2021": [*LEXICAL, *_SHORT, "recipe=dakota2021", "recipe.buckets=4", "recipe.lr=0.02", "method=mtl_unshared"],

@@ -6,7 +6,6 @@ recipe:
   name: transformer
   brings: {embedding: bert}
   tuned_layers: 4
-  cpu_bf16: true
   word_dim: 64
   char_dim: 64
   char_window: 5

@@ -8,7 +8,6 @@ from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 
@@ -21,7 +20,6 @@ from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser import scoring
 from treeshift.parser.devices import pick_device
 from treeshift.parser.inputs import stream_unparsed
-from treeshift.parser.kernels import products
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
@@ -53,8 +51,7 @@ def epoch(overrides: list[str], save: str) -> dict[str, Any]:
     save_model(Path(save), trainer.network, {0: weights}, {"any": Route(0, 0, 0)}, default="any", joint=0)
     rate = 6 * estimates.multiplications(spec) * words / seconds
     found = {"seconds": seconds, "words": words, "memory": memory, "recipe": asdict(spec.recipe)}
-    with products.fastest_products(trainer.network.device, width=1024):
-        return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
+    return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
 
 
 def _matrix_rate(device: torch.device) -> float:
@@ -132,23 +129,6 @@ def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
             started = _clock()
             trainer.update(batch)
             times.append(_clock() - started)
-    return seconds
-
-
-def library_updates(overrides: list[str], updates: int) -> dict[str, Any]:
-    """Measure the same batches, with the library that training chooses and with torch's default."""
-    trainer, _ = assemble(planned_run(overrides).spec, pick_device())
-    torch.set_flush_denormal(True)
-    batches, seconds = trainer.batches(), {"chosen": 0.0, "default": 0.0}
-    trainer.update(next(batches))
-    choices = [("chosen", products.onednn_is_better()), ("default", False)]
-    for batch in islice(batches, updates):
-        choices.reverse()  # a batch is quicker the second time
-        for way, onednn in choices:
-            with mock.patch.object(products, "onednn_is_better", return_value=onednn):
-                started = _clock()
-                trainer.update(batch)
-                seconds[way] += (_clock() - started) / updates
     return seconds
 
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import msgspec
 
-from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.choices import Choices
 from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.config.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
 from treeshift.parser import migrations
+from treeshift.parser.kernels import processor
 
 _OF_TRANSFORMERS = ("model", "layers", "pieces", "rounded", "depth", "pooling")
 
@@ -73,7 +73,7 @@ def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Ite
 
 @cached_by_value
 def _acting(sections: Mapping[str, Mapping[str, Any]], unread: tuple[str, ...]) -> dict[str, Any]:
-    idle = {*unread, "recipe.by_size", "recipe.brings"}
+    idle = {*unread, "recipe.by_size", "recipe.brings", "recipe.cpu_bf16"}  # these act through other settings
     acting = {}
     for section, values in sections.items():
         acting[section] = {key: value for key, value in values.items() if f"{section}.{key}" not in idle}
@@ -83,7 +83,7 @@ def _acting(sections: Mapping[str, Mapping[str, Any]], unread: tuple[str, ...]) 
 def _precision(config: Config) -> str:
     if config.precision != "auto":
         return config.precision
-    if config.recipe.cpu_bf16 and config.tunes_transformer and not may_have_gpu(config.device) and machine.has_bf16():
+    if config.recipe.cpu_bf16 and not may_have_gpu(config.device) and processor.has_fast_bfloat16():
         return "bf16"
     return local_precision(config.device)
 

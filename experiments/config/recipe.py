@@ -89,7 +89,7 @@ class RecipeConfig:
     encoder_lr_factor: Positive = setting(
         0.01, "The factor on the learning rate for a fine-tuned transformer", unless.NOT_FINETUNED
     )
-    cpu_bf16: bool = setting(False, "`precision=auto` is bf16 on a CPU with instructions for it", unless.NOT_FINETUNED)
+    cpu_bf16: bool = setting(True, "Whether `precision=auto` is bf16 on a CPU that is faster in it")
     beta1: Rate = setting(0.9, "AdamW's decay rate for the mean gradient")
     beta2: Rate = setting(0.999, "AdamW's decay rate for the mean squared gradient")
     eps: Positive = setting(1e-8, "The epsilon that AdamW adds to its denominator")

@@ -203,7 +203,8 @@ class Config:
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )
     precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting(
-        "auto", "The numbers to train in. `auto` is bf16 on a GPU that has it; see also `recipe.cpu_bf16`"
+        "auto",
+        "`auto` trains in bf16 where that is faster, and accepts a finished run of either precision",
     )
 
     data_dir: str | None = _operational(None, "Where treebanks are. Unset: `$TREESHIFT_DATA`, then the user's cache")

@@ -56,6 +56,7 @@ class Point:
     config: dict[str, Any]
     implied: Sequence[str] = ()  # those of the overrides that go without saying
     inapplicable: Collection[str] = ()  # keys that were given for another option of a swept group
+    auto_precision: str | None = None  # what `precision=auto` means, if the run is for another machine
 
     @property
     def given(self) -> list[str]:

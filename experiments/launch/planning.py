@@ -3,7 +3,7 @@
 import importlib.util
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -72,6 +72,8 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
     for point in points:
         try:
             config = checked(point.config)
+            if point.auto_precision and config.precision == "auto":
+                config = replace(config, precision=point.auto_precision)
             spec = resolve(config, pairings, in_sweep=in_sweep)
             if unknown_scripts.is_unreadable(spec, downloads=pairings.downloads):
                 plan.notices[unknown_scripts.notice_of(spec)] = None
@@ -86,9 +88,25 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
         by_training[spec.directory].append((point, spec))
     stored = StoredRuns()
     for alike in by_training.values():
-        plan.runs += _runs_of(alike, stored)
+        plan.runs += _runs_in_either_precision(alike, stored, by_training.keys())
     _check_needs(plan, downloads=pairings.downloads)
     return plan
+
+
+def _runs_in_either_precision(
+    alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns, asked_for: Collection[Path]
+) -> list[Planned]:
+    """`precision=auto` accepts a run that was finished in the other precision, or that was begun in float32."""
+    runs, spec = _runs_of(alike, stored), alike[0][1]
+    if runs[0].done or any(point.config["precision"] != "auto" for point, _ in alike) or not stored.may_have(spec):
+        return runs
+    other = "fp32" if spec.settings["precision"] == "bf16" else "bf16"
+    twins = [(point, replace(each, config=replace(each.config, precision=other))) for point, each in alike]
+    if twins[0][1].directory in asked_for:
+        return runs
+    found = _runs_of(twins, stored)
+    is_begun = other == "fp32" and stored.is_begun(twins[0][1]) and not stored.is_begun(spec)
+    return found if found[0].done or is_begun else runs
 
 
 def _runs_of(alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns) -> list[Planned]:

@@ -86,9 +86,10 @@ class Session:
         A job that cannot use the GPU that it asked for must fail, and not crawl on the CPU.
         """
         on_gpus = self._on_cluster_gpus(point.config.get("device", "auto"))
-        settled = {"precision": "bf16", "device": "cuda"} if on_gpus else {"precision": "fp32"}
-        open_keys = {key: value for key, value in settled.items() if point.config.get(key) == "auto"}
-        return replace(point, config=point.config | open_keys)
+        if not on_gpus:
+            return replace(point, auto_precision="fp32")
+        device = "cuda" if point.config.get("device") == "auto" else point.config.get("device")
+        return replace(point, config=point.config | {"device": device}, auto_precision="bf16")
 
     @collector_paused(all_kept=True)
     def plan(self, *requests: Request, sweep: bool = True) -> Plan:

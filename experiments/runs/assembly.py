@@ -19,7 +19,7 @@ from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.devices import has_bfloat16, pick_device
 from treeshift.parser.errors import ModelError, SettingsError
-from treeshift.parser.kernels.products import keep_few_kernels
+from treeshift.parser.kernels.onednn import keep_few_kernels
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix

@@ -94,6 +94,7 @@ def _config_of(settings: Config, launch: Launch) -> Config:
     config = {key: dict(settings[key]) for key in _SECTIONS} | {key: inputs[key] for key in DATA_KEYS if key in inputs}
     config |= {key: settings[key] for key in ("w", "mu", "max_updates", "precision", "seed") if key in settings}
     config |= {key: _node(settings[key]) for key in _COMPONENTS if key in settings}
+    config["recipe"]["cpu_bf16"] = True  # the default, since the precision is stated
     if sampler := config["method"].get("sampler"):
         config["method"]["sampler"] = _node(sampler)
     if "mu" in settings:

@@ -221,7 +221,10 @@ class RunSpec:
         """Return the names under which an earlier release may have started this run."""
         origins = {name: origin for each in self.recorded_datasets.values() for name, origin in each.origins.items()}
         split_seed = self.config.pairing.split_seed
-        return list(migrations.earlier_names(self.name, self.settings, msgspec.to_builtins(origins), split_seed))
+        hashes = list(map(settings_hash, migrations.earlier_identities(self.identity)))
+        return list(
+            migrations.earlier_names(self.name, hashes, self.settings, msgspec.to_builtins(origins), split_seed)
+        )
 
     def keeps_model(self, *, single: bool) -> bool:
         """Return whether training saves the model. `single` is whether the run is launched alone."""

@@ -37,6 +37,15 @@ class StoredRuns:
             (run for run in self._in_out_dir(spec) if RunDirectory(run.path).has_model(verified=verified)), None
         )
 
+    def may_have(self, spec: RunSpec) -> bool:
+        """Return False if no stored run can resemble this one. That is quick to tell."""
+        return bool(spec.config.done_in) or any(path != spec.directory for path in self._directories(spec))
+
+    def is_begun(self, spec: RunSpec) -> bool:
+        """Return whether a run with these settings has a result or a state to resume from, under any of its names."""
+        places = (spec.directory.with_name(name) for name in (spec.name, *spec.earlier_names()))
+        return any(RunDirectory(place).resume.exists() for place in places) or bool(self.find(spec))
+
     def free_directory(self, spec: RunSpec) -> Path:
         """Return where a run is to be done. A finished run never changes, so its model needs a second directory."""
         return with_model(spec.directory) if self._runs_in(spec.directory) else spec.directory

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.compiling import PLAIN, compiled_twin, plain_kernels
-from treeshift.parser.kernels.products import keep_few_kernels, rounded_up
+from treeshift.parser.kernels.onednn import keep_few_kernels, rounded_up
 
 _BLOCK = 64
 _LEVELS = 63  # inputs get 7 bits, since without VNNI the 16-bit partial sums would saturate

@@ -1,4 +1,4 @@
-"""The pointwise half of an LSTM step, compiled into one pass each way.
+"""An LSTM's time loop, compiled for the forward and the backward pass.
 
 Rows are in time-major order. A step covers rows `at` to `at + size`; `before` and `after`
 are the first rows of its neighbours in the direction of travel. Gates are ordered as in torch:
@@ -9,8 +9,10 @@ import numpy as np
 from numba import njit
 
 from treeshift.parser.kernels.compiling import compiled
+from treeshift.parser.kernels.matmul import multiply_panels, pack_rows, words_in
+from treeshift.parser.kernels.tiles import LANES
 
-_compiled = compiled(fastmath=True, error_model="numpy")
+_compiled = compiled(fastmath=True, error_model="numpy", nogil=True)
 _HALF, _ONE, _SATURATED = np.float32(0.5), np.float32(1), np.float32(8.5)
 
 
@@ -116,3 +118,53 @@ def backward_step(
             f, d = forget[unit], d_cell[unit]
             forget[unit] = d * previous[unit] * f * (_ONE - f)
             d_cell[unit] = d * f
+
+
+@_compiled
+def _add_recurrent(
+    out: np.ndarray, left: np.ndarray, panels: np.ndarray, buffer: np.ndarray, at: int, size: int, bfloat16: bool
+) -> None:
+    """Add the product of `left` and a packed weight to those rows of `out`."""
+    depth, rows = words_in(left.shape[1], bfloat16), out[at : at + size]
+    pack_rows(buffer, left.view(np.uint32), at, size, 0, depth, bfloat16)
+    multiply_panels(rows, 0, out.shape[1], rows, buffer, False, panels, 0, depth, bfloat16)
+
+
+@_compiled
+def forward_loop(
+    gates: np.ndarray,
+    cells: np.ndarray,
+    carried: np.ndarray,
+    output: np.ndarray,
+    column: int,
+    panels: np.ndarray,
+    bfloat16: bool,
+    mask: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    """Run one direction. `steps` has the last six arguments of `forward_step` for each step."""
+    buffer = np.empty((len(mask), carried.shape[1] + LANES), np.uint32)
+    for at, size, before, before_size, after, after_size in steps:
+        _add_recurrent(gates, carried, panels, buffer, at, min(size, before_size), bfloat16)
+        forward_step(gates, cells, carried, output, mask, column, at, size, before, before_size, after, after_size)
+
+
+@_compiled
+def backward_loop(
+    gates: np.ndarray,
+    cells: np.ndarray,
+    d_carried: np.ndarray,
+    d_output: np.ndarray,
+    column: int,
+    panels: np.ndarray,
+    bfloat16: bool,
+    mask: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    """Run one direction backwards, and leave in `gates` the gradient of their inputs."""
+    buffer, d_cells = np.empty((len(mask), gates.shape[1] + LANES), np.uint32), np.zeros_like(mask)
+    for at, size, before, before_size, after, after_size in steps[::-1]:
+        backward_step(
+            gates, cells, d_carried, d_output, mask, d_cells, column, at, size, before, before_size, after, after_size
+        )
+        _add_recurrent(d_carried, gates, panels, buffer, at, min(size, before_size), bfloat16)

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.devices import exact_float32
+from treeshift.parser.kernels import processor
+from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
@@ -103,8 +105,18 @@ class Network(nn.Module):
 
     @contextmanager
     def autocast(self) -> Iterator[None]:
-        """Compute in the network's precision inside the block."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision), self.exact_float32():
+        """Compute in the network's precision inside the block.
+
+        On a CPU, an LSTM network rounds only in training. Its scores are then exactly those of its saved model.
+        """
+        device, has_transformer = self.device.type, bool(self.shape.encoder)
+        by_torch = device != "cpu" or (has_transformer and not processor.suits_kernel(bfloat16=True))
+        rounds = self.mixed_precision and (device != "cpu" or self.training or has_transformer)
+        with (
+            torch.autocast(device, torch.bfloat16, rounds and by_torch),
+            bfloat16_products(rounds),
+            self.exact_float32(),
+        ):
             yield
 
     def exact_float32(self) -> AbstractContextManager[None]:

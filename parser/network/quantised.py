@@ -1,12 +1,10 @@
 """Parsing with 8-bit weights on a CPU. It is opt-in, because it may change a few attachments."""
 
-from collections.abc import Callable
-
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.eight_bits import QuantisedLinear, QuantisedWeight, quantising_gains
-from treeshift.parser.kernels.lstm_cpu import Products, run_direction
-from treeshift.parser.kernels.small_product import row_products
+from treeshift.parser.kernels.lstm_cpu import run_direction, steps_of
+from treeshift.parser.kernels.lstm_kernels import forward_step
 from treeshift.parser.network.encoders.lstm import Layer
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.biaffine import Biaffines
@@ -14,14 +12,17 @@ from treeshift.parser.network.predictors.biaffine import Biaffines
 _WIDE = 256  # below this width, quantising a step's states costs more than it saves
 
 
-def _quantised_products(out: Tensor, left: Tensor, weight: QuantisedWeight) -> Callable[[int, int], None]:
-    """Do what `row_products` does, with a weight in 8 bits."""
-    rows = left.numpy()
-
-    def add(at: int, size: int) -> None:
-        weight.add_products(out[at : at + size], rows[at : at + size])
-
-    return add
+def _run_quantised(
+    gates: Tensor, weight: QuantisedWeight, mask: Tensor, output: Tensor, sizes: list[int], direction: int
+) -> None:
+    """Do what `run_direction` does, with a weight in 8 bits. That product is torch's, so this loop is in Python."""
+    cells, carried = gates.new_empty(len(gates), mask.shape[1]), gates.new_zeros(len(gates), mask.shape[1])
+    arrays = [tensor.numpy() for tensor in (gates, cells, carried, output, mask)]
+    for step in steps_of(tuple(sizes), direction).tolist():
+        rows = slice(step[0], step[0] + min(step[1], step[3]))
+        if step[3]:
+            weight.add_products(gates[rows], arrays[2][rows])
+        forward_step(*arrays, direction * mask.shape[1], *step)
 
 
 class _Layer(nn.Module):
@@ -31,7 +32,6 @@ class _Layer(nn.Module):
         super().__init__()
         self.hidden = layer.lstm.hidden_size
         wide = self.hidden >= _WIDE
-        self.products: Products = _quantised_products if wide else row_products
         weights = list(layer.lstm.parameters())
         self.directions = []
         for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:]):
@@ -42,7 +42,10 @@ class _Layer(nn.Module):
         output = inputs.new_empty(len(inputs), 2 * self.hidden)
         keep = inputs.new_ones(sizes[0], self.hidden)
         for direction, (of_input, of_state) in enumerate(self.directions):
-            run_direction(of_input(inputs), of_state, keep, output, sizes, direction, self.products)
+            if isinstance(of_state, QuantisedWeight):
+                _run_quantised(of_input(inputs), of_state, keep, output, sizes, direction)
+            else:
+                run_direction(of_input(inputs), of_state, keep, output, sizes, direction)
         return output
 
 

@@ -51,7 +51,7 @@ def _carry(new: nn.Module, old: nn.Module) -> None:
 def _domain_vectors(network: Network) -> Tensor | None:
     assert isinstance(network.encoder, LexicalEncoder | FineTunedEncoder)
     table = network.encoder.domains
-    return table.weight if isinstance(table, nn.Embedding) else table
+    return table.weight if isinstance(table, nn.Embedding | nn.EmbeddingBag) else table
 
 
 @torch.no_grad()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -29,5 +30,7 @@ class Augmentation:
         examples = [self._grafting(index, rng) if self._grafting else self._examples[index] for index in indices]
         if self._unknown is None:
             return examples
-        dropped = (rng.random(len(example.words)) < self._unknown[example.words] for example in examples)
-        return [replace(e, words=np.where(drop, UNKNOWN, e.words)) for e, drop in zip(examples, dropped)]
+        words = np.concatenate([example.words for example in examples])
+        words[rng.random(len(words)) < self._unknown[words]] = UNKNOWN
+        spans = pairwise(accumulate((len(example.words) for example in examples), initial=0))
+        return [replace(example, words=words[start:stop]) for example, (start, stop) in zip(examples, spans)]

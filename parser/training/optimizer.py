@@ -1,8 +1,8 @@
 """One Adam for all tasks. It cancels a constant scale, so an optimiser per task would erase w."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import torch
@@ -55,46 +55,51 @@ class Adam:
         self, groups: Mapping[str, Sequence[Tensor]], settings: AdamSettings, undecayed: Iterable[Tensor] = ()
     ) -> None:
         self.groups = {name: list(group) for name, group in groups.items() if group}
-        self.settings, self._undecayed = settings, set(undecayed)
-        self._fused = FastPath("The fused optimiser")
-        start = 0.0 if settings.bias_correction else _LONG_AGO
-        self._state = {
-            p: (torch.zeros_like(p), torch.zeros_like(p), torch.tensor(start, device=p.device))
-            for group in self.groups.values()
+        self.settings, self._fused = settings, FastPath("The fused optimiser")
+        start, spared = 0.0 if settings.bias_correction else _LONG_AGO, set(undecayed)
+        self._entries = [
+            (
+                p,
+                (torch.zeros_like(p), torch.zeros_like(p), torch.tensor(start, device=p.device)),
+                (name, 0.0 if p in spared else settings.weight_decay),
+            )
+            for name, group in self.groups.items()
             for p in group
-        }
+        ]
 
     def state_dict(self) -> list[tuple[Tensor, ...]]:
         """Return each parameter's two moments and its number of steps."""
-        return list(self._state.values())
+        return [state for _, state, _ in self._entries]
 
     def load_state_dict(self, saved: Sequence[Sequence[Tensor]]) -> None:
         """Take up what `state_dict` returned."""
-        for mine, theirs in zip(self._state.values(), saved, strict=True):
+        for mine, theirs in zip(self.state_dict(), saved, strict=True):
             for tensor, value in zip(mine, theirs):
                 tensor.copy_(value)
 
     @torch.no_grad()
     def step(self, rates: Mapping[str, float]) -> None:
         """Clip the gradients' joint norm, update, and clear them."""
-        work: dict[Tensor, _Work] = {}
-        for parameter, (mean, square, _) in self._state.items():
+        work: dict[tuple[str, float], list[tuple[Tensor, ...]]] = defaultdict(list)  # by group and weight decay
+        write_backs = []
+        for parameter, (mean, square, steps), kind in self._entries:
             gradient, parameter.grad = parameter.grad, None
-            if gradient is not None and gradient.is_sparse:
-                work[parameter] = (gathered_rows if gradient.is_cpu else masked_rows)(gradient, parameter, mean, square)
-            elif gradient is not None:
-                work[parameter] = gradient.contiguous(), [parameter, mean, square], lambda: None
-        norm = torch.nn.utils.get_total_norm([gradient for gradient, _, _ in work.values()])
-        excess = (norm / self.settings.clip).clamp(min=1)
-        for (name, group), spared in product(self.groups.items(), (False, True)):
-            chosen = [p for p in group if p in work and (p in self._undecayed) == spared]
-            if entries := [(*work[p][1], work[p][0], self._state[p][2]) for p in chosen]:
-                self._update(rates[name], 0.0 if spared else self.settings.weight_decay, excess, *zip(*entries))
-        for _, _, write_back in work.values():
+            if gradient is None:
+                continue
+            tables = [parameter, mean, square]
+            if gradient.is_sparse:
+                gradient, tables, write_back = (gathered_rows if gradient.is_cpu else masked_rows)(gradient, *tables)
+                write_backs.append(write_back)
+            work[kind].append((gradient.contiguous(), *tables, steps))
+        norms = torch._foreach_norm([entry[0] for entries in work.values() for entry in entries])
+        excess = (torch.stack(norms).norm() / self.settings.clip).clamp(min=1)
+        for (group, decay), entries in work.items():
+            self._update(rates[group], decay, excess, *zip(*entries))
+        for write_back in write_backs:
             write_back()
 
     def _update(self, rate: float, decay: float, excess: Tensor, *columns: Any) -> None:
-        parameters, means, squares, gradients, steps = map(list, columns)
+        gradients, parameters, means, squares, steps = map(list, columns)
         settings = self.settings
         options: dict[str, Any] = {
             "lr": rate,

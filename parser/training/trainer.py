@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,7 +10,6 @@ import numpy as np
 import torch
 
 from treeshift.parser.errors import DivergedError, SettingsError
-from treeshift.parser.kernels.products import fastest_products
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.scoring import Tally
@@ -161,7 +159,7 @@ class Trainer:
         examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
         task, words = examples[0].task, int(self.pool.lengths[batch].sum())
         scale = (words / self._usual_words) ** self.settings.batch_weight
-        with self._matrix_library(), self.network.exact_float32():
+        with self.network.exact_float32():
             loss = backpropagate(self.network, examples, lambda loss: scale * self.weighting(loss, task))
         self.optimizer.step(rates)
         stage = self.settings.first_stage
@@ -172,12 +170,6 @@ class Trainer:
         self._drawn += [int(self.pool.in_domain[batch].sum()), len(batch)]
         progress.sentences += len(batch)
         progress.words += words
-
-    def _matrix_library(self) -> AbstractContextManager[None]:
-        """A small network gains by another library only in the layers that pad their rows and choose it."""
-        if self.network.shape.is_small:
-            return nullcontext()
-        return fastest_products(self.network.device, self.network.encoder.width)
 
     def _open_window(self) -> None:
         tasks = len(self.network.vocabulary.tasks)

@@ -77,7 +77,7 @@ def test_every_sentence_of_every_format_joins_back_to_its_record(source_model, t
     assert [(line["id"], line["text"], line["n"]) for line in lines] == [(*pair, 1.5) for pair in records.items()]
     words = []
     for line in lines:
-        plain_id = line["id"].replace(" ", "%20").replace("\n", "%0A")
+        plain_id = line["id"].replace(" ", "%20").replace("\n", "%0A").replace("/", "%2F")
         assert [s["sent_id"] for s in line["sentences"]] == [
             f"{plain_id}-{n + 1}" for n in range(len(line["sentences"]))
         ]

@@ -10,9 +10,9 @@ import torch
 from support import is_tree, sentences
 from torch.nn import functional
 
+from treeshift.parser.kernels import lstm_cpu
 from treeshift.parser.kernels.lstm_cpu import CpuLayer
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
-from treeshift.parser.kernels.small_product import row_products
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.lstm import Layer
@@ -67,18 +67,23 @@ def plain_lstm(inputs, masks, sizes, weights):
     return torch.stack([torch.cat(row) for row in rows])
 
 
+def cpu_layer(inputs, masks, sizes, weights):
+    return CpuLayer.apply(inputs, masks, sizes, *weights)
+
+
 @pytest.mark.parametrize("hidden", [16, 7])
 @pytest.mark.parametrize("scale", [1, 8])
 @pytest.mark.parametrize(
-    ("layer", "device"),
+    ("layer", "device", "threads"),
     [
-        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, False, *weights), "cpu"),
-        (lambda inputs, masks, sizes, weights: CpuLayer.apply(inputs, masks, sizes, True, *weights), "cpu"),
-        (chunked_layer, "cpu"),
-        pytest.param(chunked_layer, "cuda", marks=cuda),
+        (cpu_layer, "cpu", 1),
+        (cpu_layer, "cpu", 3),
+        (chunked_layer, "cpu", 1),
+        pytest.param(chunked_layer, "cuda", 1, marks=cuda),
     ],
 )
-def test_lstm_with_recurrent_dropout(layer, device, hidden, scale):
+def test_lstm_with_recurrent_dropout(layer, device, threads, hidden, scale, monkeypatch):
+    monkeypatch.setattr(lstm_cpu, "thread_count", lambda work: threads)
     torch.manual_seed(0)
     sizes = [9, 9, 8, 7, 5, 5, 4, 3, 2, 2, 1]
     weights = list(torch.nn.LSTM(5, hidden, bidirectional=True).to(device).parameters())
@@ -104,17 +109,6 @@ def test_a_high_forget_bias_carries_the_first_word_to_the_last():
         return float(gradient[0].norm() / gradient[-1].norm())
 
     assert reach(0) < 1e-6 and reach(3) == pytest.approx(torch.sigmoid(torch.tensor(3.0)).item() ** 29, rel=1e-3)
-
-
-@pytest.mark.parametrize("width", [16, 48, 20])
-def test_small_products_touch_only_their_rows(width):
-    left, weight = torch.randn(30, 11), torch.randn(width, 11).T
-    for size in range(1, 20):
-        out = torch.randn(30, width)
-        expected = out.clone()
-        expected[3 : 3 + size] += left[3 : 3 + size] @ weight
-        row_products(out, left, weight)(3, size)
-        torch.testing.assert_close(out, expected, atol=1e-4, rtol=1e-4)
 
 
 def plain_loss(made, examples):

@@ -7,10 +7,10 @@ import pytest
 import torch
 from support import TINY, command, is_tree, needs, result, rows, sentences, spec, sweep
 
-from treeshift.experiments import machine
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
+from treeshift.parser.kernels import processor
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.pretrained import Pretrained, transformer_in
@@ -233,10 +233,10 @@ def test_a_recipe_brings_its_embedding(given, embedding, recipe, tiny_bert):
 
 @pytest.mark.parametrize(
     ("recipe", "able", "wanted"),
-    [("transformer", True, "bf16"), ("transformer", False, "fp32"), ("fast", True, "fp32")],
+    [("transformer", True, "bf16"), ("transformer", False, "fp32"), ("fast", True, "bf16")],
 )
 def test_bf16_is_chosen_by_the_processor(recipe, able, wanted, tiny_bert, monkeypatch):
-    monkeypatch.setattr(machine, "has_bf16", lambda: able)
+    monkeypatch.setattr(processor, "has_fast_bfloat16", lambda: able)
     assert (
         spec(*TINY, "embedding=bert", f"recipe={recipe}", f"embedding.model={tiny_bert}").settings["precision"]
         == wanted

@@ -20,7 +20,7 @@ OTHER_DATA = r"\{ud\}|gsd_tweede"  # real treebanks, and one that is split in or
 
 def as_first_released(overrides):
     """With the defaults that have changed since, as CHANGELOG.md lists them, set to what they were."""
-    earlier = ["drop_copies=false"]
+    earlier = ["drop_copies=false", "precision=fp32"]
     if "embedding=bert" in overrides:
         earlier.append("recipe=fast")
     if "pairing=domains" in overrides:

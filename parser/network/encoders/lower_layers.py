@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.kernels.linear import BFLOAT16
+
 _MOST_BYTES = 2 << 30
 
 
@@ -72,7 +74,7 @@ class LowerLayers:
 
     def _keep(self, key: bytes, states: Tensor) -> None:
         if not self._states:
-            kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+            kind = torch.bfloat16 if BFLOAT16.get() else torch.float32
             width = states.shape[1]
             self._store = torch.empty(_MOST_BYTES // (width * kind.itemsize), width, dtype=kind)
         stop = self._used + len(states)

@@ -7,7 +7,6 @@ from torch.nn.utils.rnn import PackedSequence
 
 from treeshift.parser.kernels.compiling import PLAIN
 from treeshift.parser.kernels.fallback import FastPath
-from treeshift.parser.kernels.linear import is_worth_padding
 from treeshift.parser.kernels.lstm_gpu import chunked_layer
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
@@ -43,9 +42,7 @@ class Layer(nn.Module):
 
             masks = torch.ones(2, sizes[0], self.lstm.hidden_size) if masks is None else masks
             with torch.autocast("cpu", enabled=False):
-                inputs = inputs.float()
-                pads = is_worth_padding(inputs, weights[0])
-                return CpuLayer.apply(inputs, masks.float(), sizes, pads, *weights)
+                return CpuLayer.apply(inputs.float(), masks.float(), sizes, *weights)
         if masks is not None:  # cuDNN has no recurrent dropout
             return chunked_layer(inputs, masks, sizes, weights)
         if inputs.device.type == "cpu":

@@ -17,7 +17,8 @@ from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import quantise_transformer
-from treeshift.parser.kernels.products import fastest_products
+from treeshift.parser.kernels.linear import Linear
+from treeshift.parser.network.dropout import Dropout
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.lower_layers import LowerLayers
 from treeshift.parser.network.encoders.pieces import Splitter, Window
@@ -25,6 +26,7 @@ from treeshift.parser.network.encoders.pieces import Splitter, Window
 log = logging.getLogger(__name__)
 
 Rows = list[list[Window]]  # windows that share a row of the model's input
+_FASTER_LAYERS: dict[type, type] = {nn.Linear: Linear, nn.Dropout: Dropout}  # subclasses with the same state
 _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shorter than its first
 _MOST_ROUNDING_ERROR = 0.3  # as a share of a word vector's length
 _MOST_UNEVEN = 10  # a layer's longest word vector, over its median one
@@ -76,6 +78,8 @@ class Pretrained(nn.Module):
             raise ModelError(
                 f"The encoder {source} ({config.model_type}) gives no vectors for plain words: {cause}"
             ) from None
+        for module in self.model.modules():
+            module.__class__ = _FASTER_LAYERS.get(type(module), type(module))
         if self.first_position is None:
             log.info("%s cannot share rows between sentences; using length-sorted parts.", source)
 
@@ -210,8 +214,7 @@ class Pretrained(nn.Module):
             apart = segments[:, None, :, None] != segments[:, None, None, :]
             inputs |= {"attention_mask": apart * -1e9, "position_ids": positions + first_position}
         lower = self.lower.reading(table) if self.lower else nullcontext()
-        products = fastest_products(table.device, self.width) if self._tuned else nullcontext()
-        with lower, products, _attention_for_any_shape(table.device):
+        with lower, _attention_for_any_shape(table.device):
             output = self.model(**inputs, output_hidden_states=layers > 1)
         states = torch.stack(output.hidden_states[-layers:]) if layers > 1 else output.last_hidden_state[None]
         return states.flatten(1, 2)

@@ -2,9 +2,9 @@
 
 import re
 import zlib
+from array import array
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from treeshift.parser.devices import to_device
 from treeshift.parser.kernels.linear import Linear
+from treeshift.parser.kernels.max_pooling import max_pooled
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.vocabulary import ROOT, Vocabulary
@@ -38,7 +39,6 @@ def _without_long_runs(shape: str) -> str:
     return _RUNS.sub(r"\1\1", shape)
 
 
-@lru_cache(maxsize=_REMEMBERED)
 def affix_rows(form: str) -> list[int]:
     """Return hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
     lower, shape = normalise(form), _without_long_runs("".join(map(_kind, form[:30])))
@@ -57,33 +57,35 @@ class Spelling(nn.Module):
         self.vocabulary, self.window, self.width = vocabulary, shape.char_window, shape.char_dim + shape.affix_dim
         self.characters = nn.Embedding(len(vocabulary.character_index), _CHARACTER_DIM)
         self.filters = Linear(self.window * _CHARACTER_DIM, shape.char_dim)
-        self.affixes = nn.Embedding(_AFFIX_ROWS, shape.affix_dim, sparse=True) if shape.affix_dim else None
+        self.affixes = (
+            nn.EmbeddingBag(_AFFIX_ROWS, shape.affix_dim, mode="sum", sparse=True) if shape.affix_dim else None
+        )
         if self.affixes is not None:
             nn.init.normal_(self.affixes.weight, std=shape.embedding_std / 4)
-        self._characters = lru_cache(_REMEMBERED)(self._spell)
+        self._spelling = lru_cache(_REMEMBERED)(self._spell)
 
-    def _spell(self, form: str) -> list[int]:
+    def _spell(self, form: str) -> tuple[bytes, bytes]:
+        """Return the numbers of a form's characters and the rows of its affixes, as bytes, which join quickly."""
+        form = self.vocabulary.familiar(form)
         before, after = [ROOT] * ((self.window - 3) // 2), [ROOT] * ((self.window - 2) // 2)
-        return [*before, *self.vocabulary.spell(form or " "), *after]
+        characters = array("q", [*before, *self.vocabulary.spell(form or " "), *after])
+        return characters.tobytes(), b"" if self.affixes is None else array("q", affix_rows(form)).tobytes()
 
     def vectors(self, forms: Collection[str]) -> Tensor:
         """Return a vector for each of these forms, as [forms, width]."""
         device = self.characters.weight.device
-        forms = list(map(self.vocabulary.familiar, forms))
-        spelled = list(map(self._characters, forms))
+        spelled, affix_bytes = zip(*map(self._spelling, forms))
         # A window is so many characters in a row, and its owner is the form that it lies in.
-        owners = np.repeat(np.arange(len(spelled)), np.array(list(map(len, spelled))) - (self.window - 1))
+        owners = np.repeat(np.arange(len(spelled)), np.fromiter(map(len, spelled), int) // 8 - (self.window - 1))
         starts = np.arange(len(owners)) + owners * (self.window - 1)
-        windows = np.fromiter(chain.from_iterable(spelled), int)[starts[:, None] + np.arange(self.window)]
+        windows = np.frombuffer(b"".join(spelled), np.int64)[starts[:, None] + np.arange(self.window)]
 
         responses = self.filters(self.characters(to_device(windows, device)).flatten(1))
-        index = to_device(owners, device)[:, None].expand_as(responses)
-        pooled = responses.new_zeros(len(forms), responses.shape[1])  # the zeros act as a ReLU
-        pooled = pooled.scatter_reduce(0, index, responses, "amax")
+        pooled = max_pooled(responses, owners, len(forms))
         if self.affixes is None:
             return pooled
-        affixes = to_device(np.array(list(map(affix_rows, forms))), device)
-        return torch.cat([pooled, self.affixes(affixes).sum(1)], 1)
+        affixes = to_device(np.frombuffer(bytearray().join(affix_bytes), np.int64).reshape(len(forms), -1), device)
+        return torch.cat([pooled, self.affixes(affixes)], 1)
 
     def forward(self, batch: Batch) -> Tensor:
         """Return each token's spelling, as [tokens, width]."""

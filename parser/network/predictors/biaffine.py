@@ -91,7 +91,7 @@ class Biaffines(nn.Module):
 
     def arc_halfway(self, dependents: Tensor) -> Tensor:
         """Multiply the dependents [tokens, width] by the arcs' matrix. Only the product with a head is then left."""
-        return torch.addmm(self.arc[-1], dependents, self.arc[:-1])
+        return product(dependents, self.arc[:-1], self.arc[-1])
 
     def label_halfway(self, dependents: Tensor) -> Tensor:
         """Multiply the dependents [words, width] by each label's matrix, giving [words, labels * width]."""

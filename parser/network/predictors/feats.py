@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.predictors.tags import MISSING, Tags
@@ -50,7 +51,7 @@ class Feats(Tags):
         super().__init__(width, shape, vocabulary)
         self.features = [_Features(inventory) for inventory in self.inventories]
         sizes = {str(task): len(own.names) for task, own in enumerate(self.features) if own.names}
-        self.feature_heads = nn.ModuleDict({task: nn.Linear(shape.tagger_dim, size) for task, size in sizes.items()})
+        self.feature_heads = nn.ModuleDict({task: Linear(shape.tagger_dim, size) for task, size in sizes.items()})
 
     @classmethod
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:

@@ -216,7 +216,7 @@ class Lexicon:
         With `memory`, a known form leans to the scripts that it had.
         """
         by_fit = np.array([_UNFIT, 0, _SEEN if memory else 0], np.float32)
-        return by_fit[np.array([self.fitting(form) for form in forms])]
+        return by_fit.take(np.array(list(map(self.fitting, forms))))
 
     def _seen_classes(self, form: str) -> list[int]:
         return list({place if place < self.classes else 0 for place in self._seen_with(form)})

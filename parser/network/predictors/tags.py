@@ -10,6 +10,7 @@ from torch.nn import functional
 from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
+from treeshift.parser.network.dropout import Dropout
 from treeshift.parser.network.parts import Groups
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
@@ -32,6 +33,7 @@ class Classifier(nn.Module):
         self.numbers = [{name: n for n, name in enumerate(each["names"])} for each in self.inventories]
         self.annotated_tasks = [task for task, numbers in enumerate(self.numbers) if numbers]
         layers = len(self.annotated_tasks[:1] if shape.shared_mlp else self.annotated_tasks)
+        self.dropout = Dropout(shape.tagger_dropout)
         self.hidden = nn.ModuleList(Linear(width, shape.tagger_dim) for _ in range(layers))
         self.heads = nn.ModuleList(Linear(shape.tagger_dim, len(self.numbers[task])) for task in self.annotated_tasks)
 
@@ -54,7 +56,7 @@ class Classifier(nn.Module):
         """Map the encoder's [tokens, width] to the hidden layer's [words, tagger_dim]."""
         layer = self.hidden[0 if self.shape.shared_mlp else self.annotated_tasks.index(task)]
         hidden = layer(tokens).index_select(0, batch.word_tokens)
-        return functional.dropout(functional.leaky_relu(hidden, 0.1), self.shape.tagger_dropout, self.training)
+        return self.dropout(functional.leaky_relu(hidden, 0.1))
 
     def head_of(self, task: int) -> nn.Module:
         """Return a task's output layer."""
