@@ -8,7 +8,7 @@ FIGURES ?= figures
 HAS_RESULTS = $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1)
 SOURCE = $(if $(or $(filter-out file,$(origin RUNS)),$(HAS_RESULTS)),$(RUNS),docs/results)
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-training bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -77,6 +77,15 @@ gpu-check: $(READY) ## The CUDA tests, every recipe on the GPU, and SuPar beside
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet $$(grep '^torch=' constraints.txt) spacy stanza ufal.udpipe udtools
 	touch $@
+
+BASELINE ?= 977c627
+.venv-baseline/.ready:
+	$(PYTHON) -m venv .venv-baseline
+	.venv-baseline/bin/pip install --quiet --constraint constraints.txt 'git+file://$(CURDIR)@$(BASELINE)'
+	touch $@
+
+bench-training: $(READY) .venv-baseline/.ready ## Training speed beside commit BASELINE, and the accuracy of bfloat16 (over an hour)
+	$(BENCH) training $(DATA)
 
 bench-peers: $(READY) .venv-peers/.ready ## Train UDPipe 1, spaCy and Stanza on the same tweets (over an hour; it resumes)
 	$(BENCH) peers

@@ -6,8 +6,9 @@ import platform
 import re
 import resource
 import sys
-import time
+import timeit
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
@@ -79,14 +80,11 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2000 << 20)
 
 
-def matrix_rate(seconds: float = 0.3) -> float:
-    """Measure the floating-point operations per CPU second in large float32 products."""
+@cache
+def matrix_rate() -> float:
+    """Measure one core's floating-point operations a second, in float32 products too small for a BLAS's threads."""
     import numpy as np
 
-    square = np.ones((768, 768), np.float32)
-    square @ square
-    started, products = time.process_time(), 0
-    while time.process_time() - started < seconds:
-        square @ square
-        products += 1
-    return 2 * len(square) ** 3 * products / (time.process_time() - started)
+    squares = np.ones((40, 64, 64), np.float32)
+    seconds = min(timeit.repeat(lambda: squares @ squares, number=1, repeat=50))
+    return 2 * squares.size * 64 / seconds

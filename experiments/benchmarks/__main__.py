@@ -11,6 +11,7 @@ from treeshift.parser.errors import TreeshiftError
 
 _NAMES = {
     "speed": "training and parsing speed and memory, beside SuPar",
+    "training": "whole runs beside an earlier release, and the accuracy of bfloat16 (long)",
     "accuracy": "time to 77.5 dev LAS, beside SuPar, and the quantised mode's loss (long)",
     "pipeline": "accuracy from raw text, on Italian and English (long)",
     "languages": "accuracy from running text, in eight more languages (long)",
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("name", choices=_NAMES, help="; ".join(f"{k}: {v}" for k, v in _NAMES.items()))
     parser.add_argument("--supar", default=".venv-supar/bin/python", help="the Python of SuPar's own environment")
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the Python of the other peers' environment")
+    parser.add_argument("--baseline", default=".venv-baseline/bin/python", help="the Python of an earlier release")
     parser.add_argument("--keep", type=Path, default=Path("bench"), help="where long benchmarks keep their models")
     parser.add_argument("--isdt", help="a folder with ISDT from UD 2.6, for `pipeline`; by default it is downloaded")
     parser.add_argument("--tweebank", help="a folder with Tweebank v2, for `pipeline`")

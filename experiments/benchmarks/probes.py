@@ -7,6 +7,7 @@ import time
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser import scoring
 from treeshift.parser.devices import pick_device
 from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.kernels.linear import multiply
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
@@ -51,16 +53,24 @@ def epoch(overrides: list[str], save: str) -> dict[str, Any]:
     save_model(Path(save), trainer.network, {0: weights}, {"any": Route(0, 0, 0)}, default="any", joint=0)
     rate = 6 * estimates.multiplications(spec) * words / seconds
     found = {"seconds": seconds, "words": words, "memory": memory, "recipe": asdict(spec.recipe)}
-    return found | {"flops": rate, "machine_flops": _matrix_rate(trainer.network.device)}
+    fastest = _matrix_rate(trainer.network.device, bfloat16=trainer.network.mixed_precision)
+    return found | {"flops": rate, "machine_flops": fastest}
 
 
-def _matrix_rate(device: torch.device) -> float:
-    square, rates = torch.ones((4096 if device.type == "cuda" else 1024,) * 2, device=device), []
-    for _ in range(20):
-        started = _clock()
-        square @ square
-        rates.append(2 * len(square) ** 3 / (_clock() - started))
-    return sorted(rates)[len(rates) // 2]
+def _matrix_rate(device: torch.device, *, bfloat16: bool = False) -> float:
+    """Return the operations a second of the fastest large product in that precision, torch's or our own."""
+    square = torch.ones((4096 if device.type == "cuda" else 1024,) * 2, device=device)
+    cast = square.bfloat16() if bfloat16 else square
+    ways = [lambda: cast @ cast, lambda: multiply(square, square, bfloat16=bfloat16)]
+    medians = []
+    for way in ways[: 1 + (device.type == "cpu")]:
+        seconds = []
+        for _ in range(21):
+            started = _clock()
+            way()
+            seconds.append(_clock() - started)
+        medians.append(median(seconds))
+    return 2 * len(square) ** 3 / min(medians)
 
 
 def parse(model: str, source: str, quantised: bool = False, score: bool = False) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from treeshift.experiments.benchmarks.harness import Row, chosen_rows, measure, 
 _PAPER = ["method=stl_small", "recipe=dakota2021"]
 _COMPACT_SIZES = {"word_dim": 64, "tag_dim": 64, "lstm_layers": 2, "lstm_hidden": 128, "arc_dim": 128, "label_dim": 48}
 _COMPACT = [*_PAPER, *(f"recipe.{key}={size}" for key, size in _COMPACT_SIZES.items())]
-_WIDEST_FAST = ["recipe=fast", "recipe.lstm_hidden=256", "recipe.arc_dim=192", "recipe.batch_size=1500"]
 _BERT = ["pairing=ewt_gum", "embedding=bert", "recipe=striebel2024", "recipe.frozen_updates=0"]
 
 
@@ -66,18 +65,6 @@ def _bert(options: Namespace) -> Iterator[Row]:
     )
 
 
-def _libraries(options: Namespace) -> Iterator[Row]:
-    for name, overrides, updates in (
-        ("fast at its widest", _WIDEST_FAST, 20),
-        ("the paper's network", _PAPER, 8),
-        ("bert-base", _BERT, 2),
-    ):
-        found = measure(options, "treeshift", "library_updates", overrides=overrides, updates=updates * options.repeats)
-        chosen, default = found["chosen"], found["default"]
-        label = f"Seconds an update, {name}, against torch's default matrix library"
-        yield label, f"{chosen:.3f}", f"{default:.3f}", f"{default / chosen:.2f}x"
-
-
 def _scaling(options: Namespace, folder: Path) -> Iterator[Row]:
     measure(options, "treeshift", "epoch", overrides=_COMPACT, save=folder / "model")
     text, found = plain_copy(folder, "isdt", "dev").read_text("utf-8"), []
@@ -96,7 +83,6 @@ def run(options: Namespace, folder: Path) -> None:
         "compact": lambda: _network(options, folder, "compact network", _COMPACT),
         "paper": lambda: _network(options, folder, "the paper's network", _PAPER),
         "bert": lambda: _bert(options),
-        "libraries": lambda: _libraries(options),
         "scaling": lambda: _scaling(options, folder),
     }
     print_rows(("Measure", "treeshift", "SuPar", "Ratio"), chosen_rows(options, parts))

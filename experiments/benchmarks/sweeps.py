@@ -1,5 +1,7 @@
 """The cost of the machinery around a large sweep. Its made-up results never leave the temporary folder."""
 
+import json
+import os
 import random
 import shutil
 import subprocess
@@ -16,7 +18,16 @@ from treeshift.analysis.records.integrity import checksums
 from treeshift.analysis.records.record import Measures, Settings, Splits
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tables import HISTORY, table_name, table_path, write_table
-from treeshift.experiments.benchmarks.harness import TRAIN, TREESHIFT, Row, chosen_rows, measure, print_rows, timed
+from treeshift.experiments.benchmarks.harness import (
+    TRAIN,
+    TREESHIFT,
+    Row,
+    chosen_rows,
+    italian_pairing,
+    measure,
+    print_rows,
+    timed,
+)
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.parser.errors import TreeshiftError
@@ -110,6 +121,30 @@ def _first_update(options: Namespace, folder: Path) -> Iterator[Row]:
     yield "EWT + GUM: from a ready worker to its first update", f"{median(times):.1f} s", ""
 
 
+def _cpu_seconds(command: list[str]) -> float:
+    """Return the time that a command and its workers take on one core."""
+    one_core = {min(os.sched_getaffinity(0))}
+    started = time.monotonic()
+    subprocess.run(command, check=True, capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    return time.monotonic() - started
+
+
+def _estimates(options: Namespace, folder: Path) -> Iterator[Row]:
+    italian = ["-m", *italian_pairing(options), "threads=1"]
+    sweeps = {
+        "50 runs of a few seconds": [*italian, "size=100", "small_size=100", "recipe.epochs=12", "seed=range(50)"],
+        "34 runs of 10 updates": ["-m", "pairing=sample", "size=100", "max_updates=10", "seed=range(34)", "threads=1"],
+        "3 runs of minutes": [*italian, "size=1000,4000,8000"],
+    }
+    for number, (name, overrides) in enumerate(sweeps.items()):
+        overrides = [*overrides, f"out_dir={folder / f'estimates{number}'}"]
+        planned = json.loads(subprocess.check_output([*TREESHIFT, "plan", *overrides, "--json"]))["core_seconds"]
+        seconds = _cpu_seconds([*TRAIN, *overrides])
+        training = sum(run.record.cost.seconds for run in find_runs(folder / f"estimates{number}").runs)
+        yield f"{name}: `plan`'s estimate against the {seconds:.0f} s taken", f"{planned / seconds:.2f}x", ""
+        yield f"{name}: time outside training and dev evaluation", f"{1 - training / seconds:.0%}", ""
+
+
 def run(options: Namespace, folder: Path) -> None:
     """Print the time and the memory of each command on a large sweep."""
     parts = {
@@ -117,6 +152,7 @@ def run(options: Namespace, folder: Path) -> None:
         "update": lambda: _first_update(options, folder),
         "2100": lambda: _finished_grid(folder, 1),
         "21000": lambda: _finished_grid(folder, 10),
+        "estimates": lambda: _estimates(options, folder),
         "workers": lambda: _workers(folder),
     }
     print_rows(("Measure", "Result", "Peak memory"), chosen_rows(options, parts))

@@ -18,6 +18,7 @@ def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, 
     single = plan.points == 1 and not multirun
     rate = machine.matrix_rate() if training else 1.0
     seconds = sum(estimates.core_seconds(spec, rate) for spec in training) + estimates.feature_seconds(training, rate)
+    seconds += estimates.STARTUP_SECONDS if training else 0
     disk = sum(estimates.disk_bytes(spec, with_model=spec.keeps_model(single=single)) for spec in training)
     total, done = len(plan.runs) + len(plan.without_data), len(plan.runs) - len(plan.pending)
     if as_json:

@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from treeshift.analysis.records.grouping import split_by
 from treeshift.analysis.records.record import Launch
 from treeshift.analysis.records.runs import Run
+from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.config.schema import Config
@@ -134,7 +135,9 @@ class Session:
 
     def _train(self, plan: Plan, single: bool) -> Board:
         """Do the pending runs, stage by stage, and return the board that says how they ended."""
-        work = {p.directory.name: estimates.core_seconds(p.spec, 1) for p in plan.pending if p.trains}
+        work = {
+            p.directory.name: estimates.core_seconds(p.spec, machine.matrix_rate()) for p in plan.pending if p.trains
+        }
         project = project_state()
         plans = {
             p.directory: plan_of(p.spec, p.point.config, project, work.get(p.directory.name, 0)) for p in plan.pending

@@ -1,14 +1,25 @@
-"""Rough costs of runs that have not been trained, from their arithmetic."""
+"""Rough costs of runs that have not been trained: their arithmetic, and the work around it.
 
+The constants were fitted to profiles on one x86 core. `benchmarks sweeps --only estimates` checks them.
+"""
+
+import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from treeshift.experiments.data.hub import encoder_size
+from treeshift.experiments.data.parts import Part
 from treeshift.experiments.runs.spec import RunSpec
+from treeshift.parser.kernels import processor
 
 _LABELS, _CLASSES = 45, 200
-_PIECES_PER_WORD = 1.35
-_EFFICIENCY, _ROUNDED = 0.55, 1.2  # of the machine's rate on large products
+_PIECES_PER_WORD = 1.6
+_KERNEL_GAIN, _BFLOAT16_GAIN, _EIGHT_BIT_GAIN = 1.7, 2.0, 2.2  # over `machine.matrix_rate`; the others over float32
+STARTUP_SECONDS = 6  # of a launch and its first worker
+_RUN_SECONDS, _UPDATE_SECONDS = 0.3, 1.5e-3
+_WORD_SECONDS, _COLUMN_SECONDS = 16e-6, 5e-6  # a training word's time outside products; a further column or spelling
+_PARSING_SHARE = 0.25  # of those two, for a word that is only parsed
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 
@@ -64,14 +75,19 @@ def feature_seconds(specs: Iterable[RunSpec], matrix_rate: float) -> float:
     costs: dict[tuple[Any, ...], float] = {}
     for spec in (spec for spec in specs if spec.config.embedding.transformer and not spec.config.tunes_transformer):
         embedding, (layers, _, layer) = spec.config.embedding, _encoder(spec)
-        each = 2 * layers * layer / (_ROUNDED if embedding.rounded else _EFFICIENCY)
+        each = 2 * layers * layer / (_EIGHT_BIT_GAIN if embedding.rounded else 1)
         for part in spec.parts:
             key = (embedding.model, embedding.depth, embedding.pooling, part.name)
             costs[key] = max(costs.get(key, 0), each * (part.words + sum(map(len, (*part.dev, *part.test)))))
-    return sum(costs.values()) / matrix_rate
+    return sum(costs.values()) / _float32_rate(matrix_rate)
 
 
-def _words_seen(spec: RunSpec) -> float:
+def _float32_rate(matrix_rate: float) -> float:
+    return matrix_rate * (_KERNEL_GAIN if processor.suits_kernel(bfloat16=False) else 1)
+
+
+def _length(spec: RunSpec) -> tuple[float, float, float]:
+    """Return a run's expected updates, the words in each, and its evaluations."""
     recipe, words = spec.recipe, sum(part.words for part in spec.parts)
     assert recipe.batch_size and recipe.epochs
     per_update = {
@@ -79,17 +95,36 @@ def _words_seen(spec: RunSpec) -> float:
         "sentences": recipe.batch_size * words / sum(len(part.train) for part in spec.parts),
         "buckets": words / (recipe.buckets * len(spec.tasks)),
     }[recipe.batching]
-    limit = spec.config.max_updates
+    per_update = min(per_update, words)
+    limit, epoch = spec.config.max_updates, words / per_update
     if recipe.schedule == "trapezoid":
-        updates = limit or recipe.updates
-        return updates * per_update if updates else recipe.epochs * words
-    usual = _USUAL_SLANTED_UPDATES * per_update if recipe.schedule == "slanted" else 1.5 * recipe.epochs * words
-    return min(usual, limit * per_update) if limit else usual
+        updates = limit or recipe.updates or recipe.epochs * epoch
+    else:
+        usual = _USUAL_SLANTED_UPDATES if recipe.schedule == "slanted" else 1.5 * recipe.epochs * epoch
+        updates = min(usual, limit or usual)
+    interval = recipe.evaluate_every or (max(10, updates / recipe.evaluations) if recipe.evaluations else epoch)
+    return updates, per_update, math.ceil(updates / interval)
 
 
 def core_seconds(spec: RunSpec, matrix_rate: float) -> float:
-    """Return the time to train on one core. An update is three passes, with two operations for each multiplication."""
-    return 6 * multiplications(spec) * _words_seen(spec) / (_EFFICIENCY * matrix_rate)
+    """Return the time to train and score a run on one core. An update is three passes, and parsing is one."""
+    updates, per_update, evaluations = _length(spec)
+    config = spec.config
+    rounds = spec.settings["precision"] == "bf16" and processor.has_fast_bfloat16()
+    one_pass = 2 * multiplications(spec) / _float32_rate(matrix_rate)
+    rounded_pass = one_pass / (_BFLOAT16_GAIN if rounds else 1)
+    overhead = _WORD_SECONDS + _COLUMN_SECONDS * (len(config.predict.outputs) - 1 + config.embedding.characters)
+    training = updates * (_UPDATE_SECONDS + per_update * (3 * rounded_pass + overhead))
+
+    dev, test = (sum(_words(target.part, split) for target in spec.targets) for split in ("dev", "test"))
+    parsed = evaluations * dev + 1.5 * (dev + test)  # the joint checkpoint is often another
+    parsing = parsed * ((rounded_pass if config.tunes_transformer else one_pass) + _PARSING_SHARE * overhead)
+    return _RUN_SECONDS + training + parsing
+
+
+@lru_cache(maxsize=1024)
+def _words(part: Part, split: str) -> int:
+    return sum(map(len, getattr(part, split)))
 
 
 def _checkpoints(spec: RunSpec) -> int:

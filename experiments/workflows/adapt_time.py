@@ -12,9 +12,10 @@ from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.workflows.adapt_requests import Requests
 
-_OVERHEAD_SECONDS = 6  # of a run: reading, scoring and saving
+_OVERHEAD_SECONDS = 3  # of a warm start: loading its model, and training its tokeniser
 # Two threads train the source about 1.4 times as fast as one, which pays if the other runs are short beside it.
 _GAIN_BY_THREADS, _SHORT_BESIDE_SOURCE = 1.4, 0.5
+_USUAL_RATE = 1e11  # the number of threads must not depend on a timing
 _NETWORK_SIZES = ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")
 
 
@@ -47,7 +48,7 @@ class Forecast:
         has_cores_to_share = self.session.launcher is None and machine.thread_share(1) > 1
         if self.requests.data.model or self.session.master.threads or not has_cores_to_share:
             return False
-        return self._alone_seconds(1) < _SHORT_BESIDE_SOURCE * self._source_seconds(1)
+        return self._alone_seconds(_USUAL_RATE) < _SHORT_BESIDE_SOURCE * self._source_seconds(_USUAL_RATE)
 
     @cached_property
     def _source(self) -> RunSpec:

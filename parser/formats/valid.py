@@ -9,9 +9,10 @@ from treeshift.parser.sentence import Sentence, comment_value
 _NOT_IN_IDS = re.compile(r"[\s/]")
 _ODD_SPACE = re.compile(r"[^\S ]")
 _EMPTY_NODE = re.compile(r"\n[0-9]+\.[0-9]+\t[^\n]*")
+Surface = list[tuple[str, list[int], bool]]
 
 
-def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
+def surface(sentence: Sentence) -> Surface:
     """Return each token's form, its words' places from 0, and whether its MISC lets a space follow."""
     form, tokens, covered = sentence.layout.index("form"), [], 0
     misc = sentence.layout.index("misc") if "misc" in sentence.layout else 0
@@ -27,7 +28,10 @@ def surface(sentence: Sentence) -> list[tuple[str, list[int], bool]]:
 
 def text_of(sentence: Sentence) -> str:
     """Return the sentence's `# text` if that has its tokens, and otherwise those with the spaces that MISC gives."""
-    tokens, text = surface(sentence), sentence.comment("text")
+    return _text(surface(sentence), sentence.comment("text"))
+
+
+def _text(tokens: Surface, text: str | None) -> str:
     if text is not None and "".join(text.split()) == "".join("".join(form for form, _, _ in tokens).split()):
         return text
     return "".join(f"{form} " if space else form for form, _, space in tokens).rstrip()
@@ -54,21 +58,20 @@ def with_comment(sentence: Sentence, key: str, value: str) -> Sentence:
 
 def completed(sentence: Sentence, sentence_id: str) -> Sentence:
     """Return the sentence with a `sent_id`, a `text` that agrees with its tokens, and no empty nodes."""
-    if not len(sentence):
+    if not len(sentence) or sentence.starts:  # the tokeniser's own are complete
         return sentence
     sentence = replace(sentence, text=_EMPTY_NODE.sub("", "\n" + sentence.text)[1:])
     if sentence.comment("sent_id") is None:
         sentence = with_comment(sentence, "sent_id", escaped_id(sentence_id))
-    text = text_of(sentence)
-    return (
-        _with_spacing_of(text, sentence) if text == sentence.comment("text") else with_comment(sentence, "text", text)
-    )
+    tokens, given = surface(sentence), sentence.comment("text")
+    text = _text(tokens, given)
+    return _with_spacing_of(text, tokens, sentence) if text == given else with_comment(sentence, "text", text)
 
 
-def _with_spacing_of(text: str, sentence: Sentence) -> Sentence:
+def _with_spacing_of(text: str, tokens: Surface, sentence: Sentence) -> Sentence:
     """Add the SpaceAfter=No that the text shows and MISC lacks, as after a tool that drops that column."""
     unmarked, place = set(), 0
-    for form, words, space in surface(sentence):
+    for form, words, space in tokens:
         place = text.find(form, place) + len(form)
         if space and text[place : place + 1].strip():
             unmarked.add(f"{words[0] + 1}-{words[-1] + 1}" if words[1:] else str(words[0] + 1))

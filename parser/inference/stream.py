@@ -11,6 +11,7 @@ from treeshift.parser.devices import one_thread
 from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.formats.valid import completed, escaped_id, newdoc_comment, with_comment
+from treeshift.parser.garbage import collector_paused
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.joint import Member, predict_jointly
@@ -86,6 +87,7 @@ def _prepared(sentence: Sentence, document: Document, options: ParseOptions) -> 
     return sentence
 
 
+@collector_paused()
 def _annotate(models: Sequence[Model], sentences: list[Sentence], options: ParseOptions, done: int) -> list[Annotation]:
     few = not done and sum(map(len, sentences)) <= _FEW_WORDS
     with plain_kernels(few), one_thread(all(model.is_small for model in models)):

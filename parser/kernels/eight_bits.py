@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.compiling import PLAIN, compiled_twin, plain_kernels
+from treeshift.parser.kernels.linear import product
 from treeshift.parser.kernels.onednn import keep_few_kernels, rounded_up
 
 _BLOCK = 64
@@ -80,8 +81,8 @@ def quantising_gains() -> bool:
     square = torch.ones(_BLOCK, _BLOCK)
     try:
         with plain_kernels():
-            product = QuantisedWeight(square).multiply(square, torch.zeros(_BLOCK))
-        return torch.allclose(product, square @ square, rtol=1e-3)
+            found = QuantisedWeight(square).multiply(square, torch.zeros(_BLOCK))
+        return torch.allclose(found, square @ square, rtol=1e-3)
     except (AttributeError, RuntimeError):
         return False
 
@@ -120,7 +121,7 @@ class RotatedLinear(nn.Module):
         self.weight = torch.zeros(0)  # some models ask for its type
 
     def _rotated(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, len(self.rotation)) @ self.rotation).view(rows.shape)
+        return product(rows.reshape(-1, len(self.rotation)), self.rotation).view(rows.shape)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Map [..., inputs] to [..., outputs]."""

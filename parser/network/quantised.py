@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.eight_bits import QuantisedLinear, QuantisedWeight, quantising_gains
+from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.kernels.lstm_cpu import run_direction, steps_of
 from treeshift.parser.kernels.lstm_kernels import forward_step
 from treeshift.parser.network.encoders.lstm import Layer
@@ -45,7 +46,8 @@ class _Layer(nn.Module):
             if isinstance(of_state, QuantisedWeight):
                 _run_quantised(of_input(inputs), of_state, keep, output, sizes, direction)
             else:
-                run_direction(of_input(inputs), of_state, keep, output, sizes, direction)
+                with bfloat16_products():  # where the CPU has them
+                    run_direction(of_input(inputs), of_state, keep, output, sizes, direction)
         return output
 
 

@@ -1,9 +1,9 @@
 """Strings to indices, and sentences to the arrays that the network reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -141,11 +141,21 @@ class Vocabulary:
             form = form[:_EDGE_CHARACTERS] + form[-_EDGE_CHARACTERS:]
         return [*self.character_index(form), ROOT]
 
+    @cached_property
+    def _read(self) -> Callable[[str], tuple[str, int]]:
+        """Return the function that gives a word as the network reads it, and its number."""
+
+        @lru_cache(1 << 16)
+        def read(written: str) -> tuple[str, int]:
+            form = self.alphabet.word(written) if self.reads_plainly else written
+            return form, self.word_index([normalise(self.familiar(form))])[1]
+
+        return read
+
     def encode(self, sentence: Sentence, task: int = 0, domain: int = 0) -> Example:
         """Return a sentence's inputs, for the head of one task and the vector of one domain."""
-        forms = self.forms_of(sentence)
-        familiar = map(self.familiar, forms) if "@" in "".join(forms) else forms
-        words = np.array(self.word_index(map(normalise, familiar)))
+        forms, numbers = zip(*map(self._read, sentence.forms)) if sentence.forms else ((), ())
+        words = np.array((ROOT, *numbers))
         tags = np.array(self.tag_index(sentence.tags(self.tag_column or "xpos")))
         return Example(forms, words, tags, task, domain, written=sentence.forms)
 

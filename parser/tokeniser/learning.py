@@ -237,7 +237,7 @@ def _word_examples(text: Text, rules: multiwords.Rules, lexicon: Lexicon) -> Exa
             form, key = token.form, multiwords.key(token.form)
             for rule in rules.fitting(form):
                 if key in rules.seen and times[key] > 1:
-                    evidence = multiwords.context_features(form, rule, before, after)
+                    evidence = multiwords.Context(form, rule).features(before, after)
                 else:
                     evidence = multiwords.familiarity_features(form, rule, partial(_known_apart_from, token, counts))
                 rows.append(multiwords.form_features(form, rule) + evidence)

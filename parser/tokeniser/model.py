@@ -1,7 +1,7 @@
 """A trained tokeniser."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, compress, pairwise
 from typing import NamedTuple, Protocol
@@ -34,6 +34,12 @@ class Tokens(NamedTuple):
         return len(self.forms) + sum(len(words) - 1 for words in self.words.values())
 
 
+class _Ambiguous(NamedTuple):
+    """The rules that training applied to a token, each with its score without context, and its words."""
+
+    candidates: list[tuple[float, multiwords.Rule, Sequence[str], multiwords.Context]]
+
+
 class Adviser(Protocol):
     """An adviser reads text with a transformer, and adds to the scores of the linear classifiers."""
 
@@ -52,7 +58,8 @@ class Tokeniser:
         self._pieces = learned.pieces.of_domain(domain) if len(learned.pieces.values) else None
         self._rules = multiwords.Rules(learned.rules, learned.version, productive=self._pieces is None)
         self._known_words = set(learned.word_lexicon.keys.tolist())
-        self._by_rule = lru_cache(1 << 16)(self._divide_by_rule)
+        self._unmarked: Callable[[str], str] = alphabet.unmarked if alphabet else str
+        self._analysis = lru_cache(1 << 16)(self._analyse)
 
     def split(self, paragraphs: Sequence[str], *, sentences: bool) -> list[list[Tokens]]:
         """Return each paragraph's sentences, which do not depend on the other paragraphs. The text must hold no NUL."""
@@ -117,34 +124,67 @@ class Tokeniser:
     def _words_of(self, forms: list[str], strung: Sequence[Sequence[str]]) -> Words:
         """A rule that fits a token decides. Other tokens have their `strung` words, if those are several."""
         words = {place: own for place, own in enumerate(strung) if len(own) > 1 and " " not in forms[place]}
-        tokens = forms
-        if self._alphabet and not "".join(forms).isascii():
-            forms = list(map(self._alphabet.unmarked, forms))
-        around = ["", *forms, ""]
-        for place in compress(range(len(forms)), map(self._rules.fitting, forms)):
-            form = forms[place]
-            known = multiwords.key(form) in self._rules.seen
-            words.pop(place, None)
-            if own := self._by_rule(form, *((around[place], around[place + 2]) if known else (None, ""))):
-                words[place] = own if form == tokens[place] else with_marks(own, tokens[place])
+        analyses = list(map(self._analysis, forms))
+        for place in compress(range(len(forms)), analyses):
+            analysis = analyses[place]
+            if isinstance(analysis, _Ambiguous):
+                analysis = self._in_context(analysis, forms, place)
+            if len(analysis) > 1:
+                words[place] = analysis
+            else:
+                words.pop(place, None)
         return words
 
-    def _rule_score(self, form: str, rule: multiwords.Rule, before: str | None, after: str) -> float:
-        features = multiwords.form_features(form, rule)
-        if before is not None:
-            features = features + multiwords.context_features(form, rule, before, after)
-        elif self.learned.version > 1:
-            features = features + multiwords.familiarity_features(form, rule, self._known_words.__contains__)
+    def _analyse(self, token: str) -> Sequence[str] | _Ambiguous:
+        """Return a token's words, or its candidates if they depend on its neighbours, or nothing if no rule fits.
+
+        This is done once for each distinct token.
+        """
+        form = self._unmarked(token)
+        if not self._rules.fitting(form):
+            return ()
+        if multiwords.key(form) not in self._rules.seen:
+            return self._marked(self._divided(form), form, token)
+        candidates = []
+        for rule in self._rules.fitting(form):
+            words = self._marked(multiwords.applied(rule, form), form, token)
+            score = self._score(multiwords.form_features(form, rule))
+            candidates.append((score, rule, words, multiwords.Context(form, rule)))
+        return _Ambiguous(candidates)
+
+    def _in_context(self, analysis: _Ambiguous, forms: list[str], place: int) -> Sequence[str]:
+        before = self._unmarked(forms[place - 1]) if place else ""
+        after = self._unmarked(forms[place + 1]) if place + 1 < len(forms) else ""
+        best, _, words = max(
+            (score + self._score(context.features(before, after)), rule, words)
+            for score, rule, words, context in analysis.candidates
+        )
+        return words if best > 0 else (forms[place],)
+
+    @staticmethod
+    def _marked(words: Sequence[str], form: str, token: str) -> Sequence[str]:
+        if not words:
+            return (token,)
+        return words if form == token else with_marks(words, token)
+
+    def _score(self, features: list[int]) -> float:
         return sum(map(self._words.item, features))
 
-    def _divide_by_rule(self, form: str, before: str | None, after: str) -> Sequence[str]:
-        """Return a token's words, or nothing if it is one word. `before` is None if training never divided it."""
-        best, rule = max([(self._rule_score(form, rule, before, after), rule) for rule in self._rules.fitting(form)])
+    def _divided(self, form: str) -> Sequence[str]:
+        """Return the words of a token that training never divided, or nothing if it is one word."""
+
+        def score(rule: multiwords.Rule) -> float:
+            features = multiwords.form_features(form, rule)
+            if self.learned.version > 1:
+                features = features + multiwords.familiarity_features(form, rule, self._known_words.__contains__)
+            return self._score(features)
+
+        best, rule = max([(score(rule), rule) for rule in self._rules.fitting(form)])
         if best <= 0:
             return ()
         first, *others = multiwords.applied(rule, form)
-        if before is None and self.learned.version > 1 and len(first) < len(form) and self._rules.fitting(first):
-            return [*(self._by_rule(first, None, "") or [first]), *others]  # a string of clitics that is new
+        if self.learned.version > 1 and len(first) < len(form) and self._rules.fitting(first):
+            return [*(self._divided(first) or [first]), *others]  # a string of clitics that is new
         return [first, *others]
 
 

@@ -90,12 +90,28 @@ def _familiarity(rule: Rule, knows_word: bool, knows_token: bool, stem_length: i
     return _hashed([both, f"{both}\t{name}", *of_word], 200)
 
 
-def context_features(form: str, rule: Rule, before: str, after: str) -> list[int]:
-    """Return the hashed features of the tokens before and after it."""
-    name, before, next_key = "\t".join((key(form), *rule)), key(before), key(after)
-    cased = f"{name}\t{form[0].isupper()}"
-    traits = [f"{name}\t{before}", f"{name}\t{next_key}", f"{name}\t{next_key[-1:]}", f"{cased}\t{not before}"]
-    return _hashed([*traits, f"{cased}\t{after[:1].isupper()}\t{after[:1].isalpha()}"], 100)
+class Context:
+    """The features that pair a token and a rule with the token's neighbours. Their hashes' common starts are kept."""
+
+    def __init__(self, form: str, rule: Rule) -> None:
+        name = "\t".join((key(form), *rule))
+        starts = [f"{name}\t"] * 3 + [f"{name}\t{form[0].isupper()}\t"] * 2
+        self._starts = [zlib.crc32(start.encode(), number) for number, start in enumerate(starts, 100)]
+
+    def features(self, before: str, after: str) -> list[int]:
+        """Return the hashed features of the tokens before and after it."""
+        (previous, is_first), (following, last, kind) = _as_previous(before), _as_following(after)
+        return [each % _HASHES for each in map(zlib.crc32, (previous, following, last, is_first, kind), self._starts)]
+
+
+@lru_cache(maxsize=1 << 15)
+def _as_previous(form: str) -> tuple[bytes, bytes]:
+    return key(form).encode(), str(not key(form)).encode()
+
+
+@lru_cache(maxsize=1 << 15)
+def _as_following(form: str) -> tuple[bytes, bytes, bytes]:
+    return key(form).encode(), key(form)[-1:].encode(), f"{form[:1].isupper()}\t{form[:1].isalpha()}".encode()
 
 
 def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:

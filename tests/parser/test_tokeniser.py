@@ -342,6 +342,6 @@ def test_passing_over_plain_words_misses_no_span(text):
 
 def test_the_features_of_a_multiword_token_are_those_that_saved_models_rest_on():
     rule = multiwords.rule_of("Dammelo", ["Da", "me", "lo"])
-    features = multiwords.form_features("Dammelo", rule) + multiwords.context_features("Dammelo", rule, "e", "Ora")
+    features = multiwords.form_features("Dammelo", rule) + multiwords.Context("Dammelo", rule).features("e", "Ora")
     features += multiwords.familiarity_features("Dammelo", rule, {multiwords.word_key("da")}.__contains__)
     assert (len(features), sum(features)) == (29, 14_600_178)

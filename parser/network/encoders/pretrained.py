@@ -252,9 +252,12 @@ class Pretrained(nn.Module):
             self._run(table.unflatten(1, shape), self.first_position, layers)
             for table, shape in zip(tables, pieces.shapes)
         ]
-        states = torch.cat(calls, 1).index_select(1, pieces.real).float()
-        sums = states.new_zeros(len(states), len(pieces.counts), self.width).index_add(1, pieces.owners, states)
-        return (sums / pieces.counts[:, None])[:, :-1]
+        pooled = []
+        for layer in range(len(calls[0])):  # torch gathers and adds rows quickly only along the first axis
+            states = torch.cat([call[layer] for call in calls]).index_select(0, pieces.real).float()
+            sums = states.new_zeros(len(pieces.counts), self.width).index_add_(0, pieces.owners, states)
+            pooled.append(sums[:-1] / pieces.counts[:-1, None])
+        return torch.stack(pooled)
 
 
 def _attention_for_any_shape(device: torch.device) -> AbstractContextManager[None]:
