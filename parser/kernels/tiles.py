@@ -88,7 +88,7 @@ def tile(context: Any, bfloat16: Any, rows: Any, operands: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        bfloat16, rows, operands = *arguments[:2], cgutils.unpack_tuple(builder, arguments[2])
+        bfloat16, rows, operands = arguments[0], arguments[1], cgutils.unpack_tuple(builder, arguments[2])
         is_wide = builder.zext(builder.icmp_signed(">", operands[0], rows.type(LANES)), rows.type)
         case = builder.add(builder.add(builder.shl(rows, rows.type(2)), builder.shl(is_wide, rows.type(1))), bfloat16)
         end = builder.append_basic_block()
