@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from treeshift.analysis.records.tidy import load_results
+    from treeshift.analysis.api import compare, load_history, load_relations, load_results, plot, table
 
-__all__ = ["load_results"]
+__all__ = ["compare", "load_history", "load_relations", "load_results", "plot", "table"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load_results":
-        from treeshift.analysis.records.tidy import load_results  # pandas is slow to import
+    if name in __all__:
+        from treeshift.analysis import api  # pandas is slow to import
 
-        return load_results
+        return getattr(api, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

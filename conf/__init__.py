@@ -1,1 +1,1 @@
-"""Hydra config groups and experiment presets."""
+"""The settings: their schema, Hydra's config groups, and the experiment presets."""

@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from typer.main import get_command
 
 from treeshift.analysis.views.pages import Row, with_tables
+from treeshift.conf.declarations import Setting, settings_of
+from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.commands.app import app
-from treeshift.experiments.config.schema import Config, TreebankConfig
-from treeshift.experiments.config.setting import Setting, settings_of
 from treeshift.parser.files import write_text
 
 

@@ -130,9 +130,9 @@ class Outputs:
         scratch.replace(path)
         self.adopt(name, stamp)
 
-    def remove(self, name: str, successor: Stamp) -> None:
+    def remove(self, name: str, successor: Stamp, *, is_locked: bool = False) -> None:
         """Delete an output that no longer applies, if an output with that stamp could have replaced it."""
-        with self.lock(name):
+        with nullcontext() if is_locked else self.lock(name):
             old, path = self.stamp(name), self.folder / name
             if old and self.is_untouched(name) and _has_same_input(old, successor, path):
                 path.unlink()

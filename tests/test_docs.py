@@ -11,8 +11,8 @@ import pytest
 from support import BIN, NETWORK, ROOT, assert_plans, needs, rows, sentences, treeshift
 
 from treeshift.analysis.views.pages import with_tables
-from treeshift.experiments.config.schema import Config
-from treeshift.experiments.config.setting import settings_of
+from treeshift.conf.declarations import settings_of
+from treeshift.conf.schema import Config
 from treeshift.experiments.reference import rows_of
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

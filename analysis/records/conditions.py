@@ -1,18 +1,34 @@
-"""A condition is one combination of settings, scored on one treebank, over its seeds and folds.
+"""The results table: a row for each run and treebank, grouped into conditions.
 
-Every view works on these, so runs that differ in anything else cannot be averaged together.
+A *condition* is the runs that differ only in seed and fold, scored on one treebank. Only those are ever averaged.
 """
 
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
-from treeshift.analysis.records.measures import LABELS
-from treeshift.analysis.records.record import Measures, Method, Record, Settings, TargetRecord
+from treeshift.analysis.records.columns import (
+    BY_SIZE,
+    COMPONENTS,
+    DATA_OPTIONS,
+    Values,
+    columns_of,
+    without_constant_details,
+)
+from treeshift.analysis.records.labels import setup_label, variant_label
+from treeshift.analysis.records.measures import COSTS, SIZES, label_of, value_of
+from treeshift.analysis.records.record import Measures, Method, Record, TargetRecord
 from treeshift.analysis.records.runs import Run
+from treeshift.parser.errors import DataError
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 COLLAPSE = 30  # LAS below a run's peers; Dakota et al. 2021, footnote 5
+_NEAR = 0.01
 _FIRST_PAPER = (
     Method("stl_large", trains_on="large"),
     Method("stl_small", trains_on="small"),
@@ -21,87 +37,22 @@ _FIRST_PAPER = (
 )
 
 
-@dataclass(frozen=True)
-class Factors:
-    """These labels are what a condition's runs share. None in the first group means that they do not depend on it."""
-
-    large: str | None
-    small: str | None
-    size: int | str | None
-    small_size: int | str | None
-    subset: str | None
-    extra: str | None
-
-    folds: str  # empty unless cross-validated
-    setup: str  # the recipe, and whatever else differs between runs
-    embedding: str
-    method: str
-    variant: str  # the weighting, task schedule and sampler
-    w: float | None
-    mu: float | None
-    treebank: str
-    role: str
-
-    @property
-    def approach(self) -> str:
-        """Return the method with its weighting, task schedule and sampler."""
-        return ", ".join(filter(None, (self.method, self.variant)))
-
-
-@dataclass(frozen=True)
-class Traits:
-    """These are a condition's settings by their plain names. Views choose by them; `Factors` groups and labels."""
-
-    large: str | None
-    small: str | None
-    size: int | str | None
-    treebank: str
-    role: str
-    method: str
-    embedding: str
-    folds: str | None
-    weighting: str | None
-    schedule: str | None
-    sampler: str | None
-    favour: str | None
-    leak: bool
-    w: float | None
-    mu: float | None
-
-    @classmethod
-    def of(cls, settings: Settings, target: TargetRecord) -> "Traits":
-        """Return the traits of a run on one of its targets."""
-        large, small = settings.data.get("large"), settings.data.get("small")
-        scored = target.name if target.role == "small" else large.without if large else None
-        weighting, schedule, sampler = (
-            (node.name or "unnamed") if node else None
-            for node in (settings.loss_weight, settings.task_schedule, settings.sampling_weight)
-        )
-        return cls(
-            large=large.name if large else None,
-            small=small.name if small else scored,
-            size=large.size if large else None,
-            treebank=target.name,
-            role=target.role,
-            method=settings.method.name,
-            embedding=settings.embedding.name,
-            folds=settings.folds.kind if settings.folds else None,
-            weighting=weighting,
-            schedule=schedule,
-            sampler=sampler,
-            favour=settings.sampling_weight.favour if settings.sampling_weight else None,
-            leak=bool(small and small.leak),
-            w=settings.w,
-            mu=settings.mu,
-        )
+def split_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Return the items in lists, by their key."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 @dataclass(frozen=True, eq=False)
-class RunScore:
-    """This is one run on one treebank. `key` is that treebank's name within the run."""
+class Score:
+    """One run on one treebank, under one measure. `columns` has its settings."""
 
     run: Run
-    key: str
+    treebank: str
+    columns: Values
+    measure: str = "las"
 
     @property
     def record(self) -> Record:
@@ -116,31 +67,51 @@ class RunScore:
     @property
     def fold(self) -> int | None:
         """Return its fold of a corpus or of the small treebank, if it is cross-validated."""
-        settings = self.record.settings
-        if settings.folds:
-            return settings.folds.fold
-        small = settings.data.get("small")
-        if small and isinstance(small.fold, int):
-            return small.fold
-        return self.target.fold
+        return self.columns["fold"]
 
     @property
     def target(self) -> TargetRecord:
         """Return what the run recorded of this treebank."""
-        return self.record.targets[self.key]
+        return self.record.targets[self.treebank]
+
+    @property
+    def test_set(self) -> str:
+        """Return the digest of its dev and test sentences."""
+        return self.target.evaluation
 
     def on(self, split: str, *, joint: bool = False) -> Measures:
-        """Return the scores on "dev" or "test", from the treebank's own best checkpoint or from the joint one."""
-        return (self.record.joint if joint else self.record).scores[self.key][split]
+        """Return all scores on "dev" or "test", from the treebank's own best checkpoint or from the joint one."""
+        return (self.record.joint if joint else self.record).scores[self.treebank][split]
+
+    def value(self, split: str, *, joint: bool = False) -> float:
+        """Return its measure."""
+        joint_value = self.on(split, joint=True).get(self.measure) if joint else None
+        found = value_of(self.record, self.treebank, split, self.measure) if joint_value is None else joint_value
+        assert found is not None
+        return found
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Condition:
-    """A condition holds the scores of the runs that differ only in their seeds and folds."""
+    """The scores of the runs that differ only in seed and fold. `condition["recipe.lr"]` gives a column.
 
-    factors: Factors
-    traits: Traits
-    scores: list[RunScore] = field(default_factory=list)
+    key: what identifies it among the conditions that it was loaded with.
+    """
+
+    key: Values
+    scores: list[Score]
+
+    def __getitem__(self, column: str) -> Any:
+        return self.scores[0].columns.get(column)
+
+    def accepts(self, column: str, value: Any) -> bool:
+        """Return whether it has that identifying value. A sized value also equals the number that it came to."""
+        own = self.key.get(column)
+        return bool(own == value or (own == BY_SIZE and self[column] == value))
+
+    def only(self, scores: Iterable[Score]) -> "Condition":
+        """Return it with just these scores."""
+        return self if (kept := list(scores)) == self.scores else replace(self, scores=kept)
 
     @property
     def record(self) -> Record:
@@ -148,9 +119,29 @@ class Condition:
         return self.scores[0].record
 
     @property
+    def measure(self) -> str:
+        """Return the measure that `mean` gives."""
+        return self.scores[0].measure
+
+    @property
     def label(self) -> str:
-        """Return the name of the measure that `las` gives."""
-        return LABELS[self.scores[0].run.measure]
+        """Return that measure's name."""
+        return label_of(self.measure)
+
+    @cached_property
+    def test_sets(self) -> frozenset[str]:
+        """Return the digests of the sentences that it is scored on, one for each fold."""
+        return frozenset(score.test_set for score in self.scores)
+
+    @property
+    def approach(self) -> str:
+        """Return the method with all that is added to it, but for w and mu."""
+        return ", ".join(filter(None, (self["method"], self["variant"])))
+
+    @property
+    def borrows(self) -> bool:
+        """Return whether it learns from another model, as a start or as a teacher."""
+        return bool(self["init"] or self["unlabelled"])
 
     @property
     def single_task(self) -> bool:
@@ -163,44 +154,42 @@ class Condition:
         return self.record.settings.method.head_per_treebank
 
     @property
-    def source_only(self) -> bool:
-        """Return whether it is scored on the small treebank without having trained on it."""
-        return self.traits.role == "small" and self.record.settings.method.trains_on in ("large", "sources")
+    def is_baseline(self) -> bool:
+        """Return whether it is a method alone: with no loss weights, sampling weights, plug-ins or unlabelled text.
 
-    @property
-    def borrows(self) -> bool:
-        """Return whether it learns from another model, as a start or as a teacher."""
-        return bool(self.record.settings.init or "unlabelled" in self.record.settings.data)
+        As in Striebel et al. 2024, a constant mu that equals the target's share of the data is no weight.
+        """
+        if self["sampling_weight"] in ("paper", "rounds") and not self["sampling_weight.favour"]:
+            unweighted = abs(self["mu"] - statistics.fmean(s.record.natural_share for s in self.scores)) < _NEAR
+        else:
+            unweighted = not self["sampling_weight"]
+        added = (self[column] for column in (*COMPONENTS, "unlabelled", "leak") if column != "sampling_weight")
+        return unweighted and self["w"] is None and not any(added)
 
     @property
     def paper_method(self) -> str | None:
         """Return which of the first paper's four methods this is, if nothing but w was added to it."""
-        traits = self.traits
-        added = traits.weighting or traits.schedule or traits.sampler or traits.leak or self.borrows
-        return traits.method if self.record.settings.method in _FIRST_PAPER and not added else None
+        return self["method"] if self.record.settings.method in _FIRST_PAPER and not self["variant"] else None
 
-    def las(self, split: str, *, joint: bool = False) -> float:
-        """Return the mean LAS over the seeds, pooled over the words of the folds."""
-        folds = defaultdict(list)
-        for score in self.scores:
-            folds[score.fold].append(score.on(split, joint=joint))
-        means = [statistics.fmean(entry.las for entry in fold) for fold in folds.values()]
-        return statistics.fmean(means, [fold[0].words for fold in folds.values()])
+    def mean(self, split: str, *, joint: bool = False) -> float:
+        """Return the mean of its measure over the seeds. A score is pooled over the words of the folds."""
+        folds = split_by(self.scores, lambda score: score.fold).values()
+        means = [statistics.fmean(score.value(split, joint=joint) for score in fold) for fold in folds]
+        return statistics.fmean(means, None if self.measure in COSTS else [fold[0].on(split).words for fold in folds])
 
-    def uas(self, split: str) -> float:
-        """Return the UAS over all its runs' words."""
-        found = [score.on(split) for score in self.scores]
-        return statistics.fmean([each["uas"] for each in found], [each.words for each in found])
+    def by(self, measure: str) -> "Condition":
+        """Return it under another measure."""
+        return replace(self, scores=[replace(score, measure=measure) for score in self.scores])
 
     def spread(self, split: str, *, joint: bool = False) -> dict[str, Any]:
-        """Return its LAS, with the deviation, the range and the number of its runs."""
-        values = [score.on(split, joint=joint).las for score in self.scores]
+        """Return its mean, with the standard deviation, the range and the number of its runs."""
+        values = [score.value(split, joint=joint) for score in self.scores]
         deviation = statistics.stdev(values) if len(values) > 1 else None
-        summary = {"las": self.las(split, joint=joint), "sd": deviation, "min": min(values), "max": max(values)}
+        summary = {self.measure: self.mean(split, joint=joint), "sd": deviation, "min": min(values), "max": max(values)}
         return {"split": split, **summary, "runs": len(values), "collapsed": len(self.collapsed())}
 
-    def collapsed(self) -> list[RunScore]:
-        """Return the runs that are far below the best of them on dev."""
+    def collapsed(self) -> list[Score]:
+        """Return the runs that are far below the best of them in dev LAS."""
         best = max(score.on("dev").las for score in self.scores)
         return [score for score in self.scores if score.on("dev").las < best - COLLAPSE]
 
@@ -208,3 +197,90 @@ class Condition:
         """Return a run's mean time, in CPU seconds or by the clock."""
         costs = [score.record.cost for score in self.scores]
         return statistics.fmean(cost.cpu_seconds if cpu else cost.seconds for cost in costs)
+
+
+def conditions_of(runs: Sequence[Run], measure: str = "las") -> list[Condition]:
+    """Group the runs that have a measure into conditions. A run with fold=all has no test set, and is left out."""
+    grouped: dict[frozenset[tuple[str, Any]], list[Score]] = defaultdict(list)
+    for run in (run for run in runs if not run.record.trained_on_all_folds):
+        values, identity = columns_of(run.record)
+        for treebank, target in run.record.targets.items():
+            own: Values = {"treebank": treebank, "role": target.role}
+            if target.role == "small" and target.fold is None and not values["folds"]:
+                own["small.test_set"] = target.evaluation[:6]
+            fold = {"fold": target.fold} if values["fold"] is None else {}
+            if value_of(run.record, treebank, "test", measure) is not None:
+                grouped[frozenset((identity | own).items())].append(Score(run, treebank, values | own | fold, measure))
+    if runs and not grouped and measure != "las":
+        raise DataError(f"None of these runs has the measure {measure}. They have: {', '.join(measures_of(runs))}.")
+    conditions = _separated([Condition(dict(key), scores) for key, scores in grouped.items()])
+    keys = without_constant_details([condition.key for condition in conditions])
+    conditions = [Condition(key, condition.scores) for key, condition in zip(keys, conditions)]
+    for condition in conditions:
+        key, sampler = condition.key, condition["sampling_weight"]
+        derived = {column: value for column, value in key.items() if column.startswith("recipe.by_size.")}
+        derived |= {"setup": setup_label(key), "variant": variant_label(key, sampler)}
+        for score in condition.scores:
+            score.columns.update(derived)
+    return conditions
+
+
+def measures_of(runs: Iterable[Run]) -> list[str]:
+    """Return the measures that any of these runs has."""
+    names = {name: None for run in runs for splits in run.scores.values() for name in splits.test if name not in SIZES}
+    return [*names, "joint_las", *COSTS]
+
+
+def _draw(score: Score) -> tuple[Any, ...]:
+    """Return what may rightly change a run's training sentences within a condition."""
+    return score.fold, score.seed if score.columns.get("subset") == "random" else None
+
+
+def _training_sets(score: Score) -> tuple[Any, ...]:
+    return tuple(dataset.get("training") for dataset in score.record.settings.whole["data"].values())
+
+
+def _is_mixed(condition: Condition) -> bool:
+    """Return whether its runs differ in more than seed and fold, although their identifying columns are equal."""
+    scores = condition.scores
+    if len({(score.seed, score.fold) for score in scores}) < len(scores):
+        return True
+    has_dropped = any(origin.copies for score in scores for origin in score.record.origins.values())
+    if has_dropped and any(score.record.launch and not score.columns["drop_copies"] for score in scores):
+        return True
+    known = {(_draw(score), digests) for score in scores if all(digests := _training_sets(score))}
+    return len(known) > len({draw for draw, _ in known})
+
+
+def _separated(conditions: list[Condition]) -> list[Condition]:
+    """Let descriptive columns identify conditions too, where runs differ in nothing else.
+
+    So a sweep that went on in another precision stays whole, and a sweep over `precision` is kept apart. Runs that no
+    column tells apart, such as two of one name from different machines, are numbered in the column `replicate`.
+    """
+    for column in (*DATA_OPTIONS, "precision", "replicate"):
+        if not (mixed := list(filter(_is_mixed, conditions))):
+            break
+        if column == "replicate":
+            for condition in conditions:
+                _number_replicates(condition, condition in mixed)
+        if any(len({score.columns.get(column) for score in condition.scores}) > 1 for condition in mixed):
+            conditions = [
+                Condition(condition.key | {column: value}, scores)
+                for condition in conditions
+                for value, scores in split_by(condition.scores, lambda s, column=column: s.columns.get(column)).items()  # type: ignore[misc]
+            ]
+    return conditions
+
+
+def _number_replicates(condition: Condition, is_mixed: bool) -> None:
+    versions: dict[Any, list[Any]] = defaultdict(list)
+    taken = set()
+    for score in sorted(condition.scores, key=lambda score: score.record.finished):
+        if (digests := _training_sets(score)) not in (known := versions[_draw(score)]):
+            known.append(digests)
+        number = 1 + is_mixed * known.index(digests)
+        while (number, score.seed, score.fold) in taken:
+            number += 1
+        taken.add((number, score.seed, score.fold))
+        score.columns["replicate"] = number

@@ -1,164 +1,150 @@
-"""Which conditions belong in one figure or table, and what must be said beside them."""
+"""Which conditions belong in one figure, panel or line, and on which test sentences they can be compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
-from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.record import Hardware
+from treeshift.analysis.records.columns import DATA_OPTIONS, SETUP, Values, section_of
+from treeshift.analysis.records.conditions import Condition, split_by
+from treeshift.analysis.records.labels import section_label, setup_label, size_label
 
-K = TypeVar("K")
-T = TypeVar("T")
-Pattern = tuple[Any, ...]
-
-SYNTHETIC = "SYNTHETIC data from a toy grammar: draw no conclusions."
 SCENE = ("large", "small", "extra", "folds", "subset", "setup")  # one pairing, under one set-up
 SETTING = (*SCENE, "embedding", "size", "small_size")  # within which methods can be compared
 
 
 @dataclass(frozen=True)
 class Group:
-    """A group has the conditions of one figure or table, and the factors that they share."""
+    """The conditions of one figure or table, and the identifying values that they share."""
 
-    shared: dict[str, Any]
+    shared: Values
     conditions: list[Condition]
-    distinctive: tuple[str, ...]  # the keys in which it differs from its sibling groups
+    distinctive: tuple[str, ...] = ()  # the columns in which it differs from its sibling groups
 
-    def where(self, **factors: Any) -> list[Condition]:
-        """Return its conditions that have these factors."""
-        return [c for c in self.conditions if all(getattr(c.factors, key) == value for key, value in factors.items())]
-
-    def name_of(self, role: str) -> str | None:
-        """Return the plain name of its "large" or its "small" treebank."""
-        return next(filter(None, (getattr(condition.traits, role) for condition in self.conditions)), None)
+    def where(self, **columns: Any) -> list[Condition]:
+        """Return its conditions that have these values."""
+        return [each for each in self.conditions if all(each[key] == value for key, value in columns.items())]
 
     @property
     def title(self) -> str:
         """Return its treebanks, and the shared settings that are worth saying."""
-        names = [self.shared.get(key) for key in ("large", "extra", "small")]
-        details = [
-            f"{key} {size_label(value)}" if key.endswith(("size", "subset")) else str(value)
-            for key, value in self.shared.items()
-            if value and key not in ("large", "extra", "small") and _worth_saying(key, value, self.distinctive)
-        ]
-        return ", ".join(filter(None, (" + ".join(filter(None, names)), *details)))
+        shared = self.shared
+        words = [" + ".join(filter(None, (section_label(shared, role) for role in ("large", "extra", "small"))))]
+        words += [f"{section_label(shared, 'folds')} folds"] if shared.get("folds") else []
+        words += ["subset random"] if shared.get("subset") == "random" else []
+        words += [setup_label(shared)] if "recipe" in shared else []
+        words.append(section_label(shared, "embedding") or "")
+        for key in ("size", "small_size"):
+            if shared.get(key) not in (None, "full") and (key == "size" or key in self.distinctive):
+                words.append(f"{key} {size_label(shared[key])}")
+        return ", ".join(filter(None, words))
 
 
-def _worth_saying(key: str, value: Any, distinctive: Sequence[str]) -> bool:
-    return value != "full" and (key in distinctive or key not in ("small_size", "subset") or value == "random")
+def key_columns(conditions: Iterable[Condition], sections: Sequence[str]) -> list[str]:
+    """Return the identifying columns under these names. `recipe` covers `recipe.lr`, and `setup` all of SETUP."""
+    wanted = {*sections, *((*SETUP, *DATA_OPTIONS) if "setup" in sections else ())}
+    found = {column for condition in conditions for column in condition.key}
+    return sorted(column for column in found if column in wanted or section_of(column) in wanted)
 
 
-def split_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Return the items in lists, by their key."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+def groups_of(conditions: Iterable[Condition], sections: Sequence[str]) -> list[Group]:
+    """Group by the columns under these names. A baseline that lacks one of them joins every group that it fits."""
+    conditions = list(conditions)
+    columns = key_columns(conditions, sections)
+    members = split_by(conditions, lambda each: tuple((c, each.key[c]) for c in columns if c in each.key))
+    widest: list[Values] = []
+    for pattern in map(dict, sorted(members, key=len, reverse=True)):
+        fitting = [known for known in widest if all(known.get(c, value) == value for c, value in pattern.items())]
+        if not fitting:
+            widest.append(pattern)
+        elif not any(pattern.keys() <= known.keys() for known in fitting):
+            for known in fitting:
+                known.update(pattern)
+
+    def fits(condition: Condition, pattern: Values) -> bool:
+        return all(c in pattern and condition.accepts(c, pattern[c]) for c in columns if c in condition.key)
+
+    widest.sort(key=lambda pattern: [value_order(pattern.get(column)) for column in columns])
+    found = _maximal([(pattern, [each for each in conditions if fits(each, pattern)]) for pattern in widest])
+    distinctive = tuple(column for column in columns if len({p[column] for p, _ in found if column in p}) > 1)
+    return [Group(pattern, own, distinctive) for pattern, own in found]
 
 
-def _join(left: Pattern, right: Pattern) -> Pattern | None:
-    if any(a != b and a is not None and b is not None for a, b in zip(left, right)):
-        return None
-    return tuple(b if a is None else a for a, b in zip(left, right))
+def partition(conditions: Sequence[Condition], columns: Sequence[str]) -> list[Group]:
+    """Group by exactly these identifying columns. To lack one counts as a value of its own."""
+    members = split_by(conditions, lambda condition: tuple(map(condition.key.get, columns)))
+    found = []
+    for values, own in sorted(members.items(), key=lambda entry: list(map(value_order, entry[0]))):
+        if any(column.startswith("recipe.") for column in columns):  # a sized value may belong to two groups
+            own = [c for others in members.values() for c in others if all(map(c.accepts, columns, values))]
+        found.append((dict(zip(columns, values)), own))
+    return [Group(*entry) for entry in _maximal(found)]
 
 
-def groups_of(conditions: Iterable[Condition], keys: Sequence[str]) -> list[Group]:
-    """Group by `keys`. A baseline that does not depend on a key joins every group that it fits."""
-    members = split_by(conditions, lambda condition: tuple(getattr(condition.factors, key) for key in keys))
-    open_ended = [pattern for pattern in members if None in pattern]
-    widest = [pattern for pattern in members if None not in pattern]
-    for pattern in sorted(open_ended, key=lambda pattern: pattern.count(None)):
-        if any(_join(pattern, known) == known for known in widest):
+def _maximal(groups: list[tuple[Values, list[Condition]]]) -> list[tuple[Values, list[Condition]]]:
+    """Leave out each group whose conditions are all in one other group."""
+    sets = [set(own) for _, own in groups]
+    if sum(map(len, sets)) == len(set().union(*sets)):
+        return groups
+    return [group for n, group in enumerate(groups) if sets[n] not in sets[:n] and not any(map(sets[n].__lt__, sets))]
+
+
+def on_shared_test_sets(conditions: Sequence[Condition]) -> list[list[Condition]]:
+    """Return one treebank's conditions in sets that can be compared, each cut down to the folds that all of it has."""
+    sets, left = [], list(conditions)
+    while left:
+        counts = Counter(digest for condition in left for digest in condition.test_sets)
+        commonest = max(sorted(counts), key=counts.__getitem__)
+        holders = [condition for condition in left if commonest in condition.test_sets]
+        shared = frozenset.intersection(*(condition.test_sets for condition in holders))
+        sets.append([each.only(score for score in each.scores if score.test_set in shared) for each in holders])
+        left = [condition for condition in left if commonest not in condition.test_sets]
+    return sets
+
+
+def comparable(conditions: Sequence[Condition]) -> list[Condition]:
+    """Return for each treebank the largest set of its conditions that can be compared, in the order given."""
+    by_treebank = split_by(conditions, lambda condition: condition["treebank"]).values()
+    narrowed = {id(each.key): each for own in by_treebank for each in on_shared_test_sets(own)[0]}
+    return [narrowed[id(each.key)] for each in conditions if id(each.key) in narrowed]
+
+
+def value_order(value: Any) -> tuple[int, float, str]:
+    """Return a key that sorts None first, then numbers, and then words such as "full"."""
+    if value is None:
+        return -1, 0, ""
+    return (0, value, "") if isinstance(value, int | float) else (1, 0, str(value))
+
+
+def values_of(conditions: Iterable[Condition], column: str) -> list[Any]:
+    """Return the values that a column has in these conditions, in rising order."""
+    return sorted({condition[column] for condition in conditions} - {None}, key=value_order)
+
+
+def gaps(cells: Mapping[tuple[str, str], Condition]) -> Iterator[str]:
+    """Yield the runs that a grid of two axes lacks. Its cells are given by their two labels.
+
+    A cell or a seed counts as intended if most of the grid has it; the rest are taken for single trials. Every
+    missing fold is named, since the others are then compared without it.
+    """
+    seeds = Counter(seed for condition in cells.values() for seed in {score.seed for score in condition.scores})
+    usual_seeds = {seed for seed, count in seeds.items() if 2 * count > len(cells)}
+    folds = {
+        treebank: {score.fold for condition in own for score in condition.scores}
+        for treebank, own in split_by(cells.values(), lambda condition: condition["treebank"]).items()
+    }
+    rows, columns = (Counter(cell[n] for cell in cells) for n in (0, 1))
+    lacking = defaultdict(list)
+    for row, column in product(rows, columns):
+        if (condition := cells.get((row, column))) is None:
+            if 2 * rows[row] >= len(columns) and 2 * columns[column] >= len(rows):
+                lacking[row, ""].append(column)
             continue
-        joins = {known: joined for known in widest if (joined := _join(pattern, known))}
-        widest = [known for known in widest if known not in joins] + (list(joins.values()) or [pattern])
-    widest = sorted(set(widest), key=lambda pattern: [size_order(value) for value in pattern])
-    distinctive = tuple(key for n, key in enumerate(keys) if len({p[n] for p in widest} - {None}) > 1)
-    groups = []
-    for pattern in widest:
-        fitting = [other for other in open_ended if other != pattern and _join(other, pattern) == pattern]
-        found = [condition for each in (pattern, *fitting) for condition in members.get(each, ())]
-        groups.append(Group(dict(zip(keys, pattern)), found, distinctive))
-    return groups
-
-
-def size_order(size: Any) -> tuple[int, float, str]:
-    """Return a key that sorts numbers first, and "full" after them."""
-    return (0, size, "") if isinstance(size, int | float) else (1, 0, str(size))
-
-
-def size_label(size: Any) -> str:
-    """Return a size as the papers write it, such as "4k"."""
-    return f"{size // 1000}k" if isinstance(size, int) and size % 1000 == 0 else str(size)
-
-
-def sizes_of(conditions: Iterable[Condition], key: str) -> list[Any]:
-    """Return the values that a factor has in these conditions, in rising order."""
-    return sorted({getattr(condition.factors, key) for condition in conditions} - {None}, key=size_order)
-
-
-def caveats(conditions: Sequence[Condition]) -> list[str]:
-    """Return what a reader must know about the data and the input behind these conditions."""
-    notes: dict[str, None] = {}
-    for condition in conditions:
-        used = {condition.factors.treebank, *(dataset.name for dataset in condition.record.data.values())}
-        for name, origin in condition.record.origins.items():
-            if name in used or condition.factors.folds:
-                if origin.synthetic:
-                    notes[SYNTHETIC] = None
-                if origin.labelled_by:
-                    notes[f"The trees of {name} are model-labelled."] = None
-                if origin.stand_in:
-                    notes[f"{name} is a stand-in: {origin.stand_in}."] = None
-        if condition.record.settings.init:
-            notes["Runs with init started from a trained model, whose data is not counted here."] = None
-    if any(score.target.seen_before for condition in conditions for score in condition.scores):
-        notes["Dev and test sentences that a warm start or a teacher had trained on are not scored."] = None
-    embeddings = {(condition.traits.embedding, condition.record.settings.embedding.tags) for condition in conditions}
-    for column, found in split_by(sorted(embeddings, key=str), lambda pair: pair[1]).items():
-        if column and len(found) == len(embeddings):
-            notes[f"Gold {column.upper()} tags were input."] = None
-        elif column:
-            notes[f"Gold {column.upper()} tags were input to {' and '.join(name for name, _ in found)}."] = None
-    if collapsed := sum(len(condition.collapsed()) for condition in conditions):
-        notes[f"{collapsed} collapsed runs are included; notes.md names them."] = None
-    return list(notes)
-
-
-def timing_caveats(conditions: Iterable[Condition]) -> list[str]:
-    """Return a note if the runs were timed on different machines, whose times then differ for that reason too."""
-
-    def label(hardware: Hardware) -> str:
-        if hardware.device != "cpu":
-            return hardware.device
-        name = " ".join(filter(None, (hardware.processor, hardware.instructions)))
-        return name if hardware.threads == 1 else f"{name}, {hardware.threads} threads"
-
-    kinds = sorted({label(score.record.hardware) for condition in conditions for score in condition.scores})
-    return [f"Timed on different hardware, so compare minutes loosely: {'; '.join(kinds)}."] if kinds[1:] else []
-
-
-def run_counts(conditions: Iterable[Condition]) -> str:
-    """Return how many runs stand behind each point."""
-    counts = {len(condition.scores) for condition in conditions}
-    if max(counts) == 1:
-        return "1 run per point"
-    return f"{min(counts)}{f' to {max(counts)}' if len(counts) > 1 else ''} runs per point"
-
-
-def gaps(axes: dict[str, Sequence[Any]], found: dict[Pattern, Condition]) -> Iterator[str]:
-    """Yield the runs that the grid over `axes` lacks. What most of it has was intended, and the rest are trials."""
-    seen = Counter((score.seed, score.fold) for condition in found.values() for score in condition.scores)
-    repeats = {repeat for repeat, count in seen.items() if 2 * count > len(found)}
-    rows, columns = (Counter(point[n] for point in found) for n in (0, 1))
-    height, width = map(len, axes.values())
-    for point in product(*axes.values()):
-        place = ", ".join(f"{key}={value}" for key, value in zip(axes, point) if value is not None)
-        if point not in found:
-            if 2 * rows[point[0]] >= width and 2 * columns[point[1]] >= height:
-                yield place
-        elif absent := sorted(repeats - {(score.seed, score.fold) for score in found[point].scores}):
+        done = {(score.seed, score.fold) for score in condition.scores}
+        wanted = product(usual_seeds or {seed for seed, _ in done}, folds[condition["treebank"]])
+        if absent := sorted(set(wanted) - done, key=lambda repeat: list(map(value_order, repeat))):
             listed = (f"seed {seed}" + ("" if fold is None else f" fold {fold}") for seed, fold in absent)
-            yield f"{place}: {', '.join(listed)}"
+            lacking[row, f": {', '.join(listed)}"].append(column)
+    for (row, repeats), own in lacking.items():
+        yield ", ".join(filter(None, (row, " and ".join(own)))) + repeats

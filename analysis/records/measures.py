@@ -1,45 +1,43 @@
-"""Runs seen by another measure, so that every view and statistic that knows LAS serves for it."""
+"""What can be measured of a run on a treebank: its scores, and its costs."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
-from msgspec import structs
+from treeshift.analysis.records.record import Record
 
-from treeshift.analysis.records.record import Measures, Splits
-from treeshift.analysis.records.runs import Run
-from treeshift.parser.errors import DataError
-
-LABELS = {
+_LABELS = {
     "las": "LAS",
     "uas": "UAS",
+    "clas": "CLAS",
+    "las_subtypes": "LAS with subtypes",
     "upos": "UPOS accuracy",
     "xpos": "XPOS accuracy",
     "feats": "FEATS accuracy",
     "lemmas": "lemma accuracy",
+    "joint_las": "LAS of the joint checkpoint",
+    "cpu_seconds": "CPU seconds",
+    "peak_memory_mb": "peak memory in MB",
+}
+SIZES = ("words", "sentences")  # of a split; they are recorded with its scores
+COSTS: dict[str, Callable[[Record, str], float]] = {
+    "updates_to_best": lambda record, treebank: record.targets[treebank].updates_to_best,
+    "sentences_to_best": lambda record, treebank: record.targets[treebank].sentences_to_best,
+    "sentences_to_stop": lambda record, treebank: record.cost.sentences,
+    "seconds": lambda record, treebank: record.cost.seconds,
+    "cpu_seconds": lambda record, treebank: record.cost.cpu_seconds,
+    "peak_memory_mb": lambda record, treebank: record.cost.peak_memory_mb,
+    "parameters": lambda record, treebank: record.cost.parameters,
 }
 
 
-def _moved(scores: dict[str, Splits], measure: str) -> dict[str, Splits]:
-    return {
-        key: Splits(*(Measures(each | {"las": each[measure]}) for each in (splits.dev, splits.test)))
-        for key, splits in scores.items()
-        if measure in splits.dev and measure in splits.test
-    }
+def label_of(measure: str) -> str:
+    """Return a measure's name in a figure."""
+    return _LABELS.get(measure, measure.replace("_", " ") if measure in COSTS else measure)
 
 
-def measured(runs: Sequence[Run], measure: str) -> list[Run]:
-    """Return the runs with another measure in the place of LAS. Treebanks that lack it are left out."""
-    if measure == "las":
-        return list(runs)
-    found = []
-    for run in runs:
-        record = run.record
-        if scores := _moved(record.scores, measure):
-            joint = structs.replace(record.joint, scores=_moved(record.joint.scores, measure))
-            record = structs.replace(record, scores=scores, joint=joint).only(list(scores))
-            found.append(replace(run, record=record, measure=measure))
-    if runs and not found:
-        raise DataError(
-            f"None of these runs has {LABELS[measure]}. predict=all gives it, if the treebank has the column."
-        )
-    return found
+def value_of(record: Record, treebank: str, split: str, measure: str) -> float | None:
+    """Return a measure, or None if the run has not recorded it."""
+    if measure in COSTS:
+        return COSTS[measure](record, treebank)
+    if measure == "joint_las":
+        return record.joint.scores[treebank][split].las
+    return record.scores[treebank][split].get(measure)

@@ -41,7 +41,6 @@ class Run:
     record: Record
     path: Path
     exported: bool = False
-    measure: str = "las"  # what its scores and counts hold in the place of LAS
     stored_as: str | None = None  # its name in its export, if it has been renamed
 
     @property
@@ -65,12 +64,8 @@ class Run:
         """Return one treebank's counts by sentence: `document`, `words`, `attached` and `labelled`."""
         table, stated = self._counts(key, split, "sentences"), self.record.scores[key][split]
         with suppress(KeyError, TypeError, ZeroDivisionError):
-            if self.measure != "las":
-                right = table["attached" if self.measure == "uas" else self.measure]
-                table = table | {"labelled": right, "words": table.get(f"{self.measure}_scored", table["words"])}
             words = sum(table["words"])
-            whole = words == stated.words or self.measure != "las"
-            if whole and abs(100 * sum(table["labelled"]) / words - stated.las) < 1e-6:
+            if words == stated.words and abs(100 * sum(table["labelled"]) / words - stated.las) < 1e-6:
                 return table
         raise DataError(f"The {split} counts of {self.name} in {self.path} are damaged: they do not give its LAS.")
 
@@ -205,14 +200,18 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
         namesakes = kept.setdefault(run.name.partition(NAMESAKE)[0], [])
         if not namesakes:
             namesakes.append(run)
-        elif not any(_is_same_run(run, other) for other in namesakes):
+        elif not any(is_same_run(run, other) for other in namesakes):
             namesakes.append(_renamed(run) if any(other.name == run.name for other in namesakes) else run)
     return [run for _, namesakes in sorted(kept.items()) for run in namesakes]
 
 
-def _is_same_run(run: Run, other: Run) -> bool:
-    """A run that was trained again only for its model does not count twice, whatever its scores."""
-    return run.scores == other.scores or run.path == other.path.with_name(other.path.name + "+model")
+def is_same_run(run: Run, other: Run) -> bool:
+    """Return whether two runs of one name are copies. One that was trained again for its model does not count twice."""
+
+    def scores(each: Run) -> dict[str, tuple[float, float]]:
+        return {treebank: (splits.dev.las, splits.test.las) for treebank, splits in each.scores.items()}
+
+    return scores(run) == scores(other) or run.path == other.path.with_name(other.path.name + "+model")
 
 
 def _renamed(run: Run) -> Run:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import SETTING, groups_of, split_by
+from treeshift.analysis.records.conditions import Condition, split_by
+from treeshift.analysis.records.grouping import SETTING, groups_of
 from treeshift.analysis.stats.bootstrap import Difference, between_pairs
-from treeshift.analysis.stats.comparison import compare, unit_for
+from treeshift.analysis.stats.comparison import compare, strongest_baseline, unit_for
 from treeshift.analysis.stats.selection import steady_best
 
 WEIGHTS = ("w", "mu")
@@ -28,11 +28,7 @@ class Trial:
 
     def plain(self, method: str) -> Condition | None:
         """Return the condition of that method with no weight and no variant, if it has run."""
-        for condition in self.conditions:
-            factors = condition.factors
-            if factors.method == method and not factors.variant and factors.w is None and factors.mu is None:
-                return condition
-        return None
+        return next((each for each in self.conditions if each.approach == method and each.is_baseline), None)
 
     def chosen(self, weight: str) -> Condition:
         """Return the condition at the value of w or mu that is best on dev."""
@@ -40,7 +36,7 @@ class Trial:
 
     def baseline(self, weight: str) -> Condition | None:
         """Return the condition that has the curve's method without its weight."""
-        return self.plain(self.chosen(weight).factors.method)
+        return self.plain(self.chosen(weight)["method"])
 
 
 @dataclass(frozen=True)
@@ -89,6 +85,14 @@ class Survey:
         """Return what the value chosen on dev gains over the same method without a weight."""
         return Gains.of({t.name: (t.baseline(weight), t.chosen(weight)) for t in self.with_curve(weight)})
 
+    def over_strongest(self, weight: str) -> Gains:
+        """Return what the value chosen on dev gains over the baseline that is strongest on dev."""
+        pairs = {
+            t.name: (strongest_baseline(t.chosen(weight), t.conditions), t.chosen(weight))
+            for t in self.with_curve(weight)
+        }
+        return Gains.of(pairs)
+
     def over_warm_start(self, weight: str) -> Gains:
         """Return what the value chosen on dev gains over training on the large treebank and then on the small one."""
         return Gains.of({t.name: (t.plain(WARM_START), t.chosen(weight)) for t in self.with_curve(weight)})
@@ -116,7 +120,7 @@ def _shared_values(trials: Sequence[Trial], weight: str) -> list[float]:
 
 
 def _best_value(trials: Sequence[Trial], weight: str, values: Sequence[float]) -> float:
-    return max(values, key=lambda value: fmean(trial.curves[weight][value].las("dev") for trial in trials))
+    return max(values, key=lambda value: fmean(trial.curves[weight][value].mean("dev") for trial in trials))
 
 
 def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Iterator[Survey]:
@@ -125,30 +129,34 @@ def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Itera
     A pairing that has run at several sizes counts once, at the size with the most weighted runs.
     fewest_values: how many values of w or mu make a curve.
     """
-    scored = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.folds]
-    families = split_by(scored, lambda condition: (condition.factors.setup, condition.traits.embedding))
+    scored = [condition for condition in conditions if condition["role"] == "small" and not condition["folds"]]
+    families = split_by(scored, lambda condition: (condition["setup"], condition["embedding"]))
     for (setup, embedding), family in families.items():
         approaches = {weight: _usual_approach(family, weight) for weight in WEIGHTS}
         candidates = []
         for setting in groups_of(family, SETTING):
             curves = {weight: _curve(setting.conditions, weight, approaches[weight]) for weight in WEIGHTS}
             if curves := {weight: curve for weight, curve in curves.items() if len(curve) >= fewest_values}:
-                name = f"{setting.name_of('large')} + {setting.name_of('small')}"
+                name = "{large} + {small}".format_map(setting.shared)
                 candidates.append(Trial(name, setting.conditions, curves))
         trials = [max(sizes, key=_weighted_runs) for sizes in split_by(candidates, lambda trial: trial.name).values()]
         if len(trials) > 1:
             yield Survey(setup, embedding, trials)
 
 
+def _has_only(condition: Condition, weight: str) -> bool:
+    return [each for each in WEIGHTS if condition[each] is not None] == [weight]
+
+
 def _usual_approach(conditions: Sequence[Condition], weight: str) -> str | None:
     """Return the approach with which a weight was tried most often, so that no curve mixes two."""
-    tried = Counter(each.factors.approach for each in conditions if getattr(each.factors, weight) is not None)
+    tried = Counter(each.approach for each in conditions if _has_only(each, weight))
     return max(sorted(tried), key=tried.__getitem__, default=None)
 
 
 def _curve(conditions: Sequence[Condition], weight: str, approach: str | None) -> Curve:
-    by_value = {getattr(each.factors, weight): each for each in conditions if each.factors.approach == approach}
-    return {value: by_value[value] for value in sorted(by_value.keys() - {None})}
+    by_value = {each[weight]: each for each in conditions if each.approach == approach and _has_only(each, weight)}
+    return {value: by_value[value] for value in sorted(by_value)}
 
 
 def _weighted_runs(trial: Trial) -> int:

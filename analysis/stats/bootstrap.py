@@ -5,15 +5,16 @@ they are pooled into one test set (Bayle et al. 2020). Several seeds or folds sh
 spread beyond what the bootstrap explains.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from treeshift.analysis.stats.training_noise import Errors, Spread
 
 RESAMPLES = 2000
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE, _MOST_CELLS_CACHED = 2_000_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,35 @@ class Difference:
         """Return it with its interval cut to what is possible, since the second score lies between 0 and 100."""
         return replace(self, low=max(self.low, -self.first), high=min(self.high, 100 - self.first))
 
+    def reversed(self) -> "Difference":
+        """Return the first score minus the second."""
+        return Difference(self.second, self.first, -self.high, -self.low, self.p, self.units, self.runs[::-1])
+
     def __str__(self) -> str:
-        return f"{self.difference:+.2f} [{self.low:+.2f}, {self.high:+.2f}]"
+        interval = "" if np.isnan(self.low) else f" [{self.low:+.2f}, {self.high:+.2f}]"
+        return f"{self.difference:+.2f}{interval}"
+
+
+def _draws(units: int, resamples: int) -> Iterator[np.ndarray]:
+    """Yield how often each unit is drawn, as [resamples, units] in several parts."""
+    rng, step = np.random.default_rng(0), max(1, _CELLS_AT_ONCE // units)
+    for start in range(0, resamples, step):
+        count = min(step, resamples - start)
+        drawn = rng.integers(units, size=(count, units)) + units * np.arange(count)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units).astype(np.uint8)
+
+
+@lru_cache(maxsize=32)
+def _cached_draws(units: int, resamples: int) -> list[np.ndarray]:
+    return list(_draws(units, resamples))
 
 
 def _resampled_variance(words: np.ndarray, series: np.ndarray, resamples: int) -> np.ndarray:
     """Return for each row of `series` [rows, units] the bootstrap variance of 100 * sum(row) / sum(words)."""
-    rng, units = np.random.default_rng(0), len(words)
-    values, step, ratios = np.vstack([words, series]).T.astype(float), max(1, _CELLS_AT_ONCE // units), []
-    for start in range(0, resamples, step):
-        count = min(step, resamples - start)
-        drawn = rng.integers(units, size=(count, units)) + units * np.arange(count)[:, None]
-        sums = np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units) @ values
-        ratios.append(100 * sums[:, 1:] / sums[:, :1])
-    return np.concatenate(ratios).var(0, ddof=1) * units / max(1, units - 1)
+    units, values = len(words), np.vstack([words, series]).T.astype(float)
+    draws = (_cached_draws if units * resamples <= _MOST_CELLS_CACHED else _draws)(units, resamples)
+    sums = np.concatenate([part @ values for part in draws])
+    return (100 * sums[:, 1:] / sums[:, :1]).var(0, ddof=1) * units / max(1, units - 1)
 
 
 def _between_folds(blocks: Sequence[Block], sampled: float) -> Spread:
@@ -130,7 +146,7 @@ def between_groups(first: Sequence[float], second: Sequence[float], *, level: fl
     return Difference(*means, low, high, float(test.pvalue), sum(counts), counts)
 
 
-def between_pairs(first: Sequence[float], second: Sequence[float], *, level: float = 0.95) -> Difference:
+def between_pairs(first: Sequence[float], second: Sequence[float], *, are_percent: bool = True) -> Difference:
     """Return Student's interval for the mean gain, where each pair of scores is an independent trial."""
     gains, count = np.subtract(second, first), len(first)
     means = float(np.mean(first)), float(np.mean(second))
@@ -138,8 +154,9 @@ def between_pairs(first: Sequence[float], second: Sequence[float], *, level: flo
     p = float(abs(gain) < 1e-9)
     if gains.var() > 1e-18:
         errors = Errors.of(float(gains.var(ddof=1)) / count, count, None)
-        margin, p = errors.margin(level), errors.chance_beyond(abs(gain))
-    return Difference(*means, gain - margin, gain + margin, p, count, (count, count)).within_reach()
+        margin, p = errors.margin(0.95), errors.chance_beyond(abs(gain))
+    found = Difference(*means, gain - margin, gain + margin, p, count, (count, count))
+    return found.within_reach() if are_percent else found
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import size_order, split_by
+from treeshift.analysis.records.conditions import Condition, split_by
+from treeshift.analysis.records.grouping import value_order
+from treeshift.analysis.records.labels import section_label
 from treeshift.analysis.stats.selection import CrossValidated, cross_validated, steady_best, with_all_folds
 
 
@@ -20,12 +21,12 @@ class Choice:
 
 def choices(conditions: Sequence[Condition]) -> Iterator[Choice]:
     """Yield a choice for each target. If it was scored in several ways, the way with the most runs decides."""
-    honest = [condition for condition in conditions if condition.traits.role == "small" and not condition.traits.leak]
-    for _, own in sorted(split_by(honest, lambda condition: condition.factors.treebank).items()):
-        ways = split_by(own, lambda condition: (condition.factors.small, condition.factors.folds)).values()
+    honest = [condition for condition in conditions if condition["role"] == "small" and not condition["leak"]]
+    for _, own in sorted(split_by(honest, lambda condition: condition["treebank"]).items()):
+        ways = split_by(own, lambda each: tuple(section_label(each.key, key) for key in ("small", "folds"))).values()
         scored = max(ways, key=lambda found: sum(len(condition.scores) for condition in found))
-        most = max(filter(None, (condition.factors.small_size for condition in scored)), key=size_order, default=None)
-        rivals = [condition for condition in scored if condition.factors.small_size in (most, None)]
+        most = max(filter(None, (condition["small_size"] for condition in scored)), key=value_order, default=None)
+        rivals = [condition for condition in scored if condition["small_size"] in (most, None)]
         if whole := with_all_folds(rivals):
             validated = cross_validated(whole)
             yield Choice(scored, whole, validated.winner, validated)

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.stats.comparison import gain_over
@@ -29,9 +29,12 @@ def _trees(condition: Condition) -> float:
 
 def growth_of(condition: Condition, others: Sequence[Condition]) -> Growth | None:
     """Estimate the growth from the condition that differs from this one only in having about a third of its trees."""
-    alike = replace(condition.factors, small_size=None, subset=None)
-    fewer = [c for c in others if replace(c.factors, small_size=None, subset=None) == alike and c.factors.small_size]
-    fewer = [c for c in fewer if condition.factors.small_size and _trees(c) < 0.8 * _trees(condition)]
+
+    def others_of(each: Condition) -> dict[str, object]:
+        return {key: value for key, value in each.key.items() if key not in ("small_size", "subset")}
+
+    fewer = [each for each in others if others_of(each) == others_of(condition) and each["small_size"]]
+    fewer = [c for c in fewer if condition["small_size"] and _trees(c) < 0.8 * _trees(condition)]
     smaller = min(fewer, key=lambda c: abs(math.log(3 * _trees(c) / _trees(condition))), default=None)
     if smaller is None or (found := gain_over(smaller, condition)) is None or found.second == 100:
         return None

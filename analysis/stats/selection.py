@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import split_by
+from treeshift.analysis.records.conditions import Condition, split_by
 from treeshift.analysis.records.tables import Columns
 from treeshift.analysis.stats.bootstrap import Block, Difference, difference, score_interval
 from treeshift.analysis.stats.comparison import best_of, counts_of
@@ -87,9 +86,7 @@ class CrossValidated:
 
 def _by_fold(condition: Condition) -> list[np.ndarray]:
     folds = sorted({score.fold or 0 for score in condition.scores})
-    return [
-        np.mean([counts_of(s, "test")["labelled"] for s in condition.scores if s.fold == fold], 0) for fold in folds
-    ]
+    return [np.mean([counts_of(s, "test")["right"] for s in condition.scores if s.fold == fold], 0) for fold in folds]
 
 
 def with_all_folds(conditions: Sequence[Condition]) -> list[Condition]:
@@ -98,7 +95,7 @@ def with_all_folds(conditions: Sequence[Condition]) -> list[Condition]:
     every = set().union(*folds)
     whole = [condition for condition, own in zip(conditions, folds) if own == every and len(every) >= _ENOUGH_RUNS]
     # A warm start that has seen some of the sentences is scored on fewer, so it cannot be set beside the others.
-    by_sentences = split_by(whole, lambda condition: frozenset(score.target.evaluation for score in condition.scores))
+    by_sentences = split_by(whole, lambda condition: frozenset(score.test_set for score in condition.scores))
     return max(by_sentences.values(), key=len, default=[])
 
 

@@ -4,9 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.records.conditions import Condition, conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.study import (
     adaptation,
     dakota2021,

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from treeshift.analysis.charts import published
 from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import size_label
+from treeshift.analysis.records.labels import size_label
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gains, judged, minutes, relative_size, trained_with
-from treeshift.analysis.views import published
 
 _NAMES = {"isdt": "ISDT", "twittiro": "TWITTIRÒ"}
 NAMES = _NAMES | {"postwita": "PoSTWITA (stand-in)"}
@@ -34,7 +34,7 @@ class PaperSetting:
         data: dict[str, int | str] = {} if self.method == "stl_small" else {"large": self.large, "size": self.size}
         data |= {} if self.method == "stl_large" else {"small": self.small}
         own = {"treebank": self.treebank, "method": self.method, "w": self.w, "embedding": self.embedding}
-        near = (condition for condition in conditions if condition.traits.w == self.w)
+        near = (condition for condition in conditions if condition["w"] == self.w)
         return find(trained_with(near, name="fast", epochs=None), **own, **data)
 
     def their_test(self) -> float:
@@ -95,7 +95,7 @@ def claims(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def _beside(condition: Condition | None, split: str, theirs: float) -> str:
-    return f"{condition.las(split):.2f} ({theirs:.2f})" if condition else NOT_RUN
+    return f"{condition.mean(split):.2f} ({theirs:.2f})" if condition else NOT_RUN
 
 
 def table4(conditions: Sequence[Condition]) -> list[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from treeshift.analysis.records.conditions import Condition, RunScore
+from treeshift.analysis.records.conditions import Condition, Score
 from treeshift.analysis.records.record import Settings
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import compare, interval_of, unit_for
@@ -29,12 +29,10 @@ def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
 
     Data is matched by name, so that two versions of a treebank are an error, not an empty row.
     """
-    wanted = dict.fromkeys(("weighting", "schedule", "sampler", "favour")) | {"leak": False} | traits
-    found = [
-        condition
-        for condition in conditions
-        if all(getattr(condition.traits, key) == value for key, value in wanted.items())
-    ]
+    names = {"sampler": "sampling_weight", "favour": "sampling_weight.favour"}
+    unset = dict.fromkeys(("loss_weight", "task_schedule", "auxiliary", *names.values()))
+    wanted = unset | {"leak": False} | {names.get(key, key): value for key, value in traits.items()}
+    found = [condition for condition in conditions if all(condition[key] == value for key, value in wanted.items())]
     if len(found) > 1:
         raise DataError(
             f"{len(found)} conditions fit {traits}, where the study has one. "
@@ -89,10 +87,9 @@ def gains(
     return gain(first, second, "dev"), gain(first, second, "test")
 
 
-def las_with_interval(score: RunScore, split: str) -> str:
+def las_with_interval(score: Score, split: str) -> str:
     """Return one run's LAS and its 95% interval, as text."""
-    counts = score.run.sentences(score.key, split)
-    return "{:.2f} [{:.2f}, {:.2f}]".format(*interval_of(counts))
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*interval_of(score, split) or ())
 
 
 def minutes(condition: Condition | None) -> str:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
+from treeshift.analysis.charts import published
 from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import size_label
+from treeshift.analysis.records.labels import size_label
 from treeshift.analysis.stats import humps, search
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, counts_of
 from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.dakota2021 import NAMES, PaperSetting
 from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judgement
-from treeshift.analysis.views import published
 
 Curve = dict[float, Condition]
 _FEWEST_VALUES = 9  # every second value of w
@@ -42,7 +42,7 @@ def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
     """Return where a curve peaks, and where its resamples do."""
     values = [w for w, condition in curve.items() for _ in condition.scores]
     counts = [counts_of(score, split) for condition in curve.values() for score in condition.scores]
-    words, right = counts[0]["words"], np.array([each["labelled"] for each in counts])
+    words, right = counts[0]["words"], np.array([each["right"] for each in counts])
     return float(humps.peak(values, right.sum(1))), humps.resampled_peaks(values, words, right)
 
 
@@ -96,9 +96,9 @@ def _tuned(curve: Curve, key: str) -> Condition | None:
     if not set(values) <= curve.keys():
         return None
     one = curve[values[0]]
-    prior = search.prior_for(key, one.traits.role, 1 / one.record.natural_share - 1)
+    prior = search.prior_for(key, one["role"], 1 / one.record.natural_share - 1)
     noise = search.NOISE / min(len(curve[value].scores) for value in values) ** 0.5
-    return curve.get(search.estimate({value: curve[value].las("dev") for value in values}, prior, noise).value)
+    return curve.get(search.estimate({value: curve[value].mean("dev") for value in values}, prior, noise).value)
 
 
 def _advised(curve: Curve, key: str) -> Condition | None:
@@ -108,7 +108,7 @@ def _advised(curve: Curve, key: str) -> Condition | None:
 
 def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
     def values(chosen: Sequence[Condition | None]) -> str:
-        known = sorted({getattr(condition.traits, key) for condition in chosen if condition})
+        known = sorted({condition[key] for condition in chosen if condition})
         return f"{known[0]:g} to {known[-1]:g}" if len(known) > 1 else f"{known[0]:g}"
 
     def against(choose: Callable[[Curve, str], Condition | None]) -> str:
@@ -120,7 +120,7 @@ def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
     if min(map(len, curves)) < _FEWEST_VALUES:
         return {"Curve": name, "The grid's best": NOT_RUN}
     best = [best_of(list(curve.values())) for curve in curves]
-    own = against(_advised) if best[0].traits.role == "small" else ""
+    own = against(_advised) if best[0]["role"] == "small" else ""
     return {"Curve": name, "The grid's best": values(best), "`tune`": against(_tuned), "`adapt`'s value": own}
 
 
@@ -136,7 +136,7 @@ def luck(conditions: Sequence[Condition]) -> list[Row]:
     if len(curves[0]) < len(striebel2024.MUS):
         return [{"Estimate": "All 21 values in ten genres", "LAS": NOT_RUN}]
     las, inner = (
-        np.array([[condition.las("test") for condition in curve.values()] for curve in curves]),
+        np.array([[condition.mean("test") for condition in curve.values()] for curve in curves]),
         striebel2024.MUS[1:-1],
     )
     shape = las.mean(0)
@@ -156,7 +156,7 @@ def luck(conditions: Sequence[Condition]) -> list[Row]:
     def simulated(curve: np.ndarray, folds: int) -> list[float]:
         return [humps.luck_of_best(curve, noise / folds**0.5) for noise in noises]
 
-    honest = [best_of(list(curve.values())).las("test") for curve in curves]
+    honest = [best_of(list(curve.values())).mean("test") for curve in curves]
     return [
         row("One run's noise about its genre's curve", noises),
         row("On our one fold: chosen on test, less chosen on dev", las.max(1) - honest),

@@ -3,8 +3,8 @@
 import csv
 from pathlib import Path
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import Row, las_with_interval
 
@@ -21,7 +21,7 @@ def tag_free(docs: Path) -> list[Row]:
     """Return for each treebank the run without gold tags that is best on dev."""
     conditions, rows = conditions_of(find_runs(docs / "pipeline-results").runs), []
     for treebank, (name, theirs) in _PUBLIC.items():
-        best = best_of([condition for condition in conditions if condition.traits.treebank == treebank])
+        best = best_of([condition for condition in conditions if condition["treebank"] == treebank])
         encoder = best.record.settings.whole["embedding"]["model"].rpartition("/")[2]
         ours = las_with_interval(max(best.scores, key=lambda score: score.on("dev").las), "test")
         rows.append({"Test LAS": name, "treeshift": ours, "Its encoder": encoder, "Best published": theirs})

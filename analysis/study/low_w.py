@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.records.conditions import Condition, conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, has_recipe
 
@@ -55,7 +54,8 @@ def falls(docs: Path) -> list[Row]:
     """Return how far ISDT's dev LAS falls from a good w to a low one, under each probe and in the paper."""
     study = find_runs(docs / "results").runs
     long_runs = [run for run in study if has_recipe(run.record.settings, name="dakota2021")]
-    conditions = conditions_of([*find_runs(docs / "low-w-results").runs, *long_runs])
+    by_name = {run.name: run for run in (*find_runs(docs / "low-w-results").runs, *long_runs)}
+    conditions = conditions_of(list(by_name.values()))
     rows = []
     for probe in _PROBES:
         low, good = (probe.las(conditions, w) for w in (_LOW_W, probe.good_w))

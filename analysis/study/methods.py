@@ -12,7 +12,9 @@ from treeshift.analysis.views.methods import contenders
 def ranking(conditions: Sequence[Condition]) -> list[Row]:
     """Return every method's score and gain, with ISDT at 2k."""
     groups = groups_of(trained_with(conditions, name="fast", epochs=None), SETTING)
-    settings = [group for group in groups if (group.name_of("small"), group.shared["size"]) == ("twittiro", 2000)]
+    settings = [
+        group for group in groups if (group.shared.get("small"), group.shared.get("size")) == ("twittiro", 2000)
+    ]
     return [row for setting in settings for row in _rows(setting)]
 
 
@@ -21,8 +23,8 @@ def _rows(setting: Group) -> list[Row]:
     return [
         {
             "Method, best on dev first": contender.name,
-            "Dev": f"{contender.condition.las('dev'):.2f}",
-            "Test": f"{contender.condition.las('test'):.2f}",
+            "Dev": f"{contender.condition.mean('dev'):.2f}",
+            "Test": f"{contender.condition.mean('test'):.2f}",
             "Against `mtl_shared`, on test": str(gain_over(baseline, contender.condition) or ""),
             "Runs": str(len(contender.condition.scores)),
         }

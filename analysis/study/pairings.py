@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, Survey, Trial, surveys
 from treeshift.analysis.study.evidence import NOT_RUN, Row, verdict
 
@@ -42,7 +42,7 @@ def _with_value(trial: Trial, weight: str) -> str:
     if weight not in trial.curves:
         return NOT_RUN
     chosen = trial.chosen(weight)
-    return f"{chosen.las('test'):.2f} ({getattr(chosen.factors, weight):g})"
+    return f"{chosen.mean('test'):.2f} ({chosen[weight]:g})"
 
 
 def scores(docs: Path) -> list[Row]:
@@ -52,7 +52,7 @@ def scores(docs: Path) -> list[Row]:
         row = {"Target": _LANGUAGES[trial.name]}
         for heading, method in _BASELINES.items():
             condition = trial.plain(method)
-            row[heading] = f"{condition.las('test'):.2f}" if condition else NOT_RUN
+            row[heading] = f"{condition.mean('test'):.2f}" if condition else NOT_RUN
         for weight in WEIGHTS:
             row[f"With {weight} (its value)"] = _with_value(trial, weight)
         rows.append(row)
@@ -97,7 +97,7 @@ def encoder_scores(docs: Path) -> list[Row]:
         row = {"Target": _LANGUAGES[trial.name]}
         for weight, heading in zip(WEIGHTS, ("Multi-task", "Pooled")):
             baseline = trial.plain(_BASELINES[heading])
-            row[heading] = f"{baseline.las('test'):.2f}" if baseline else NOT_RUN
+            row[heading] = f"{baseline.mean('test'):.2f}" if baseline else NOT_RUN
             row[f"With {weight} (its value)"] = _with_value(trial, weight)
         rows.append(row)
     return rows

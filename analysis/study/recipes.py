@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
+from treeshift.analysis.charts import published
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.study.dakota2021 import NAMES, PaperSetting
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, las_with_interval, minutes, trained_with
-from treeshift.analysis.views import published
 
 
 def to_their_stop(conditions: Sequence[Condition]) -> list[Row]:

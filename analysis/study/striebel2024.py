@@ -4,12 +4,12 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
+from treeshift.analysis.charts import published
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.filters import matching
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, gain, gains, judged, trained_with, verdict
-from treeshift.analysis.views import published
 
 _RECIPE = {"name": "fast", "epochs": 6}
 _GRID = "seed=10"  # a choice among means of one run and of three would favour the noisier
@@ -22,7 +22,7 @@ _LEAKAGE = ("email", "fiction", "conversation")
 
 def _at(conditions: Sequence[Condition], mu: float, genres: Sequence[str] = GENRES) -> list[Condition | None]:
     shared = {"folds": "authors", "sampler": "rounds", "mu": mu}
-    own = trained_with((condition for condition in conditions if condition.traits.mu == mu), **_RECIPE)
+    own = trained_with((condition for condition in conditions if condition["mu"] == mu), **_RECIPE)
     return [find(own, treebank=genre, **shared) for genre in genres]
 
 
@@ -42,8 +42,7 @@ def _best(conditions: Sequence[Condition], split: str) -> list[Condition | None]
 def _chosen(conditions: Sequence[Condition]) -> list[Condition | None]:
     """Return each genre's best mu on dev, with every seed that has run it."""
     return [
-        best and _at(conditions, best.traits.mu or 0, [genre])[0]
-        for genre, best in zip(GENRES, _best(conditions, "dev"))
+        best and _at(conditions, best["mu"] or 0, [genre])[0] for genre, best in zip(GENRES, _best(conditions, "dev"))
     ]
 
 
@@ -90,7 +89,7 @@ def genres(conditions: Sequence[Condition]) -> list[Row]:
         if not (baseline and chosen and (found := gain([baseline], [chosen]))):
             rows.append(row | {"Verdict": NOT_RUN})
             continue
-        row |= {"Our baseline": f"{baseline.las('test'):.2f}", "Our mu": f"{chosen.factors.mu:g}"}
+        row |= {"Our baseline": f"{baseline.mean('test'):.2f}", "Our mu": f"{chosen['mu']:g}"}
         if chosen is baseline:  # nothing was compared, so there is no interval to judge by
             rows.append(row | {"Our gain": "none", "Runs": "", "Verdict": "no mu beat the baseline on dev"})
         else:

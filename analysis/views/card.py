@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import yaml
 
-from treeshift.analysis.records.escaping import markdown
-from treeshift.analysis.records.measures import LABELS, measured
+from treeshift.analysis.charts.escaping import markdown
+from treeshift.analysis.records.conditions import Score
+from treeshift.analysis.records.measures import SIZES, label_of
 from treeshift.analysis.records.record import Origin, Record
 from treeshift.analysis.records.runs import Run
 from treeshift.analysis.stats.comparison import interval_of
@@ -81,10 +82,10 @@ def _data(records: Sequence[Record]) -> str:
 def scores_of(run: Run, key: str) -> str:
     """Return a run's test scores on one treebank, with their intervals, as Markdown."""
     rows, found = [], run.record.scores[key].test
-    for measure in (name for name in LABELS if name in found):
-        counts = measured([run], measure)[0].sentences(key, "test")
-        interval = interval_of(counts)
-        rows.append((LABELS[measure], f"{interval[0]:.2f}", "{:.2f} to {:.2f}".format(*interval[1:])))
+    for measure in (name for name in found if name not in SIZES):
+        interval = interval_of(Score(run, key, {}, measure))
+        ends = "{:.2f} to {:.2f}".format(*interval[1:]) if interval else ""
+        rows.append((label_of(measure), f"{found[measure]:.2f}", ends))
     opening = f"On the {found['sentences']:,} test sentences of {markdown(key)}, from gold words:"
     return f"{opening}\n\n{_table(('Measure', 'Score', '95% interval'), rows)}"
 

@@ -1,125 +1,117 @@
-"""Every figure and table that a set of runs supports, written to a folder."""
+"""Writing figures and tables into a folder. Only those whose runs or definition have changed are made again."""
 
-import hashlib
-import io
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import matplotlib
+import msgspec
 
-from treeshift.analysis.records import escaping
-from treeshift.analysis.records.conditions import COLLAPSE, Condition
-from treeshift.analysis.records.frames import csv_of, frame
-from treeshift.analysis.records.measures import measured
-from treeshift.analysis.records.runs import Found
-from treeshift.analysis.records.tidy import conditions_of, tidy_table
-from treeshift.analysis.views import drawing, histories, methods, pairings, sampling, sizes, weight_tables, weights
-from treeshift.analysis.views.artifacts import Artifact, Options, Plot, Table, latex_label
-from treeshift.analysis.views.names import readable
-from treeshift.analysis.views.omissions import omissions
-from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import replacing, write_text
+from treeshift.analysis.charts import escaping
+from treeshift.analysis.charts.artifacts import Options
+from treeshift.analysis.charts.specs import Spec
+from treeshift.analysis.charts.training_curves import HISTORY_AXES
+from treeshift.analysis.records.conditions import Condition, conditions_of
+from treeshift.analysis.records.csv_files import csv_of
+from treeshift.analysis.records.results import results_frame
+from treeshift.analysis.records.runs import Found, Run
+from treeshift.analysis.views.catalogue import built_in_items, notes_on
+from treeshift.analysis.views.items import Item, Shown, item_of, make_all
+from treeshift.analysis.views.pages import template
+from treeshift.parser.files import write_text
+from treeshift.parser.overwriting import Outputs, Stamp, short_digest
 
-_VIEWS = (sizes, weights, weight_tables, sampling, methods, pairings, histories)
-_LISTING = ".written"
-
-
-@contextmanager
-def styled(*, publication: bool = False) -> Iterator[None]:
-    """Draw in treeshift's style inside the block."""
-    with matplotlib.rc_context(drawing.STYLE | (drawing.PRINT_STYLE if publication else {})), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
+INDEX, NOTES, RUNS = "index.html", "notes.md", "runs.csv"
+_MANIFEST, _EARLIER_LISTING = "figures.json", ".written"
 
 
-def artifacts_of(conditions: Sequence[Condition], options: Options) -> Iterator[Artifact]:
-    """Yield every figure and table that these conditions support. Call it inside `styled()`."""
-    for artifact in (artifact for view in _VIEWS for artifact in view.build(conditions, options)):
-        if isinstance(artifact, Plot) and options.publication:
-            drawing.finish_for_print(artifact.figure, artifact.notes)
-        elif isinstance(artifact, Plot):
-            drawing.finish(artifact.figure, artifact.title, artifact.notes)
-        yield artifact
+class _Entry(msgspec.Struct):
+    """One item as it was last made."""
+
+    digest: str
+    shown: Shown | None = None
+    files: list[str] = []
 
 
-def _float(plot: Plot, stem: str) -> str:
-    """Return LaTeX that places a figure with its caption."""
-    kind = "figure" if plot.figure.get_figwidth() == drawing.COLUMN_INCHES else "figure*"
-    lines = [rf"\begin{{{kind}}}\centering", rf"\includegraphics{{{stem}.pdf}}"]
-    lines += [rf"\caption{{{escaping.latex(readable(plot.caption))}}}", rf"\label{{fig:{latex_label(stem)}}}"]
-    return "\n".join([*lines, rf"\end{{{kind}}}", ""])
+def write_figures(
+    found: Found,
+    folder: Path,
+    options: Options,
+    inputs: list[str],
+    specs: Mapping[str, Spec] | None = None,
+    workers: int = 1,
+) -> tuple[list[Path], list[str]]:
+    """Write the built-in figures, or those of `specs`. Returns the files, and the lines of notes.md.
+
+    inputs: what identifies the runs' folders. An earlier call's other files are removed, if they came from those.
+    """
+    conditions = conditions_of(found.runs, options.measure)
+    items = built_in_items(conditions, options) if specs is None else _items_of(found.runs, specs, options)
+    outputs, stamp = Outputs(folder), Stamp(command="figures", inputs=inputs)
+    with outputs.lock(_MANIFEST):
+        earlier = _earlier_entries(outputs, stamp)
+        entries = {item.stem: _Entry(_digest(item, options)) for item in items}
+        for stem, entry in entries.items():
+            if (old := earlier.get(stem)) and old.digest == entry.digest and all(map(outputs.is_untouched, old.files)):
+                entries[stem] = old
+        stale = [item for item in items if entries[item.stem] is not earlier.get(item.stem)]
+        formats = ("png", "pdf", "csv", *(["tex"] if options.publication else []))
+        files: dict[str, bytes] = {}
+        for item, made in zip(stale, make_all(stale, options, formats, workers)):
+            if made:
+                own = {f"{item.stem}.{suffix}": content for suffix, content in made[1].items()}
+                entries[item.stem].shown, entries[item.stem].files = made[0], list(own)
+                files |= own
+
+        shown = [entry.shown for entry in entries.values() if entry.shown]
+        notes = notes_on(found, conditions, shown, options.measure)
+        table = results_frame(conditions if options.measure == "las" else conditions_of(found.runs))
+        listed = [f"- {escaping.markdown(line)}" for line in notes] or ["Nothing is missing, and no run collapsed."]
+        files[RUNS] = csv_of(list(table), table.itertuples(index=False)).encode()
+        files[NOTES] = "\n".join(["# Notes", "", *listed, ""]).encode()
+        files[INDEX] = template("index.html").render(shown=shown, notes=notes).encode()
+        for name, content in files.items():
+            with outputs.writing(name, stamp, is_locked=True) as file:
+                file.write(content)
+        names = [*(name for entry in entries.values() for name in entry.files), RUNS, NOTES, INDEX]
+        for name in {name for entry in earlier.values() for name in entry.files} - set(names):
+            outputs.remove(name, stamp, is_locked=True)
+        write_text(outputs.state / _MANIFEST, msgspec.json.encode(entries).decode())
+    return [folder / name for name in names], notes
 
 
-def warnings_of(found: Found, conditions: Sequence[Condition]) -> list[str]:
-    """Return a line for each damaged, collapsed or unfinished run."""
-    lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
-    lines += [
-        f"Collapsed, but included: {score.run.name} has dev {condition.label} {score.on('dev').las:.2f} on "
-        f"{condition.factors.treebank}, over {COLLAPSE} below its best peer."
-        for condition in conditions
-        for score in condition.collapsed()
+def _items_of(runs: Sequence[Run], specs: Mapping[str, Spec], options: Options) -> list[Item]:
+    by_measure = cache(lambda measure: conditions_of(runs, measure))
+    return [
+        item_of(name, by_measure("las" if getattr(spec, "x", "") in HISTORY_AXES else spec.measure), spec, options)
+        for name, spec in specs.items()
     ]
-    return lines + [f"Unfinished, so left out: {path.name}" for path in found.unfinished]
 
 
-def write_figures(found: Found, folder: Path, options: Options) -> tuple[list[Path], list[str]]:
-    """Return the files written and the lines of notes.md. An earlier call's other files are removed."""
-    files, notes = _files_of(found, options)
-    listing = folder / _LISTING
-    earlier = set(listing.read_text("utf-8").splitlines()) if listing.exists() else set()
-    if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
-        raise SettingsError(
-            f"{folder} has a {foreign[0]} that treeshift did not draw, and would replace. Choose another folder."
-        )
-    write_text(listing, "\n".join(sorted({*earlier, *files})))  # first, so that an interrupted call's files are known
-    for name, content in files.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content)
-    for name in earlier - files.keys():
-        (folder / Path(name).name).unlink(missing_ok=True)
-    write_text(listing, "\n".join(files))
-    return [folder / name for name in files], notes
+def _earlier_entries(outputs: Outputs, stamp: Stamp) -> dict[str, _Entry]:
+    """Return what was last written here. Format 2 only listed its files, which are its own if they are no newer."""
+    if (listing := outputs.folder / _EARLIER_LISTING).is_file():
+        names = [Path(line).name for line in listing.read_text("utf-8").splitlines()]
+        for path in filter(Path.is_file, (outputs.folder / name for name in names)):
+            if path.stat().st_mtime <= listing.stat().st_mtime:
+                outputs.adopt(path.name, stamp)
+        listing.unlink()
+        return {"": _Entry("", files=names)}
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((outputs.state / _MANIFEST).read_bytes(), type=dict[str, _Entry])
+    return {}
 
 
-def _files_of(found: Found, options: Options) -> tuple[dict[str, bytes], list[str]]:
-    """Return each file's content by its name, and the notes."""
-    conditions = conditions_of(measured(found.runs, options.measure))
-    notes, shown = warnings_of(found, conditions), set[Condition]()
-    files = {
-        "runs.csv": csv_of(tidy_table(conditions if options.measure == "las" else conditions_of(found.runs))).encode()
-    }
-    with styled(publication=options.publication):
-        for artifact in artifacts_of(conditions, options):
-            stem = escaping.file_stem(f"{artifact.kind}-{artifact.subject.replace(' + ', '+').replace(', ', '-')}")
-            if f"{stem}.csv" in files:
-                stem += "-" + hashlib.sha256(f"{artifact.subject}{len(files)}".encode()).hexdigest()[:6]
-            files |= {f"{stem}.{kind}": content for kind, content in _forms_of(artifact, stem, options).items()}
-            shown.update(artifact.conditions)
-            if isinstance(artifact, Plot):
-                notes += [f"Missing from {stem}: {gap}" for gap in artifact.missing]
-    notes += omissions(found.runs, conditions, shown, options.measure)
-    listed = [f"- {escaping.markdown(line)}" for line in notes] or ["Nothing is missing, and no run collapsed."]
-    files["notes.md"] = "\n".join(["# Notes", "", *listed, ""]).encode()
-    return files, notes
+def _digest(item: Item, options: Options) -> str:
+    def described(condition: Condition) -> str:
+        return repr((condition.key, [(s.run.name, s.on("dev"), s.on("test"), s.record.cost) for s in condition.scores]))
+
+    return short_digest(_code_version(), repr(options), item.definition, *map(described, item.conditions))
 
 
-def _forms_of(artifact: Artifact, stem: str, options: Options) -> dict[str, bytes]:
-    """Return a figure or a table in each of its formats, by their endings."""
-    if isinstance(artifact, Table):
-        return {
-            "md": artifact.markdown().encode(),
-            "tex": artifact.latex(stem, readable if options.publication else str).encode(),
-            "csv": csv_of(frame(artifact.numbers())).encode(),
-        }
-    assert isinstance(artifact, Plot)
-    forms = {}
-    for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-        content = io.BytesIO()
-        artifact.figure.savefig(content, format=kind, metadata=metadata)
-        forms[kind] = content.getvalue()
-    forms["csv"] = csv_of(frame(artifact.rows).rename(columns={"las": options.measure})).encode()
-    if options.publication:
-        forms["tex"] = _float(artifact, stem).encode()
-    return forms
+@cache
+def _code_version() -> str:
+    """Return a text that changes with the code that draws, also in an editable install."""
+    files = sorted(path for path in Path(__file__).parents[1].glob("*/*.*") if path.is_file())
+    return repr((matplotlib.__version__, [(path.stat().st_size, path.stat().st_mtime) for path in files]))

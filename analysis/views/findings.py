@@ -2,17 +2,17 @@
 
 from functools import cached_property
 
+from treeshift.analysis.charts.artifacts import Table, mark_best
+from treeshift.analysis.charts.caveats import caveats
+from treeshift.analysis.charts.names import readable
 from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import caveats, size_label
+from treeshift.analysis.records.labels import section_label, size_label
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.choosing import Choice
-from treeshift.analysis.stats.comparison import gain_over
+from treeshift.analysis.stats.comparison import best_of, gain_over, strongest_baseline
 from treeshift.analysis.stats.growth import Growth, growth_of
-from treeshift.analysis.views.artifacts import Table
-from treeshift.analysis.views.methods import Contender, scores_of
-from treeshift.analysis.views.names import readable
-from treeshift.analysis.views.sampling import natural_baseline
-from treeshift.analysis.views.weights import single_task
+from treeshift.analysis.views import methods
+from treeshift.analysis.views.methods import scores_of
 
 MORE_TREES = (100, 500)
 _MOST_RIVALS = 12
@@ -28,42 +28,29 @@ class Finding:
     @property
     def target(self) -> str:
         """Return the target's name."""
-        return self.winner.factors.treebank
+        return self.winner["treebank"]
 
     @cached_property
     def baseline(self) -> Condition | None:
-        """Return the run on the target's trees alone that is most like the winner, or else the nearest plain run."""
-        own = self.winner.factors
-        others = sorted(
-            (
-                condition
-                for condition in self.rivals
-                if condition is not self.winner and gain_over(condition, self.winner)
-            ),
-            key=lambda c: (c.factors.embedding != own.embedding, c.factors.setup != own.setup, -c.las("dev")),
-        )
-        found = single_task(others, "small")
-        if found is None and own.mu is not None:
-            line = [self.winner, *(condition for condition in others if condition.factors.approach == own.approach)]
-            found = natural_baseline(line, [condition for condition in others if not condition.traits.sampler])
-        return found if found and found is not self.winner else next(iter(others), None)
+        """Return the strongest baseline that was run; or, if there is none, the best of the other conditions."""
+        split = "test" if self.validated else "dev"
+        others = [each for each in self.rivals if each is not self.winner and each.test_sets & self.winner.test_sets]
+        return strongest_baseline(self.winner, others, split) or (best_of(others, split) if others else None)
 
     def name_of(self, condition: Condition) -> str:
         """Return a condition's approach, with whatever else sets it apart, also from those that stopped early."""
         name = self._name_without_setup(condition)
-        alike = [other for other in self.conditions if other.factors.small_size == condition.factors.small_size]
+        alike = [other for other in self.conditions if other["small_size"] == condition["small_size"]]
         namesakes = [other for other in alike if self._name_without_setup(other) == name]
-        return f"{name}, {condition.factors.setup}" if len(namesakes) > 1 else name
+        return f"{name}, {condition['setup']}" if len(namesakes) > 1 else name
 
     def _name_without_setup(self, condition: Condition) -> str:
-        factors = condition.factors
-        words = [Contender(condition, 1, 0).name]
-        if len({rival.factors.embedding for rival in self.rivals}) > 1:
-            words.append(factors.embedding)
-        trained_anew = [rival.factors for rival in self.rivals if rival.factors.large and not rival.borrows]
-        sources = {(each.large, each.size) for each in trained_anew}
-        if factors.large and not condition.borrows and len(sources) > 1:
-            words.append(f"with {factors.large} {size_label(factors.size)}")
+        words = [methods.name_of(condition)]
+        if len({section_label(rival.key, "embedding") for rival in self.rivals}) > 1:
+            words.append(str(section_label(condition.key, "embedding")))
+        sources = {(rival["large"], rival["size"]) for rival in self.rivals if rival["large"] and not rival.borrows}
+        if condition["large"] and not condition.borrows and len(sources) > 1:
+            words.append(f"with {condition['large']} {size_label(condition['size'])}")
         return ", ".join(words)
 
     @property
@@ -75,7 +62,7 @@ class Finding:
     @property
     def sentences(self) -> int:
         """Return the number of sentences that the winner was tested on."""
-        return sum({s.target.evaluation: int(s.on("test")["sentences"]) for s in self.winner.scores}.values())
+        return sum({s.test_set: int(s.on("test")["sentences"]) for s in self.winner.scores}.values())
 
     def recommendation(self) -> str:
         """Return a paragraph that names the winner, its score, and how sure its lead is."""
@@ -88,11 +75,12 @@ class Finding:
             low, high = self.validated.interval
             return (
                 f"It scores {self.validated.las:.1f} {winner.label} (95% interval {low:.1f} to {high:.1f}) by "
-                f"cross-validation on {self.validated.sentences:,} sentences. That allows for the luck of choosing it."
+                f"cross-validation on {self.validated.sentences:,} sentences. "
+                "The score is corrected for selection bias."
             )
         runs = "in one run" if len(winner.scores) == 1 else f"over {len(winner.scores)} runs"
         return (
-            f"It was chosen on dev, and scores {winner.las('test'):.1f} {winner.label} on {self.sentences:,} test "
+            f"It was chosen on dev, and scores {winner.mean('test'):.1f} {winner.label} on {self.sentences:,} test "
             f"sentences, {runs}."
         )
 
@@ -100,21 +88,26 @@ class Finding:
         gain = self.gain
         if not (gain and self.baseline):
             return "There is nothing to compare it with."
+        kind = (
+            "strongest baseline"
+            if self.baseline.is_baseline and self.baseline.approach != self.winner.approach
+            else "next best"
+        )
         if gain.low > 0:
-            verdict = "a clear gain"
+            verdict = "a significant gain"
         elif gain.high < 0:
-            verdict = "a loss on test"
+            verdict = "a significant loss on test"
         else:
-            verdict = "within the noise"
+            verdict = "not significant"
         return (
-            f"Against {readable(self.name_of(self.baseline))}, the difference is {gain.difference:+.1f} "
+            f"Against the {kind} ({readable(self.name_of(self.baseline))}), the difference is {gain.difference:+.1f} "
             f"(95% interval {gain.low:+.1f} to {gain.high:+.1f}), which is {verdict}."
         )
 
     @cached_property
     def _shown(self) -> list[tuple[Condition, Difference | None]]:
         """Return the best rivals, and the winner's lead over each."""
-        ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.las("test" if self.validated else "dev")))
+        ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.mean("test" if self.validated else "dev")))
         kept = [condition for n, condition in enumerate(ranked) if n < _MOST_RIVALS or condition is self.baseline]
         return [(condition, gain_over(condition, self.winner)) for condition in kept]
 
@@ -124,8 +117,8 @@ class Finding:
         if not ties:
             return None
         if ties == len(leads):
-            return "Nothing that was compared with it can be told apart from it on so few sentences."
-        return f"Of the {len(leads)} nearest rivals, {ties} cannot be told apart from it."
+            return "No setting that was compared with it differs from it significantly."
+        return f"Of the next {len(leads)} settings, {ties} do not differ from it significantly."
 
     def comparison(self) -> Table:
         """Return the table of the winner and its best rivals."""
@@ -133,17 +126,17 @@ class Finding:
             {
                 "condition": readable(self.name_of(condition)),
                 **scores_of(condition),
-                "the winner's lead": lead,
+                "difference from the best": lead and lead.reversed(),
                 "runs": len(condition.scores),
             }
             for condition, lead in self._shown
         ]
         notes = []
         if self.validated:
-            notes.append(
-                "The winner's test score in this table includes the luck of choosing it. The one above does not."
-            )
-        return Table("rivals", self.target, "What was compared", notes, rows)
+            notes.append("The best test score in this table is not corrected for selection bias. The one above is.")
+        for split in ("dev", "test"):
+            mark_best(row[split] for row in rows)
+        return Table("What was compared", self.target, notes, rows)
 
     @cached_property
     def growth(self) -> Growth | None:

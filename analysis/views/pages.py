@@ -1,7 +1,9 @@
-"""Generated tables in Markdown pages: each follows a line `<!-- table: NAME -->`."""
+"""Pages: HTML templates, and generated tables in Markdown, each of which follows a line `<!-- table: NAME -->`."""
 
 import re
 from collections.abc import Callable, Sequence
+
+import jinja2
 
 Row = dict[str, str]
 _SLOT = re.compile(r"^<!-- table: (.*) -->\n(?:\|.*\n)*", re.M)
@@ -16,3 +18,9 @@ def _markdown(rows: Sequence[Row]) -> str:
 def with_tables(page: str, rows_of: Callable[[str], Sequence[Row]]) -> str:
     """Return a page with each of its generated tables written anew."""
     return _SLOT.sub(lambda slot: f"<!-- table: {slot[1]} -->\n{_markdown(rows_of(slot[1]))}", page)
+
+
+def template(name: str) -> jinja2.Template:
+    """Return one of this folder's HTML templates, which escapes all that it is given."""
+    loader = jinja2.PackageLoader(__package__, ".")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True).get_template(name)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from treeshift.analysis.charts import drawing
+from treeshift.analysis.charts.drawing import styled
 from treeshift.analysis.stats import mistakes, slips
 from treeshift.analysis.stats.departures import Departure
-from treeshift.analysis.views import drawing
-from treeshift.analysis.views.figures import styled
-from treeshift.analysis.views.report import image_of, template
+from treeshift.analysis.views.pages import template
+from treeshift.analysis.views.report import image_of
 from treeshift.parser.formats.drawing import runs_leftwards, tree_svg
 from treeshift.parser.sentence import Sentence, Tree
 

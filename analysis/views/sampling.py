@@ -1,74 +1,99 @@
 """LAS over mu, and training's length: Figures 1-3 and Tables 2-3 of Striebel et al. 2024."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
-from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.records.grouping import Group, caveats, gaps, groups_of, run_counts, sizes_of, split_by
+from treeshift.analysis.charts import drawing, published
+from treeshift.analysis.charts.artifacts import Mean, Options, Plot, Row, Table, mark_best
+from treeshift.analysis.charts.caveats import caveats, repeats, run_counts
+from treeshift.analysis.charts.plotting import say_not_run
+from treeshift.analysis.records.conditions import Condition, split_by
+from treeshift.analysis.records.filters import serves
+from treeshift.analysis.records.grouping import Group, comparable, gaps, groups_of
+from treeshift.analysis.records.labels import section_label
 from treeshift.analysis.stats.bootstrap import Difference
-from treeshift.analysis.stats.comparison import best_of, compare, unit_for
-from treeshift.analysis.views import drawing, published
-from treeshift.analysis.views.artifacts import Artifact, Mean, Options, Plot, Table
+from treeshift.analysis.stats.comparison import best_of, compare, gain_over, strongest_baseline, unit_for
+from treeshift.analysis.views.items import Item, stem_of
 
-_KEYS = ("large", "extra", "folds", "subset", "setup", "embedding", "size", "small_size")
+_KEYS = ("extra", "folds", "subset", "setup", "embedding")
 _FIGURE_RESAMPLES = 400  # an error bar needs a variance to a few percent only
-_NEAR = 0.01
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A curve has one domain's conditions, by mu."""
+    """One domain's conditions by mu, on the folds that all of them have."""
 
     name: str
     conditions: dict[float, Condition]
-    baseline: Condition | None
+    baseline: Condition | None  # plain shuffling; or, as in the paper, the mu that equals the domain's share
+    whole: list[Condition]  # with all their folds
+    others: list[Condition]  # the baselines that were run like it
 
     def best(self, split: str) -> Condition:
         """Return the condition with the highest score on that split."""
         return best_of(list(self.conditions.values()), split)
 
 
-def natural_baseline(line: Sequence[Condition], plain: Sequence[Condition]) -> Condition | None:
-    """Return the run with plain shuffling; or, as in the paper, the mu that equals the domain's share of the data."""
-    factors, traits = line[0].factors, line[0].traits
-    for condition in plain:
-        same = condition.factors.method == factors.method and condition.factors.small == factors.small
-        if same and condition.traits.leak == traits.leak:
-            return condition
-    share = statistics.fmean(score.record.natural_share for score in line[0].scores)
-    steady = traits.sampler != "ramp"
-    return next((condition for condition in line if steady and abs((condition.factors.mu or 0) - share) < _NEAR), None)
+def _curve(name: str, line: list[Condition], baselines: Sequence[Condition]) -> Curve:
+    first = line[0]
+    others = [each for each in baselines if each["treebank"] == first["treebank"] and serves(each, first)]
+    others = [each for each in others if each["leak"] == first["leak"]]
+    plain = [c for c in others if c["mu"] is None and all(c[key] == first[key] for key in ("method", "init"))]
+    narrowed = comparable([*line, *plain[:1]])
+    by_mu = {each["mu"]: each for each in narrowed if each["mu"] is not None}
+    share = statistics.fmean(score.record.natural_share for score in first.scores)
+    natural = (each for mu, each in by_mu.items() if abs(mu - share) < 0.01 and each["sampling_weight"] != "ramp")
+    baseline = next((each for each in narrowed if each["mu"] is None), None) or next(natural, None)
+    return Curve(name, by_mu, baseline, line, others)
 
 
-def build(conditions: Sequence[Condition], options: Options) -> Iterator[Artifact]:
-    """Yield the figure over mu and its two tables, for each sampler that was tried."""
-    relevant = [
-        condition
-        for condition in conditions
-        if condition.factors.role == "small" and not (condition.single_task or condition.multi_task)
-    ]
-    for scene in groups_of(relevant, _KEYS):
-        plain = [condition for condition in scene.conditions if not condition.traits.sampler]
-        sampled = [condition for condition in scene.conditions if condition.factors.mu is not None]
-        for approach, chosen in split_by(sampled, lambda condition: condition.factors.approach).items():
-            if chosen[0].traits.sampler == "ramp" and len(sizes_of(chosen, "mu")) == 1:
+def curve_groups(conditions: Sequence[Condition]) -> Iterator[tuple[str, list[Curve]]]:
+    """Yield the subject and the curves of each sampler that was tried under one set-up."""
+    scored = [each for each in conditions if each["role"] == "small"]
+    baselines = [each for each in scored if each.is_baseline or (each["leak"] and each["mu"] is None)]
+    sampled = [each for each in scored if each["mu"] is not None and not each.single_task]
+    for scene in groups_of(sampled, _KEYS):
+        for (approach, w), own in split_by(scene.conditions, lambda each: (each.approach, each["w"])).items():
+            if own[0]["sampling_weight"] == "ramp" and len({each["mu"] for each in own}) == 1:
                 continue  # one ramp is a method, not a curve
-            shared = {**scene.shared, "approach": approach} | ({"large": None} if scene.shared["folds"] else {})
-            group = Group(shared, chosen, scene.distinctive)
-            curves = [
-                Curve(name or "", {c.factors.mu or 0.0: c for c in line}, natural_baseline(line, plain))
-                for name, line in sorted(split_by(chosen, lambda condition: condition.factors.small or "").items())
-            ]
+            lines = groups_of(own, ("large", "small", "size", "small_size"))
+            is_sized = len({line.conditions[0]["treebank"] for line in lines}) < len(lines)
+            names = (line.title if is_sized else str(section_label(line.shared, "small")) for line in lines)
+            curves = [_curve(name, line.conditions, baselines) for name, line in zip(names, lines)]
             if {curve.name for curve in curves} <= set(genres := list(published.scores()["by_mu"])):
                 curves.sort(key=lambda curve: genres.index(curve.name))  # as in the paper: EWT's, then GUM's
-            if any(len(curve.conditions) > 1 for curve in curves):
-                yield _figure(group, curves, options)
-            yield from _tables(group, curves)
+            shared = scene.shared | (lines[0].shared if len(lines) == 1 else {})
+            subject = f"{Group(shared, own).title}, {approach}" + ("" if w is None else f", w={w:g}")
+            yield subject, [curve for curve in curves if curve.conditions]
+
+
+def conditions_in(curves: Sequence[Curve]) -> list[Condition]:
+    """Return all the conditions that a figure or a table of these curves may use."""
+    return [condition for curve in curves for condition in (*curve.whole, *curve.others)]
+
+
+def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
+    """Yield the figure over mu and its two tables, for each sampler that was tried."""
+    for subject, curves in curve_groups(conditions):
+        used = conditions_in(curves)
+        if any(len(curve.conditions) > 1 for curve in curves):
+            views = {curve.name: [curve] for curve in curves}
+            if len({curve.whole[0]["treebank"] for curve in curves}) == len(curves) > 1:
+                views |= {f"mean of {len(curves)} domains": curves} if _shared_values(curves) else {}
+            yield Item(stem_of("mu", subject), used, partial(figure, subject, views, options))
+        if len(curves) > 1 or any(curve.baseline and len(curve.conditions) > 1 for curve in curves):
+            yield Item(stem_of("mu-scores", subject), used, partial(scores_table, subject, curves), False)
+            yield Item(stem_of("mu-length", subject), used, partial(length_table, subject, curves), False)
+
+
+def _shared_values(curves: Sequence[Curve]) -> list[float]:
+    return sorted(set.intersection(*(set(curve.conditions) for curve in curves))) if curves else []
 
 
 def _gain(pairs: Sequence[tuple[Condition | None, Condition]], **options: Any) -> Difference | None:
@@ -82,30 +107,55 @@ def _gain(pairs: Sequence[tuple[Condition | None, Condition]], **options: Any) -
 
 
 def _mean(conditions: Sequence[Condition], split: str) -> float:
-    return statistics.fmean(condition.las(split) for condition in conditions)
+    return statistics.fmean(condition.mean(split) for condition in conditions)
 
 
-def _figure(group: Group, curves: list[Curve], options: Options) -> Plot:
-    views = {curve.name: [curve] for curve in curves}
-    if len(curves) > 1 and set.intersection(*(set(curve.conditions) for curve in curves)):
-        views[f"mean of {len(curves)} domains"] = curves
-    figure, all_axes = drawing.panels(len(views), 4 if len(views) > 12 else 2 if len(views) == 4 else 3)
-    rows = [row for axes, view in zip(all_axes, views.items()) for row in _panel(axes, *view, options)]
-    notes = [f"{run_counts(group.conditions)}. Bars: the 95% interval of the difference from the baseline."]
-    if len(views) > len(curves):
-        notes.append("The mean's bars take their width from the difference over all words.")
+def figure(
+    subject: str,
+    views: Mapping[str, list[Curve]],
+    options: Options,
+    commands: Mapping[str, str] = {},
+    caption: str | None = None,
+) -> Plot:
+    """Draw a panel for each view, which is one curve or the mean of several. `commands` would fill the empty ones."""
+    drawn, all_axes = drawing.panels(len(views), drawing.usual_per_row(len(views)), options)
+    rows = []
+    for number, (axes, (name, own)) in enumerate(zip(all_axes, views.items())):
+        axes.set_title(name)
+        if _shared_values(own):
+            rows += _panel(axes, name, own, options)
+            axes.set_ylabel(options.label if number % drawing.usual_per_row(len(views)) == 0 else "")
+        else:
+            say_not_run(axes, commands.get(name, ""))
+    drawing.share_scales({name: [axes] for name, axes in zip(views, all_axes)})
+    curves = list({id(curve): curve for own in views.values() for curve in own}.values())
+    shown = [each for curve in curves for each in (*curve.conditions.values(), *filter(None, [curve.baseline]))]
+    notes = [f"{run_counts(shown)}. Bars: the 95% interval of the difference from the baseline."] if shown else []
     if not all(curve.baseline for curve in curves):
         notes.append("Where there is no baseline (a run without mu), bars span the lowest run to the highest.")
-    notes += caveats(group.conditions)
-    found = {(condition.factors.small, condition.factors.mu): condition for condition in group.conditions}
-    missing = list(gaps({"domain": [curve.name for curve in curves], "mu": sizes_of(group.conditions, "mu")}, found))
-    shown = [*group.conditions, *(curve.baseline for curve in curves if curve.baseline)]
-    return Plot("mu", group.title, "Sampling weights", notes, rows, figure, missing, conditions=shown)
+    if any(
+        len(each.scores) > len(curve.conditions.get(each["mu"], each).scores)
+        for curve in curves
+        for each in curve.whole
+    ):
+        notes.append("Points are compared on just the folds that all of them have.")
+    missing = list(gaps({(curve.name, f"mu={each['mu']:g}"): each for curve in curves for each in curve.whole}))
+    plot = Plot(
+        "Sampling weights",
+        subject,
+        [*notes, *caveats(shown)],
+        rows,
+        drawn,
+        conditions=shown,
+        missing=missing,
+        own_caption=caption,
+    )
+    return drawing.finish(plot, options)
 
 
 def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list[dict[str, Any]]:
     baselines, rows = [curve.baseline for curve in curves], []
-    for mu in sorted(set.intersection(*(set(curve.conditions) for curve in curves))):
+    for mu in _shared_values(curves):
         conditions = [curve.conditions[mu] for curve in curves]
         row: dict[str, Any] = {
             "domain": name,
@@ -120,27 +170,27 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
         elif len(conditions) == 1 and not baselines[0]:
             low, high = (conditions[0].spread("test")[bound] for bound in ("min", "max"))
         rows.append({**row, "low": low, "high": high, "runs": sum(len(condition.scores) for condition in conditions)})
-    mus, colour = [row["mu"] for row in rows], drawing.style_of(curves[0].best("dev"))["color"]
+    mus, colour = [row["mu"] for row in rows], drawing.ORANGE
     axes.vlines(mus, [row["low"] for row in rows], [row["high"] for row in rows], color=drawing.GREY, alpha=0.6)
-    axes.plot(mus, [row["test"] for row in rows], "o-", color=colour, linewidth=1.2, markersize=3.5, label=" test")
-    axes.plot(mus, [row["dev"] for row in rows], ":", color=drawing.GREY, label=" dev")
+    axes.plot(mus, [row["test"] for row in rows], "o-", color=colour, label="test")
+    axes.plot(mus, [row["dev"] for row in rows], ":", color=drawing.GREY, label="dev")
     if all(baselines):
         known = [condition for condition in baselines if condition]
         level = _mean(known, "test")
-        share = statistics.fmean(c.factors.mu or c.record.natural_share for c in known)
+        share = statistics.fmean(c["mu"] or c.record.natural_share for c in known)
         axes.axhline(level, color=drawing.GREY, linewidth=0.8)
-        axes.plot([share], [level], "s", color=drawing.GREY, markersize=6, label=" baseline")
+        axes.plot([share], [level], "s", color=drawing.GREY, markersize=5, label="baseline")
     marks: dict[str, dict[str, Any]] = {
-        "dev": {"marker": "D", "markersize": 6, "markerfacecolor": "none", "label": " chosen on dev"},
+        "dev": {"marker": "D", "markersize": 6, "markerfacecolor": "none", "label": "chosen on dev"},
         "test": {
             "marker": "o",
-            "markersize": 11,
+            "markersize": 10,
             "markerfacecolor": "none",
-            "label": " best on test (the paper's way)",
+            "label": "best on test",
         },
     }
     for split, style in marks.items():
-        best = curves[0].best(split).factors.mu if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
+        best = curves[0].best(split)["mu"] if len(curves) == 1 else max(rows, key=lambda r: r[split])["mu"]
         axes.plot([best or 0], [rows[mus.index(best)]["test"]], linestyle="none", color="black", **style)
     if options.published and len(curves) == 1 and (theirs := published.by_mu(curves[0].best("dev"))):
         axes.plot(
@@ -148,42 +198,66 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
             list(theirs.values()),
             "*",
             color="black",
-            label=" Striebel et al. 2024, with BERT",
+            label="Striebel et al. 2024, with BERT",
         )
         rows += [{"domain": name, "mu": mu, "published test": las} for mu, las in theirs.items()]
-    axes.set(title=name, xlabel="mu", ylabel=options.label, xlim=(-0.04, 1.04))
+    axes.set(
+        xlabel="mu", xlim=(-0.05, 1.05), xticks=[0, 0.25, 0.5, 0.75, 1], xticklabels=["0", "0.25", "0.5", "0.75", "1"]
+    )
     return rows
 
 
-def _tables(group: Group, curves: list[Curve]) -> Iterator[Table]:
-    scores, lengths, label = [], [], group.conditions[0].label
+def _by_domain(rows: list[Row]) -> list[Row]:
+    """Return the rows; or, for a single domain, a row for each of its columns."""
+    if len(rows) > 1:
+        return rows
+    (row,) = rows
+    return [
+        {"domain": key, row["domain"]: value} for key, value in row.items() if key != "domain" and value is not None
+    ]
+
+
+def scores_table(subject: str, curves: Sequence[Curve]) -> Table:
+    """Return each domain's baseline, and its scores at the mu that is best on dev and at the best on test."""
+    rows, label = list[dict[str, Any]](), curves[0].whole[0].label
     for curve in curves:
         chosen, hindsight, baseline = curve.best("dev"), curve.best("test"), curve.baseline
-        scores.append(
-            {
-                "domain": curve.name,
-                "baseline": baseline and Mean.of(baseline, "test"),
-                "mu, chosen on dev": float(chosen.factors.mu or 0),
-                label: Mean.of(chosen, "test"),
-                **({} if label == "UAS" else {"UAS": chosen.uas("test")}),
-                "gain": _gain([(baseline, chosen)]),
-                "mu, best on test (optimistic)": float(hindsight.factors.mu or 0),
-                f"its {label}": hindsight.las("test"),
-                "runs": len(chosen.scores),
-            }
-        )
-        lengths.append({"domain": curve.name, "mu": float(chosen.factors.mu or 0), **_lengths(baseline, chosen)})
-    if len(curves) > 1 and all(curve.baseline for curve in curves):
-        means = {key: statistics.fmean(row[key] for row in scores) for key in ("baseline", label, f"its {label}")}  # type: ignore[misc]
-        scores.append({"domain": "mean of domains", **means})  # the paper's average
+        strongest = strongest_baseline(chosen, curve.others)
+        is_other = strongest and not (baseline and strongest.key is baseline.key)
+        row = {
+            "domain": curve.name,
+            "baseline": baseline and Mean.of(baseline, "test"),
+            "mu, chosen on dev": float(chosen["mu"]),
+            label: Mean.of(chosen, "test"),
+            "gain": _gain([(baseline, chosen)]),
+            "stronger baseline": strongest.approach if strongest and is_other else None,
+            "gain over it": gain_over(strongest, chosen) if is_other else None,
+            "mu, best on test (optimistic)": float(hindsight["mu"]),
+            f"its {label}": hindsight.mean("test"),
+        }
+        mark_best(row.values())
+        rows.append(row)
+    if len({curve.whole[0]["treebank"] for curve in curves}) == len(curves) > 1 and all(c.baseline for c in curves):
+        means = {key: statistics.fmean(row[key] for row in rows) for key in ("baseline", label, f"its {label}")}
+        rows.append({"domain": "mean of domains", **means})  # the paper's average
         if gain := _gain([(curve.baseline, curve.best("dev")) for curve in curves]):
-            scores.append({"domain": "all their words", "baseline": gain.first, label: gain.second, "gain": gain})
-    notes = [f"Test {label}, pooled over the words of the folds. Striebel et al. 2024 choose mu on test."]
-    if any(len({score.fold for score in condition.scores}) > 1 for condition in group.conditions):
-        notes.append("One fold's dev sentences are another's test sentences, parsed there by another model.")
-    yield Table("mu-scores", group.title, "Domain-weighted sampling", [*notes, *caveats(group.conditions)], scores)
-    note = "Thousands of training sentences seen, at the mu chosen on dev. ± is a 95% interval over paired runs."
-    yield Table("mu-length", group.title, "Length of training", [note], lengths)
+            rows.append({"domain": "all their words", "baseline": gain.first, label: gain.second, "gain": gain})
+    shown = [condition for curve in curves for condition in curve.conditions.values()]
+    notes = [f"Test {label}. Striebel et al. 2024 choose mu on test."]
+    if "folds" in repeats(shown):
+        notes.append(
+            "Folds are pooled. One fold's dev sentences are another's test sentences, parsed by another model."
+        )
+    return Table("Domain-weighted sampling", subject, [*notes, *caveats(shown)], _by_domain(rows))
+
+
+def length_table(subject: str, curves: Sequence[Curve]) -> Table:
+    """Return how long each domain's baseline and its chosen mu trained."""
+    rows = [{"domain": c.name, "mu": float(c.best("dev")["mu"]), **_lengths(c.baseline, c.best("dev"))} for c in curves]
+    note = "Thousands of training sentences seen until the best checkpoint and until the stop, at the mu chosen on dev."
+    has_intervals = any(value is not None for row in rows for key, value in row.items() if key.endswith("±"))
+    notes = [note, *(["± is a 95% interval over paired runs."] if has_intervals else [])]
+    return Table("Length of training", subject, notes, _by_domain(rows))
 
 
 def _lengths(baseline: Condition | None, chosen: Condition) -> dict[str, Any]:

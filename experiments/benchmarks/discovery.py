@@ -11,8 +11,8 @@ import numpy as np
 from scipy.stats import entropy
 
 from treeshift.analysis.stats.similarity import rank
+from treeshift.conf.schema import PairingConfig, TreebankConfig
 from treeshift.experiments.benchmarks.harness import Row, print_rows
-from treeshift.experiments.config.schema import PairingConfig, TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.domains import collect
 from treeshift.experiments.data.texts import Allowed

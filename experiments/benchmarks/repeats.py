@@ -7,9 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.records.conditions import Condition, conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.across_pairings import WARM_START, Trial, surveys
 from treeshift.analysis.stats.comparison import counts_of
 from treeshift.experiments.benchmarks.harness import Row, planned_run, print_rows
@@ -25,7 +24,7 @@ def _words(sentence: Sentence) -> tuple[str, ...]:
 
 def _las(condition: Condition, kept: np.ndarray) -> float:
     runs = (counts_of(score, "test") for score in condition.scores)
-    return fmean(100 * counts["labelled"][kept].sum() / counts["words"][kept].sum() for counts in runs)
+    return fmean(100 * counts["right"][kept].sum() / counts["words"][kept].sum() for counts in runs)
 
 
 def _rows(trial: Trial) -> Iterator[Row]:

@@ -67,9 +67,8 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
         for split in ("dev", "test"):
             lengths = [len(sentence) for sentence in getattr(target.part, split)]
             right = [max(0, length - int(5 * draw.random())) for length in lengths]
-            counts = Counts(
-                lengths, right, right, sum(right), {"dep": RelationCount(sum(lengths), sum(lengths), sum(right))}
-            )
+            relations = {"dep": RelationCount(sum(lengths), sum(lengths), sum(right))}
+            counts = Counts(lengths, right, right, right, relations, list(zip(right, lengths)))
             for kind, columns in counts.tables().items():
                 documents = {"document": [0] * len(lengths)} if kind == "sentences" else {}
                 write_table(spec.directory, table_name(target.name, split, kind), documents | columns)

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from treeshift.analysis.views import drawing
-from treeshift.analysis.views.figures import styled
+from treeshift.analysis.charts import drawing
+from treeshift.analysis.charts.drawing import styled
 from treeshift.experiments.benchmarks.harness import (
     TREESHIFT,
     Row,

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from treeshift.analysis.charts import published
 from treeshift.analysis.stats import search
-from treeshift.analysis.views import published
 from treeshift.experiments.benchmarks.harness import print_rows
 
 _DRAWS = 2000

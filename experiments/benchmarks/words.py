@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
+from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.benchmarks.harness import Row, chosen_rows, print_rows
-from treeshift.experiments.config.schema import TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser import evaluate

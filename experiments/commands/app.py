@@ -54,7 +54,7 @@ app = Typer(
     context_settings={"help_option_names": _HELP_OPTIONS, "max_content_width": 120},
 )
 _add(app, training.adapt, training.plan, training.status, training.tune)
-_add(app, analysing.figures, analysing.report, analysing.compare, analysing.export)
+_add(app, analysing.plot, analysing.table, analysing.figures, analysing.report, analysing.compare, analysing.export)
 _add(app, parsing.parse, parsing.select, parsing.evaluate, training.package, data.cache)
 app.add_typer(data_app, name="data")
 

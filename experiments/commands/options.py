@@ -11,7 +11,14 @@ Overrides = Annotated[
     Argument(metavar="OVERRIDES", help="Settings as treeshift-train takes them, such as workers=4."),
 ]
 ConfigDir = Annotated[str | None, Option(metavar="DIR", help="Also look for configs in this folder.")]
-Measure = Annotated[Literal["las", "uas", "upos", "xpos", "feats", "lemmas"], Option(help="Use this score.")]
+Measure = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="Use this measure: `las`, `uas`, `clas`, `upos` or any other score that the runs record, or a cost "
+        "such as `cpu_seconds`.",
+    ),
+]
 ExtraRoots = Annotated[
     str | None,
     Option(

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from treeshift.conf.schema import Config, MethodConfig
 from treeshift.experiments.config import components
-from treeshift.experiments.config.schema import Config, MethodConfig
 from treeshift.parser.errors import SettingsError
 
 _EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuffled"}

@@ -30,7 +30,7 @@ from hydra.core.singleton import Singleton
 from hydra.types import HydraContext, RunMode, TaskFunction
 from omegaconf import DictConfig
 
-from treeshift.experiments.config.schema import Config
+from treeshift.conf.schema import Config
 
 __all__ = ["ConfigLoader", "Override"]
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import msgspec
 
+from treeshift.conf.recipe_schema import RecipeConfig
+from treeshift.conf.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
 from treeshift.experiments.config import components
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.choices import Choices
-from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
 from treeshift.parser import migrations
 from treeshift.parser.kernels import processor
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from treeshift.experiments.config.schema import Config, EmbeddingConfig
+from treeshift.conf.schema import Config, EmbeddingConfig
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.storage.description import Description, model_folder
 from treeshift.parser.storage.manifest import MANIFEST

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.conf.schema import TreebankConfig
 
 Value = str | int | float | bool
 

@@ -1,14 +1,13 @@
 """Filling in the parts of a recipe that depend on the amount of data."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from treeshift.conf.by_size import WHOLE_NUMBERS, value_at
+from treeshift.conf.declarations import settings_of
+from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.experiments.config.caching import cached_by_value
-from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.setting import Count, Index, settings_of
 from treeshift.experiments.config.validation import value_problem
 from treeshift.parser.errors import SettingsError
 
@@ -23,9 +22,7 @@ _REQUIRED = (
     "lr",
     "epochs",
 )
-_MULTIPLES = {"lstm_hidden": 16, "arc_dim": 16}  # whole panels of the CPU kernel
 _SETTINGS = {each.key.removeprefix("recipe."): each for each in settings_of(RecipeConfig, "recipe.")}
-_WHOLE = {field.name for field in fields(RecipeConfig) if field.type in (Count, Count | None, Index)}
 
 
 def _checked(table: Any) -> dict[str, list[float]]:
@@ -45,7 +42,7 @@ def _checked(table: Any) -> dict[str, list[float]]:
 
 def _check_values(key: str, *values: float) -> None:
     for value in values:
-        if problem := value_problem(_SETTINGS[key], round(value) if key in _WHOLE else value):
+        if problem := value_problem(_SETTINGS[key], round(value) if key in WHOLE_NUMBERS else value):
             raise SettingsError(problem.replace("recipe.", "recipe.by_size.", 1))
 
 
@@ -53,12 +50,9 @@ def _check_values(key: str, *values: float) -> None:
 def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
     """Interpolate each null setting in `by_size`, on a log scale of the training words."""
     table = _checked(recipe.by_size or {"words": []})
-    filled: dict[str, Any] = {}
-    anchors = table.pop("words")
-    for key, values in table.items():
-        if getattr(recipe, key) is None:
-            value, step = float(np.interp(np.log(words), np.log(anchors), values)), _MULTIPLES.get(key, 1)
-            filled[key] = max(1, round(value / step)) * step if key in _WHOLE else float(f"{value:.3g}")
+    filled: dict[str, Any] = {
+        key: value_at(table, key, words) for key in table if key != "words" and getattr(recipe, key) is None
+    }
     recipe = replace(recipe, **filled, select_by=recipe.select_by or "las")
     if missing := [f"recipe.{key}" for key in _REQUIRED if getattr(recipe, key) is None]:
         raise SettingsError(f"{', '.join(missing)} must be set.")

@@ -1,13 +1,12 @@
 """The settings that a run never reads, so that none is silently without effect."""
 
-from functools import cache
 from itertools import compress
 from operator import attrgetter
 
+from treeshift.conf.declarations import settings_of
+from treeshift.conf.inactive_settings import Situation
+from treeshift.conf.schema import Config, inactive_in
 from treeshift.experiments.config.choices import Choices
-from treeshift.experiments.config.schema import Config
-from treeshift.experiments.config.setting import settings_of
-from treeshift.experiments.config.situations import Situation
 
 _KEYS = [setting.key for setting in settings_of(Config)]
 _values = attrgetter(*_KEYS)
@@ -18,7 +17,7 @@ def unread_keys(
 ) -> dict[str, str]:
     """Return the reason for each key that a run does not read. The config's recipe must have been sized."""
     method, embedding, sampler = choices.method, config.embedding, choices.sampling_weight
-    return _unread(
+    return inactive_in(
         Situation(
             method=method.name,
             trains_on=method.trains_on,
@@ -41,11 +40,3 @@ def unread_keys(
             in_sweep=in_sweep,
         )
     )
-
-
-@cache
-def _unread(run: Situation) -> dict[str, str]:
-    reasons = {
-        each.key: [reason for holds in each.about.unread if (reason := holds(run))] for each in settings_of(Config)
-    }
-    return {key: found[0] for key, found in reasons.items() if found}

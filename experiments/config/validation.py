@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
+from treeshift.conf.declarations import Setting, Share, settings_of
+from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.config import outputs
 from treeshift.experiments.config.caching import cached_by_value
-from treeshift.experiments.config.schema import Config, TreebankConfig
-from treeshift.experiments.config.setting import Setting, Share, settings_of
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.training.domain_sampling import percent_hint
 

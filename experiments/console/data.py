@@ -7,7 +7,7 @@ from itertools import permutations
 from pathlib import Path
 
 from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.schema import Config, TreebankConfig
+from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data import versions
 from treeshift.experiments.data.caches import cache_root, data_root

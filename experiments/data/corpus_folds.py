@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import chain
 from pathlib import Path
 
-from treeshift.analysis.records.grouping import split_by
+from treeshift.analysis.records.conditions import split_by
 from treeshift.experiments.data.copies import wording
 from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import Collection, Domain

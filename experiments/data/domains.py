@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from treeshift.analysis.records.record import Origin
-from treeshift.experiments.config.schema import PairingConfig
+from treeshift.conf.schema import PairingConfig
 from treeshift.experiments.data.conventions import Conventions
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.locating import files_at

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from treeshift.experiments.config.schema import EmbeddingConfig
+from treeshift.conf.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import MissingDataError, download_failure
 from treeshift.parser.files import file_checksum

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
 from treeshift.experiments.data.download import download, download_treebank
 from treeshift.parser.errors import DataError, MissingDataError

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from treeshift.analysis.records.record import Origin
+from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.config.models import described, teachers_of
-from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from treeshift.analysis.stats.similarity import rank
-from treeshift.experiments.config.schema import EmbeddingConfig, PredictConfig
+from treeshift.conf.schema import EmbeddingConfig, PredictConfig
 from treeshift.experiments.data.parts import Dataset, Pairing, Part
 from treeshift.parser.errors import DataError
 from treeshift.parser.scoring.columns import COLUMN_OF, is_annotated_with, known_values

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treeshift.analysis.records.record import File, Origin
-from treeshift.experiments.config.schema import Config
+from treeshift.conf.schema import Config
 from treeshift.experiments.data import versions
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.digests import digest

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.records.record import Origin
-from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data import locating, sample, splitting
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.conventions import Conventions

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from treeshift.analysis.records.record import File, Origin
-from treeshift.experiments.config.schema import Config
+from treeshift.conf.schema import Config
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Part
 from treeshift.parser.errors import DataError, MissingDataError

@@ -17,6 +17,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from treeshift.conf.schema import Config
 from treeshift.experiments.config.hydra_internals import (
     ConfigLoader,
     compose,
@@ -29,7 +30,6 @@ from treeshift.experiments.config.hydra_internals import (
 from treeshift.experiments.config.implied import implied
 from treeshift.experiments.config.overrides import literal, parse, quoted, require_quoted_text, written
 from treeshift.experiments.config.requests import Value
-from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import unknown_key
 from treeshift.parser.errors import SettingsError
 

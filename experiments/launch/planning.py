@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
+from treeshift.conf.schema import Config
 from treeshift.experiments.config.choices import choose
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
 from treeshift.experiments.config.models import start_of
-from treeshift.experiments.config.schema import Config
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings

@@ -14,9 +14,9 @@ from dataclasses import replace
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from treeshift.conf.schema import Config
 from treeshift.experiments import machine
 from treeshift.experiments.config.identity import may_have_gpu
-from treeshift.experiments.config.schema import Config
 from treeshift.experiments.launch import worker
 from treeshift.experiments.launch.board import Board
 from treeshift.experiments.runs.job import Job, Outcome

@@ -13,13 +13,13 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from treeshift.analysis.records.grouping import split_by
+from treeshift.analysis.records.conditions import split_by
 from treeshift.analysis.records.record import Launch
 from treeshift.analysis.records.runs import Run
+from treeshift.conf.schema import Config
 from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.requests import Request
-from treeshift.experiments.config.schema import Config
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
 from treeshift.experiments.launch.app import launcher_overrides

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.experiments import machine
 from treeshift.experiments.config import components
 from treeshift.experiments.config.models import teachers_of
-from treeshift.experiments.config.recipe import RecipeConfig
 from treeshift.experiments.data.hub import hub_revision
 from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, features_of, model_of

@@ -22,10 +22,6 @@ from treeshift.analysis.records.tables import (
     write_table,
 )
 from treeshift.experiments import machine
-from treeshift.experiments.config.identity import settings_hash
-from treeshift.experiments.config.models import teachers_of
-from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.parser.files import write_text
@@ -91,25 +87,6 @@ def describe_target(target: Target, updates: int, sentences: int) -> record.Targ
     )
 
 
-def _labels_of_models(spec: RunSpec) -> dict[str, str]:
-    """Return the labels of a run's start and of its model-labelled text. Figures pool the folds that share them."""
-    labels = {"init": spec.start.condition} if spec.start else {}
-    if UNLABELLED in spec.datasets:
-        text = spec.datasets[UNLABELLED].origins[UNLABELLED].files["all"].checksum
-        labels[UNLABELLED] = digest([text, *(teacher.condition for teacher in teachers_of(spec.config))])
-    return labels
-
-
-def condition_of(spec: RunSpec) -> str:
-    """Return the label of a run's model, which those of its other folds share."""
-    data = {
-        role: dataset.selection | {"name": dataset.name, "fold": None}
-        for role, dataset in spec.datasets.items()
-        if role != UNLABELLED
-    }
-    return settings_hash(spec.settings | {"data": data} | _labels_of_models(spec))
-
-
 def record_of(
     spec: RunSpec, trainer: Trainer, scored: Mapping[str, Scored], *, resumed_from: int, features: int
 ) -> record.Record:
@@ -149,7 +126,7 @@ def record_of(
             features_computed=features,
         ),
         resumed_from_update=resumed_from,
-        lineage=_labels_of_models(spec),
+        lineage=spec.lineage,
         targets={key: each.target for key, each in scored.items()},
         joint=record.Joint(progress.best[JOINT].updates, {key: each.joint for key, each in scored.items()}),
         scores={key: each.scores for key, each in scored.items()},

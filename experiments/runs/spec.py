@@ -7,15 +7,17 @@ from typing import Any
 
 import msgspec
 
+from treeshift.analysis.records.columns import condition_of
 from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.runs import record_in
+from treeshift.conf.recipe_schema import RecipeConfig
+from treeshift.conf.schema import Config
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import identity_of, model_settings, settings_hash
-from treeshift.experiments.config.models import start_of
-from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.schema import Config
+from treeshift.experiments.config.models import start_of, teachers_of
 from treeshift.experiments.config.sizing import sized
 from treeshift.experiments.config.unread import unread_keys
+from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.hub import hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairings, is_trained
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
@@ -199,6 +201,20 @@ class RunSpec:
     def identity(self) -> dict[str, Any]:
         """Return the settings that act on this run, with digests of its sentences."""
         return identity_of(self.settings, vars(self.recipe), self.unread)
+
+    @property
+    def lineage(self) -> dict[str, str]:
+        """Return the conditions of its warm start and of its teachers. Its other folds have the same."""
+        labels = {"init": self.start.condition} if self.start else {}
+        if UNLABELLED in self.datasets:
+            text = self.datasets[UNLABELLED].origins[UNLABELLED].files["all"].checksum
+            labels[UNLABELLED] = digest([text, *(teacher.condition for teacher in teachers_of(self.config))])
+        return labels
+
+    @property
+    def condition(self) -> str:
+        """Return a digest that it shares with the runs that differ from it only in seed and fold."""
+        return settings_hash(condition_of(self.settings, self.recorded_recipe, self.lineage))
 
     def is_recorded_by(self, record: Record) -> bool:
         """Return whether doing this run would only repeat a record, whatever name that was stored under."""

@@ -147,7 +147,7 @@ def _save(spec: RunSpec, run: RunDirectory, trainer: Trainer, inputs: Inputs) ->
         tokeniser=tokeniser,
         boundaries=boundaries,
         run=spec.name,
-        condition=outputs.condition_of(spec),
+        condition=spec.condition,
         recipe=spec.recipe.name,
         seen=_seen(spec).text(),
     )

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from treeshift.analysis.stats.similarity import rank
+from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.config.requests import Request
-from treeshift.experiments.config.schema import Config, TreebankConfig
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
 from treeshift.experiments.data.held_out import HeldOut

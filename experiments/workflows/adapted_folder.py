@@ -93,6 +93,7 @@ class Summary:
     sentences: int = 0  # how many were scored
     winner: str | None = None
     gain: tuple[float, float, float] | None = None  # in LAS, and the ends of its interval
+    baseline: str | None = None  # the strongest, which the gain is over
     more_trees: dict[int, list[float]] = field(default_factory=dict)  # the likely gain from so many more, as above
     candidates: dict[str, float] = field(default_factory=dict)  # the LAS of each way that was tried
     warnings: list[str]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import Run, record_in
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import Choice, choices
 from treeshift.analysis.stats.departures import Departure, departures
 from treeshift.analysis.stats.selection import hopeless

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from treeshift.analysis.charts.artifacts import Options
 from treeshift.analysis.records.runs import Found, Run
 from treeshift.analysis.stats.departures import Departure
 from treeshift.analysis.stats.slips import Judged
-from treeshift.analysis.views.artifacts import Options
 from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.report import render
 from treeshift.analysis.views.review import Review, RoundPoint, review_html
@@ -136,8 +136,7 @@ class HandOver:
         finding = self.finding
         if not finding or not (validated := finding.validated):
             return summary
-        baseline = finding.baseline
-        gain = finding.gain if baseline and baseline.single_task and not baseline.source_only else None
+        gain = finding.gain
         known = [score.target.calibration for score in finding.winner.scores if score.target.calibration]
         return replace(
             summary,
@@ -146,8 +145,9 @@ class HandOver:
             sentences=validated.sentences,
             winner=finding.name_of(finding.winner),
             gain=(gain.difference, gain.low, gain.high) if gain else None,
+            baseline=finding.name_of(finding.baseline) if finding.baseline else None,
             more_trees=finding.more_trees(),
-            candidates={finding.name_of(condition): condition.las("test") for condition in finding.rivals},
+            candidates={finding.name_of(condition): condition.mean("test") for condition in finding.rivals},
             calibration=[statistics.fmean(values) for values in zip(*known)] or None,
         )
 
@@ -196,14 +196,14 @@ class HandOver:
         chances = defaultdict[_TreeKey, list[list[float]]](list)
         for condition in self.finding.rivals:
             for score in condition.scores if condition.borrows or condition is self.finding.winner else ():
-                path, trees = score.run.predictions(score.key, "test"), score.run.gold_trees(score.key)
+                path, trees = score.run.predictions(score.treebank, "test"), score.run.gold_trees(score.treebank)
                 if path is None or trees is None:
                     continue
                 own = read_leniently(path)[0]
                 keys = [_key(parse.forms, *tree) for parse, tree in zip(own, trees)]
                 if condition is self.finding.winner:
                     parses |= zip(keys, own)
-                for key, of_words in zip(keys, score.run.gold_chances(score.key) or ()):
+                for key, of_words in zip(keys, score.run.gold_chances(score.treebank) or ()):
                     chances[key].append(of_words)
         keyed = ((gold, _key(gold.forms, *gold.tree)) for gold in self.data.target.sentences)
         return [Judged(gold, parses[key], _geometric_mean(chances[key])) for gold, key in keyed if key in parses]

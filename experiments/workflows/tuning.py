@@ -4,12 +4,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.stats import search
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
-from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError
 
 _FEWEST_VALUES = 3
@@ -25,12 +24,6 @@ class Tuned:
     treebanks: list[str]
 
 
-def _condition(spec: RunSpec) -> str:
-    """Return a text that is equal for runs that differ only in their seeds and folds."""
-    data = {role: dataset.selection | {"name": dataset.name, "fold": None} for role, dataset in spec.datasets.items()}
-    return repr({**spec.settings, "seed": 0, "folds": spec.config.folds, "data": data})
-
-
 def _request(key: str, values: Sequence[float]) -> Request:
     return Request(w=tuple(values)) if key == "w" else Request(mu=tuple(values))
 
@@ -42,7 +35,7 @@ def _probe(session: Session, key: str, objective: str) -> Plan:
     specs = [planned.spec for planned in plan.runs if not planned.spec.scored_on]
     if reasons := [reason for spec in specs for reason in spec.choices.idle]:
         raise SettingsError(f"There is no {key} to tune: {reasons[0]}.")
-    if len(set(map(_condition, specs))) > 1:
+    if len({spec.condition for spec in specs}) > 1:
         raise SettingsError("tune takes one setting at a time; only seed and fold may be swept.")
     if objective != "small" and all(target.role != "large" for target in specs[0].targets):
         raise SettingsError(f"--for {objective}: these runs are scored on the target domain alone.")
@@ -64,14 +57,12 @@ def tune(session: Session, *, key: str | None, objective: str, budget: int) -> T
         )
     values = search.trial_values(key, budget // each)
     (runs,) = session.finish(_request(key, values))
-    conditions = [condition for condition in conditions_of(runs) if objective in ("both", condition.traits.role)]
+    conditions = [condition for condition in conditions_of(runs) if objective in ("both", condition["role"])]
     trials = {
-        value: statistics.fmean(
-            c.las("dev", joint=objective == "both") for c in conditions if getattr(c.traits, key) == value
-        )
+        value: statistics.fmean(c.mean("dev", joint=objective == "both") for c in conditions if c[key] == value)
         for value in values
     }
     datasets = probe.runs[0].spec.pairing.datasets
     prior = search.prior_for(key, objective, len(datasets["large"].whole.train) / len(datasets["small"].whole.train))
     found = search.estimate(trials, prior, search.NOISE / each**0.5)
-    return Tuned(key, trials, found, list(dict.fromkeys(condition.traits.treebank for condition in conditions)))
+    return Tuned(key, trials, found, list(dict.fromkeys(condition["treebank"] for condition in conditions)))

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from treeshift.analysis.charts.names import readable
 from treeshift.experiments.workflows.adapt_data import Data
 from treeshift.experiments.workflows.adapted_folder import MODEL, STUDENT, Round, Student, Summary
 
@@ -47,6 +48,12 @@ def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
         score += f", {'against' if is_worse else 'up from'} {source_las:.1f} {source}"
     gold = "gold words and tags" if data.model and data.model.vocabulary.tag_column else "gold words"
     sentences = [f"{score}.", f"That is by cross-validation over {summary.sentences:,} of your trees, from {gold}."]
+    if summary.gain and summary.baseline:
+        gain, low, high = summary.gain
+        sentences.append(
+            f"Against the strongest other baseline ({readable(summary.baseline)}), the difference is {gain:+.1f} "
+            f"(95% interval {low:+.1f} to {high:+.1f})."
+        )
     if is_worse and data.model:
         sentences.append("So adapting has not helped, and you may as well use the source's model.")
     return " ".join(sentences)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -198,17 +198,21 @@ class Alignment:
     def counts(self) -> Counts:
         """Return the counts by gold sentence. Those by relation take in every word of either file."""
         size, relations = len(self.gold.sentences), defaultdict[str, RelationCount](RelationCount)
-        words, with_subtypes = [0] * size, 0
+        words, with_subtypes, content_right, content_total = ([0] * size for _ in range(4))
         for word in self.gold.words:
             words[word.sentence] += 1
             relations[word.relation].gold += 1
-        for word in self.system.words:
+            content_total[word.sentence] += word.relation in CONTENT_RELATIONS
+        for word, sentence in zip(self.system.words, self._gold_sentences()):
             relations[word.relation].system += 1
+            content_total[sentence] += word.relation in CONTENT_RELATIONS
         for theirs, ours in self.to_gold.items():
             word, right = self.gold.words[ours], self.labelled(ours, theirs)
             relations[word.relation].correct += right
-            with_subtypes += right and word.label == self.system.words[theirs].label
-        return Counts(words, self.right("uas"), self.right("las"), with_subtypes, dict(relations))
+            with_subtypes[word.sentence] += right and word.label == self.system.words[theirs].label
+            content_right[word.sentence] += 2 * (right and word.relation in CONTENT_RELATIONS)
+        content = list(zip(content_right, content_total))
+        return Counts(words, self.right("uas"), self.right("las"), with_subtypes, dict(relations), content)
 
     def right(self, measure: str) -> list[int]:
         """Return how many words of each gold sentence are right by "las", "uas", or a column's measure."""
@@ -220,10 +224,13 @@ class Alignment:
 
     def system_words(self) -> list[int]:
         """Return how many of the system's words start in each gold sentence."""
-        starts, words = [span[0] for span in self.gold.sentences], [0] * len(self.gold.sentences)
-        for word in self.system.words:
-            words[bisect_right(starts, word.span[0]) - 1] += 1
-        return words
+        counts = Counter(self._gold_sentences())
+        return [counts[sentence] for sentence in range(len(self.gold.sentences))]
+
+    def _gold_sentences(self) -> list[int]:
+        """Return the gold sentence in which each of the system's words starts."""
+        starts = [span[0] for span in self.gold.sentences]
+        return [bisect_right(starts, word.span[0]) - 1 for word in self.system.words]
 
 
 def _functional_children(words: Sequence[Word]) -> dict[int, list[int]]:

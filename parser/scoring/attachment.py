@@ -5,7 +5,8 @@ Punctuation counts, and relation subtypes are ignored.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 from treeshift.parser.sentence import Sentence, Tree
@@ -30,6 +31,7 @@ class Tally(Protocol):
         """Return the counts behind the measures, as columns by table. The table "sentences" has a row for each."""
 
 
+@lru_cache(maxsize=1024)
 def universal(label: str) -> str:
     """Return a relation without its subtype."""
     return label.partition(":")[0]
@@ -60,8 +62,9 @@ class Counts:
     words: list[int]
     attached: list[int]
     labelled: list[int]
-    with_subtypes: int
+    with_subtypes: list[int]
     relations: dict[str, RelationCount]
+    content: list[tuple[int, int]]  # for CLAS: twice the right content words, and the gold and predicted ones together
 
     @property
     def las(self) -> float:
@@ -71,12 +74,11 @@ class Counts:
     def summary(self) -> dict[str, float]:
         """Return the attachment scores, and the numbers of words and sentences."""
         words = sum(self.words)
-        content = [count for name, count in self.relations.items() if name in CONTENT_RELATIONS]
         return {
             "las": self.las,
             "uas": _percent(sum(self.attached), words),
-            "clas": _percent(2 * sum(c.correct for c in content), sum(c.gold + c.system for c in content)),
-            "las_subtypes": _percent(self.with_subtypes, words),
+            "clas": _percent(sum(right for right, _ in self.content), sum(total for _, total in self.content)),
+            "las_subtypes": _percent(sum(self.with_subtypes), words),
             "words": words,
             "sentences": len(self.words),
         }
@@ -87,14 +89,21 @@ class Counts:
 
     def merit(self, measure: str) -> tuple[int, int]:
         """Return the words that are right by "las" or "las_subtypes", and the number of all words."""
-        return {"las": sum(self.labelled), "las_subtypes": self.with_subtypes}[measure], sum(self.words)
+        return sum({"las": self.labelled, "las_subtypes": self.with_subtypes}[measure]), sum(self.words)
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
         """Return the counts by sentence and by relation."""
         names = sorted(self.relations)
         relations = {key: [getattr(self.relations[n], key) for n in names] for key in ("gold", "system", "correct")}
         return {
-            "sentences": {"words": self.words, "attached": self.attached, "labelled": self.labelled},
+            "sentences": {
+                "words": self.words,
+                "attached": self.attached,
+                "labelled": self.labelled,
+                "las_subtypes": self.with_subtypes,
+                "clas": [right for right, _ in self.content],
+                "clas_total": [total for _, total in self.content],
+            },
             "relations": {"relation": names, **relations},
         }
 
@@ -126,22 +135,26 @@ class Counts:
 
 def count(gold: Sequence[Sentence], system: Sequence[Tree]) -> Counts:
     """Count what the parses of these sentences got right."""
-    attached, labelled, with_subtypes = [], [], 0
-    relations: dict[str, RelationCount] = defaultdict(RelationCount)
+    counts = Counts([len(sentence) for sentence in gold], [], [], [], defaultdict(RelationCount), [])
     for sentence, tree in zip(gold, system, strict=True):
-        heads_right = labels_right = 0
-        for head, label, guessed_head, guessed in zip(*sentence.tree, *tree, strict=True):
-            relation, guessed_relation = relations[universal(label)], relations[universal(guessed)]
+        attached = labelled = with_subtypes = content_right = content_total = 0
+        for head, label, predicted_head, predicted in zip(*sentence.tree, *tree, strict=True):
+            name, predicted_name = universal(label), universal(predicted)
+            relation, is_content = counts.relations[name], name in CONTENT_RELATIONS
             relation.gold += 1
-            guessed_relation.system += 1
-            if head == guessed_head:
-                heads_right += 1
-                labels_right += relation is guessed_relation
-                relation.correct += relation is guessed_relation
-                with_subtypes += label == guessed
-        attached.append(heads_right)
-        labelled.append(labels_right)
-    return Counts([len(sentence) for sentence in gold], attached, labelled, with_subtypes, dict(relations))
+            counts.relations[predicted_name].system += 1
+            content_total += is_content + (predicted_name in CONTENT_RELATIONS)
+            attached += head == predicted_head
+            if head == predicted_head and name == predicted_name:
+                labelled += 1
+                relation.correct += 1
+                with_subtypes += label == predicted
+                content_right += 2 * is_content
+        counts.attached.append(attached)
+        counts.labelled.append(labelled)
+        counts.with_subtypes.append(with_subtypes)
+        counts.content.append((content_right, content_total))
+    return replace(counts, relations=dict(counts.relations))
 
 
 def right_words(gold: Sequence[Sentence], system: Sequence[Tree]) -> list[bool]:

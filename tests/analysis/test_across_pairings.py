@@ -1,19 +1,15 @@
 """w and mu over several pairings."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from figures import altered, assert_fits, made
 from scipy.stats import ttest_rel
 from support import ROOT
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.across_pairings import surveys
 from treeshift.analysis.stats.bootstrap import between_pairs
-from treeshift.analysis.views import pairings
-from treeshift.analysis.views.artifacts import Options, Plot
-from treeshift.analysis.views.figures import artifacts_of, styled
 
 
 @pytest.fixture
@@ -39,11 +35,11 @@ def test_a_gain_is_that_on_test_of_the_value_chosen_on_dev(weight, method, condi
     (survey,) = surveys(conditions)
     gains, expected = survey.over_baseline(weight), {}
     for trial in survey.trials:
-        own = [condition for condition in trial.conditions if condition.traits.method == method]
-        (plain,) = (condition for condition in own if getattr(condition.traits, weight) is None)
+        own = [condition for condition in trial.conditions if condition["method"] == method]
+        (plain,) = (condition for condition in own if condition[weight] is None)
         repeated = [condition for condition in own if condition is not plain and len(condition.scores) == 3]
-        best = max(repeated, key=lambda each: each.las("dev"))
-        expected[trial.name] = best.las("test") - plain.las("test")
+        best = max(repeated, key=lambda each: each.mean("dev"))
+        expected[trial.name] = best.mean("test") - plain.mean("test")
     assert len(expected) == 6
     assert {name: gain.difference for name, gain in gains.by_pairing.items()} == pytest.approx(expected)
     assert gains.mean.difference == pytest.approx(np.mean(list(expected.values())))
@@ -64,7 +60,7 @@ def test_the_strong_encoder_ran_at_the_values_that_fast_chose_and_gains_are_comp
         fast, accurate = (by_recipe[recipe].over_baseline(weight) for recipe in ("fast", "accurate"))
         for trial in by_recipe["accurate"].trials:
             (same,) = (each for each in by_recipe["fast"].trials if each.name == trial.name)
-            assert list(trial.curves[weight]) == [getattr(same.chosen(weight).factors, weight)]
+            assert list(trial.curves[weight]) == [same.chosen(weight)[weight]]
         gains = ([each.by_pairing[name].difference for name in accurate.by_pairing] for each in (accurate, fast))
         found = accurate.beyond(fast)
         assert (found.low, found.high) == pytest.approx(tuple(ttest_rel(*gains).confidence_interval()))
@@ -81,20 +77,20 @@ def test_a_pairing_has_no_say_in_the_value_that_it_borrows(conditions):
 
 
 def test_a_pairing_counts_once_and_one_alone_is_no_survey(conditions):
-    french = [condition for condition in conditions if condition.traits.small == "rhapsodie"]
-    fewer = [replace(each, factors=replace(each.factors, small_size=50)) for each in french if each.traits.w]
+    french = [condition for condition in conditions if condition["small"] == "rhapsodie"]
+    fewer = [altered(each, small_size=50) for each in french if each["w"]]
     assert not list(surveys([*french, *fewer]))
     (survey,) = surveys([*fewer, *conditions])
-    assert [trial.chosen("w").factors.small_size for trial in survey.trials] == [300] * 6
+    assert [trial.chosen("w")["small_size"] for trial in survey.trials] == [300] * 6
 
 
 @pytest.mark.parametrize("publication", [False, True])
-def test_the_figures_have_every_pairing_and_fit_their_page(publication, conditions, monkeypatch):
-    monkeypatch.setattr("treeshift.analysis.views.figures._VIEWS", [pairings])
-    with styled(publication=publication):
-        made = {each.kind: each for each in artifacts_of(conditions, Options(publication=publication))}
-        for plot in (each for each in made.values() if isinstance(each, Plot)):
-            box = plot.figure.get_tightbbox()
-            assert box.x0 >= 0 and box.x1 <= plot.figure.get_figwidth()
-    assert [len(made[kind].figure.axes) for kind in ("across-w", "across-mu", "across-gains")] == [6, 6, 4]
-    assert len(made["across-gains"].rows) == 4 * 7 and len(made["across-one-mu"].rows) == 7
+def test_the_figures_have_every_pairing_and_fit_their_page(publication, conditions):
+    found = {
+        stem.partition("-fast")[0]: each for stem, each in made(conditions, "across", publication=publication).items()
+    }
+    for kind, panels in (("across-w", 6), ("across-mu", 6), ("across-gains", 6)):
+        assert len(found[kind].figure.axes) == panels
+        assert_fits(found[kind].figure)
+    assert len(found["across-gains"].rows) == 6 * 7
+    assert len(found["across-one-mu"].rows) == 7

@@ -5,21 +5,22 @@ import shutil
 import statistics
 
 import pytest
+from figures import assert_fits, conditions_in, first, made
 from matplotlib.text import Text
 from support import QUICK, TINY, browser_page, command, edit, plan, result, rows, sweep, treeshift
 
+from treeshift.analysis.charts import drawing
+from treeshift.analysis.charts.artifacts import Options, Plot
+from treeshift.analysis.charts.caveats import caveats
+from treeshift.analysis.charts.point_labels import label_point
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.export import export
-from treeshift.analysis.records.grouping import caveats
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.records.tables import read_table, table_name, write_table
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
-from treeshift.analysis.views import drawing
-from treeshift.analysis.views.artifacts import Options, Plot
 from treeshift.analysis.views.commands import training_command
-from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
+from treeshift.analysis.views.figures import write_figures
 from treeshift.analysis.views.findings import Finding
-from treeshift.analysis.views.point_labels import label_point
 from treeshift.experiments.runs.repeating import command_of
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.cells import csv_text, from_csv_text
@@ -52,11 +53,6 @@ def figures(runs, tmp_path_factory):
     return folder
 
 
-def artifacts(folder, **options):
-    with styled():
-        return list(artifacts_of(conditions_of(find_runs(folder).runs), Options(**options)))
-
-
 def test_every_kind_comes_in_every_format(figures):
     def suffixes(kind):
         return {path.suffix for path in figures.glob(f"{kind}-*")}
@@ -66,7 +62,8 @@ def test_every_kind_comes_in_every_format(figures):
     for kind in ("best", "joint", "methods", "mu-scores", "mu-length"):
         assert suffixes(kind) == {".md", ".tex", ".csv"}, kind
     notes = (figures / "notes.md").read_text()
-    assert "method=mtl_unshared, size=40" in notes and "size=80: seed 2" in notes
+    assert "mtl_unshared, prose, size=40\n" in notes
+    assert "mtl_unshared, prose, size=80: seed 2" in notes
 
 
 def test_a_figures_numbers_are_the_runs(runs, figures):
@@ -77,14 +74,14 @@ def test_a_figures_numbers_are_the_runs(runs, figures):
 
 
 def test_figures_carry_their_caveats_and_baselines(runs):
-    plot = next(found for found in artifacts(runs) if found.kind == "sizes")
+    plot = first(conditions_in(runs), "sizes")
     assert {"SYNTHETIC data from a toy grammar: draw no conclusions.", "Gold XPOS tags were input."} <= set(plot.notes)
     labels = [text.get_text() for text in plot.figure.legends[0].get_texts()]
-    assert {f"{NASTY}: source only", f"{NASTY}: single-task", "prose: shared MLPs"} <= set(labels)
+    assert {NASTY, "prose", "stl_large", "stl_small", "mtl_shared"} <= set(labels)
 
 
 def test_each_method_has_its_own_row_of_gain_and_cost(runs):
-    found = {artifact.kind: artifact for artifact in artifacts(runs)}
+    found = {kind: first(conditions_in(runs), kind) for kind in ("methods", "gains")}
     methods = [row for row in found["methods"].rows if row["gain"]]
     gains, costs = found["gains"].figure.axes
     assert len(methods) > 3
@@ -114,14 +111,14 @@ def test_a_distant_source_only_baseline_has_its_own_scale(runs, tmp_path, las, s
     copy = shutil.copytree(runs, tmp_path / "runs")
     for run in copy.glob("*parsed_by-*"):
         edit(run, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=las))
-    plot = next(found for found in artifacts(copy) if found.kind == "sizes")
+    plot = first(conditions_in(copy), "sizes")
     assert len(plot.figure.axes) == scales == 1 + any("own scale" in note for note in plot.notes)
-    assert f" {NASTY}: source only" in plot.figure.axes[-1].get_legend_handles_labels()[1]
+    assert f"stl_large, {NASTY}" in plot.figure.axes[-1].get_legend_handles_labels()[1]
 
 
 def test_minutes_from_different_machines_are_flagged(runs, tmp_path):
     def warnings(folder):
-        table = next(found for found in artifacts(folder) if found.kind == "methods")
+        table = first(conditions_in(folder), "methods")
         return [note for note in table.notes if "different hardware" in note]
 
     copy = shutil.copytree(runs, tmp_path / "runs")
@@ -146,12 +143,12 @@ def test_w_and_mu_are_chosen_on_dev_and_collapsed_seeds_are_flagged(runs, tmp_pa
         edit(run, lambda outcome: (outcome.pop("files"), outcome["scores"][NASTY]["test"].update(las=100)))
     collapsed = next(copy.glob("*-w0.1-seed2-*"))
     edit(collapsed, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=68))
-    tables = {found.kind: found for found in artifacts(copy) if "unshared" not in found.subject}
-    (row,) = [r for r in tables["best"].rows if r["weighted"] and (r["treebank"], r["split"]) == (NASTY, "dev")]
-    assert (row["w"], row["weighted"]) == (0.1, (99 + 68) / 2)
-    (row,) = tables["mu-scores"].rows
-    assert (row["mu, chosen on dev"], row["mu, best on test (optimistic)"]) == (0.2, 0.7)
-    notes = write_figures(find_runs(collapsed.parent), tmp_path / "figures", Options())[1]
+    tables = {kind: first(conditions_in(copy), kind) for kind in ("best", "mu-scores")}
+    (row,) = [r for r in tables["best"].rows if r["with w"] and (r["treebank"], r["split"]) == (NASTY, "dev")]
+    assert (row["w"], row["with w"]) == (0.1, (99 + 68) / 2)
+    scores = dict(row.values() for row in tables["mu-scores"].rows)
+    assert (scores["mu, chosen on dev"], scores["mu, best on test (optimistic)"]) == (0.2, 0.7)
+    notes = write_figures(find_runs(collapsed.parent), tmp_path / "figures", Options(), [])[1]
     assert [note for note in notes if note.startswith("Collapsed") and collapsed.name in note]
 
 
@@ -167,7 +164,7 @@ def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
     found, folder = find_runs(runs).runs, tmp_path / "export"
     assert export(found[:5], folder) == (5, 5)
     assert export(found[3:], folder) == (len(found) - 5, len(found))
-    content = "".join(path.read_text() for path in folder.iterdir())
+    content = "".join(path.read_text() for path in folder.rglob("*") if path.is_file())
     words = {
         line.split("\t")[1]
         for line in next(runs.glob("*/predictions/*")).read_text().splitlines()
@@ -179,10 +176,10 @@ def test_exports_merge_hold_no_text_and_draw_the_same(runs, figures, tmp_path):
         and str(runs) not in content
     )
     (tmp_path / "figures").mkdir()
-    (tmp_path / "figures" / ".written").write_text("stale.png")
     for name in ("stale.png", "mine.png"):
         (tmp_path / "figures" / name).touch()
-    write_figures(find_runs(folder), tmp_path / "figures", Options())
+    (tmp_path / "figures" / ".written").write_text("stale.png")  # as release 0.2 listed its files
+    write_figures(find_runs(folder), tmp_path / "figures", Options(), [])
     for path in figures.glob("*.csv"):
         assert path.read_text() == (tmp_path / "figures" / path.name).read_text()
     assert not (tmp_path / "figures" / "stale.png").exists() and (tmp_path / "figures" / "mine.png").exists()
@@ -219,7 +216,7 @@ def test_the_published_curves_can_be_laid_over(ud, tmp_path):
         "w=null,0.5,0.9",
         "max_updates=1",
     )
-    plots = {found.kind: found for found in artifacts(tmp_path, published=True)}
+    plots = {kind: first(conditions_in(tmp_path), kind, published=True) for kind in ("weights", "sizes")}
     assert len([row for row in plots["weights"].rows if row["split"] == "published dev"]) == 2 * 19
     assert len([row for row in plots["sizes"].rows if row["split"] == "published dev"]) == 2
     assert "isdt is a stand-in: UD_Italian-ParTUT." in plots["sizes"].notes
@@ -235,13 +232,6 @@ def test_the_report_in_a_browser(runs, tmp_path):
         assert page.evaluate(
             "[...document.querySelectorAll('.scroll, html')].every(e => e.scrollWidth <= e.clientWidth)"
         )
-        column = page.locator("#runs th").all_inner_texts().index("test LAS")
-        for descending in (False, True):
-            page.get_by_role("button", name="test LAS").click()
-            values = list(map(float, page.locator(f"#runs td:nth-child({column + 1})").all_inner_texts()))
-            assert values == sorted(values, reverse=descending) and len(set(values)) > 5
-        page.fill("#filter", "lbtw")
-        assert page.locator("#runs tbody tr:visible").count() == 2
 
 
 def finding_of(folder):
@@ -256,8 +246,8 @@ def test_one_lucky_seed_is_not_preferred_to_a_mean_of_three(lead, preferred, tmp
         las = 70 + (lead if w == 0.7 else (seed - 2) / 2)
         edit(run, lambda outcome, las=las: outcome["scores"]["chat"]["dev"].update(las=las))
     finding = finding_of(tmp_path)
-    assert (finding.winner.factors.w == 0.7) == preferred
-    assert "Nothing that was compared with it can be told apart" in finding.recommendation()
+    assert (finding.winner["w"] == 0.7) == preferred
+    assert "No setting that was compared with it differs from it significantly" in finding.recommendation()
 
 
 def test_the_recommended_command_trains_the_winner(runs):
@@ -271,30 +261,25 @@ def test_the_recommended_command_trains_the_winner(runs):
 
 def test_figures_for_a_paper(runs, tmp_path):
     treeshift("figures", runs, "-o", tmp_path, "--publication")
-    with styled(publication=True):
-        plots = [
-            a
-            for a in artifacts_of(conditions_of(find_runs(runs).runs), Options(publication=True))
-            if isinstance(a, Plot)
-        ]
-        for plot in plots:
-            figure = plot.figure
-            texts = " ".join(text.get_text() for text in figure.findobj(Text))
-            assert figure.get_figwidth() in (3.03, 6.3) and not re.search(r"stl_|mtl_|word_pos|per point", texts)
-            box = figure.get_tightbbox()
-            assert box.x0 > -0.02 and box.x1 < figure.get_figwidth() + 0.02, plot.kind
-            assert all(axes.get_ylabel() or plot.kind in ("gains", "sizes", "annotation") for axes in figure.axes)
+    for stem, plot in made(conditions_in(runs), publication=True).items():
+        if isinstance(plot, Plot):
+            texts = [text for text in plot.figure.findobj(Text) if text.get_text()]
+            assert plot.figure.get_figwidth() in (3.03, 6.3)
+            assert min(text.get_fontsize() for text in texts) >= 7, stem
+            assert not re.search(r"stl_|mtl_|word_pos|per point", " ".join(text.get_text() for text in texts)), stem
+            assert_fits(plot.figure)
     caption, table = (next(tmp_path.glob(f"{kind}-*.tex")).read_text() for kind in ("weights", "methods"))
-    assert all(text in caption for text in (r"\includegraphics{weights-", "per point", r"\label{fig:weights-"))
+    assert all(text in caption for text in (r"\fi weights-", "per point", r"\label{fig:weights-"))
     assert all(text in table for text in (r"\label{tab:methods-", r"$\pm$", "test UAS", "target only"))
 
 
+@drawing.styled()
 def test_labels_of_near_points_cross_neither_each_other_nor_a_line():
-    figure, (axes,) = drawing.panels(1, 1)
+    figure, (axes,) = drawing.panels(1, 1, Options())
     axes.set(xlim=(0, 100), ylim=(0, 100))
     axes.axhline(50)
     labels = [label_point(axes, f"0.{n}5", (50 + n / 5, 50)) for n in range(9)]
-    drawing.finish(figure, "", [])
+    drawing.finish(Plot("", "", [], [], figure), Options())
     boxes = [Text.get_window_extent(label) for label in labels if label.get_visible()]
     assert len(boxes) >= 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert not any(box.containsy(axes.transData.transform((50, 50))[1]) for box in boxes)
@@ -303,10 +288,11 @@ def test_labels_of_near_points_cross_neither_each_other_nor_a_line():
 def test_notes_and_plots_claim_no_more_than_the_runs_hold(tmp_path):
     for change in ("embedding=word", "embedding=word_pos", "w=0.5", "mu=0.5"):
         sweep(tmp_path, *TINY, "max_updates=2", change, "save_model=false")
-    assert not [found for found in artifacts(tmp_path) if isinstance(found, Plot)]
-    assert "Gold XPOS tags were input to word_pos." in caveats(conditions_of(find_runs(tmp_path).runs))
+    plots = [stem for stem, found in made(conditions_in(tmp_path)).items() if isinstance(found, Plot)]
+    assert [stem.partition("-prose")[0] for stem in plots] == ["sweep-embedding", "sweep-w"]
+    assert "Gold XPOS tags were input to: word_pos." in caveats(conditions_of(find_runs(tmp_path).runs))
 
 
 def test_tuning_trials_are_not_missing_runs(tmp_path):
     sweep(tmp_path, *TINY, "max_updates=2", "hydra.sweeper.grids=[{w:'0.3,0.5,0.7',seed:1},{w:0.5,seed:'2,3'}]")
-    assert [found.missing for found in artifacts(tmp_path) if found.kind == "weights"] == [[]]
+    assert first(conditions_in(tmp_path), "weights").missing == []

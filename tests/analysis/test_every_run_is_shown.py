@@ -6,14 +6,14 @@ import shutil
 
 import numpy as np
 import pytest
+from figures import assert_fits, first, made
 from support import QUICK, edit, result, rows, sweep, treeshift
 
+from treeshift.analysis.charts.artifacts import Options
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import Found, find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Block, difference
-from treeshift.analysis.views import methods
-from treeshift.analysis.views.artifacts import Options, Plot
-from treeshift.analysis.views.figures import artifacts_of, styled, write_figures
+from treeshift.analysis.views.figures import write_figures
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +35,6 @@ def pool(tmp_path_factory):
     return sorted(folder.iterdir())
 
 
-def factors_of(row):
-    keys = ("size", "small_size", "embedding", "method", "variant", "w", "mu", "treebank")
-    return tuple(row.get(key) for key in keys)
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_each_run_of_a_random_grid_is_shown_or_named(seed, pool):
     draw = random.Random(seed)
@@ -48,17 +43,17 @@ def test_each_run_of_a_random_grid_is_shown_or_named(seed, pool):
     for number, condition in enumerate(conditions):  # a score that no other condition has, for dev and for test
         for split in ("dev", "test"):
             condition.scores[0].on(split)["las"] += (number + 1) * 1e-9
-    with styled():
-        artifacts = list(artifacts_of(conditions, Options()))
+    artifacts = made(conditions).values()
     numbers = {
         float(value) for each in artifacts for row in each.rows for value in row.values() if isinstance(value, float)
     }
     shown = {
         score.run.name
         for condition in conditions
-        if {condition.las("dev"), condition.las("test")} & numbers
+        if {condition.mean("dev"), condition.mean("test")} & numbers
         for score in condition.scores
     }
+    shown |= {row["run"] for each in artifacts for row in each.rows if "run" in row}  # training curves
     claimed = {score.run.name for each in artifacts for condition in each.conditions for score in condition.scores}
     assert claimed <= shown
 
@@ -67,9 +62,8 @@ def test_each_run_of_a_random_grid_is_shown_or_named(seed, pool):
 def test_the_notes_name_just_the_runs_that_nothing_shows(seed, pool, tmp_path):
     draw = random.Random(seed)
     found = find_runs(*draw.sample(pool, 4), *(run for run in pool if "foldall" in run.name or "dwa" in run.name))
-    _, notes = write_figures(Found(found.runs), tmp_path, Options())
-    with styled():
-        artifacts = list(artifacts_of(conditions_of(found.runs), Options()))
+    _, notes = write_figures(Found(found.runs), tmp_path, Options(), [])
+    artifacts = made(conditions_of(found.runs)).values()
     shown = {score.run.name for each in artifacts for condition in each.conditions for score in condition.scores}
     for run in found.runs:
         assert (run.name in shown) != any(f": {run.name}: " in line for line in notes)
@@ -98,15 +92,9 @@ def test_figures_fit_their_page_whatever_the_times(publication, pool, monkeypatc
     conditions = conditions_of(
         find_runs(*(run for run in pool if "prose30" not in run.name and "-word-" not in run.name)).runs
     )
-    monkeypatch.setattr("treeshift.analysis.views.figures._VIEWS", [methods])
     for longest in (0.00508, 0.001001, 0.0403, 0.25, 1.002, 1501):
         monkeypatch.setattr(type(conditions[0]), "mean_seconds", lambda condition, cpu, longest=longest: 20 * longest)
-        with styled(publication=publication):
-            (plot,) = (
-                each for each in artifacts_of(conditions, Options(publication=publication)) if isinstance(each, Plot)
-            )
-            box = plot.figure.get_tightbbox()
-        assert box.x0 >= 0 and box.x1 <= plot.figure.get_figwidth(), longest
+        assert_fits(first(conditions, "gains", publication=publication).figure)
 
 
 def test_no_interval_reaches_past_what_is_possible():

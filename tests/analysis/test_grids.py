@@ -1,13 +1,12 @@
 """Peaks, searches and luck, on curves whose truth is known and on the committed ones."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from figures import altered
 from support import ROOT
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats import humps
 from treeshift.analysis.stats.search import GRID
 from treeshift.analysis.study import grids, striebel2024
@@ -52,10 +51,10 @@ def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(conditions):
     curve = [
         condition
         for condition in conditions
-        if condition.traits.w and (condition.traits.treebank, condition.traits.size) == ("isdt", 1000)
+        if condition["w"] and (condition["treebank"], condition["size"]) == ("isdt", 1000)
     ]
-    curve = [condition for condition in curve if condition.traits.small == "twittiro"]
-    mirrored = [replace(c, traits=replace(c.traits, size=2000, w=round(1 - c.traits.w, 2))) for c in curve]
+    curve = [condition for condition in curve if condition["small"] == "twittiro"]
+    mirrored = [altered(c, size=2000, w=round(1 - c["w"], 2)) for c in curve]
     first, second = (row["Ours"] for row in grids.peaks(curve + mirrored) if row["Ours"] != "not run")
     assert float(first.split()[0]) + float(second.split()[0]) == pytest.approx(1)
     (row,) = (row for row in grids.movement(curve + mirrored) if row["Verdict"] != "not run")
@@ -68,20 +67,20 @@ def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(conditions):
 
 def test_a_search_is_set_against_the_grids_choice_on_test(conditions):
     curve = {w: PaperSetting("twittiro", 1000, w=w).ours(conditions) for w in GRID.tolist()}
-    best, row = max(curve, key=lambda w: curve[w].las("dev")), grids.searches(conditions)[0]
+    best, row = max(curve, key=lambda w: curve[w].mean("dev")), grids.searches(conditions)[0]
     assert row["The grid's best"] == f"{best:g}"
-    assert row["`adapt`'s value"].startswith(f"0.7: {curve[0.7].las('test') - curve[best].las('test'):+.2f} [")
+    assert row["`adapt`'s value"].startswith(f"0.7: {curve[0.7].mean('test') - curve[best].mean('test'):+.2f} [")
 
 
 def test_luck_shrinks_with_folds(conditions):
     """Two real runs of each genre take turns along the grid, so that mu has no effect and there is noise."""
     planted = [
-        replace(source, traits=replace(source.traits, mu=mu), factors=replace(source.factors, mu=mu))
+        altered(source, mu=mu)
         for curve in striebel2024.curves(conditions).values()
         for step, mu in enumerate(striebel2024.MUS)
         for source in [curve[(0.35, 0.6)[step % 2]]]
     ]
-    gaps = [abs(c[0.35].las("test") - c[0.6].las("test")) for c in striebel2024.curves(conditions).values()]
+    gaps = [abs(c[0.35].mean("test") - c[0.6].mean("test")) for c in striebel2024.curves(conditions).values()]
     noise, _, one, ten, flat = (float(row["LAS"].split()[0]) for row in grids.luck(planted))
     assert noise == pytest.approx(np.mean(gaps) / 2, rel=0.15)
     assert flat == pytest.approx(1.889 * noise / 10**0.5, abs=0.02) and ten <= flat < one

@@ -8,19 +8,18 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from figures import altered, made
 from support import ROOT, assert_plans
 
-from treeshift.analysis.records.filters import matching, only
+from treeshift.analysis.records.conditions import conditions_of
+from treeshift.analysis.records.filters import matching, with_baselines
 from treeshift.analysis.records.record import read_records, record_text
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
 from treeshift.analysis.study import striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, trained_with, verdict
-from treeshift.analysis.views import sampling, sizes
-from treeshift.analysis.views.artifacts import Options
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
@@ -49,7 +48,7 @@ def test_every_method_is_compared_with_the_baseline(conditions):
 
 @pytest.mark.parametrize("table", ["methods", "dakota2021 scores", "dakota2021 test"])
 def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
-    own = [condition for condition in conditions if condition.traits.small in ("twittiro", None)]
+    own = [condition for condition in conditions if condition["small"] in ("twittiro", None)]
     assert len(own) < len(conditions) and TABLES[table](conditions) == TABLES[table](own)
 
 
@@ -86,7 +85,7 @@ def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(conditions):
     both = PaperSetting("twittiro", "full", w=0.9)
     alone, paired = both.alone.ours(conditions), both.ours(conditions)
     row = judged("", *gains([alone], [paired]))
-    assert row["Ours, test"].startswith(f"{paired.las('test') - alone.las('test'):+.2f} [")
+    assert row["Ours, test"].startswith(f"{paired.mean('test') - alone.mean('test'):+.2f} [")
     assert (row["Verdict"], judged("", *gains([paired], [alone]))["Verdict"]) == ("holds", "does not hold")
     assert judged("", *gains([alone, alone], [paired, None]))["Verdict"] == "not run"
     assert (both.alone.theirs(), both.theirs()) == (78.17, 83.76)
@@ -94,7 +93,7 @@ def test_a_claim_is_judged_on_test_and_only_when_all_of_it_has_run(conditions):
 
 def test_the_test_scores_are_from_test(conditions):
     weighted = TABLES["dakota2021 test"](conditions)[-1]
-    assert weighted["ISDT"] == f"{PaperSetting('isdt', 'full', w=0.9).ours(conditions).las('test'):.2f} (92.07)"
+    assert weighted["ISDT"] == f"{PaperSetting('isdt', 'full', w=0.9).ours(conditions).mean('test'):.2f} (92.07)"
 
 
 def test_two_releases_of_a_treebank_are_refused(conditions):
@@ -114,22 +113,19 @@ def test_leakage_is_the_difference_between_two_gains(conditions):
     for genre in ("email", "fiction", "conversation"):
         for (leak, mu), source in parts.items():
             condition = find(grid, treebank="email", folds="authors", sampler="rounds", mu=source)
-            variant = "paper sampler" + ", test documents in training" * leak
-            factors = replace(condition.factors, treebank=genre, folds="document folds", variant=variant, mu=mu)
-            traits = replace(condition.traits, treebank=genre, folds="document", sampler="paper", leak=leak, mu=mu)
-            planted.append(replace(condition, factors=factors, traits=traits))
+            settings = {"treebank": genre, "folds": "document", "sampling_weight": "paper", "leak": leak, "mu": mu}
+            planted.append(altered(condition, **settings))
     leaky, clean, between, _ = (float(row["Ours, test"].split()[0]) for row in TABLES["leakage"](planted))
     assert between == pytest.approx(leaky - clean, abs=0.02) and abs(between) > 0.1
-    planted[1].scores = find(
-        conditions, treebank="email", folds="authors", sampler="rounds", mu=0.1
-    ).scores  # three seeds
+    three_seeds = find(conditions, treebank="email", folds="authors", sampler="rounds", mu=0.1)
+    planted[1] = altered(three_seeds, folds="document", sampling_weight="paper", mu=0.35)
     assert TABLES["leakage"](planted)[2]["Verdict"] == "not run"
 
 
 def test_a_gain_is_the_difference_of_the_scores_beside_it(conditions):
     """Real genres differ in length, so their mean is not their pooled score."""
     genres = matching(conditions, "folds=authors method=pooled seed=10")
-    rows = next(found for found in sampling.build(genres, Options()) if len(found.rows) == 12).rows
+    rows = next(found for found in made(genres, "mu-scores").values() if len(found.rows) == 12).rows
     assert [row["domain"] for row in rows[-2:]] == ["mean of domains", "all their words"]
     for row in (row for row in rows if row.get("gain")):
         assert row["gain"].difference == pytest.approx(row["LAS"] - row["baseline"], abs=1e-3)
@@ -138,7 +134,7 @@ def test_a_gain_is_the_difference_of_the_scores_beside_it(conditions):
 
 def test_a_seed_narrows_the_runs_and_their_baselines():
     runs, text = find_runs(RESULTS).runs, "small=twittiro size=1000 w=0.9"
-    every, one = only(runs, [text]), only(runs, [f"{text} seed=20"])
+    every, one = with_baselines(runs, [text]), with_baselines(runs, [f"{text} seed=20"])
     assert len(every) == 12 and len(one) == 4  # the source-only baseline is a training and a scoring
     assert {run.record.settings.seed for run in one} == {20}
     assert not matching(conditions_of(runs), "seed=21")
@@ -153,18 +149,18 @@ def test_further_seeds_test_the_chosen_mu_but_do_not_choose_it(conditions):
     other["settings"]["seed"] = 20
     del other["checksum"]
     record = read_records(json.dumps(other).encode(), "")[0]
-    repeated = replace(chosen, scores=[*chosen.scores, replace(poor, run=replace(poor.run, record=record))])
+    second = replace(poor, run=replace(poor.run, record=record), columns=chosen.scores[0].columns | {"seed": 20})
+    repeated = replace(chosen, scores=[*chosen.scores, second])
     after = TABLES["striebel2024 genres"](
-        [repeated if condition.traits == chosen.traits else condition for condition in grid]
+        [repeated if condition.key is chosen.key else condition for condition in grid]
     )[4]
     assert (after["Our mu"], after["Runs"]) == (before["Our mu"], "1, 2")
-    assert after["Our gain"].startswith(f"{repeated.las('test') - curve[0.1].las('test'):+.2f} [")
+    assert after["Our gain"].startswith(f"{repeated.mean('test') - curve[0.1].mean('test'):+.2f} [")
 
 
 def test_a_pairing_has_no_panel_for_another_pairings_embedding(conditions):
-    shown = {plot.title: {row["embedding"] for row in plot.rows} for plot in sizes.build(conditions, Options())}
-    assert shown["Learning curves: isdt + partut, fast, small_size 1k"] == {"word_pos"}
-    assert shown["Learning curves: isdt + twittiro, fast, small_size 1k"] == {"word_pos"}  # the others have one size
+    shown = {plot.subject: {row["embedding"] for row in plot.rows} for plot in made(conditions, "sizes").values()}
+    assert shown["isdt + partut, fast, small_size 1k"] == {"word_pos"}
 
 
 def test_between_groups_of_equal_spread():
@@ -177,7 +173,7 @@ def test_a_probe_of_a_low_w_is_read_within_its_epochs(conditions):
     rows = BESIDE["low w"](RESULTS.parent)
     early, later, whole = (float(row["At w = 0.1"]) for row in rows if row["Parser"] == "`dakota2021`")
     run = find(trained_with(conditions, name="dakota2021"), treebank="isdt", w=0.1)
-    assert early < later < whole == round(run.las("dev"), 2)
+    assert early < later < whole == round(run.mean("dev"), 2)
 
 
 def test_the_probes_of_a_low_w_do_not_stop_a_study_that_begins_anew(tmp_path):

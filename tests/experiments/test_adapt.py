@@ -20,10 +20,8 @@ from support import (
     validate,
 )
 
-from treeshift.analysis.records.runs import find_runs, record_in
-from treeshift.analysis.records.tidy import conditions_of
+from treeshift.analysis.records.runs import record_in
 from treeshift.analysis.views import card as cards
-from treeshift.analysis.views.histories import training_curves
 from treeshift.experiments import adapt
 from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.workflows.adapted_folder import read_summary
@@ -91,14 +89,6 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     parsed = treeshift("parse", inputs / "out/model", inputs / "posts.txt", "--confidence", "-o", tmp_path / "parsed")
     validate(tmp_path / "parsed")
     assert "calibration" not in parsed.stderr
-
-
-def test_training_curves_need_more_than_a_point_a_run(adapted, inputs):
-    conditions = {
-        condition.factors.approach: condition for condition in conditions_of(find_runs(inputs / "out/runs").runs)
-    }
-    cold, warm = conditions["stl_small"], conditions["stl_small warm-started"]
-    assert training_curves("mine", {"cold": cold}) and not training_curves("mine", {"cold": cold, "warm": warm})
 
 
 def test_a_card_counts_the_sentences_that_its_start_saw(trained):

@@ -1,7 +1,7 @@
 import pytest
 from support import ROOT, assert_plans, command, plan, spec
 
-from treeshift.experiments.config.recipe import RecipeConfig
+from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.experiments.config.sizing import sized
 from treeshift.parser.errors import TreeshiftError
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import QUICK, command, plan, spec
 
-from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data import download
 from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from support import TINY, result, rows, sweep
 
+from treeshift.conf.declarations import Rate, setting, settings_of
+from treeshift.conf.inactive_settings import NO_LSTM
+from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.experiments.config import outputs
-from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.setting import Rate, setting, settings_of
-from treeshift.experiments.config.situations import NO_LSTM
 from treeshift.experiments.config.validation import value_problem
 from treeshift.parser import Parser
 from treeshift.parser.network import network

@@ -1,12 +1,8 @@
 """Every preset trains and draws, on synthetic files that stand in for the papers' treebanks."""
 
 import pytest
+from figures import conditions_in, made
 from support import NETWORK, ROOT, result, sweep
-
-from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
-from treeshift.analysis.views.artifacts import Options
-from treeshift.analysis.views.figures import artifacts_of, styled
 
 # Presets, what thins their long axes, and what they must draw.
 SWEEPS = [
@@ -29,5 +25,5 @@ def test_presets_train_and_draw(presets, thinning, kinds, stand_ins, tiny_bert, 
     small += ["pairing.small_train_cap=20"] * ("striebel" not in presets)
     runs = sweep(tmp_path, f"+experiment={presets}", *thinning.split(), *small, f"data_dir={stand_ins}")
     assert {result(run)["cost"]["updates"] for run in runs} == {2}
-    with styled():
-        assert kinds <= {found.kind for found in artifacts_of(conditions_of(find_runs(tmp_path).runs), Options())}
+    drawn = made(conditions_in(tmp_path))
+    assert all(any(stem.startswith(f"{kind}-") for stem in drawn) for kind in kinds)

@@ -9,8 +9,8 @@ import pytest
 import torch
 from support import NETWORK, TINY, plan, sentences, spec, sweep
 
-from treeshift.experiments.config.schema import Config
-from treeshift.experiments.config.setting import settings_of
+from treeshift.conf.declarations import settings_of
+from treeshift.conf.schema import Config
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.launch.grid import Point
 from treeshift.experiments.launch.planning import make_plan

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from support import QUICK, command, plan, result, rows, sentences, spec, sweep, treeshift
 
+from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.records.tidy import conditions_of
 from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.stats.growth import Growth
 from treeshift.analysis.views.findings import Finding
@@ -76,7 +76,7 @@ def test_fold_all_keeps_its_last_model_and_claims_no_score(runs):
 
 def test_one_source_model_serves_every_fold_and_figures_and_compare_pool_them(runs, tmp_path):
     assert len(list(runs.glob("*-stl_large-*/model"))) == 1
-    conditions = [condition for condition in conditions_of(find_runs(runs).runs) if condition.traits.role == "small"]
+    conditions = [condition for condition in conditions_of(find_runs(runs).runs) if condition["role"] == "small"]
     assert len(conditions) == 6 and all(
         sorted(score.fold for score in condition.scores) == [0, 1, 2] for condition in conditions
     )
@@ -101,7 +101,7 @@ def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
     (finding,) = map(Finding, choices(conditions_of(find_runs(runs).runs)))
     low, high = finding.validated.interval
     assert (
-        finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.las("test") + 1e-9 < high
+        finding.validated.sentences == 400 and low < finding.validated.las <= finding.winner.mean("test") + 1e-9 < high
     )
     assert 0 < finding.more_trees()[100][0] < finding.more_trees()[500][0]
     with_all_trees = finding.interval_with_all_trees()
@@ -111,9 +111,10 @@ def test_the_finding_scores_every_sentence_and_looks_ahead(runs):
 def test_a_winner_is_named_apart_from_a_namesake_that_stopped_early(runs):
     (choice,) = choices(conditions_of(find_runs(runs).runs))
     winner = choice.winner
-    stopped = replace(winner, factors=replace(winner.factors, setup="other"), scores=winner.scores[:2])
+    scores = [replace(score, columns=score.columns | {"setup": "other"}) for score in winner.scores[:2]]
+    stopped = replace(winner, key=winner.key | {"recipe": "other"}, scores=scores)
     with_namesake = replace(choice, conditions=[*choice.conditions, stopped])
-    assert Finding(with_namesake).name_of(winner) == f"{Finding(choice).name_of(winner)}, {winner.factors.setup}"
+    assert Finding(with_namesake).name_of(winner) == f"{Finding(choice).name_of(winner)}, {winner['setup']}"
 
 
 def test_a_power_law_is_extended_as_one():
@@ -157,5 +158,5 @@ def test_folds_pool_with_a_start_of_their_own_each_and_other_starts_stay_apart(t
     conditions = conditions_of(find_runs(tmp_path / "warm").runs)
     assert (
         sorted(len(condition.scores) for condition in conditions) == [1, 2]
-        and len({condition.factors.method for condition in conditions}) == 2
+        and len({condition["method"] for condition in conditions}) == 2
     )

@@ -14,7 +14,7 @@ import conllu
 import pytest
 from support import BIN, FAULTS, QUICK, ROOT, result, sentences, spec, sweep, treeshift, validate
 
-from treeshift.experiments.config.schema import TreebankConfig
+from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats.valid import completed

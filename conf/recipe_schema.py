@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from treeshift.experiments.config import situations as unless
-from treeshift.experiments.config.setting import Amount, Count, Index, Positive, Rate, Share, one_of, setting
-from treeshift.experiments.config.situations import NO_LSTM, WARM, with_schedule, with_set
+from treeshift.conf import inactive_settings as unless
+from treeshift.conf.declarations import Amount, Count, Index, Positive, Rate, Share, one_of, setting
+from treeshift.conf.inactive_settings import NO_LSTM, WARM, with_schedule, with_set
 
 
 @dataclass

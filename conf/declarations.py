@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, get_args
 
 from msgspec import Meta
 
-from treeshift.experiments.config.situations import Unread
+from treeshift.conf.inactive_settings import Unread
 
 # A description completes the sentence "KEY must be ...".
 Count = Annotated[int, Meta(ge=1, description="at least 1")]

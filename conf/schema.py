@@ -1,14 +1,15 @@
 """The typed config: each setting's one home. Values live in `conf/`; `make docs` writes the reference from here."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from treeshift.experiments.config import situations as unless
-from treeshift.experiments.config.recipe import RecipeConfig
-from treeshift.experiments.config.setting import Count, Index, Share, one_of, setting
+from treeshift.conf import inactive_settings as unless
+from treeshift.conf.declarations import Count, Index, Share, one_of, setting, settings_of
+from treeshift.conf.inactive_settings import Situation
+from treeshift.conf.recipe_schema import RecipeConfig
 
 _for_domains, _for_treebanks = partial(setting, only_with="domains"), partial(setting, only_with="treebanks")
 _operational = partial(setting, hashed=False)
@@ -237,3 +238,12 @@ class Config:
         """Return whether training changes a transformer's weights."""
         kind = self.embedding.transformer
         return kind == "finetuned" or bool(kind and self.recipe.tuned_layers)
+
+
+@cache
+def inactive_in(run: Situation) -> dict[str, str]:
+    """Return the settings that have no effect on a run, each with the reason."""
+    reasons = {
+        each.key: [reason for holds in each.about.unread if (reason := holds(run))] for each in settings_of(Config)
+    }
+    return {key: found[0] for key, found in reasons.items() if found}

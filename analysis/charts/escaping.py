@@ -15,6 +15,9 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
     "μ": r"$\mu$",
+    "Δ": r"$\Delta$",
+    "–": "--",
+    "−": "$-$",
     "±": r"$\pm$",
     **{character: "\\" + character for character in "&%$#_{}"},
 }

@@ -18,7 +18,7 @@ _OFFSETS = [  # in points, the nearest first
 def label_point(axes: Axes, text: str, point: tuple[float, float]) -> Annotation:
     """Add a label with a thin line to its point. `part_labels` finds its place, once the layout is final."""
     leader = {"arrowstyle": "-", "linewidth": 0.5, "color": "black", "shrinkA": 0, "shrinkB": 1}
-    centred = {"horizontalalignment": "center", "verticalalignment": "center", "fontsize": "small"}
+    centred = {"horizontalalignment": "center", "verticalalignment": "center", "fontsize": 7}
     label = axes.annotate(text, point, xytext=(0, 0), textcoords="offset points", arrowprops=leader, gid=_KIND)
     label.update(centred | {"bbox": {"pad": 0, "visible": False}})
     return label

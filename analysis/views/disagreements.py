@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
-from treeshift.analysis.records.conditions import Condition, RunScore
-from treeshift.analysis.views.artifacts import Table
+from treeshift.analysis.charts.artifacts import Table
+from treeshift.analysis.records.conditions import Condition, Score
 from treeshift.parser.reading import read_leniently
 from treeshift.parser.scoring import RelationCount, universal
 from treeshift.parser.sentence import Sentence
@@ -24,12 +24,12 @@ class Disagreement:
     gold: Sentence | None
 
 
-def _shared(baseline: Condition | None, winner: Condition) -> list[list[RunScore]]:
+def _shared(baseline: Condition | None, winner: Condition) -> list[list[Score]]:
     """Return the scores of each on the test sets that both have."""
-    on_trees = winner.scores[0].run.measure == "las"  # otherwise relations and trees explain nothing
+    on_trees = winner.measure == "las"  # otherwise relations and trees explain nothing
     sides = [baseline.scores if baseline and on_trees else [], winner.scores]
-    common = set.intersection(*({score.target.evaluation for score in side} for side in sides))
-    return [[score for score in side if score.target.evaluation in common] for side in sides]
+    common = set.intersection(*({score.test_set for score in side} for side in sides))
+    return [[score for score in side if score.test_set in common] for side in sides]
 
 
 def relations(baseline: Condition | None, winner: Condition) -> Table | None:
@@ -50,19 +50,19 @@ def relations(baseline: Condition | None, winner: Condition) -> Table | None:
         for name in (*gained, *lost)
     ]
     note = "On test, averaged over seeds. These are descriptions, not tests."
-    return Table("relations", winner.factors.treebank, "Relations that gained and lost", [note], rows) if rows else None
+    return Table("Relations that gained and lost", winner["treebank"], [note], rows) if rows else None
 
 
 def disagreements(baseline: Condition | None, winner: Condition) -> list[Disagreement]:
     """Return short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
     before, after = _shared(baseline, winner)
-    pair = next(([a, b] for a in before for b in after if a.target.evaluation == b.target.evaluation), [])
-    paths = [path for score in pair if (path := score.run.predictions(score.key, "test"))]
+    pair = next(([a, b] for a in before for b in after if a.test_set == b.test_set), [])
+    paths = [path for score in pair if (path := score.run.predictions(score.treebank, "test"))]
     if len(paths) < 2:
         return []
     parses = zip(*(read_leniently(path)[0] for path in paths))
-    correct = zip(*(score.run.sentences(score.key, "test")["labelled"] for score in pair))
-    golds = pair[1].run.gold_trees(pair[1].key) or repeat(None)
+    correct = zip(*(score.run.sentences(score.treebank, "test")["labelled"] for score in pair))
+    golds = pair[1].run.gold_trees(pair[1].treebank) or repeat(None)
     found = [
         Disagreement(both, right, gold and replace(both[0], heads=gold.heads, labels=gold.labels))
         for both, right, gold in zip(parses, correct, golds)
@@ -78,11 +78,11 @@ def differing(left: Sentence, right: Sentence) -> list[bool]:
     return [a != b or universal(x) != universal(y) for a, x, b, y in zip(*left.tree, *right.tree)]
 
 
-def _relation_counts(scores: Sequence[RunScore]) -> dict[str, Any]:
+def _relation_counts(scores: Sequence[Score]) -> dict[str, Any]:
     totals: dict[str, Any] = defaultdict(RelationCount)
     for score in scores:
         seeds = sum(other.fold == score.fold for other in scores)
-        table = score.run.relations(score.key, "test")
+        table = score.run.relations(score.treebank, "test")
         for name, *numbers in zip(*(table[key] for key in ("relation", "gold", "system", "correct"))):
             for key, number in zip(("gold", "system", "correct"), numbers):
                 setattr(totals[name], key, getattr(totals[name], key) + number / seeds)
