@@ -64,7 +64,7 @@ lowest-check: $(READY) ## The same, with the lowest versions that pyproject.toml
 
 gpu-check: $(READY) ## The CUDA tests, every recipe on the GPU, and SuPar beside us if it is installed
 	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch sees no GPU.")'
-	$(BIN)/pytest --quiet --numprocesses 0 -k 'cuda or gpu'
+	$(BIN)/pytest --quiet --numprocesses 0 -k 'cuda or gpu' tests/parser/test_*cuda.py tests/experiments
 	$(BENCH) gpu
 
 .venv-supar/.ready:
