@@ -15,7 +15,7 @@ from treeshift.parser.files import replacing
 log = logging.getLogger(__name__)
 
 Weights = dict[str, Tensor]
-_QUICK_SECONDS, _COST_SHARE = 1.0, 0.1
+_QUICK_SECONDS, _COST_SHARE = 0.2, 0.1
 
 
 class ResumeStore:
