@@ -9,6 +9,9 @@ defaults:
   - loss_weight: fixed
   - sampling_weight: paper
   - task_schedule: equal
+  - auxiliary: none
+  - encoder: built_in
+  - metrics: none
   - seeds: one
   - cluster: none
   - override hydra/sweeper: treeshift

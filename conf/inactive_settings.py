@@ -88,6 +88,6 @@ NOTHING_RESTS = _embedding(lambda run: not _tunes(run) and run.schedule != "slan
 NO_SPLIT = when(lambda run: not run.splits, "treebanks that come in train, dev and test")
 OWN_MODEL = when(lambda run: run.own_model, "embedding.model set")
 TAGS_UNUSED = _embedding(lambda run: run.transformer == "finetuned" and "recipe.grafts" not in run.given)
-NO_TEACHER = when(lambda run: "teacher" not in run.given, "no teacher")
+NO_TEXT = when(lambda run: "unlabelled" not in run.given, "no unlabelled text")
 WARM = when(lambda run: "init" in run.given, "init, whose model has its own")
 COLD = when(lambda run: "init" not in run.given, "no init")

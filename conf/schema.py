@@ -97,7 +97,7 @@ class MethodConfig:
     head_per_treebank: bool = setting(False, "Give each treebank a task head of its own", unless.ONE_DATASET)
     shared_mlp: bool = setting(True, "Whether the task heads share their MLPs", unless.ONE_HEAD)
     domain_dim: Index = setting(0, "The width of a learned vector per domain")
-    sampler: Any = setting(None, "The method's own [sampler](python.md#adding-a-sampler-or-a-weighting)")
+    sampler: Any = setting(None, "The method's own [sampler](extending.md#samplers)")
 
 
 @dataclass
@@ -154,6 +154,9 @@ class Config:
     loss_weight: dict[str, Any] = field(default_factory=dict)
     sampling_weight: dict[str, Any] = field(default_factory=dict)
     task_schedule: dict[str, Any] = field(default_factory=dict)
+    auxiliary: dict[str, Any] = field(default_factory=dict)
+    encoder: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
 
     w: Share | None = setting(None, "The large treebank's loss weight; the small one has 1 - w. Unset: both have 1")
     mu: Share | None = setting(None, "The chance that a sentence is in-domain. Unset: plain shuffling")
@@ -195,11 +198,13 @@ class Config:
     )
     init: str | None = setting(None, "A run or model folder [to start from](methods.md#warm-starts)")
     teacher: Any = setting(None, "A run, or a list of them, that [labels](methods.md#unlabelled-text) `unlabelled`")
-    unlabelled: str | None = setting(None, "A file of text, which joins training as one more domain")
-    unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical", "jsonl", "csv")] | None = (
-        setting(None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEACHER)
+    unlabelled: str | None = setting(
+        None, "A file of target-domain text, for a `teacher` to label or for an auxiliary loss to read"
     )
-    unlabelled_size: Count | None = setting(None, "Use only the first so many unlabelled sentences", unless.NO_TEACHER)
+    unlabelled_format: Annotated[str, one_of("conllu", "raw", "lines", "text", "vertical", "jsonl", "csv")] | None = (
+        setting(None, "How the unlabelled text is read, as with `parse --format`", unless.NO_TEXT)
+    )
+    unlabelled_size: Count | None = setting(None, "Use only the first so many unlabelled sentences", unless.NO_TEXT)
     max_updates: Count | None = setting(
         None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
     )
@@ -226,9 +231,11 @@ class Config:
         "Keep the model. Unset: in single runs and for `stl_large`. With `true`, a finished run that kept none "
         "is trained again, in a directory beside its own",
     )
-    tensorboard: bool = _operational(
-        False, "Log the history to the run's `tensorboard/`. Needs `pip install '.[tensorboard]'`"
+    tracker: Annotated[str, one_of("tensorboard", "mlflow", "wandb")] | None = _operational(
+        None, "Also log each run's settings, history and scores to this [tracker](inspecting.md#trackers)"
     )
+    tensorboard: bool = _operational(False, "The same as `tracker=tensorboard`")
+    trust: list[str] = _operational(list, "The modules that the model of a `teacher` may import for its encoder")
     workers: Count = _operational(1, "The number of [runs that train at once](sweeps.md#workers)", unless.SINGLE)
     per_gpu: Count = _operational(1, "The number of workers that share a GPU", unless.SINGLE)
     fail_fast: bool = _operational(False, "Stop a sweep at its first failure", unless.SINGLE)

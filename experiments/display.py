@@ -1,6 +1,8 @@
 """Progress bars on a terminal, plain lines anywhere else."""
 
 import logging
+import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+_GAP, _NARROWEST = "  ", 14
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a terminal would obey these
 
 
 class _Lines(logging.Handler):
@@ -60,7 +65,9 @@ def grid_size(settings: int, runs: int) -> str:
 
 
 def file_size(size: float) -> str:
-    """Return a number of bytes in megabytes or gigabytes."""
+    """Return a number of bytes in kilobytes, megabytes or gigabytes."""
+    if size < 1e5:
+        return f"{size / 1e3:.1f} kB"
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
@@ -111,20 +118,60 @@ class Display:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Print aligned columns to standard output, with numbers to the right. No line is wrapped or cut."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Print aligned columns to standard output. No line is wrapped or cut."""
+    print("\n".join(table_lines(header, rows)))
+
+
+def table_lines(header: Sequence[str], rows: Iterable[Sequence[Any]], optional: Sequence[str] = ()) -> list[str]:
+    """Return aligned columns, with numbers to the right.
+
+    To fit a terminal, the `optional` columns are first truncated and then left out, from the last.
+    """
+    from rich.cells import cell_len, set_cell_size
 
     values = list(rows)
-    table = Table(box=None, pad_edge=False)
-    for number, heading in enumerate(header):
-        numeric = any(isinstance(row[number], int | float) for row in values)
-        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=True)
-    for row in values:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    for line in Console(width=sys.maxsize).render_lines(table, pad=False):
-        print("".join(segment.text for segment in line).rstrip())
+    columns = [[heading, *(_cell(row[number]) for row in values)] for number, heading in enumerate(header)]
+    widths = {number: max(map(cell_len, set(column))) for number, column in enumerate(columns)}
+    left_out = _fit(widths, header, optional) if sys.stdout.isatty() else []
+
+    def aligned(number: int, width: int) -> list[str]:
+        is_numeric, padded = any(isinstance(row[number], int | float) for row in values), {}
+        for text in set(columns[number]):
+            space = " " * (width - cell_len(text))
+            padded[text] = space + text if is_numeric else text + space
+            if cell_len(text) > width:
+                padded[text] = set_cell_size(text, width - 1) + "…"
+        return [padded[text] for text in columns[number]]
+
+    lines = [_GAP.join(cells).rstrip() for cells in zip(*(aligned(*column) for column in widths.items()))]
+    return [*lines, *wrapped_list(["Columns that do not fit:", *left_out] if left_out else [], " ")]
+
+
+def _fit(widths: dict[int, int], header: Sequence[str], optional: Sequence[str]) -> list[str]:
+    """Narrow and remove optional columns until the table fits the terminal. Return the headings of those removed."""
+
+    def excess() -> int:
+        return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - shutil.get_terminal_size().columns
+
+    numbers, removed = [number for number in widths if header[number] in optional], list[str]()
+    for number in sorted(numbers, key=lambda number: -widths[number]):
+        narrowest = min(widths[number], max(_NARROWEST, len(header[number])))
+        widths[number] = max(narrowest, widths[number] - max(0, excess()))
+    while numbers and excess() > 0:
+        del widths[number := numbers.pop()]
+        removed.insert(0, header[number])
+    return removed
+
+
+def wrapped_list(items: Iterable[str], separator: str) -> list[str]:
+    """Return the items on as few lines as fit the terminal. No item is split."""
+    width, lines = shutil.get_terminal_size((120, 0)).columns - 4, list[str]()
+    for item in items:
+        if lines and len(lines[-1] + separator + item) <= width:
+            lines[-1] += separator + item
+        else:
+            lines[-1:] = [*(line + separator.rstrip() for line in lines[-1:]), item]
+    return lines
 
 
 def _cell(value: Any) -> str:
@@ -132,4 +179,4 @@ def _cell(value: Any) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:.2f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if isinstance(value, int) else _CONTROL.sub(" ", str(value))

@@ -20,6 +20,8 @@ class ModelError(TreeshiftError):
 class DivergedError(TreeshiftError):
     """The loss stopped being a finite number."""
 
+    START = "Training diverged to NaN"  # of its message, by which a failed run's cause is recognised
+
 
 class MissingDataError(DataError):
     """Data that is not here, as opposed to data that is wrong."""

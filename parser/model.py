@@ -68,6 +68,7 @@ class Parser:
         encoder: str | None = None,
         others: str | Path | Sequence[str | Path] = (),
         any_tags: bool = False,
+        trust: str | Sequence[str] = (),
     ) -> "Parser":
         """Load a run directory, a model's folder, or OWNER/NAME from the Hugging Face hub.
 
@@ -77,11 +78,13 @@ class Parser:
         encoder: where the model's frozen transformer is now, if it has moved.
         others: further models, which make an ensemble with it. Each uses its own `task` if it lacks this one.
         any_tags: parse input whose tags are from another tag set than the model's, which is otherwise refused.
+        trust: the Python modules that a model with a custom encoder may import. Without it, such a model is refused.
         """
         avoid_threads_after_fork()
+        trust = (trust,) if isinstance(trust, str) else tuple(trust)
         saved = SavedModel(located(run))
         places = [ModelPlace.of(run, saved)]
-        load = partial(Model.load, device=device, joint=joint, quantised=quantised, any_tags=any_tags)
+        load = partial(Model.load, device=device, joint=joint, quantised=quantised, any_tags=any_tags, trust=trust)
         models = [load(saved, task, encoder=encoder)]
         for place in [others] if isinstance(others, str | Path) else others:
             other = SavedModel(located(place))
@@ -92,8 +95,8 @@ class Parser:
             tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer, models[0].route.domain)
         if encoder and Path(encoder).exists():
             encoder = str(Path(encoder).absolute())
-        options = {"task": task, "device": device, "joint": joint, "quantised": quantised}
-        options |= {"encoder": encoder, "any_tags": any_tags}
+        options: dict[str, Any] = {"task": task, "device": device, "joint": joint, "quantised": quantised}
+        options |= {"encoder": encoder, "any_tags": any_tags, "trust": trust}
         return cls(models, tokeniser, Loading(tuple(places), tuple(options.items())))
 
     @property

@@ -20,7 +20,16 @@ from treeshift.conf.schema import Config, inactive_in
 Values = dict[str, Any]
 BY_SIZE = "by size"  # identifies a value that `recipe.by_size` gives, so that it does not split a learning curve
 COMPONENTS = ("loss_weight", "task_schedule", "sampling_weight", "auxiliary", "encoder")
-APPROACH = ("method", *COMPONENTS, "w", "mu", "init", "unlabelled", "leak")  # how a run adapts to the target
+APPROACH = (
+    "method",
+    *COMPONENTS,
+    "w",
+    "mu",
+    "init",
+    "unlabelled",
+    "auxiliary_text",
+    "leak",
+)  # how a run adapts to the target
 SETUP = ("recipe", "predict", "max_updates", "precision", "replicate")  # how it trains, whatever the approach
 TREEBANKS = ("large", "small", "extra", "folds")
 DATA_OPTIONS = ("drop_copies", "hold_out", "skip_bad", "partial", "extra_roots", "unlabelled_size")

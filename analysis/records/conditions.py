@@ -201,6 +201,11 @@ class Condition:
 
 def conditions_of(runs: Sequence[Run], measure: str = "las") -> list[Condition]:
     """Group the runs that have a measure into conditions. A run with fold=all has no test set, and is left out."""
+    if len({run.record.metrics.get(measure) for run in runs} - {None}) > 1:
+        raise DataError(
+            f"The metric {measure} was computed by different code or arguments in these runs. Repeat their commands "
+            "with one definition of it, which trains nothing."
+        )
     grouped: dict[frozenset[tuple[str, Any]], list[Score]] = defaultdict(list)
     for run in (run for run in runs if not run.record.trained_on_all_folds):
         values, identity = columns_of(run.record)

@@ -26,6 +26,7 @@ _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s,"']+)"""
 _TERM = re.compile(rf"{_START}\s*({_VALUE}(?:,\s*(?!{_START}){_VALUE})*)[\s,]*")
 _LABELS = ("setup", "variant")  # these also match by their first word
 _ALWAYS_KNOWN = {*SETTINGS, *APPROACH, *SETUP, *TREEBANKS, *_LABELS, "embedding", "pairing", "treebank", "role"}
+_ALWAYS_KNOWN |= {"sampling_weight.favour"}  # of the built-in samplers
 
 
 def _number(value: Any) -> float | None:
@@ -88,11 +89,13 @@ def varying(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return [column for column, found in values.items() if len(found) > 1]
 
 
-def require_columns(wanted: Iterable[str], rows: Sequence[Mapping[str, Any]]) -> None:
-    """Raise if some name is no column. The message lists the columns that vary."""
+def require_columns(
+    wanted: Iterable[str], rows: Sequence[Mapping[str, Any]], differing: Sequence[str] | None = None
+) -> None:
+    """Raise if some name is no column. The message lists the `differing` columns; by default, all that vary."""
     for column in wanted:
         if column not in _ALWAYS_KNOWN and not any(column in row for row in rows):
-            differing, known = varying(rows), sorted(_ALWAYS_KNOWN.union(*rows))
+            differing, known = varying(rows) if differing is None else differing, sorted(_ALWAYS_KNOWN.union(*rows))
             near = [name for name in known if name.endswith(f".{column}")] or difflib.get_close_matches(column, known)
             hint = f" Did you mean {near[0]}?" if near else ""
             listed = f"These vary here: {', '.join(differing)}." if differing else "None of them varies here."
@@ -127,6 +130,13 @@ def matching(conditions: Sequence[Condition], *filters: str) -> list[Condition]:
 
     narrowed = (condition.only(filter(matches, condition.scores)) for condition in conditions)
     return [condition for condition in narrowed if condition.scores]
+
+
+def matching_rows(rows: Sequence[Mapping[str, Any]], filters: Sequence[str], differing: Sequence[str]) -> list[bool]:
+    """Return for each row whether it matches any of the filters."""
+    alternatives = list(map(terms_of, filters))
+    require_columns((term.column for terms in alternatives for term in terms), rows, differing)
+    return [any(all(term.holds(row.get(term.column)) for term in terms) for terms in alternatives) for row in rows]
 
 
 def settings_rows(conditions: Iterable[Condition]) -> list[dict[str, Any]]:

@@ -50,4 +50,5 @@ def variant_label(key: Key, sampler: str | None) -> str:
     words += [f"{_with_details(sampler, _details(key, 'sampling_weight'))} sampler"] if sampler else []
     for section, name in (("init", "warm start"), ("unlabelled", "model-labelled text")):
         words += [_with_details(name, _details(key, section))] if key.get(section) else []
+    words += ["unlabelled text"] * bool(key.get("auxiliary_text"))
     return ", ".join([*words, "test documents in training"] if key.get("leak") else words)

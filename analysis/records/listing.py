@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from treeshift.analysis.records.columns import DATA_OPTIONS, Values, columns_of, section_of, without_constant_details
 from treeshift.analysis.records.filters import hash_of, varying
-from treeshift.analysis.records.labels import setup_label, variant_label
+from treeshift.analysis.records.labels import as_text, setup_label, variant_label
 from treeshift.analysis.records.measures import COSTS, SIZES
 from treeshift.analysis.records.record import Record, RunPlan, TargetRecord
 
@@ -70,3 +70,13 @@ def differing_settings(rows: Sequence[Listed]) -> list[str]:
     if any(column.endswith((".version", ".test_set")) for column in columns):  # say which setting changed the data
         columns += [c for c in varying([row.values for row in rows]) if c.startswith("pairing.") and len(columns) < 12]
     return [*columns, *(column for column in described if column in others)]
+
+
+def labels_of(runs: Sequence[Record | RunPlan]) -> dict[str, str]:
+    """Return for each run's name the settings in which it differs from the others, and its hash."""
+    rows = list(map(listed, runs))
+    columns, labels = differing_settings(rows), {}
+    for values in (row.values for row in rows):
+        if words := [f"{column}={as_text(values[column])}" for column in columns if values.get(column) is not None]:
+            labels[values["run"]] = f"{' '.join(words)} ({values['hash']})"
+    return labels

@@ -29,6 +29,11 @@ COSTS: dict[str, Callable[[Record, str], float]] = {
 }
 
 
+def is_built_in(name: str) -> bool:
+    """Return whether treeshift itself has a measure, or a count by sentence, of that name."""
+    return name in (*_LABELS, *SIZES, *COSTS, "attached", "labelled")
+
+
 def label_of(measure: str) -> str:
     """Return a measure's name in a figure."""
     return _LABELS.get(measure, measure.replace("_", " ") if measure in COSTS else measure)

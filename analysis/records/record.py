@@ -257,6 +257,7 @@ class Record(_Fields, frozen=True):
     model: str | None = None  # if it only scored a saved model, the name of the run that trained it
     tables: Tables | None = None
     launch: Launch | None = None  # formats 1 and 2 have none
+    metrics: dict[str, str] = {}  # a digest of the definition of each of the user's metrics among its scores
 
     @property
     def models_behind(self) -> list[str]:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import structs
 
 from treeshift.analysis.records.integrity import damage, is_intact
+from treeshift.analysis.records.metrics import counts_by_sentence, with_metrics
 from treeshift.analysis.records.record import NewerFormatError, Record, Splits, read_records
 from treeshift.analysis.records.tables import (
     HISTORY,
@@ -110,7 +111,10 @@ class Run:
         return {HISTORY: self.history(), **counts}
 
     def _counts(self, key: str, split: str, kind: str) -> Columns:
-        return self._table(table_name(self.record.stored_name(key), split, kind))
+        table = self._table(table_name(self.record.stored_name(key), split, kind))
+        if kind == "sentences" and self.record.metrics and not self.exported:
+            return table | counts_by_sentence(self.path, self.record, key, split)
+        return table
 
     def _table(self, table: str) -> Columns:
         path = self.path / EXPORT_DETAILS if self.exported else table_path(self.path, table)
@@ -254,7 +258,7 @@ def inspect(folder: Path) -> tuple[list[Run], str | None]:
     for record in records:
         if fault := damage(folder, record):
             return [], fault
-    return [Run(record, folder) for record in records], None
+    return [Run(with_metrics(folder, record), folder) for record in records], None
 
 
 def record_in(folder: Path) -> Record | None:

@@ -1,2 +1,2 @@
-# mtl_shared; but pooled when mu is set, and over cross-validated domains unless the losses are weighted.
+# mtl_shared; but pooled with a sampler such as mu's, or over cross-validated domains, unless the losses are weighted.
 name: auto

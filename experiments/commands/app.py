@@ -11,7 +11,21 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 from typer.core import TyperGroup
 
-from treeshift.experiments.commands import analysing, data, parsing, training
+from treeshift.experiments.commands import (
+    analysing,
+    cancel,
+    data,
+    diff,
+    init,
+    parsing,
+    rerun,
+    rm,
+    runs,
+    show,
+    status,
+    training,
+    tune,
+)
 from treeshift.experiments.display import log_to_console
 from treeshift.parser.errors import TreeshiftError
 
@@ -53,7 +67,8 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": _HELP_OPTIONS, "max_content_width": 120},
 )
-_add(app, training.adapt, training.plan, training.status, training.tune)
+_add(app, init.init, training.plan, tune.tune, training.adapt)
+_add(app, runs.runs, status.status, show.show, diff.diff, rerun.rerun, rm.rm, cancel.cancel)
 _add(app, analysing.plot, analysing.table, analysing.figures, analysing.report, analysing.compare, analysing.export)
 _add(app, parsing.parse, parsing.select, parsing.evaluate, training.package, data.cache)
 app.add_typer(data_app, name="data")

@@ -40,3 +40,18 @@ TextFormat = Annotated[
     ),
 ]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write into this folder.")]
+RUN_HELP = "A run's directory, its name, or the start of its hash."
+OneRun = Annotated[str, Argument(metavar="RUN", help=RUN_HELP)]
+Within = Annotated[Path, Option("--in", metavar="DIR", help="Look up names and hashes in this folder or export.")]
+Trust = Annotated[
+    list[str] | None,
+    Option(metavar="MODULE", help="Allow a model or an export to import this Python module. Repeat it for several."),
+]
+Filters = Annotated[
+    list[str] | None,
+    Option(
+        "--only",
+        metavar="FILTER",
+        help="Take only the runs that match a filter such as 'recipe.lr<0.01 state=done'. Repeat it for alternatives.",
+    ),
+]

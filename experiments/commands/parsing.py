@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from treeshift.experiments.commands.options import AsJson, ExtraRoots, Task, TextFormat
+from treeshift.experiments.commands.options import AsJson, ExtraRoots, Task, TextFormat, Trust
 
 Model = Annotated[
     str, Argument(metavar="RUN", help="A run's directory, a model's folder, or a model's name on the Hugging Face hub.")
@@ -96,6 +96,7 @@ def parse(
         str | None, Option(metavar="PATH", help="Say where the model's frozen transformer is now, if it has moved.")
     ] = None,
     any_tags: AnyTags = False,
+    trust: Trust = None,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
@@ -119,6 +120,7 @@ def parse(
         encoder=encoder,
         others=others,
         any_tags=any_tags,
+        trust=trust or (),
     )
     options = ParseOptions(
         keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets, valid=valid
@@ -165,6 +167,7 @@ def select(
     split: Split = True,
     task: Task = None,
     any_tags: AnyTags = False,
+    trust: Trust = None,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
@@ -183,6 +186,7 @@ def select(
         records=RecordOptions(text_field=text_field, id_field=None if line_ids else id_field, split=split),
         task=task,
         any_tags=any_tags,
+        trust=trust or (),
         device=device,
         threads=threads,
     )

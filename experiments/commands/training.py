@@ -1,4 +1,4 @@
-"""The commands that train models, or plan and follow their training."""
+"""The commands that train models, or plan their training."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -83,34 +83,6 @@ def plan(
         from treeshift.experiments.console.plan import print_plan
 
         print_plan(overrides or [], config_dir=config_dir, multirun=multirun, as_json=as_json)
-
-
-def status(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of the runs.")] = Path("runs"),
-    as_json: AsJson = False,
-) -> None:
-    """Show whether each run is done, running, queued, failed or interrupted."""
-    from treeshift.experiments.console.status import print_status
-
-    print_status(folder, as_json=as_json)
-
-
-def tune(
-    overrides: Overrides = None,
-    config_dir: ConfigDir = None,
-    param: Annotated[
-        Literal["w", "mu"] | None,
-        Option(help="Tune this setting. The default is w for multi-task methods, and mu for the others."),
-    ] = None,
-    objective: Annotated[
-        Literal["small", "large", "both"], Option("--for", help="Seek the best score on this treebank.")
-    ] = "small",
-    budget: Annotated[int, Option(metavar="RUNS", help="Train so many runs, counting seeds and folds.")] = 5,
-) -> None:
-    """Find the best w or mu on dev, from a few runs in place of a whole grid."""
-    from treeshift.experiments.console.tune import tune_and_print
-
-    tune_and_print(overrides or [], config_dir=config_dir, key=param, objective=objective, budget=budget)
 
 
 def package(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treeshift.conf.schema import Config, MethodConfig
-from treeshift.experiments.config import components
+from treeshift.experiments.config import components, plug_ins
 from treeshift.parser.errors import SettingsError
 
 _EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuffled"}
@@ -21,6 +21,8 @@ class Choices:
     loss_weight: dict[str, Any] | None
     sampling_weight: dict[str, Any] | None
     task_schedule: dict[str, Any] | None
+    auxiliary: dict[str, dict[str, Any]]  # by name
+    encoder: dict[str, Any] | None  # the user's
     idle: list[str]
 
     @property
@@ -49,13 +51,16 @@ def choose(config: Config) -> Choices:
     if method.name == "auto":
         if method != MethodConfig(name="auto"):
             raise SettingsError("Choose a method, such as method=mtl_shared, before setting its keys.")
-        weighted = w is not None or weighting or schedule
-        pooled = sampler or (config.pairing.cross_validate and not weighted)
+        pooled = w is None and not weighting and (sampler or (config.pairing.cross_validate and not schedule))
         method = MethodConfig() if pooled else MethodConfig(name="mtl_shared", head_per_treebank=True)
 
-    if sampler and (method.head_per_treebank or method.sampler):
-        reason = "has a head per treebank" if method.head_per_treebank else "has its own order of sentences"
-        raise SettingsError(f"mu cannot be used with method={method.name}, which {reason}. Use method=pooled.")
+    if sampler and method.sampler:
+        raise SettingsError(
+            f"mu cannot be used with method={method.name}, which has its own order of sentences. Use method=pooled."
+        )
+    if sampler and method.head_per_treebank and (mu in (0, 1) or sampler.get("favour")):
+        cause = f"mu={mu:g}" if mu in (0, 1) else "sampling_weight.favour"
+        raise SettingsError(f"{cause} would leave a head of method={method.name} untrained. Use method=pooled.")
     if sampler and method.trains_on != "all" and not config.teacher:
         idle.append(f"mu has no effect on method={method.name}, which trains on one treebank")
         sampler = mu = None
@@ -63,6 +68,9 @@ def choose(config: Config) -> Choices:
         given = {"w": w is not None, "loss_weight": weighting, "task_schedule": schedule}
         idle += [f"{key} has no effect on method={method.name}, which has one head" for key in given if given[key]]
         w = weighting = schedule = None
+    if schedule and (sampler or method.sampler):
+        idle.append("task_schedule has no effect when a sampler, such as mu's, chooses the batches")
+        schedule = None
     for key, node in (("loss_weight", weighting), ("task_schedule", schedule)):
         if node and not isinstance(node.get("name"), str):
             raise SettingsError(f"{key}.name must be a word, which goes into the run's name; got {node.get('name')}.")
@@ -78,6 +86,11 @@ def choose(config: Config) -> Choices:
         components.check("method.sampler", method.sampler)
     if sampler and mu is None:  # the sampler's own default
         mu = components.recorded("sampling_weight", sampler).get("mu")
+    if not (encoder := plug_ins.own_encoder(config.encoder)):
+        idle += [f"encoder.{key} has no effect without encoder._target_" for key in sorted(_given(config.encoder))]
+    auxiliary = plug_ins.auxiliary_losses(config.auxiliary)
+    if config.unlabelled and not (config.teacher or auxiliary):
+        idle.append("unlabelled has no effect without a teacher to label it or an auxiliary loss to read it")
     w, mu = (None if value is None else round(value, 10) for value in (w, mu))
     return Choices(
         method,
@@ -86,6 +99,8 @@ def choose(config: Config) -> Choices:
         weighting,
         _checked("sampling_weight", sampler),
         _checked("task_schedule", schedule),
+        auxiliary,
+        encoder,
         idle,
     )
 

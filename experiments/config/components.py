@@ -1,20 +1,20 @@
 """Components: the classes that a config names by `_target_`, and builds from that node's other keys."""
 
 import dataclasses
+import functools
 import importlib
 import inspect
-import sys
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
-from treeshift.experiments.config import caching, user_code
+from treeshift.experiments.config import caching
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.plugins import user_code
+from treeshift.parser.plugins.trust import CODE_DIGEST, instantiate, targets_in
 
 Node = Mapping[str, Any]
-CODE = "_code_"  # in a run's settings, the digest of a component's source
-NULLS = "_null_"  # and the arguments that are null in place of their defaults
+NULLS = "_null_"  # in a run's settings, the arguments that are null in place of their defaults
 _NOT_ARGUMENTS = ("_target_", "name", "favour")
 _sources: dict[str, user_code.Sources] = {}  # by module, as the current launch has read them
 
@@ -36,26 +36,21 @@ def use_sources(sources: Mapping[str, user_code.Sources]) -> None:
 
 def sources_in(config: Any) -> dict[str, user_code.Sources]:
     """Return the source of each module of the user's that a config names."""
-    return {module: _source_of(module) for module in _modules_in(config)}
-
-
-def _modules_in(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        if "_target_" in value and not is_built_in(value):
-            yield str(value["_target_"]).rpartition(".")[0]
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        if isinstance(item, dict | list):
-            yield from _modules_in(item)
+    modules = (target.rpartition(".")[0] for target in targets_in(config) if not target.startswith("treeshift."))
+    return {module: _source_of(module) for module in modules}
 
 
 def _source_of(module: str) -> user_code.Sources:
     if module not in _sources:
-        if not user_code.sources_of(module) and str(Path.cwd()) not in sys.path:  # it may be in the project's folder
-            sys.path.append(str(Path.cwd()))
-        _sources[module] = user_code.sources_of(module)
+        _sources[module] = user_code.project_sources(module)
         user_code.activate(_sources[module])
     return _sources[module]
+
+
+def code_digest(node: Node) -> str | None:
+    """Return a digest of the user's code behind a node, if there is any. Nothing is imported."""
+    sources = {name: source for each in sources_in(node).values() for name, source in each.items()}
+    return user_code.digest_of(sources) if sources else None
 
 
 def locate(key: str, node: Node) -> Any:
@@ -63,12 +58,13 @@ def locate(key: str, node: Node) -> Any:
     module, _, name = str(node.get("_target_", "")).rpartition(".")
     sources_in(node)
     try:
-        return getattr(importlib.import_module(module), name)
+        inspect.signature(target := getattr(importlib.import_module(module), name))
+        return target
     except Exception as error:  # importing runs the user's code
         raise SettingsError(f"{key}._target_: cannot import {node.get('_target_')!r} ({error}).") from None
 
 
-def _arguments(key: str, node: Node) -> dict[str, Any]:
+def arguments_of(key: str, node: Node) -> dict[str, Any]:
     """Return the arguments that a node gives.
 
     A null is one only if the class has that parameter, since a node keeps the keys of the option that it overrides.
@@ -81,22 +77,56 @@ def _arguments(key: str, node: Node) -> dict[str, Any]:
 
 def build(key: str, node: Node, *positional: Any) -> Any:
     """Make the component that a node describes. An argument that has a `_target_` is built first."""
+    from hydra import utils
     from hydra.errors import InstantiationException
-    from hydra.utils import instantiate
 
     try:
-        make = instantiate({"_target_": locate(key, node), **_arguments(key, node)}, _partial_=True, _convert_="all")
+        make = utils.instantiate(
+            {"_target_": locate(key, node), **arguments_of(key, node)}, _partial_=True, _convert_="all"
+        )
         return make(*positional)
     except SettingsError as error:
         raise SettingsError(str(error) if str(error).startswith(key) else f"{key}: {error}") from None
     except (TypeError, ValueError, InstantiationException) as error:
-        raise SettingsError(f"{key} cannot be built from {_arguments(key, node)}: {error}.") from None
+        raise SettingsError(f"{key} cannot be built from {arguments_of(key, node)}: {error}.") from None
+
+
+def callable_of(key: str, node: Node, *made_from: Any) -> Any:
+    """Return an instance of a node's class, or its function with the node's arguments filled in."""
+    target = locate(key, node)
+    if inspect.isclass(target):
+        return build(key, node, *made_from)
+    return functools.partial(target, **{name: instantiate(value) for name, value in arguments_of(key, node).items()})
 
 
 @cached_by_value
 def check(key: str, node: Node, *positional: Any) -> None:
     """Raise unless the component can be made."""
     build(key, node, *positional)
+
+
+@cached_by_value
+def check_signature(key: str, node: Node, made_from: tuple[str, ...], called_with: tuple[str, ...]) -> None:
+    """Raise unless a component can be made and called, by its signatures alone.
+
+    A class takes `made_from` and then the node's arguments, and its instances take `called_with`. A function takes
+    `called_with` and then the node's arguments.
+    """
+    target, arguments = locate(key, node), arguments_of(key, node)
+    calls: list[tuple[str, Any, tuple[str, ...], dict[str, Any]]] = [("", target, called_with, arguments)]
+    if inspect.isclass(target):
+        method = "forward" if hasattr(target, "forward") else "__call__"
+        if not inspect.isfunction(call := getattr(target, method)) or call.__module__.startswith(
+            "torch.nn.modules.module"
+        ):
+            raise SettingsError(f"{key}: {node['_target_']} needs a method {method}(self, {', '.join(called_with)}).")
+        calls = [("", target, made_from, arguments), (f".{method}", call, ("self", *called_with), {})]
+    for suffix, function, positional, keywords in calls:
+        try:
+            inspect.signature(function).bind(*positional, **keywords)
+        except TypeError as error:
+            wanted = ", ".join([*positional, *(f"{name}=..." for name in keywords)])
+            raise SettingsError(f"{key}: {node['_target_']}{suffix} must accept ({wanted}): {error}.") from None
 
 
 @cached_by_value
@@ -112,14 +142,14 @@ def recorded(key: str, node: Node) -> dict[str, Any]:
 
     treeshift's own classes go by their names alone, so that they can move.
     """
-    defaults, arguments = _defaults(locate(key, node)), _arguments(key, node)
+    defaults, arguments = _defaults(locate(key, node)), arguments_of(key, node)
     values = {name: node[name] for name in _NOT_ARGUMENTS if name in node} | defaults | arguments
     if nulls := sorted(name for name in defaults if values[name] is None):
         values[NULLS] = nulls
     if is_built_in(node):
         values["_target_"] = node["_target_"].rpartition(".")[2]
-    if sources := {name: source for each in sources_in(node).values() for name, source in each.items()}:
-        values[CODE] = user_code.digest_of(sources)
+    if code := code_digest(node):
+        values[CODE_DIGEST] = code
     return values
 
 

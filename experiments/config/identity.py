@@ -13,7 +13,7 @@ import msgspec
 
 from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.conf.schema import Config, EmbeddingConfig, MethodConfig, PredictConfig
-from treeshift.experiments.config import components
+from treeshift.experiments.config import components, plug_ins
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.experiments.config.choices import Choices
 from treeshift.parser import migrations
@@ -30,6 +30,8 @@ def model_settings(config: Config, choices: Choices, tag_column: str | None, mod
         "loss_weight": _component("loss_weight", choices.loss_weight),
         "sampling_weight": _component("sampling_weight", choices.sampling_weight),
         "task_schedule": _component("task_schedule", choices.task_schedule),
+        "auxiliary": {name: _auxiliary(name, node) for name, node in choices.auxiliary.items()} or None,
+        "encoder": _component("encoder", choices.encoder),
         "seed": config.seed,
         "max_updates": config.max_updates,
         "precision": _precision(config),
@@ -58,6 +60,11 @@ def _values(section: Any) -> dict[str, Any]:
 
 def _component(key: str, node: dict[str, Any] | None) -> dict[str, Any] | None:
     return components.recorded(key, node) if node and "_target_" in node else node
+
+
+def _auxiliary(name: str, node: dict[str, Any]) -> dict[str, Any]:
+    recorded = components.recorded(f"auxiliary.{name}", plug_ins.without_weight(node))
+    return recorded | {plug_ins.WEIGHT: node[plug_ins.WEIGHT]}
 
 
 def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Iterable[str]) -> dict[str, Any]:

@@ -42,16 +42,19 @@ class Request:
     threads: int | None = None
     save_model: bool | None = None
     out_dir: Path | None = None
+    settings: Mapping[str, Value | None] = field(default_factory=dict)  # any further keys, as overrides name them
 
     def __or__(self, other: "Request") -> "Request":
         """Return both requests as one. Where both set a key, the other wins."""
         chosen = {name: value for name, value in vars(other).items() if value not in (None, ())}
         chosen["recipe_values"] = {**self.recipe_values, **other.recipe_values}
+        chosen["settings"] = {**self.settings, **other.settings}
         return replace(self, **chosen)
 
     def by_key(self) -> dict[str, tuple[Value, ...]]:
         """Return the values that are set, by their config keys. A key that the config lacks starts with +."""
         own = dict(vars(self))
+        settings = {key: (value,) for key, value in own.pop("settings").items()}
         treebanks = {"pairing.large": own.pop("large")}
         for number, treebank in enumerate(own.pop("extra"), 2):
             treebanks[f"+pairing.extra.source{number}"] = treebank
@@ -68,4 +71,4 @@ class Request:
             else:
                 values[name] = str(value.expanduser().absolute()) if isinstance(value, Path) else value
         chosen = {key: value for key, value in values.items() if value not in (None, ())}
-        return {key: value if isinstance(value, tuple) else (value,) for key, value in chosen.items()}
+        return {key: value if isinstance(value, tuple) else (value,) for key, value in chosen.items()} | settings

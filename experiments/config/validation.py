@@ -124,7 +124,7 @@ def _joint_problems(config: Config) -> Iterator[str]:
     teachers = config.teacher if isinstance(config.teacher, list) and config.teacher else [config.teacher]
     if config.teacher is not None and not all(isinstance(place, str) for place in teachers):
         yield f"teacher must be a run's folder, or a list of them; got {config.teacher}."
-    if (config.teacher is None) != (config.unlabelled is None):
+    if config.teacher is not None and config.unlabelled is None:
         yield "teacher and unlabelled go together: the run that labels, and the text that it labels."
     wanted = config.predict.outputs
     if (unknown := [name for name in wanted if name not in outputs.NAMES]) or wanted[:1] != ["trees"]:

@@ -1,6 +1,7 @@
 """`treeshift select`: what to annotate next."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def write_selection(
     records: RecordOptions,
     task: str | None,
     any_tags: bool,
+    trust: Sequence[str],
     device: str,
     threads: int | None,
 ) -> None:
@@ -46,7 +48,7 @@ def write_selection(
     require_suffix(output, ["conllu"])
     require_other_than(output, [source, *excluded, *model_files(run)])
     torch.set_num_threads(prepare_threads(threads))
-    parser = Parser.load(run, task=task, device=device, any_tags=any_tags)
+    parser = Parser.load(run, task=task, device=device, any_tags=any_tags, trust=trust)
     passed_over = [sentence for path in excluded for sentence in filter(len, stream_unparsed(path))]
     annotated, scored = annotated_for(Description(located(run)), passed_over)
     pool = replace(parser.reader(text_format), records=records).unparsed(source)

@@ -12,6 +12,7 @@ import msgspec
 from treeshift.analysis.records.record import Origin
 from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.config.models import described, teachers_of
+from treeshift.experiments.config.plug_ins import named_nodes
 from treeshift.experiments.data import unlabelled
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
@@ -60,7 +61,7 @@ class Pairings:
         """
         pairing = self._annotated(config, trains_on == "small")
         teachers = teachers_of(config)
-        if teachers:
+        if has_text := bool(config.unlabelled and (teachers or any(named_nodes("auxiliary", config.auxiliary)))):
             pairing = self._with_text(config, pairing, teachers)
         models = dict.fromkeys(teachers, "teacher")
         if config.init is not None:
@@ -72,7 +73,7 @@ class Pairings:
         )
         scored = ("small",) if pairing.folds and pooled else tuple(pairing.datasets)
         pairing = self._once((pairing, roles, scored, *models), partial(self._check, pairing, roles, scored, models))
-        if teachers:
+        if has_text:
             return self._once((pairing, "text"), partial(_with_kept_text, pairing, str(config.unlabelled), teachers))
         return pairing
 
@@ -214,6 +215,9 @@ def _with_kept_text(pairing: Pairing, path: str, teachers: list[Description]) ->
     checked = pairing.datasets[UNLABELLED]
     text = checked.whole
     dataset = unlabelled.dataset_of(text.train, path, teachers, checked.origins[UNLABELLED].copies)
+    if not teachers:
+        datasets = {role: each for role, each in pairing.datasets.items() if role != UNLABELLED}
+        return replace(pairing, datasets=datasets, text=dataset)
     notice = f"{path} gives {len(text.train):,} sentences of {text.words:,} words, to be model-labelled."
     return replace(pairing, datasets=pairing.datasets | {UNLABELLED: dataset}, notices=[*pairing.notices, notice])
 

@@ -100,3 +100,4 @@ class Pairing:
     folds: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)
     tested: Part | None = None  # a cross-validated small treebank's sentences, whatever their fold, as `train`
+    text: Dataset | None = None  # unlabelled text that only auxiliary losses read

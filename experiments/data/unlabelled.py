@@ -21,15 +21,15 @@ MOST_WORDS = 20_000_000  # training holds its sentences in memory
 
 def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]:
     """Return the unlabelled sentences, without any annotation but the tags that a teacher or the student reads."""
-    path, first = Path(str(config.unlabelled)).expanduser(), teachers[0]
+    path, first = Path(str(config.unlabelled)).expanduser(), next(iter(teachers), None)
     if not path.is_file():
         raise MissingDataError(f"unlabelled: {path} is not a file.")
     read = {column for teacher in teachers if (column := teacher.vocabulary.tag_column)}
     reader = Reader(
         format=config.unlabelled_format,
         records=RecordOptions(id_field=None),
-        tag_column=first.vocabulary.tag_column,
-        tokeniser=first.tokeniser(first.route),
+        tag_column=first.vocabulary.tag_column if first else None,
+        tokeniser=first.tokeniser(first.route) if first else None,
         for_parsing=True,
     )
     predicted = {name for teacher in teachers for name in teacher.vocabulary.outputs}
@@ -46,6 +46,10 @@ def read_text(config: Config, teachers: Sequence[Description]) -> list[Sentence]
     if absent := [column for column in read if not all(sentence.has_tags(column) for sentence in sentences)]:
         raise DataError(f"The teacher needs {absent[0].upper()} tags, which {path} lacks. Use one with predict=all.")
     if needed - read and not any(s.has_tags("upos") or s.has_tags("xpos") for s in sentences):
+        if not teachers:
+            raise DataError(
+                f"embedding={config.embedding.name} needs tags, which {path} lacks. Use embedding=word_char."
+            )
         raise DataError(f"embedding={config.embedding.name} needs tags, which neither {path} nor the teacher has.")
     for teacher in teachers:
         if column := teacher.vocabulary.tag_column:

@@ -189,7 +189,7 @@ class Grid:
         """Return the axes of typed values."""
         axes = {}
         for prefixed, values in values_by_key.items():
-            key = prefixed.removeprefix("+")
+            key = prefixed.lstrip("+")
             texts = [written(value) for value in values]
             axes[key] = Axis(
                 key,
@@ -265,7 +265,8 @@ def _inapplicable(parts: Sequence[_Part]) -> list[set[str]]:
 
 def is_argument(key: str) -> bool:
     """Return whether a key is the argument of a component, and so exists only under some options of its group."""
-    return key.startswith(("loss_weight.", "sampling_weight.", "task_schedule.", "method.sampler."))
+    groups = ("loss_weight", "sampling_weight", "task_schedule", "method.sampler", "auxiliary", "encoder", "metrics")
+    return key.startswith(tuple(f"{group}." for group in groups))
 
 
 def for_master(lines: Sequence[str], loader: ConfigLoader) -> list[str]:

@@ -1,6 +1,5 @@
 """From a grid to its distinct runs, with every problem found before anything trains."""
 
-import importlib.util
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -17,8 +16,10 @@ from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.launch import unknown_scripts
 from treeshift.experiments.launch.grid import Point
+from treeshift.experiments.runs.metrics import check_metrics
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import StoredRuns
+from treeshift.experiments.trackers.tracking import missing_extra, tracker_of
 from treeshift.parser.errors import MissingDataError, TreeshiftError
 
 
@@ -75,6 +76,7 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
             if point.auto_precision and config.precision == "auto":
                 config = replace(config, precision=point.auto_precision)
             spec = resolve(config, pairings, in_sweep=in_sweep)
+            check_metrics(spec)
             if unknown_scripts.is_unreadable(spec, downloads=pairings.downloads):
                 plan.notices[unknown_scripts.notice_of(spec)] = None
         except MissingDataError as error:
@@ -136,7 +138,8 @@ def _planned(point: Point, spec: RunSpec, done: Run | None, stored: StoredRuns) 
 def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
     for key in point.inapplicable:
         group = key.partition(".")[0]
-        yield f"{key} has no effect with {group}={point.config[group].get('name')}, which has no such argument."
+        option = point.config[group].get("name") or "+".join(k for k, v in point.config[group].items() if v) or "none"
+        yield f"{key} has no effect with {group}={option}, which has no such argument."
     for key in (line.lstrip("+").partition("=")[0] for line in point.given):
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."
@@ -162,8 +165,8 @@ def _check_needs(plan: Plan, *, downloads: bool) -> None:
             require_model(model, downloads=downloads)
         except MissingDataError as error:
             plan.missing[str(error)] = None
-    if any(config.tensorboard for config in configs) and not importlib.util.find_spec("tensorboard"):
-        plan.problems["tensorboard=true needs the extra: pip install '.[tensorboard]' in treeshift's folder."] = None
+    extras = {tracker_of(planned.spec.config): planned.spec.config for planned in plan.runs}.values()
+    plan.problems |= dict.fromkeys(filter(None, map(missing_extra, extras)))
     for out_dir in sorted({config.out_dir for config in configs}):
         path = Path(out_dir).expanduser().absolute()
         nearest = next(folder for folder in (path, *path.parents) if folder.exists())

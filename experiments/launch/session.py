@@ -14,6 +14,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from treeshift.analysis.records.conditions import split_by
+from treeshift.analysis.records.listing import labels_of
 from treeshift.analysis.records.record import Launch
 from treeshift.analysis.records.runs import Run
 from treeshift.conf.schema import Config
@@ -24,6 +25,7 @@ from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.display import grid_size
 from treeshift.experiments.launch.app import launcher_overrides
 from treeshift.experiments.launch.board import Board
+from treeshift.experiments.launch.finished_runs import follow_up
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
 from treeshift.experiments.launch.pool import run_locally
@@ -129,7 +131,10 @@ class Session:
             verb = "is" if len(finished) == 1 else "are"
             log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
         if plan.pending:
-            _require_success(self._train(plan, single))
+            board = self._train(plan, single)
+        follow_up(plan)
+        if plan.pending:
+            _require_success(board)
         _sum_up(plan, single)
         return plan
 
@@ -142,7 +147,14 @@ class Session:
         plans = {
             p.directory: plan_of(p.spec, p.point.config, project, work.get(p.directory.name, 0)) for p in plan.pending
         }
-        with announced(plans), Board(len(plan.pending), work) as board, _terminate_as_interrupt():
+        labels = labels_of([*plans.values(), *(p.done.record for p in plan.runs if p.done)])
+        with (
+            announced(plans) as sweeps,
+            Board(len(plan.pending), work, labels, sweeps) as board,
+            _terminate_as_interrupt(),
+        ):
+            for sweep in sweeps if self.launcher is None else ():  # until the first runs show the real pace
+                sweep.expect_end_in(sum(work.values()) / min(len(plans), plan.pending[0].spec.config.workers))
             try:
                 for stage in plan.stages():
                     failed = {job.directory for job, _ in board.failed}

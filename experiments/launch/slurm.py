@@ -17,9 +17,9 @@ from typing import Any
 from treeshift.experiments.config.hydra_internals import submitit_call
 from treeshift.experiments.launch.app import launcher_overrides
 from treeshift.experiments.launch.board import Board
-from treeshift.experiments.launch.squeue import ask_slurm, cancel, read_queue
 from treeshift.experiments.runs.job import Job, Outcome, summarise
 from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory, Ticket
+from treeshift.experiments.runs.squeue import ask_slurm, cancel, read_queue
 from treeshift.parser.errors import SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
 from treeshift.parser.locks import require_cluster_wide_locks
@@ -134,6 +134,9 @@ def run_on_slurm(jobs: Sequence[Job], launcher: Any, board: Board, *, max_array:
             waiting.append(job)
     pause = _POLL_SECONDS[0]
     while waiting or active:
+        if board.is_cancelled:
+            cancel(active)
+            raise TreeshiftError("The sweep was cancelled. Repeat the command to continue it.")
         room = max_array - len(active)
         if waiting and room >= min(len(waiting), array_size, -(-max_array // 2)):
             group = [waiting.popleft() for _ in range(min(room, array_size, len(waiting)))]
@@ -141,8 +144,8 @@ def run_on_slurm(jobs: Sequence[Job], launcher: Any, board: Board, *, max_array:
             continue
         time.sleep(pause)
         pause = min(_POLL_SECONDS[1], 1.03 * pause)
-        if (queue := read_queue(followed)) is None:
-            continue  # the controller is busy or restarting
+        if (queue := read_queue(followed)) is None or board.is_cancelled:
+            continue  # the controller may be busy or restarting
         for ticket, job in list(active.items()):
             if queue.get(ticket) == "RUNNING":
                 board.start(job)

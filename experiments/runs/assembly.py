@@ -1,6 +1,7 @@
 """From a run's spec to the objects that train it."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import torch
 
 from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.experiments import machine
-from treeshift.experiments.config import components
+from treeshift.experiments.config import components, plug_ins
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.hub import hub_revision
 from treeshift.experiments.data.parts import UNLABELLED
@@ -30,7 +31,8 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.storage.saved_model import SavedModel, build_network
 from treeshift.parser.storage.warm_start import extended, inherit
-from treeshift.parser.training import batching, schedules
+from treeshift.parser.training import batching, dry_run, schedules
+from treeshift.parser.training.auxiliary import NO_TASK, AuxiliaryLosses, Setup, own_random_numbers
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
 from treeshift.parser.training.sampling import Epoch, Pool, Sampler, Shuffled
@@ -44,7 +46,8 @@ _EPOCHS_WORTH_REMEMBERING = 2
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
     """Return a run's trainer, and what turns further sentences into its network's input."""
     sentences = _sentences(spec, device)
-    pool, sampler = _pool(spec), _sampler(spec)
+    pool, sampler = _pool(spec, sentences), _sampler(spec)
+    dry_run.check_sampler(sampler, pool)
     drawable = np.flatnonzero(sampler.drawable(pool)).tolist()
     tasks, domains = pool.tasks.tolist(), pool.domains.tolist()
     by_task = {name: [sentences[i] for i in drawable if tasks[i] == n] for n, name in enumerate(spec.tasks)}
@@ -64,12 +67,13 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
     inputs.add_features(list(examples.values()))
     selecting = [target for target in spec.targets if target.selected_on == target.name]
     dev = {target.name: DevSet(target.part.dev, inputs.of_target(target, target.part.dev)) for target in selecting}
-    shape = _architecture(spec, inputs)
+    shape, text = _architecture(spec, inputs), _unlabelled_examples(spec, inputs)
     if inputs.cache:
         inputs.cache.features.release()
 
     torch.manual_seed(spec.config.seed)
-    network = _network(spec, shape, vocabulary).to(device)
+    with dry_run.blamed_on("encoder", shape.own_encoder["_target_"]) if shape.own_encoder else nullcontext():
+        network = _network(spec, shape, vocabulary).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     settings = _training_settings(spec, pool, sampler)
     epochs = settings.horizon / pool.batching.count(pool.lengths)
@@ -80,12 +84,16 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
         _measure_features(network, list(examples.values()))
     for index, example in examples.items():
         example.targets = network.targets(sentences[index], example.task)
+    weighting, auxiliary = _weighting(spec), _auxiliary(spec, network, text)
+    tried = list(examples.values())
+    dry_run.check_modules(network, weighting, auxiliary, [tried[:4] + tried[-4:], tried[-3:]])
     trainer = Trainer(
         network=network,
         examples=examples,
         pool=pool,
         sampler=sampler,
-        weighting=_weighting(spec),
+        weighting=weighting,
+        auxiliary=auxiliary,
         dev=dev,
         settings=settings,
         seed=spec.config.seed,
@@ -97,7 +105,9 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
     taught = spec.datasets[UNLABELLED].whole if UNLABELLED in spec.datasets else None
     trains = (
-        labelled(part.train, teachers_of(spec.config), device, cache_of(spec, device)) if part is taught else part.train
+        labelled(part.train, teachers_of(spec.config), device, cache_of(spec, device), spec.trusted)
+        if part is taught
+        else part.train
         for part in spec.parts
     )
     return [sentence for train in trains for sentence in train]
@@ -106,7 +116,7 @@ def _sentences(spec: RunSpec, device: torch.device) -> list[Sentence]:
 def _network(spec: RunSpec, shape: Architecture, vocabulary: Vocabulary) -> Network:
     if start := spec.start:
         network = build_network(shape, vocabulary, start.folder if start.shape.encoder else None)
-        inherit(network, SavedModel(start.folder).network(start.route.checkpoint), start.route)
+        inherit(network, SavedModel(start.folder).network(start.route.checkpoint, spec.trusted), start.route)
         return network
     return build_network(shape, vocabulary)
 
@@ -117,7 +127,7 @@ def _measure_features(network: Network, examples: list[Example]) -> None:
             module.measure(examples)
 
 
-def _pool(spec: RunSpec) -> Pool:
+def _pool(spec: RunSpec, sentences: list[Sentence]) -> Pool:
     sizes = [len(part.train) for part in spec.parts]
     return Pool(
         lengths=np.array([len(sentence) for part in spec.parts for sentence in part.train]),
@@ -125,6 +135,7 @@ def _pool(spec: RunSpec) -> Pool:
         domains=np.repeat(range(len(sizes)), sizes),
         in_domain=np.repeat([part.name == spec.in_domain for part in spec.parts], sizes),
         batching=_batching(spec.recipe),
+        sentences=tuple(sentences),
     )
 
 
@@ -149,6 +160,45 @@ def _weighting(spec: RunSpec) -> Weighting:
     return components.build("loss_weight", node, words) if node else Weighting(words)
 
 
+def _domains(spec: RunSpec) -> list[str]:
+    """Return the domains that auxiliary losses see. Unlabelled text belongs to the target, if that is trained on."""
+    names = [part.name for part in spec.parts]
+    return [*names, UNLABELLED] if spec.pairing.text and "small" not in spec.datasets else names
+
+
+def _unlabelled_examples(spec: RunSpec, inputs: Inputs) -> list[Example]:
+    sentences = spec.pairing.text.whole.train if spec.pairing.text else []
+    examples = [inputs.vocabulary.encode(sentence, NO_TASK, len(_domains(spec)) - 1) for sentence in sentences]
+    if examples:
+        inputs.add_features(examples)
+    return examples
+
+
+def _auxiliary(spec: RunSpec, network: Network, text: list[Example]) -> AuxiliaryLosses | None:
+    if not (nodes := spec.choices.auxiliary):
+        return None
+    domains = _domains(spec)
+    target = len(domains) - 1 if text or {"small", UNLABELLED} & spec.datasets.keys() else None
+    setup, losses = Setup(network.encoder.width, domains, list(spec.tasks), target, network.vocabulary), {}
+    with own_random_numbers(network.device):
+        for name, node in nodes.items():
+            with dry_run.blamed_on(key := f"auxiliary.{name}", node["_target_"]):
+                losses[name] = components.callable_of(key, plug_ins.without_weight(node), setup)
+    weights = {name: node[plug_ins.WEIGHT] for name, node in nodes.items()}
+    return AuxiliaryLosses(losses, weights, text).to(network.device)
+
+
+def _own_encoder(spec: RunSpec) -> dict[str, Any] | None:
+    """Return the user's encoder as a saved model names it: with every effective argument, and its code's digest."""
+    if node := spec.choices.encoder:
+        return {
+            key: value
+            for key, value in components.recorded("encoder", node).items()
+            if key not in ("name", components.NULLS)
+        }
+    return None
+
+
 def _from_recipe(kind: type, spec: RunSpec) -> dict[str, Any]:
     """Return the recipe's values for the fields of `kind` that share their names, where this run reads them."""
     names = {field.name for field in fields(kind)}
@@ -161,6 +211,7 @@ def _architecture(spec: RunSpec, inputs: Inputs) -> Architecture:
     embedding, method = spec.config.embedding, spec.choices.method
     start = spec.start.shape if spec.start else Architecture()
     values: dict[str, Any] = _from_recipe(Architecture, spec) | {
+        "own_encoder": _own_encoder(spec),
         "shared_mlp": method.shared_mlp,
         "domain_dim": start.domain_dim or method.domain_dim,
     }

@@ -16,19 +16,21 @@ import yaml
 from msgspec import structs
 
 from treeshift.analysis.records.record import Launch, Record, RunPlan
-from treeshift.analysis.records.runs import RESULT
+from treeshift.analysis.records.runs import RESULT, Run, inspect
 from treeshift.experiments.config import components
 from treeshift.experiments.config.overrides import literally
-from treeshift.experiments.config.user_code import Sources
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.pairings import Pairings
+from treeshift.experiments.runs import trash
 from treeshift.experiments.runs.provenance import inputs_of, without_nulls
 from treeshift.experiments.runs.repeating import overrides_of
 from treeshift.experiments.runs.rundir import CODE, COMMAND, FAILURE, BusyError, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import with_model
+from treeshift.experiments.trackers.tracking import Tracking
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
 from treeshift.parser.files import write_text
+from treeshift.parser.plugins.user_code import Sources
 from treeshift.parser.storage.description import WITH_MODEL
 
 log = logging.getLogger(__name__)
@@ -132,6 +134,8 @@ def run_job_when_free(job: Job, pairings: Pairings, report: Report = lambda *_: 
 def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Record:
     from treeshift.experiments.runs import scoring, training  # they need torch
 
+    if inspect(run.path)[1]:
+        log.info("This run was damaged. Its files are kept in %s.", trash.remove_damaged(run.path))
     for name in (FAILURE, RESULT):
         (run.path / name).unlink(missing_ok=True)
     components.use_sources(job.sources)
@@ -140,15 +144,17 @@ def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Re
         log.debug("Note: %s", notice)
     plan = plan_of(spec, job.config, job.project)
     _describe(job, spec, plan, run)
-    if spec.scored_on:
-        record = scoring.score(spec, run)
-    else:
-        _take_over_interrupted(spec, run)
-        keep_model = job.name.endswith(WITH_MODEL) or spec.keeps_model(single=job.single)
-        record = training.train(spec, run, keep_model=keep_model, report=report)
-    record = structs.replace(record, launch=plan.launch)
-    run.write(record)
-    run.clear_resume()
+    with Tracking(spec.config, run.path, plan) as tracking:
+        if spec.scored_on:
+            record = scoring.score(spec, run)
+        else:
+            _take_over_interrupted(spec, run)
+            keep_model = job.name.endswith(WITH_MODEL) or spec.keeps_model(single=job.single)
+            record = training.train(spec, run, keep_model=keep_model, report=report, on_history=tracking.log)
+        record = structs.replace(record, launch=plan.launch)
+        run.write(record)
+        run.clear_resume()
+        tracking.finish(Run(record, run.path))
     return record
 
 

@@ -42,4 +42,7 @@ def _variants(settings: dict[str, Any]) -> list[str]:
     sampler = settings.get("sampling_weight", {}).get("name")
     if sampler not in (None, "paper"):
         words.append(sampler)
+    words += settings.get("auxiliary", {})
+    if encoder := settings.get("encoder"):
+        words.append(str(encoder.get("name") or encoder["_target_"].rpartition(".")[2]))
     return words + [f"{key}{settings[key]}" for key in ("w", "mu") if key in settings]

@@ -10,9 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from treeshift.analysis.records.record import RunPlan
-from treeshift.parser.files import replacing
+from treeshift.parser.files import replacing, write_text
 from treeshift.parser.locks import is_held, locked
 
 _FOLDER = ".sweeps"
@@ -23,21 +24,52 @@ class Sweep(msgspec.Struct):
 
     started: float
     runs: dict[str, RunPlan]
+    file: str = ""  # where this list is
+
+    def _beside(self, suffix: str) -> Path:
+        return Path(self.file).with_suffix(suffix)
+
+    def expect_end_in(self, seconds: float) -> None:
+        """Record when the sweep is expected to end."""
+        with suppress(OSError):
+            write_text(self._beside(".end"), str(time.time() + seconds))
+
+    def expected_end(self) -> float:
+        """Return when it is expected to end, in seconds since the epoch; or 0 if that is unknown."""
+        with suppress(OSError, ValueError):
+            return float(self._beside(".end").read_bytes())
+        return 0
+
+    def ask_to_cancel(self) -> None:
+        """Ask the command that runs it to submit no further Slurm jobs."""
+        with suppress(FileNotFoundError):  # it has just ended
+            self._beside(".cancel").touch()
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Return whether someone has asked for that."""
+        return self._beside(".cancel").exists()
+
+
+def seconds_left(sweeps: Sequence[Sweep]) -> float:
+    """Return the time until the last of these sweeps is expected to end."""
+    return max([0, *(sweep.expected_end() - time.time() for sweep in sweeps)])
 
 
 @contextmanager
-def announced(plans: Mapping[Path, RunPlan]) -> Iterator[None]:
+def announced(plans: Mapping[Path, RunPlan]) -> Iterator[list[Sweep]]:
     """List these runs, which are given by their directories, as queued inside the block."""
     with ExitStack() as stack:
+        sweeps = []
         for out_dir in {directory.parent for directory in plans}:
             own = {directory.name: plan for directory, plan in plans.items() if directory.parent == out_dir}
             with suppress(OSError):  # a job will say that it cannot write there
-                stack.enter_context(_listed(out_dir / _FOLDER, Sweep(time.time(), own)))
-        yield
+                sweeps.append(stack.enter_context(_listed(out_dir / _FOLDER, Sweep(time.time(), own))))
+        yield sweeps
 
 
 @contextmanager
-def _listed(folder: Path, sweep: Sweep) -> Iterator[None]:
+def _listed(folder: Path, sweep: Sweep) -> Iterator[Sweep]:
     folder.mkdir(parents=True, exist_ok=True)
     for path in set(folder.glob("*.json")) - set(_live_lists(folder)):
         _remove(path)
@@ -46,7 +78,7 @@ def _listed(folder: Path, sweep: Sweep) -> Iterator[None]:
         with locked(path.with_suffix(".lock")):
             with replacing(path) as scratch:
                 scratch.write_bytes(msgspec.json.encode(sweep))
-            yield
+            yield structs.replace(sweep, file=str(path))
     finally:
         _remove(path)
         with suppress(OSError):
@@ -54,8 +86,8 @@ def _listed(folder: Path, sweep: Sweep) -> Iterator[None]:
 
 
 def _remove(path: Path) -> None:
-    path.unlink(missing_ok=True)
-    path.with_suffix(".lock").unlink(missing_ok=True)
+    for suffix in (".json", ".end", ".cancel", ".lock"):
+        path.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _live_lists(folder: Path) -> list[Path]:
@@ -67,5 +99,5 @@ def live_sweeps(out_dir: Path) -> Sequence[Sweep]:
     sweeps = []
     for path in _live_lists(out_dir / _FOLDER):
         with suppress(OSError, msgspec.DecodeError):  # it has just ended
-            sweeps.append(msgspec.json.decode(path.read_bytes(), type=Sweep))
+            sweeps.append(structs.replace(msgspec.json.decode(path.read_bytes(), type=Sweep), file=str(path)))
     return sweeps

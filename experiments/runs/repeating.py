@@ -15,18 +15,21 @@ from typing import Any, cast
 import yaml
 from omegaconf import OmegaConf
 
-from treeshift.analysis.records.record import Launch, Record
+from treeshift.analysis.records.record import Launch, Record, RunPlan
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments.config import components, hydra_internals
 from treeshift.experiments.config.identity import canonical
 from treeshift.experiments.config.overrides import names_a_path, written
 from treeshift.experiments.runs.provenance import DATA_KEYS, inputs_of
+from treeshift.parser.plugins.trust import CODE_DIGEST
 
 Config = dict[str, Any]
 _SECTIONS = ("method", "embedding", "recipe", "predict")
 _COMPONENTS = {"loss_weight": "fixed", "sampling_weight": "paper", "task_schedule": "equal"}
 _NEAREST = {"pairing": "custom", "method": "pooled", "embedding": "word", "recipe": "fast", "predict": "trees"}
-_OPEN = re.compile(rf"({'|'.join(_COMPONENTS)}|method\.sampler|recipe\.by_size|pairing\.(extra|files|sources))\.")
+_OPEN = re.compile(
+    rf"({'|'.join(_COMPONENTS)}|auxiliary|encoder|method\.sampler|recipe\.by_size|pairing\.(extra|files|sources))\."
+)
 # The inputs of an early record may lack these, which then have their defaults.
 _NEVER_NULL = ("size", "subset", "fold", "leak", "skip_bad", "extra_roots", "partial", "drop_copies")
 _FOLLOWS_MU = object()  # a sampler's `mu: ${mu}`
@@ -36,9 +39,35 @@ _NULL = object()  # an argument that is null on purpose
 def command_of(run: Run, *changes: str) -> str:
     """Return the command that gives a run. `changes` replace the overrides of their keys."""
     lines = overrides_of(run.record.settings.whole, launch_of(run))
-    if not run.exported and (folder := _shortest(run.path.absolute().parent)) != "runs":
-        lines.append(f"out_dir={written(folder)}")
-    return shlex.join(["treeshift-train", *{line.partition("=")[0]: line for line in (*lines, *changes)}.values()])
+    return _command([*lines, *([] if run.exported else out_dir_of(run.path))], changes)
+
+
+def planned_command(plan: RunPlan, directory: Path) -> str:
+    """Return the command that gives an unfinished run."""
+    return _command([*overrides_of(plan.settings, plan.launch), *out_dir_of(directory)], ())
+
+
+def _command(lines: Sequence[str], changes: Sequence[str]) -> str:
+    return shlex.join(["treeshift-train", *changed(lines, changes)])
+
+
+def out_dir_of(directory: Path) -> list[str]:
+    """Return the override that puts a run beside this one, unless that is the default."""
+    folder = _shortest(directory.absolute().parent)
+    return [] if folder == "runs" else [f"out_dir={written(folder)}"]
+
+
+def changed(lines: Sequence[str], changes: Sequence[str]) -> list[str]:
+    """Return the overrides with some changes. Another pairing or component drops the keys of the old one."""
+
+    def key_of(line: str) -> str:
+        return line.partition("=")[0].lstrip("+~")
+
+    keys, added = set(map(key_of, changes)), {key_of(line) for line in lines if line.startswith("+")}
+    replaced = tuple(f"{key}." for key in keys if key not in _SECTIONS or key == "method")
+    kept = [line for line in lines if key_of(line) not in keys and not key_of(line).startswith(replaced)]
+    is_added = {line: key_of(line) in added and not key_of(line).startswith(replaced) for line in changes}
+    return [*kept, *(f"++{line.lstrip('+')}" if is_added[line] and line[0] != "~" else line for line in changes)]
 
 
 def launch_of(run: Run) -> Launch:
@@ -94,6 +123,9 @@ def _config_of(settings: Config, launch: Launch) -> Config:
     config = {key: dict(settings[key]) for key in _SECTIONS} | {key: inputs[key] for key in DATA_KEYS if key in inputs}
     config |= {key: settings[key] for key in ("w", "mu", "max_updates", "precision", "seed") if key in settings}
     config |= {key: _node(settings[key]) for key in _COMPONENTS if key in settings}
+    config |= {"encoder": _node(settings["encoder"])} if "encoder" in settings else {}
+    if losses := settings.get("auxiliary"):
+        config["auxiliary"] = {name: _node(node) for name, node in losses.items()}
     config["recipe"]["cpu_bf16"] = True  # the default, since the precision is stated
     if sampler := config["method"].get("sampler"):
         config["method"]["sampler"] = _node(sampler)
@@ -110,9 +142,9 @@ def _config_of(settings: Config, launch: Launch) -> Config:
 
 
 def _node(recorded: Config) -> Config:
-    node = {key: value for key, value in recorded.items() if key not in (components.CODE, components.NULLS, "fault")}
+    node = {key: value for key, value in recorded.items() if key not in (CODE_DIGEST, components.NULLS, "fault")}
     if "_target_" in node:
-        node["_target_"] = _built_in_classes().get(node["_target_"], node["_target_"])
+        node["_target_"] = built_in_classes().get(node["_target_"], node["_target_"])
     return node | dict.fromkeys(recorded.get(components.NULLS, ()), _NULL)
 
 
@@ -141,6 +173,8 @@ def _differences(key: str, base: Any, wanted: Any) -> Iterator[str]:
             inner = f"{key}.{name}"
             if is_open and name not in wanted and base[name] is not None:
                 yield f"~{inner}"
+            elif is_open and name not in base and key == "auxiliary":
+                yield from _differences(inner, {}, wanted[name])
             elif is_open and name not in base:
                 yield f"++{inner}={_text(wanted[name])}"
             elif name in wanted or is_whole:
@@ -168,9 +202,9 @@ def _options(group: str) -> dict[str, Config]:
 
 
 @cache
-def _built_in_classes() -> dict[str, str]:
+def built_in_classes() -> dict[str, str]:
     """Return the path of each class that treeshift's own configs name, by its own name."""
-    text = str([_options(group) for group in (*_COMPONENTS, "method")])
+    text = str([_options(group) for group in (*_COMPONENTS, "method", "auxiliary")])
     return {path.rpartition(".")[2]: path for path in re.findall(r"treeshift\.[\w.]+", text)}
 
 

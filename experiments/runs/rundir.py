@@ -18,7 +18,7 @@ from treeshift.parser.locks import is_held, locked
 from treeshift.parser.storage.manifest import MANIFEST, is_whole
 
 FAILURE, LOG, LOCK, TICKET = "failure.txt", "train.log", ".lock", "slurm-job.txt"
-PLAN, COMMAND, CODE = "plan.json", "command.txt", "code"
+PLAN, COMMAND, CODE, CURVES = "plan.json", "command.txt", "code", "curves.png"
 _CLAIM_SECONDS = 0.5  # `status` holds a free lock for an instant while it looks
 
 
@@ -73,6 +73,12 @@ class RunDirectory:
             return (self.path / FAILURE).read_text("utf-8", "replace").partition("\n")[0]
         except OSError:
             return None
+
+    def has_failed_since(self, moment: float) -> bool:
+        """Return whether its last failure came after a time, in seconds since the epoch."""
+        with suppress(OSError):
+            return (self.path / FAILURE).stat().st_mtime >= moment
+        return False
 
     def ticket(self) -> Ticket | None:
         """Return the Slurm job that was last submitted for this run."""

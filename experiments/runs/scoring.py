@@ -30,7 +30,7 @@ def score(spec: RunSpec, run: RunDirectory) -> Record:
 
     device = prepared_device(spec)
     saved = SavedModel(RunDirectory(trained.path).model)
-    network = saved.network(saved.routes[target.selected_on].checkpoint).to(device)
+    network = saved.network(saved.routes[target.selected_on].checkpoint, spec.trusted).to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     scores = {target.name: outputs.score_target(network, Inputs(spec, saved.vocabulary, device), target, run.path)}
     shutil.copyfile(table_path(trained.path, HISTORY), table_path(run.path, HISTORY))
@@ -42,6 +42,7 @@ def score(spec: RunSpec, run: RunDirectory) -> Record:
         finished=outputs.now(),
         settings=Settings.of(spec.settings),
         model=trained.name,
+        metrics={},
         origins=trained.record.origins | spec.pairing.datasets[target.role].origins,
         targets={target.name: outputs.describe_target(target, source.updates_to_best, source.sentences_to_best)},
         scores=scores,

@@ -32,6 +32,7 @@ from treeshift.experiments.data.target_folds import EVERYTHING
 from treeshift.experiments.runs.names import stem_of
 from treeshift.parser import migrations
 from treeshift.parser.errors import DataError, SettingsError
+from treeshift.parser.plugins.trust import targets_in
 from treeshift.parser.storage.description import Description
 
 _POOLED_TASK, NEAREST = "pooled", "nearest"
@@ -190,6 +191,8 @@ class RunSpec:
             settings["stray_columns"] = stray
         if self.start:
             settings["init"] = self.start.identity
+        if text := self.pairing.text:
+            settings["auxiliary_text"] = text.selection["version"]
         if self.pairing.folds:
             settings["folds"] = self.pairing.folds
         if target := self.scored_on:
@@ -201,6 +204,11 @@ class RunSpec:
     def identity(self) -> dict[str, Any]:
         """Return the settings that act on this run, with digests of its sentences."""
         return identity_of(self.settings, vars(self.recipe), self.unread)
+
+    @property
+    def trusted(self) -> list[str]:
+        """Return the modules that the models which it loads may import: its own encoder's, and those of `trust`."""
+        return [*self.config.trust, *(target.rpartition(".")[0] for target in targets_in(self.choices.encoder))]
 
     @property
     def lineage(self) -> dict[str, str]:
@@ -291,6 +299,10 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
     ):
         notices.append("There are labels such as comp:obj, so checkpoints are chosen by LAS with subtypes.")
         config = replace(config, recipe=replace(config.recipe, select_by="las_subtypes"))
+    if column and pairing.text and not any(sentence.has_tags(column) for sentence in pairing.text.whole.train):
+        raise DataError(
+            f"This run reads {column.upper()} tags, which {config.unlabelled} lacks. Use embedding=word_char."
+        )
     if start and start.vocabulary.tag_column not in (None, column):
         raise DataError(f"init: that model reads {start.vocabulary.tag_column} tags, and this run would read {column}.")
     spec = RunSpec(config, choices, pairing, datasets, column, notices, in_sweep, start)

@@ -30,7 +30,11 @@ def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[Pa
 
 
 def labelled(
-    sentences: Sequence[Sentence], teachers: Sequence[Description], device: torch.device, cache: FeatureCache | None
+    sentences: Sequence[Sentence],
+    teachers: Sequence[Description],
+    device: torch.device,
+    cache: FeatureCache | None,
+    trust: Sequence[str],
 ) -> list[Sentence]:
     """Return the sentences with the teachers' annotation.
 
@@ -40,7 +44,11 @@ def labelled(
     def label() -> bytes:
         log.info("The teacher is labelling %s sentences.", f"{len(sentences):,}")
         parser = Parser.load(
-            teachers[0].folder, device=str(device), others=[each.folder for each in teachers[1:]], any_tags=True
+            teachers[0].folder,
+            device=str(device),
+            others=[each.folder for each in teachers[1:]],
+            any_tags=True,
+            trust=trust,
         )
         for model in parser.models:
             if cache and model.frozen and model.frozen.key == cache.features.key:

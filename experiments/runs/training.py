@@ -4,8 +4,7 @@ import json
 import logging
 import math
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -45,8 +44,19 @@ log = logging.getLogger(__name__)
 _CALIBRATED_ON = 600  # sentences
 
 
-def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callable[[int, int, str], None]) -> Record:
-    """Train and score a run, and return its record. `report` takes the updates made and expected, and dev scores."""
+def train(
+    spec: RunSpec,
+    run: RunDirectory,
+    *,
+    keep_model: bool,
+    report: Callable[[int, int, str], None],
+    on_history: Callable[[Sequence[Mapping[str, float]]], None],
+) -> Record:
+    """Train and score a run, and return its record.
+
+    report: takes the updates made and expected, and the latest dev scores, after each update.
+    on_history: takes all rows of the history so far, after each evaluation.
+    """
     machine.reset_peak_memory()
     trainer, inputs = assemble(spec, prepared_device(spec), run.resume)
     if spec.config.embedding.transformer and trainer.network.shape.is_small:  # its frozen features are computed
@@ -62,14 +72,13 @@ def train(spec: RunSpec, run: RunDirectory, *, keep_model: bool, report: Callabl
     if resumed_from:
         log.info("Resuming from update %d.", resumed_from)
     expected, note = trainer.settings.max_updates or trainer.settings.horizon, ""
-    with _tensorboard(run.path / "tensorboard" if spec.config.tensorboard else None, resumed_from) as publish:
-        for row in trainer.train(lambda updates: report(updates, max(expected, updates + 1), note)):  # noqa: B023
-            note = "dev LAS " + ", ".join(f"{name} {row[f'dev_las/{name}']:.2f}" for name in trainer.dev)
-            means = [value for key, value in row.items() if key.startswith("loss/")]
-            losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch
-            log.info("update %d, %.0f s: loss %s; %s", row["updates"], row["seconds"], losses, note)
-            outputs.write_history(run.path, trainer.progress.history)
-            publish(row)
+    for row in trainer.train(lambda updates: report(updates, max(expected, updates + 1), note)):  # noqa: B023
+        note = "dev LAS " + ", ".join(f"{name} {row[f'dev_las/{name}']:.2f}" for name in trainer.dev)
+        means = [value for key, value in row.items() if key.startswith(("loss/", "auxiliary/"))]
+        losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch
+        log.info("update %d, %.0f s: loss %s; %s", row["updates"], row["seconds"], losses, note)
+        outputs.write_history(run.path, trainer.progress.history)
+        on_history(trainer.progress.history)
     outputs.write_history(run.path, trainer.progress.history)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}
     if keep_model:
@@ -166,20 +175,3 @@ def _seen(spec: RunSpec) -> Seen:
     for model in filter(None, (spec.start, *teachers_of(spec.config))):
         seen.inherit(seen_by(model))
     return seen
-
-
-@contextmanager
-def _tensorboard(folder: Path | None, resumed_from: int) -> Iterator[Callable[[Mapping[str, float]], None]]:
-    if folder is None:
-        yield lambda row: None
-        return
-    from torch.utils.tensorboard import SummaryWriter
-
-    with SummaryWriter(str(folder), purge_step=resumed_from + 1) as writer:
-
-        def publish(row: Mapping[str, float]) -> None:
-            for key, value in row.items():
-                writer.add_scalar(key, value, row["updates"])
-            writer.flush()
-
-        yield publish

@@ -55,6 +55,7 @@ class Model:
         quantised: bool,
         any_tags: bool,
         encoder: str | Path | None = None,
+        trust: Sequence[str] = (),
     ) -> "Model":
         """Load a saved model's network. `Parser.load` explains the options."""
         route = saved.routes.get(task or saved.default)
@@ -64,7 +65,7 @@ class Model:
             raise SettingsError(f"Quantised parsing runs on the CPU, not on {device}.")
         if encoder and not saved.shape.frozen_model:
             raise SettingsError("This model has no frozen transformer, so `encoder` has no effect.")
-        network = saved.network(saved.joint if joint else route.checkpoint)
+        network = saved.network(saved.joint if joint else route.checkpoint, trust)
         network.to(pick_device("cpu" if quantised else device))
         if quantised:
             from treeshift.parser.network.quantised import quantise  # it needs the compiler

@@ -1,6 +1,7 @@
 """The shape of a network, as plain data."""
 
 from dataclasses import dataclass
+from typing import Any
 
 _LEAST_THREADED_WIDTH = 320
 
@@ -39,6 +40,8 @@ class Architecture:
     tuned_layers: int | None = None  # from the top; by default everything learns
     depth: float = 1.0  # the share of either kind of transformer's layers that are kept
     pooling: str = "mean"
+
+    own_encoder: dict[str, Any] | None = None  # the `_target_` and the arguments of a user's class
 
     lstm_layers: int = 2
     lstm_hidden: int = 128

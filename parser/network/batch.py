@@ -3,7 +3,7 @@
 A *token* is a word or a sentence's root. Each sentence's tokens start with its root.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -32,7 +32,10 @@ class Cells(NamedTuple):
 
 
 class Layout:
-    """A layout puts one task's examples end to end, longest first. `order` gives each one's place in the input."""
+    """A layout puts examples end to end, longest first. `order` gives each one's place in the input.
+
+    Predictors take the examples of one task, which is `task`.
+    """
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.order = sorted(range(len(examples)), key=lambda index: -len(examples[index]))
@@ -108,3 +111,46 @@ class Batch:
     def tensor(self, array: np.ndarray) -> Tensor:
         """Return an array on the batch's device. A GPU's copy is not waited for."""
         return to_device(array, self.device)
+
+    @cached_property
+    def tasks(self) -> Tensor:
+        """Return [tokens]: the task of each token's sentence, or -1 for unlabelled text."""
+        return self.tensor(np.repeat([example.task for example in self.layout.examples], self.layout.sizes))
+
+    @cached_property
+    def words(self) -> Tensor:
+        """Return [tokens]: each token's number in the vocabulary's `word_index`."""
+        return self.tensor(np.concatenate([example.words for example in self.layout.examples]))
+
+    @cached_property
+    def tags(self) -> Tensor:
+        """Return [tokens]: each token's number in the vocabulary's `tag_index`, if the embedding reads tags."""
+        return self.tensor(np.concatenate([example.tags for example in self.layout.examples]))
+
+    @cached_property
+    def positions(self) -> Tensor:
+        """Return [tokens]: each token's position in its sentence. The root's is 0."""
+        return self.tensor(self.layout.position)
+
+    @cached_property
+    def mask(self) -> Tensor:
+        """Return [sentences, longest]: True where `padded` has a token."""
+        return self.tensor(np.arange(self.layout.sizes[0]) < self.layout.sizes[:, None])
+
+    def padded(self, tokens: Tensor) -> Tensor:
+        """Return [tokens, ...] as [sentences, longest, ...], with zeros for padding."""
+        return tokens.new_zeros(*self.mask.shape, *tokens.shape[1:]).index_put((self.sentence, self.positions), tokens)
+
+    def unpadded(self, padded: Tensor) -> Tensor:
+        """Return [sentences, longest, ...] as [tokens, ...]."""
+        return padded[self.sentence, self.positions]
+
+    def by_task(self, tokens: Tensor) -> Iterator[tuple[Tensor, "Batch"]]:
+        """Yield each task's rows of [tokens, width], with the batch of its sentences."""
+        tasks = np.array([example.task for example in self.layout.examples])
+        if (tasks == tasks[0]).all():
+            yield tokens, self
+            return
+        for task in np.unique(tasks):  # the layout's sort is stable, so a task's sentences keep their order
+            own = Batch([example for example in self.layout.examples if example.task == task], self.device)
+            yield tokens.index_select(0, self.tensor(np.flatnonzero(tasks[self.layout.sentence] == task))), own

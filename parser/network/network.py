@@ -123,14 +123,25 @@ class Network(nn.Module):
         """Return the part of that context which the backward pass needs too."""
         return exact_float32(not self.mixed_precision) if self.device.type == "cuda" else nullcontext()
 
-    def loss(self, batch: Batch) -> Tensor:
-        """Return the predictors' losses together, as a mean over the batch's words."""
+    def states(self, batch: Batch) -> Tensor:
+        """Return the encoder's vectors, as [tokens, width]."""
         with self.autocast():
-            tokens = self.encoder(batch)
+            return self.encoder(batch)
+
+    def losses(self, states: Tensor, batch: Batch) -> dict[int, Tensor]:
+        """Return for each task in a batch its predictors' losses together, as a mean over that task's words."""
+        found = {}
+        with self.autocast():
             if self.training:
-                tokens = sentence_dropout(tokens, batch.sentence, len(batch), self.shape.dropout)
-            first, *others = (predictor.loss(tokens, batch) for predictor in self.predictors.values())
-        return sum(others, first) / batch.layout.words
+                states = sentence_dropout(states, batch.sentence, len(batch), self.shape.dropout)
+            for tokens, own in batch.by_task(states):
+                first, *others = (predictor.loss(tokens, own) for predictor in self.predictors.values())
+                found[own.layout.task] = sum(others, first) / own.layout.words
+        return found
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Return the loss of a batch of one task."""
+        return self.losses(self.states(batch), batch)[batch.layout.task]
 
     @torch.no_grad()
     def decode(self, batch: Batch) -> list[Annotation]:

@@ -7,6 +7,7 @@ from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.kernels.lstm_cpu import run_direction, steps_of
 from treeshift.parser.kernels.lstm_kernels import forward_step
 from treeshift.parser.network.encoders.lstm import Layer
+from treeshift.parser.network.encoders.own import OwnEncoder, built_in_encoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.biaffine import Biaffines
 
@@ -78,6 +79,8 @@ def quantise(module: nn.Module, layers: int = 1) -> None:
             setattr(module, name, _Layer(child))
         elif isinstance(child, Pretrained):
             child.quantise(layers)
+        elif isinstance(child, OwnEncoder):  # a user's layers may read their weights in any way
+            quantise(built_in_encoder(child) or nn.Module(), layers)
         elif isinstance(child, nn.Linear):
             setattr(module, name, QuantisedLinear(child.weight, child.bias))
         elif isinstance(child, Biaffines):

@@ -1,21 +1,24 @@
 """A model on disk: versioned JSON beside safetensors, with no pickle and no training data."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from treeshift.parser.errors import ModelError
 from treeshift.parser.files import replacing, write_text
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.boundaries import Boundaries
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
+from treeshift.parser.network.encoders.own import BuiltIn, OwnEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Vocabulary
+from treeshift.parser.plugins.trust import require_trusted
 from treeshift.parser.storage.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, verify, write_manifest
 from treeshift.parser.tokeniser.weights import TokeniserWeights
@@ -25,8 +28,14 @@ _FIXED, _BOUNDARIES = "fixed", "boundaries.safetensors"
 
 def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None = None) -> Network:
     """Return an untrained network. `saved_in` is the folder of a model whose weights the caller will load."""
+    built_in = _built_in_encoder(shape, vocabulary, saved_in)
+    encoder = OwnEncoder(shape.own_encoder, built_in, vocabulary) if shape.own_encoder else built_in
+    return Network(shape, vocabulary, encoder)
+
+
+def _built_in_encoder(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | None) -> BuiltIn:
     if shape.encoder is None:
-        return Network(shape, vocabulary, LexicalEncoder(shape, vocabulary))
+        return LexicalEncoder(shape, vocabulary)
     if saved_in:
         pretrained = Pretrained(saved_in / ENCODER, weights=False, pooling=shape.pooling)
     else:
@@ -34,9 +43,8 @@ def build_network(shape: Architecture, vocabulary: Vocabulary, saved_in: Path | 
     if shape.tuned_layers:
         pretrained.tune_top(shape.tuned_layers)
     if shape.thawed:
-        return Network(shape, vocabulary, LexicalEncoder(shape, vocabulary, pretrained))
-    domains = len(vocabulary.domains) if shape.domain_dim else 0
-    return Network(shape, vocabulary, FineTunedEncoder(pretrained, domains))
+        return LexicalEncoder(shape, vocabulary, pretrained)
+    return FineTunedEncoder(pretrained, len(vocabulary.domains) if shape.domain_dim else 0)
 
 
 def _weights_name(checkpoint: int | str) -> str:
@@ -111,15 +119,19 @@ def save_model(
 class SavedModel(Description):
     """A saved model can load its weights, which needs torch."""
 
-    def network(self, checkpoint: int) -> Network:
-        """Return the network at one of its checkpoints, ready to parse."""
+    def network(self, checkpoint: int, trust: Collection[str] = ()) -> Network:
+        """Return the network at one of its checkpoints, ready to parse. It may import the modules in `trust`."""
+        if own := self.shape.own_encoder:
+            require_trusted(own, trust)
         names = [_weights_name(checkpoint), *self.checksums.keys() & {_weights_name(_FIXED)}]
         verify(self.folder, {name: self.checksums.get(name) for name in names})
         try:
             # The random start is overwritten at once, so the costly orthogonal one is skipped.
             network = build_network(replace(self.shape, init="uniform"), self.vocabulary, self.folder)
             network.load_weights({key: t for name in names for key, t in load_file(self.folder / name).items()})
-        except (RuntimeError, TypeError, ValueError, LookupError):
+        except (RuntimeError, TypeError, ValueError, LookupError) as error:
+            if own:
+                raise ModelError(f"This model does not fit {own['_target_']} as that is now: {error}") from None
             raise damaged(self.folder, f"its weights do not fit {MANIFEST}") from None
         return network.eval()
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
-from treeshift.parser.network.encoders.lexical import LexicalEncoder
+from treeshift.parser.network.encoders.own import BuiltIn, OwnEncoder, built_in_encoder
 from treeshift.parser.network.network import PREDICTORS, Network
 from treeshift.parser.network.vocabulary import UNKNOWN, Vocabulary
 from treeshift.parser.storage.description import Route
@@ -43,15 +42,29 @@ def _carry(new: nn.Module, old: nn.Module) -> None:
     """Copy the weights that both have. Where one has grown, the old part comes first."""
     theirs = old.state_dict()
     for key, tensor in new.state_dict().items():
-        if key in theirs:
+        if key in theirs and tensor.dim() == theirs[key].dim():
             shared = tuple(slice(min(sizes)) for sizes in zip(tensor.shape, theirs[key].shape))
             tensor[shared] = theirs[key][shared]
 
 
-def _domain_vectors(network: Network) -> Tensor | None:
-    assert isinstance(network.encoder, LexicalEncoder | FineTunedEncoder)
-    table = network.encoder.domains
+def _domain_vectors(encoder: BuiltIn) -> Tensor | None:
+    table = encoder.domains
     return table.weight if isinstance(table, nn.Embedding | nn.EmbeddingBag) else table
+
+
+def _inherit_built_in(new: Network, old: Network, route: Route) -> None:
+    ours, theirs = built_in_encoder(new), built_in_encoder(old)
+    if ours is None or theirs is None:
+        return
+    _carry(ours, theirs)
+    tables = dict(theirs.named_modules())
+    for name, table in ours.named_modules():
+        if name in ("words", "tags", "spelling.characters"):
+            table.weight[len(tables[name].weight) :] = tables[name].weight[UNKNOWN]
+    vectors, old_vectors = _domain_vectors(ours), _domain_vectors(theirs)
+    if vectors is not None:
+        sources = _sources(new.vocabulary.domains, old.vocabulary.domains, route.domain)
+        vectors[:] = 0 if old_vectors is None else old_vectors[sources]
 
 
 @torch.no_grad()
@@ -60,16 +73,9 @@ def inherit(new: Network, old: Network, route: Route) -> None:
 
     Until it trains, the new network then scores all that the old one knew as the old one does.
     """
-    assert isinstance(new.encoder, nn.Module) and isinstance(old.encoder, nn.Module)
-    _carry(new.encoder, old.encoder)
-    tables = dict(old.encoder.named_modules())
-    for name, table in new.encoder.named_modules():
-        if name in ("words", "tags", "spelling.characters"):
-            table.weight[len(tables[name].weight) :] = tables[name].weight[UNKNOWN]
-    mine, theirs = _domain_vectors(new), _domain_vectors(old)
-    if mine is not None:
-        sources = _sources(new.vocabulary.domains, old.vocabulary.domains, route.domain)
-        mine[:] = 0 if theirs is None else theirs[sources]
+    if isinstance(new.encoder, OwnEncoder) and isinstance(old.encoder, OwnEncoder):
+        _carry(new.encoder, old.encoder)
+    _inherit_built_in(new, old, route)
     for name in new.vocabulary.outputs.keys() & old.vocabulary.outputs.keys():
         for task, source in enumerate(_tasks(new.vocabulary, old.vocabulary, route, name)):
             for layers in zip(new.predictors[name].layers_of(task), old.predictors[name].layers_of(source)):

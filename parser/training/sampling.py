@@ -5,24 +5,26 @@ lets an interrupted run replay it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.batching import Batching, BucketBatches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pool:
-    """The pool describes the training sentences, with one entry for each in every array."""
+    """The pool describes the training sentences, with one entry for each in every array. It has no dev or test data."""
 
     lengths: np.ndarray
     tasks: np.ndarray
     domains: np.ndarray
     in_domain: np.ndarray  # True for the small treebank, or the favoured domain
     batching: Batching
+    sentences: Sequence[Sentence] = ()
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:
-        """Yield at least one batch: positions in the pool, all of one task."""
+        """Yield at least one batch: positions in the pool. A batch may mix tasks."""
 
     def drawable(self, pool: Pool) -> np.ndarray:
         """Return True for each sentence that may ever be drawn. Vocabularies are built from these."""

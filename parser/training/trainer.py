@@ -15,6 +15,7 @@ from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.training.augmentation import Augmentation
+from treeshift.parser.training.auxiliary import AuxiliaryLosses
 from treeshift.parser.training.averaging import MovingAverage
 from treeshift.parser.training.gradients import backpropagate
 from treeshift.parser.training.optimizer import Adam, AdamSettings
@@ -69,6 +70,7 @@ class Trainer:
         settings: TrainingSettings,
         seed: int,
         store: ResumeStore | None = None,
+        auxiliary: AuxiliaryLosses | None = None,
     ) -> None:
         self.network, self.pool, self.sampler = network, pool, sampler
         self._drawable = set(examples)
@@ -78,6 +80,8 @@ class Trainer:
         self.dev, self.settings, self.seed, self.store = dev, settings, seed, store
         groups = network.optimiser_groups()
         groups["main"][:0] = weighting.parameters()
+        self.auxiliary = auxiliary and auxiliary.to(network.device)
+        groups["main"] += auxiliary.parameters() if auxiliary else ()
         self.optimizer = Adam(groups, settings.adam, () if weighting.decays else weighting.parameters())
         self.average = MovingAverage(network.learners(), settings.averaging)
         self.progress = Progress()
@@ -91,6 +95,8 @@ class Trainer:
             state, self.checkpoints = saved
             self.network.load_weights(state["network"])
             self.weighting.load_state_dict(state["weighting"])
+            if self.auxiliary:
+                self.auxiliary.load_state_dict(state["auxiliary"])
             self.optimizer.load_state_dict(state["optimizer"])
             for mine, theirs in zip(self.average.values, state["average"]):
                 mine.copy_(theirs)
@@ -132,12 +138,11 @@ class Trainer:
 
     def _checked(self, batch: np.ndarray) -> np.ndarray:
         if batch.ndim != 1 or not len(batch) or not self._drawable.issuperset(batch.tolist()):
-            fault = "is not a list of drawable positions in the pool"
-        elif len(set(self.pool.tasks[batch].tolist())) > 1:
-            fault = "mixes tasks. Each batch is scored by one head: split it by pool.tasks, or use method=pooled"
-        else:
-            return batch
-        raise SettingsError(f"The sampler {type(self.sampler).__name__} yielded a batch that {fault}.")
+            raise SettingsError(
+                f"The sampler {type(self.sampler).__name__} yielded a batch that is not a list of drawable positions "
+                "in the pool."
+            )
+        return batch
 
     def rates(self, update: int) -> dict[str, float]:
         """Return each optimiser group's learning rate at an update. It is 0 while the group is frozen."""
@@ -156,24 +161,32 @@ class Trainer:
         for group in self.settings.frozen.keys() & rates.keys():
             for parameter in self.optimizer.groups[group]:
                 parameter.requires_grad_(rates[group] > 0)
-        examples = self.augmentation(batch.tolist(), np.random.default_rng([self.seed, 2, progress.updates]))
-        task, words = examples[0].task, int(self.pool.lengths[batch].sum())
+        rng = np.random.default_rng([self.seed, 2, progress.updates])
+        examples, words = self.augmentation(batch.tolist(), rng), int(self.pool.lengths[batch].sum())
         scale = (words / self._usual_words) ** self.settings.batch_weight
         with self.network.exact_float32():
-            loss = backpropagate(self.network, examples, lambda loss: scale * self.weighting(loss, task))
+            losses = backpropagate(
+                self.network,
+                examples,
+                lambda loss, task: scale * self.weighting(loss, task),
+                self.auxiliary,
+                Epoch(rng, progress.updates - 1, self.settings.horizon).progress(0),
+                int(rng.integers(1 << 62)),
+            )
         self.optimizer.step(rates)
         stage = self.settings.first_stage
         self.average.observe(progress.updates - stage if progress.updates > stage else progress.updates)
 
-        self._losses[task] += loss  # stays on the device until the next evaluation
-        self._batches[task] += 1
+        for key, loss in losses.items():
+            self._losses[self._terms.index(key)] += loss  # stays on the device until the next evaluation
+            self._batches[self._terms.index(key)] += 1
         self._drawn += [int(self.pool.in_domain[batch].sum()), len(batch)]
         progress.sentences += len(batch)
         progress.words += words
 
     def _open_window(self) -> None:
-        tasks = len(self.network.vocabulary.tasks)
-        self._losses, self._batches = torch.zeros(tasks, device=self.network.device), [0] * tasks
+        self._terms = [*range(len(self.network.vocabulary.tasks)), *(self.auxiliary.losses if self.auxiliary else ())]
+        self._losses, self._batches = torch.zeros(len(self._terms), device=self.network.device), [0] * len(self._terms)
         self._drawn = np.zeros(2, int)
         self._clocks = time.monotonic(), time.process_time()
 
@@ -181,7 +194,7 @@ class Trainer:
         progress, losses = self.progress, self._losses.tolist()
         weights_sum = torch.stack([parameter.detach().sum() for parameter in self.network.learners()]).sum()
         if not math.isfinite(sum(losses) + float(weights_sum)):
-            raise DivergedError(f"Training diverged to NaN by update {progress.updates}. Try a lower rate.")
+            raise DivergedError(f"{DivergedError.START} by update {progress.updates}. Try a lower rate.")
         with self.average.applied():
             counts = {name: self._count(dev) for name, dev in self.dev.items()}
             self._keep_best(counts)
@@ -197,9 +210,10 @@ class Trainer:
             "in_domain_share": float(self._drawn[0] / self._drawn[1]),
             **{f"rate/{group}": rate for group, rate in self.rates(progress.updates).items()},
         }
-        tasks = zip(self.network.vocabulary.tasks, losses, self._batches, self.weighting.current())
-        for task, loss, batches, weight in tasks:
-            row |= {f"loss/{task}": loss / batches if batches else math.nan, f"weight/{task}": weight}
+        means = [loss / batches if batches else math.nan for loss, batches in zip(losses, self._batches)]
+        for task, mean, weight in zip(self.network.vocabulary.tasks, means, self.weighting.current()):
+            row |= {f"loss/{task}": mean, f"weight/{task}": weight}
+        row |= {f"auxiliary/{term}": mean for term, mean in zip(self._terms, means) if isinstance(term, str)}
         for name, tallies in counts.items():
             row |= {f"dev_{measure}/{name}": value for tally in tallies for measure, value in tally.followed().items()}
         progress.history.append(row)
@@ -230,6 +244,7 @@ class Trainer:
             state = {
                 "network": self.network.weights(),
                 "weighting": self.weighting.state_dict(),
+                "auxiliary": self.auxiliary and self.auxiliary.state_dict(),
                 "optimizer": self.optimizer.state_dict(),
                 "average": self.average.values,
                 "progress": self.progress.state(),

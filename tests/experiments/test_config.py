@@ -103,7 +103,8 @@ def test_the_name_follows_what_changes_the_result_and_nothing_else(custom, files
     copy.write_bytes(files["chat", "train"].read_bytes().replace(b"\n", b"\r\n"))
     assert spec(*custom, f"pairing.small.train={copy}", "threads=3", "out_dir=x", "save_model=true").name == name
     copy.write_text(files["chat", "train"].read_text().replace("nsubj", "csubj", 1))
-    changes = [f"pairing.small.train={copy}", "seed=0", "precision=bf16", "recipe.clip=1", "max_updates=5", "w=0.5"]
+    other = {"fp32": "bf16", "bf16": "fp32"}[spec(*custom).settings["precision"]]
+    changes = [f"pairing.small.train={copy}", "seed=0", f"precision={other}", "recipe.clip=1", "max_updates=5", "w=0.5"]
     assert len({name, *(spec(*custom, change).name for change in changes)}) == 1 + len(changes)
     alone = [*custom, "method=stl_small"]
     assert spec(*alone).name == spec(*alone, f"pairing.large.train={copy}").name

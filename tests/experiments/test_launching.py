@@ -166,7 +166,7 @@ def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, la
     monkeypatch.setenv("STALLED", str(stalled))
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
     settings = [*LONG, "max_updates=100", "loss_weight=dwa", "loss_weight._target_=stalling.Stalling"]
-    settings += ["~loss_weight.temperature"]
+    settings += ["~loss_weight.temperature", "precision=fp32"]
     sweep(out, *settings, "seed=4")
     cluster = ["cluster=slurm", "hydra.launcher.cpus_per_task=1", "hydra.launcher.mem_gb=1", f"out_dir={out}"]
     process = launch("-m", *settings, "seed=1,2,3,4", *cluster)

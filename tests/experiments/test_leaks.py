@@ -5,7 +5,7 @@ import shutil
 import string
 
 import pytest
-from support import FAULTS, QUICK, plan, result, spec, sweep, treeshift
+from support import FAULTS, QUICK, plan, result, rows, spec, sweep, treeshift
 
 from treeshift.experiments.data.copies import CopyIndex, fingerprints_of, groups_with_copies, without_copies
 from treeshift.experiments.launch.sweeper import open_session
@@ -224,16 +224,15 @@ def test_a_test_tweet_is_found_in_text_that_was_cut_otherwise():
     assert list(map(bool, index.overlaps_of(text))) == [True, True, True, False]
 
 
-def test_a_run_that_trained_on_copies_gives_way_in_the_figures(tmp_path):
+def test_a_run_that_trained_on_copies_is_a_condition_of_its_own(tmp_path):
     draw = random.Random(0)
     small, splits = treebank(tmp_path / "small", "small", draw)
     large, _ = treebank(tmp_path / "large", "large", draw, splits["test"][:2])
     settings = ["pairing=custom", *large, *small, *BRIEF]
     (clean,), (leaky,) = (sweep(tmp_path / "runs", *settings, f"drop_copies={each}") for each in ("true", "false"))
     treeshift("figures", tmp_path / "runs", "-o", tmp_path / "figures")
-    assert clean.name in (tmp_path / "figures" / "runs.csv").read_text()
-    assert leaky.name not in (tmp_path / "figures" / "runs.csv").read_text()
-    assert leaky.name[-10:] in (tmp_path / "figures" / "notes.md").read_text()
+    setups = {row["run"]: row["setup"] for row in rows(tmp_path / "figures" / "runs.csv")}
+    assert "drop_copies=true" in setups[clean.name] and "drop_copies=false" in setups[leaky.name]
     assert len(read(clean / "predictions" / "small-test.conllu")) == 8
 
 

@@ -102,10 +102,12 @@ def test_an_encoder_that_cannot_work_says_why_in_one_line(tiny_bert, tmp_path):
     assert "\n" not in str(error.value)
 
 
-def test_a_batch_that_exhausts_memory_is_split_with_the_same_gradient():
-    trainer, _ = assemble(spec(*TINY), torch.device("cpu"))
-    network, examples = trainer.network.eval(), trainer.augmentation(range(9), np.random.default_rng(0))
-    whole, outcomes = network.loss, []
+@pytest.mark.parametrize("positions", [range(9), range(75, 84)], ids=["one task", "two tasks"])
+def test_a_batch_that_exhausts_memory_is_split_with_the_same_gradient(positions):
+    trainer, _ = assemble(spec(*TINY, "precision=fp32", "auxiliary=adversarial"), torch.device("cpu"))
+    network, examples = trainer.network.eval(), trainer.augmentation(positions, np.random.default_rng(0))
+    whole, outcomes = network.states, []
+    trainer.auxiliary.losses["adversarial"].forward = lambda states, batch, progress: states[batch.word_tokens].mean()
     for most in (9, 2):
 
         def limited(batch, most=most):
@@ -114,9 +116,10 @@ def test_a_batch_that_exhausts_memory_is_split_with_the_same_gradient():
             return whole(batch)
 
         network.zero_grad()
-        with mock.patch.object(network, "loss", limited):
-            loss = backpropagate(network, examples, lambda loss: loss**2)
-        outcomes.append([loss, *(p.grad.to_dense() for p in network.parameters() if p.grad is not None)])
+        with mock.patch.object(network, "states", limited):
+            losses = backpropagate(network, examples, lambda loss, task: (1 + task) * loss**2, trainer.auxiliary)
+        outcomes.append([losses, *(p.grad.to_dense() for p in network.parameters() if p.grad is not None)])
+    assert len(outcomes[0][0]) == 1 + len({example.task for example in examples})
     torch.testing.assert_close(*outcomes, atol=1e-5, rtol=1e-3)
 
 

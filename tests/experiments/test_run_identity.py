@@ -15,13 +15,13 @@ from support import ROOT, TINY, command, plan, result, rows, spec, sweep, treesh
 
 from treeshift.analysis import load_results
 from treeshift.analysis.records.runs import find_runs
-from treeshift.experiments.config import user_code
 from treeshift.experiments.launch.app import job_config, launcher_overrides, task
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.job import plan_of
 from treeshift.experiments.runs.provenance import project_state
 from treeshift.experiments.runs.repeating import command_of, overrides_of
 from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.plugins import user_code
 
 SUBMIT = "treeshift.experiments.launch.session.run_on_slurm"
 SAMPLER = """

@@ -19,7 +19,7 @@ from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser.errors import TreeshiftError
 
 BRIEF = [*NETWORK, "recipe.char_dim=8", "recipe.batch_size=25", "recipe.epochs=2", "recipe.grafts=0.3", "device=cpu"]
-BRIEF += ["recipe.warmup=0.4", "recipe.evaluations=null", "recipe.averaging=0.9"]
+BRIEF += ["recipe.warmup=0.4", "recipe.evaluations=null", "recipe.averaging=0.9", "precision=fp32"]
 # For the keys that a small step would not suit. Keys that name data or components have tests of their own.
 VALUES = {
     **{"recipe.init": "uniform", "recipe.head": "machamp", "recipe.arc_loss": "heads", "recipe.batching": "sentences"},
@@ -88,7 +88,7 @@ def changed(plain, key, value):
         "method=finetune embedding=word_pos_char",
         "method=domain_embedding embedding=word_pos",
         "method=stl_small embedding=word_pos_bert",
-        "method=stl_large embedding=bert recipe.tuned_layers=1 precision=fp32",
+        "method=stl_large embedding=bert recipe.tuned_layers=1",
         "method=stl_small embedding=word_pos_bert recipe.tuned_layers=2",
     ],
 )

@@ -152,11 +152,11 @@ def test_retweets_stay_in_one_fold_and_few_documents_earn_a_warning(tmp_path):
 
 def test_folds_pool_with_a_start_of_their_own_each_and_other_starts_stay_apart(tmp_path):
     brief = [*FOLDED, "method=stl_small", "max_updates=1"]
-    for seed, fold in ((1, 0), (1, 1), (2, 2)):
-        (start,) = sweep(tmp_path / "starts", *brief, f"fold={fold}", f"seed={seed}")
+    for rate, fold in ((0.01, 0), (0.01, 1), (0.02, 2)):
+        (start,) = sweep(tmp_path / "starts", *brief, f"fold={fold}", f"recipe.lr={rate}")
         sweep(tmp_path / "warm", *brief, f"fold={fold}", f"init={start}")
     conditions = conditions_of(find_runs(tmp_path / "warm").runs)
     assert (
         sorted(len(condition.scores) for condition in conditions) == [1, 2]
-        and len({condition["method"] for condition in conditions}) == 2
+        and len({condition["variant"] for condition in conditions}) == 2
     )

@@ -46,7 +46,7 @@ def test_a_warm_start_beats_a_cold_one_and_keeps_the_tokeniser(source_model, typ
     assert result(warm)["scores"]["chat"]["test"]["las"] > result(cold)["scores"]["chat"]["test"]["las"] + 5
     assert result(warm)["settings"]["init"] == source_model.name and "-all-warm-" in warm.name
     saved = yaml.safe_load((warm / ".hydra/overrides.yaml").read_text())
-    assert not any(line.startswith("embedding") for line in saved) and spec(*saved).name == warm.name
+    assert spec(*saved).name == warm.name
     rules = [Parser.load(run).tokeniser._rules.seen.keys() for run in (source_model, warm, cold)]
     assert rules[0] <= rules[1] and not rules[0] <= rules[2]
 

@@ -104,7 +104,9 @@ def test_a_networks_gradients_in_bfloat16_are_near_the_reference(by_kernel, monk
     network.mixed_precision = True
     for found, expected in zip(gradients(), reference):
         assert found.dtype == torch.float32
-        assert 0 < (found - expected).norm() / expected.norm() < 0.03
+        assert (
+            0 < (found - expected).norm() / expected.norm() < (0.03 if by_kernel else 0.05)
+        )  # torch also rounds results
 
 
 def test_only_processors_that_gain_get_bfloat16_or_the_kernel(monkeypatch):

@@ -171,7 +171,7 @@ def test_views_and_compare_show_any_column(settings, trained, tmp_path):
     wanted = [result(each)["scores"]["small"]["dev"]["lemmas"] for each in runs]
     treeshift("figures", tmp_path / "runs", "--measure", "lemmas", "-o", tmp_path)
     drawn = [float(row["lemmas"]) for row in rows(next(tmp_path.glob("weights-*.csv"))) if row["role"] == "small"]
-    assert drawn == pytest.approx(wanted, abs=1e-3) and "lemma accuracy" in next(tmp_path.glob("best-*.md")).read_text()
+    assert drawn == pytest.approx(wanted, abs=1e-3) and "lemma accuracy" in (tmp_path / "index.html").read_text()
     assert set(COLUMNS) < rows(tmp_path / "runs.csv")[0].keys()
     found = json.loads(treeshift("compare", *runs, "--measure", "lemmas", "--split", "dev", "--json").stdout)["small"]
     assert [found["first"], found["second"]] == pytest.approx(wanted)

@@ -134,7 +134,6 @@ def test_a_parse_never_replaces_its_input(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "name"),
     [
-        (["figures", pinned.FOLDER / "export"], "notes.md"),
         (["export", pinned.FOLDER / "runs"], "scores.csv"),
         (["adapt", "--source", "prose", "--target", "chat"], "report.html"),
         (["adapt", "--source", "prose", "--target", "chat"], "summary.json"),
@@ -144,6 +143,12 @@ def test_a_users_file_in_an_output_folder_is_not_replaced(arguments, name, tmp_p
     (tmp_path / name).write_text("{}")
     assert f"has a {name}" in treeshift(*arguments, "-o", tmp_path, fails=True).stderr
     assert (tmp_path / name).read_text() == "{}"
+
+
+def test_a_users_notes_in_a_folder_of_figures_are_kept(tmp_path):
+    (tmp_path / "notes.md").write_text("mine")
+    treeshift("figures", pinned.FOLDER / "export", "-o", tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("notes-*.md")] == ["mine"]
 
 
 def contents(folder):

@@ -13,7 +13,7 @@ WORDS = {"large": 900, "small": 100}
 
 def first_gradients(task, *overrides):
     """What reaches the optimiser from one batch of a task, in a network whose heads are not zero."""
-    trainer, _ = assemble(spec(*TINY, *overrides), torch.device("cpu"))
+    trainer, _ = assemble(spec(*TINY, "precision=fp32", *overrides), torch.device("cpu"))
     for parameter in trainer.network.predictors["trees"].heads.parameters():
         torch.nn.init.normal_(parameter)
     trainer.optimizer.step = lambda rates: None

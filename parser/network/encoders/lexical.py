@@ -1,6 +1,5 @@
 """The encoder that is trained from scratch: embeddings, then a BiLSTM."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -43,13 +42,10 @@ class LexicalEncoder(nn.Module):
 
     def embed(self, batch: Batch) -> Tensor:
         """Return the BiLSTM's input [tokens, width]: the word, then its other features, then its domain."""
-        examples = batch.layout.examples
-        words = batch.tensor(np.concatenate([example.words for example in examples]))
-        groups = [self.words(words)]
+        groups = [self.words(batch.words)]
         features = [module(batch) for module in (self.spelling, self.frozen) if module is not None]
         if self.tags is not None:
-            tags = batch.tensor(np.concatenate([example.tags for example in examples]))
-            features.insert(0, self.tags(tags))
+            features.insert(0, self.tags(batch.tags))
         if features:
             groups.append(torch.cat(features, 1))
         if self.training and self.shape.embedding_dropout:

@@ -96,6 +96,21 @@ def sources_of(module: str) -> Sources:
     return sources
 
 
+def project_sources(module: str) -> Sources:
+    """Read a module as `sources_of` does. The current folder is searched last, and stays on the path if need be."""
+    if not (sources := sources_of(module)) and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+        return sources_of(module)
+    return sources
+
+
+def is_installed(module: str) -> bool:
+    """Return whether a module belongs to Python or to an installed package, and not to the user's project."""
+    spec = _find(module.partition(".")[0])
+    places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
+    return any(place in ("built-in", "frozen") or _is_library(place) for place in places if place)
+
+
 def digest_of(sources: Mapping[str, Source]) -> str:
     """Return a digest of some modules that ignores comments, docstrings, layout and the version of Python."""
     described = [(name, _syntax(source)) for name, source in sorted(sources.items())]

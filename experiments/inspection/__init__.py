@@ -1,0 +1,1 @@
+"""Looking at runs: listing them, describing one, and comparing two."""

@@ -1,0 +1,3 @@
+name: convolution
+_target_: my_methods.Convolution
+window: 3
