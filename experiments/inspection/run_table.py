@@ -79,7 +79,7 @@ def run_table(
     """Return the runs that match any of the filters. `wanted` are the columns to show in place of those that differ."""
     found = survey(folders)
     entries, notes = found.matching(filters), list[str]()
-    differing = differing_settings([entry.row for entry in entries]) if filters else found.differing
+    differing = differing_settings([entry.row for entry in entries]) if filters and entries[1:] else found.differing
     scores = [measure] if measure in COSTS else [f"{split}_{measure}" for split in _SPLITS]
     aliases = {"dev": scores[0], "test": scores[-1], "time": "seconds"}
     wanted, sort = [aliases.get(name, name) for name in wanted], sort and aliases.get(sort, sort)

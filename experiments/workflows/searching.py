@@ -48,6 +48,7 @@ class Search:
         if not importlib.util.find_spec("optuna"):
             raise SettingsError("This search needs the extra: pip install '.[optuna]' in treeshift's folder.")
         self.session, self.space, self.objective, self.random = session, space, objective, random
+        self._names: dict[str, tuple[str, ...]] = {}
         first = self._checked_corners()
         each = sum(not planned.spec.scored_on for planned in first.runs)
         if budget < 2 * each:
@@ -62,6 +63,11 @@ class Search:
         plan = self.session.plan(Request(settings=values))
         plan.require_sound()
         return plan
+
+    def _runs_of(self, values: Values) -> tuple[str, ...]:
+        if (key := repr(values)) not in self._names:
+            self._names[key] = _names(self._plan(values))
+        return self._names[key]
 
     def _checked_corners(self) -> Plan:
         """Plan each setting's ends or choices, and raise unless they differ and are scored on the same sentences."""
@@ -131,12 +137,12 @@ class Search:
         study = optuna.create_study(direction="maximize")
         for trial in trials:
             study.add_trial(optuna.create_trial(params=trial.values, distributions=space, value=trial.dev or 0.0))
-        known, batch = {_names(self._plan(trial.values)) for trial in trials}, list[Values]()
+        known, batch = {self._runs_of(trial.values) for trial in trials}, list[Values]()
         for attempt in range(wanted + _ATTEMPTS):
             is_stuck = attempt > wanted + _ATTEMPTS // 10
             study.sampler = uniform if len(trials) < random_trials or is_stuck else informed
             values = {key: _rounded(value, self.space[key]) for key, value in study.ask(space).params.items()}
-            if (names := _names(self._plan(values))) not in known:
+            if (names := self._runs_of(values)) not in known:
                 known.add(names)
                 batch.append(values)
             if len(batch) == wanted:

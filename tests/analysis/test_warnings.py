@@ -42,12 +42,12 @@ def test_likeness_does_not_depend_on_size():
     assert scores["few"] == pytest.approx(scores["many"], rel=0.3)
 
 
-def test_a_batch_that_mixes_tasks_names_its_sampler():
-    class Mixing(Shuffled):
+def test_a_batch_outside_the_pool_names_its_sampler():
+    class Straying(Shuffled):
         def epoch(self, pool, epoch):
-            yield np.array([0, len(pool.tasks) - 1])
+            yield np.array([0, len(pool.tasks)])
 
     trainer, _ = assemble(spec(*TINY), torch.device("cpu"))
-    trainer.sampler = Mixing()
-    with pytest.raises(SettingsError, match="Mixing yielded a batch that mixes tasks"):
+    trainer.sampler = Straying()
+    with pytest.raises(SettingsError, match="Straying yielded a batch that is not"):
         next(trainer.train())

@@ -81,7 +81,7 @@ def test_a_damaged_export_gives_the_same_numbers_or_none(pair, tmp_path):
 
     treeshift("export", *pair, "-o", tmp_path / "sound")
     before = compared(tmp_path / "sound").stdout
-    for name in damaged_copies(tmp_path / "sound", tmp_path / "copy"):
+    for name in damaged_copies(tmp_path / "sound", tmp_path / "copy", "[!.]*"):
         assert compared(tmp_path / "copy", fails=name != "scores.csv").stdout == before * (name == "scores.csv")
 
 

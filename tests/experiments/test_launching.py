@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from support import BIN, ROOT, TINY, command, needs, plan, result, sweep
+from support import BIN, ROOT, TINY, command, needs, plan, result, sweep, treeshift
 
 from treeshift.analysis.records.export import export
 from treeshift.analysis.records.runs import find_runs
@@ -131,6 +131,40 @@ def test_a_terminal_gets_bars_and_a_log_gets_lines(tmp_path):
     os.close(ours)
     assert process.wait() == 0 and b"\x1b[" in screen and b"0/2 done, 2 running" in screen
     assert "\x1b" not in command("treeshift-train", *TINY, f"out_dir={tmp_path}").stderr
+
+
+def test_a_sweep_shows_its_queued_runs_and_its_running_one_cannot_be_removed(tmp_path, launch, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    monkeypatch.setenv("WAITING", str(gate := tmp_path / "gate"))
+    gate.touch()
+    settings = [*TINY, "max_updates=30", "recipe.evaluate_every=10", "loss_weight=proportional"]
+    process = launch("-m", *settings, "loss_weight._target_=stalling.Waiting", "seed=1,2,3", f"out_dir={tmp_path}")
+
+    def table():
+        return json.loads(treeshift("runs", tmp_path, "--json").stdout)
+
+    running, *queued = wait_for(lambda: (rows := table()) and rows[0]["updates"] == 20 and rows)
+    assert running["state"] == "running" and running["dev_las"] > 0
+    assert [(row["state"], row["seed"]) for row in queued] == [("queued", 2), ("queued", 3)]
+    assert "seed=3" in treeshift("show", queued[1]["hash"], "--in", tmp_path).stdout
+    for row in (running, queued[0]):
+        assert f"is {row['state']}" in treeshift("rm", row["hash"], "--in", tmp_path, "--yes", fails=True).stderr
+    gate.unlink()
+    assert "3 runs: 3 done." in treeshift("runs", tmp_path, "--watch").stdout
+    assert f"started seed=2 ({queued[0]['hash']})" in process.communicate(timeout=120)[1]
+
+
+@needs("TREESHIFT_TEST_SLURM", "a Slurm cluster, such as the one that .ci/slurm starts")
+def test_cancel_stops_a_folders_slurm_jobs_and_their_command(tmp_path, launch):
+    cluster = ["cluster=slurm", "hydra.launcher.cpus_per_task=1", "hydra.launcher.mem_gb=1", f"out_dir={tmp_path}"]
+    process = launch("-m", *TINY, "max_updates=100000", "seed=1,2,3,4", "hydra.sweeper.max_array=2", *cluster)
+    tickets = wait_for(lambda: len(found := list(tmp_path.glob("*/slurm-job.txt"))) == 2 and found)
+    assert "Slurm job" in treeshift("cancel", tmp_path).stdout
+    assert "was cancelled" in process.communicate(timeout=60)[1]
+    jobs = ["squeue", "--noheader", "--jobs", ",".join(path.read_text().strip() for path in tickets)]
+    wait_for(lambda: not subprocess.run(jobs, capture_output=True).stdout)
+    assert sorted(tmp_path.glob("*/slurm-job.txt")) == sorted(tickets)
+    assert {row["state"] for row in states(tmp_path).values()} == {"interrupted"}
 
 
 def test_workers_get_their_own_gpus():

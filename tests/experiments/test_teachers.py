@@ -127,7 +127,7 @@ def test_self_training_with_gold_tags(trained, files, tmp_path):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        ("teacher=null", "go together"),
+        ("teacher=null", "without a teacher"),
         ("teacher=[]", "teacher must be"),
         ("teacher=nowhere", "teacher: There is no saved model"),
         ("unlabelled=nowhere", "is not a file"),
