@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -89,7 +90,7 @@ def _make_up_results(grid: list[str], template: Path) -> tuple[int, float]:
     return len(runs), each * len(runs)
 
 
-def _finished_grid(folder: Path, seeds: int) -> Iterator[Row]:
+def _finished_grid(options: Namespace, folder: Path, seeds: int) -> Iterator[Row]:
     timed([*TRAIN, "pairing=ewt_gum", "mu=0.1", "max_updates=1", f"out_dir={folder / 'template'}"])
     out = folder / "done"
     grid = [*_GRID, f"seed=range({seeds})", f"out_dir={out}"]
@@ -97,13 +98,29 @@ def _finished_grid(folder: Path, seeds: int) -> Iterator[Row]:
     commands = {
         f"relaunch (stock Hydra composes it in {composing:.0f} s)": [*TRAIN, *grid],
         "status": [*TREESHIFT, "status", str(out)],
+        "runs": [*TREESHIFT, "runs", str(out)],
+        "load_results": [sys.executable, "-c", f"from treeshift.analysis import *; load_results({str(out)!r})"],
+        "plot": [*TREESHIFT, "plot", str(out), "-x", "mu", "-o", str(folder / "plot.png")],
+        "report": [*TREESHIFT, "report", str(out), "-o", str(options.keep / f"report-{runs}.html")],
         "plan": [*TREESHIFT, "plan", *grid],
         "figures": [*TREESHIFT, "figures", str(out), "-o", str(folder / "figures")],
     }
+    if seeds > 1:  # such a page would be too large for a browser
+        del commands["report"]
     for name, command in commands.items():
         seconds, megabytes = timed(command)
         yield f"{runs:,} runs: {name}", f"{seconds:.1f} s", f"{megabytes:.0f} MB"
+    if Path(options.baseline).exists():
+        _as_format_2(out)
+        seconds, megabytes = timed([options.baseline, "-P", "-m", "treeshift.experiments.cli", "status", str(out)])
+        yield f"{runs:,} runs: status, in the earlier release", f"{seconds:.1f} s", f"{megabytes:.0f} MB"
     shutil.rmtree(out)
+
+
+def _as_format_2(out: Path) -> None:
+    """Rewrite the made-up results so that version 0.2 reads them."""
+    for run in find_runs(out).runs:
+        RunDirectory(run.path).write(replace(run.record, format=2, launch=None))
 
 
 def _workers(folder: Path) -> Iterator[Row]:
@@ -149,8 +166,8 @@ def run(options: Namespace, folder: Path) -> None:
     parts = {
         "first": lambda: _first_job(folder),
         "update": lambda: _first_update(options, folder),
-        "2100": lambda: _finished_grid(folder, 1),
-        "21000": lambda: _finished_grid(folder, 10),
+        "2100": lambda: _finished_grid(options, folder, 1),
+        "21000": lambda: _finished_grid(options, folder, 10),
         "estimates": lambda: _estimates(options, folder),
         "workers": lambda: _workers(folder),
     }
