@@ -41,7 +41,7 @@ study-figure: $(READY) ## Redraw the docs' figures from docs/results
 	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos variant=null' \
 	  --only 'folds=authors method=pooled seed=10' --published -o $(FIGURES)/docs
 	cp $(FIGURES)/docs/sizes-*.png docs/curves.png
-	cp $(FIGURES)/docs/weights-*-fast-*.png docs/weights.png
+	cp $(FIGURES)/docs/weights-*.png docs/weights.png
 	cp $(FIGURES)/docs/mu-*.png docs/mu.png
 	$(BIN)/treeshift figures docs/pairing-results -o $(FIGURES)/pairings
 	for kind in w mu gains; do cp $(FIGURES)/pairings/across-$$kind-*.png docs/across-$$kind.png; done

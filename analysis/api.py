@@ -16,8 +16,8 @@ from treeshift.analysis.records.filters import require_matching
 from treeshift.analysis.records.runs import Run, finished_under
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output
-from treeshift.parser.garbage import collector_paused
-from treeshift.parser.overwriting import Stamp, places
+from treeshift.parser.system.garbage_collection import collector_paused
+from treeshift.parser.system.overwriting import Stamp, places
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

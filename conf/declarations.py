@@ -26,7 +26,7 @@ def one_of(*options: str) -> Meta:
 
 
 class About(NamedTuple):
-    """This is what is declared of a setting besides its type and its default."""
+    """What is declared of a setting besides its type and its default."""
 
     meaning: str
     unread: tuple[Unread, ...]
@@ -48,7 +48,7 @@ def setting(default: Any, meaning: str, *unread: Unread, only_with: str | None =
 
 
 class Setting(NamedTuple):
-    """This is one setting, under its full key."""
+    """One setting, under its full key."""
 
     key: str  # dotted
     type: Any

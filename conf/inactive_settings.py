@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Situation:
-    """These are the facts about a run that decide which settings it reads."""
+    """The facts about a run that decide which settings it reads."""
 
     method: str
     trains_on: str

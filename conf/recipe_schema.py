@@ -25,14 +25,17 @@ class RecipeConfig:
     tag_dim: Count = setting(100, "The width of tag vectors", unless.NO_TAGS, NO_LSTM, WARM)
     char_dim: Count = setting(100, "The width of a word's spelling", unless.NO_SPELLING, NO_LSTM, WARM)
     char_window: Annotated[int, Meta(ge=3, le=15, description="from 3 to 15")] = setting(
-        3, "The characters that the convolution over spelling sees at once", unless.NO_SPELLING, NO_LSTM, WARM
+        3, "The kernel width of the character convolution", unless.NO_SPELLING, NO_LSTM, WARM
     )
     affix_dim: Index = setting(
         0, "The width of the vector for a word's prefixes, suffixes and shape", unless.NO_SPELLING, NO_LSTM, WARM
     )
     frozen_dim: Count = setting(100, "The width that frozen features are projected to", unless.NOT_FROZEN, WARM)
     standardise: bool = setting(
-        False, "Scale each unit of the frozen features by its mean and spread in training", unless.NOT_FROZEN, WARM
+        False,
+        "Scale each unit of the frozen features by its mean and standard deviation on the training data",
+        unless.NOT_FROZEN,
+        WARM,
     )
     frozen_dropout: Rate = setting(0.0, "The dropout on frozen features, before they are projected", unless.NOT_FROZEN)
     tuned_layers: Count | None = setting(
@@ -40,7 +43,7 @@ class RecipeConfig:
         "The transformer's top layers that learn, whatever the embedding. Unset: all of `bert`, none of a frozen one",
         unless.NO_TRANSFORMER,
     )
-    embedding_std: Positive = setting(1.0, "The spread of the input vectors' random start", NO_LSTM, WARM)
+    embedding_std: Positive = setting(1.0, "The standard deviation of the initial embeddings", NO_LSTM, WARM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
     lstm_layers: Count | None = setting(3, "The number of BiLSTM layers", NO_LSTM, WARM)
     lstm_hidden: Count | None = setting(
@@ -56,7 +59,7 @@ class RecipeConfig:
         "dozat", "The biaffine scorers: `dozat` as in the first paper, or `machamp` as in the second", WARM
     )
     arc_loss: Annotated[str, one_of("heads", "tree")] = setting(
-        "heads", "With `heads` each word picks its head alone, as in the papers. With `tree` whole trees compete"
+        "heads", "`heads` is a softmax over each word's heads, as in the papers. `tree` normalises over all trees"
     )
     arc_dim: Count | None = setting(None, "The width of the arc MLPs", WARM)
     label_dim: Count | None = setting(None, "The width of the label MLPs", WARM)
@@ -66,7 +69,7 @@ class RecipeConfig:
         1.0, "The loss weight of each tag and lemma predictor. The trees have 1", unless.TREES_ONLY
     )
     tagger_dropout: Rate = setting(0.0, "The dropout in the tag and lemma predictors", unless.TREES_ONLY)
-    embedding_dropout: Rate = setting(0.0, "The chance that a whole input vector is dropped", NO_LSTM)
+    embedding_dropout: Rate = setting(0.0, "The probability that a whole input vector is dropped", NO_LSTM)
     input_dropout: Rate = setting(0.0, "The dropout on the first BiLSTM layer's input", NO_LSTM)
     dropout: Rate | None = setting(None, "The dropout on the later layers' input and the encoder's output")
     recurrent_dropout: Rate = setting(0.0, "The dropout on the LSTM's recurrent state", NO_LSTM)
@@ -74,13 +77,13 @@ class RecipeConfig:
     # Batches
     grafts: Rate = setting(0.0, "The number of [subtree swaps](methods.md#recipes) tried per word")
     word_dropout: Amount = setting(
-        0.0, "With the value a, a word seen n times is unknown with chance a / (a + n)", NO_LSTM
+        0.0, "With the value a, a word seen n times is unknown with probability a / (a + n)", NO_LSTM
     )
     batching: Annotated[str, one_of("words", "sentences", "buckets")] = setting(
         "words", "Fill batches by words, by sentences, or from buckets of similar length"
     )
     batch_size: Count | None = setting(None, "The words or sentences in a batch. For buckets it is the most tokens")
-    batch_weight: Share = setting(0.0, "A batch's loss is scaled by its size over the usual one, to this power")
+    batch_weight: Share = setting(0.0, "Scale a batch's loss by (its words / the mean words per batch) to this power")
     buckets: Count = setting(32, "The number of length buckets for each treebank", unless.NO_BUCKETS)
     # Optimiser
     lr: Positive | None = setting(None, "The peak learning rate")
@@ -95,16 +98,18 @@ class RecipeConfig:
     eps: Positive = setting(1e-8, "The epsilon that AdamW adds to its denominator")
     weight_decay: Amount = setting(0.0, "The weight decay, which is decoupled from the gradient as in AdamW")
     bias_correction: bool = setting(True, "Apply Adam's bias correction")
-    clip: Positive = setting(5.0, "The most that the gradient's norm may be")
-    averaging: Rate = setting(0.0, "Evaluate a moving average over about this share of the updates so far")
+    clip: Positive = setting(5.0, "The norm at which gradients are clipped")
+    averaging: Rate = setting(
+        0.0, "Evaluate a moving average of the weights over about this share of the updates so far"
+    )
     # Schedule and stopping
     schedule: Annotated[str, one_of("trapezoid", "exponential", "slanted")] = setting(
         "trapezoid", "How the learning rate changes during training"
     )
-    warmup: Rate = setting(0.0, "The share of the updates in which the rate rises", with_schedule("exponential"))
+    warmup: Rate = setting(0.0, "The share of the updates that warm up the learning rate", with_schedule("exponential"))
     decay: Share = setting(
         0.0,
-        "The share of the updates in which the rate falls, or the factor of an exponential schedule",
+        "The share of the updates in which the learning rate decays, or the factor of an exponential schedule",
         with_schedule("slanted"),
     )
     decay_every: Count = setting(

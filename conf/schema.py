@@ -17,7 +17,7 @@ _operational = partial(setting, hashed=False)
 
 @dataclass
 class TreebankConfig:
-    """This says where one treebank's files are."""
+    """Where one treebank's files are."""
 
     name: str | None = setting(None, "The name of the treebank in results")
     ud: str | None = setting(
@@ -114,7 +114,7 @@ class EmbeddingConfig:
     transformer: Annotated[str, one_of("frozen", "finetuned")] | None = setting(None, "How a transformer is used")
     model: str | None = setting(None, "The transformer's hub name or folder", unless.NO_TRANSFORMER)
     layers: Count = setting(4, "How many of the last layers are mixed into frozen features", unless.NOT_FROZEN)
-    pieces: Count = setting(20, "The most pieces of a word that frozen features read", unless.NOT_FROZEN)
+    pieces: Count = setting(20, "The most subwords of a word that frozen features read", unless.NOT_FROZEN)
     rounded: bool = setting(
         False,
         "Compute frozen features in 8 bits on a CPU and in bf16 on a GPU, which is faster than float32",
@@ -125,26 +125,26 @@ class EmbeddingConfig:
         1.0, "The share of the transformer's layers that are kept, from the bottom", unless.NO_TRANSFORMER
     )
     pooling: Annotated[str, one_of("mean", "first", "ends")] = setting(
-        "mean", "The pieces that stand for a word: all, the first, or the first and the last", unless.NO_TRANSFORMER
+        "mean", "The subwords that represent a word: all, the first, or the first and the last", unless.NO_TRANSFORMER
     )
     brings: Any = setting(None, "The recipe that it needs, which is used unless another is chosen")
 
 
 @dataclass
 class PredictConfig:
-    """This says which columns the network learns to fill."""
+    """Which columns the network learns to fill."""
 
     name: str = "trees"
     outputs: list[str] = setting(
         lambda: ["trees"], "The predictors that are trained. The first chooses the checkpoints"
     )
     tokeniser: bool = setting(False, "Whether a saved model gets a [tokeniser](parsing.md#the-tokeniser)")
-    brings: Any = setting(None, "The embedding and the recipe that are used unless others are chosen or brought")
+    brings: Any = setting(None, "The embedding and the recipe that are used unless others are chosen or implied")
 
 
 @dataclass
 class Config:
-    """This is the whole config of one run."""
+    """The whole config of one run."""
 
     pairing: PairingConfig = field(default_factory=PairingConfig)
     method: MethodConfig = field(default_factory=MethodConfig)
@@ -159,11 +159,11 @@ class Config:
     metrics: dict[str, Any] = field(default_factory=dict)
 
     w: Share | None = setting(None, "The large treebank's loss weight; the small one has 1 - w. Unset: both have 1")
-    mu: Share | None = setting(None, "The chance that a sentence is in-domain. Unset: plain shuffling")
+    mu: Share | None = setting(None, "The probability that a sentence is in-domain. Unset: plain shuffling")
     seed: Index = setting(10, "The seed of the initial weights, the batches and dropout")
     size: Any = setting(
         "full",
-        "Training sentences of the large treebank, or of the other domains. More than there are means `full`",
+        "The number of training sentences from the large treebank, or from the other domains; or `full`",
         unless.trained_on("small"),
     )
     small_size: Any = setting(
@@ -173,7 +173,7 @@ class Config:
     )
     subset: Annotated[str, one_of("first", "random")] = setting(
         "first",
-        "Take the first sentences, or random ones. Those are drawn by `seed`, with smaller sizes inside larger ones",
+        "Take the first sentences, or random ones. `seed` draws them, and smaller subsets nest in larger ones",
         unless.WHOLE,
     )
     domain: str | None = _for_domains(None, "The target, in [cross-validation](data.md#domains-and-folds)")
@@ -191,10 +191,12 @@ class Config:
     )
     partial: bool = _for_treebanks(False, "Also train on trees in which some HEAD or DEPREL is `_`")
     drop_copies: bool = setting(
-        True, "Leave [copies](data.md#leaks) of scored sentences out of training. The papers' presets set it to false"
+        True,
+        "Leave [duplicates](data.md#leaks) of scored sentences out of training. The papers' presets set it to false",
     )
     hold_out: str | None = _for_treebanks(
-        None, "A file or folder of trees whose [copies](data.md#leaks) are neither trained on nor used as dev sentences"
+        None,
+        "A file or folder of trees whose [duplicates](data.md#leaks) are neither trained on nor used as dev sentences",
     )
     init: str | None = setting(None, "A run or model folder [to start from](methods.md#warm-starts)")
     teacher: Any = setting(None, "A run, or a list of them, that [labels](methods.md#unlabelled-text) `unlabelled`")
@@ -206,7 +208,7 @@ class Config:
     )
     unlabelled_size: Count | None = setting(None, "Use only the first so many unlabelled sentences", unless.NO_TEXT)
     max_updates: Count | None = setting(
-        None, "The length of the whole schedule in `fast`; it only cuts the papers' recipes short"
+        None, "The number of updates. `fast` fits its schedule to it; the papers' recipes are only cut short"
     )
     precision: Annotated[str, one_of("auto", "fp32", "bf16")] = setting(
         "auto",
@@ -224,7 +226,7 @@ class Config:
     threads: Count | None = _operational(
         None,
         "The threads of a run. Unset: 1 for a small network; otherwise the worker's share of cores, at most 8. "
-        "A run repeats exactly on a CPU at an equal count",
+        "A CPU run is reproducible at an equal count",
     )
     save_model: bool | None = _operational(
         None,

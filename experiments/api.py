@@ -6,14 +6,9 @@ from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments import machine
-from treeshift.experiments.config.overrides import quoted
-from treeshift.experiments.config.requests import Request
-from treeshift.experiments.config.validation import checked
-from treeshift.experiments.display import progress_shown
-from treeshift.experiments.launch.app import task
-from treeshift.experiments.launch.sweeper import open_session
-from treeshift.experiments.workflows import adapt_data
-from treeshift.experiments.workflows.adapted_folder import (
+from treeshift.experiments.adaptation.data import is_available, load
+from treeshift.experiments.adaptation.efforts import EFFORTS
+from treeshift.experiments.adaptation.folder import (
     STUDENT,
     Given,
     Summary,
@@ -22,11 +17,16 @@ from treeshift.experiments.workflows.adapted_folder import (
     require_no_adapted_model,
     require_own_files,
 )
-from treeshift.experiments.workflows.adapting import Adaptation
-from treeshift.experiments.workflows.efforts import EFFORTS
+from treeshift.experiments.adaptation.stages import Adaptation
+from treeshift.experiments.config.overrides import quoted
+from treeshift.experiments.config.requests import Request
+from treeshift.experiments.config.validation import checked
+from treeshift.experiments.display import progress_shown
+from treeshift.experiments.launch.app import task
+from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.workflows.packaging import require_free
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.inputs import FORMATS
+from treeshift.parser.inference.inputs import FORMATS
 
 _CHOSEN_BY_ADAPT = {
     *("pairing", "method", "w", "mu", "fold", "size", "small_size", "init", "teacher", "unlabelled"),
@@ -110,7 +110,7 @@ def _adapt(given: Given, folder: Path, update: bool, effort: str | None) -> Summ
         point, *others = session.points()
         if others:
             raise SettingsError("adapt takes one value for each setting, and does its own sweeps.")
-        data = adapt_data.load(given, checked(point.config))
+        data = load(given, checked(point.config))
         if data.target is None:
             require_no_adapted_model(folder)
         if EFFORTS[given.effort].distils and data.unlabelled:
@@ -138,7 +138,7 @@ def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str 
     keys = set(map(_key_of, given.overrides))
     return replace(
         given,
-        sources=given.sources or [each for each in before.sources if needs_sources or adapt_data.is_available(each)],
+        sources=given.sources or [each for each in before.sources if needs_sources or is_available(each)],
         target=target,
         unlabelled=given.unlabelled or (before.unlabelled if needs_text else None),
         format=given.format or before.format,

@@ -58,10 +58,10 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def grid_size(settings: int, runs: int) -> str:
-    """Return a clause that says how many runs a grid comes to."""
-    verb = "makes" if settings == 1 else "make"
-    return f"{counted(settings, 'setting')} {verb} {counted(runs, 'distinct run')}"
+def grid_size(trainings: int, evaluations: int) -> str:
+    """Return how many runs a grid comes to. An evaluation scores a source-only model on a target treebank."""
+    scored = f" and {counted(evaluations, 'evaluation')} of a source-only model" if evaluations else ""
+    return counted(trainings, "training run") + scored
 
 
 def file_size(size: float) -> str:

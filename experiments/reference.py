@@ -11,7 +11,7 @@ from treeshift.analysis.views.pages import Row, with_tables
 from treeshift.conf.declarations import Setting, settings_of
 from treeshift.conf.schema import Config, TreebankConfig
 from treeshift.experiments.commands.app import app
-from treeshift.parser.files import write_text
+from treeshift.parser.system.files import write_text
 
 
 def _table_of(setting: Setting) -> str:

@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-from treeshift.parser.garbage import collector_paused
+from treeshift.parser.system.garbage_collection import collector_paused
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from treeshift.parser.words import composed
+from treeshift.parser.text.words import composed
 
 Json = dict[str, Any]
 

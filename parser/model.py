@@ -12,21 +12,21 @@ from typing import Any
 
 from conllu.models import Token, TokenList
 
-from treeshift.parser.devices import avoid_threads_after_fork, is_forked_from_gpu
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats import provenance
 from treeshift.parser.formats.documents import BATCH_SIZE, Document
 from treeshift.parser.formats.guessing import format_of_string
 from treeshift.parser.formats.token_lists import attributes, token_list
-from treeshift.parser.garbage import collector_paused
+from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.inference.model import Model
 from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_documents, parse_stream
-from treeshift.parser.inputs import Reader
 from treeshift.parser.network.boundaries import EncoderAdviser
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
-from treeshift.parser.storage.carrying import ModelPlace
 from treeshift.parser.storage.hub import located
+from treeshift.parser.storage.pickling import ModelPlace
 from treeshift.parser.storage.saved_model import SavedModel
+from treeshift.parser.system.devices import avoid_threads_after_fork, is_forked_from_gpu
+from treeshift.parser.system.garbage_collection import collector_paused
 from treeshift.parser.tokeniser.model import Tokeniser
 from treeshift.parser.tokeniser.splitting import Splitter
 
@@ -37,7 +37,7 @@ _SLOW_BATCH_SIZE = BATCH_SIZE // 4  # so that a batch takes a transformer on a C
 
 @dataclass(frozen=True)
 class Loading:
-    """This is how a parser was loaded: its models, and the other arguments of `Parser.load`."""
+    """How a parser was loaded: its models, and the other arguments of `Parser.load`."""
 
     places: tuple[ModelPlace, ...]
     options: tuple[tuple[str, Any], ...]

@@ -9,7 +9,7 @@ MAX_WORDS = 2000
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 LAYOUT_KEY = "global.columns"  # CoNLL-U Plus names its columns in this comment
 UNKNOWN_HEAD = -1  # in a partial tree
-BELIEF = "belief"  # in an annotation, the chance that each word's head and relation are right
+BELIEF = "belief"  # in an annotation, the probability that each word's head and relation are right
 
 _BARE_ROW = ("{}\t{}" + "\t_" * 7 + "\t{}").format  # from an id, a form and MISC
 

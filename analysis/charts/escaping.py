@@ -2,7 +2,7 @@
 
 import re
 
-from treeshift.parser.files import shortened
+from treeshift.parser.system.files import shortened
 
 _LATEX = {
     "\\": r"\textbackslash{}",

@@ -156,7 +156,7 @@ class _Lines(_Chart):
             drawing.share_scales(groups)
 
         legend = styles.legend(joined=scale.is_ordered)
-        notes = ["The strip below has its own scale."] if has_strip else []
+        notes = ["The lower panel has its own y scale."] if has_strip else []
         if styles.is_crowded:
             notes.append(f"The points also differ in {', '.join(self.hidden)}.")
         if any(row.get("collapsed") for row in self.rows) and not spec.baseline:

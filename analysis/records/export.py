@@ -13,9 +13,9 @@ from treeshift.analysis.records.record import record_text
 from treeshift.analysis.records.results import results_frame
 from treeshift.analysis.records.runs import EXPORT_DETAILS, EXPORT_RUNS, Run, distinct, is_same_run, read_export
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import replacing, write_text
-from treeshift.parser.overwriting import Outputs, Stamp
-from treeshift.parser.seals import sealed
+from treeshift.parser.system.files import replacing, write_text
+from treeshift.parser.system.json_checksums import sealed
+from treeshift.parser.system.overwriting import Outputs, Stamp
 
 _SCORES, _STAMP = "scores.csv", Stamp(command="export", inputs=[])
 _RELABELLED = ("large", "small", "extra", "folds", "setup", "embedding", "method", "variant")  # these vary by release

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from treeshift.analysis.records.record import Measures, Record, Splits
 from treeshift.analysis.records.tables import Columns
-from treeshift.parser.files import write_text
+from treeshift.parser.system.files import write_text
 
 METRICS = "metrics"  # the folder in a run's directory
 

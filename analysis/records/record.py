@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from treeshift.parser import migrations
 from treeshift.parser.errors import DataError
-from treeshift.parser.seals import sealed, unsealed
+from treeshift.parser.system.json_checksums import sealed, unsealed
 
 FORMAT = 3  # of result.json, and of an export's lines
 
@@ -24,14 +24,14 @@ class _Fields(Struct, frozen=True, omit_defaults=True):
 
 
 class Named(_Fields, frozen=True):
-    """This is what analysis reads of a recipe, a weighting, a task schedule or a sampler."""
+    """What analysis reads of a recipe, a weighting, a task schedule or a sampler."""
 
     name: str | None = None  # a user's own component may have none
     favour: str | None = None  # of a sampler
 
 
 class Method(_Fields, frozen=True):
-    """This is what analysis reads of a run's method."""
+    """What analysis reads of a run's method."""
 
     name: str
     trains_on: str = "all"
@@ -41,14 +41,14 @@ class Method(_Fields, frozen=True):
 
 
 class Embedding(_Fields, frozen=True):
-    """This is what analysis reads of a run's embedding."""
+    """What analysis reads of a run's embedding."""
 
     name: str
     tags: str | None = None
 
 
 class DatasetRecord(_Fields, frozen=True):
-    """This is what analysis reads of the sentences that fill one role of a run."""
+    """What analysis reads of the sentences that fill one role of a run."""
 
     name: str
     size: int | str
@@ -61,7 +61,7 @@ class DatasetRecord(_Fields, frozen=True):
 
 
 class FoldRecord(_Fields, frozen=True):
-    """This is how a corpus's folds were made, and which one the run is."""
+    """How a corpus's folds were made, and which one the run is."""
 
     kind: str
     fold: int
@@ -92,7 +92,7 @@ class Settings(_Fields, frozen=True):
 
 
 class Measures(dict[str, float]):
-    """These are the scores on one split, by name: "las", "uas", "words", and whatever further predictors report."""
+    """The scores on one split, by name: "las", "uas", "words", and whatever further predictors report."""
 
     def __init__(self, by_name: dict[str, float]) -> None:
         super().__init__(convert(by_name, dict[str, int | float]))
@@ -111,7 +111,7 @@ class Measures(dict[str, float]):
 
 
 class Splits(_Fields, frozen=True):
-    """These are one treebank's scores on dev and test. They can be read as `.test` or as `["test"]`."""
+    """One treebank's scores on dev and test. They can be read as `.test` or as `["test"]`."""
 
     dev: Measures
     test: Measures
@@ -121,14 +121,14 @@ class Splits(_Fields, frozen=True):
 
 
 class Joint(_Fields, frozen=True):
-    """These are the scores of the one checkpoint that was best for all treebanks together."""
+    """The scores of the one checkpoint that was best for all treebanks together."""
 
     updates: int
     scores: dict[str, Splits]
 
 
 class TargetRecord(_Fields, frozen=True):
-    """This is what a run records of a treebank that it is scored on."""
+    """What a run records of a treebank that it is scored on."""
 
     name: str
     role: str
@@ -143,7 +143,7 @@ class TargetRecord(_Fields, frozen=True):
 
 
 class Size(_Fields, frozen=True):
-    """This is how much of one treebank a run trained on."""
+    """How much of one treebank a run trained on."""
 
     name: str
     sentences: int
@@ -151,7 +151,7 @@ class Size(_Fields, frozen=True):
 
 
 class File(_Fields, frozen=True, kw_only=True):
-    """This is one file of a treebank."""
+    """One file of a treebank."""
 
     path: str | None = None  # exports leave it out
     checksum: str
@@ -173,7 +173,7 @@ class Origin(_Fields, frozen=True, kw_only=True):
 
 
 class Hardware(_Fields, frozen=True, kw_only=True):
-    """This is the machine that finished a run."""
+    """The machine that finished a run."""
 
     device: str
     processor: str
@@ -183,7 +183,7 @@ class Hardware(_Fields, frozen=True, kw_only=True):
 
 
 class Cost(_Fields, frozen=True):
-    """This is what a run took, until it stopped."""
+    """What a run took, until it stopped."""
 
     updates: int
     sentences: int
@@ -196,7 +196,7 @@ class Cost(_Fields, frozen=True):
 
 
 class Tables(_Fields, frozen=True):
-    """These are the names under which a run's tables are stored, if they are not its own and its treebank's."""
+    """The names under which a run's tables are stored, if they are not its own and its treebank's."""
 
     run: str
     treebank: str

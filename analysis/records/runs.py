@@ -27,8 +27,8 @@ from treeshift.analysis.records.tables import (
     tables_of,
 )
 from treeshift.parser.errors import DataError
-from treeshift.parser.seals import json_checksum, unsealed
 from treeshift.parser.sentence import Tree
+from treeshift.parser.system.json_checksums import json_checksum, unsealed
 
 RESULT, EXPORT_RUNS, EXPORT_DETAILS = "result.json", "runs.jsonl", "details.jsonl"
 NAMESAKE = "~"  # in a name, it stands before what tells a run from another of that name
@@ -37,7 +37,7 @@ _RUN_MARKS = {RESULT, "train.log", ".lock", ".hydra", "failure.txt", "slurm-job.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """This is a finished run. Its `path` is its directory, or the export that holds it."""
+    """A finished run. Its `path` is its directory, or the export that holds it."""
 
     record: Record
     path: Path
@@ -170,7 +170,7 @@ def _is_moved_run(files: list[str], folders: list[str]) -> bool:
 
 @dataclass
 class Found:
-    """These are the finished, the unfinished and the damaged runs under some folders."""
+    """The finished, the unfinished and the damaged runs under some folders."""
 
     runs: list[Run] = field(default_factory=list)
     unfinished: list[Path] = field(default_factory=list)

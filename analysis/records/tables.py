@@ -6,9 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from treeshift.parser.files import shortened, write_text
 from treeshift.parser.formats.cells import csv_text, from_csv_text
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.system.files import shortened, write_text
 
 Columns = dict[str, list[Any]]
 HISTORY = "history"

@@ -41,7 +41,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Gains:
-    """These are the gains on test of one choice over another: in each pairing, and on average if there are enough."""
+    """The gains on test of one choice over another: in each pairing, and on average if there are enough."""
 
     by_pairing: dict[str, Difference]
     mean: Difference | None

@@ -1,8 +1,8 @@
 """The difference in LAS between two systems, with an interval that counts every source of noise seen.
 
-A paired bootstrap over sentences (or documents) measures the luck of the test set. Folds test different sentences, so
-they are pooled into one test set (Bayle et al. 2020). Several seeds or folds show the luck of training too, in their
-spread beyond what the bootstrap explains.
+A paired bootstrap over sentences (or documents) measures the variance that is due to the test set. Folds test
+different sentences, so they are pooled into one test set (Bayle et al. 2020). With several seeds or folds, their spread
+beyond what the bootstrap explains estimates the variance between seeds.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Difference:
-    """This is the second score minus the first, in LAS points, with its interval and its p-value."""
+    """The second score minus the first, in LAS points, with its interval and its p-value."""
 
     first: float
     second: float

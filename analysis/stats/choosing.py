@@ -14,7 +14,7 @@ class Choice:
     """A choice has the winner for one target, and its score if that was cross-validated."""
 
     conditions: list[Condition]  # all that were scored on the target's sentences
-    rivals: list[Condition]  # those of them that had the most of its trees
+    candidates: list[Condition]  # those of them that had the most of its trees
     winner: Condition
     validated: CrossValidated | None
 
@@ -26,9 +26,9 @@ def choices(conditions: Sequence[Condition]) -> Iterator[Choice]:
         ways = split_by(own, lambda each: tuple(section_label(each.key, key) for key in ("small", "folds"))).values()
         scored = max(ways, key=lambda found: sum(len(condition.scores) for condition in found))
         most = max(filter(None, (condition["small_size"] for condition in scored)), key=value_order, default=None)
-        rivals = [condition for condition in scored if condition["small_size"] in (most, None)]
-        if whole := with_all_folds(rivals):
+        candidates = [condition for condition in scored if condition["small_size"] in (most, None)]
+        if whole := with_all_folds(candidates):
             validated = cross_validated(whole)
             yield Choice(scored, whole, validated.winner, validated)
         else:
-            yield Choice(scored, rivals, steady_best(rivals), None)
+            yield Choice(scored, candidates, steady_best(candidates), None)

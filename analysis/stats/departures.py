@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import normalise
+from treeshift.parser.text.words import normalise
 
 _COMMON, _SETTLED = 8, 0.8  # so many uses, and this share of them, make a convention
 _STRANGE = 0.05  # the share of the words that shows another set of labels
@@ -16,7 +16,7 @@ Traits = Callable[[Sentence], tuple[Sequence[str], Sequence[str]]]  # for each w
 
 
 class Departure(NamedTuple):
-    """This is one way in which the target departs from the source, with an example from each if there is one."""
+    """One way in which the target departs from the source, with an example from each if there is one."""
 
     description: str
     words: int  # of the target that it concerns
@@ -75,7 +75,9 @@ def departures(source: Sequence[Sentence], target: Sequence[Sentence]) -> list[D
     theirs, ours = (
         _Usage(each, lambda sentence: (_relations(sentence), _sides(sentence))) for each in (source, target)
     )
-    found += _in_conventions(theirs, ours, "the head of {key} comes {theirs} it there, and {ours} it in the target")
+    found += _in_conventions(
+        theirs, ours, "the head of {key} comes {theirs} it in the source, and {ours} it in the target"
+    )
     return sorted(found, key=lambda departure: -departure.words)
 
 
@@ -88,12 +90,14 @@ def _in_column(name: str, theirs: _Usage, ours: _Usage) -> Iterator[Departure]:
     share = strange.total() / max(1, ours.values.total())
     if share > _STRANGE:
         listed = [value for value, _ in strange.most_common(_MOST_LISTED)]
-        description = f"it never uses the {name} of {share:.0%} of the target's words: {', '.join(listed)}"
+        description = f"the source never uses the {name} of {share:.0%} of the target's words: {', '.join(listed)}"
         yield Departure(description, strange.total(), *_examples(listed[0], theirs, ours))
     elif name != "XPOS":
         for value in [value for value, count in strange.items() if count >= _COMMON]:
-            yield Departure(f"it never uses the {name} {value}", strange[value], *_examples(value, theirs, ours))
-        yield from _in_conventions(theirs, ours, "“{key}” is {theirs} there and {ours} in the target")
+            yield Departure(
+                f"the source never uses the {name} {value}", strange[value], *_examples(value, theirs, ours)
+            )
+        yield from _in_conventions(theirs, ours, "“{key}” is {theirs} in the source and {ours} in the target")
 
 
 def _examples(value: str, theirs: _Usage, ours: _Usage) -> tuple[Place, Place | None]:

@@ -1,4 +1,4 @@
-"""What more trees would bring, from runs on fewer."""
+"""Extrapolating a learning curve to more annotated trees."""
 
 import math
 import statistics

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.text.universal import RELATION_NAMES, WORD_CLASSES
 
 _SHORTEST_EXAMPLE = 4  # words; a shorter sentence shows too little
 
 
 class Mistake(NamedTuple):
-    """This is one word that a parse has wrong. Words count from 0."""
+    """One word that a parse has wrong. Words count from 0."""
 
     gold: Sentence
     parse: Sentence
@@ -33,20 +34,32 @@ def is_right(gold: Sentence, parse: Sentence, word: int) -> bool:
     return gold.heads[word] == parse.heads[word] and universal(gold.labels[word]) == universal(parse.labels[word])
 
 
-def _attachment(gold: Sentence, word: int, head: int) -> str:
-    if not head:
-        return "the root"
-    tag = gold.upos[head - 1]
-    return f"{'a word' if tag == '_' else tag} {'before' if head - 1 < word else 'after'} it"
+def _head(gold: Sentence, word: int, head: int) -> tuple[str, str]:
+    """Return a head's word class and its side, such as "noun" and "preceding"."""
+    return WORD_CLASSES.get(gold.upos[head - 1], "word"), "preceding" if head - 1 < word else "following"
+
+
+def _attachment_error(gold: Sentence, parse: Sentence, word: int) -> tuple[str, str]:
+    """Return the subject and the predicate of a sentence such as "A conjunct is attached to the wrong noun"."""
+    right, wrong, relation = gold.heads[word], parse.heads[word], universal(gold.labels[word])
+    name = RELATION_NAMES.get(relation)
+    subject = f"{'An' if name[0] in 'aeiou' else 'A'} {name} ({relation})" if name else f"A dependent ({relation})"
+    if not wrong:
+        return subject, "is made the root"
+    found, found_side = _head(gold, word, wrong)
+    if not right:
+        return "The root", f"is attached to a {found_side} {found}"
+    wanted, wanted_side = _head(gold, word, right)
+    if wanted == found:
+        return subject, f"is attached to the wrong {found}"
+    return subject, f"is attached to a {found_side} {found} instead of a {wanted_side} {wanted}"
 
 
 def _kinds(gold: Sentence, parse: Sentence, word: int) -> Iterator[tuple[str, str, str]]:
     """Yield the column, the right value and the found one, for each way in which a word is wrong."""
     relation = universal(gold.labels[word])
     if gold.heads[word] != parse.heads[word]:
-        wanted, found = (_attachment(gold, word, each.heads[word]) for each in (gold, parse))
-        own = "the root" if not gold.heads[word] else f"{relation} of {wanted}"
-        yield "attachment", own, f"another {found}" if found == wanted else found
+        yield "attachment", *_attachment_error(gold, parse, word)
     elif relation != universal(parse.labels[word]):
         yield "relation", relation, universal(parse.labels[word])
     if "_" not in (gold.upos[word], parse.upos[word]) and gold.upos[word] != parse.upos[word]:
@@ -67,7 +80,7 @@ def confusions(golds: Sequence[Sentence], parses: Sequence[Sentence]) -> dict[st
 
 
 class Change(NamedTuple):
-    """This is how many words of one relation two parsers get right."""
+    """How many words of one relation two parsers get right."""
 
     relation: str
     words: int

@@ -1,4 +1,4 @@
-"""Finding the best w or mu from a few trials, by a Bayesian fit of one hump.
+"""Finding the best w or mu from a few trials, by a Bayesian fit of a curve with one maximum.
 
     LAS(x) = c + a log x + b log(1 - x) + a little roughness
 
@@ -31,7 +31,7 @@ _BASIS = basis(GRID)
 
 @dataclass(frozen=True)
 class Prior:
-    """This is what a and b are expected to be before any trial, and how far they may be from that."""
+    """The prior mean and spread of the curve's coefficients a and b."""
 
     a: float
     b: float
@@ -41,7 +41,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class Estimate:
-    """This is the best value by the fitted curve, with its dev LAS there."""
+    """The best value by the fitted curve, with its dev LAS there."""
 
     value: float
     low: float  # the central 90% of where the peak may be

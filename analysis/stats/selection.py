@@ -1,4 +1,4 @@
-"""Choosing among conditions without being fooled by luck, and scoring that choice honestly."""
+"""Choosing among conditions on noisy scores, and correcting the chosen score for selection bias."""
 
 import math
 import statistics
@@ -13,12 +13,12 @@ from treeshift.analysis.stats.bootstrap import Block, Difference, difference, sc
 from treeshift.analysis.stats.comparison import best_of, counts_of
 
 _ENOUGH_RUNS, _RESAMPLES = 3, 1000
-_BEHIND_LEVEL = 0.8  # of the interval that stops a candidate; one that is stopped by bad luck was hardly better
-_LEAST_SPREAD, _LUCK = 0.5, 3.0  # LAS between seeds; and how many such spreads luck can give the best of many
+_BEHIND_LEVEL = 0.8  # of the interval that stops a candidate; one that is stopped by chance was hardly better
+_LEAST_SPREAD, _SPREADS = 0.5, 3.0  # LAS between seeds; and how many such spreads noise can give the best of many
 
 
 def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condition], int]) -> list[Condition]:
-    """Return the conditions with enough runs, and those that lead the best of them by more than luck could give."""
+    """Return the conditions with enough runs, and those that lead the best of them by more than noise could explain."""
     enough = min(_ENOUGH_RUNS, max(map(runs, conditions)))
     tried = [condition for condition in conditions if runs(condition) >= enough]
     safe, seeded = (
@@ -30,8 +30,8 @@ def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condit
     def clearly_ahead(condition: Condition) -> bool:
         shared = {score.fold for score in condition.scores} & {score.fold for score in safe.scores}
         own, other = ([s.on(split).las for s in each.scores if s.fold in shared] for each in (condition, safe))
-        luck = _LUCK * spread * math.sqrt(1 / runs(condition) + 1 / runs(safe))
-        return bool(shared) and statistics.fmean(own) - statistics.fmean(other) > luck
+        margin = _SPREADS * spread * math.sqrt(1 / runs(condition) + 1 / runs(safe))
+        return bool(shared) and statistics.fmean(own) - statistics.fmean(other) > margin
 
     return [condition for condition in conditions if condition in tried or clearly_ahead(condition)]
 
@@ -50,7 +50,7 @@ def hopeless(candidates: Sequence[Sequence[Columns]]) -> list[bool]:
 
 
 def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -> tuple[int, float]:
-    """Return the best candidate, and how far its choice flatters its score. `right` is [candidates, sentences].
+    """Return the best candidate, and the selection bias of its score. `right` is [candidates, sentences].
 
     The choice is repeated on resamples, and scored on the units that each leaves out (Tsamardinos et al. 2018).
     """
@@ -69,7 +69,7 @@ def best_and_optimism(words: np.ndarray, right: np.ndarray, units: np.ndarray) -
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """This is the winner's score, less what choosing it adds."""
+    """The best candidate's score, corrected for selection bias."""
 
     winner: Condition
     optimism: float

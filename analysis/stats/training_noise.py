@@ -1,4 +1,4 @@
-"""Allowing for the luck of training, when only a few runs show it.
+"""Allowing for the variance between seeds, when only a few runs show it.
 
 Two or three runs say little of how large that noise is. So the interval averages over every size that they leave
 likely, under a half-Cauchy prior, as is done in meta-analyses of few studies (Röver 2018).
@@ -16,10 +16,10 @@ _LOG_PRIOR = np.log(_NOISES / (1 + (_NOISES / _USUAL_NOISE) ** 2))  # on that lo
 
 
 class Spread(NamedTuple):
-    """This is what the spread of the runs says of the variance of their mean gain."""
+    """What the spread of the runs says of the variance of their mean gain."""
 
     observed: float
-    explained: float  # by the luck of the sentences
+    explained: float  # by the sampling of the sentences
     freedom: float
     per_noise: float  # what training noise with a variance of 1 would add
 

@@ -14,12 +14,13 @@ from treeshift.analysis.study import (
     languages,
     low_w,
     methods,
+    minilm,
     pairings,
     recipes,
     striebel2024,
 )
 from treeshift.analysis.views.pages import with_tables
-from treeshift.parser.files import write_text
+from treeshift.parser.system.files import write_text
 
 TABLES = {
     "dakota2021 claims": dakota2021.claims,
@@ -30,7 +31,7 @@ TABLES = {
     "w peaks": grids.peaks,
     "w moves": grids.movement,
     "searches": grids.searches,
-    "luck": grids.luck,
+    "selection bias": grids.selection_bias,
     "favour": striebel2024.favour,
     "leakage": striebel2024.leakage,
     "recipes": recipes.to_their_stop,
@@ -42,6 +43,7 @@ BESIDE = {  # from the files beside the study's results
     "languages": languages.frozen_scores,
     "languages, fine-tuned": languages.tuned_scores,
     "beside Trankit": languages.beside_trankit,
+    "minilm": minilm.claims,
     "low w": low_w.falls,
     "adaptation": adaptation.scores,
     "calibration": adaptation.calibration,

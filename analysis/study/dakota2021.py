@@ -14,7 +14,7 @@ NAMES = _NAMES | {"postwita": "PoSTWITA (stand-in)"}
 
 @dataclass(frozen=True)
 class PaperSetting:
-    """This is one point of the paper's curves."""
+    """One point of the paper's curves."""
 
     treebank: str
     size: int | str

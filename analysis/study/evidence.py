@@ -44,7 +44,7 @@ def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
 def verdict(found: Difference, claimed: float = 1) -> str:
     """Return the verdict on the claim that the difference has the sign of `claimed`."""
     if found.low <= 0 <= found.high:
-        return "too noisy to say"
+        return "inconclusive"
     return "holds" if found.difference * claimed > 0 else "does not hold"
 
 

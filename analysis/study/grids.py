@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from treeshift.analysis.charts import published
 from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.records.labels import size_label
-from treeshift.analysis.stats import humps, search
+from treeshift.analysis.stats import curve_fit, search
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, counts_of
 from treeshift.analysis.study import striebel2024
@@ -43,11 +43,11 @@ def _peak(curve: Curve, split: str) -> tuple[float, np.ndarray]:
     values = [w for w, condition in curve.items() for _ in condition.scores]
     counts = [counts_of(score, split) for condition in curve.values() for score in condition.scores]
     words, right = counts[0]["words"], np.array([each["right"] for each in counts])
-    return float(humps.peak(values, right.sum(1))), humps.resampled_peaks(values, words, right)
+    return float(curve_fit.peak(values, right.sum(1))), curve_fit.resampled_peaks(values, words, right)
 
 
 def _their_peak(side: PaperSetting) -> float:
-    return float(humps.peak(published.WEIGHTS, np.array([replace(side, w=w).theirs() for w in published.WEIGHTS])))
+    return float(curve_fit.peak(published.WEIGHTS, np.array([replace(side, w=w).theirs() for w in published.WEIGHTS])))
 
 
 def _bounds(draws: np.ndarray) -> list[float]:
@@ -130,8 +130,8 @@ def searches(conditions: Sequence[Condition]) -> list[Row]:
     return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(conditions).values()), "mu")]
 
 
-def luck(conditions: Sequence[Condition]) -> list[Row]:
-    """Return estimates of what choosing mu on test adds by luck. The intervals are over genres."""
+def selection_bias(conditions: Sequence[Condition]) -> list[Row]:
+    """Return estimates of the selection bias of choosing mu on test. The intervals are over genres."""
     curves, theirs = list(striebel2024.curves(conditions).values()), striebel2024.their_gain(striebel2024.GENRES)
     if len(curves[0]) < len(striebel2024.MUS):
         return [{"Estimate": "All 21 values in ten genres", "LAS": NOT_RUN}]
@@ -140,8 +140,8 @@ def luck(conditions: Sequence[Condition]) -> list[Row]:
         striebel2024.MUS[1:-1],
     )
     shape = las.mean(0)
-    shape[1:-1] = humps.fitted(inner, shape[1:-1])
-    noises = np.sqrt((humps.residuals(inner, las[:, 1:-1]) ** 2).mean(1))
+    shape[1:-1] = curve_fit.fitted(inner, shape[1:-1])
+    noises = np.sqrt((curve_fit.residuals(inner, las[:, 1:-1]) ** 2).mean(1))
 
     def row(name: str, by_genre: Sequence[float] | np.ndarray, share: bool = False) -> Row:
         mean, count = np.mean(by_genre), len(by_genre)
@@ -154,13 +154,13 @@ def luck(conditions: Sequence[Condition]) -> list[Row]:
         }
 
     def simulated(curve: np.ndarray, folds: int) -> list[float]:
-        return [humps.luck_of_best(curve, noise / folds**0.5) for noise in noises]
+        return [curve_fit.selection_bias(curve, noise / folds**0.5) for noise in noises]
 
     honest = [best_of(list(curve.values())).mean("test") for curve in curves]
     return [
         row("One run's noise about its genre's curve", noises),
         row("On our one fold: chosen on test, less chosen on dev", las.max(1) - honest),
-        row("Simulated luck, on one fold", simulated(shape, 1)),
-        row("Simulated luck, on ten folds as in the paper", simulated(shape, _THEIR_FOLDS), share=True),
+        row("Simulated selection bias, on one fold", simulated(shape, 1)),
+        row("Simulated selection bias, on ten folds as in the paper", simulated(shape, _THEIR_FOLDS), share=True),
         row("The same, if mu had no effect at all", simulated(0 * shape, _THEIR_FOLDS), share=True),
     ]

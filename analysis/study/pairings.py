@@ -20,7 +20,7 @@ _LANGUAGES = {
 _BASELINES = {
     "Target only": "stl_small",
     "Source only": "stl_large",
-    "Warm start": WARM_START,
+    "Fine-tuning": WARM_START,
     "Multi-task": "mtl_shared",
     "Pooled": "pooled",
 }
@@ -63,8 +63,8 @@ def _claims(survey: Survey) -> dict[str, Gains]:
     return {
         "w beats unweighted multi-task training": survey.over_baseline("w"),
         "mu beats pooling": survey.over_baseline("mu"),
-        "w beats a warm start": survey.over_warm_start("w"),
-        "mu beats a warm start": survey.over_warm_start("mu"),
+        "w beats fine-tuning": survey.over_warm_start("w"),
+        "mu beats fine-tuning": survey.over_warm_start("mu"),
     }
 
 

@@ -17,7 +17,7 @@ _RELATIONS_EACH_WAY, _TREES, _TREE_WORDS = 6, 3, 16
 
 @dataclass(frozen=True)
 class Disagreement:
-    """This is one test sentence as the baseline and the winner parsed it, and how many words each got right."""
+    """One test sentence as the baseline and the winner parsed it, and how many words each got right."""
 
     parses: tuple[Sentence, Sentence]
     correct: tuple[int, int]
@@ -49,7 +49,7 @@ def relations(baseline: Condition | None, winner: Condition) -> Table | None:
         }
         for name in (*gained, *lost)
     ]
-    note = "On test, averaged over seeds. These are descriptions, not tests."
+    note = "On test, averaged over seeds. No significance test is applied."
     return Table("Relations that gained and lost", winner["treebank"], [note], rows) if rows else None
 
 

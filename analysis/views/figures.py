@@ -19,8 +19,8 @@ from treeshift.analysis.records.runs import Found, Run
 from treeshift.analysis.views.catalogue import built_in_items, notes_on
 from treeshift.analysis.views.items import Item, Shown, item_of, make_all
 from treeshift.analysis.views.pages import template
-from treeshift.parser.files import write_text
-from treeshift.parser.overwriting import Outputs, Stamp, short_digest
+from treeshift.parser.system.files import write_text
+from treeshift.parser.system.overwriting import Outputs, Stamp, short_digest
 
 INDEX, NOTES, RUNS = "index.html", "notes.md", "runs.csv"
 _MANIFEST, _EARLIER_LISTING = "figures.json", ".written"

@@ -15,14 +15,14 @@ from treeshift.analysis.views import methods
 from treeshift.analysis.views.methods import scores_of
 
 MORE_TREES = (100, 500)
-_MOST_RIVALS = 12
+_MOST_CANDIDATES = 12
 
 
 class Finding:
     """A finding puts the choice of a winner into words."""
 
     def __init__(self, choice: Choice) -> None:
-        self.conditions, self.rivals = choice.conditions, choice.rivals
+        self.conditions, self.candidates = choice.conditions, choice.candidates
         self.winner, self.validated = choice.winner, choice.validated
 
     @property
@@ -34,7 +34,9 @@ class Finding:
     def baseline(self) -> Condition | None:
         """Return the strongest baseline that was run; or, if there is none, the best of the other conditions."""
         split = "test" if self.validated else "dev"
-        others = [each for each in self.rivals if each is not self.winner and each.test_sets & self.winner.test_sets]
+        others = [
+            each for each in self.candidates if each is not self.winner and each.test_sets & self.winner.test_sets
+        ]
         return strongest_baseline(self.winner, others, split) or (best_of(others, split) if others else None)
 
     def name_of(self, condition: Condition) -> str:
@@ -46,9 +48,13 @@ class Finding:
 
     def _name_without_setup(self, condition: Condition) -> str:
         words = [methods.name_of(condition)]
-        if len({section_label(rival.key, "embedding") for rival in self.rivals}) > 1:
+        if len({section_label(candidate.key, "embedding") for candidate in self.candidates}) > 1:
             words.append(str(section_label(condition.key, "embedding")))
-        sources = {(rival["large"], rival["size"]) for rival in self.rivals if rival["large"] and not rival.borrows}
+        sources = {
+            (candidate["large"], candidate["size"])
+            for candidate in self.candidates
+            if candidate["large"] and not candidate.borrows
+        }
         if condition["large"] and not condition.borrows and len(sources) > 1:
             words.append(f"with {condition['large']} {size_label(condition['size'])}")
         return ", ".join(words)
@@ -106,9 +112,11 @@ class Finding:
 
     @cached_property
     def _shown(self) -> list[tuple[Condition, Difference | None]]:
-        """Return the best rivals, and the winner's lead over each."""
-        ranked = sorted(self.rivals, key=lambda c: (c is not self.winner, -c.mean("test" if self.validated else "dev")))
-        kept = [condition for n, condition in enumerate(ranked) if n < _MOST_RIVALS or condition is self.baseline]
+        """Return the best candidates, and the winner's lead over each."""
+        ranked = sorted(
+            self.candidates, key=lambda c: (c is not self.winner, -c.mean("test" if self.validated else "dev"))
+        )
+        kept = [condition for n, condition in enumerate(ranked) if n < _MOST_CANDIDATES or condition is self.baseline]
         return [(condition, gain_over(condition, self.winner)) for condition in kept]
 
     def _ties(self) -> str | None:
@@ -121,7 +129,7 @@ class Finding:
         return f"Of the next {len(leads)} settings, {ties} do not differ from it significantly."
 
     def comparison(self) -> Table:
-        """Return the table of the winner and its best rivals."""
+        """Return the table of the winner and its best candidates."""
         rows = [
             {
                 "condition": readable(self.name_of(condition)),
@@ -142,7 +150,7 @@ class Finding:
     def growth(self) -> Growth | None:
         """Return how the errors fall with more trees, if any runs differ in just that."""
         return next(
-            filter(None, (growth_of(condition, self.conditions) for condition in (self.winner, *self.rivals))), None
+            filter(None, (growth_of(condition, self.conditions) for condition in (self.winner, *self.candidates))), None
         )
 
     def more_trees(self) -> dict[int, list[float]]:
@@ -171,7 +179,7 @@ class Finding:
             for more, (gain, low, high) in self.more_trees().items()
         ]
         fewer, most = self.growth.sizes
-        method = f"This extends the fall in errors from {fewer:.0f} trees to {most:.0f}, as a power law."
+        method = f"This extrapolates the error reduction from {fewer:.0f} trees to {most:.0f}, as a power law."
         return " ".join([*sentences, method])
 
     @property

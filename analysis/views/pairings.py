@@ -14,8 +14,8 @@ from treeshift.analysis.views.items import Item, item_of, stem_of
 
 _BASELINES = {"w": "mtl_shared", "mu": "pooled"}
 _MEAN = "mean"
-_SIZES_NOTE = "A pairing that has run at several sizes stands at the one with the most runs."
-_MEAN_NOTE = "The mean's interval comes from the spread between the pairings, so it speaks of pairings in general."
+_SIZES_NOTE = "A pairing that was run at several sizes is shown at the size with the most runs."
+_MEAN_NOTE = "The mean's interval comes from the spread between the pairings, so it generalises to other pairings."
 
 
 def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from treeshift.analysis.charts import drawing
 from treeshift.analysis.charts.drawing import styled
-from treeshift.analysis.stats import mistakes, slips
+from treeshift.analysis.stats import annotation_errors, mistakes
 from treeshift.analysis.stats.departures import Departure
 from treeshift.analysis.views.pages import template
 from treeshift.analysis.views.report import image_of
@@ -20,7 +20,7 @@ _MOST_CONFUSIONS, _EXAMPLES, _MOST_CHANGES, _MOST_DEPARTURES, _MOST_VARIATIONS =
 
 
 class RoundPoint(NamedTuple):
-    """This is one round on the test set: its LAS from gold words with the interval, and from raw text."""
+    """One round on the test set: its LAS from gold words with the interval, and from raw text."""
 
     number: int
     trees: int
@@ -44,7 +44,7 @@ class Review:
     source_parses: Sequence[Sentence] = ()
     scored_on: str = ""
     departures: Mapping[str, list[Departure]] = field(default_factory=dict)  # by source
-    judged: Sequence[slips.Judged] = ()
+    judged: Sequence[annotation_errors.Judged] = ()
     judged_by: str = ""
     own_trees: Sequence[Sentence] = ()
     commands: Sequence[str] = ()
@@ -98,8 +98,8 @@ def review_html(review: Review) -> str:
         examples=_EXAMPLES,
         changes=gains + losses,
         departures={name: found[:_MOST_DEPARTURES] for name, found in review.departures.items()},
-        slips=slips.likely_slips(review.judged),
-        variations=slips.variations(review.own_trees)[:_MOST_VARIATIONS],
+        suspects=annotation_errors.likely_errors(review.judged),
+        variations=annotation_errors.variations(review.own_trees)[:_MOST_VARIATIONS],
         drawn=_drawn,
         head_of=_head_of,
     )

@@ -24,8 +24,10 @@ def _lines(conditions: Sequence[Condition], x: str, ignoring: Collection[str] = 
     """Return the sets of conditions that differ only in x, and in the columns under `ignoring`."""
 
     def others(condition: Condition) -> frozenset[tuple[str, Any]]:
-        kept = (key for key in condition.key if key != x and section_of(key) not in (x, *ignoring))
-        chosen = ((key, condition[key] is None) for key in ignoring)
+        kept = (key for key in condition.key if key not in (x, "subset") and section_of(key) not in (x, *ignoring))
+        chosen = [(key, condition[key] is None) for key in ignoring]
+        if x not in ("size", "small_size", "subset"):  # a curve over a size ends at `full`, which has no subset
+            chosen.append(("subset", condition["subset"]))
         return frozenset((*((key, condition.key[key]) for key in kept), *chosen))
 
     lines = split_by((condition for condition in conditions if condition[x] is not None), others).values()

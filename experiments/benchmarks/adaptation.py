@@ -20,6 +20,7 @@ import yaml
 
 from treeshift.analysis.stats.bootstrap import Block, difference, score_interval
 from treeshift.experiments import machine
+from treeshift.experiments.adaptation.evaluation import TestSet
 from treeshift.experiments.benchmarks.harness import (
     TREESHIFT,
     Row,
@@ -32,18 +33,17 @@ from treeshift.experiments.benchmarks.harness import (
 )
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.copies import without_copies
 from treeshift.experiments.data.digests import shuffled
+from treeshift.experiments.data.duplicates import without_copies
 from treeshift.experiments.data.locating import files_in, released
-from treeshift.experiments.workflows.testing import TestSet
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.files import write_json
 from treeshift.parser.inference.calibration import calibration_error
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read
 from treeshift.parser.scoring import count, right_words
 from treeshift.parser.sentence import BELIEF, Sentence, Tree
+from treeshift.parser.system.files import write_json
 
 TREES = 300
 _MOST_UNSEEN = 1200
@@ -67,7 +67,7 @@ def _folders(pairing: str) -> list[Path]:
 
 
 class Cost(NamedTuple):
-    """This is what a command took, on so many cores."""
+    """What a command took, on so many cores."""
 
     cores: int
     seconds: float
@@ -80,7 +80,7 @@ def _core_seconds_of_children() -> float:
 
 
 class Pair:
-    """These are 300 of a target's trees, drawn at random, and others that neither they nor the source repeat."""
+    """300 of a target's trees, drawn at random, and others that neither they nor the source repeat."""
 
     def __init__(self, options: Namespace, language: str) -> None:
         if language == "italian":
@@ -168,13 +168,13 @@ def _measured(pair: Pair, effort: str) -> dict[str, Any]:
     row |= {form: scores and scores["las"] for form, scores in from_text.items()}
 
     if effort == "best":
-        rivals = {"standard": np.array(_kept_row(pair, "standard")["right"])}
+        candidates = {"standard": np.array(_kept_row(pair, "standard")["right"])}
     else:
         source, source_miscalibration = _right_words(Parser.load(pair.source_model(effort)), pair.unseen)
-        rivals = {"source_only": source, "target_only": _target_only(pair, effort, summary["commands"])}
+        candidates = {"source_only": source, "target_only": _target_only(pair, effort, summary["commands"])}
         row["source_calibration_error"] = source_miscalibration
-    row |= {name: 100 * own.sum() / words.sum() for name, own in rivals.items()}
-    gain = difference([Block(words, max(rivals.values(), key=np.sum)[None], right[None])])
+    row |= {name: 100 * own.sum() / words.sum() for name, own in candidates.items()}
+    gain = difference([Block(words, max(candidates.values(), key=np.sum)[None], right[None])])
     row |= {"gain": gain.difference, "gain_low": gain.low, "gain_high": gain.high}
     return row | {"calibration_error": miscalibration, "right": right.tolist()}
 

@@ -1,4 +1,4 @@
-"""The annotation loop on real treebanks: updates, slips and `select`. It starts from the folders of `adaptation`."""
+"""The annotation loop on real treebanks: updates, error detection and `select`, from the folders of `adaptation`."""
 
 import random
 import re
@@ -61,8 +61,8 @@ def _with_error(sentence: Sentence, word: int, labels: list[str], draw: random.R
     return replace(sentence, text=text, heads=tuple(heads), labels=tuple(own))
 
 
-def _slip_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
-    """Plant errors in 2% of the arcs, adapt from the source's model, and count them among the report's slips."""
+def _error_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
+    """Plant errors in 2% of the arcs, adapt from the source's model, and count those that the report finds."""
     draw, trees = random.Random(0), list(pair.given)
     arcs = [(number, word) for number, tree in enumerate(trees) for word, head in enumerate(tree.heads) if head]
     labels = [trees[number].labels[word] for number, word in arcs]
@@ -74,10 +74,10 @@ def _slip_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
     files = ["--source", str(source), "--target", str(target), "-o", str(scratch / "planted")]
     timed([*TREESHIFT, "adapt", *files, "--effort", "quick"])
     report = (scratch / "planted" / "report.html").read_text("utf-8")
-    listed = list(map(int, re.findall(r'class="slip"><summary>[^<]*, line (\d+):', report)))
+    listed = list(map(int, re.findall(r'class="suspect"><summary>[^<]*, line (\d+):', report)))
     written = read(target)
     lines = {written[n].line + written[n].text.partition(f"\n{word + 1}\t")[0].count("\n") + 1 for n, word in planted}
-    yield "slips", f"of {len(planted)} planted errors, among the {len(listed)} listed", len(lines.intersection(listed))
+    yield "errors", f"of {len(planted)} planted errors, among the {len(listed)} listed", len(lines.intersection(listed))
 
 
 def _corrected(sentence: Sentence, found: Annotation, share: float) -> Sentence:
@@ -128,10 +128,10 @@ def _select_rows(pair: Pair) -> Iterator[Row]:
 
 
 def run(options: Namespace, folder: Path) -> None:
-    """Print the time of an update, the slips that the report finds, and the words that `select` saves."""
+    """Print the time of an update, the annotation errors that the report finds, and the words that `select` saves."""
     parts = {
         "update": lambda: _update_rows(Pair(options, "italian"), folder),
-        "slips": lambda: _slip_rows(Pair(options, "italian"), folder),
+        "errors": lambda: _error_rows(Pair(options, "italian"), folder),
         "select": lambda: _select_rows(Pair(options, "english")),
     }
     print_rows(("Run", "Measure", "Result"), chosen_rows(options, parts))

@@ -29,7 +29,7 @@ _PARSER = ["method=stl_small", "embedding=word_pos", "recipe=fast"]
 
 
 class Trial(NamedTuple):
-    """This is one run on a draw."""
+    """One run on a draw."""
 
     updates: int
     fold: int
@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
 
 class Design(NamedTuple):
-    """These are the runs from which an interval is made."""
+    """The runs from which an interval is made."""
 
     folds: Sequence[int]
     seeds: Sequence[int]

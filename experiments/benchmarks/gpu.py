@@ -15,9 +15,9 @@ from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.job import Job, run_job
 from treeshift.experiments.runs.rundir import RunDirectory
-from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.model import Parser
+from treeshift.parser.system.devices import pick_device
 
 _RECIPES = {
     "fast": "",

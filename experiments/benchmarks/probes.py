@@ -19,8 +19,7 @@ from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser import scoring
-from treeshift.parser.devices import pick_device
-from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.kernels.linear import multiply
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
@@ -28,6 +27,7 @@ from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Tree, conllu_texts
 from treeshift.parser.storage.saved_model import Route, save_model
+from treeshift.parser.system.devices import pick_device
 
 
 def _clock() -> float:

@@ -1,4 +1,4 @@
-"""Whether choosing flatters the score that `adapt` reports, in simulated experiments where the truth is known."""
+"""The selection bias of the score that `adapt` reports, in simulated experiments where the truth is known."""
 
 from argparse import Namespace
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _LAS, _FOLDS = 78.0, 5
 
 
 class Outcome(NamedTuple):
-    """This is how far the reported score lies from the truth, on average."""
+    """How far the reported score lies from the truth, on average."""
 
     bias: float  # against the true score of what was chosen
     naive_bias: float  # of the winner's own cross-validated score

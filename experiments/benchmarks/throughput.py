@@ -39,7 +39,7 @@ _FEW = 8  # the slow ones get every so many lines
 
 
 class Point(NamedTuple):
-    """This is one tool's speed and accuracy."""
+    """One tool's speed and accuracy."""
 
     speed: float  # words a second
     las: float  # on test, from gold words

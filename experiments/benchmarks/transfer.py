@@ -19,7 +19,7 @@ from treeshift.experiments.benchmarks.harness import (
     write_trees,
 )
 from treeshift.experiments.data.catalogue import SPLITS
-from treeshift.experiments.data.copies import without_copies
+from treeshift.experiments.data.duplicates import without_copies
 from treeshift.parser.reading import read
 
 _TREES, _NAME = 300, "tweets"

@@ -12,7 +12,7 @@ from treeshift.experiments.benchmarks.harness import Row, chosen_rows, print_row
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser import evaluate
-from treeshift.parser.inputs import Reader
+from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.network.boundaries import EncoderAdviser, readings
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.sentence import Sentence, conllu_texts

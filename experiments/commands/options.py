@@ -27,7 +27,8 @@ ExtraRoots = Annotated[
     ),
 ]
 Task = Annotated[
-    str | None, Option(metavar="NAME", help="Parse as this treebank is annotated. The default is the small treebank.")
+    str | None,
+    Option(metavar="NAME", help="Use this treebank's task head and checkpoint. The default is the small treebank."),
 ]
 TextFormat = Annotated[
     Literal["conllu", "raw", "lines", "text", "vertical", "jsonl", "csv"] | None,

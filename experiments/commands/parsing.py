@@ -76,7 +76,8 @@ def parse(
         bool, Option("--keep-arcs", help="Keep the heads and relations that the input has, and complete the best tree.")
     ] = False,
     confidence: Annotated[
-        bool, Option("--confidence", help="Write into MISC the chance that each word's head and relation are right.")
+        bool,
+        Option("--confidence", help="Write into MISC the probability that each word's head and relation are right."),
     ] = False,
     others: Annotated[
         list[str] | None,
@@ -148,7 +149,7 @@ def select(
         float,
         Option(
             metavar="SHARE",
-            help="Leave just this share of each sentence's words for you to correct, the most doubtful ones. The "
+            help="Parse only this share of each sentence's words, the least confident ones, for you to correct. The "
             "others get `_`. Train on the result with partial=true.",
         ),
     ] = 1.0,

@@ -56,7 +56,7 @@ def _remove(names: Sequence[str], filters: Sequence[str], within: Path, *, ask: 
 
     print("\n".join(_listing(chosen, found)))
     if dependents:
-        print("These runs keep their scores, but use the model of one of those to parse or to be trained again:")
+        print("These runs keep their scores, but need a removed run's model to parse or to be repeated:")
         print("\n".join(f"  {entry.name}" for entry in dependents))
     if ask:
         print(f"Move {counted(len(chosen), 'run')} into the trash? [y/N] ", end="", flush=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from treeshift.experiments.commands.options import AsJson, Filters, Measure
-from treeshift.parser.garbage import collector_paused
+from treeshift.parser.system.garbage_collection import collector_paused
 
 if TYPE_CHECKING:
     from treeshift.experiments.inspection.run_table import RunTable

@@ -8,7 +8,7 @@ from typer import Argument
 
 from treeshift.experiments.commands.options import AsJson
 from treeshift.experiments.display import print_table
-from treeshift.parser.garbage import collector_paused
+from treeshift.parser.system.garbage_collection import collector_paused
 
 if TYPE_CHECKING:
     from treeshift.experiments.runs.states import Entry

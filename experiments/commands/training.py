@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from treeshift.experiments.commands.options import AsJson, ConfigDir, OutputFolder, Overrides, Task, TextFormat
-from treeshift.parser.garbage import collector_paused
+from treeshift.parser.system.garbage_collection import collector_paused
 
 
 def adapt(
@@ -25,13 +25,16 @@ def adapt(
     ] = None,
     test: Annotated[
         str | None,
-        Option(metavar="FILE", help="Trees that are never trained on or chosen by. They are scored in every round."),
+        Option(
+            metavar="FILE",
+            help="Test trees, which are never used for training or selection. They are scored in every round.",
+        ),
     ] = None,
     update: Annotated[
         bool,
         Option(
             "--update",
-            help="Train the last winner on today's trees, and compare nothing. Options that you leave out are as they "
+            help="Retrain the last round's best method on the current trees. Options that you leave out are as they "
             "were then.",
         ),
     ] = False,
@@ -50,7 +53,7 @@ def adapt(
 ) -> None:
     """Train a parser for a new domain from a few hundred trees, and report how good it is."""
     from treeshift.experiments import api
-    from treeshift.experiments.workflows.adapted_folder import MODEL, REPORT, SUMMARY
+    from treeshift.experiments.adaptation.folder import MODEL, REPORT, SUMMARY
 
     # An option takes one word, so the further sources of `--source a b` arrive among the overrides.
     words = overrides or []

@@ -25,7 +25,7 @@ def tune(
         Option(help="Fit a curve over this setting. The default is w for multi-task methods, and mu for the others."),
     ] = None,
     objective: Annotated[
-        Literal["small", "large", "both"], Option("--for", help="Seek the best score on this treebank.")
+        Literal["small", "large", "both"], Option("--for", help="Maximise dev LAS on this treebank.")
     ] = "small",
     budget: Annotated[
         int | None,

@@ -13,7 +13,7 @@ _EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuff
 
 @dataclass(frozen=True)
 class Choices:
-    """These are the settings that have an effect. `idle` has a reason for each that was given and has none."""
+    """The settings that have an effect. `idle` has a reason for each that was given and has none."""
 
     method: MethodConfig
     w: float | None

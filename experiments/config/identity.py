@@ -105,7 +105,7 @@ def local_precision(device: str) -> str:
     """Return the precision that `auto` means on a device of this machine."""
     if not may_have_gpu(device):
         return "fp32"
-    from treeshift.parser.devices import probe_gpus, require_usable
+    from treeshift.parser.system.devices import probe_gpus, require_usable
 
     chosen = require_usable(device)
     return "bf16" if chosen.type == "cuda" and probe_gpus()[chosen.index or 0].has_bfloat16 else "fp32"

@@ -74,5 +74,5 @@ def start_of(config: Config) -> Description | None:
     if (own := start.shape.own_encoder) and own["_target_"] != config.encoder.get("_target_"):
         raise SettingsError(f"init: that model needs encoder._target_={own['_target_']}, which runs that module.")
     if start.shape.thawed and not config.recipe.tuned_layers:
-        raise SettingsError("init: that model's transformer has been tuned, so it needs recipe.tuned_layers.")
+        raise SettingsError("init: that model's transformer has been fine-tuned, so it needs recipe.tuned_layers.")
     return start

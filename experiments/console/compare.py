@@ -25,7 +25,7 @@ _OF_OUTPUTS = ("las", "uas", "upos", "xpos", "feats", "lemmas")
 
 @dataclass(frozen=True)
 class Comparison:
-    """This is what `treeshift compare` was asked for. Its help explains each field."""
+    """What `treeshift compare` was asked for. Its help explains each field."""
 
     first: str
     second: str

@@ -12,7 +12,7 @@ from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data import versions
 from treeshift.experiments.data.caches import cache_root, data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
-from treeshift.experiments.data.copies import spellings_of, without_copies
+from treeshift.experiments.data.duplicates import spellings_of, without_copies
 from treeshift.experiments.data.locating import by_split, files_at
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.data.parts import Pairing
@@ -20,10 +20,10 @@ from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
 from treeshift.experiments.display import file_size, print_table
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.inputs import stream_unparsed
-from treeshift.parser.locks import locked
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.reading import read_leniently
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.system.locks import locked
 
 
 def _configs(overrides: list[str]) -> list[Config]:
@@ -85,7 +85,9 @@ def check(places: list[str]) -> None:
     if files:
         _describe(files)
     if problems:
-        hint = " To train on the sound sentences of a training file, set skip_bad=true." if unsound and files else ""
+        hint = (
+            " To train on the well-formed sentences of a training file, set skip_bad=true." if unsound and files else ""
+        )
         raise DataError("\n".join([*problems, f"Problems: {len(problems):,}.{hint}"]))
     print("\nNo problems.")
 

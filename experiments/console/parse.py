@@ -26,8 +26,8 @@ from treeshift.parser.formats.textfile import STDIN
 from treeshift.parser.formats.writers import WRITERS
 from treeshift.parser.inference.stream import ParseOptions
 from treeshift.parser.model import Parser
-from treeshift.parser.pace import duration
 from treeshift.parser.storage.manifest import MANIFEST, read_manifest
+from treeshift.parser.system.time_left import duration
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def _listed(folder: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class Destination:
-    """This is where the parses go, and in what format. Without a `path`, that is standard output."""
+    """Where the parses go, and in what format. Without a `path`, that is standard output."""
 
     path: Path | None
     is_folder: bool
@@ -115,7 +115,7 @@ def parse_sources(
     if tally.failures:
         names = ", ".join(source.path for source in list(tally.failures)[:_MOST_NAMED])
         raise TreeshiftError(
-            f"{counted(len(tally.failures), 'file')} could not be read: {names}. Mend or move those, and repeat the "
+            f"{counted(len(tally.failures), 'file')} could not be read: {names}. Fix or move those, and repeat the "
             "command."
         )
 
@@ -167,7 +167,9 @@ def _sum_up(tally: Tally, output: FolderOutput, seconds: float) -> None:
     if output.edited:
         count = counted(len(output.edited), "output")
         log.info(
-            "Note: someone has changed %s, such as %s. Delete one to have it parsed again.", count, output.edited[0]
+            "Note: someone has changed %s, such as %s. Delete an edited output to have its input parsed again.",
+            count,
+            output.edited[0],
         )
     for source in output.waiting:
         if source not in tally.failures:

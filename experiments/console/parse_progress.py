@@ -4,7 +4,7 @@ import logging
 import time
 
 from treeshift.experiments.display import Display
-from treeshift.parser.pace import duration
+from treeshift.parser.system.time_left import duration
 
 log = logging.getLogger(__name__)
 

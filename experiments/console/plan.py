@@ -7,7 +7,7 @@ from treeshift.experiments.display import file_size, grid_size
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs import estimates
 from treeshift.parser.errors import TreeshiftError
-from treeshift.parser.pace import duration
+from treeshift.parser.system.time_left import duration
 
 
 def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, as_json: bool) -> None:
@@ -26,7 +26,7 @@ def print_plan(overrides: list[str], *, config_dir: str | None, multirun: bool, 
         lines = {key: list(getattr(plan, key)) for key in ("problems", "missing", "notices")}
         print(json.dumps({**counts, "core_seconds": round(seconds), "disk_bytes": round(disk), **lines}, indent=1))
     else:
-        print(f"{grid_size(plan.points, total)}: {done:,} done, {total - done:,} to do.")
+        print(f"{grid_size(total - plan.evaluations, plan.evaluations)}: {done:,} done, {total - done:,} to do.")
         if training:
             scope = f" for the {len(training):,} whose data is here" if plan.without_data else ""
             print(f"Rough estimate{scope}: {duration(seconds)} on one core of this CPU, and {file_size(disk)} of disk.")

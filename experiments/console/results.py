@@ -13,8 +13,8 @@ from treeshift.experiments.display import counted
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_suffix
 from treeshift.parser.formats.textfile import text_blocks
-from treeshift.parser.garbage import collector_paused
-from treeshift.parser.overwriting import Stamp, places
+from treeshift.parser.system.garbage_collection import collector_paused
+from treeshift.parser.system.overwriting import Stamp, places
 
 log = logging.getLogger(__name__)
 

@@ -15,12 +15,12 @@ from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import open_output, require_other_than, require_suffix
 from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.inference.choosing import most_doubtful, only_at
-from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.model import Parser
-from treeshift.parser.overwriting import Stamp
 from treeshift.parser.sentence import conllu_texts
 from treeshift.parser.storage.description import Description
 from treeshift.parser.storage.hub import located
+from treeshift.parser.system.overwriting import Stamp
 
 
 def write_selection(

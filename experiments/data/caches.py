@@ -16,12 +16,12 @@ from typing import TypeVar
 import platformdirs
 
 from treeshift.parser import reading, sentence
-from treeshift.parser.files import replacing
 from treeshift.parser.formats import conllu, guessing, textfile, trees
 from treeshift.parser.formats.problems import Problem
-from treeshift.parser.garbage import collector_paused
-from treeshift.parser.locks import locked
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.system.files import replacing
+from treeshift.parser.system.garbage_collection import collector_paused
+from treeshift.parser.system.locks import locked
 
 T = TypeVar("T")
 _WORTH_CACHING = 1_000_000  # bytes

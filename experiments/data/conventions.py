@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.universal import RELATIONS
+from treeshift.parser.text.universal import RELATIONS
 
 _TAG_COLUMNS = ("xpos", "upos")
 _OWN_SUBTYPES = 0.05  # the share of the words
@@ -14,7 +14,7 @@ _OWN_SUBTYPES = 0.05  # the share of the words
 
 @dataclass(frozen=True, eq=False)
 class Conventions:
-    """These are a treebank's tags, by column, and the kind of its labels."""
+    """A treebank's tags, by column, and the kind of its labels."""
 
     tags: dict[str, Counter[str]]
     filled: dict[str, float]  # the least share of a file's words that have a tag

@@ -5,16 +5,16 @@ from itertools import chain
 from pathlib import Path
 
 from treeshift.analysis.records.conditions import split_by
-from treeshift.experiments.data.copies import wording
 from treeshift.experiments.data.digests import digest, shuffled
 from treeshift.experiments.data.domains import Collection, Domain
+from treeshift.experiments.data.duplicates import wording
 from treeshift.experiments.data.folds import Fold, cut, dealt, in_turn
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.textfile import numbered_lines
 
 
 class CorpusFolds:
-    """These are a corpus's folds, by sentence, by the authors' lists or by document.
+    """A corpus's folds, by sentence, by the authors' lists or by document.
 
     By document, blocks are whole documents, each dealt into two halves. Fold k tests on the first
     half of block k and the second of block k + 1, and withholds their other halves. So every

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 from treeshift.experiments.data.catalogue import SPLITS, Entry
 from treeshift.experiments.display import Display
 from treeshift.parser.errors import DataError, MissingDataError
-from treeshift.parser.files import replacing
 from treeshift.parser.reading import read
+from treeshift.parser.system.files import replacing
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
-from treeshift.experiments.data.copies import CopyIndex
 from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.duplicates import CopyIndex
 from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.data.texts import Allowed, Texts
 from treeshift.experiments.data.treebanks import Treebank
@@ -20,7 +20,7 @@ def checksum_of(sentences: Sequence[Sentence]) -> str:
 
 
 class HeldOut:
-    """These are the sentences that `hold_out` names."""
+    """The sentences that `hold_out` names."""
 
     def __init__(self, place: str, texts: Texts, allowed: Allowed, key: str = "hold_out") -> None:
         self.place = place
@@ -43,7 +43,7 @@ class HeldOut:
         if not count:
             return treebank
         version = digest([treebank.version, *(sentence.text for sentence in self.sentences)])
-        notice = f"Left out {counted(count, 'sentence')} of {treebank.name}, since {self.place} has copies of those."
+        notice = f"Left out {counted(count, 'sentence')} of {treebank.name}, since {self.place} has duplicates of them."
         return replace(
             treebank, splits=splits, documents=documents, version=version, notices=[*treebank.notices, notice]
         )

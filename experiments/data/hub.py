@@ -12,7 +12,7 @@ from typing import NamedTuple
 from treeshift.conf.schema import EmbeddingConfig
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.errors import MissingDataError, download_failure
-from treeshift.parser.files import file_checksum
+from treeshift.parser.system.files import file_checksum
 
 # Its config, weights and vocabulary: of each kind, the first pattern that matches is what gets loaded.
 _FILES = (["config.json"], ["model*.safetensors", "pytorch_model*.bin"], ["tokenizer.json", "vocab.*", "*.model"])
@@ -76,7 +76,7 @@ def _checksum(path: Path, modified: int) -> str:
 
 
 class EncoderSize(NamedTuple):
-    """This is the size of a transformer. The defaults are those of BERT base."""
+    """The size of a transformer. The defaults are those of BERT base."""
 
     layers: int = 12
     width: int = 768

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from msgspec import structs
 
-from treeshift.experiments.data.copies import CopyIndex
+from treeshift.experiments.data.duplicates import CopyIndex
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
 from treeshift.experiments.data.seen import SCORED, Seen, seen_by
 from treeshift.experiments.data.texts import is_published
@@ -22,7 +22,7 @@ from treeshift.parser.storage.description import Description
 
 
 class _Scored:
-    """These are one treebank's sentences that scores come from."""
+    """One treebank's sentences that scores come from."""
 
     def __init__(self, part: Part, sentences: Sequence[Sentence]) -> None:
         self.name, self.sentences = part.name, sentences
@@ -78,7 +78,7 @@ class LeakCheck:
         for model, key in models.items():
             if not seen_by(model).complete:
                 notices.append(
-                    f"{key}: {model.identity} does not list all the sentences behind it. Make sure that they hold "
+                    f"{key}: {model.identity} does not record all its training sentences. Make sure that they hold "
                     "none of this run's dev or test sentences, or train it again."
                 )
         return replace(pairing, datasets=datasets, notices=notices)
@@ -107,7 +107,7 @@ class LeakCheck:
             found = {place for place, numbers in copies.items() if numbers & guarded} - leaking
             if found:
                 notices.append(
-                    f"Left out {counted(len(found), 'training sentence')} of {part.name}, to keep copies of "
+                    f"Left out {counted(len(found), 'training sentence')} of {part.name}, to keep duplicates of "
                     f"{theirs.name}'s scored sentences out of training."
                 )
             leaking |= found
@@ -167,7 +167,7 @@ def _with_parts(dataset: Dataset, parts: list[Part]) -> Dataset:
     changed = Dataset(dataset.name, parts, dataset.selection, dict(dataset.origins))
     if not changed.whole.train:
         raise DataError(
-            f"Every training sentence of {dataset.name} is a copy of a dev or test sentence, so none is left. To "
+            f"Every training sentence of {dataset.name} duplicates a dev or test sentence, so none is left. To "
             "score on training sentences all the same, set drop_copies=false."
         )
     copies = len(dataset.whole.train) - len(changed.whole.train)

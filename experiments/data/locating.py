@@ -9,9 +9,9 @@ from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
 from treeshift.experiments.data.download import download, download_treebank
 from treeshift.parser.errors import DataError, MissingDataError
-from treeshift.parser.files import is_hidden
 from treeshift.parser.formats.guessing import is_annotated, read_opening
 from treeshift.parser.formats.textfile import text_blocks
+from treeshift.parser.system.files import is_hidden
 
 Files = dict[str, list[Path]]  # by split; or all under UNSPLIT
 UNSPLIT = "all"

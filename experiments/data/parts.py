@@ -6,8 +6,8 @@ from typing import Any
 
 from treeshift.analysis.records.record import Origin
 from treeshift.experiments.data.conventions import Conventions
-from treeshift.experiments.data.copies import Fingerprints, fingerprints_of
 from treeshift.experiments.data.digests import digest
+from treeshift.experiments.data.duplicates import Fingerprints, fingerprints_of
 from treeshift.parser.sentence import Sentence
 
 UNLABELLED = "unlabelled"  # the role and the name of the text that a teacher labels
@@ -28,7 +28,7 @@ class Part:
 
     @cached_property
     def fingerprints(self) -> list[Fingerprints]:
-        """Return those of its training sentences."""
+        """Return the fingerprints of the training sentences."""
         return fingerprints_of(self.train)
 
     def with_only(self, split: str, places: list[int]) -> "Part":

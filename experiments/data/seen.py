@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from treeshift.experiments.data.copies import CopyIndex, Fingerprint
+from treeshift.experiments.data.duplicates import CopyIndex, Fingerprint
 from treeshift.parser import migrations
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import SEEN, Description
@@ -17,7 +17,7 @@ _INCOMPLETE = "# incomplete"
 
 
 class Use(NamedTuple):
-    """This says how sentences were used. `train_file` is their file's checksum, if it came with dev or test files."""
+    """How sentences were used. `train_file` is their file's checksum, if it came with dev or test files."""
 
     kind: str
     train_file: str = ""

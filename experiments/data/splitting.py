@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from treeshift.experiments.data.copies import groups_with_copies
 from treeshift.experiments.data.digests import shuffled
+from treeshift.experiments.data.duplicates import groups_with_copies
 from treeshift.parser.sentence import Sentence
 
 _HELD_OUT = 0.1

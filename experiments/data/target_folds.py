@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from treeshift.experiments.data.copies import groups_with_copies
 from treeshift.experiments.data.digests import digest, shuffled
+from treeshift.experiments.data.duplicates import groups_with_copies
 from treeshift.experiments.data.folds import Fold, dealt, in_turn
 from treeshift.experiments.data.parts import Part
 from treeshift.experiments.data.treebanks import Treebank
@@ -14,7 +14,7 @@ _DEV_SHARE, _LARGEST_SHARE = 0.1, 1.5  # of the sentences; of a block
 
 
 class TargetFolds:
-    """These are a small treebank's folds. Just a tenth of the sentences are dev, and the rest of that block train."""
+    """A small treebank's folds. Just a tenth of the sentences are dev, and the rest of that block train."""
 
     def __init__(self, treebank: Treebank, count: int, seed: int) -> None:
         self.name, self.sentences = treebank.name, treebank.splits[EVERYTHING]

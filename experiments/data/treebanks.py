@@ -73,7 +73,7 @@ class Library:
                 errors.append(error)
         raise_together(errors)
         if rehung := sum(text.rehung for text in texts.values()):
-            notices.append(f"In {rehung:,} sentences of {name}, further roots now hang from the first.")
+            notices.append(f"In {rehung:,} sentences of {name}, further roots are now attached to the first.")
         if "train" in texts and not config.folds:
             texts["train"] = _without_held_out(name, texts, notices)
         origin = origin_of(texts, provenance)
@@ -171,7 +171,7 @@ def _without_held_out(name: str, texts: dict[str, Text], notices: list[str]) -> 
         if len(shared) < _NEARLY_WHOLE * len(held_out):
             continue
         if all(repeated):  # one file in two roles, which the leak check refuses unless drop_copies=false
-            notices.append(f"{name}'s {split} sentences are its training sentences, so that score shows only the fit.")
+            notices.append(f"{name}'s {split} sentences are its training sentences, so that score is a training score.")
             continue
         notices.append(
             f"Left out {counted(sum(repeated), 'training sentence')} of {name}, since they are its {split} sentences."

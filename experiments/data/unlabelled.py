@@ -11,8 +11,8 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Part
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.records import RecordOptions
+from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.inference.tag_check import require_known_tags
-from treeshift.parser.inputs import Reader
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Description
 

@@ -15,11 +15,11 @@ from treeshift.analysis.records.conditions import Score
 from treeshift.analysis.records.labels import as_text
 from treeshift.analysis.records.measures import SIZES, label_of
 from treeshift.analysis.records.runs import Run, inspect
-from treeshift.experiments.display import file_size, table_lines, wrapped_list
+from treeshift.experiments.display import counted, file_size, table_lines, wrapped_list
 from treeshift.experiments.runs.rundir import CURVES, LOG
 from treeshift.experiments.runs.states import Entry
 from treeshift.parser.errors import DataError
-from treeshift.parser.pace import duration
+from treeshift.parser.system.time_left import duration
 
 Description = dict[str, Any]
 _MOST_CURVE_ROWS, _MOST_LOG_LINES = 12, 25
@@ -157,7 +157,7 @@ def _data_lines(data: dict[str, Any]) -> Iterator[str]:
             f"{words} {own[key]}" for key, words in (("release", "UD"), ("stand_in", "stand-in:")) if own.get(key)
         ]
         facts += ["synthetic"] * own.get("synthetic", False) + ["model-labelled"] * bool(own.get("labelled_by"))
-        facts += [f"{own['copies']:,} duplicates of scored sentences dropped"] if own.get("copies") else []
+        facts += [f"{counted(own['copies'], 'duplicate')} dropped"] if own.get("copies") else []
         yield f"{name}: {', '.join(facts) or 'scored only'}"
         for split, file in own.get("files", {}).items():
             yield f"  {split}: {file['sentences']:,} sentences, checksum {file['checksum'][:12]} {file.get('path', '')}"
@@ -213,7 +213,7 @@ def draw_curves(entry: Entry) -> None:
             return
         if not picture.exists() or picture.stat().st_mtime_ns < source.stat().st_mtime_ns:
             from treeshift.analysis.charts.run_picture import picture_of
-            from treeshift.parser.files import replacing
+            from treeshift.parser.system.files import replacing
 
             with replacing(picture) as scratch:
                 scratch.write_bytes(picture_of(entry.name, entry.history))

@@ -18,7 +18,7 @@ from treeshift.experiments.display import counted, table_lines
 from treeshift.experiments.runs.queue import Sweep, seconds_left
 from treeshift.experiments.runs.states import STATES, Entry, survey
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.pace import duration
+from treeshift.parser.system.time_left import duration
 
 _STATE_ORDER = ("running", "failed", "damaged", "interrupted", "done", "queued")
 _SPLITS = ("dev", "test")
@@ -140,7 +140,7 @@ def _ranked(rows: list[Values], column: str, top: int | None, notes: list[str]) 
     if column.startswith("test_"):
         if top:
             raise SettingsError(f"--top with --sort {column} would choose on test. Sort by dev_{column[5:]}.")
-        notes.append("The best test score overestimates its settings. Choose by dev, and report test.")
+        notes.append("Choosing by test score adds selection bias. Choose by dev, and report test.")
     present = [row for row in rows if row.get(column) is not None]
     present.sort(key=lambda row: value_order(row[column]), reverse=is_score)
     if not is_score:

@@ -8,7 +8,7 @@ from typing import Any
 from treeshift.experiments.display import Display
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.queue import Sweep
-from treeshift.parser.pace import Pace, duration
+from treeshift.parser.system.time_left import Pace, duration
 
 log = logging.getLogger(__name__)
 

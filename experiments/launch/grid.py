@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from treeshift.conf.schema import Config
+from treeshift.experiments.config.auto_defaults import implied
 from treeshift.experiments.config.hydra_internals import (
     ConfigLoader,
     compose,
@@ -27,7 +28,6 @@ from treeshift.experiments.config.hydra_internals import (
     sweep_values,
     user_config_files,
 )
-from treeshift.experiments.config.implied import implied
 from treeshift.experiments.config.overrides import literal, parse, quoted, require_quoted_text, written
 from treeshift.experiments.config.requests import Value
 from treeshift.experiments.config.validation import unknown_key
@@ -367,6 +367,8 @@ def explain(error: BaseException) -> str:
     parts = [] if cause is error else [str(error).partition("Config search path")[0]]
     if isinstance(cause, OmegaConfBaseException):
         parts.append(f"{cause.full_key}: {str(cause).splitlines()[0]}")
+    if "@experiment." in str(error):
+        parts.append("An experiment's file must have `# @package _global_` as its first line.")
     if not isinstance(error, HydraException | OmegaConfBaseException):
         parts = [f"{type(error).__name__}: {error}", "(HYDRA_FULL_ERROR=1 shows where)"]
     return " ".join(" ".join(parts).split())

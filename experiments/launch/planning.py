@@ -25,7 +25,7 @@ from treeshift.parser.errors import MissingDataError, TreeshiftError
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """This is one distinct run of a sweep. `done` is its result, if it has one already."""
+    """One distinct run of a sweep. `done` is its result, if it has one already."""
 
     point: Point
     spec: RunSpec
@@ -54,6 +54,11 @@ class Plan:
     def pending(self) -> list[Planned]:
         """Return the runs that are not done."""
         return [planned for planned in self.runs if not planned.done]
+
+    @property
+    def evaluations(self) -> int:
+        """Return the number of runs that only score another run's model."""
+        return sum(bool(planned.spec.scored_on) for planned in self.runs)
 
     def stages(self) -> list[list[Planned]]:
         """Return the pending runs that can start now, and then those that wait for their models."""
@@ -149,7 +154,7 @@ def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
         ):
             yield f"{key} has no effect while recipe.{name} is set. Add recipe.{name}=null."
     if spec.recipe.name == "striebel2024" and spec.config.embedding.transformer != "finetuned":
-        yield "recipe=striebel2024 has rates for embedding=bert; an LSTM learns slowly at them."
+        yield "recipe=striebel2024 has learning rates for embedding=bert; an LSTM learns slowly at them."
 
 
 def _needs_hub(config: Config) -> bool:

@@ -65,7 +65,7 @@ def visible_gpus(device: str) -> list[str]:
     """Return the GPUs that workers may use, by their names in CUDA_VISIBLE_DEVICES."""
     if not may_have_gpu(device):
         return []
-    from treeshift.parser.devices import usable_gpus  # it needs torch
+    from treeshift.parser.system.devices import usable_gpus  # it needs torch
 
     numbers = [int(device[5:])] if device.startswith("cuda:") else usable_gpus()
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -37,8 +37,8 @@ from treeshift.experiments.runs.queue import announced
 from treeshift.experiments.runs.rundir import BusyError, RunDirectory
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.errors import SettingsError, TreeshiftError
-from treeshift.parser.garbage import collector_paused
 from treeshift.parser.storage.description import models_of_run
+from treeshift.parser.system.garbage_collection import collector_paused
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ class Session:
         plan.require_sound()
         for device in {planned.spec.config.device for planned in plan.runs} - {"auto", "cpu"}:
             if self.launcher is None:
-                from treeshift.parser.devices import require_usable
+                from treeshift.parser.system.devices import require_usable
 
                 require_usable(device)
         for notice in (notice for notice in plan.notices if notice not in self._noted):
@@ -128,8 +128,7 @@ class Session:
         finished = [planned for planned in plan.runs if planned.done]
         _tidy(finished)
         if not single:
-            verb = "is" if len(finished) == 1 else "are"
-            log.info("%s; %d %s done.", grid_size(plan.points, len(plan.runs)), len(finished), verb)
+            log.info("%s; %d done.", grid_size(len(plan.runs) - plan.evaluations, plan.evaluations), len(finished))
         if plan.pending:
             board = self._train(plan, single)
         follow_up(plan)

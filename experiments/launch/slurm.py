@@ -21,9 +21,9 @@ from treeshift.experiments.runs.job import Job, Outcome, summarise
 from treeshift.experiments.runs.rundir import FAILURE, TICKET, RunDirectory, Ticket
 from treeshift.experiments.runs.squeue import ask_slurm, cancel, read_queue
 from treeshift.parser.errors import SettingsError, TreeshiftError
-from treeshift.parser.files import write_text
-from treeshift.parser.locks import require_cluster_wide_locks
 from treeshift.parser.storage.description import WITH_MODEL
+from treeshift.parser.system.files import write_text
+from treeshift.parser.system.locks import require_cluster_wide_locks
 
 log = logging.getLogger(__name__)
 

@@ -29,9 +29,9 @@ from treeshift.experiments.runs.spec import RunSpec, resolve
 from treeshift.experiments.runs.stored import with_model
 from treeshift.experiments.trackers.tracking import Tracking
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
-from treeshift.parser.files import write_text
 from treeshift.parser.plugins.user_code import Sources
 from treeshift.parser.storage.description import WITH_MODEL
+from treeshift.parser.system.files import write_text
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """This is how a job ended. It is "busy" if another process holds the run."""
+    """How a job ended. It is "busy" if another process holds the run."""
 
     state: Literal["done", "failed", "busy"]
     message: str = ""

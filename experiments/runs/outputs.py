@@ -24,16 +24,16 @@ from treeshift.analysis.records.tables import (
 from treeshift.experiments import machine
 from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.spec import RunSpec, Target
-from treeshift.parser.files import write_text
 from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.network.network import Network, predict
 from treeshift.parser.sentence import conllu_texts
+from treeshift.parser.system.files import write_text
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
 
 class Scored(NamedTuple):
-    """These are one treebank's scores, from its own best checkpoint and from the joint one."""
+    """One treebank's scores, from its own best checkpoint and from the joint one."""
 
     target: record.TargetRecord
     scores: record.Splits

@@ -13,8 +13,8 @@ import msgspec
 from msgspec import structs
 
 from treeshift.analysis.records.record import RunPlan
-from treeshift.parser.files import replacing, write_text
-from treeshift.parser.locks import is_held, locked
+from treeshift.parser.system.files import replacing, write_text
+from treeshift.parser.system.locks import is_held, locked
 
 _FOLDER = ".sweeps"
 

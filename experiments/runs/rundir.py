@@ -13,9 +13,9 @@ import msgspec
 
 from treeshift.analysis.records.record import Record, RunPlan, record_text
 from treeshift.analysis.records.runs import RESULT, record_in
-from treeshift.parser.files import remove_partial, write_text
-from treeshift.parser.locks import is_held, locked
 from treeshift.parser.storage.manifest import MANIFEST, is_whole
+from treeshift.parser.system.files import remove_partial, write_text
+from treeshift.parser.system.locks import is_held, locked
 
 FAILURE, LOG, LOCK, TICKET = "failure.txt", "train.log", ".lock", "slurm-job.txt"
 PLAN, COMMAND, CODE, CURVES = "plan.json", "command.txt", "code", "curves.png"
@@ -34,7 +34,7 @@ class Ticket(NamedTuple):
 
 
 class RunDirectory:
-    """This is one run's directory, which need not exist yet."""
+    """One run's directory, which need not exist yet."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -14,9 +14,9 @@ from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.conf.schema import Config
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import identity_of, model_settings, settings_hash
+from treeshift.experiments.config.inactive_settings import unread_keys
 from treeshift.experiments.config.models import start_of, teachers_of
 from treeshift.experiments.config.sizing import sized
-from treeshift.experiments.config.unread import unread_keys
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.hub import hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairings, is_trained
@@ -287,7 +287,7 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
                 "sampling_weight.favour must be one of at least two domains other than the target "
                 f"(here: {', '.join(names)}), got {choices.favour!r}."
             )
-    notices = [*pairing.notices, *(f"{reason}: folded into the run without it." for reason in choices.idle)]
+    notices = [*pairing.notices, *(f"{reason}: merged with the run without it." for reason in choices.idle)]
     start = start_of(config)
     column = tag_column(config.embedding, pairing, notices, may_change=start is None)
     if column and "small" in pairing.datasets.keys() - datasets.keys() and UNLABELLED not in datasets and start is None:

@@ -13,9 +13,9 @@ from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.stream import Parsed
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
-from treeshift.parser.pace import with_time_left
 from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.time_left import with_time_left
 
 log = logging.getLogger(__name__)
 

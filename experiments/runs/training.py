@@ -17,7 +17,7 @@ from treeshift.analysis.records.record import Record
 from treeshift.analysis.records.tables import chances_path
 from treeshift.experiments import machine
 from treeshift.experiments.config.models import teachers_of
-from treeshift.experiments.data.copies import fingerprints_of
+from treeshift.experiments.data.duplicates import fingerprints_of
 from treeshift.experiments.data.held_out import HeldOut
 from treeshift.experiments.data.hub import hub_files
 from treeshift.experiments.data.parts import UNLABELLED
@@ -29,13 +29,13 @@ from treeshift.experiments.runs.inputs import Inputs
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
-from treeshift.parser.files import write_text
 from treeshift.parser.inference import calibration
 from treeshift.parser.inference.joint import Member, chances_of, predict_jointly
 from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import BELIEF, Tree
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import save_model, save_transformer_files
+from treeshift.parser.system.files import write_text
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
@@ -110,7 +110,7 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
 
 
 def _write_gold_chances(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> None:
-    """Write how likely the network finds each arc of its test fold, which points to slips in those trees."""
+    """Write how likely the network finds each arc of its test fold, for finding annotation errors."""
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     gold = target.part.test
     chances = chances_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])

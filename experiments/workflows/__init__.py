@@ -1,1 +1,1 @@
-"""Runs that depend on the results of other runs."""
+"""Commands' logic that spans several runs or files: searches, reruns, packaging and corrections."""

@@ -12,14 +12,14 @@ from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.locating import by_split, files_at
 from treeshift.experiments.data.versions import Version, analysis, text_key
 from treeshift.parser.errors import DataError
-from treeshift.parser.files import replacing
 from treeshift.parser.formats.output import compressing
 from treeshift.parser.formats.provenance import CORRECTED, KEY, is_corrected, is_model_labelled
 from treeshift.parser.formats.textfile import text_blocks
 from treeshift.parser.formats.valid import with_comment
-from treeshift.parser.overwriting import Outputs
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import COLUMNS, Sentence, conllu_texts
+from treeshift.parser.system.files import replacing
+from treeshift.parser.system.overwriting import Outputs
 
 _ADDED = "annotation_checksum"  # the comment by which an added tree is known to be unchanged since
 _SAME_TEXT = 0.8  # how alike the texts of one id must be, after a typo has been corrected

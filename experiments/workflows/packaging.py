@@ -20,11 +20,11 @@ from treeshift.experiments.data.readmes import language_of, licence_of
 from treeshift.experiments.data.seen import seen_by
 from treeshift.experiments.runs.repeating import launch_of, overrides_of
 from treeshift.parser.errors import ModelError, SettingsError
-from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import Description, Route
 from treeshift.parser.storage.hub import is_hub_name
 from treeshift.parser.storage.manifest import MANIFEST, read_manifest
 from treeshift.parser.storage.sharing import CARD, copy_for_sharing, other_files, replacing_model
+from treeshift.parser.system.files import write_text
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.parser.errors import DivergedError, SettingsError, TreeshiftError
-from treeshift.parser.files import write_text
-from treeshift.parser.locks import locked
+from treeshift.parser.system.files import write_text
+from treeshift.parser.system.locks import locked
 
 Values = dict[str, Any]  # by key
 _FOLDER = ".searches"

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from treeshift.experiments.data.copies import CopyIndex, Fingerprint, digests_of, fingerprints_of, spanned_by
+from treeshift.experiments.data.duplicates import CopyIndex, Fingerprint, digests_of, fingerprints_of, spanned_by
 from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, seen_by
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.valid import completed

@@ -16,7 +16,7 @@ _FEWEST_VALUES = 3
 
 @dataclass(frozen=True)
 class Tuned:
-    """This is the outcome of a search for the setting `key`, on the dev sets of `treebanks`."""
+    """The outcome of a search for the setting `key`, on the dev sets of `treebanks`."""
 
     key: str
     trials: dict[float, float]  # dev LAS by value

@@ -15,7 +15,7 @@ from treeshift.parser.corpus.sources import Source, output_names, stem_of
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import compressing
 from treeshift.parser.formats.writers import Writer
-from treeshift.parser.overwriting import Outputs, Stamp, short_digest
+from treeshift.parser.system.overwriting import Outputs, Stamp, short_digest
 
 
 def _place_of(source: Source) -> bytes:

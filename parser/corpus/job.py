@@ -19,9 +19,9 @@ from treeshift.parser.formats.pauses import with_pauses
 from treeshift.parser.formats.problems import EMPTY, Problem
 from treeshift.parser.formats.textfile import display_name
 from treeshift.parser.formats.writers import Writer
+from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.inference.parallel import in_order
 from treeshift.parser.inference.stream import ParseOptions
-from treeshift.parser.inputs import Reader
 from treeshift.parser.model import Parser
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Progress(Protocol):
 
 @dataclass
 class Tally:
-    """This is what a job has done."""
+    """What a job has done."""
 
     sources: int = 0  # that it had a share of
     finished_before: int = 0
@@ -48,7 +48,7 @@ class Tally:
 
 
 class _Task(NamedTuple):
-    """This is what a worker gets of one portion."""
+    """What a worker gets of one portion."""
 
     name: str
     documents: list[Document]

@@ -11,11 +11,11 @@ from treeshift.parser.corpus.parts import Joiner, Parts
 from treeshift.parser.corpus.shards import Shard
 from treeshift.parser.corpus.sources import Source
 from treeshift.parser.errors import DataError, SettingsError, TreeshiftError
-from treeshift.parser.files import shortened
 from treeshift.parser.formats.output import is_plain_file, open_output
 from treeshift.parser.formats.writers import Writer
-from treeshift.parser.locks import locked
-from treeshift.parser.overwriting import Outputs, Stamp, short_digest
+from treeshift.parser.system.files import shortened
+from treeshift.parser.system.locks import locked
+from treeshift.parser.system.overwriting import Outputs, Stamp, short_digest
 
 
 class Output(Protocol):

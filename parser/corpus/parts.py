@@ -10,7 +10,7 @@ from typing import IO
 
 from treeshift.parser.corpus.batching import Span
 from treeshift.parser.corpus.sources import Source
-from treeshift.parser.files import replacing
+from treeshift.parser.system.files import replacing
 
 # The sentences of running text are numbered through their file, which no worker or shard sees whole. Until the pieces
 # are joined, this stands before each such number.
@@ -36,7 +36,7 @@ class Joiner:
 
 
 class Parts:
-    """These are the finished pieces of one file's output, in a folder of their own."""
+    """The finished pieces of one file's output, in a folder of their own."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

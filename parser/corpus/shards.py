@@ -27,7 +27,7 @@ class Share(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """This is one of `total` shards, counted from 1."""
+    """One of `total` shards, counted from 1."""
 
     number: int = 1
     total: int = 1

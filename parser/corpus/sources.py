@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from treeshift.parser.errors import DataError, SettingsError
-from treeshift.parser.files import file_checksum
 from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
-from treeshift.parser.overwriting import Outputs
+from treeshift.parser.system.files import file_checksum
+from treeshift.parser.system.overwriting import Outputs
 
 _NOT_DATA = ("__MACOSX", "Thumbs.db", "desktop.ini")  # what operating systems leave in folders
 _COMPRESSED_BY = 3  # about so many times, for text

@@ -30,7 +30,7 @@ _LINE_END = re.compile(r"\n\s*")
 
 
 class _Number(str):
-    """This is a number as it was written, so that an id keeps its every digit."""
+    """A number as it was written, so that an id keeps its every digit."""
 
 
 class _MissingField(BrokenRecord):

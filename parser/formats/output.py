@@ -10,7 +10,7 @@ from typing import IO
 
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.textfile import COMPRESSIONS, STDIN
-from treeshift.parser.overwriting import Outputs, Stamp
+from treeshift.parser.system.overwriting import Outputs, Stamp
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
 _KNOWN_FORMATS = re.compile(

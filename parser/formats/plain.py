@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from treeshift.parser.formats.problems import TOO_LONG, Problem
 from treeshift.parser.formats.textfile import Lines, encoding_problem
 from treeshift.parser.sentence import MAX_WORDS, Sentence
-from treeshift.parser.universal import UPOS
+from treeshift.parser.text.universal import UPOS
 
 WORD = re.compile(r"\S+(?:[\u00a0\u2007\u202f]\S+)*")  # a no-break space holds a word together
 _AS_CSV = re.compile(r'\S+[,;][A-Z][A-Z_$]*|"[^\t]+"\t"[^\t]+"')  # a word and its tag, as a spreadsheet may save them

@@ -61,7 +61,7 @@ def _several_roots(heads: Sequence[int]) -> Fault:
     listed = ", ".join(str(word + 1) for word in roots)
     return roots[1], (
         f"several roots: words {listed} all have head 0. "
-        "extra_roots=parataxis (for evaluate, --extra-roots parataxis) hangs the others from the first"
+        "extra_roots=parataxis (for evaluate, --extra-roots parataxis) attaches the others to the first"
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from treeshift.parser.inference.stream import Parsed
 from treeshift.parser.sentence import BELIEF, Annotation
-from treeshift.parser.words import normalise
+from treeshift.parser.text.words import normalise
 
 _OVERHEAD = 3  # taking up a sentence costs as much as so many words
 _FADING = 0.7  # what is left of a doubt's worth each time that a chosen sentence has the like

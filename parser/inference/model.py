@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from treeshift.parser.devices import pick_device
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.inference.tag_check import require_known_tags
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
@@ -18,6 +17,7 @@ from treeshift.parser.network.vocabulary import Example
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import SavedModel
+from treeshift.parser.system.devices import pick_device
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treeshift.parser.devices import one_thread
 from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.formats.valid import completed, escaped_id, newdoc_comment, with_comment
-from treeshift.parser.garbage import collector_paused
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
 from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.joint import Member, predict_jointly
@@ -20,6 +18,8 @@ from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.network.network import predict
 from treeshift.parser.scoring.columns import with_given
 from treeshift.parser.sentence import BELIEF, UNKNOWN_HEAD, Annotation, Sentence, Tree
+from treeshift.parser.system.devices import one_thread
+from treeshift.parser.system.garbage_collection import collector_paused
 
 CONFIDENCE = "Confidence"
 _FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
@@ -40,7 +40,7 @@ DEFAULTS = ParseOptions()
 
 
 class Parsed(NamedTuple):
-    """This is a sentence, marked as model-labelled, with its predicted columns."""
+    """A sentence, marked as model-labelled, with its predicted columns."""
 
     sentence: Sentence
     annotation: Annotation

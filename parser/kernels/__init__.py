@@ -1,1 +1,1 @@
-"""Compiled and device-specific arithmetic. The tests hold each kernel to a plain twin."""
+"""Compiled and device-specific arithmetic. The tests hold each kernel to a reference implementation."""

@@ -12,7 +12,7 @@ PLAIN = ContextVar("plain", default=False)
 
 @contextmanager
 def plain_kernels(wanted: bool = True) -> Iterator[None]:
-    """Use the kernels' plain twins, which for a few words are done before the compiler has loaded."""
+    """Use the kernels' reference implementations, which for a few words are done before the compiler has loaded."""
     token = PLAIN.set(wanted)
     try:
         yield

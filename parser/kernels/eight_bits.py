@@ -38,7 +38,7 @@ def _quantise_in_one_pass(rows: np.ndarray, levels: np.ndarray, scales: np.ndarr
 
 
 class QuantisedWeight:
-    """This is a matrix [outputs, inputs] in 8 bits, with one symmetric scale for each output."""
+    """A matrix [outputs, inputs] in 8 bits, with one symmetric scale for each output."""
 
     def __init__(self, weight: Tensor) -> None:
         weight = weight.detach()
@@ -95,7 +95,7 @@ def _hadamard(size: int) -> Tensor:
 
 
 class QuantisedLinear(nn.Module):
-    """This is a linear layer in 8 bits. It cannot train or be saved."""
+    """A linear layer in 8 bits. It cannot train or be saved."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -108,7 +108,7 @@ class QuantisedLinear(nn.Module):
 
 
 class RotatedLinear(nn.Module):
-    """This is a transformer's linear layer in 8 bits, whose inputs are rotated first.
+    """A transformer's linear layer in 8 bits, whose inputs are rotated first.
 
     A few huge units would leave the rest no bits. So a rotation spreads them over their block, and the weights undo
     it (after Ashkboos et al. 2024).

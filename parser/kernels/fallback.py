@@ -1,4 +1,4 @@
-"""A fast GPU path that gives way to its plain twin if it fails."""
+"""A fast GPU path that gives way to its reference implementation if it fails."""
 
 import logging
 from collections.abc import Callable
@@ -27,6 +27,8 @@ class FastPath:
             except RuntimeError as error:
                 self.failed = True
                 log.warning(
-                    "Warning: %s failed (%s), so the plain way takes over.", self.name, str(error).partition("\n")[0]
+                    "Warning: %s failed (%s), so the reference implementation takes over.",
+                    self.name,
+                    str(error).partition("\n")[0],
                 )
         return plain()

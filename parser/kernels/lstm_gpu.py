@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.errors import TreeshiftError
+from treeshift.parser.system.devices import to_device
 
 _CHUNK = 8
 Tensors = tuple[Tensor, ...]

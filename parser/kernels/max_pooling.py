@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.kernels.compiling import PLAIN, compiled_twin
+from treeshift.parser.system.devices import to_device
 
 
 def _forward(rows: np.ndarray, owners: np.ndarray, pooled: np.ndarray, winners: np.ndarray) -> None:

@@ -8,7 +8,7 @@ _LEAST_THREADED_WIDTH = 320
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """This is the shape of a network. A size of 0 leaves that input out.
+    """The shape of a network. A size of 0 leaves that input out.
 
     With `encoder` there are no lexical inputs and no LSTM, unless it is `thawed`.
     """
@@ -30,7 +30,9 @@ class Architecture:
     frozen_dim: int = 0
     frozen_fingerprint: list[float] | None = None
     frozen_dropout: float = 0.0
-    standardise: bool = False  # each unit of the frozen features, by its mean and spread in training
+    standardise: bool = (
+        False  # each unit of the frozen features, by its mean and standard deviation on the training data
+    )
     rounded: bool = False
     exact_fingerprint: bool = False  # it was taken in float32, even if the features are rounded
     frozen_revision: str | None = None  # the commit of a hub model

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.network.vocabulary import Example
+from treeshift.parser.system.devices import to_device
 
 
 class Stretch(NamedTuple):

@@ -10,10 +10,10 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.text.words import composed, plain
 from treeshift.parser.tokeniser.atoms import Atoms
 from treeshift.parser.tokeniser.features import Features
 from treeshift.parser.tokeniser.units import GAP, Units
-from treeshift.parser.words import composed, plain
 
 TOKEN, SENTENCE = 0, 1  # the network's outputs
 _LAYERS = 8  # the transformer's last ones, which are averaged
@@ -23,7 +23,7 @@ _DROPOUT = 0.3
 
 
 class Reading(NamedTuple):
-    """This is what the network sees of some atoms in a row."""
+    """What the network sees of some atoms in a row."""
 
     pieces: Tensor  # [pieces, width]: the transformer's vectors
     ends: Tensor  # [atoms, 2]: the pieces in which each atom starts and stops
@@ -68,7 +68,7 @@ def _unit_texts(units: Units) -> list[str]:
 
 
 class Boundaries(nn.Module):
-    """This is a BiLSTM over atoms.
+    """A BiLSTM over atoms.
 
     `trust` scales its two outputs against the scores of the linear tokeniser. It has a row for each domain, or one
     for all of them.
@@ -126,7 +126,7 @@ class Boundaries(nn.Module):
 
 
 class EncoderAdviser:
-    """This advises a tokeniser. `encoder` gives the model's transformer, which may be loaded only then."""
+    """A transformer's boundary scores for a tokeniser. `encoder` loads the model's transformer on demand."""
 
     def __init__(self, network: Boundaries, encoder: Callable[[], Pretrained], domain: int = 0) -> None:
         self.network, self._encoder, self._domain = network.eval(), encoder, domain

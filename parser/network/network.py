@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.devices import exact_float32
 from treeshift.parser.kernels import processor
 from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.network.architecture import Architecture
@@ -23,6 +22,7 @@ from treeshift.parser.network.predictors.trees import Trees
 from treeshift.parser.network.vocabulary import Example, Targets, Vocabulary
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence
+from treeshift.parser.system.devices import exact_float32
 
 PREDICTORS: dict[str, type[Predictor]] = {"trees": Trees, "upos": Upos, "xpos": Xpos, "feats": Feats, "lemmas": Lemmas}
 _PARSE_WORDS = {"cpu": 1500, "cuda": 10_000}

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from treeshift.parser.alphabet import Alphabet
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed, is_mention, is_private, normalise, plain
+from treeshift.parser.text.alphabet import Alphabet
+from treeshift.parser.text.words import composed, is_mention, is_private, normalise, plain
 
 Targets = dict[str, np.ndarray]  # a value for each word, by name
 Inventory = dict[str, list[Any]]  # what one head can give, as plain data

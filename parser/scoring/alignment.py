@@ -14,14 +14,14 @@ from treeshift.parser.formats.valid import surface
 from treeshift.parser.scoring.attachment import Counts, RelationCount, universal
 from treeshift.parser.scoring.columns import COLUMN_OF, agrees, universal_features
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.universal import CONTENT_RELATIONS, FUNCTION_RELATIONS
+from treeshift.parser.text.universal import CONTENT_RELATIONS, FUNCTION_RELATIONS
 
 Span = tuple[int, int]  # of the text without its spaces
 ROOT = -1
 
 
 class Word(NamedTuple):
-    """This is one syntactic word of a file, with the place of its token in the text."""
+    """One syntactic word of a file, with the place of its token in the text."""
 
     span: Span  # its token's
     shares_token: bool

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from treeshift.parser.sentence import Sentence, Tree
-from treeshift.parser.universal import CONTENT_RELATIONS
+from treeshift.parser.text.universal import CONTENT_RELATIONS
 
 _LENGTH_BINS = ((1, 10), (11, 20), (21, 30), (31, 40), (41, None))
 
@@ -43,7 +43,7 @@ def _percent(part: float, whole: float) -> float:
 
 @dataclass
 class RelationCount:
-    """These are the words that have one relation in the gold trees, in the parses, and rightly in the parses."""
+    """The words that have one relation in the gold trees, in the parses, and rightly in the parses."""
 
     gold: int = 0
     system: int = 0

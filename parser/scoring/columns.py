@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence
-from treeshift.parser.universal import FEATURES
+from treeshift.parser.text.universal import FEATURES
 
 COLUMN_OF = {"upos": "upos", "xpos": "xpos", "feats": "feats", "lemmas": "lemma"}  # by the measure's name
 _ENOUGH_SHARE, _ENOUGH_SENTENCES = 0.1, 50

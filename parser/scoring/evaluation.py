@@ -11,7 +11,7 @@ from treeshift.parser.scoring.alignment import align
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """These are the CoNLL 2018 F1 scores (Zeman et al. 2018), in percent, and the gold file's size."""
+    """The CoNLL 2018 F1 scores (Zeman et al. 2018), in percent, and the gold file's size."""
 
     las: float
     uas: float

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import file_checksum, write_json
-from treeshift.parser.seals import sealed, unsealed
+from treeshift.parser.system.files import file_checksum, write_json
+from treeshift.parser.system.json_checksums import sealed, unsealed
 
 FORMAT = 2
 MANIFEST = "model.json"

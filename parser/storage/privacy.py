@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from treeshift.parser.network.predictors.lemma_scripts import IRREGULAR, applied
 from treeshift.parser.network.vocabulary import Inventory, Vocabulary
-from treeshift.parser.words import is_private
+from treeshift.parser.text.words import is_private
 
 
 def _blank(place: int) -> str:

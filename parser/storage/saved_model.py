@@ -9,7 +9,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import replacing, write_text
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.boundaries import Boundaries
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
@@ -21,6 +20,7 @@ from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.plugins.trust import require_trusted
 from treeshift.parser.storage.description import ENCODER, SEEN, TOKENISER, WEIGHTS, Description, Route, plain_vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, verify, write_manifest
+from treeshift.parser.system.files import replacing, write_text
 from treeshift.parser.tokeniser.weights import TokeniserWeights
 
 _FIXED, _BOUNDARIES = "fixed", "boundaries.safetensors"
@@ -136,7 +136,7 @@ class SavedModel(Description):
         return network.eval()
 
     def boundaries(self) -> Boundaries | None:
-        """Return the network that advises its tokeniser, if it has one."""
+        """Return the network that scores boundaries for its tokeniser, if it has one."""
         if _BOUNDARIES not in self.checksums:
             return None
         verify(self.folder, {_BOUNDARIES: self.checksums[_BOUNDARIES]})

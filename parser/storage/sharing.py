@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from treeshift.parser.errors import ModelError
-from treeshift.parser.files import is_hidden, write_json, write_text
 from treeshift.parser.network.architecture import Architecture
-from treeshift.parser.overwriting import Outputs, copy_name
 from treeshift.parser.storage.description import (
     ENCODER,
     OWN_ENCODER,
@@ -27,6 +25,8 @@ from treeshift.parser.storage.description import (
 )
 from treeshift.parser.storage.manifest import MANIFEST, is_whole, read_manifest, verify, write_manifest
 from treeshift.parser.storage.privacy import without_private_text
+from treeshift.parser.system.files import is_hidden, write_json, write_text
+from treeshift.parser.system.overwriting import Outputs, copy_name
 from treeshift.parser.tokeniser.multiwords import public_rules
 
 log = logging.getLogger(__name__)
@@ -126,7 +126,9 @@ def _without_local_paths(shape: Architecture, folder: Path) -> Architecture:
 def _copy_encoder(source: Path, target: Path) -> None:
     weights = list(source.glob(_SAFE_WEIGHTS)) or list(source.glob(_OLDER_WEIGHTS))
     if not weights:
-        raise ModelError(f"The model's transformer is no longer in {source}. Put it back, so that it can come along.")
+        raise ModelError(
+            f"The model's transformer is no longer in {source}. Put it back, so that it can be copied with the model."
+        )
     target.mkdir()
     for path in {*weights, *(path for pattern in _DESCRIBING for path in source.glob(pattern))}:
         shutil.copyfile(path, target / path.name)

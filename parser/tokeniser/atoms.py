@@ -30,7 +30,7 @@ _OFTEN_JOINS, _ENOUGH_JOINS = 0.005, 3  # the same, for the spaces between two k
 
 
 class Atoms(NamedTuple):
-    """These are a text's atoms, as units. `is_open` says which may be joined to the next."""
+    """A text's atoms, as units. `is_open` says which may be joined to the next."""
 
     starts: np.ndarray
     stops: np.ndarray

@@ -55,7 +55,7 @@ def _extents(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Features:
-    """These are the features of one text. A *place* is the number of the unit that follows a possible boundary."""
+    """The features of one text. A *place* is the number of the unit that follows a possible boundary."""
 
     def __init__(self, units: Units, version: int = VERSION) -> None:
         self.version = version

@@ -11,6 +11,7 @@ from unicodedata import category
 import numpy as np
 
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.text.words import LONGEST_WORD, is_private
 from treeshift.parser.tokeniser import multiwords, segmenting
 from treeshift.parser.tokeniser.atoms import Atoms, Habits, within_tokens
 from treeshift.parser.tokeniser.features import VERSION, Features
@@ -20,7 +21,6 @@ from treeshift.parser.tokeniser.segmenting import Chains
 from treeshift.parser.tokeniser.spacing import TypedToken, guessed, has_spacing, spaced_out, typed
 from treeshift.parser.tokeniser.units import EDGE, units_of
 from treeshift.parser.tokeniser.weights import TokeniserWeights
-from treeshift.parser.words import LONGEST_WORD, is_private
 
 MOST_WORDS = 400_000  # of one domain; its first ones
 _MOST_ATOMS = 400_000  # in the chains of one domain
@@ -107,7 +107,7 @@ def _has_loose_marks(tokens: list[TypedToken]) -> bool:
 
 
 class LaidOut(NamedTuple):
-    """This is a text with its gold division, in units."""
+    """A text with its gold division, in units."""
 
     features: Features
     starts: np.ndarray  # of its tokens, or of its words

@@ -9,7 +9,7 @@ _STEPS = np.array([1, 2, 4, 16])  # the counts at which a token is one step more
 
 
 class Lexicon(NamedTuple):
-    """These are the sorted hashes of some tokens, and their counts."""
+    """The sorted hashes of some tokens, and their counts."""
 
     keys: np.ndarray
     counts: np.ndarray

@@ -17,14 +17,14 @@ MARGIN, _DROPOUT = 12.0, 0.3
 
 
 class Examples(NamedTuple):
-    """These are one domain's training examples, each with its yes or no."""
+    """One domain's training examples, each with its yes or no."""
 
     features: np.ndarray  # [examples, features]
     answers: np.ndarray
 
 
 class Weights(NamedTuple):
-    """These are the weights that are not 0. Their numbers count through the shared ones, and then each domain's."""
+    """The weights that are not 0. Their numbers count through the shared ones, and then each domain's."""
 
     numbers: np.ndarray
     values: np.ndarray

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from treeshift.parser.alphabet import Alphabet, with_marks
+from treeshift.parser.text.alphabet import Alphabet, with_marks
 from treeshift.parser.tokeniser import multiwords, segmenting
 from treeshift.parser.tokeniser.atoms import Atoms, within_tokens
 from treeshift.parser.tokeniser.features import Features
@@ -21,7 +21,7 @@ Words = dict[int, Sequence[str]]  # the words of the multiword tokens, by their 
 
 
 class Tokens(NamedTuple):
-    """These are one sentence's tokens. `starts` and `stops` count the characters of its paragraph."""
+    """One sentence's tokens. `starts` and `stops` count the characters of its paragraph."""
 
     forms: list[str]
     starts: list[int]

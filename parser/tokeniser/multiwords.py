@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from treeshift.parser.text.words import is_private, normalise, plain, visible
 from treeshift.parser.tokeniser.linear import BITS
-from treeshift.parser.words import is_private, normalise, plain, visible
 
 Rule = tuple[str, ...]
 _STEM = "\n"
@@ -120,7 +120,7 @@ def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
 
 
 class Rules:
-    """These are all the known rules. `seen` has those of each form that was divided in training.
+    """All the known rules. `seen` has those of each form that was divided in training.
 
     If they are `productive`, a rule that several forms had is also tried on new forms.
     """

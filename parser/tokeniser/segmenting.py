@@ -55,7 +55,7 @@ def _chain_edges(is_open: np.ndarray) -> np.ndarray:
 
 
 class Scores(NamedTuple):
-    """These are the scores of the atoms that are in chains, by their numbers among all atoms."""
+    """The scores of the atoms that are in chains, by their numbers among all atoms."""
 
     numbers: np.ndarray
     of_ends: np.ndarray
@@ -89,7 +89,7 @@ def best_ends(atoms: Atoms, found: Scores) -> np.ndarray:
 
 
 class Chains(NamedTuple):
-    """These are chains of atoms to learn from, with the atoms that truly end a token."""
+    """Chains of atoms to learn from, with the atoms that truly end a token."""
 
     of_ends: np.ndarray  # [atoms, features]
     of_tokens: np.ndarray  # [atoms, lengths, features]

@@ -15,7 +15,7 @@ _CLOSES = re.compile(r"[.,;:!?%…]+|n['’]t|['’]\w{1,2}", re.I)
 
 
 class TypedToken(NamedTuple):
-    """This is one token of a treebank, as it was typed."""
+    """One token of a treebank, as it was typed."""
 
     form: str
     words: list[str]

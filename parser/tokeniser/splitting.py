@@ -11,9 +11,9 @@ from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.passages import PARAGRAPH_END
 from treeshift.parser.formats.valid import escaped_id, newdoc_comment
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.text.words import INVISIBLE
 from treeshift.parser.tokeniser.model import Tokeniser, Tokens
 from treeshift.parser.tokeniser.units import WHITE
-from treeshift.parser.words import INVISIBLE
 
 _WINDOW, _LOOKAHEAD = 20_000, 500  # characters
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r"}

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 import regex
 
-from treeshift.parser.words import INVISIBLE, STRAIGHT_QUOTES, composed
+from treeshift.parser.text.words import INVISIBLE, STRAIGHT_QUOTES, composed
 
 # Kinds. Any other character is a kind of its own, numbered above these.
 EDGE, SPACE, GAP, LINK, MENTION, HASHTAG, EMOTICON, EMOJI, UPPER, LOWER, DIGIT, CASELESS = range(12)
@@ -87,7 +87,7 @@ def _described(point: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Units:
-    """These are the units of some paragraphs, with a code and a kind for each."""
+    """The units of some paragraphs, with a code and a kind for each."""
 
     text: str  # the paragraphs, between margins of NULs
     paragraphs: np.ndarray  # where each starts in `text`

@@ -23,7 +23,7 @@ _TABLES: dict[str, type[NamedTuple]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class TokeniserWeights:
-    """This is all that a tokeniser has learned, for all its domains."""
+    """All that a tokeniser has learned, for all its domains."""
 
     habits: Habits
     tokens: Weights  # for where tokens end

@@ -14,7 +14,7 @@ class Augmentation:
     """An augmentation varies the examples of each update.
 
     grafts: the subtree swaps that are tried per word.
-    word_dropout: a, where a word seen n times is unknown with chance a / (a + n) (Kiperwasser and Goldberg 2016).
+    word_dropout: a, where a word seen n times is unknown with probability a / (a + n) (Kiperwasser and Goldberg 2016).
     """
 
     def __init__(self, examples: Mapping[int, Example], grafts: float, word_dropout: float) -> None:

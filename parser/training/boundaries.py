@@ -1,4 +1,4 @@
-"""Training the network that advises a tokeniser, and finding how far to trust it."""
+"""Training the network that scores token and sentence boundaries, and choosing its weight."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ _LEAST_GAIN = {TOKEN: 0.3, SENTENCE: 0.5}
 
 
 class _Fixed:
-    """This adviser gives scores that are known already."""
+    """Boundary scores that have been computed already."""
 
     def __init__(self, scores: np.ndarray) -> None:
         self.scores = scores
@@ -55,7 +55,7 @@ def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Bou
     if not wanted:
         return None
 
-    log.info("Training the transformer's part of the tokeniser.")
+    log.info("Training the tokeniser's transformer-based boundary scorer.")
     text: Text = [tokens for own in trained for tokens in as_typed(own)]
     gold = laid_out(text, _PARAGRAPH)
     atoms = learned.habits.atoms(gold.features)

@@ -23,7 +23,7 @@ def check_share(name: str, value: float) -> None:
 
 @dataclass(frozen=True)
 class DomainWeighted(Sampler):
-    """This is the sampler as section 2.2 of the paper describes it.
+    """The sampler of Striebel et al. 2024, section 2.2.
 
     Each epoch permutes the two pools and draws without replacement. A draw from an empty
     pool drops the partial batch and ends the epoch.
@@ -85,7 +85,7 @@ class Ramp(DomainWeighted):
 
 @dataclass(frozen=True)
 class DomainRounds(DomainWeighted):
-    """This is the sampler as the authors' code ran it.
+    """The sampler of Striebel et al. 2024, as their code ran it.
 
     A round is exactly `batches` batches, and reshuffles every domain. A sentence that is not
     in-domain comes from one of the other domains, chosen uniformly. Their pools never ran dry;

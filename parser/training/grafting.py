@@ -39,7 +39,7 @@ def _extents(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 class Grafting:
-    """This swaps subtrees among the examples. `rate` is the number of swaps tried per word."""
+    """Data augmentation that swaps subtrees among the examples. `rate` is the number of swaps tried per word."""
 
     def __init__(self, examples: Mapping[int, Example], rate: float) -> None:
         self.rate, self._examples = rate, list(examples.values())

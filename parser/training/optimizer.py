@@ -19,7 +19,7 @@ _Work = tuple[Tensor, list[Tensor], Callable[[], object]]
 
 @dataclass(frozen=True, kw_only=True)
 class AdamSettings:
-    """These are the optimiser's settings, but for its rates. `clip` is the largest norm of a gradient."""
+    """The optimiser's settings, apart from its learning rates. `clip` is the largest norm of a gradient."""
 
     betas: tuple[float, float] = (0.9, 0.999)
     eps: float = 1e-8
@@ -45,7 +45,7 @@ def masked_rows(gradient: Tensor, *tables: Tensor) -> _Work:
 
 
 class Adam:
-    """This is torch's fused AdamW kernel, with the clipping folded in.
+    """torch's fused AdamW kernel, with the clipping folded in.
 
     A parameter without a gradient, such as another task's head, is left alone. So are the
     rows of an embedding table that a sparse gradient does not name.

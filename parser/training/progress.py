@@ -10,7 +10,7 @@ JOINT = "joint"  # the checkpoint that is best over all dev sets together
 
 
 class Best(NamedTuple):
-    """This is the best dev score so far, with the updates made and the sentences seen until then."""
+    """The best dev score so far, with the updates made and the sentences seen until then."""
 
     score: float
     updates: int
@@ -19,7 +19,7 @@ class Best(NamedTuple):
 
 @dataclass
 class Progress:
-    """This is where training stands. `best` is by the name of a dev set, or JOINT."""
+    """Where training stands. `best` is by the name of a dev set, or JOINT."""
 
     updates: int = 0
     sentences: int = 0

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from treeshift.parser.files import replacing
+from treeshift.parser.system.files import replacing
 
 log = logging.getLogger(__name__)
 

@@ -29,7 +29,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class Epoch:
-    """This is all that a sampler may know of an epoch."""
+    """All that a sampler may know of an epoch."""
 
     rng: np.random.Generator
     first_update: int = 0  # updates made before this epoch
@@ -62,7 +62,7 @@ class Sampler(ABC):
 
 @dataclass(frozen=True)
 class Shuffled(Sampler):
-    """This draws every sentence once an epoch, with all tasks' batches shuffled together.
+    """A sampler that draws every sentence once an epoch, with all tasks' batches shuffled together.
 
     A task's share of the updates is proportional to words^(1 / temperature). None gives
     equal shares, as in Dakota et al. 2021, and 1 gives shares in proportion to size.
@@ -97,7 +97,7 @@ class Shuffled(Sampler):
 
 @dataclass(frozen=True)
 class FineTuning(Sampler):
-    """This draws the other sentences first, and then the in-domain ones alone.
+    """A sampler that draws the other sentences first, and then the in-domain ones alone.
 
     `share` is the second stage's part of the schedule. By default it is the in-domain share
     of the words, so that every sentence is seen as often as in pooled training.

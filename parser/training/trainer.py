@@ -194,7 +194,7 @@ class Trainer:
         progress, losses = self.progress, self._losses.tolist()
         weights_sum = torch.stack([parameter.detach().sum() for parameter in self.network.learners()]).sum()
         if not math.isfinite(sum(losses) + float(weights_sum)):
-            raise DivergedError(f"{DivergedError.START} by update {progress.updates}. Try a lower rate.")
+            raise DivergedError(f"{DivergedError.START} by update {progress.updates}. Try a lower learning rate.")
         with self.average.applied():
             counts = {name: self._count(dev) for name, dev in self.dev.items()}
             self._keep_best(counts)

@@ -7,7 +7,7 @@ from support import ROOT
 
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.stats import humps
+from treeshift.analysis.stats import curve_fit
 from treeshift.analysis.stats.search import GRID
 from treeshift.analysis.study import grids, striebel2024
 from treeshift.analysis.study.dakota2021 import PaperSetting
@@ -24,27 +24,27 @@ def hump(top):
 
 @pytest.mark.parametrize("top", [0.2, 0.5, 0.9])
 def test_a_clean_hump_peaks_where_it_should(top):
-    assert humps.peak(GRID, hump(top)) == top
-    assert np.abs(humps.residuals(GRID, hump(top))).max() < 1e-9
+    assert curve_fit.peak(GRID, hump(top)) == top
+    assert np.abs(curve_fit.residuals(GRID, hump(top))).max() < 1e-9
 
 
 def test_residuals_have_the_spread_of_the_noise():
     noisy = hump(0.4) + np.random.default_rng(0).normal(0, 0.7, (2000, len(GRID)))
-    assert (humps.residuals(GRID, noisy) ** 2).mean() ** 0.5 == pytest.approx(0.7, abs=0.01)
+    assert (curve_fit.residuals(GRID, noisy) ** 2).mean() ** 0.5 == pytest.approx(0.7, abs=0.01)
 
 
 def test_a_peaks_interval_holds_the_truth_and_excludes_far_values():
     rng, words, held, far = np.random.default_rng(0), np.full(100, 20), 0, 0
     for _ in range(40):
         right = rng.binomial(words, (hump(0.7) + rng.normal(0, 0.3, len(GRID)))[:, None] / 100)
-        low, high = np.quantile(humps.resampled_peaks(GRID, words, right), (0.025, 0.975))
+        low, high = np.quantile(curve_fit.resampled_peaks(GRID, words, right), (0.025, 0.975))
         held, far = held + (low <= 0.7 <= high), far + (low <= 0.4)
     assert held >= 38 and far <= 2
 
 
 def test_luck_is_the_expected_maximum_on_a_flat_curve_and_none_on_a_steep_one():
-    assert humps.luck_of_best(np.zeros(21), 0.5) == pytest.approx(0.5 * 1.889, abs=0.01)  # of 21 standard normals
-    assert humps.luck_of_best(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
+    assert curve_fit.luck_of_best(np.zeros(21), 0.5) == pytest.approx(0.5 * 1.889, abs=0.01)  # of 21 standard normals
+    assert curve_fit.luck_of_best(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
 
 
 def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(conditions):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from support import sentences
 
-from treeshift.analysis.stats import mistakes, slips
+from treeshift.analysis.stats import annotation_errors, mistakes
 from treeshift.analysis.stats.departures import departures
 from treeshift.analysis.stats.selection import hopeless
 from treeshift.parser.sentence import Sentence
@@ -25,16 +25,18 @@ def test_each_mistake_is_of_one_kind():
     assert {column: [(c.wanted, c.found, len(c.mistakes)) for c in own] for column, own in found.items()} == {
         "relation": [("obj", "obl", 2)],
         "tag": [("DET", "PRON", 2)],
-        "attachment": [("det of NOUN after it", "VERB before it", 2)],
+        "attachment": [("A determiner (det)", "is attached to a preceding verb instead of a following noun", 2)],
     }
     assert mistakes.changes([GOLD], [PARSE], [GOLD]) == [("det", 1, 0, 1), ("obj", 1, 0, 1)]
 
 
-def test_a_slip_is_an_unlikely_arc_that_the_parse_lacks_or_a_phrase_annotated_otherwise():
-    found = slips.likely_slips([slips.Judged(GOLD, PARSE, [1e-9, 1, 1e-3, 1e-6]), slips.Judged(GOLD, PARSE, [0.3] * 4)])
-    assert [slip.word for slip in found] == [3, 2]
-    assert slips.variations([PARSE, GOLD, GOLD]) == [(PARSE, 2, GOLD, 2, 2)]
-    assert slips.variations([GOLD, GOLD]) == []
+def test_a_likely_error_is_an_unlikely_arc_that_the_parse_lacks_or_a_phrase_annotated_otherwise():
+    found = annotation_errors.likely_errors(
+        [annotation_errors.Judged(GOLD, PARSE, [1e-9, 1, 1e-3, 1e-6]), annotation_errors.Judged(GOLD, PARSE, [0.3] * 4)]
+    )
+    assert [error.word for error in found] == [3, 2]
+    assert annotation_errors.variations([PARSE, GOLD, GOLD]) == [(PARSE, 2, GOLD, 2, 2)]
+    assert annotation_errors.variations([GOLD, GOLD]) == []
 
 
 def test_other_conventions_are_noticed_with_an_example_of_each():
@@ -42,14 +44,14 @@ def test_other_conventions_are_noticed_with_an_example_of_each():
     assert not departures(source, sentences("prose"))
     retagged = [replace(s, upos=tuple("PRON" if t == "DET" else t for t in s.upos), xpos=s.upos) for s in source]
     found = {departure.description.partition(":")[0]: departure for departure in departures(source, retagged)}
-    assert "it never uses the XPOS of 100% of the target's words" in found
+    assert "the source never uses the XPOS of 100% of the target's words" in found
     departure = found["“ta” is DET there and PRON in the target"]
     assert [(s.forms[word], s.upos[word]) for s, word in (departure.theirs, departure.ours)] == [
         ("ta", "DET"),
         ("ta", "PRON"),
     ]
     (turned,) = departures([GOLD] * 8, [replace(GOLD, heads=PARSE.heads)] * 8)
-    assert turned.description == "the head of det comes after it there, and before it in the target"
+    assert turned.description == "the head of det comes after it in the source, and before it in the target"
 
 
 def test_only_a_candidate_that_is_clearly_behind_is_hopeless():

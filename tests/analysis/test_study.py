@@ -70,8 +70,8 @@ def test_the_page_can_be_filled_from_any_one_run(conditions):
         (0.1, 1.5, "holds", "consistent"),
         (0.1, 0.5, "holds", "smaller"),
         (1.1, 1.5, "holds", "larger"),
-        (-0.1, 1.5, "too noisy to say", "consistent"),
-        (-0.9, 0.5, "too noisy to say", "smaller"),
+        (-0.1, 1.5, "inconclusive", "consistent"),
+        (-0.9, 0.5, "inconclusive", "smaller"),
         (-2.9, -2.1, "does not hold", "smaller"),
     ],
 )

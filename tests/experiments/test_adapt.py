@@ -23,9 +23,9 @@ from support import (
 from treeshift.analysis.records.runs import record_in
 from treeshift.analysis.views import card as cards
 from treeshift.experiments import adapt
+from treeshift.experiments.adaptation.efforts import Candidate
+from treeshift.experiments.adaptation.folder import read_summary
 from treeshift.experiments.data.seen import unseen_by
-from treeshift.experiments.workflows.adapted_folder import read_summary
-from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.parser import Parser, evaluate
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
@@ -169,7 +169,7 @@ def test_an_update_trains_one_run_and_keeps_the_round_before(adapted, inputs, fu
     with browser_page(out / "report.html") as page:
         assert page.locator(".verdict").first.inner_text() == after["verdict"]
         assert page.evaluate("document.images[0].naturalWidth") and page.locator("img").get_attribute("alt")
-        assert f"mine.conllu, line {line}: " in page.locator(".slip summary").first.inner_text()
+        assert f"mine.conllu, line {line}: " in page.locator(".suspect summary").first.inner_text()
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 

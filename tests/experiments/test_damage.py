@@ -14,9 +14,9 @@ from treeshift.experiments.data.caches import read_cached
 from treeshift.experiments.data.pairings import Pairings
 from treeshift.experiments.runs.job import Job, run_job
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.locks import locked
 from treeshift.parser.reading import read
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.locks import locked
 
 ALONE = [*TINY, "method=stl_small", "pairing.small_eval_cap=10"]
 

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from support import QUICK, plan, result, rows, spec, sweep
 
-from treeshift.experiments.data.copies import wording
+from treeshift.experiments.data.duplicates import wording
 from treeshift.parser.errors import TreeshiftError
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import QUICK, sentences, spec, sweep, treeshift
 
-from treeshift.experiments.data.copies import CopyIndex
+from treeshift.experiments.data.duplicates import CopyIndex
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 

@@ -97,7 +97,7 @@ def test_show_gives_the_cause_of_a_failure(here):
     with pytest.raises(Exception, match="1 failed"):
         sweep(here, *TINY, "recipe.lr=1e30", "seed=1")
     (row,) = listed("--only", "state=failed")
-    assert row["recipe.lr"] == 1e30 and "Try a lower rate" in treeshift("show", row["hash"]).stdout
+    assert row["recipe.lr"] == 1e30 and "Try a lower learning rate" in treeshift("show", row["hash"]).stdout
 
 
 def test_diff_names_what_differs(here):

@@ -17,8 +17,8 @@ from treeshift.experiments.launch import board
 from treeshift.experiments.launch.pool import slots
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
-from treeshift.parser import pace
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.system import time_left
 
 LONG = [*TINY, "max_updates=400", "recipe.evaluate_every=20"]
 
@@ -99,7 +99,7 @@ def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
 
 def test_the_time_left_allows_for_the_runs_sizes(tmp_path, monkeypatch):
     lines, now = [], [0]
-    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(time_left, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(board.log, "info", lambda text, *values: lines.append(text % values))
     display = board.Board(2, {"short": 1, "long": 10})
     now[0] = 60

@@ -7,7 +7,7 @@ import string
 import pytest
 from support import FAULTS, QUICK, plan, result, rows, spec, sweep, treeshift
 
-from treeshift.experiments.data.copies import CopyIndex, fingerprints_of, groups_with_copies, without_copies
+from treeshift.experiments.data.duplicates import CopyIndex, fingerprints_of, groups_with_copies, without_copies
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.reading import read
@@ -114,7 +114,7 @@ def test_what_is_left_out_is_counted_and_is_part_of_the_runs_name(tmp_path):
     small, splits = treebank(tmp_path / "small", "small", draw)
     large, _ = treebank(tmp_path / "large", "large", draw, [*splits["test"][:2], splits["dev"][0]])
     settings = ["pairing=custom", *large, *small, *BRIEF]
-    notice = "Left out 3 training sentences of large, to keep copies of small's scored sentences out of training."
+    notice = "Left out 3 training sentences of large, to keep duplicates of small's scored sentences out of training."
     assert notice in plan(*settings).notices
     (run,) = sweep(tmp_path, *settings)
     assert (result(run)["origins"]["large"]["copies"], result(run)["data"]["large"]["sentences"]) == (3, 30)

@@ -14,8 +14,9 @@ from support import TINY, result, sweep
 
 from treeshift.experiments import machine
 from treeshift.experiments.launch.pool import visible_gpus
-from treeshift.parser import Parser, devices
+from treeshift.parser import Parser
 from treeshift.parser.errors import SettingsError
+from treeshift.parser.system import devices
 from treeshift.parser.tokeniser import linear
 
 

@@ -22,9 +22,9 @@ from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.job import Job
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.kernels.compiling import compiled
-from treeshift.parser.locks import require_cluster_wide_locks
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.arc_losses import NO_HEAD, partial_tree_loss
+from treeshift.parser.system.locks import require_cluster_wide_locks
 from treeshift.parser.training.gradients import backpropagate
 
 

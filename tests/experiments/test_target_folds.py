@@ -13,7 +13,7 @@ from treeshift.analysis.stats.choosing import choices
 from treeshift.analysis.stats.growth import Growth
 from treeshift.analysis.views.findings import Finding
 from treeshift.experiments.benchmarks.selection import World
-from treeshift.experiments.data.copies import wording
+from treeshift.experiments.data.duplicates import wording
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 

@@ -11,12 +11,13 @@ from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser import Parser, pace
+from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.inference.chunks import CHUNK_WORDS
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.system import time_left
 
 CPU = torch.device("cpu")
 
@@ -75,8 +76,8 @@ def test_the_time_left_follows_the_pace_of_whole_chunks(monkeypatch):
         clock[0] += 40
         return [(sentence, {}) for sentence in chunk]
 
-    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: clock[0]))
-    monkeypatch.setattr(pace.log, "info", lambda message, job, left: said.append(left))
+    monkeypatch.setattr(time_left, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(time_left.log, "info", lambda message, job, left: said.append(left))
     text = [Sentence.from_words(["word"] * 100)] * (3 * CHUNK_WORDS // 100)
     assert len(list(teaching._with_progress(SimpleNamespace(annotations=annotations), text))) == len(text)
     assert said == ["80 s", "40 s"]

@@ -14,11 +14,12 @@ from support import ROOT, TINY, spec
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from treeshift.experiments.runs.assembly import assemble
-from treeshift.parser import Parser, devices
+from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.kernels import lstm_gpu
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders import lstm, pretrained
+from treeshift.parser.system import devices
 
 CUDA = torch.device("cuda", 0)
 RECIPES = sorted({path.stem for path in ROOT.glob("conf/recipe/*.yaml")} - {"auto"})

@@ -18,7 +18,7 @@ from treeshift.conf.schema import TreebankConfig
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser.errors import DataError, TreeshiftError
 from treeshift.parser.formats.valid import completed
-from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.reading import read, read_leniently
 from treeshift.parser.sentence import conllu_texts
 

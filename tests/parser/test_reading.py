@@ -7,7 +7,7 @@ from support import is_tree
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import stream_conllu
-from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.reading import read, read_leniently
 from treeshift.parser.sentence import Tree, document_numbers
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.records import MAX_RECORD, RecordOptions
-from treeshift.parser.inputs import Reader
+from treeshift.parser.inference.inputs import Reader
 
 WANTED = [("007", 'She said "hi", twice;\nthen left.'), ("1234567890123456789", "Plain"), ("c", "")]
 QUOTED = '"She said ""hi"", twice;\nthen left."'

@@ -13,9 +13,9 @@ from treeshift.parser import Parser
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.predictors.lemma_scripts import lemma_inventory
 from treeshift.parser.network.vocabulary import Vocabulary
-from treeshift.parser.seals import sealed
 from treeshift.parser.storage.privacy import without_private_text
-from treeshift.parser.words import is_private
+from treeshift.parser.system.json_checksums import sealed
+from treeshift.parser.text.words import is_private
 
 PRIVATE = [
     "carlos.diaz@example.com",

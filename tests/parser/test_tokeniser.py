@@ -13,16 +13,16 @@ from support import FAULTS, sentences
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.valid import surface
-from treeshift.parser.inputs import Reader
+from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.network.predictors.lemma_scripts import KEEP, script_of
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
+from treeshift.parser.text.words import INVISIBLE, normalise, plain
 from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing
 from treeshift.parser.tokeniser.learning import learn
 from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
 from treeshift.parser.tokeniser.units import _PATTERNS, _SPANS, units_of
 from treeshift.parser.tokeniser.weights import TokeniserWeights
-from treeshift.parser.words import INVISIBLE, normalise, plain
 
 
 @pytest.fixture(scope="module")

@@ -17,9 +17,9 @@ from support import FAULTS, rows, sweep, treeshift, validate
 from treeshift import parser as package
 from treeshift.analysis.views.card import _hub_licence
 from treeshift.parser import Parser
-from treeshift.parser.alphabet import Alphabet
+from treeshift.parser.text.alphabet import Alphabet
+from treeshift.parser.text.words import is_private
 from treeshift.parser.tokeniser.units import EMOTICON, units_of
-from treeshift.parser.words import is_private
 
 MODEL = pinned_0_2.FOLDER / "adapted" / "model"
 

@@ -14,10 +14,10 @@ import pinned_0_1 as pinned
 import pytest
 from support import BIN, FAULTS, TINY, command, plan, result, sweep, treeshift
 
-from treeshift.experiments.workflows import handing_over
+from treeshift.experiments.adaptation import reporting
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError
-from treeshift.parser.inputs import stream_unparsed
+from treeshift.parser.inference.inputs import stream_unparsed
 from treeshift.parser.reading import read
 
 MODEL = pinned.FOLDER / "packaged"
@@ -162,7 +162,7 @@ def test_a_failed_or_empty_adapt_leaves_the_model(target, full, tmp_path, monkey
     if target is None:
         del arguments[2:4]
     elif target == "failure":
-        monkeypatch.setattr(handing_over, "render", lambda *arguments: (_ for _ in ()).throw(DataError("No report.")))
+        monkeypatch.setattr(reporting, "render", lambda *arguments: (_ for _ in ()).throw(DataError("No report.")))
     else:
         (tmp_path / "mine").write_text(target)
         arguments[3] = tmp_path / "mine"

@@ -84,8 +84,10 @@ def test_every_column_of_the_results_keeps_its_values():
     for old in before:
         (new,) = now[(now.run == old["run"]) & (now.treebank == old["treebank"]) & (now.split == old["split"])].iloc
         assert new["las"] == pytest.approx(float(old["las"]), abs=1e-3)
-        for column in ("setup", "method", "embedding", "variant", "role"):
+        for column in ("method", "variant", "role"):
             assert new[column] == old[column], column
+        assert new["setup"].replace(", predict=all", "") == old["setup"]
+        assert new["embedding"] == old["embedding"].partition(" (")[0]
 
 
 def test_an_export_and_a_folder_of_figures_are_written_again_without_copies(tmp_path):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from treeshift.parser.files import remove_partial, replacing
-from treeshift.parser.locks import locked
 from treeshift.parser.network.encoders.frozen import Forms, FrozenFeatures
-from treeshift.parser.pace import with_time_left
+from treeshift.parser.system.files import remove_partial, replacing
+from treeshift.parser.system.locks import locked
+from treeshift.parser.system.time_left import with_time_left
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from treeshift.parser.network.parts import Groups
 
 
 class FineTunedEncoder(nn.Module):
-    """This encoder pools a transformer's last layer over each word's pieces. The root has a learned vector."""
+    """An encoder that pools a transformer's last layer over each word's pieces. The root has a learned vector."""
 
     def __init__(self, pretrained: Pretrained, domains: int = 0) -> None:
         super().__init__()

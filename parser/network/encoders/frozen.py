@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from treeshift.parser import migrations
-from treeshift.parser.devices import has_bfloat16
 from treeshift.parser.kernels.eight_bits import quantising_gains
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.pretrained import Pretrained
+from treeshift.parser.system.devices import has_bfloat16
 
 Forms = Sequence[str]
 _GPU_BATCH, _CPU_WORDS = 64, 6000

@@ -18,7 +18,7 @@ _FARTHEST = 5.0  # spreads from the mean; special tokens lie hundreds away
 
 
 class LayerMix(nn.Module):
-    """This is a learned softmax mix of layers, scaled and projected.
+    """A learned softmax mix of layers, scaled and projected.
 
     Without `pretrained`, the examples bring their features.
     """

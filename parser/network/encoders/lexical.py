@@ -20,7 +20,7 @@ def _table(rows: int, width: int, std: float, *, sparse: bool = False) -> nn.Emb
 
 
 class LexicalEncoder(nn.Module):
-    """This encoder runs a BiLSTM over words. It may add tags, spelling, a transformer's layers and domains."""
+    """An encoder that runs a BiLSTM over words. It may add tags, spelling, a transformer's layers and domains."""
 
     def __init__(self, shape: Architecture, vocabulary: Vocabulary, pretrained: Pretrained | None = None) -> None:
         super().__init__()

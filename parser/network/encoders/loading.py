@@ -106,7 +106,7 @@ def save_tokenizer(tokenizer: Any, folder: Path) -> None:
             shutil.copyfile(original, folder / name)
     if not _gives_same_pieces(tokenizer, folder):
         raise ModelError(
-            f"The tokenizer of {tokenizer.name_or_path} cuts words otherwise once it has been saved, so a model "
+            f"The tokenizer of {tokenizer.name_or_path} splits words differently after being saved, so a model "
             "that holds it would parse badly. Use it frozen, with recipe=accurate, or choose another encoder."
         )
 

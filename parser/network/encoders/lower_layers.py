@@ -23,7 +23,7 @@ def _windows(table: Tensor) -> Iterator[tuple[bytes, int, slice]]:
 
 
 class LowerLayers:
-    """This remembers what the first `count` layers of a stack make of each window, so that they can be skipped.
+    """A cache of each window's states after a stack's first `count` layers, so that they can be skipped.
 
     `stack` is the name of the model's list of layers. The states are rows of one tensor, which takes memory only as
     it fills. A tensor for each window would fragment the heap, and cost several times its size.

@@ -58,7 +58,7 @@ class Layer(nn.Module):
 
 
 class BiLSTM(nn.Module):
-    """This is the stack of layers."""
+    """A stack of bidirectional LSTM layers."""
 
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()

@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.kernels.eight_bits import quantise_transformer
@@ -22,6 +21,7 @@ from treeshift.parser.network.dropout import Dropout
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.lower_layers import LowerLayers
 from treeshift.parser.network.encoders.pieces import Splitter, Window
+from treeshift.parser.system.devices import to_device
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in it
 
 
 class _Pieces(NamedTuple):
-    """These are some sentences' word pieces, laid out for one or more calls of the transformer."""
+    """Some sentences' word pieces, laid out for one or more calls of the transformer."""
 
     shapes: list[tuple[int, ...]]  # the rows and the length of each call
     cells: Tensor  # [3, cells]: the tables of all calls, end to end
@@ -46,7 +46,7 @@ class _Pieces(NamedTuple):
 
 
 class Pretrained(nn.Module):
-    """This is a Hugging Face transformer that gives a vector for each word."""
+    """A Hugging Face transformer that gives a vector for each word."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Pretrained(nn.Module):
         for module in self.model.modules():
             module.__class__ = _FASTER_LAYERS.get(type(module), type(module))
         if self.first_position is None:
-            log.info("%s cannot share rows between sentences; using length-sorted parts.", source)
+            log.info("%s does not support sequence packing; using length-sorted batches.", source)
 
     def tune_top(self, layers: int) -> None:
         """Fix everything else, the embedding table included. It then needs no gradient and has no dropout."""

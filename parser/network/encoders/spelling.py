@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.devices import to_device
 from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.kernels.max_pooling import max_pooled
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.vocabulary import ROOT, Vocabulary
-from treeshift.parser.words import normalise
+from treeshift.parser.system.devices import to_device
+from treeshift.parser.text.words import normalise
 
 _CHARACTER_DIM = 32
 _AFFIX_ROWS = 1 << 14
@@ -47,7 +47,7 @@ def affix_rows(form: str) -> list[int]:
 
 
 class Spelling(nn.Module):
-    """This is a convolution over characters with max pooling, beside hashed affixes.
+    """A convolution over characters with max pooling, beside hashed affixes.
 
     It runs once for each distinct word.
     """
@@ -99,7 +99,7 @@ def _forms(layout: Layout) -> list[str]:
 
 
 class RememberedSpelling(nn.Module):
-    """This stands in for `Spelling` when parsing on a CPU, and computes each form's vector only once.
+    """A replacement of `Spelling` for parsing on a CPU, which computes each form's vector only once.
 
     It computes in float64, so that a vector does not depend on which other forms were new at the time.
     """

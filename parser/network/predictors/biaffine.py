@@ -27,7 +27,7 @@ def _distance_classes(width: int, device: torch.device) -> Tensor:
 
 
 class Roles(NamedTuple):
-    """These are each token's vectors in four roles, all [tokens, width]."""
+    """Each token's vectors in four roles, all [tokens, width]."""
 
     arc_dependent: Tensor
     arc_head: Tensor
@@ -46,7 +46,7 @@ def _with_distances(scores: Tensor, by_dependent: Tensor, by_head: Tensor) -> Te
 
 
 class RoleMLPs(nn.Module):
-    """These are the one-layer MLPs of the four roles, computed as one product."""
+    """The one-layer MLPs of the four roles, computed as one product."""
 
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class RoleMLPs(nn.Module):
 
 
 class Biaffines(nn.Module):
-    """These are one task's scorers of arcs and labels.
+    """One task's scorers of arcs and labels.
 
     dozat: zero weights; a bias input on the arc's dependent and on both sides of the label.
     machamp: random weights; bias inputs on both sides of the arc, and a plain bias per label.

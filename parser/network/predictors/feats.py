@@ -24,7 +24,7 @@ def _pairs(bundle: str) -> dict[str, str]:
 
 
 class _Features:
-    """These are one task's single features, such as `Case=Nom`. `Case=` stands for having no case."""
+    """One task's single features, such as `Case=Nom`. `Case=` stands for having no case."""
 
     def __init__(self, inventory: Inventory) -> None:
         self.names: list[str] = inventory.get("features", [])
@@ -43,7 +43,7 @@ class _Features:
 
 
 class Feats(Tags):
-    """This predicts a word's morphological features."""
+    """A predictor of a word's morphological features."""
 
     name = "feats"
 

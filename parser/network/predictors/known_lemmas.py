@@ -9,7 +9,7 @@ from functools import lru_cache
 import regex
 
 from treeshift.parser.network.predictors.morphemes import JOINER
-from treeshift.parser.words import composed, normalise
+from treeshift.parser.text.words import composed, normalise
 
 _SHORTEST_SHARED = 3  # characters that a form must share with a relative
 _ACCENTS = regex.compile("[\u0300\u0301]")  # grave and acute
@@ -41,7 +41,7 @@ def _bare(word: str) -> str:
 
 
 class KnownLemmas:
-    """These are a treebank's lemmas. `pairs` has each lower-case form with each of its lemmas, commonest first."""
+    """A treebank's lemmas. `pairs` has each lower-case form with each of its lemmas, commonest first."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         pairs = list(pairs)

@@ -18,7 +18,7 @@ import numpy as np
 from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
 from treeshift.parser.network.predictors.morphemes import JOINER, Morphemes
 from treeshift.parser.network.vocabulary import Inventory
-from treeshift.parser.words import LONGEST_WORD, composed, normalise, plain
+from treeshift.parser.text.words import LONGEST_WORD, composed, normalise, plain
 
 KEEP = "keep\t\t\t\t"
 IRREGULAR = "irregular"  # the class of the scripts that only one form has

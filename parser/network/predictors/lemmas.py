@@ -21,7 +21,7 @@ from treeshift.parser.network.predictors.tags import MISSING, Classifier
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence
-from treeshift.parser.words import STRAIGHT_QUOTES, is_link, is_mention, plain, visible
+from treeshift.parser.text.words import STRAIGHT_QUOTES, is_link, is_mention, plain, visible
 
 _SAME_CONVENTIONS = 0.88  # the agreement at which one treebank's lemmas will do for another
 
@@ -40,7 +40,7 @@ def _needs_care(form: str) -> bool:
 
 
 class Lemmas(Classifier):
-    """This predicts lemmas. A word that only another task has seen gets that task's lemma, if the two mostly agree."""
+    """A predictor of lemmas. A word that only another task has seen gets that task's lemma, if the two mostly agree."""
 
     name = "lemmas"
 

@@ -61,7 +61,7 @@ def _contraction(form: str, morphemes: list[str]) -> tuple[str, tuple[str, ...]]
 
 
 class Morphemes:
-    """This is a bigram model of a treebank's morphemes. `pairs` has each lower-case form with each of its lemmas."""
+    """A bigram model of a treebank's morphemes. `pairs` has each lower-case form with each of its lemmas."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         self._bigrams: Counter[tuple[str, str]] = Counter()

@@ -81,7 +81,7 @@ class Classifier(nn.Module):
 
 
 class Tags(Classifier):
-    """This is a classifier whose classes are the column's own values."""
+    """A classifier whose classes are the column's own values."""
 
     @classmethod
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
@@ -115,12 +115,12 @@ class Tags(Classifier):
 
 
 class Upos(Tags):
-    """This predicts universal part-of-speech tags."""
+    """A predictor of universal part-of-speech tags."""
 
     name = "upos"
 
 
 class Xpos(Tags):
-    """This predicts a treebank's own part-of-speech tags."""
+    """A predictor of a treebank's own part-of-speech tags."""
 
     name = "xpos"

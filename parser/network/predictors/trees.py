@@ -33,7 +33,7 @@ def _in_cells(heads: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 class TreeScores(NamedTuple):
-    """These are one network's scores for a batch. Labels are scored only once the heads are chosen."""
+    """One network's scores for a batch. Labels are scored only once the heads are chosen."""
 
     arcs: list[np.ndarray]  # [sentences, dependent, head], for each of a batch's stretches
     labels: Callable[[np.ndarray], np.ndarray]  # from each word's head to [words, labels]
@@ -53,7 +53,7 @@ def annotations_of(heads: np.ndarray, labels: np.ndarray, layout: Layout) -> lis
 
 
 class Trees(nn.Module):
-    """This predicts heads and relations, by biaffine scorers for each task."""
+    """A predictor of heads and relations, by biaffine scorers for each task."""
 
     def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The checksum that a stored JSON object carries of itself."""
+"""The checksum that a stored JSON object has of its own content."""
 
 import json
 import zlib

@@ -11,7 +11,7 @@ from treeshift.parser.network.encoders.lower_layers import LowerLayers
 from treeshift.parser.network.encoders.pretrained import transformer_in
 from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Example
-from treeshift.parser.pace import with_time_left
+from treeshift.parser.system.time_left import with_time_left
 
 log = logging.getLogger(__name__)
 

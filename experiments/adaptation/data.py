@@ -11,6 +11,8 @@ from pathlib import Path
 
 from treeshift.analysis.stats.similarity import rank
 from treeshift.conf.schema import Config, TreebankConfig
+from treeshift.experiments.adaptation.folder import Given
+from treeshift.experiments.adaptation.source_models import model_named
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE
@@ -19,14 +21,12 @@ from treeshift.experiments.data.locating import UNSPLIT, short_name
 from treeshift.experiments.data.sample import SIZES
 from treeshift.experiments.data.texts import Allowed
 from treeshift.experiments.data.treebanks import Library
-from treeshift.experiments.workflows.adapted_folder import Given
-from treeshift.experiments.workflows.source_models import model_named
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.guessing import is_annotated, open_text, records_by_name
 from treeshift.parser.formats.problems import Problem, describe
 from treeshift.parser.formats.records import RecordOptions
 from treeshift.parser.formats.textfile import encoding_problem, text_blocks
-from treeshift.parser.inputs import RECORD_READERS, stream_unparsed
+from treeshift.parser.inference.inputs import RECORD_READERS, stream_unparsed
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import Description
 
@@ -38,7 +38,7 @@ _SAMPLE = 2000  # sentences of text that rank the sources
 
 @dataclass(frozen=True)
 class GivenTreebank:
-    """This is one of the treebanks that `adapt` was given."""
+    """One of the treebanks that `adapt` was given."""
 
     place: TreebankConfig
     sentences: list[Sentence]  # those that may be trained on
@@ -57,7 +57,7 @@ class GivenTreebank:
 
 @dataclass(frozen=True)
 class Data:
-    """This is all the data that `adapt` was given."""
+    """All the data that `adapt` was given."""
 
     sources: list[GivenTreebank]  # the nearest first
     target: GivenTreebank | None
@@ -160,7 +160,7 @@ def load(given: Given, config: Config) -> Data:
     if unlabelled:
         _check_text(Path(unlabelled).expanduser(), form)
     if unlabelled and not target:
-        log.info("Note: with no trees to judge self-training by, the text only ranks the sources.")
+        log.info("Note: without target trees self-training cannot be evaluated, so the text only ranks the sources.")
     library, taken = Library(data_root(config.data_dir), downloads=True), {"joint", "unlabelled", "pooled"}
 
     held_out = HeldOut(given.test, library.texts, Allowed.of(config), "--test") if given.test else None

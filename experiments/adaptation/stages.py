@@ -14,21 +14,21 @@ from treeshift.analysis.stats.departures import Departure, departures
 from treeshift.analysis.stats.selection import hopeless
 from treeshift.analysis.views.findings import Finding
 from treeshift.experiments import machine
+from treeshift.experiments.adaptation import source_models
+from treeshift.experiments.adaptation.data import Data
+from treeshift.experiments.adaptation.efforts import Candidate
+from treeshift.experiments.adaptation.folder import MODEL, Given, Summary, has_current_report
+from treeshift.experiments.adaptation.requests import ALL_TREES, KEPT, Requests
+from treeshift.experiments.adaptation.time_estimate import Forecast
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.held_out import checksum_of
 from treeshift.experiments.data.seen import unseen_by
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.unknown_scripts import is_unreadable
 from treeshift.experiments.runs.provenance import inputs_of
-from treeshift.experiments.workflows import source_models
-from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapt_requests import ALL_TREES, KEPT, Requests
-from treeshift.experiments.workflows.adapt_time import Forecast
-from treeshift.experiments.workflows.adapted_folder import MODEL, Given, Summary, has_current_report
-from treeshift.experiments.workflows.efforts import Candidate
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.pace import duration
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.time_left import duration
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ _MOST_WARNINGS = 4  # for each source
 
 @dataclass
 class Adaptation:
-    """This is one round of `adapt`. It remembers the commands and the runs of its stages."""
+    """One round of `adapt`. It remembers the commands and the runs of its stages."""
 
     session: Session
     given: Given
@@ -99,7 +99,7 @@ class Adaptation:
     @property
     def _warnings(self) -> list[str]:
         return [
-            f"{source} may be annotated otherwise: {departure.description}."
+            f"{source} may follow other annotation conventions: {departure.description}."
             for source, found in self._departures.items()
             for departure in found[:_MOST_WARNINGS]
         ]
@@ -114,12 +114,12 @@ class Adaptation:
         ways |= self._warm_starts(start)
         winner = ways.get(self._choice().winner.scores[0].run.name)
         if winner is None:
-            log.info("\n3 of 3: the source's model won, so there is nothing more to train.")
+            log.info("\n3 of 3: the source's model is best, so there is nothing more to train.")
             return self._hand_over(source_runs[0], start, None, Finding(self._choice()))
         quarter = Request(small_size=max(1, len(self.data.target.sentences) // 4))
         fewer = self._in_every_fold(_PLAIN, start) | quarter
         requests = [self._final(winner, start), fewer]
-        (final,), _ = self._launch("3 of 3: the winner on all the trees, and a warm start on fewer", requests)
+        (final,), _ = self._launch("3 of 3: the best method on all the trees, and a warm start on fewer", requests)
         return self._hand_over(final, start, winner, Finding(self._choice()))
 
     def _first_stage(self) -> tuple[Path, list[Run], dict[str, Candidate]]:
@@ -128,7 +128,7 @@ class Adaptation:
         if self.data.model:
             if not unseen_by(self.data.model.folder, self.data.target.sentences if self.data.target else []):
                 raise SettingsError(
-                    f"{self.data.model_name} has trained on all your trees, so none is left to compare by. To go on "
+                    f"{self.data.model_name} has trained on all your trees, so none is left for evaluation. To go on "
                     "from an adapted folder, use --update."
                 )
             start = source_models.own_copy(self.data.model, self.folder)
@@ -188,11 +188,11 @@ class Adaptation:
         counts = [[run.sentences(self.data.target.name, "test") for run in runs] for runs in found]
         stopped = [each for each, is_hopeless in zip(requests, hopeless(counts)) if is_hopeless and each != _PLAIN]
         if stopped:
-            log.info("Note: %d of these are so far behind that they go no further.", len(stopped))
+            log.info("Note: %d candidates are clearly worse, and are not trained on the other folds.", len(stopped))
         return {candidate: request for candidate, request in requests.items() if candidate not in stopped}
 
     def _final(self, winner: Candidate, start: Path) -> Request:
-        """Return the request that trains the winner on all the trees. If it needs a teacher, that is trained now."""
+        """Return the request that trains the best method on all the trees. If it needs a teacher, that is trained now."""
         teacher = None
         if winner.taught:
             ((run,),) = self._launch("The final teacher", [self._requests.candidate(_PLAIN, start) | ALL_TREES | KEPT])
@@ -214,7 +214,7 @@ class Adaptation:
         earlier = self.earlier
         assert earlier and earlier.start
         if earlier.way is None:
-            log.info("Note: no way to use your trees has won here yet, so they are compared now.")
+            log.info("Note: no earlier round has chosen a method, so they are compared now.")
             return self.compare()
         start = self.folder / earlier.start
         self._require_same_source(earlier, start)
@@ -245,7 +245,7 @@ class Adaptation:
     def _hand_over(
         self, final: Run, start: Path, way: Candidate | None, finding: Finding | None, updated: Summary | None = None
     ) -> Summary:
-        from treeshift.experiments.workflows.handing_over import HandOver  # it needs torch, which planning does not
+        from treeshift.experiments.adaptation.reporting import HandOver  # it needs torch, which planning does not
 
         student = self._student(final)
         names = self.data.source_names

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from treeshift.experiments.adaptation import source_models
+from treeshift.experiments.adaptation.data import Data
+from treeshift.experiments.adaptation.efforts import EFFORTS, Candidate, Effort
+from treeshift.experiments.adaptation.folder import RUNS, Given
 from treeshift.experiments.config.requests import Request
-from treeshift.experiments.workflows import source_models
-from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import RUNS, Given
-from treeshift.experiments.workflows.efforts import EFFORTS, Candidate, Effort
 from treeshift.parser.storage.description import Description
 
 KEPT = Request(save_model=True)
@@ -16,7 +16,7 @@ ALL_TREES = Request(fold=("all",))
 
 @dataclass(frozen=True)
 class Requests:
-    """This writes the requests of one round. Wherever it occurs, `start` is the folder of the source's model."""
+    """The requests for one round's runs. Wherever it occurs, `start` is the folder of the source's model."""
 
     given: Given
     data: Data

@@ -16,7 +16,7 @@ MOST_CARRIED = 100_000_000  # bytes
 
 @dataclass(frozen=True)
 class ModelPlace:
-    """This says where a model was loaded from, and what it held. It may also have the model's files."""
+    """Where a model was loaded from, and what it held. It may also have the model's files."""
 
     name: str | Path  # on the hub, or an absolute folder
     contents: str

@@ -7,22 +7,22 @@ from typing import NamedTuple
 from treeshift.analysis.stats.mistakes import is_right
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import UNKNOWN_HEAD, Sentence
-from treeshift.parser.words import normalise
+from treeshift.parser.text.words import normalise
 
-MOST_SLIPS = 50
+MOST_ERRORS = 50
 _UNLIKELY = 0.02  # an arc with a greater chance is not doubted
 
 
 class Judged(NamedTuple):
-    """This is a tree, its parse by models that never saw it, and the chance that they give to each of its own arcs."""
+    """A tree, its parse by models that never saw it, and the chance that they give to each of its own arcs."""
 
     gold: Sentence
     parse: Sentence
     chances: Sequence[float]
 
 
-class Slip(NamedTuple):
-    """This is a word whose arc the models find very unlikely. Words count from 0."""
+class SuspectArc(NamedTuple):
+    """A word whose arc the models find very unlikely. Words count from 0."""
 
     gold: Sentence
     parse: Sentence
@@ -30,19 +30,19 @@ class Slip(NamedTuple):
     chance: float
 
 
-def likely_slips(judged: Iterable[Judged]) -> list[Slip]:
+def likely_errors(judged: Iterable[Judged]) -> list[SuspectArc]:
     """Return the least likely arcs among those that the parse does not have."""
     doubted = [
-        Slip(gold, parse, word, chance)
+        SuspectArc(gold, parse, word, chance)
         for gold, parse, chances in judged
         for word, chance in enumerate(chances)
         if chance < _UNLIKELY and not is_right(gold, parse, word)
     ]
-    return sorted(doubted, key=lambda slip: slip.chance)[:MOST_SLIPS]
+    return sorted(doubted, key=lambda suspect: suspect.chance)[:MOST_ERRORS]
 
 
 class Variation(NamedTuple):
-    """This is a word that is annotated otherwise than elsewhere, though it has the same word on either side."""
+    """A word that is annotated otherwise than elsewhere, though it has the same word on either side."""
 
     sentence: Sentence
     word: int

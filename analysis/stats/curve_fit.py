@@ -1,4 +1,4 @@
-"""Where a whole grid's curve peaks, and what picking its highest point adds by luck.
+"""Where a whole grid's curve peaks, and the selection bias of its highest point.
 
 The curve is that of `search`, fitted by least squares with no prior.
 """
@@ -43,7 +43,7 @@ def resampled_peaks(values: Sequence[float], words: np.ndarray, right: np.ndarra
     return peak(values, las + np.random.default_rng(int(right.sum())).choice(noise, las.shape))
 
 
-def luck_of_best(curve: np.ndarray, noise: float) -> float:
+def selection_bias(curve: np.ndarray, noise: float) -> float:
     """How far the highest of these scores is expected to lie above its true value, when each has this much noise."""
     errors = np.random.default_rng(0).normal(0, noise, (10 * _DRAWS, len(curve)))
     return float(errors[np.arange(len(errors)), (curve + errors).argmax(1)].mean())

@@ -17,8 +17,8 @@ from typing import IO
 
 import msgspec
 
-from treeshift.parser.files import PARTIAL, file_checksum, shortened
-from treeshift.parser.locks import locked
+from treeshift.parser.system.files import PARTIAL, file_checksum, shortened
+from treeshift.parser.system.locks import locked
 
 log = logging.getLogger(__name__)
 

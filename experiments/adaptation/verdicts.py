@@ -1,12 +1,12 @@
-"""What `adapt` says of a round, in plain sentences."""
+"""The sentences in which `adapt` reports a round's scores."""
 
 import shlex
 from pathlib import Path
 from typing import Any
 
 from treeshift.analysis.charts.names import readable
-from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import MODEL, STUDENT, Round, Student, Summary
+from treeshift.experiments.adaptation.data import Data
+from treeshift.experiments.adaptation.folder import MODEL, STUDENT, Round, Student, Summary
 
 UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
 
@@ -17,24 +17,24 @@ def _with_interval(interval: tuple[float, float]) -> str:
 
 def verdict(summary: Summary, data: Data, source_las: float | None, folder: Path) -> str:
     """Return a paragraph with the score, the gain, and where the model is."""
-    sentences = [_own_score(summary, data, source_las), _test_score(summary.test), _change(summary.rounds[-1])]
-    sentences += [f"The model is in {folder / MODEL}.", _student(summary.student, folder)]
+    sentences = [_own_score(summary, data, source_las), _test_score(summary.test), _disagreement(summary)]
+    sentences += [_change(summary.rounds[-1]), f"The model is in {folder / MODEL}.", _student(summary.student, folder)]
     return " ".join(filter(None, sentences))
 
 
 def _student(student: Student | None, folder: Path) -> str | None:
     if student is None:
         return None
-    place = f"For large corpora, {folder / STUDENT} has a faster model that it has taught"
+    place = f"For large corpora, {folder / STUDENT} has a faster, distilled model"
     if student.test:
         return f"{place}, with {student.test['las']:.1f} LAS on your test trees."
-    return f"{place}. Expect that to be less accurate; --test would show by how much."
+    return f"{place}. Expect it to be less accurate; --test shows by how much."
 
 
 def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
     last, target = summary.rounds[-1], data.target.name if data.target else ""
     if last.is_update:
-        trained = f"Your parser has now learned from {last.trees:,} trees of {target}, in the way that won before."
+        trained = f"Your parser has now learned from {last.trees:,} trees of {target}, with the method that was chosen before."
         if summary.test or summary.las is None:
             return trained
         before = f"With {summary.sentences:,} trees it had {summary.las:.1f} LAS."
@@ -69,19 +69,32 @@ def _test_score(test: dict[str, Any] | None) -> str | None:
     return f"{score}."
 
 
+def _disagreement(summary: Summary) -> str | None:
+    """Return a remark if the test score lies outside the cross-validated interval of the same trees."""
+    if not (summary.test and summary.interval) or summary.rounds[-1].is_update:
+        return None
+    (low, high), las = summary.interval, summary.test["las"]
+    if low <= las <= high:
+        return None
+    return (
+        f"The test score is {'below' if las < low else 'above'} the cross-validated interval. The test trees may "
+        "differ from your other trees in their text or their annotation; for text like theirs, rely on the test score."
+    )
+
+
 def _change(last: Round) -> str | None:
     if last.change is None:
         return None
     gain, low, high = last.change
     if low > 0:
-        meaning = "a real gain"
+        meaning = "a significant gain"
     elif high < 0:
-        meaning = "a real loss"
+        meaning = "a significant loss"
     else:
-        meaning = "too small for this test set to tell from chance"
+        meaning = "not significant on this test set"
     return (
         f"The change since round {last.round - 1} is {gain:+.1f} (95% interval {low:+.1f} to {high:+.1f}), which is "
-        f"{meaning}. Each round is trained once, so how much another seed would move that is not known."
+        f"{meaning}. The interval leaves out the variance between seeds."
     )
 
 
@@ -89,7 +102,7 @@ def card_scores(summary: Summary) -> str:
     """Return what the model's card says of its scores."""
     sentences = []
     if summary.las is not None and summary.interval is not None:
-        trained = "The folds trained on most of those, and this model on all."
+        trained = "Each fold's model trained on most of those sentences, and this model on all."
         if summary.rounds[-1].is_update:
             trained = f"That was in an earlier round. This model has trained on {summary.rounds[-1].trees:,} sentences."
         low, high = summary.interval
@@ -114,7 +127,7 @@ def next_steps(summary: Summary, folder: Path, outlook: str | None) -> list[tupl
     more = "Annotate more. This chooses sentences from your text, and parses them for you to correct."
     steps = [
         ("Parse your texts.", f"treeshift parse {model} FILES -o parsed/"),
-        ("Look through the possible slips below, and mend those that are real.", ""),
+        ("Look through the possible annotation errors below, and correct those that are real.", ""),
         (" ".join(filter(None, (more, outlook))), f"treeshift select {model} TEXT -n 100 -o next.conllu"),
         ("When your trees have grown or changed, train again. That is quick.", f"treeshift adapt -o {output} --update"),
     ]

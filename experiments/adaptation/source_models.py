@@ -14,10 +14,10 @@ from treeshift.analysis.records.runs import RESULT, record_in
 from treeshift.experiments.data.caches import cache_root
 from treeshift.experiments.runs.rundir import COMMAND
 from treeshift.parser.errors import ModelError, SettingsError
-from treeshift.parser.files import write_text
 from treeshift.parser.storage.description import Description, model_folder
 from treeshift.parser.storage.hub import is_hub_name, located
 from treeshift.parser.storage.manifest import is_whole
+from treeshift.parser.system.files import write_text
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from treeshift.parser.words import composed, normalise, plain
+from treeshift.parser.text.words import composed, normalise, plain
 
 _IGNORED = "\u2060"  # the tokeniser reads text as if this were not there
 _MARKED_WORD = regex.compile(r"(?<![\p{L}\p{M}])\p{L}++\p{M}[\p{L}\p{M}]*+")

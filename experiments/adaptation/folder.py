@@ -12,13 +12,13 @@ from typing import Any
 
 import msgspec
 
-from treeshift.experiments.workflows.efforts import Candidate
+from treeshift.experiments.adaptation.efforts import Candidate
 from treeshift.experiments.workflows.packaging import require_free
 from treeshift.parser import migrations
 from treeshift.parser.errors import ModelError, SettingsError, TreeshiftError
-from treeshift.parser.locks import locked_in_turn
-from treeshift.parser.overwriting import Outputs, Stamp
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.locks import locked_in_turn
+from treeshift.parser.system.overwriting import Outputs, Stamp
 
 MODEL, REPORT, SUMMARY, ROUNDS, RUNS = "model", "report.html", "summary.json", "rounds", "runs"
 STUDENT = "student"
@@ -29,7 +29,7 @@ _REPORT_TITLE = b"<title>treeshift report</title>"
 
 @dataclass(frozen=True, kw_only=True)
 class Given:
-    """These are the arguments of a round, which `--update` repeats unless it is given others."""
+    """The arguments of a round, which `--update` repeats unless it is given others."""
 
     sources: list[str] = field(default_factory=list)  # the treebanks among them
     target: str | None = None
@@ -79,7 +79,7 @@ class Student:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """This is what `adapt` found. Without trees of the target there are no scores.
+    """What `adapt` found. Without trees of the target there are no scores.
 
     An update compares nothing, so its fields from `las` to `candidates` are still those of the last comparison.
     """

@@ -20,7 +20,7 @@ import numpy as np
 from treeshift.parser import migrations
 from treeshift.parser.formats.valid import surface
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.words import composed, is_address_or_number
+from treeshift.parser.text.words import composed, is_address_or_number
 
 BLOCK = 12  # letters
 _FEWEST_BLOCKS = 3  # that a near copy shares

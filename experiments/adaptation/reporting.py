@@ -1,4 +1,4 @@
-"""The end of a round of `adapt`: scoring its model, and writing it into the folder with a summary and a report."""
+"""The last step of `adapt`: scoring its model, and writing it into the folder with a summary and a report."""
 
 import statistics
 from collections import defaultdict
@@ -13,16 +13,15 @@ import numpy as np
 
 from treeshift.analysis.charts.artifacts import Options
 from treeshift.analysis.records.runs import Found, Run
+from treeshift.analysis.stats.annotation_errors import Judged
 from treeshift.analysis.stats.departures import Departure
-from treeshift.analysis.stats.slips import Judged
 from treeshift.analysis.views.findings import Finding
 from treeshift.analysis.views.report import render
 from treeshift.analysis.views.review import Review, RoundPoint, review_html
-from treeshift.experiments.data.seen import unseen_by
-from treeshift.experiments.runs.repeating import command_of
-from treeshift.experiments.workflows import wording
-from treeshift.experiments.workflows.adapt_data import Data
-from treeshift.experiments.workflows.adapted_folder import (
+from treeshift.experiments.adaptation import verdicts
+from treeshift.experiments.adaptation.data import Data
+from treeshift.experiments.adaptation.evaluation import TestSet, parses_of
+from treeshift.experiments.adaptation.folder import (
     STUDENT,
     Round,
     Student,
@@ -33,8 +32,9 @@ from treeshift.experiments.workflows.adapted_folder import (
     set_student_aside,
     write_results,
 )
+from treeshift.experiments.data.seen import unseen_by
+from treeshift.experiments.runs.repeating import command_of
 from treeshift.experiments.workflows.packaging import package
-from treeshift.experiments.workflows.testing import TestSet, parses_of
 from treeshift.parser.inference.joint import Member, chances_of
 from treeshift.parser.model import Parser
 from treeshift.parser.reading import read_leniently
@@ -50,7 +50,7 @@ def _key(forms: Sequence[str], heads: Sequence[int], labels: Sequence[str]) -> _
 
 @dataclass
 class HandOver:
-    """This hands over the `final` run. `finding` is this round's comparison, and `earlier` the last summary."""
+    """The reporting of a round, whose model is the `final` run's. `finding` is this round's comparison, and `earlier` the last summary."""
 
     folder: Path
     data: Data
@@ -87,12 +87,12 @@ class HandOver:
         source_parses = parses_of(self._parser(self.start), golds) if golds else []
         source_las = count(golds, [parse.tree for parse in source_parses]).las if self.finding and golds else None
         target = self.data.target
-        verdict = wording.verdict(summary, self.data, source_las, self.folder)
+        verdict = verdicts.verdict(summary, self.data, source_las, self.folder)
         summary = replace(summary, verdict=verdict)
         judged, judged_by = self._judged(is_update)
         review = Review(
             verdict=summary.verdict,
-            next_steps=wording.next_steps(summary, self.folder, self.finding.outlook() if self.finding else None),
+            next_steps=verdicts.next_steps(summary, self.folder, self.finding.outlook() if self.finding else None),
             files=self.data.files,
             notes=self._notes(is_update),
             rounds=[_point(each, each.test) for each in summary.rounds if each.test and summary.test],
@@ -111,7 +111,7 @@ class HandOver:
         is_new_round = self.earlier is not None and (self.earlier.run != self.final.name or is_update)
         is_kept = bool(self.earlier and is_new_round and keep_round(self.folder, self.earlier.rounds[-1]))
         self._write_student(summary)
-        scores = wording.card_scores(summary)
+        scores = verdicts.card_scores(summary)
         package(self.final.path, summary.model, scores=scores, calibration=summary.calibration, is_kept=is_kept)
         write_results(self.folder, summary, report)
         return summary
@@ -130,7 +130,7 @@ class HandOver:
         if self.earlier and not is_same:
             set_student_aside(self.folder, self.earlier)
         if self.student and summary.student:
-            package(self.student.path, self.folder / STUDENT, scores=wording.student_card_scores(summary.student))
+            package(self.student.path, self.folder / STUDENT, scores=verdicts.student_card_scores(summary.student))
 
     def _with_finding(self, summary: Summary) -> Summary:
         finding = self.finding
@@ -147,7 +147,7 @@ class HandOver:
             gain=(gain.difference, gain.low, gain.high) if gain else None,
             baseline=finding.name_of(finding.baseline) if finding.baseline else None,
             more_trees=finding.more_trees(),
-            candidates={finding.name_of(condition): condition.mean("test") for condition in finding.rivals},
+            candidates={finding.name_of(condition): condition.mean("test") for condition in finding.candidates},
             calibration=[statistics.fmean(values) for values in zip(*known)] or None,
         )
 
@@ -194,7 +194,7 @@ class HandOver:
             return []
         parses: dict[_TreeKey, Sentence] = {}
         chances = defaultdict[_TreeKey, list[list[float]]](list)
-        for condition in self.finding.rivals:
+        for condition in self.finding.candidates:
             for score in condition.scores if condition.borrows or condition is self.finding.winner else ():
                 path, trees = score.run.predictions(score.treebank, "test"), score.run.gold_trees(score.treebank)
                 if path is None or trees is None:
@@ -215,18 +215,18 @@ class HandOver:
             return [each.gold for each in judged], [each.parse for each in judged], said
         if self._test_set:
             return self._test_set.golds, test_parses, f"This is from your {len(test_parses):,} test trees."
-        return [], [], "That takes trees which it has not trained on. Name some with --test."
+        return [], [], "That needs held-out trees. Name some with --test."
 
     def _judged(self, is_update: bool) -> tuple[list[Judged], str]:
-        """Return the trees in which slips can be looked for, and a sentence that says by what model."""
+        """Return the trees in which annotation errors can be looked for, and a sentence that says by what model."""
         if not is_update:
             judged = [each for each in self._cross_validated if each.chances]
             said = "Models that had not trained on these trees find the arcs below least likely."
-            return judged, said if judged else "This round has no models that could judge your trees."
+            return judged, said if judged else "This round has no held-out models with which to check your trees."
         model = self._model_of(self._past[-1]) if self._past else None
         new = unseen_by(model, self.data.target.sentences) if model and self.data.target else []
         if not (model and new):
-            return [], "An update judges only whole trees that are new, and there are none."
+            return [], "An update checks only new, fully annotated trees, and there are none."
         parser = self._parser(model)
         member = Member(parser.models[0].network, parser.models[0].examples(new, 0, {}))
         chances = chances_of(member, [gold.tree for gold in new])
@@ -237,7 +237,7 @@ class HandOver:
         compared = [each.round for each in (self.earlier.rounds if self.earlier else []) if not each.is_update]
         if not (is_update and compared):
             return []
-        return [f"Ways to train were last compared in round {compared[-1]}, whose report is in rounds/{compared[-1]}."]
+        return [f"The methods were last compared in round {compared[-1]}, whose report is in rounds/{compared[-1]}."]
 
 
 def _geometric_mean(rows: Sequence[Sequence[float]]) -> list[float]:

@@ -1,4 +1,4 @@
-"""Saying now and then how long a slow job will still take."""
+"""Estimating and logging the time that a slow job has left."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ def duration(seconds: float) -> str:
 
 
 class Pace:
-    """This follows a job with `total` units of work, and estimates the time left from its mean speed."""
+    """An estimate of a job's remaining time, from its mean speed. The job has `total` units of work."""
 
     def __init__(self, total: float) -> None:
         from rich.progress import Progress  # slow to import

@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from treeshift.experiments import machine
+from treeshift.experiments.adaptation.requests import Requests
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
-from treeshift.experiments.workflows.adapt_requests import Requests
 
 _OVERHEAD_SECONDS = 3  # of a warm start: loading its model, and training its tokeniser
 # Two threads train the source about 1.4 times as fast as one, which pays if the other runs are short beside it.

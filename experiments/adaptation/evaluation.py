@@ -45,7 +45,7 @@ def parses_of(parser: Parser, golds: Sequence[Sentence]) -> list[Sentence]:
 
 
 class TestSet:
-    """This is a project's fixed test set, without the sentences that today's `model` has trained on."""
+    """A project's fixed test set, without the sentences that today's `model` has trained on."""
 
     def __init__(self, sentences: Sequence[Sentence], model: Path) -> None:
         self.golds = unseen_by(model, sentences)

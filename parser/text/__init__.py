@@ -1,0 +1,1 @@
+"""Characters, word forms, and the tags and relations of Universal Dependencies."""
