@@ -50,7 +50,7 @@ def _key(forms: Sequence[str], heads: Sequence[int], labels: Sequence[str]) -> _
 
 @dataclass
 class HandOver:
-    """The reporting of a round, whose model is the `final` run's. `finding` is this round's comparison, and `earlier` the last summary."""
+    """The reporting of the `final` run. `finding` is this round's comparison, and `earlier` the last summary."""
 
     folder: Path
     data: Data

@@ -192,7 +192,7 @@ class Adaptation:
         return {candidate: request for candidate, request in requests.items() if candidate not in stopped}
 
     def _final(self, winner: Candidate, start: Path) -> Request:
-        """Return the request that trains the best method on all the trees. If it needs a teacher, that is trained now."""
+        """Return the request that trains the best method on all the trees. Any teacher is trained now."""
         teacher = None
         if winner.taught:
             ((run,),) = self._launch("The final teacher", [self._requests.candidate(_PLAIN, start) | ALL_TREES | KEPT])

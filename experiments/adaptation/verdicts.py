@@ -34,7 +34,7 @@ def _student(student: Student | None, folder: Path) -> str | None:
 def _own_score(summary: Summary, data: Data, source_las: float | None) -> str:
     last, target = summary.rounds[-1], data.target.name if data.target else ""
     if last.is_update:
-        trained = f"Your parser has now learned from {last.trees:,} trees of {target}, with the method that was chosen before."
+        trained = f"Your parser has now learned from {last.trees:,} trees of {target}, by the method chosen before."
         if summary.test or summary.las is None:
             return trained
         before = f"With {summary.sentences:,} trees it had {summary.las:.1f} LAS."
