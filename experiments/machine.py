@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+_GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _MOST_THREADS = 8  # these networks' products are too small to gain from more
 
 
@@ -21,17 +22,32 @@ def cores() -> int:
     return max(1, int(min([visible, *cpu_quotas()])))
 
 
-def cpu_quotas(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> list[float]:
-    """Return the quota, in cores, of each of this process's control groups that has one, and of their parents."""
-    folders = [root, root / "cpu"]
+def _control_groups(controller: str, root: Path, membership: Path) -> list[Path]:
+    """Return the folders of this process's control groups and of their parents."""
+    folders = [root, root / controller]
     with suppress(OSError):
         for line in membership.read_text().splitlines():
             _, controllers, name = line.split(":", 2)
-            if not controllers or "cpu" in controllers.split(","):
+            if not controllers or controller in controllers.split(","):
                 group = Path(name.lstrip("/"))
                 folders += [root / controllers / each for each in (group, *group.parents)]
+    return folders
+
+
+def memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
+    """Return the bytes of memory that this process may use, within the limit of a container or a Slurm job."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for folder in _control_groups("memory", root, membership):
+        for name in ("memory.max", "memory.limit_in_bytes"):  # versions 2 and 1
+            with suppress(OSError, ValueError):
+                limits.append(int((folder / name).read_text()))
+    return min(limits)
+
+
+def cpu_quotas(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> list[float]:
+    """Return the quota, in cores, of each of this process's control groups that has one, and of their parents."""
     quotas = []
-    for folder in folders:
+    for folder in _control_groups("cpu", root, membership):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
             with suppress(OSError, ValueError):  # without a limit, version 2 says "max"
                 quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())

@@ -120,7 +120,7 @@ class Condition:
 
     @property
     def measure(self) -> str:
-        """Return the measure that `mean` gives."""
+        """Return the name of the score or cost that this condition averages, such as "las"."""
         return self.scores[0].measure
 
     @property

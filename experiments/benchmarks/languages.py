@@ -35,7 +35,7 @@ _TREEBANKS = {
     "wolof": ("UD_Wolof-WTB", "2.12"),
 }
 _IN_XLM_R = ("greek", "hungarian", "korean", "tamil", "turkish", "vietnamese")
-_RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R}
+_RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R, "large": _IN_XLM_R}
 
 
 def _require_valid(parsed: Path, language: str) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from treeshift.experiments.data.parts import Part
 from treeshift.experiments.runs.spec import RunSpec
 
-_OWN_RECIPES = ("accurate", "transformer", "tuned")  # the papers' recipes run as they are asked for
+_OWN_RECIPES = ("accurate", "transformer", "tuned", "large")  # the papers' recipes run as they are asked for
 _MOST_UNKNOWN = 0.5  # the share of the training words
 _SAMPLED = 200  # sentences of each domain
 

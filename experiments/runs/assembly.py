@@ -15,6 +15,8 @@ from treeshift.experiments.config import components, plug_ins
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.hub import hub_revision
 from treeshift.experiments.data.parts import UNLABELLED
+from treeshift.experiments.display import file_size
+from treeshift.experiments.runs.estimates import least_memory
 from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
@@ -285,6 +287,11 @@ def prepared_device(spec: RunSpec) -> torch.device:
     gains = bool(spec.config.embedding.transformer) or not shape.is_small
     torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))
     device = pick_device(spec.config.device)
+    if device.type == "cpu" and not spec.scored_on and (needed := least_memory(spec)) > machine.memory():
+        raise SettingsError(
+            f"Fine-tuning {spec.config.embedding.model} needs at least {file_size(needed)} of memory, and this job has "
+            f"{file_size(machine.memory())}. Lower recipe.tuned_layers, or use a smaller encoder or recipe=accurate."
+        )
     if device.type == "cuda" and device.index:
         torch.cuda.set_device(device)
     if spec.settings["precision"] == "bf16" and device.type == "cuda" and not has_bfloat16(device):

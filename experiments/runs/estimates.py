@@ -150,3 +150,17 @@ def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
         rows = min(20_000, sum(part.words for part in spec.parts) / 12)
         size += 4 * (multiplications(spec) + rows * spec.recipe.word_dim) * _checkpoints(spec)
     return size
+
+
+def least_memory(spec: RunSpec) -> float:
+    """Return a lower bound on the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
+
+    A layer that learns has its weights, gradients, two Adam moments, any moving average, and the best checkpoint.
+    """
+    if not spec.config.tunes_transformer:
+        return 0
+    embedding = spec.config.embedding
+    size = encoder_size(str(embedding.model))
+    kept, per_layer = int(embedding.depth * size.layers), 12 * size.width**2
+    learning = min(spec.recipe.tuned_layers or kept, kept) * per_layer
+    return 4 * (size.pieces * size.width + kept * per_layer + (4 + bool(spec.recipe.averaging)) * learning)
