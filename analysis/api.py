@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from treeshift.analysis.charts.artifacts import Artifact, Options
+from treeshift.analysis.charts.selection import warn_of_unknown_words
 from treeshift.analysis.charts.specs import PlotSpec, Spec, TableSpec, spec_of
 from treeshift.analysis.records import results
 from treeshift.analysis.records.conditions import Condition, conditions_of
@@ -37,6 +38,9 @@ def _runs(folders: Folders) -> list[Run]:
     found = finished_under(_paths(folders))
     for path, fault in found.damaged.items():
         log.warning("Damaged, so left out: %s: %s.", path.name, fault)
+    if found.unfinished:
+        count = len(found.unfinished)
+        log.warning("Left out: %d failed or unfinished run%s. `treeshift runs` lists them.", count, "s" * (count > 1))
     return found.runs
 
 
@@ -85,6 +89,7 @@ def plot(
         conditions = conditions_of(runs, "las" if x in training_curves.HISTORY_AXES else spec.measure)
     with styled(publication=publication):
         drawn = plotting.plot_of(conditions, spec, options)
+        warn_of_unknown_words(spec, conditions)
         _deliver(drawn, spec, runs, folders, output, suffixes, options)
     return drawn.figure
 
@@ -108,7 +113,8 @@ def table(
         [_suffix(output, formats.TABLE_FORMATS)] if output else [],
     )
     runs = _runs(folders)
-    made = tabulating.table_of(conditions_of(runs, spec.measure), spec)
+    made = tabulating.table_of(conditions := conditions_of(runs, spec.measure), spec)
+    warn_of_unknown_words(spec, conditions)
     _deliver(made, spec, runs, folders, output, suffixes, Options(publication=publication))
     return results.with_number_types(pd.DataFrame(made.numbers(), dtype=object))
 
@@ -164,7 +170,8 @@ def _deliver(
         log.warning("... and %d more gaps.", len(artifact.missing) - _MOST_NOTES)
     if absent:
         more = f"\n  ... and {len(absent) - _MOST_NOTES:,} more" if len(absent) > _MOST_NOTES else ""
-        reason = "They lack the measure, a shown setting or the shared folds, or another value was chosen on dev"
+        reason = f"Another {' or '.join(spec.best_of)} is better on dev, or they" if spec.best_of else "They"
+        reason += " lack the measure, a shown setting or the shared folds"
         log.warning(
             "%s runs are not shown. %s:\n  %s%s", f"{len(absent):,}", reason, "\n  ".join(absent[:_MOST_NOTES]), more
         )

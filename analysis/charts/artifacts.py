@@ -140,7 +140,7 @@ class Table(Artifact):
         def heading(key: str) -> str:
             if key in self.headings:
                 settings, suffix = self.headings[key]
-                return " ".join(filter(None, (names.settings(settings), suffix)))
+                return " ".join(filter(None, (names.settings(settings), names.own.get(suffix, suffix))))
             is_setting = any(isinstance(row.get(key), Value) for row in self.rows)
             return names.column(key) if is_setting else names.text(key)
 

@@ -31,8 +31,8 @@ def caveats(conditions: Sequence[Condition]) -> list[str]:
             notes[f"Gold {column.upper()} tags were input."] = None
         elif column:
             notes[f"Gold {column.upper()} tags were input to: {'; '.join(name for name, _ in found)}."] = None
-    if collapsed := sum(len(condition.collapsed()) for condition in conditions):
-        notes[f"{collapsed} collapsed runs are included."] = None
+    if collapsed := len({score.run.name for condition in conditions for score in condition.collapsed()}):
+        notes[f"{collapsed} collapsed {'run is' if collapsed == 1 else 'runs are'} included."] = None
     return list(notes)
 
 

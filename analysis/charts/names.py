@@ -18,7 +18,7 @@ _VALUES = {
     "mtl_shared": "multi-task",
     "mtl_unshared": "multi-task (unshared MLPs)",
     "domain_embedding": "domain embedding",
-    "finetune": "warm start",
+    "finetune": "fine-tuning",
     "word_pos": "words and tags",
     "word_char": "words and characters",
     "word_pos_char": "words, tags and characters",

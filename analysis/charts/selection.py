@@ -1,5 +1,6 @@
 """The conditions that a plot or a table shows, their baselines, and the settings that must keep them apart."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -7,13 +8,22 @@ from typing import Any
 from treeshift.analysis.charts.names import CHOSEN
 from treeshift.analysis.charts.specs import Spec
 from treeshift.analysis.records.columns import APPROACH, BY_SIZE, COMPONENTS, DATA_OPTIONS, SETUP, TREEBANKS, section_of
-from treeshift.analysis.records.conditions import Condition, split_by
-from treeshift.analysis.records.filters import require_columns, require_matching, settings_rows, terms_of, varying
+from treeshift.analysis.records.conditions import Condition, measures_of, split_by
+from treeshift.analysis.records.filters import (
+    absent_values,
+    require_columns,
+    require_matching,
+    settings_rows,
+    terms_of,
+    varying,
+)
 from treeshift.analysis.records.grouping import Group, value_order
 from treeshift.analysis.records.labels import as_text
 from treeshift.analysis.stats.bootstrap import Difference
 from treeshift.analysis.stats.comparison import best_of, gain_over
 from treeshift.parser.errors import DataError
+
+log = logging.getLogger(__name__)
 
 STRONGEST = "strongest"  # in place of a baseline's filter
 _DERIVED_FROM = {
@@ -179,3 +189,17 @@ def in_order(spec: Spec, values: Iterable[Any]) -> list[Any]:
     """Return a key that sorts by the specification's `order`, and otherwise numbers before words."""
     places = {text: place for place, text in reversed(list(enumerate((*spec.order, *_USUAL_ORDER))))}
     return [(places.get(as_text(value), len(spec.order) + len(_USUAL_ORDER)), value_order(value)) for value in values]
+
+
+def warn_of_unknown_words(spec: Spec, conditions: Sequence[Condition]) -> None:
+    """Warn of the values in a specification's filters, and of the display names, that fit no run."""
+    rows = [condition.scores[0].columns for condition in conditions]
+    terms = (term for text in spec.only for term in terms_of(text) if term.column not in ("seed", "fold"))
+    for sentence in absent_values(terms, rows):
+        log.warning("Warning: %s", sentence)
+    if spec.names:
+        pairs = {pair for row in rows for pair in row.items()}
+        known = {word for key, value in pairs for word in (key, as_text(value), f"{key}={as_text(value)}")}
+        known |= {"gain", "mean", *measures_of(condition.scores[0].run for condition in conditions)}
+        for name in sorted(spec.names.keys() - known):
+            log.warning("Warning: no column or value is called %s, so its display name is not used.", name)

@@ -1,6 +1,7 @@
 """The one filter language: terms such as `method=pooled,mtl_shared size>=2000 w!=null`, all of which must hold."""
 
 import difflib
+import logging
 import math
 import operator
 import re
@@ -14,6 +15,8 @@ from treeshift.analysis.records.labels import as_text
 from treeshift.analysis.records.measures import COSTS, value_of
 from treeshift.analysis.records.runs import Run
 from treeshift.parser.errors import DataError, SettingsError
+
+log = logging.getLogger(__name__)
 
 _ORDERINGS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
@@ -130,6 +133,18 @@ def matching(conditions: Sequence[Condition], *filters: str) -> list[Condition]:
 
     narrowed = (condition.only(filter(matches, condition.scores)) for condition in conditions)
     return [condition for condition in narrowed if condition.scores]
+
+
+def absent_values(terms: Iterable[Term], rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return a sentence for each value in these terms that no row has, since that may be a typing error."""
+    sentences = []
+    for term in (term for term in terms if term.relation not in _ORDERINGS):
+        present = {row.get(term.column) for row in rows}
+        for value in (value for value in term.values if value != "null" and present != {None}):
+            if not any(Term(term.column, "=", (value,)).holds(each) for each in present):
+                known = ", ".join(sorted(map(as_text, present))[:12])
+                sentences.append(f"No run has {term.column}={value}. The runs have {known}.")
+    return sentences
 
 
 def matching_rows(rows: Sequence[Mapping[str, Any]], filters: Sequence[str], differing: Sequence[str]) -> list[bool]:

@@ -13,7 +13,7 @@ def as_text(value: Any) -> str:
     """Return a value as it is written in an override."""
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "null"}[value]
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) or (isinstance(value, int) and value > 1e15) else str(value)
 
 
 def size_label(size: Any) -> str:

@@ -10,6 +10,7 @@ import msgspec
 
 from treeshift.analysis.charts import escaping
 from treeshift.analysis.charts.artifacts import Options
+from treeshift.analysis.charts.selection import warn_of_unknown_words
 from treeshift.analysis.charts.specs import Spec
 from treeshift.analysis.charts.training_curves import HISTORY_AXES
 from treeshift.analysis.records.conditions import Condition, conditions_of
@@ -19,6 +20,7 @@ from treeshift.analysis.records.runs import Found, Run
 from treeshift.analysis.views.catalogue import built_in_items, notes_on
 from treeshift.analysis.views.items import Item, Shown, item_of, make_all
 from treeshift.analysis.views.pages import template
+from treeshift.parser.errors import DataError
 from treeshift.parser.system.files import write_text
 from treeshift.parser.system.overwriting import Outputs, Stamp, short_digest
 
@@ -83,10 +85,15 @@ def write_figures(
 
 def _items_of(runs: Sequence[Run], specs: Mapping[str, Spec], options: Options) -> list[Item]:
     by_measure = cache(lambda measure: conditions_of(runs, measure))
-    return [
-        item_of(name, by_measure("las" if getattr(spec, "x", "") in HISTORY_AXES else spec.measure), spec, options)
-        for name, spec in specs.items()
-    ]
+    items = []
+    for name, spec in specs.items():
+        try:
+            conditions = by_measure("las" if getattr(spec, "x", "") in HISTORY_AXES else spec.measure)
+        except DataError as error:
+            raise DataError(f"The entry {name}: {error}") from None
+        warn_of_unknown_words(spec, conditions)
+        items.append(item_of(name, conditions, spec, options))
+    return items
 
 
 def _earlier_entries(outputs: Outputs, stamp: Stamp) -> dict[str, _Entry]:

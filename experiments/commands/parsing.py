@@ -5,10 +5,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from treeshift.experiments.commands.options import AsJson, ExtraRoots, Task, TextFormat, Trust
+from treeshift.experiments.commands.options import AsJson, ExtraRoots, Task, TextFormat, Trust, model_place
 
 Model = Annotated[
-    str, Argument(metavar="RUN", help="A run's directory, a model's folder, or a model's name on the Hugging Face hub.")
+    str,
+    Argument(
+        metavar="RUN",
+        callback=model_place,
+        help="A run's directory, or its name or hash in `runs`; a model's folder; or a name on the Hugging Face hub.",
+    ),
 ]
 OutputFile = Annotated[
     Path | None, Option("-o", "--output", metavar="OUT", help="Write to this file in place of standard output.")
@@ -35,7 +40,7 @@ def parse(
     run: Model,
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="INPUT...", help="The files and folders to parse. The default, -, is standard input."),
+        Argument(metavar="INPUT", help="The files and folders to parse. The default, -, is standard input."),
     ] = None,
     output: Annotated[
         str | None,

@@ -28,7 +28,7 @@ def rm(
 ) -> None:
     """Move runs into the trash, or bring them back."""
     if runs and only:
-        raise SettingsError("Give either runs or --only, not both.")
+        raise SettingsError("Give either runs or --only, not both. To name the folder of the runs, use --in DIR.")
     if restore:
         _restore(runs or [], only or [], within)
     elif runs or only:
@@ -38,6 +38,7 @@ def rm(
 
 
 def _remove(names: Sequence[str], filters: Sequence[str], within: Path, *, ask: bool) -> None:
+    from treeshift.analysis.records.filters import terms_of
     from treeshift.experiments.runs import trash
     from treeshift.experiments.runs.states import find_entry, survey
 
@@ -46,6 +47,8 @@ def _remove(names: Sequence[str], filters: Sequence[str], within: Path, *, ask: 
         raise DataError(f"{exported.name} is in the export {exported.path}. Only run directories can be removed.")
     folders = dict.fromkeys([*([within] if filters or within.is_dir() else []), *(each.path.parent for each in named)])
     found, wanted = survey(folders), {entry.path.resolve() for entry in named}
+    if absent := found.absent_values([t for text in filters for t in terms_of(text) if t.relation == "!="]):
+        raise DataError(f"{absent[0]} With !=, that value would spare no run, so nothing was removed.")
     candidates = found.matching(filters) if filters else [e for e in found.entries if e.path.resolve() in wanted]
     if not (chosen := [entry for entry in candidates if not entry.is_exported]):
         raise DataError(f"No run directory under {within} matches {' or '.join(filters)}.")

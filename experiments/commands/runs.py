@@ -25,6 +25,9 @@ def runs(
     folders: Annotated[
         list[Path] | None, Argument(metavar="DIR", help="Folders of runs and exports. The default is `runs`.")
     ] = None,
+    within: Annotated[
+        Path | None, Option("--in", metavar="DIR", help="A folder, named as in the other commands.")
+    ] = None,
     only: Filters = None,
     sort: Annotated[
         str | None, Option(metavar="COLUMN", help="Sort by this column. Scores go best first, and `las` is dev LAS.")
@@ -47,7 +50,8 @@ def runs(
 
     def table() -> "RunTable":
         wanted = [name.strip() for name in (columns or "").split(",") if name.strip()]
-        return run_table(folders or [Path("runs")], only or [], wanted, measure, sort=sort, top=top, mean=mean)
+        named = [*(folders or []), *filter(None, [within])]
+        return run_table(named or [Path("runs")], only or [], wanted, measure, sort=sort, top=top, mean=mean)
 
     if watch and not (as_csv or as_json):
         _watch(table)

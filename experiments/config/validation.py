@@ -63,7 +63,7 @@ def _unknown_keys(plain: Any, section: Any, prefix: str = "") -> Iterator[str]:
 def unknown_key(key: str, others: Iterable[str] = ()) -> str:
     """Return the message for a key that does not exist, with the nearest one that does."""
     known = [*(each.key for each in settings_of(Config)), *Config.__dataclass_fields__, *others, "+experiment"]
-    close = difflib.get_close_matches(key, known, 1)
+    close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
     return f"There is no setting {key!r}." + (f" Did you mean {close[0]}?" if close else "")
 
 

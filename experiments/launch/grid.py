@@ -11,9 +11,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, cast
 
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
@@ -367,6 +368,8 @@ def explain(error: BaseException) -> str:
     parts = [] if cause is error else [str(error).partition("Config search path")[0]]
     if isinstance(cause, OmegaConfBaseException):
         parts.append(f"{cause.full_key}: {str(cause).splitlines()[0]}")
+    if isinstance(error, MissingConfigException) and Path("conf").is_dir():
+        parts.append("For the configs in this folder's conf/, add --config-dir conf.")
     if "@experiment." in str(error):
         parts.append("An experiment's file must have `# @package _global_` as its first line.")
     if not isinstance(error, HydraException | OmegaConfBaseException):

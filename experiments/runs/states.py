@@ -1,12 +1,13 @@
 """Every run under some folders, finished or not, with its state; and finding one by its name or its hash."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from treeshift.analysis.records.filters import hash_of, matching_rows
+from treeshift.analysis.records.filters import Term, absent_values, hash_of, matching_rows, terms_of
 from treeshift.analysis.records.listing import Listed, differing_settings, listed
 from treeshift.analysis.records.record import RunPlan
 from treeshift.analysis.records.runs import Run, distinct, inspect, read_export, walk
@@ -16,6 +17,8 @@ from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.squeue import Queue
 from treeshift.parser.errors import DataError
 from treeshift.parser.storage.description import WITH_MODEL
+
+log = logging.getLogger(__name__)
 
 STATES = ("done", "running", "queued", "failed", "interrupted", "damaged")
 _DEV = "dev_las/"
@@ -103,11 +106,21 @@ class Survey:
         """Return the settings in which the runs differ."""
         return differing_settings([entry.row for entry in self.entries])
 
+    def absent_values(self, terms: Sequence[Term]) -> list[str]:
+        """Return a sentence for each value in these terms that no run has. A state that does not exist is refused."""
+        if unknown := {value for term in terms if term.column == "state" for value in term.values} - set(STATES):
+            raise DataError(f"There is no state {min(unknown)}. The states are {', '.join(STATES)}.")
+        return absent_values(
+            (term for term in terms if term.column != "state"), [each.row.values for each in self.entries]
+        )
+
     def matching(self, filters: Sequence[str]) -> list[Entry]:
         """Return the runs that match any of the filters, or all of them if there is none."""
         if not filters:
             return self.entries
         matches = matching_rows([entry.row.values for entry in self.entries], filters, self.differing)
+        for sentence in self.absent_values([term for text in filters for term in terms_of(text)]):
+            log.warning("Warning: %s", sentence)
         return [entry for entry, is_match in zip(self.entries, matches) if is_match]
 
 
@@ -180,7 +193,7 @@ def find_entry(given: str, within: Path) -> Entry:
     if given in found or len(found) == 1:
         return found.get(given) or found.popitem()[1]
     if not found:
-        raise DataError(f"There is no run {given} under {within}. `treeshift runs {within}` lists their hashes.")
+        raise DataError(f"There is no run {given} in the folder {within}. To look in another folder, add --in DIR.")
     listing = "".join(f"\n  {name}" for name in sorted(found)[:_MOST_NAMED])
     raise DataError(f"{len(found):,} runs have a hash that starts with {given}. Give more of it.{listing}")
 

@@ -73,7 +73,7 @@ class Document:
 
 
 def _region_end(sides: Sequence[Sequence[Word]], places: list[int], end: int) -> None:
-    """Move `places` past the words that a multiword token ending at `end` draws in."""
+    """Advance both files' word positions past all words that overlap a multiword token which ends at `end`."""
 
     def inside(side: int) -> bool:
         word = sides[side][places[side]] if places[side] < len(sides[side]) else None

@@ -1,7 +1,6 @@
 """Estimating and logging the time that a slow job has left."""
 
 import logging
-import math
 import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
@@ -25,20 +24,17 @@ class Pace:
     """An estimate of a job's remaining time, from its mean speed. The job has `total` units of work."""
 
     def __init__(self, total: float) -> None:
-        from rich.progress import Progress  # slow to import
-
-        self._progress = Progress(disable=True, speed_estimate_period=math.inf, get_time=time.monotonic)
-        self._task = self._progress.add_task("", total=total)
-        self._progress.advance(self._task, 0)
+        self._total, self._done = total, 0.0
+        self._started = self._reached = time.monotonic()
 
     def reach(self, done: float) -> None:
         """Note that so many units are done."""
-        self._progress.update(self._task, completed=done)
+        self._done, self._reached = done, time.monotonic()
 
     @property
     def seconds_left(self) -> float | None:
-        """Return the time left, once there is a speed to tell it by."""
-        return self._progress.tasks[0].time_remaining
+        """Return the time left, once some work is done."""
+        return (self._reached - self._started) * max(0, self._total - self._done) / self._done if self._done else None
 
 
 def with_time_left(job: str, pieces: Sequence[T], sizes: Sequence[int]) -> Iterator[T]:

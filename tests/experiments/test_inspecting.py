@@ -54,6 +54,31 @@ def test_runs_shows_only_the_settings_that_differ_and_ranks_by_dev(here):
     assert listed("export") == rows
 
 
+def test_a_mistyped_value_in_a_filter_is_named(here):
+    assert "no state faild" in treeshift("runs", "--only", "state=faild", fails=True).stderr
+    assert "No run has method=poled" in treeshift("runs", "--only", "method=poled").stderr
+    assert "nothing was removed" in treeshift("rm", "--only", "method!=mtl_shard", "--yes", fails=True).stderr
+    options = [
+        "--only",
+        "recipe.lr=0.02,0.03",
+        "--name",
+        "chta=Chat",
+        "--name",
+        "gain=Gain",
+        "--baseline",
+        "recipe.lr=0.002",
+    ]
+    printed = treeshift("table", "runs", "--rows", "recipe.lr", *options)
+    assert "No run has recipe.lr=0.03" in printed.stderr
+    assert "called chta" in printed.stderr
+    assert "| Gain |" in printed.stdout
+
+
+def test_parse_takes_a_hash(here, files):
+    (run,) = sweep(here, *TINY, "max_updates=1")
+    assert "\troot\t" in treeshift("parse", run.name[-10:], files["chat", "dev"]).stdout
+
+
 def test_the_commands_import_no_torch(here):
     first, second = (row["hash"] for row in listed()[:2])
     commands = [["runs"], ["status"], ["show", first], ["diff", first, second], ["rm", first, "-y"], ["cancel"]]

@@ -101,7 +101,7 @@ def test_the_time_left_allows_for_the_runs_sizes(tmp_path, monkeypatch):
     lines, now = [], [0]
     monkeypatch.setattr(time_left, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(board.log, "info", lambda text, *values: lines.append(text % values))
-    display = board.Board(2, {"short": 1, "long": 10})
+    display = board.Board(2, {"short": 1, "long": 10}, {})
     now[0] = 60
     display.finish(Job(tmp_path / "short", {}, []), Outcome("done", ""))
     assert lines[-1].endswith("10 min left]")

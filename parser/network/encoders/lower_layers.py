@@ -14,7 +14,7 @@ _MOST_BYTES = 2 << 30
 
 
 def _windows(table: Tensor) -> Iterator[tuple[bytes, int, slice]]:
-    """Yield the pieces, the row and the columns of each window in a table. See `Pretrained._table`."""
+    """Yield each packed sentence window's subword ids, with its row and its columns in the model's input."""
     ids, segments, _ = table.numpy()
     for row, numbers in enumerate(segments):
         stops = np.cumsum(np.bincount(numbers)[1:]).tolist()
