@@ -54,7 +54,7 @@ lint: $(READY) ## Run ruff, mypy and the import rules
 
 docs: $(READY) ## Rewrite the docs' generated tables, from the commands, the schema and docs/results
 	$(BIN)/python -m treeshift.experiments.reference docs/reference.md
-	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md docs/adapt.md
+	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel

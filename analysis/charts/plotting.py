@@ -237,7 +237,7 @@ class _Lines(_Chart):
             theirs = {
                 x: las
                 for x, las in published.curve(own[0], spec.x, self.conditions).items()
-                if scale.kind != "categorical" or x in scale.values
+                if x in scale.values or (spec.x == "w" and scale.kind != "categorical")
             }
             axes.plot(
                 list(map(scale.place, theirs)),

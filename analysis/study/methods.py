@@ -11,10 +11,10 @@ from treeshift.analysis.views.methods import contenders
 
 def ranking(conditions: Sequence[Condition]) -> list[Row]:
     """Return every method's score and gain, with ISDT at 2k."""
-    groups = groups_of(trained_with(conditions, name="fast", epochs=None), SETTING)
-    settings = [
-        group for group in groups if (group.shared.get("small"), group.shared.get("size")) == ("twittiro", 2000)
-    ]
+    tagged = [each for each in trained_with(conditions, name="fast", epochs=None) if each["embedding"] == "word_pos"]
+    groups = groups_of(tagged, SETTING)
+    wanted = {"large": "isdt", "small": "twittiro", "size": 2000}
+    settings = [group for group in groups if wanted.items() <= dict(group.shared).items()]
     return [row for setting in settings for row in _rows(setting)]
 
 

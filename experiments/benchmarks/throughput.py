@@ -46,16 +46,25 @@ class Point(NamedTuple):
     machine_flops: float = 0.0
 
 
+def _against(peer: str, ours: Point, theirs: Point) -> Row:
+    ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
+    return f"Words/s: {_FASTEST}, against {peer}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio
+
+
 class Bench:
-    """This trains every tool. Its methods yield the rows of one part each."""
+    """Trains each tool when it is first needed. Each public method yields the rows of one part."""
 
     def __init__(self, options: Namespace, folder: Path) -> None:
         self.options, self.folder, self.kept = options, folder, peers_folder(options)
         tweets = [s for split in ("dev", "test") for s in read(treebank_file("postwita", split))]
         self.sentences = [*tweets, *read(treebank_file("partut", "train"))]
         self.settings = [*_TWEETS, f"out_dir={options.keep / 'pipeline'}"]
-        self.models = {r: trained([*self.settings, f"recipe={r}"])[0].path for r in ("swift", "compact", "accurate")}
-        self.seconds = {name: train_peer(name, options.peers, self.kept) for name in PEERS}
+        self.models: dict[str, Path] = {}
+
+    def _model(self, recipe: str) -> Path:
+        if recipe not in self.models:
+            self.models[recipe] = trained([*self.settings, f"recipe={recipe}"])[0].path
+        return self.models[recipe]
 
     def _text(self, name: str) -> tuple[Path, int]:
         chosen = self.sentences[:: _FEW if name in _SLOW else 1]
@@ -69,6 +78,7 @@ class Bench:
         )
 
     def _peer(self, name: str) -> Point:
+        train_peer(name, self.options.peers, self.kept)
         text, words = self._text(name)
         command = [*peer_command(name, self.options.peers, self.kept), str(text)]
         printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.DEVNULL)
@@ -80,7 +90,7 @@ class Bench:
             self.options,
             "treeshift",
             "annotate",
-            model=self.models[recipe],
+            model=self._model(recipe),
             source=text,
             gold=self.kept / "test.conllu",
             **how,
@@ -92,17 +102,15 @@ class Bench:
         """Return each tool's point. The tools take turns, and each figure is a median."""
         rounds = []
         for _ in range(self.options.repeats):
-            found = {title: self._peer(name) for name, title in PEERS.items()} | {r: self._ours(r) for r in self.models}
+            found = {title: self._peer(name) for name, title in PEERS.items()}
+            found |= {recipe: self._ours(recipe) for recipe in ("swift", "compact", "accurate")}
             rounds.append(found | {f"{r}, quantised": self._ours(r, quantised=True) for r in ("swift", "compact")})
         return {name: Point(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
 
     def beside_peers(self) -> Iterator[Row]:
         """Compare the fastest model with each peer, and its arithmetic with the machine's rate."""
-        ours = self.points[_FASTEST]
         for name in ("spaCy", "UDPipe 1", "Stanza"):
-            theirs = self.points[name]
-            ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
-            yield f"Words/s: {_FASTEST}, against {name}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio
+            yield _against(name, self.points[_FASTEST], self.points[name])
         for recipe in ("swift", "compact"):
             with open_session([*self.settings, f"recipe={recipe}"]) as session:
                 (planned,) = session.plan(sweep=False).runs
@@ -111,9 +119,15 @@ class Bench:
             rates = f"{useful / 1e9:.0f}", f"{point.machine_flops / 1e9:.0f}", f"{useful / point.machine_flops:.0%}"
             yield f"GFLOP/s: {recipe} in float32, against large products", *rates
 
+    def beside_udpipe(self) -> Iterator[Row]:
+        """Compare the fastest model with UDPipe 1 alone, which is the quickest peer to train."""
+        turns = [(self._ours("swift", quantised=True), self._peer("udpipe")) for _ in range(self.options.repeats)]
+        ours, theirs = (Point(*map(median, zip(*points))) for points in zip(*turns))
+        yield _against("UDPipe 1", ours, theirs)
+
     def beside_transformers(self) -> Iterator[Row]:
         """Compare `accurate` with its encoder alone, and with itself in float32."""
-        (text, words), model = self._text("accurate"), Description(self.models["accurate"]).shape.frozen_model
+        (text, words), model = self._text("accurate"), Description(self._model("accurate")).shape.frozen_model
         theirs = words / measure(self.options, "treeshift", "plain_encoder", model=model, source=text)["seconds"]
         ours, exact = self._ours("accurate"), self._ours("accurate", unrounded=True)
         name = "Words/s: accurate, against its whole encoder alone in transformers"
@@ -133,7 +147,8 @@ class Bench:
     def training(self) -> Iterator[Row]:
         """Compare the time to reach each peer's dev score."""
         for name in ("spacy", "stanza"):
-            las, theirs = self._gold_las(name, "dev"), self.seconds[name]
+            theirs = train_peer(name, self.options.peers, self.kept)
+            las = self._gold_las(name, "dev")
             if name == "stanza":
                 theirs = sum(float((self.kept / name / f"{part}.seconds").read_text()) for part in ("tagger", "parser"))
             overrides = [*_TWEETS, "recipe.evaluate_every=100"]
@@ -148,7 +163,7 @@ class Bench:
 
     def _parse(self, text: Path, form: str) -> tuple[float, float]:
         flags = ["--format", form, "--threads", "1", "--quantised"]
-        return timed([*TREESHIFT, "parse", str(self.models["swift"]), str(text), *flags])
+        return timed([*TREESHIFT, "parse", str(self._model("swift")), str(text), *flags])
 
     def scaling(self) -> Iterator[Row]:
         """Compare a long input with a tenth of it."""
@@ -167,7 +182,7 @@ class Bench:
         parse = [
             *TREESHIFT,
             "parse",
-            str(self.models["compact"]),
+            str(self._model("compact")),
             str(write_lines(self.folder / "text", self.sentences[:1])),
         ]
         pairs = [[timed(command)[0] for command in (parse, [sys.executable, "-c", "import torch"])] for _ in range(7)]
@@ -209,7 +224,7 @@ def run(options: Namespace, folder: Path) -> None:
     """Print the rows, and write the figure of accuracy against speed."""
     bench = Bench(options, folder)
     parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
-    parts |= {"start": bench.start, "scaling": bench.scaling}
+    parts |= {"udpipe": bench.beside_udpipe, "start": bench.start, "scaling": bench.scaling}
     print_rows(("Measure", "treeshift", "Reference", "Ratio"), chosen_rows(options, parts))
     if "points" in vars(bench):
         print()

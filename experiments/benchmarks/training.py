@@ -45,15 +45,17 @@ def _speed(options: Namespace, folder: Path) -> Iterator[Row]:
         yield f"Training words/s: {name}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}x"
 
 
+def _mean_dev_las(overrides: list[str]) -> float:
+    runs = [run for seed in (10, 20, 30) for run in trained([*overrides, f"seed={seed}"])]
+    return fmean(scores.dev.las for run in runs for scores in run.record.scores.values())
+
+
 def _precision(options: Namespace) -> Iterator[Row]:
     pairings = {"Italian": [*italian_pairing(options), "size=1000"], "Slovenian": _SLOVENIAN}
     for language, pairing in pairings.items():
         for w in ("null", "0.1"):
-            sweep = ["-m", *pairing, "recipe=fast", f"w={w}", "seeds=paper", f"out_dir={options.keep / 'precision'}"]
-            rounded, exact = (
-                fmean(s.dev.las for run in trained([*sweep, f"precision={name}"]) for s in run.record.scores.values())
-                for name in ("bf16", "fp32")
-            )
+            settings = [*pairing, "recipe=fast", f"w={w}", "threads=1", f"out_dir={options.keep / 'precision'}"]
+            rounded, exact = (_mean_dev_las([*settings, f"precision={name}"]) for name in ("bf16", "fp32"))
             label = f"Dev LAS in bfloat16 against float32, both treebanks: {language}, w={w}"
             yield label, f"{rounded:.2f}", f"{exact:.2f}", f"{rounded - exact:+.2f}"
 

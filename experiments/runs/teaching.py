@@ -34,7 +34,7 @@ def labelled(
     teachers: Sequence[Description],
     device: torch.device,
     cache: FeatureCache | None,
-    trust: Sequence[str],
+    trust: Sequence[str] = (),
 ) -> list[Sentence]:
     """Return the sentences with the teachers' annotation.
 

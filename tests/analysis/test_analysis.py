@@ -112,7 +112,7 @@ def test_a_distant_source_only_baseline_has_its_own_scale(runs, tmp_path, las, s
     for run in copy.glob("*parsed_by-*"):
         edit(run, lambda outcome: outcome["scores"][NASTY]["dev"].update(las=las))
     plot = first(conditions_in(copy), "sizes")
-    assert len(plot.figure.axes) == scales == 1 + any("own scale" in note for note in plot.notes)
+    assert len(plot.figure.axes) == scales == 1 + any("own y scale" in note for note in plot.notes)
     assert f"stl_large, {NASTY}" in plot.figure.axes[-1].get_legend_handles_labels()[1]
 
 

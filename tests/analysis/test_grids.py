@@ -42,9 +42,9 @@ def test_a_peaks_interval_holds_the_truth_and_excludes_far_values():
     assert held >= 38 and far <= 2
 
 
-def test_luck_is_the_expected_maximum_on_a_flat_curve_and_none_on_a_steep_one():
-    assert curve_fit.luck_of_best(np.zeros(21), 0.5) == pytest.approx(0.5 * 1.889, abs=0.01)  # of 21 standard normals
-    assert curve_fit.luck_of_best(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
+def test_selection_bias_is_the_expected_maximum_on_a_flat_curve_and_none_on_a_steep_one():
+    assert curve_fit.selection_bias(np.zeros(21), 0.5) == pytest.approx(0.5 * 1.889, abs=0.01)  # of 21 standard normals
+    assert curve_fit.selection_bias(10 * np.arange(21), 0.5) == pytest.approx(0, abs=0.01)
 
 
 def test_a_mirrored_curve_has_moved_to_the_mirrored_peak(conditions):
@@ -72,7 +72,7 @@ def test_a_search_is_set_against_the_grids_choice_on_test(conditions):
     assert row["`adapt`'s value"].startswith(f"0.7: {curve[0.7].mean('test') - curve[best].mean('test'):+.2f} [")
 
 
-def test_luck_shrinks_with_folds(conditions):
+def test_selection_bias_shrinks_with_folds(conditions):
     """Two real runs of each genre take turns along the grid, so that mu has no effect and there is noise."""
     planted = [
         altered(source, mu=mu)
@@ -81,7 +81,7 @@ def test_luck_shrinks_with_folds(conditions):
         for source in [curve[(0.35, 0.6)[step % 2]]]
     ]
     gaps = [abs(c[0.35].mean("test") - c[0.6].mean("test")) for c in striebel2024.curves(conditions).values()]
-    noise, _, one, ten, flat = (float(row["LAS"].split()[0]) for row in grids.luck(planted))
+    noise, _, one, ten, flat = (float(row["LAS"].split()[0]) for row in grids.selection_bias(planted))
     assert noise == pytest.approx(np.mean(gaps) / 2, rel=0.15)
     assert flat == pytest.approx(1.889 * noise / 10**0.5, abs=0.02) and ten <= flat < one
-    assert grids.luck(planted[1:])[0]["LAS"] == "not run"
+    assert grids.selection_bias(planted[1:])[0]["LAS"] == "not run"

@@ -45,7 +45,7 @@ def test_other_conventions_are_noticed_with_an_example_of_each():
     retagged = [replace(s, upos=tuple("PRON" if t == "DET" else t for t in s.upos), xpos=s.upos) for s in source]
     found = {departure.description.partition(":")[0]: departure for departure in departures(source, retagged)}
     assert "the source never uses the XPOS of 100% of the target's words" in found
-    departure = found["“ta” is DET there and PRON in the target"]
+    departure = found["“ta” is DET in the source and PRON in the target"]
     assert [(s.forms[word], s.upos[word]) for s, word in (departure.theirs, departure.ours)] == [
         ("ta", "DET"),
         ("ta", "PRON"),

@@ -23,7 +23,7 @@ from treeshift.analysis.study.evidence import find, gains, judged, relative_size
 from treeshift.parser.errors import DataError
 
 RESULTS = ROOT / "docs" / "results"
-PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md", "docs/adapt.md")
+PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md")
 
 
 @pytest.fixture(scope="module")

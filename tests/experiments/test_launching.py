@@ -94,7 +94,7 @@ def test_two_sweeps_on_one_folder_train_each_run_once(tmp_path, launch):
     assert [process.wait(200) for process in both] == [0, 0]
     assert [(run / "train.log").read_text().count("Training sentences") for run in tmp_path.iterdir()] == [1, 1, 1]
     again = command("treeshift-train", "-m", *TINY, "max_updates=100", "seed=1,2,3", f"out_dir={tmp_path}")
-    assert "3 are done" in again.stderr and "started" not in again.stderr
+    assert "3 done" in again.stderr and "started" not in again.stderr
 
 
 def test_the_time_left_allows_for_the_runs_sizes(tmp_path, monkeypatch):

@@ -168,7 +168,9 @@ def test_jobs_on_another_cluster_are_followed_and_not_submitted_twice(tmp_path, 
     launcher = mock.Mock(params={"additional_parameters": {"clusters": "other"}, "submitit_folder": "logs"})
     assert slurm.clusters_of(launcher.params) == "other"
     with mock.patch.object(slurm, "_submit") as submit:
-        slurm.run_on_slurm([Job(run, {}, [])], launcher, board := mock.Mock(), max_array=9, fail_fast=False)
+        slurm.run_on_slurm(
+            [Job(run, {}, [])], launcher, board := mock.Mock(is_cancelled=False), max_array=9, fail_fast=False
+        )
     assert not submit.called
     assert "Slurm job 7_0 ended" in board.finish.call_args.args[1].message
 

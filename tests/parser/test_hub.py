@@ -110,7 +110,7 @@ def test_a_tokenizer_that_cannot_be_saved_is_refused(bertweet, tmp_path, monkeyp
     )
     (bertweet / "bpe.codes").unlink()
     shutil.copyfile(bertweet / "config.json", tmp_path / "config.json")
-    with pytest.raises(ModelError, match="cuts words otherwise"):
+    with pytest.raises(ModelError, match="splits words differently"):
         loading.save_tokenizer(tokenizer, tmp_path)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shutil
 
 import conllu
@@ -176,7 +177,7 @@ def test_views_and_compare_show_any_column(settings, trained, tmp_path):
     found = json.loads(treeshift("compare", *runs, "--measure", "lemmas", "--split", "dev", "--json").stdout)["small"]
     assert [found["first"], found["second"]] == pytest.approx(wanted)
     treeshift("report", tmp_path / "runs", "--measure", "upos", "-o", tmp_path / "report.html")
-    assert "test UPOS accuracy" in (tmp_path / "report.html").read_text()
+    assert re.search(r"scores [\d.]+ UPOS accuracy on", (tmp_path / "report.html").read_text())
     assert "None of these runs has" in treeshift("figures", trained, "--measure", "upos", fails=True).stderr
 
 

@@ -101,7 +101,7 @@ def test_a_warm_start_follows_an_old_model_and_is_checked_against_it(full, tmp_p
     settings = [*pinned.filled(pinned.TYPESET, full), f"init={run_of('swift')}"]
     found = spec(*settings)
     assert found.recipe.name == "swift" and not any(
-        "Left out" in line or "does not list" in line for line in found.notices
+        "Left out" in line or "does not record" in line for line in found.notices
     )
     seen = tmp_path / "seen.conllu"
     seen.write_text("".join(f"{sentence.text}\n\n" for sentence in read(full / "prose" / "train.conllu")[:60]))
@@ -111,7 +111,7 @@ def test_a_warm_start_follows_an_old_model_and_is_checked_against_it(full, tmp_p
         with pytest.raises(TreeshiftError, match="has trained on every dev sentence"):
             spec(*target, f"init={model}")
     without_its_run = shutil.copytree(pinned.FOLDER / "packaged", tmp_path / "packaged")
-    assert any("does not list" in line for line in spec(*target, f"init={without_its_run}").notices)
+    assert any("does not record" in line for line in spec(*target, f"init={without_its_run}").notices)
 
 
 def test_an_old_model_refuses_an_encoder_whose_weights_have_changed(tmp_path):
