@@ -7,6 +7,7 @@ FIGURES ?= figures
 # Until runs/ has results, as in a fresh clone, the project's own are drawn. A folder that you name is always read.
 HAS_RESULTS = $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev/null | head -n 1)
 SOURCE = $(if $(or $(filter-out file,$(origin RUNS)),$(HAS_RESULTS)),$(RUNS),docs/results)
+DRAWN = $(patsubst docs/results,docs/results/papers,$(SOURCE))
 
 .PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-training bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
 
@@ -35,11 +36,11 @@ demo: $(READY) ## Run a small sweep, draw its figures and annotate a raw sentenc
 	  $(BIN)/treeshift parse "$$(ls -dt demo/pipeline/* | head -n 1)" --format lines
 
 figures: $(READY) ## Draw everything in runs/ (or docs/results) into figures/; PUBLISHED=1 overlays the papers
-	$(BIN)/treeshift figures $(SOURCE) -o $(FIGURES) $(if $(PUBLISHED),--published)
-	$(if $(filter docs/results,$(SOURCE)),$(BIN)/treeshift figures docs/pairing-results -o $(FIGURES)/pairings)
+	$(BIN)/treeshift figures $(DRAWN) -o $(FIGURES) $(if $(PUBLISHED),--published)
+	$(if $(filter docs/results,$(SOURCE)),$(BIN)/treeshift figures docs/results/six-pairings -o $(FIGURES)/pairings)
 
 report: $(READY) ## The same as one page, figures/report.html
-	$(BIN)/treeshift report $(SOURCE) -o $(FIGURES)/report.html $(if $(PUBLISHED),--published)
+	$(BIN)/treeshift report $(DRAWN) -o $(FIGURES)/report.html $(if $(PUBLISHED),--published)
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -54,7 +55,7 @@ lint: $(READY) ## Run ruff, mypy and the import rules
 
 docs: $(READY) ## Rewrite the docs' generated tables, from the commands, the schema and docs/results
 	$(BIN)/python -m treeshift.experiments.reference docs/reference.md
-	$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md docs/accuracy.md
+	$(BIN)/python -m treeshift.analysis.study docs README.md docs/reproduction.md docs/accuracy.md
 
 wheel-check: $(READY) ## Sweep and draw from an installed wheel, outside the checkout
 	.ci/installed wheel
@@ -109,7 +110,7 @@ bench-adapt: $(READY) ## adapt on eight pairs, and renew the docs' table (about 
 
 bench-raw-text: bench-languages bench-peers ## Those, the tokeniser alone, tweets and speed; DATA names local folders
 	$(BENCH) words $(DATA)
-	$(BENCH) pipeline --only tuned-english,tuned-italian $(DATA)
+	$(BENCH) pipeline $(DATA)
 	$(BENCH) throughput
 
 bench-corpus: $(READY) ## A million records, 10,000 files, two cores, kills and shards (half an hour)

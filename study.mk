@@ -1,4 +1,4 @@
-# The study behind docs/reproduction.md. Each part skips the runs that docs/results holds, and adds its own there.
+# The study behind docs/reproduction.md. Each part skips the runs that docs/results/papers holds, and adds its own there.
 WORKERS ?= 2
 ISDT ?= pairing.large.release=2.6
 # The second paper's lists of sentence ids: see docs/data.md.
@@ -6,7 +6,7 @@ FOLDS ?= folds
 # The stand-in for PoSTWITA's training set: see docs/reproduction.md.
 POSTWITA ?= pairing.small.train=postwita.conllu
 
-STUDY := $(BIN)/treeshift-train -m done_in=docs/results out_dir=$(RUNS)/study workers=$(WORKERS) threads=1
+STUDY := $(BIN)/treeshift-train -m done_in=docs/results/papers out_dir=$(RUNS)/study workers=$(WORKERS) threads=1
 ITALIAN := $(STUDY) recipe=fast $(ISDT)
 # Six epochs are 48,000 sentences, about what the second paper's runs see.
 ENGLISH := $(STUDY) recipe=fast embedding=word_pos recipe.epochs=6
@@ -15,35 +15,35 @@ CURVES := $(ITALIAN) +experiment=figure3
 WEIGHTS := $(ITALIAN) +experiment=figure6
 define EXPORT
 mkdir -p $(RUNS)/study
-$(BIN)/treeshift export docs/results $(RUNS)/study -o docs/results
-$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
+$(BIN)/treeshift export docs/results/papers $(RUNS)/study -o docs/results/papers
+$(BIN)/python -m treeshift.analysis.study docs README.md docs/reproduction.md
 endef
 # The six pairings have an export of their own, since they read other tags and would change the labels of the papers' figures.
-SIX := $(BIN)/treeshift-train -m done_in=docs/pairing-results out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
+SIX := $(BIN)/treeshift-train -m done_in=docs/results/six-pairings out_dir=$(RUNS)/languages workers=$(WORKERS) threads=1
 ENCODER := $(SIX) recipe=accurate predict=trees size=4000 small_size=300 subset=random seed=10
 define EXPORT_SIX
 mkdir -p $(RUNS)/languages
-$(BIN)/treeshift export docs/pairing-results $(RUNS)/languages -o docs/pairing-results
-$(BIN)/python -m treeshift.analysis.study docs/results README.md docs/reproduction.md
+$(BIN)/treeshift export docs/results/six-pairings $(RUNS)/languages -o docs/results/six-pairings
+$(BIN)/python -m treeshift.analysis.study docs README.md docs/reproduction.md
 endef
-LOW_W := $(BIN)/treeshift-train -m done_in=docs/low-w-results out_dir=$(RUNS)/low-w workers=$(WORKERS) threads=1 \
+LOW_W := $(BIN)/treeshift-train -m done_in=docs/results/low-w out_dir=$(RUNS)/low-w workers=$(WORKERS) threads=1 \
   $(ISDT) +experiment=figure6 size=1000 seed=10
 PARTS := $(addprefix study-,curves w mu mu-seeds postwita partut methods leakage network low-w bert languages encoder)
 
 .PHONY: study study-export study-figure $(PARTS)
 
-study: $(PARTS) ## Train what docs/results lacks of the study (about 70 core-hours in all)
+study: $(PARTS) ## Train what docs/results/papers lacks of the study (about 70 core-hours in all)
 
-study-export: $(READY) ## Add the study's finished runs to docs/results and its page, as after a stopped part
+study-export: $(READY) ## Add the study's finished runs to docs/results/papers and its page, as after a stopped part
 	$(EXPORT)
 
-study-figure: $(READY) ## Redraw the docs' figures from docs/results
-	$(BIN)/treeshift figures docs/results --only 'large=isdt small=twittiro embedding=word_pos variant=null' \
+study-figure: $(READY) ## Redraw the docs' figures from docs/results/papers
+	$(BIN)/treeshift figures docs/results/papers --only 'large=isdt small=twittiro embedding=word_pos variant=null' \
 	  --only 'folds=authors method=pooled seed=10' --published -o $(FIGURES)/docs
 	cp $(FIGURES)/docs/sizes-*.png docs/curves.png
 	cp $(FIGURES)/docs/weights-*.png docs/weights.png
 	cp $(FIGURES)/docs/mu-*.png docs/mu.png
-	$(BIN)/treeshift figures docs/pairing-results -o $(FIGURES)/pairings
+	$(BIN)/treeshift figures docs/results/six-pairings -o $(FIGURES)/pairings
 	for kind in w mu gains; do cp $(FIGURES)/pairings/across-$$kind-*.png docs/across-$$kind.png; done
 
 study-curves: $(READY)
@@ -108,7 +108,7 @@ study-low-w: $(READY)
 	$(LOW_W) w=0.1,0.6 recipe=fast recipe.weight_decay=0 recipe.epochs=80
 	$(LOW_W) w=0.1,0.6 recipe.lstm_layers=2 recipe.lstm_hidden=128 recipe.arc_dim=115 recipe.label_dim=33 max_updates=4000
 	mkdir -p $(RUNS)/low-w
-	$(BIN)/treeshift export docs/low-w-results $(RUNS)/low-w -o docs/low-w-results
+	$(BIN)/treeshift export docs/results/low-w $(RUNS)/low-w -o docs/results/low-w
 	$(EXPORT)
 
 study-bert: $(READY)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments import machine
+from treeshift.experiments.adaptation import stages
 from treeshift.experiments.adaptation.data import is_available, load
 from treeshift.experiments.adaptation.efforts import EFFORTS
 from treeshift.experiments.adaptation.folder import (
@@ -17,8 +18,8 @@ from treeshift.experiments.adaptation.folder import (
     require_no_adapted_model,
     require_own_files,
 )
-from treeshift.experiments.adaptation.stages import Adaptation
-from treeshift.experiments.config.overrides import quoted
+from treeshift.experiments.adaptation.round import Round
+from treeshift.experiments.config.overrides import key_of, quoted
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.display import progress_shown
@@ -115,11 +116,11 @@ def _adapt(given: Given, folder: Path, update: bool, effort: str | None) -> Summ
             require_no_adapted_model(folder)
         if EFFORTS[given.effort].distils and data.unlabelled:
             require_free(folder / STUDENT)
-        shown = [line for line in lines if _key_of(line).startswith("hydra")]
+        shown = [line for line in lines if key_of(line).startswith("hydra")]
         if given.config_dir:
             shown = ["--config-dir", given.config_dir, *shown]
-        adaptation = Adaptation(session, given, data, folder, earlier, shown)
-        return adaptation.update() if update else adaptation.compare()
+        current = Round(session, given, data, folder, earlier, shown)
+        return stages.update(current) if update else stages.compare(current)
 
 
 def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str | None) -> Given:
@@ -135,7 +136,7 @@ def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str 
         raise SettingsError("An update needs trees. Name them with --target.")
     needs_sources = earlier.way is None or earlier.way.replays
     needs_text = earlier.way is None or earlier.way.taught or earlier.student is not None
-    keys = set(map(_key_of, given.overrides))
+    keys = set(map(key_of, given.overrides))
     return replace(
         given,
         sources=given.sources or [each for each in before.sources if needs_sources or is_available(each)],
@@ -144,7 +145,7 @@ def _as_before(given: Given, earlier: Summary | None, folder: Path, effort: str 
         format=given.format or before.format,
         effort=before.effort,
         config_dir=given.config_dir or before.config_dir,
-        overrides=[*(line for line in before.overrides if _key_of(line) not in keys), *given.overrides],
+        overrides=[*(line for line in before.overrides if key_of(line) not in keys), *given.overrides],
     )
 
 
@@ -160,14 +161,10 @@ def _located(given: str | Path) -> str:
     return str(path.absolute() if path.exists() else given)
 
 
-def _key_of(override: str) -> str:
-    return override.lstrip("+~").partition("=")[0]
-
-
 def _overrides_for_adapt(given: Sequence[str]) -> list[str]:
     """Refuse the settings that adapt chooses, and use the machine's cores unless the user has said otherwise."""
     lines = [quoted(line) for line in given]
-    keys = [_key_of(line) for line in lines]
+    keys = [key_of(line) for line in lines]
     for key in keys:
         if key in _CHOSEN_BY_ADAPT:
             raise SettingsError(

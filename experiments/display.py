@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a terminal would obey these
 
 
 class _Lines(logging.Handler):
-    """This handler looks up standard error for each line, so that a live display can put it above the bars."""
+    """A log handler that looks up standard error for each line, so that a live display can put it above the bars."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr, flush=True)

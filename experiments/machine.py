@@ -18,8 +18,9 @@ _MOST_THREADS = 8  # these networks' products are too small to gain from more
 
 def cores() -> int:
     """Return the cores that this process may use, within a container's quota."""
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(min([visible, *cpu_quotas()])))
+    from joblib import cpu_count  # it imports NumPy, which most commands do without
+
+    return cpu_count()
 
 
 def _control_groups(controller: str, root: Path, membership: Path) -> list[Path]:
@@ -42,18 +43,6 @@ def memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
             with suppress(OSError, ValueError):
                 limits.append(int((folder / name).read_text()))
     return min(limits)
-
-
-def cpu_quotas(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> list[float]:
-    """Return the quota, in cores, of each of this process's control groups that has one, and of their parents."""
-    quotas = []
-    for folder in _control_groups("cpu", root, membership):
-        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
-            with suppress(OSError, ValueError):  # without a limit, version 2 says "max"
-                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
-                if quota > 0:
-                    quotas.append(quota / period)
-    return quotas
 
 
 def thread_share(workers: int) -> int:

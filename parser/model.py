@@ -18,17 +18,18 @@ from treeshift.parser.formats.documents import BATCH_SIZE, Document
 from treeshift.parser.formats.guessing import format_of_string
 from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.inference.inputs import Reader
-from treeshift.parser.inference.model import Model
-from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_documents, parse_stream
+from treeshift.parser.inference.loaded_model import Model
+from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_stream, with_comments
 from treeshift.parser.network.boundaries import EncoderAdviser
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
 from treeshift.parser.storage.hub import located
 from treeshift.parser.storage.pickling import ModelPlace
 from treeshift.parser.storage.saved_model import SavedModel
+from treeshift.parser.system.batches import in_batches
 from treeshift.parser.system.devices import avoid_threads_after_fork, is_forked_from_gpu
 from treeshift.parser.system.garbage_collection import collector_paused
-from treeshift.parser.tokeniser.model import Tokeniser
 from treeshift.parser.tokeniser.splitting import Splitter
+from treeshift.parser.tokeniser.tokeniser import Tokeniser
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK = dict.fromkeys(COLUMNS)
@@ -135,7 +136,7 @@ class Parser:
             the tokenised "text", "vertical" and "conllu". By default CoNLL-U is recognised, and the rest is "raw".
         offsets: give each token TokenRange=START:END in MISC, so that it is text[START:END].
         keep_tags, keep_arcs: keep what CoNLL-U input has of these, and complete it.
-        confidence: give each word Confidence=0.93 in MISC: the chance that its head and relation are right.
+        confidence: give each word Confidence=0.93 in MISC: the probability that its head and relation are right.
         """
         if not isinstance(text, str):
             raise DataError(
@@ -144,7 +145,7 @@ class Parser:
             )
         options = ParseOptions(keep_tags=keep_tags, keep_arcs=keep_arcs, confidence=confidence, offsets=offsets)
         documents = _documents(self.reader(format, options), text, "The text")
-        return [token_list(*parsed) for parsed in next(self._parsed_together([documents], options))]
+        return [token_list(*parsed) for own in self.parse_documents(documents, options) for parsed in own]
 
     def pipe(
         self,
@@ -164,26 +165,20 @@ class Parser:
 
     def parse_texts(self, texts: Iterable[str], format: str | None, options: ParseOptions) -> Iterator[list[Parsed]]:
         """Yield each text's sentences with their predicted columns. A bad text raises after those before it."""
-        reader, batch_size = self.reader(format, options), self.batch_size
-        batch: list[list[Document]] = []
-        size = 0
-        for number, text in enumerate(texts, 1):
-            try:
-                documents = _documents(reader, text, f"Text {number}")
-            except TreeshiftError:
-                yield from self._parsed_together(batch, options)
-                raise
-            batch.append(documents)
-            size += max(1, sum(document.size for document in documents))
-            if size >= batch_size:
-                yield from self._parsed_together(batch, options)
-                batch, size = [], 0
-        yield from self._parsed_together(batch, options)
+        reader, errors = self.reader(format, options), list[TreeshiftError]()
 
-    def _parsed_together(self, texts: Sequence[list[Document]], options: ParseOptions) -> Iterator[list[Parsed]]:
-        parsed = iter(self.parse_documents(list(chain.from_iterable(texts)), options))
-        for documents in texts:
-            yield list(chain.from_iterable(islice(parsed, len(documents))))
+        def until_an_error() -> Iterator[list[Document]]:
+            try:
+                yield from (_documents(reader, text, f"Text {number}") for number, text in enumerate(texts, 1))
+            except TreeshiftError as error:
+                errors.append(error)
+
+        for batch in in_batches(until_an_error(), lambda text: max(1, sum(d.size for d in text)), self.batch_size):
+            parsed = iter(self.parse_documents(list(chain.from_iterable(batch)), options))
+            for documents in batch:
+                yield list(chain.from_iterable(islice(parsed, len(documents))))
+        if errors:
+            raise errors[0]
 
     @collector_paused()
     def parse_documents(
@@ -195,7 +190,10 @@ class Parser:
             split = Splitter(self.tokeniser, offsets=options.offsets, mark=mark).split(documents)
         else:
             split = [[document.sentence] for document in documents if document.sentence is not None]
-        return parse_documents(self.models, documents, split, options)
+        sentences = [with_comments(each, document, options) for document, own in zip(documents, split) for each in own]
+        done = documents[0].number - 1 if documents else 0
+        parsed = self.annotations(sentences, replace(options, valid=False), done=done)
+        return [list(islice(parsed, len(own))) for own in split]
 
     def parse(self, sentences: Iterable[Any], tags: Iterable[Sequence[str]] | None = None) -> list[TokenList]:
         """Parse lists of words or `conllu` token lists into new token lists; the input is left as it is.
@@ -229,7 +227,7 @@ class Parser:
     ) -> Iterator[Parsed]:
         """Parse any number of sentences, in order and in constant memory, and yield each with its predicted columns.
 
-        done: how many sentences of this input came before these.
+        Every other parsing method ends here. `done` is how many sentences of this input came before these.
         """
         self._adjust_to_fork()
         return parse_stream(self.models, sentences, options, done)

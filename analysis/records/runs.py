@@ -89,7 +89,7 @@ class Run:
         return None
 
     def gold_chances(self, key: str) -> list[list[float]] | None:
-        """Return the chance that it gave to each gold arc of a test fold, if the run has those."""
+        """Return the probability that it gave to each gold arc of a test fold, if the run has those."""
         with suppress(OSError, ValueError, TypeError):
             lines = chances_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
             chances = [list(map(float, json.loads(line))) for line in lines]

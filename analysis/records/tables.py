@@ -46,7 +46,7 @@ def gold_path(folder: Path, key: str) -> Path:
 
 
 def chances_path(folder: Path, key: str) -> Path:
-    """Return where a fold's run keeps the chance that its network gives to each gold arc of the test set."""
+    """Return where a fold's run keeps the probability that its network gives to each gold arc of the test set."""
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test-chances.jsonl"
 
 

@@ -19,8 +19,8 @@ Curve = dict[float, Condition]  # by the value of w or mu
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """A trial has one pairing's conditions at one size, as they were scored on the small treebank."""
+class PairingScores:
+    """One pairing's conditions at one size, scored on the small treebank."""
 
     name: str
     conditions: list[Condition]
@@ -70,14 +70,14 @@ class Gains:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """A survey has the trials of several pairings, all with one recipe and one embedding."""
+class PairingSet:
+    """The scores of several pairings, all with one recipe and one embedding."""
 
     setup: str
     embedding: str
-    trials: list[Trial]
+    trials: list[PairingScores]
 
-    def with_curve(self, weight: str) -> list[Trial]:
+    def with_curve(self, weight: str) -> list[PairingScores]:
         """Return the trials that have a curve over w or mu."""
         return [trial for trial in self.trials if weight in trial.curves]
 
@@ -97,7 +97,7 @@ class Survey:
         """Return what the value chosen on dev gains over training on the large treebank and then on the small one."""
         return Gains.of({t.name: (t.plain(WARM_START), t.chosen(weight)) for t in self.with_curve(weight)})
 
-    def borrowed_values(self, weight: str) -> dict[Trial, float]:
+    def borrowed_values(self, weight: str) -> dict[PairingScores, float]:
         """Return for each trial the value that is best on the dev sets of all the others."""
         trials = self.with_curve(weight)
         if len(trials) < _FEWEST_FOR_A_MEAN or not (values := _shared_values(trials, weight)):
@@ -115,15 +115,15 @@ class Survey:
         return Gains.of({t.name: (t.baseline(weight), t.curves[weight][value]) for t, value in borrowed.items()})
 
 
-def _shared_values(trials: Sequence[Trial], weight: str) -> list[float]:
+def _shared_values(trials: Sequence[PairingScores], weight: str) -> list[float]:
     return sorted(set.intersection(*(set(trial.curves[weight]) for trial in trials)))
 
 
-def _best_value(trials: Sequence[Trial], weight: str, values: Sequence[float]) -> float:
+def _best_value(trials: Sequence[PairingScores], weight: str, values: Sequence[float]) -> float:
     return max(values, key=lambda value: fmean(trial.curves[weight][value].mean("dev") for trial in trials))
 
 
-def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Iterator[Survey]:
+def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Iterator[PairingSet]:
     """Yield a survey for each recipe and embedding under which at least two pairings have a curve.
 
     A pairing that has run at several sizes counts once, at the size with the most weighted runs.
@@ -138,10 +138,10 @@ def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Itera
             curves = {weight: _curve(setting.conditions, weight, approaches[weight]) for weight in WEIGHTS}
             if curves := {weight: curve for weight, curve in curves.items() if len(curve) >= fewest_values}:
                 name = "{large} + {small}".format_map(setting.shared)
-                candidates.append(Trial(name, setting.conditions, curves))
+                candidates.append(PairingScores(name, setting.conditions, curves))
         trials = [max(sizes, key=_weighted_runs) for sizes in split_by(candidates, lambda trial: trial.name).values()]
         if len(trials) > 1:
-            yield Survey(setup, embedding, trials)
+            yield PairingSet(setup, embedding, trials)
 
 
 def _has_only(condition: Condition, weight: str) -> bool:
@@ -159,5 +159,5 @@ def _curve(conditions: Sequence[Condition], weight: str, approach: str | None) -
     return {value: by_value[value] for value in sorted(by_value)}
 
 
-def _weighted_runs(trial: Trial) -> int:
+def _weighted_runs(trial: PairingScores) -> int:
     return sum(len(condition.scores) for curve in trial.curves.values() for condition in curve.values())

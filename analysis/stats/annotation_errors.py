@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from treeshift.analysis.stats.mistakes import is_right
+from treeshift.analysis.stats.parser_errors import is_right
 from treeshift.parser.scoring import universal
 from treeshift.parser.sentence import UNKNOWN_HEAD, Sentence
 from treeshift.parser.text.words import normalise
 
 MOST_ERRORS = 50
-_UNLIKELY = 0.02  # an arc with a greater chance is not doubted
+_UNLIKELY = 0.02  # an arc with a greater probability is not doubted
 
 
 class Judged(NamedTuple):
-    """A tree, its parse by models that never saw it, and the chance that they give to each of its own arcs."""
+    """A tree, its parse by models that never saw it, and the probability that they give to each of its own arcs."""
 
     gold: Sentence
     parse: Sentence

@@ -33,7 +33,7 @@ def _sides(sentence: Sentence) -> list[str]:
 
 
 class _Usage:
-    """This counts the values that a treebank gives to each key, and keeps a short example of each pair."""
+    """Counts of the values that a treebank gives to each key, with a short example of each pair."""
 
     def __init__(self, sentences: Sequence[Sentence], traits: Traits) -> None:
         pairs = Counter[tuple[str, str]]()

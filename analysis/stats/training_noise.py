@@ -25,7 +25,7 @@ class Spread(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """The error of a measured gain follows one of these t distributions, each with its chance."""
+    """The error of a measured gain follows one of these t distributions, each with its probability."""
 
     chances: np.ndarray
     scales: np.ndarray
@@ -43,11 +43,11 @@ class Errors(NamedTuple):
         return cls(chances, np.sqrt(variances), (units - 1) * (variances / max(sampled, 1e-12)) ** 2)
 
     def chance_beyond(self, distance: float) -> float:
-        """Return the chance of an error that is larger than this, either way."""
+        """Return the probability of an error that is larger than this, either way."""
         return float(self.chances @ (2 * stdtr(self.freedoms, -distance / self.scales)))
 
     def margin(self, level: float) -> float:
-        """Return the distance within which the error lies with that chance."""
+        """Return the distance within which the error lies with that probability."""
         if len(self.chances) == 1:
             return float(self.scales[0] * stdtrit(self.freedoms[0], (1 + level) / 2))
         from scipy.optimize import brentq  # slow to import

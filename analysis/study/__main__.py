@@ -1,4 +1,4 @@
-"""`python -m treeshift.analysis.study RESULTS PAGE...`: rewrite the table after each `<!-- table: NAME -->`."""
+"""`python -m treeshift.analysis.study DOCS PAGE...`: rewrite the table after each `<!-- table: NAME -->`."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ TABLES = {
     "recipes": recipes.to_their_stop,
     "methods": methods.ranking,
 }
-BESIDE = {  # from the files beside the study's results
+BESIDE = {  # from the other exports and the benchmarks' CSV files
     "tag-free": headlines.tag_free,
     "speed": headlines.speed,
     "languages": languages.frozen_scores,
@@ -64,12 +64,12 @@ def filled(page: str, conditions: Sequence[Condition], docs: Path = Path("docs")
 def main() -> None:
     """Rewrite the pages that the command line names."""
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("docs", type=Path, help="the folder that holds results/")
     parser.add_argument("pages", type=Path, nargs="+")
     options = parser.parse_args()
-    conditions = conditions_of(find_runs(options.results).runs)
+    conditions = conditions_of(find_runs(options.docs / "results/papers").runs)
     for page in options.pages:
-        write_text(page, filled(page.read_text("utf-8"), conditions, options.results.parent))
+        write_text(page, filled(page.read_text("utf-8"), conditions, options.docs))
 
 
 if __name__ == "__main__":

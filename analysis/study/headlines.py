@@ -11,7 +11,6 @@ from treeshift.analysis.study.evidence import Row, las_with_interval
 # docs/accuracy.md has the sources of these figures.
 _PUBLIC = {
     "twittiro": ("Italian tweets (TWITTIRÒ)", "83.43, UDPipe 2"),
-    "isdt": ("Italian prose (ISDT)", "94.45, Trankit large, from raw text"),
     "tweebank": ("English tweets (Tweebank)", "85.73, MaChAmp"),
 }
 _TIMED = {"swift, quantised": "treeshift `swift`, quantised", "accurate": "treeshift `accurate`", "spaCy": "spaCy"}
@@ -19,7 +18,7 @@ _TIMED = {"swift, quantised": "treeshift `swift`, quantised", "accurate": "trees
 
 def tag_free(docs: Path) -> list[Row]:
     """Return for each treebank the run without gold tags that is best on dev."""
-    conditions, rows = conditions_of(find_runs(docs / "pipeline-results").runs), []
+    conditions, rows = conditions_of(find_runs(docs / "results/raw-text-tweets").runs), []
     for treebank, (name, theirs) in _PUBLIC.items():
         best = best_of([condition for condition in conditions if condition["treebank"] == treebank])
         encoder = best.record.settings.whole["embedding"]["model"].rpartition("/")[2]

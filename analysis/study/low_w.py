@@ -52,9 +52,9 @@ def _row(name: str, epochs: float, low: float | None, good: float | None, good_w
 
 def falls(docs: Path) -> list[Row]:
     """Return how far ISDT's dev LAS falls from a good w to a low one, under each probe and in the paper."""
-    study = find_runs(docs / "results").runs
+    study = find_runs(docs / "results/papers").runs
     long_runs = [run for run in study if has_recipe(run.record.settings, name="dakota2021")]
-    by_name = {run.name: run for run in (*find_runs(docs / "low-w-results").runs, *long_runs)}
+    by_name = {run.name: run for run in (*find_runs(docs / "results/low-w").runs, *long_runs)}
     conditions = conditions_of(list(by_name.values()))
     rows = []
     for probe in _PROBES:

@@ -13,7 +13,7 @@ _COMPLETE_FOLDS = "fold<5"
 
 def claims(docs: Path) -> list[Row]:
     """Judge whether mu raises LAS, and whether it shortens training."""
-    conditions = matching(conditions_of(find_runs(docs / "minilm-results").runs), _COMPLETE_FOLDS)
+    conditions = matching(conditions_of(find_runs(docs / "results/striebel2024-minilm").runs), _COMPLETE_FOLDS)
     sides = [sorted(matching(conditions, f"mu={mu}"), key=lambda each: each["treebank"]) for mu in (0.1, 0.35)]
     row = judged("mu = 0.35 beats the baseline, in LAS", *gains(*sides))
     scores = [[s for each in side for s in sorted(each.scores, key=lambda s: s.columns["fold"])] for side in sides]

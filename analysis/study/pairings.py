@@ -6,7 +6,7 @@ from pathlib import Path
 
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, Survey, Trial, surveys
+from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, PairingScores, PairingSet, surveys
 from treeshift.analysis.study.evidence import NOT_RUN, Row, verdict
 
 _LANGUAGES = {
@@ -27,17 +27,17 @@ _BASELINES = {
 
 
 @cache
-def _survey(docs: Path, recipe: str = "fast") -> Survey:
-    found = surveys(conditions_of(find_runs(docs / "pairing-results").runs), fewest_values=1)
+def _survey(docs: Path, recipe: str = "fast") -> PairingSet:
+    found = surveys(conditions_of(find_runs(docs / "results/six-pairings").runs), fewest_values=1)
     (survey,) = (each for each in found if each.setup == recipe)
     return survey
 
 
-def _trials(docs: Path, recipe: str = "fast") -> list[Trial]:
+def _trials(docs: Path, recipe: str = "fast") -> list[PairingScores]:
     return sorted(_survey(docs, recipe).trials, key=lambda trial: list(_LANGUAGES).index(trial.name))
 
 
-def _with_value(trial: Trial, weight: str) -> str:
+def _with_value(trial: PairingScores, weight: str) -> str:
     """Return the test LAS at the value of w or mu that is best on dev, and that value."""
     if weight not in trial.curves:
         return NOT_RUN
@@ -59,7 +59,7 @@ def scores(docs: Path) -> list[Row]:
     return rows
 
 
-def _claims(survey: Survey) -> dict[str, Gains]:
+def _claims(survey: PairingSet) -> dict[str, Gains]:
     return {
         "w beats unweighted multi-task training": survey.over_baseline("w"),
         "mu beats pooling": survey.over_baseline("mu"),

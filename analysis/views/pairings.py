@@ -9,7 +9,7 @@ from treeshift.analysis.charts.artifacts import Options, Plot, Table
 from treeshift.analysis.charts.caveats import caveats
 from treeshift.analysis.charts.specs import PlotSpec
 from treeshift.analysis.records.conditions import Condition
-from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Survey, surveys
+from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, PairingSet, surveys
 from treeshift.analysis.views.items import Item, item_of, stem_of
 
 _BASELINES = {"w": "mtl_shared", "mu": "pooled"}
@@ -39,7 +39,7 @@ def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
             yield Item(stem_of("across-gains", subject), used, partial(_forest, survey, weights, subject, options))
 
 
-def _forest(survey: Survey, weights: Sequence[str], subject: str, options: Options) -> Plot | None:
+def _forest(survey: PairingSet, weights: Sequence[str], subject: str, options: Options) -> Plot | None:
     """Draw a panel for each question, with a line for each pairing and one for their mean."""
     questions = {f"{weight} over the strongest baseline": survey.over_strongest(weight) for weight in weights}
     questions |= {f"{weight} over {_BASELINES[weight]}": survey.over_baseline(weight) for weight in weights}
@@ -75,7 +75,7 @@ def _forest(survey: Survey, weights: Sequence[str], subject: str, options: Optio
     return drawing.finish(Plot(f"Gains in {len(survey.trials)} pairings", subject, notes, numbers, figure), options)
 
 
-def _one_value(survey: Survey, weight: str, subject: str) -> Table:
+def _one_value(survey: PairingSet, weight: str, subject: str) -> Table:
     """Return the table that asks whether one value would serve every pairing."""
     columns = {
         "gain with its own": survey.over_baseline(weight),

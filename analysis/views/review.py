@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from treeshift.analysis.charts import drawing
 from treeshift.analysis.charts.drawing import styled
-from treeshift.analysis.stats import annotation_errors, mistakes
+from treeshift.analysis.stats import annotation_errors, parser_errors
 from treeshift.analysis.stats.departures import Departure
 from treeshift.analysis.views.pages import template
 from treeshift.analysis.views.report import image_of
@@ -87,8 +87,8 @@ def _curve(rounds: Sequence[RoundPoint]) -> dict[str, str]:
 
 def review_html(review: Review) -> str:
     """Return the review as a part of a page."""
-    confusions = mistakes.confusions(review.golds, review.parses)
-    changes = mistakes.changes(review.golds, review.source_parses, review.parses) if review.source_parses else []
+    confusions = parser_errors.confusions(review.golds, review.parses)
+    changes = parser_errors.changes(review.golds, review.source_parses, review.parses) if review.source_parses else []
     gains = [change for change in changes if change.after > change.before][:_MOST_CHANGES]
     losses = [change for change in changes if change.after < change.before][-_MOST_CHANGES:]
     return template("review.html").render(

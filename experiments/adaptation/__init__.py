@@ -1,1 +1,1 @@
-"""`treeshift adapt`: `stages` trains a round's runs, and `reporting` scores the model and writes the folder."""
+"""`treeshift adapt`. A `Round` holds one call's state; `stages` trains its runs, and `reporting` writes the folder."""

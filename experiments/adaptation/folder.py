@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -17,6 +16,7 @@ from treeshift.experiments.workflows.packaging import require_free
 from treeshift.parser import migrations
 from treeshift.parser.errors import ModelError, SettingsError, TreeshiftError
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.files import new_folder
 from treeshift.parser.system.locks import locked_in_turn
 from treeshift.parser.system.overwriting import Outputs, Stamp
 
@@ -54,8 +54,8 @@ class Given:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Round:
-    """A round is one time that the folder was adapted."""
+class RoundRecord:
+    """What the summary keeps of one round."""
 
     round: int  # from 1
     date: str | None = None
@@ -99,7 +99,7 @@ class Summary:
     warnings: list[str]
     commands: list[str]  # the sweeps, as they can be typed
     test: dict[str, Any] | None = None  # the scores from gold words; `raw` and `lines` have those from text
-    rounds: list[Round] = field(default_factory=list)
+    rounds: list[RoundRecord] = field(default_factory=list)
     student: Student | None = None
     # An update needs the rest.
     given: Given = field(default_factory=Given)
@@ -137,13 +137,13 @@ def read_summary(folder: Path) -> Summary | None:
     return replace(summary, given=summary.given.moved(summary.folder, folder)) if summary.folder else summary
 
 
-def model_of_round(folder: Path, past: Round) -> Path | None:
+def model_of_round(folder: Path, past: RoundRecord) -> Path | None:
     """Return where a round's model is, if it has not been deleted."""
     candidates = (folder / ROUNDS / str(past.round) / MODEL, folder / MODEL, folder / RUNS / past.model)
     return next((place for place in candidates if _is_model_of(place, past)), None)
 
 
-def _is_model_of(place: Path, past: Round) -> bool:
+def _is_model_of(place: Path, past: RoundRecord) -> bool:
     with suppress(ModelError):
         return Description(place).identity == past.model
     return False
@@ -156,19 +156,16 @@ def _unused(place: Path) -> Path:
     return place
 
 
-def keep_round(folder: Path, past: Round) -> bool:
+def keep_round(folder: Path, past: RoundRecord) -> bool:
     """Copy a round's model, summary and report aside, before the next round replaces them. Return whether it did."""
     kept = folder / ROUNDS / str(past.round)
     if model_of_round(folder, past) != folder / MODEL:  # a stopped call has kept it already, or it is gone
         return model_of_round(folder, past) == kept / MODEL and _is_model_of(folder / MODEL, past)
-    kept.parent.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=kept.parent, prefix=".") as scratch:
-        copy = Path(scratch, "round")
+    with new_folder(_unused(kept)) as copy:
         shutil.copytree(folder / MODEL, copy / MODEL)
         for name in (SUMMARY, REPORT):
             if (folder / name).exists():
                 shutil.copy2(folder / name, copy)
-        copy.rename(_unused(kept))
     for name in (SUMMARY, REPORT):
         if (folder / name).exists():
             Outputs(folder).adopt(name, _STAMP)

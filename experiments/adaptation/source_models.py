@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.storage.description import Description, model_folder
 from treeshift.parser.storage.hub import is_hub_name, located
 from treeshift.parser.storage.manifest import is_whole
-from treeshift.parser.system.files import write_text
+from treeshift.parser.system.files import new_folder, write_text
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +40,10 @@ def model_named(given: str) -> Description | None:
 
 def _copy_whole(folder: Path, copy: Path, result: str | None = None) -> None:
     """Copy a model or a run, without what tells of its launch. `result` replaces a run's record."""
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".") as scratch:
-        new = shutil.copytree(folder, Path(scratch, "copy"), ignore=shutil.ignore_patterns(".*", COMMAND))
+    with new_folder(copy) as new:
+        shutil.copytree(folder, new, ignore=shutil.ignore_patterns(".*", COMMAND))
         if result:
             write_text(new / RESULT, result)
-        new.rename(copy)
 
 
 def own_copy(model: Description, folder: Path) -> Path:

@@ -1,14 +1,14 @@
-"""How long a round of `adapt` will take, and how its first stage should share the cores."""
+"""How long a round of `adapt` will take, and how its first stage should share the cores.
+
+A `rate` is the floating-point operations a second of one core.
+"""
 
 import statistics
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from treeshift.experiments import machine
-from treeshift.experiments.adaptation.requests import Requests
+from treeshift.experiments.adaptation.round import Round
 from treeshift.experiments.config.requests import Request
-from treeshift.experiments.launch.session import Session
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
 
@@ -19,63 +19,60 @@ _USUAL_RATE = 1e11  # the number of threads must not depend on a timing
 _NETWORK_SIZES = ("lstm_layers", "lstm_hidden", "arc_dim", "label_dim")
 
 
-@dataclass
-class Forecast:
-    """A forecast plans a round's runs without training them. A `rate` is how fast one core multiplies matrices."""
+def seconds(current: Round, start: Path | None) -> float:
+    """Return the time of the whole round. `start` is the source's model, unless that is yet to be trained."""
+    rate, workers = machine.matrix_rate(), current.session.master.workers
+    source = 0.0 if start else _source_seconds(current, rate)
+    alone = _alone_seconds(current, rate)
+    if source_takes_all_cores(current):
+        first_stage = source / _GAIN_BY_THREADS + alone / workers
+    else:
+        first_stage = max(source, (source + alone) / workers)
 
-    session: Session
-    requests: Requests
+    folds = len(current.every_fold.fold)
+    costs = [estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS for spec in _warm_starts(current, start)]
+    second_stage = folds * sum(costs)
+    third_stage = (folds + 1) * statistics.fmean(costs or [0])
+    return first_stage + (second_stage + third_stage) / min(workers, max(1, folds))
 
-    def seconds(self, start: Path | None) -> float:
-        """Return the time of the whole round. `start` is the source's model, unless that is yet to be trained."""
-        rate, workers = machine.matrix_rate(), self.session.master.workers
-        source = 0.0 if start else self._source_seconds(rate)
-        alone = self._alone_seconds(rate)
-        if self.source_takes_all_cores:
-            first_stage = source / _GAIN_BY_THREADS + alone / workers
-        else:
-            first_stage = max(source, (source + alone) / workers)
 
-        folds = len(self.requests.every_fold.fold)
-        costs = [estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS for spec in self._warm_starts(start)]
-        second_stage = folds * sum(costs)
-        third_stage = (folds + 1) * statistics.fmean(costs or [0])
-        return first_stage + (second_stage + third_stage) / min(workers, max(1, folds))
+def source_takes_all_cores(current: Round) -> bool:
+    """Return whether the source is so long that the other cores would idle if the folds trained beside it."""
+    has_cores_to_share = current.session.launcher is None and machine.thread_share(1) > 1
+    if current.data.model or current.session.master.threads or not has_cores_to_share:
+        return False
+    return _alone_seconds(current, _USUAL_RATE) < _SHORT_BESIDE_SOURCE * _source_seconds(current, _USUAL_RATE)
 
-    @cached_property
-    def source_takes_all_cores(self) -> bool:
-        """Return whether the source is so long that the other cores would idle if the folds trained beside it."""
-        has_cores_to_share = self.session.launcher is None and machine.thread_share(1) > 1
-        if self.requests.data.model or self.session.master.threads or not has_cores_to_share:
-            return False
-        return self._alone_seconds(_USUAL_RATE) < _SHORT_BESIDE_SOURCE * self._source_seconds(_USUAL_RATE)
 
-    @cached_property
-    def _source(self) -> RunSpec:
-        return self.session.trainings(self.requests.source())[0]
+def _source(current: Round) -> RunSpec:
+    return current.session.trainings(current.source())[0]
 
-    @cached_property
-    def _folds_alone(self) -> list[RunSpec]:
-        if not self.requests.data.target:
-            return []
-        return self.session.trainings(self.requests.target_alone() | self.requests.every_fold)
 
-    def _source_seconds(self, rate: float) -> float:
-        """Return the time that the source's model takes on one core."""
-        return estimates.core_seconds(self._source, rate) + estimates.feature_seconds([self._source], rate)
+def _folds_alone(current: Round) -> list[RunSpec]:
+    if not current.data.target:
+        return []
+    return current.session.trainings(current.target_alone() | current.every_fold)
 
-    def _alone_seconds(self, rate: float) -> float:
-        """Return the same for the target's trees alone, in all the folds."""
-        return sum(estimates.core_seconds(spec, rate) for spec in self._folds_alone)
 
-    def _warm_starts(self, start: Path | None) -> list[RunSpec]:
-        """Return one run of each candidate. Until the source's model is there, cold runs stand in for them."""
-        requests = self.requests
-        if start:
-            candidates = requests.candidates(requests.effort_from(start))
-            wanted = [requests.candidate(each, start) for each in candidates if not each.taught]
-        else:
-            sizes = {key: getattr(self._source.recipe, key) for key in _NETWORK_SIZES}
-            network = Request(recipe_values=sizes, embedding=self._source.config.embedding.name)
-            wanted = [requests.cold_stand_in(each, network) for each in requests.candidates(requests.effort)]
-        return [self.session.trainings(request)[0] for request in wanted]
+def _source_seconds(current: Round, rate: float) -> float:
+    """Return the time that the source's model takes on one core."""
+    source = _source(current)
+    return estimates.core_seconds(source, rate) + estimates.feature_seconds([source], rate)
+
+
+def _alone_seconds(current: Round, rate: float) -> float:
+    """Return the time that the target-only runs of all the folds take on one core."""
+    return sum(estimates.core_seconds(spec, rate) for spec in _folds_alone(current))
+
+
+def _warm_starts(current: Round, start: Path | None) -> list[RunSpec]:
+    """Return one run of each candidate. Until the source's model is there, cold runs stand in for them."""
+    if start:
+        candidates = current.candidates(current.effort_from(start))
+        wanted = [current.candidate(each, start) for each in candidates if not each.taught]
+    else:
+        source = _source(current)
+        sizes = {key: getattr(source.recipe, key) for key in _NETWORK_SIZES}
+        network = Request(recipe_values=sizes, embedding=source.config.embedding.name)
+        wanted = [current.cold_stand_in(each, network) for each in current.candidates(current.effort)]
+    return [current.session.trainings(request)[0] for request in wanted]

@@ -6,7 +6,7 @@ from typing import Any
 
 from treeshift.analysis.charts.names import readable
 from treeshift.experiments.adaptation.data import Data
-from treeshift.experiments.adaptation.folder import MODEL, STUDENT, Round, Student, Summary
+from treeshift.experiments.adaptation.folder import MODEL, STUDENT, RoundRecord, Student, Summary
 
 UNSCORED = "There are no trees of the target, so this source-only model could not be scored on it."
 
@@ -82,7 +82,7 @@ def _disagreement(summary: Summary) -> str | None:
     )
 
 
-def _change(last: Round) -> str | None:
+def _change(last: RoundRecord) -> str | None:
     if last.change is None:
         return None
     gain, low, high = last.change

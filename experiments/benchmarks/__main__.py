@@ -16,7 +16,6 @@ _NAMES = {
     "pipeline": "accuracy from raw text, on Italian and English (long)",
     "languages": "accuracy from running text, in eight more languages (long)",
     "words": "the tokeniser alone, in languages whose words are hard to find",
-    "transfer": "w, mu, warm starts and fine-tuning, from 300 tweets with a transformer (long)",
     "peers": "accuracy from raw tweets, beside UDPipe 1, spaCy and Stanza trained on the same ones (long)",
     "throughput": "raw text in and CoNLL-U out, beside those peers",
     "corpus": "records, folders, Parser.pipe, two cores, kills, shards and the spaCy component (long)",
@@ -26,7 +25,6 @@ _NAMES = {
     "sweeps": "launching, status, plan and figures for grids of thousands of runs",
     "costs": "threads beside other work, very long tokens, and many treebanks",
     "kills": "a real sweep, killed at random, against an undisturbed one",
-    "repeats": "the spoken pairings' scores, without the sentences that their splits share",
     "tuning": "the search for w, on the published curves",
     "selection": "the selection bias of the score that adapt reports, by simulation",
     "discovery": "the domains that pairing.discover finds in EWT + GUM, against their genres",
@@ -41,6 +39,7 @@ def main() -> None:
     parser.add_argument("name", choices=_NAMES, help="; ".join(f"{k}: {v}" for k, v in _NAMES.items()))
     parser.add_argument("--supar", default=".venv-supar/bin/python", help="the Python of SuPar's own environment")
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the Python of the other peers' environment")
+    parser.add_argument("--against", default="udpipe,spacy", help="the peers to time, for `throughput`; or stanza")
     parser.add_argument("--baseline", default=".venv-baseline/bin/python", help="the Python of an earlier release")
     parser.add_argument("--keep", type=Path, default=Path("bench"), help="where long benchmarks keep their models")
     parser.add_argument("--isdt", help="a folder with ISDT from UD 2.6, for `pipeline`; by default it is downloaded")

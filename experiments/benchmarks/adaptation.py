@@ -34,7 +34,7 @@ from treeshift.experiments.benchmarks.harness import (
 from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.catalogue import CATALOGUE, SPLITS
 from treeshift.experiments.data.digests import shuffled
-from treeshift.experiments.data.duplicates import without_copies
+from treeshift.experiments.data.duplicates import without_duplicates
 from treeshift.experiments.data.locating import files_in, released
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.inference.calibration import calibration_error
@@ -66,7 +66,7 @@ def _folders(pairing: str) -> list[Path]:
     return [released(each["ud"], each["release"], data_root(None), downloads=True)[0] for each in places]
 
 
-class Cost(NamedTuple):
+class CommandCost(NamedTuple):
     """What a command took, on so many cores."""
 
     cores: int
@@ -95,7 +95,7 @@ class Pair:
         self.splits = {split: read(paths[0]) for split, paths in files.items()}
         every = [sentence for split in SPLITS for sentence in self.splits.get(split, ())]
         self.given = [every[index] for index in shuffled(len(every), "adaptation")[:TREES]]
-        others = without_copies(every, of=[*self.given, *self._source_trees()])
+        others = without_duplicates(every, of=[*self.given, *self._source_trees()])
         self.unseen = [others[index] for index in sorted(shuffled(len(others), "unseen")[:_MOST_UNSEEN])]
         self.kept: Path = options.keep / "adaptation" / language
         self.kept.mkdir(parents=True, exist_ok=True)
@@ -111,11 +111,11 @@ class Pair:
         cache = self.kept / f"{'standard' if effort == 'best' else effort}-cache"
         return mock.patch.dict(os.environ, TREESHIFT_DATA=str(data_root(None)), TREESHIFT_CACHE=str(cache))
 
-    def adapted(self, effort: str) -> tuple[Path, Cost]:
+    def adapted(self, effort: str) -> tuple[Path, CommandCost]:
         """Return the adapted folder and its cost. `best` takes the runs of `standard`, and adds to their cost."""
         folder, mark = self.kept / effort, self.kept / f"{effort}-cost.json"
         if not mark.exists():
-            before = Cost(0, 0, 0)
+            before = CommandCost(0, 0, 0)
             if effort == "best":
                 standard, before = self.adapted("standard")
                 shutil.copytree(standard / "runs", folder / "runs", dirs_exist_ok=True)
@@ -125,8 +125,8 @@ class Pair:
             with self.own_cache(effort):
                 seconds, _ = timed([*TREESHIFT, "adapt", *files, "--effort", effort, f"workers={cores}"])
             used = _core_seconds_of_children() - used
-            write_json(mark, Cost(cores, before.seconds + seconds, before.core_seconds + used)._asdict())
-        return folder, Cost(**json.loads(mark.read_bytes()))
+            write_json(mark, CommandCost(cores, before.seconds + seconds, before.core_seconds + used)._asdict())
+        return folder, CommandCost(**json.loads(mark.read_bytes()))
 
     def source_model(self, effort: str) -> Path:
         """Return the run that `adapt` trained on the source."""

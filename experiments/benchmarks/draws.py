@@ -28,7 +28,7 @@ _UPDATES, _FOLDS, _SEEDS = (10, 30), (0, 1, 2, 3, 4), (10, 20, 30)
 _PARSER = ["method=stl_small", "embedding=word_pos", "recipe=fast"]
 
 
-class Trial(NamedTuple):
+class DrawRun(NamedTuple):
     """One run on a draw."""
 
     updates: int
@@ -42,11 +42,11 @@ class Design(NamedTuple):
     folds: Sequence[int]
     seeds: Sequence[int]
 
-    def gain(self, counts: Mapping[Trial, Columns]) -> Difference:
+    def gain(self, counts: Mapping[DrawRun, Columns]) -> Difference:
         """Return the gain on one draw, whose runs have these counts by sentence."""
         blocks = []
         for fold in self.folds:
-            first, second = ([counts[Trial(n, fold, seed)] for seed in self.seeds] for n in _UPDATES)
+            first, second = ([counts[DrawRun(n, fold, seed)] for seed in self.seeds] for n in _UPDATES)
             right = [np.array([run["labelled"] for run in side]) for side in (first, second)]
             blocks.append(Block(np.array(first[0]["words"]), right[0], right[1]))
         return difference(blocks)
@@ -69,7 +69,7 @@ def _write_draws(options: Namespace, folder: Path) -> list[Path]:
     return [write_trees(folder / f"draw{n}.conllu", (trees[i] for i in own)) for n, own in enumerate(order)]
 
 
-def _train(files: Sequence[Path], folder: Path) -> list[dict[Trial, Columns]]:
+def _train(files: Sequence[Path], folder: Path) -> list[dict[DrawRun, Columns]]:
     """Train every fold with one seed and the first fold with all, and return the test counts of each draw's runs."""
     out_dir = f"out_dir={quote(str(folder / 'runs'))}"
     (start,) = trained(["pairing=custom", "pairing.small.ud=twittiro", *_PARSER, out_dir])
@@ -77,7 +77,7 @@ def _train(files: Sequence[Path], folder: Path) -> list[dict[Trial, Columns]]:
     data = ["pairing=custom", "pairing.small.name=draw", f"pairing.small.file={draws}", "pairing.small.folds=5"]
     lengths = [f"recipe.updates={','.join(map(str, _UPDATES))}", "recipe.evaluations=1"]
     shared = [*data, *_PARSER, *lengths, f"init={quote(str(start.path))}", out_dir, f"workers={machine.cores()}"]
-    counts: dict[str, dict[Trial, Columns]] = {str(path): {} for path in files}
+    counts: dict[str, dict[DrawRun, Columns]] = {str(path): {} for path in files}
     for design in (_DESIGNS["Five folds"], _DESIGNS["Three seeds"]):
         overrides = [*shared, f"fold={','.join(map(str, design.folds))}", f"seed={','.join(map(str, design.seeds))}"]
         timed([*TRAIN, "-m", *overrides])
@@ -86,7 +86,7 @@ def _train(files: Sequence[Path], folder: Path) -> list[dict[Trial, Columns]]:
         for planned in planned_runs:
             config = planned.point.config
             assert planned.done
-            trial = Trial(config["recipe"]["updates"], config["fold"], config["seed"])
+            trial = DrawRun(config["recipe"]["updates"], config["fold"], config["seed"])
             counts[config["pairing"]["small"]["file"]][trial] = planned.done.sentences("draw", "test")
     return list(counts.values())
 

@@ -3,7 +3,7 @@
 import json
 import subprocess
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import fmean
 
@@ -16,21 +16,17 @@ from treeshift.experiments.benchmarks.harness import (
     italian_pairing,
     print_rows,
     timed,
-    trained,
-    treebank_file,
     write_lines,
     write_trees,
 )
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.spec import Target
 from treeshift.parser.errors import SettingsError
-from treeshift.parser.reading import read
 
 _ACCURATE = "recipe=accurate"
 _TUNED = "recipe=tuned"
 _ROBERTA = "embedding.model=FacebookAI/roberta-base"
 _MIXED = "method=domain_embedding"
-_LARGE = [_ACCURATE, _MIXED, "embedding.depth=0.7", "embedding.layers=6"]
 _COMMON = ["predict=all", "threads=1", "save_model=true", "small_size=full"]
 
 
@@ -43,7 +39,7 @@ def _scores(model: Path, target: Target, split: str, form: str, folder: Path) ->
     return json.loads(subprocess.check_output([*TREESHIFT, "evaluate", gold, parsed, "--json"]))["f1"]
 
 
-def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequence[str]) -> Iterator[Row]:
+def _rows(name: str, overrides: list[str], kept: Path, folder: Path) -> Iterator[Row]:
     overrides = [*_COMMON, *overrides, f"out_dir={kept}"]
     timed([*TRAIN, *overrides])
     with open_session(overrides) as session:
@@ -52,13 +48,12 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequ
     runs = [planned.done for planned in plan.runs if planned.done]
     records = [run.record for run in runs]
     minutes = f"{fmean(record.cost.cpu_seconds for record in records) / 60:.1f}"
-    for target in (target for target in reversed(specs[0].targets) if target.role in roles):
-        form, way = ("lines", "a raw tweet a line") if target.role == "small" else ("raw", "running text")
+    form, way = "lines", "a raw tweet a line"
+    for target in (target for target in specs[0].targets if target.role == "small"):
         gold = [[record.scores[target.name][split] for record in records] for split in ("dev", "test")]
         raw = [[_scores(run.path, target, split, form, folder) for run in runs] for split in ("dev", "test")]
         for source, splits in (("gold words", gold), (way, raw)):
-            shown = gold[0][0].keys() - {"words", "sentences"} | ({"words", "sentences"} if splits is raw else set())
-            shown -= {"sentences"} if form == "lines" else set()
+            shown = gold[0][0].keys() - {"words", "sentences"} | ({"words"} if splits is raw else set())
             cells = [
                 "{1:.2f} ({0:.2f})".format(*(fmean(scores[key] for scores in split) for split in splits))
                 if key in shown
@@ -69,7 +64,7 @@ def _rows(name: str, overrides: list[str], kept: Path, folder: Path, roles: Sequ
 
 
 class Conditions:
-    """This gives the overrides of each row. One that starts from another run, or learns from it, trains that first."""
+    """The overrides for the pairings of the table."""
 
     def __init__(self, options: Namespace) -> None:
         self.options, self.kept = options, options.keep / "pipeline"
@@ -88,54 +83,18 @@ class Conditions:
         own = [f"+pairing.extra.postwita.train={self.options.postwita}"] if self.options.postwita else []
         return [*self.italian, "+pairing.extra.postwita.ud=postwita", *own]
 
-    def _run(self, *overrides: str) -> Path:
-        return trained([*_COMMON, *overrides, f"out_dir={self.kept}"])[0].path
-
-    def teacher(self) -> list[str]:
-        """Return the run with a large encoder on ISDT and TWITTIRÒ."""
-        return [*self.italian, *_LARGE, "embedding.model=FacebookAI/xlm-roberta-large", "mu=0.15"]
-
-    def best(self) -> list[str]:
-        """Return the warm start from that run, with PoSTWITA."""
-        further = ["mu=0.2", "size=6000", "subset=random", "recipe.epochs=5", "recipe.evaluations=3"]
-        return [*self.all_italian(), f"init={self._run(*self.teacher())}", _MIXED, *further]
-
-    def student(self) -> list[str]:
-        """Return the run on text that is labelled by that run, which has never seen PoSTWITA's trees."""
-        text = write_lines(
-            self.options.keep / "postwita.txt", read(self.options.postwita or treebank_file("postwita", "train"))
-        )
-        return [
-            f"teacher={self._run(*self.teacher())}",
-            f"unlabelled={text}",
-            "unlabelled_format=lines",
-            "method=stl_small",
-        ]
-
 
 def run(options: Namespace, folder: Path) -> None:
     """Print each model's scores, from gold words and from raw text."""
-    given, alone = Conditions(options), ["method=stl_small", "seeds=paper"]
+    given, alone = Conditions(options), ["method=stl_small"]
 
-    def part(name: str, overrides: Callable[[], list[str]], *roles: str) -> Callable[[], Iterator[Row]]:
-        return lambda: _rows(name, overrides(), given.kept, folder, ("small", *roles))
+    def part(name: str, overrides: Callable[[], list[str]]) -> Callable[[], Iterator[Row]]:
+        return lambda: _rows(name, overrides(), given.kept, folder)
 
     parts = {
         "tweets": part("TWITTIRÒ", lambda: alone),
-        "italian": part("ISDT + TWITTIRÒ", lambda: [*given.italian, _MIXED, "mu=0.2"], "large"),
-        "english": part("EWT + Tweebank", lambda: [*given.english(), _MIXED, "mu=0.25"], "large"),
         "accurate-tweets": part("TWITTIRÒ", lambda: [*alone, _ACCURATE]),
-        "accurate-italian": part(
-            "ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _ACCURATE, _MIXED, "mu=0.15"], "large"
-        ),
-        "accurate-english": part("EWT + Tweebank", lambda: [*given.english(), _ACCURATE, _ROBERTA, _MIXED, "mu=0.25"]),
         "tuned-italian": part("ISDT + PoSTWITA + TWITTIRÒ", lambda: [*given.all_italian(), _TUNED, _MIXED, "mu=0.15"]),
         "tuned-english": part("EWT + Tweebank", lambda: [*given.english(), _TUNED, _ROBERTA, _MIXED, "mu=0.25"]),
-        "teacher": part("ISDT + TWITTIRÒ", given.teacher),
-        "best-italian": part("That, then with PoSTWITA", given.best, "large"),
-        "best-english": part(
-            "EWT + Tweebank", lambda: [*given.english(), *_LARGE, "embedding.model=FacebookAI/roberta-large", "mu=0.25"]
-        ),
-        "student": part("`compact`: TWITTIRÒ + text that the teacher labelled", given.student),
     }
     print_rows(("Training data", "Scored on", *HEADINGS.values(), "Core-minutes"), chosen_rows(options, parts))

@@ -14,7 +14,7 @@ from treeshift.experiments.benchmarks.harness import print_rows
 _LAS, _FOLDS = 78.0, 5
 
 
-class Outcome(NamedTuple):
+class Bias(NamedTuple):
     """How far the reported score lies from the truth, on average."""
 
     bias: float  # against the true score of what was chosen
@@ -40,10 +40,10 @@ class World:
         own, low, high = np.array(score_interval(words, right[best])) - truths[best]
         return own - optimism, own, low <= optimism <= high
 
-    def outcome(self, experiments: int) -> Outcome:
+    def outcome(self, experiments: int) -> Bias:
         """Return the mean outcome of so many experiments."""
         rng = np.random.default_rng(0)
-        return Outcome(*np.mean([self._experiment(rng) for _ in range(experiments)], 0).tolist())
+        return Bias(*np.mean([self._experiment(rng) for _ in range(experiments)], 0).tolist())
 
 
 WORLDS = {

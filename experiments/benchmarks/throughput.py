@@ -38,7 +38,7 @@ _FASTEST, _SLOW = "swift, quantised", ("stanza", "accurate")
 _FEW = 8  # the slow ones get every so many lines
 
 
-class Point(NamedTuple):
+class SpeedAndLas(NamedTuple):
     """One tool's speed and accuracy."""
 
     speed: float  # words a second
@@ -46,7 +46,7 @@ class Point(NamedTuple):
     machine_flops: float = 0.0
 
 
-def _against(peer: str, ours: Point, theirs: Point) -> Row:
+def _against(peer: str, ours: SpeedAndLas, theirs: SpeedAndLas) -> Row:
     ratio = f"{ours.speed / theirs.speed:.1f}x, at {ours.las - theirs.las:+.1f} LAS"
     return f"Words/s: {_FASTEST}, against {peer}", f"{ours.speed:,.0f}", f"{theirs.speed:,.0f}", ratio
 
@@ -60,6 +60,7 @@ class Bench:
         self.sentences = [*tweets, *read(treebank_file("partut", "train"))]
         self.settings = [*_TWEETS, f"out_dir={options.keep / 'pipeline'}"]
         self.models: dict[str, Path] = {}
+        self.peers: list[str] = options.against.split(",")
 
     def _model(self, recipe: str) -> Path:
         if recipe not in self.models:
@@ -77,14 +78,14 @@ class Bench:
             ]
         )
 
-    def _peer(self, name: str) -> Point:
+    def _peer(self, name: str) -> SpeedAndLas:
         train_peer(name, self.options.peers, self.kept)
         text, words = self._text(name)
         command = [*peer_command(name, self.options.peers, self.kept), str(text)]
         printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stderr=subprocess.DEVNULL)
-        return Point(words / float(printed.split()[-1]), self._gold_las(name, "test"))
+        return SpeedAndLas(words / float(printed.split()[-1]), self._gold_las(name, "test"))
 
-    def _ours(self, recipe: str, **how: Any) -> Point:
+    def _ours(self, recipe: str, **how: Any) -> SpeedAndLas:
         text, words = self._text(recipe)
         found = measure(
             self.options,
@@ -95,21 +96,21 @@ class Bench:
             gold=self.kept / "test.conllu",
             **how,
         )
-        return Point(words / found["seconds"], found["las"], found["machine_flops"])
+        return SpeedAndLas(words / found["seconds"], found["las"], found["machine_flops"])
 
     @cached_property
-    def points(self) -> dict[str, Point]:
+    def points(self) -> dict[str, SpeedAndLas]:
         """Return each tool's point. The tools take turns, and each figure is a median."""
         rounds = []
         for _ in range(self.options.repeats):
-            found = {title: self._peer(name) for name, title in PEERS.items()}
+            found = {PEERS[name]: self._peer(name) for name in self.peers}
             found |= {recipe: self._ours(recipe) for recipe in ("swift", "compact", "accurate")}
             rounds.append(found | {f"{r}, quantised": self._ours(r, quantised=True) for r in ("swift", "compact")})
-        return {name: Point(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
+        return {name: SpeedAndLas(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
 
     def beside_peers(self) -> Iterator[Row]:
         """Compare the fastest model with each peer, and its arithmetic with the machine's rate."""
-        for name in ("spaCy", "UDPipe 1", "Stanza"):
+        for name in (PEERS[peer] for peer in self.peers):
             yield _against(name, self.points[_FASTEST], self.points[name])
         for recipe in ("swift", "compact"):
             with open_session([*self.settings, f"recipe={recipe}"]) as session:
@@ -118,12 +119,6 @@ class Bench:
             useful = 2 * estimates.multiplications(planned.spec) * point.speed
             rates = f"{useful / 1e9:.0f}", f"{point.machine_flops / 1e9:.0f}", f"{useful / point.machine_flops:.0%}"
             yield f"GFLOP/s: {recipe} in float32, against large products", *rates
-
-    def beside_udpipe(self) -> Iterator[Row]:
-        """Compare the fastest model with UDPipe 1 alone, which is the quickest peer to train."""
-        turns = [(self._ours("swift", quantised=True), self._peer("udpipe")) for _ in range(self.options.repeats)]
-        ours, theirs = (Point(*map(median, zip(*points))) for points in zip(*turns))
-        yield _against("UDPipe 1", ours, theirs)
 
     def beside_transformers(self) -> Iterator[Row]:
         """Compare `accurate` with its encoder alone, and with itself in float32."""
@@ -146,7 +141,7 @@ class Bench:
 
     def training(self) -> Iterator[Row]:
         """Compare the time to reach each peer's dev score."""
-        for name in ("spacy", "stanza"):
+        for name in self.peers:
             theirs = train_peer(name, self.options.peers, self.kept)
             las = self._gold_las(name, "dev")
             if name == "stanza":
@@ -195,7 +190,7 @@ class Bench:
         )
 
 
-def _draw(points: dict[str, Point], path: Path) -> None:
+def _draw(points: dict[str, SpeedAndLas], path: Path) -> None:
     with styled():
         figure = Figure(figsize=(6.4, 3.4), layout="tight")
         axes = figure.add_subplot(
@@ -224,7 +219,7 @@ def run(options: Namespace, folder: Path) -> None:
     """Print the rows, and write the figure of accuracy against speed."""
     bench = Bench(options, folder)
     parts = {"peers": bench.beside_peers, "transformers": bench.beside_transformers, "training": bench.training}
-    parts |= {"udpipe": bench.beside_udpipe, "start": bench.start, "scaling": bench.scaling}
+    parts |= {"start": bench.start, "scaling": bench.scaling}
     print_rows(("Measure", "treeshift", "Reference", "Ratio"), chosen_rows(options, parts))
     if "points" in vars(bench):
         print()

@@ -17,7 +17,7 @@ from treeshift.parser.network.boundaries import EncoderAdviser, readings
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.tokeniser.learning import as_typed, learn
-from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.tokeniser.tokeniser import Tokeniser
 from treeshift.parser.training.boundaries import learn_boundaries
 
 

@@ -1,1 +1,1 @@
-"""The arguments and the help of each command of `treeshift`. They import little, so that `--help` is quick."""
+"""A module for each command of `treeshift`. Each imports slow modules only when it runs, so `--help` is quick."""

@@ -12,18 +12,31 @@ from typer import Exit, Option, Typer
 from typer.core import TyperGroup
 
 from treeshift.experiments.commands import (
-    analysing,
+    adapt,
+    cache,
     cancel,
-    data,
+    compare,
+    data_check,
+    data_corrected,
+    data_fetch,
+    data_similar,
     diff,
+    evaluate,
+    export,
+    figures,
     init,
-    parsing,
+    package,
+    parse,
+    plan,
+    plot,
+    report,
     rerun,
     rm,
     runs,
+    select,
     show,
     status,
-    training,
+    table,
     tune,
 )
 from treeshift.experiments.display import log_to_console
@@ -57,7 +70,7 @@ def _add(group: Typer, *commands: Callable[..., None]) -> None:
 
 
 data_app = Typer(cls=_DataCommands, help="Download treebanks, and check your own files.")
-_add(data_app, data.fetch, data.check, data.corrected, data.similar)
+_add(data_app, data_fetch.fetch, data_check.check, data_corrected.corrected, data_similar.similar)
 
 app = Typer(
     cls=_Commands,
@@ -67,10 +80,10 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": _HELP_OPTIONS, "max_content_width": 120},
 )
-_add(app, init.init, training.plan, tune.tune, training.adapt)
+_add(app, init.init, plan.plan, tune.tune, adapt.adapt)
 _add(app, runs.runs, status.status, show.show, diff.diff, rerun.rerun, rm.rm, cancel.cancel)
-_add(app, analysing.plot, analysing.table, analysing.figures, analysing.report, analysing.compare, analysing.export)
-_add(app, parsing.parse, parsing.select, parsing.evaluate, training.package, data.cache)
+_add(app, plot.plot, table.table, figures.figures, report.report, compare.compare, export.export)
+_add(app, parse.parse, select.select, evaluate.evaluate, package.package, cache.cache)
 app.add_typer(data_app, name="data")
 
 

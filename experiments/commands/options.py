@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from treeshift.parser.errors import DataError
-
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 Overrides = Annotated[
     list[str] | None,
@@ -58,15 +56,3 @@ Filters = Annotated[
         help="Take only the runs that match a filter such as 'recipe.lr<0.01 state=done'. Repeat it for alternatives.",
     ),
 ]
-
-
-def model_place(given: str) -> str:
-    """Return the directory of the run in `runs` that has this name or hash. A path or a hub name stays as it is."""
-    if "/" in given or Path(given).exists() or not Path("runs").is_dir():
-        return given
-    from treeshift.experiments.runs.states import find_entry
-
-    try:
-        return str(find_entry(given, Path("runs")).path)
-    except DataError:
-        return given

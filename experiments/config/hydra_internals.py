@@ -175,7 +175,7 @@ def compose(loader: ConfigLoader, name: str, lines: Sequence[str]) -> DictConfig
 
 def user_config_files(loader: ConfigLoader, name: str, lines: Sequence[str]) -> list[Path]:
     """Return the YAML files outside treeshift's own that go into a composition."""
-    searched = [line.partition("=")[2] for line in lines if line.startswith("hydra.searchpath=")]
+    searched = [line.removeprefix("hydra.searchpath=") for line in lines if line.startswith("hydra.searchpath=")]
     if not searched and all(source.scheme() != "file" for source in loader.get_sources()):
         return []
     _, repository = cast(Any, loader)._parse_overrides_and_create_caching_repo(name, list(lines))

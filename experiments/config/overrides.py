@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from omegaconf import OmegaConf
@@ -20,6 +20,36 @@ _TEXT_KEY = re.compile(r"(^\+*domain|\.(name|release|ud|pattern|comment|keep|fav
 # What Hydra's grammar would take for a number or a truth value, as a whole element.
 _NOT_TEXT = re.compile(r"(?<![^,\[])(?:[-+]?[\d.][\d._]*(?:e[-+]?[\d_]+)?|true|false|[-+]?inf|nan)(?![^,\]])", re.I)
 _RELEASE_IN_DICT = re.compile(r"(?<=\brelease:)\s*([\d.]+)")
+
+
+class Assignment(NamedTuple):
+    """The parts of an override's text: `+`, `recipe.lr` and `0.1,0.2` in `+recipe.lr=0.1,0.2`."""
+
+    prefix: str  # +, ++ or ~, which add, force and delete a key
+    key: str
+    value: str
+
+    @classmethod
+    def of(cls, line: str) -> "Assignment":
+        """Split an override. Its value is not interpreted, so this also takes one that `parse` would refuse."""
+        left, _, value = line.partition("=")
+        key = left.lstrip("+~")
+        return cls(left.removesuffix(key), key, value)
+
+    @property
+    def prefixed_key(self) -> str:
+        """Return the text before the equals sign."""
+        return self.prefix + self.key
+
+
+def key_of(line: str) -> str:
+    """Return the key that an override sets, adds or deletes."""
+    return Assignment.of(line).key
+
+
+def is_override(word: str) -> bool:
+    """Return whether a command-line word is an override, and not a name or the path of a file."""
+    return "=" in word and not os.path.lexists(word)
 
 
 def parse(line: str) -> Override:
@@ -70,9 +100,10 @@ def written(value: object) -> str:
 
 def quoted(argument: str) -> str:
     """Quote what Hydra's grammar would refuse or change: accents, brackets in a path, and text like 2.10."""
-    key, equals, value = argument.partition("=")
-    if not equals:
+    if "=" not in argument:
         return argument
+    assignment = Assignment.of(argument)
+    key, value = assignment.prefixed_key, assignment.value
     path, text = names_a_path(key), _TEXT_KEY.search(key)
     if path and "${" in value:  # the name of a file that is there is no interpolation
         in_brackets = value.startswith("[") and value.endswith("]")

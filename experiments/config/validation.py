@@ -11,10 +11,12 @@ import msgspec
 
 from treeshift.conf.declarations import Setting, Share, settings_of
 from treeshift.conf.schema import Config, TreebankConfig
-from treeshift.experiments.config import outputs
 from treeshift.experiments.config.caching import cached_by_value
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.training.domain_sampling import percent_hint
+
+# The keys of `network.PREDICTORS`, for checks that must not wait for torch to load.
+PREDICTOR_NAMES = ("trees", "upos", "xpos", "feats", "lemmas")
 
 _TIED = [(setting, attrgetter(setting.key)) for setting in settings_of(Config) if setting.about.only_with]
 _ELSEWHERE = {
@@ -127,8 +129,8 @@ def _joint_problems(config: Config) -> Iterator[str]:
     if config.teacher is not None and config.unlabelled is None:
         yield "teacher and unlabelled go together: the run that labels, and the text that it labels."
     wanted = config.predict.outputs
-    if (unknown := [name for name in wanted if name not in outputs.NAMES]) or wanted[:1] != ["trees"]:
-        more, got = ", ".join(outputs.NAMES[1:]) or "nothing", ", ".join(unknown or wanted)
+    if (unknown := [name for name in wanted if name not in PREDICTOR_NAMES]) or wanted[:1] != ["trees"]:
+        more, got = ", ".join(PREDICTOR_NAMES[1:]) or "nothing", ", ".join(unknown or wanted)
         yield f"predict.outputs must start with trees, and may add {more}; got {got}."
     if config.embedding.tags and (config.predict.tokeniser or {"upos", "xpos"} & set(wanted)):
         yield (

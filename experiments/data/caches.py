@@ -1,6 +1,5 @@
 """Where treeshift keeps what it can make again, and the cache of large files that it has read."""
 
-import hashlib
 import marshal
 import os
 import sys
@@ -15,11 +14,12 @@ from typing import TypeVar
 
 import platformdirs
 
+from treeshift.experiments.data.digests import digest
 from treeshift.parser import reading, sentence
 from treeshift.parser.formats import conllu, guessing, textfile, trees
 from treeshift.parser.formats.problems import Problem
 from treeshift.parser.sentence import Sentence
-from treeshift.parser.system.files import replacing
+from treeshift.parser.system.files import file_checksum, replacing
 from treeshift.parser.system.garbage_collection import collector_paused
 from treeshift.parser.system.locks import locked
 
@@ -57,11 +57,10 @@ def made_once(kind: str, key: str, make: Callable[[], bytes], load: Callable[[by
 
 
 @cache
-def _reader_version() -> bytes:
-    sources = (
-        Path(str(module.__file__)).read_bytes() for module in (reading, sentence, textfile, conllu, guessing, trees)
-    )
-    return b"".join([sys.version.encode(), *sources])
+def _reader_version() -> str:
+    """Return a digest of the code that reads CoNLL-U, so that a changed reader does not use old entries."""
+    modules = (reading, sentence, textfile, conllu, guessing, trees)
+    return digest([sys.version, *(file_checksum(Path(str(module.__file__))) for module in modules)])
 
 
 @collector_paused(all_kept=True)
@@ -69,7 +68,7 @@ def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
     """Do what `read_leniently` does, about ten times faster for a large, sound file that has been read before."""
     if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
         return reading.read_leniently(path)
-    entry = cache_root() / "sentences" / hashlib.sha256(_reader_version() + path.read_bytes()).hexdigest()[:32]
+    entry = cache_root() / "sentences" / digest([_reader_version(), file_checksum(path)])
     with suppress(OSError, EOFError, ValueError, TypeError, zlib.error):
         return [Sentence(*values) for values in marshal.loads(zlib.decompress(entry.read_bytes()))], []
     sentences, problems = reading.read_leniently(path)

@@ -7,8 +7,8 @@ DEFAULT_RELEASE = "2.18"  # of the treebanks that are not listed here
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An entry describes one treebank at the release that a paper used."""
+class CatalogueEntry:
+    """A UD treebank, at the release that a paper used."""
 
     repository: str  # under github.com/UniversalDependencies
     prefix: str
@@ -22,7 +22,7 @@ class Entry:
 
 
 CATALOGUE = {
-    "ewt": Entry(
+    "ewt": CatalogueEntry(
         "UD_English-EWT",
         "en_ewt",
         "2.12",
@@ -33,7 +33,7 @@ CATALOGUE = {
             "4d5502425044b185781af2278725c2aaafd665ba",
         ),
     ),
-    "gum": Entry(
+    "gum": CatalogueEntry(
         "UD_English-GUM",
         "en_gum",
         "2.12",
@@ -44,7 +44,7 @@ CATALOGUE = {
             "ac651080a661174bad09c6f774c1f6ed81f9d0d8",
         ),
     ),
-    "gsd": Entry(
+    "gsd": CatalogueEntry(
         "UD_German-GSD",
         "de_gsd",
         "2.7",
@@ -55,7 +55,7 @@ CATALOGUE = {
             "448ac0968f744029ac6b4d718a9b5e313ad5b2f1",
         ),
     ),
-    "isdt": Entry(
+    "isdt": CatalogueEntry(
         "UD_Italian-ISDT",
         "it_isdt",
         "2.7",
@@ -66,7 +66,7 @@ CATALOGUE = {
             "9828c794224fac9aed7a96368a6aa28ef8f9ba61",
         ),
     ),
-    "postwita": Entry(
+    "postwita": CatalogueEntry(
         "UD_Italian-PoSTWITA",
         "it_postwita",
         "2.7",
@@ -77,7 +77,7 @@ CATALOGUE = {
             "a0d825049c902b55e6f109e26b19d9207fa58a43",
         ),
     ),
-    "twittiro": Entry(
+    "twittiro": CatalogueEntry(
         "UD_Italian-TWITTIRO",
         "it_twittiro",
         "2.7",
@@ -88,7 +88,7 @@ CATALOGUE = {
             "23e583ccd217f89d756221ea304cae126765aac4",
         ),
     ),
-    "partut": Entry(
+    "partut": CatalogueEntry(
         "UD_Italian-ParTUT",
         "it_partut",
         "2.7",

@@ -5,18 +5,17 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from treeshift.experiments.data.catalogue import SPLITS, Entry
+from treeshift.experiments.data.catalogue import SPLITS, CatalogueEntry
 from treeshift.experiments.display import Display
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.reading import read
-from treeshift.parser.system.files import replacing
+from treeshift.parser.system.files import new_folder, replacing
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ def blob_id(path: Path) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
-def download(entry: Entry, release: str, split: str, target: Path) -> None:
+def download(entry: CatalogueEntry, release: str, split: str, target: Path) -> None:
     """Download one split of a catalogued treebank, and keep it only if it is sound."""
     name = entry.file_name(split)
     url = f"{os.environ.get(MIRROR_VARIABLE, _GITHUB).rstrip('/')}/{entry.repository}/r{release}/{name}"
@@ -58,9 +57,8 @@ def download_treebank(repository: str, release: str, target: Path) -> None:
     url = f"{os.environ.get(MIRROR_VARIABLE, _ARCHIVES).rstrip('/')}/{repository}/archive/refs/tags/r{release}.zip"
     log.info("Downloading %s, UD %s. Its licence will be in %s.", repository, release, target / "LICENSE.txt")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-            packed, unpacked = Path(scratch, "archive.zip"), Path(scratch, repository)
+        with new_folder(target) as unpacked:
+            packed = unpacked.with_name("archive.zip")
             _fetch(url, packed, repository)
             unpacked.mkdir()
             with zipfile.ZipFile(packed) as archive:
@@ -68,8 +66,6 @@ def download_treebank(repository: str, release: str, target: Path) -> None:
                     (unpacked / member[1]).write_bytes(archive.read(member[0]))
             if not any(unpacked.glob("*.conllu")):
                 raise DataError("the archive holds no CoNLL-U file")
-            if not target.exists():  # another worker may have been quicker
-                unpacked.rename(target)
     except (OSError, DataError, zipfile.BadZipFile, zlib.error) as error:
         raise _failure(target, url, error) from None
 

@@ -1,6 +1,6 @@
-"""Finding a sentence's copies, however they were tokenised, anonymised, retweeted or cut short.
+"""Finding a sentence's duplicates, however they were tokenised, anonymised, retweeted or cut short.
 
-Two sentences are copies if they have the same letters and digits, or if three quarters of the shorter one is also
+Two sentences are duplicates if they have the same letters and digits, or if three quarters of the shorter one is also
 in the other. A sentence with multiword tokens counts both as it was typed and as its words, since a copy may lack
 its range lines.
 
@@ -23,7 +23,7 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.text.words import composed, is_address_or_number
 
 BLOCK = 12  # letters
-_FEWEST_BLOCKS = 3  # that a near copy shares
+_FEWEST_BLOCKS = 3  # that a near-duplicate shares
 _TOO_SHORT_FOR_BLOCKS = range(BLOCK, (_FEWEST_BLOCKS + 1) * BLOCK)
 _SHARE = 0.75
 _MOST_VARIANTS = 4  # a passage that more different sentences share is a stock phrase
@@ -65,7 +65,7 @@ def _public_letters(form: str) -> str:
 
 
 def _letters(forms: Sequence[str]) -> str:
-    """Return what a sentence's copies share: its letters and digits, without mentions, addresses and long numbers."""
+    """Return the text that duplicates share: letters and digits, without mentions, addresses and long numbers."""
     forms = _without_retweet_mark(forms)
     if letters := _alphanumeric(list(filter(_is_public, forms))):
         return letters
@@ -119,8 +119,8 @@ def fingerprints_of(sentences: Sequence[Sentence]) -> list[Fingerprints]:
     return [tuple(islice(every, len(own))) for own in spellings]
 
 
-class CopyIndex:
-    """Sentences in which to look for copies. They are numbered in the order given."""
+class DuplicateIndex:
+    """Sentences in which to look for duplicates. They are numbered in the order given."""
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self._sentences = sentences
@@ -148,15 +148,15 @@ class CopyIndex:
         self._keys, self._places = keys[order], places[order]
         self._stock: dict[int, bool] = {}
 
-    def copies_of(self, sentences: Sequence[Fingerprints]) -> list[set[int]]:
-        """Return for each of these other sentences the numbers of its copies here."""
+    def duplicates_of(self, sentences: Sequence[Fingerprints]) -> list[set[int]]:
+        """Return for each of these other sentences the numbers of its duplicates here."""
         fingerprints = list(chain.from_iterable(sentences))
         places = [place for place, own in enumerate(sentences) for _ in own]
         found = [set[int]() for _ in sentences]
         for place, fingerprint in zip(places, fingerprints):
             found[place].update(self._by_digest.get(fingerprint.whole, ()))
         for asked, owner, shift in set(self._overlaps(fingerprints)):
-            if self._is_near_copy(fingerprints[asked], owner, shift):
+            if self._is_near_duplicate(fingerprints[asked], owner, shift):
                 found[places[asked]].update(self._numbers[owner])
         return found
 
@@ -186,7 +186,7 @@ class CopyIndex:
             self._stock[key] = sum(text not in longest for text in texts) >= _MOST_VARIANTS
         return self._stock[key]
 
-    def _is_near_copy(self, fingerprint: Fingerprint, owner: int, shift: int) -> bool:
+    def _is_near_duplicate(self, fingerprint: Fingerprint, owner: int, shift: int) -> bool:
         start, length = self._starts[owner], len(self._texts[owner])
         own = set(self._hashes[start : start + length - BLOCK + 1].tolist())
         beside = [value for n, value in enumerate(fingerprint.blocks) if 0 <= shift + n * BLOCK <= length - BLOCK]
@@ -200,7 +200,7 @@ class CopyIndex:
         Besides duplicates, that covers text which was split into sentences in another way: one sentence lies within
         the other, from twelve letters up, or it ends with the other's start.
         """
-        found = self.copies_of(fingerprints_of(sentences))
+        found = self.duplicates_of(fingerprints_of(sentences))
         for own, sentence in zip(found, sentences):
             own.update(
                 n for letters in spellings_of(sentence) for owner in self._nested(letters) for n in self._numbers[owner]
@@ -217,7 +217,7 @@ class CopyIndex:
 
         "Thanks a lot !" is part of the post "Great . Thanks a lot !", but not of "I said thanks a lot to him ."
         """
-        found = self.copies_of(fingerprints_of(sentences))
+        found = self.duplicates_of(fingerprints_of(sentences))
         for own, sentence, numbers in zip(found, sentences, self.overlaps_of(sentences)):
             pairs = ((number, self._sentences[number]) for number in numbers - own)
             own |= {n for n, other in pairs if _is_sentence_of(sentence, other) or _is_sentence_of(other, sentence)}
@@ -286,15 +286,15 @@ def _clauses(sentence: Sentence) -> Iterator[str]:
     return ("".join(run) for has_letters, run in groupby(letters, bool) if has_letters)
 
 
-def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
-    """Return the positions that must stay on one side of a split: those of one document, and copies."""
+def groups_with_duplicates(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
+    """Return the positions that must stay on one side of a split: those of one document, and duplicates."""
     from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
     sets = DisjointSet(documents)
     first_with: dict[Fingerprints, int] = {}
     for fingerprints, document in zip(fingerprints_of(sentences), documents):
         sets.merge(document, first_with.setdefault(fingerprints, document))
-    for document, copies in zip(first_with.values(), CopyIndex(sentences).copies_of(list(first_with))):
+    for document, copies in zip(first_with.values(), DuplicateIndex(sentences).duplicates_of(list(first_with))):
         for position in copies:
             sets.merge(document, documents[position])
     members = defaultdict(list)
@@ -303,7 +303,7 @@ def groups_with_copies(sentences: Sequence[Sentence], documents: Sequence[int]) 
     return list(members.values())
 
 
-def without_copies(sentences: Sequence[Sentence], *, of: Sequence[Sentence]) -> list[Sentence]:
+def without_duplicates(sentences: Sequence[Sentence], *, of: Sequence[Sentence]) -> list[Sentence]:
     """Return the sentences that are no copy of any of the others."""
-    copies = CopyIndex(of).copies_of(fingerprints_of(sentences))
+    copies = DuplicateIndex(of).duplicates_of(fingerprints_of(sentences))
     return [sentence for sentence, found in zip(sentences, copies) if not found]

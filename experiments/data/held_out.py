@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import compress
 
 from treeshift.experiments.data.digests import digest
-from treeshift.experiments.data.duplicates import CopyIndex
+from treeshift.experiments.data.duplicates import DuplicateIndex
 from treeshift.experiments.data.locating import files_at
 from treeshift.experiments.data.texts import Allowed, Texts
 from treeshift.experiments.data.treebanks import Treebank
@@ -25,13 +25,13 @@ class HeldOut:
     def __init__(self, place: str, texts: Texts, allowed: Allowed, key: str = "hold_out") -> None:
         self.place = place
         self.sentences = texts.files(files_at(place, key), allowed.scored).sentences
-        self.index = CopyIndex(self.sentences)
+        self.index = DuplicateIndex(self.sentences)
 
     def _are_other(self, sentences: list[Sentence]) -> list[bool]:
         return [not copies for copies in self.index.overlaps_of(sentences)]
 
     def from_treebank(self, treebank: Treebank) -> Treebank:
-        """Return the treebank without their copies. Its own test set may keep them, since nothing is chosen by it."""
+        """Return a treebank without duplicates of the held-out sentences. Its test set keeps them."""
         splits, documents, count = dict(treebank.splits), dict(treebank.documents), 0
         for split in [split for split in splits if split != "test"]:
             kept = self._are_other(splits[split])
@@ -49,5 +49,5 @@ class HeldOut:
         )
 
     def from_text(self, sentences: list[Sentence]) -> list[Sentence]:
-        """Return unlabelled sentences without their copies and pieces."""
+        """Return unlabelled sentences without their duplicates and pieces."""
         return list(compress(sentences, self._are_other(sentences)))

@@ -1,7 +1,7 @@
 """The one check that no score comes from a sentence that was trained on.
 
 A copy of a dev or test sentence is left out of what this run trains on. What a warm start or a teacher has
-trained on cannot be taken back, so that is left out of dev and test instead. The only copies that stay are those
+trained on cannot be taken back, so that is left out of dev and test instead. The only duplicates that stay are those
 between a published release's own train, dev and test files, which are used as given.
 """
 
@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 
 from msgspec import structs
 
-from treeshift.experiments.data.duplicates import CopyIndex
+from treeshift.experiments.data.duplicates import DuplicateIndex
 from treeshift.experiments.data.parts import UNLABELLED, Dataset, Pairing, Part
-from treeshift.experiments.data.seen import SCORED, Seen, seen_by
+from treeshift.experiments.data.seen import Seen, seen_by
 from treeshift.experiments.data.texts import is_published
 from treeshift.experiments.display import counted
 from treeshift.parser.errors import DataError
@@ -30,9 +30,9 @@ class _Scored:
         self._given = {id(sentence) for split in part.given_splits for sentence in getattr(part, split)}
 
     @cached_property
-    def index(self) -> CopyIndex:
-        """Return the index in which their copies are looked up."""
-        return CopyIndex(self.sentences)
+    def index(self) -> DuplicateIndex:
+        """Return the index in which their duplicates are looked up."""
+        return DuplicateIndex(self.sentences)
 
     def guarded_from(self, train_file: str) -> set[int]:
         """Return the numbers of the sentences that must have no copy in training data from that file."""
@@ -45,7 +45,7 @@ class LeakCheck:
 
     def __init__(self) -> None:
         self._by_evaluation: dict[object, _Scored] = {}
-        self._copies = lru_cache(256)(_copies_in)
+        self._copies = lru_cache(256)(_duplicates_in)
         self._seen = lru_cache(256)(_seen_among)
 
     def __call__(
@@ -94,7 +94,7 @@ class LeakCheck:
     def _training(
         self, part: Part, scored: Mapping[Part, _Scored], published: Collection[Part], notices: list[str]
     ) -> list[Sentence]:
-        """Return a part's training sentences, without the copies of any that are scored."""
+        """Return a part's training sentences, without the duplicates of any that are scored."""
         leaking: set[int] = set()
         for other, theirs in scored.items():
             guarded = theirs.guarded_from(part.train_file)
@@ -138,7 +138,7 @@ class LeakCheck:
         return part
 
 
-def _copies_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, set[int]]:
+def _duplicates_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, set[int]]:
     """Return the places of a part's training sentences that overlap scored ones, with the numbers of those.
 
     Published treebanks are each split into sentences in one way, so a short sentence within a longer one is chance.
@@ -146,7 +146,7 @@ def _copies_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, se
     if part.name == UNLABELLED:  # losing a little text by chance costs nothing
         found = scored.index.overlaps_of(part.train)
     elif are_published:
-        found = scored.index.copies_of(part.fingerprints)
+        found = scored.index.duplicates_of(part.fingerprints)
     else:
         found = scored.index.shared_sentences_of(part.train)
     return {place: numbers for place, numbers in enumerate(found) if numbers}
@@ -155,15 +155,13 @@ def _copies_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, se
 def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
     """Return the identities of the scored sentences that a model has trained on."""
     numbers: set[int] = set()
-    for use, fingerprints in seen.fingerprints.items():
-        if use.kind != SCORED:
-            copies = scored.index.copies_of([tuple(fingerprints)])[0]
-            numbers |= copies & scored.guarded_from(use.train_file)
+    for use, duplicates in seen.trained_on(scored.index):
+        numbers |= duplicates & scored.guarded_from(use.train_file)
     return {id(scored.sentences[number]) for number in numbers}
 
 
 def _with_parts(dataset: Dataset, parts: list[Part]) -> Dataset:
-    """The copies that were left out are counted in the dataset's origin."""
+    """The duplicates that were left out are counted in the dataset's origin."""
     changed = Dataset(dataset.name, parts, dataset.selection, dict(dataset.origins))
     if not changed.whole.train:
         raise DataError(

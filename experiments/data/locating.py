@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from treeshift.conf.schema import TreebankConfig
-from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, Entry
+from treeshift.experiments.data.catalogue import CATALOGUE, DEFAULT_RELEASE, SPLITS, CatalogueEntry
 from treeshift.experiments.data.download import download, download_treebank
 from treeshift.parser.errors import DataError, MissingDataError
 from treeshift.parser.formats.guessing import is_annotated, read_opening
@@ -81,7 +81,7 @@ def _holds_trees(path: Path) -> bool:
     return bool(_ANNOTATED.fullmatch(path.name))
 
 
-def catalogued(entry: Entry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:
+def catalogued(entry: CatalogueEntry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:
     """Return the file of a catalogued treebank's split, which is downloaded if it must and may be."""
     release = config.release or entry.release
     path = data_dir / f"ud-treebanks-v{release}" / entry.repository / entry.file_name(split)

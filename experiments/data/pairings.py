@@ -111,6 +111,14 @@ class Pairings:
         return self._once(key, lambda: self._treebanks(config, library, source, seed, small_only))
 
     def _treebanks(self, config: Config, library: Library, source: Any, seed: int | None, alone: bool) -> Pairing:
+        """Return the pairing of separate treebanks. `alone` says that only the small one is trained on.
+
+        For each role:
+        1. Read its treebank. Errors are collected, so that one message names them all.
+        2. Remove duplicates of the `hold_out` sentences.
+        3. Take the treebank's own splits, or one fold of its cross-validation.
+        4. Cut the training sentences to `size` or `small_size`.
+        """
         settings = config.pairing
         roles = {"large": settings.large, **{f"extra.{k}": v for k, v in sorted(settings.extra.items())}}
         datasets, errors, conventions, drawn = {}, [], [], False
@@ -143,10 +151,8 @@ class Pairings:
                 selection = {"version": treebank.version}
             key, size = "size", config.size if role == "large" else "full"
             if role == "small":
-                key, size = (
-                    "small_size",
-                    config.small_size or min(settings.small_train_cap or len(part.train), len(part.train)),
-                )
+                capped = min(settings.small_train_cap or len(part.train), len(part.train))
+                key, size = "small_size", config.small_size or capped
             train, sample = _subset(part.train, size, seed, key, part.name, notices)
             part = part if train is part.train else replace(part, train=train)
             datasets[role] = Dataset(part.name, [part], sample | selection, {part.name: treebank.origin})

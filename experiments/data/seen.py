@@ -1,12 +1,12 @@
 """The sentences behind a model, as the fingerprints that it carries. They include those of its start and teachers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from treeshift.experiments.data.duplicates import CopyIndex, Fingerprint
+from treeshift.experiments.data.duplicates import DuplicateIndex, Fingerprint
 from treeshift.parser import migrations
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.storage.description import SEEN, Description
@@ -39,6 +39,12 @@ class Seen:
         for use, fingerprints in other.fingerprints.items():
             self.add(use, fingerprints)
         self.complete &= other.complete
+
+    def trained_on(self, index: DuplicateIndex) -> Iterator[tuple[Use, set[int]]]:
+        """Yield each use in training, with the numbers of the indexed sentences that duplicate one of its own."""
+        for use, fingerprints in self.fingerprints.items():
+            if use.kind != SCORED:
+                yield use, index.duplicates_of([tuple(fingerprints)])[0]
 
     def text(self) -> str:
         """Return the content of a model's file: a heading for each use, and then a sorted line for each sentence."""
@@ -74,8 +80,7 @@ def seen_by(model: Description) -> Seen:
 
 def unseen_by(model: Path, sentences: Sequence[Sentence]) -> list[Sentence]:
     """Return the whole trees among these that a model has not trained on."""
-    index, seen = CopyIndex(sentences), set[int]()
-    for use, fingerprints in seen_by(Description(model)).fingerprints.items():
-        if use.kind != SCORED:
-            seen |= index.copies_of([tuple(fingerprints)])[0]
+    seen = {
+        number for _, numbers in seen_by(Description(model)).trained_on(DuplicateIndex(sentences)) for number in numbers
+    }
     return [sentence for number, sentence in enumerate(sentences) if number not in seen and not sentence.partial]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from treeshift.experiments.data.digests import shuffled
-from treeshift.experiments.data.duplicates import groups_with_copies
+from treeshift.experiments.data.duplicates import groups_with_duplicates
 from treeshift.parser.sentence import Sentence
 
 _HELD_OUT = 0.1
@@ -14,9 +14,9 @@ def units(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[
     """Return the positions that stay on one side: a sentence's copies, and its document if there are enough."""
     if len(set(documents)) < _FEWEST_DOCUMENTS:
         documents = range(len(sentences))
-    groups = groups_with_copies(sentences, documents)
+    groups = groups_with_duplicates(sentences, documents)
     if max(map(len, groups)) > _HELD_OUT * len(sentences):  # "Thanks" can chain most documents into one
-        return groups_with_copies(sentences, range(len(sentences)))
+        return groups_with_duplicates(sentences, range(len(sentences)))
     return groups
 
 

@@ -1,9 +1,9 @@
-"""Cross-validation of a small treebank: every sentence is tested once, with its document and its copies."""
+"""Cross-validation of a small treebank: every sentence is tested once, with its document and its duplicates."""
 
 from typing import Any
 
 from treeshift.experiments.data.digests import digest, shuffled
-from treeshift.experiments.data.duplicates import groups_with_copies
+from treeshift.experiments.data.duplicates import groups_with_duplicates
 from treeshift.experiments.data.folds import Fold, dealt, in_turn
 from treeshift.experiments.data.parts import Part
 from treeshift.experiments.data.treebanks import Treebank
@@ -18,9 +18,9 @@ class TargetFolds:
 
     def __init__(self, treebank: Treebank, count: int, seed: int) -> None:
         self.name, self.sentences = treebank.name, treebank.splits[EVERYTHING]
-        groups, self.notices = groups_with_copies(self.sentences, treebank.documents[EVERYTHING]), []
+        groups, self.notices = groups_with_duplicates(self.sentences, treebank.documents[EVERYTHING]), []
         if len(groups) < 2 * count or max(map(len, groups)) > _LARGEST_SHARE * len(self.sentences) / count:
-            together, groups = groups, groups_with_copies(self.sentences, range(len(self.sentences)))
+            together, groups = groups, groups_with_duplicates(self.sentences, range(len(self.sentences)))
             if len(groups) > len(together):
                 self.notices.append(
                     f"{self.name}'s documents are too few or too large for {count} folds, so they are divided. Its "

@@ -22,7 +22,7 @@ _STRIPPED = 0.9  # the share of `_` forms that shows a file to be without its te
 
 
 class Allowed(NamedTuple):
-    """These options say what a file may hold besides whole trees with one root."""
+    """What a treebank file may hold besides whole trees with one root."""
 
     skip_bad: bool = False
     partial: bool = False
@@ -73,7 +73,7 @@ def joined(texts: Sequence[Text], *, as_documents: bool = False) -> Text:
 
 
 class Texts:
-    """This reads files, and remembers each until it changes."""
+    """A reader of treebank files that caches each file until it changes."""
 
     def __init__(self) -> None:
         self._read: dict[tuple[Any, ...], Text] = {}

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from treeshift.experiments.config.hydra_internals import command_line, compose, lazy_help_allowed, loader_for
-from treeshift.experiments.config.overrides import parse, quoted
+from treeshift.experiments.config.overrides import Assignment, key_of, parse, quoted
 from treeshift.experiments.launch import sweeper
 from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.grid import explain, for_master
@@ -20,7 +20,7 @@ _OWN = ["hydra/sweeper=treeshift", "hydra.sweep.dir=${oc.select:out_dir,runs}", 
 
 def _overrides(options: argparse.Namespace) -> list[str]:
     lines = [quoted(argument) for argument in options.overrides]
-    given = {parse(line).key_or_group: line.partition("=")[2] for line in lines}
+    given = {parse(line).key_or_group: Assignment.of(line).value for line in lines}
     for key, value in given.items():
         if value == "null" and (group := resources.files("treeshift.conf") / key).is_dir():
             names = sorted(option.name.removesuffix(".yaml") for option in group.iterdir())
@@ -43,7 +43,7 @@ def _overrides(options: argparse.Namespace) -> list[str]:
     if options.config_path:
         own.append("hydra.searchpath=[pkg://treeshift.conf]")
     kept = [line for line in lines if not line.startswith("hydra.mode=")]
-    return [*(line for line in own if line.partition("=")[0] not in given), *kept, "hydra.mode=MULTIRUN"]
+    return [*(line for line in own if key_of(line) not in given), *kept, "hydra.mode=MULTIRUN"]
 
 
 def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
@@ -53,10 +53,10 @@ def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
     grid = sweeper.grid_of(loader, master)
     points = list(grid.points(grid.read(sweeper.typed_overrides(master, "task"))))
     shared = set.intersection(*(set(point.overrides) for point in points))
-    swept = {line.partition("=")[0] for point in points for line in point.overrides if line not in shared}
+    swept = {key_of(line) for point in points for line in point.overrides if line not in shared}
     if swept:
         print(f"# The runs differ in these, whose defaults are shown: {', '.join(sorted(swept))}", flush=True)
-    own = [line for line in lines if line.lstrip("+~").startswith("hydra")]
+    own = [line for line in lines if key_of(line).startswith("hydra")]
     return [*(line for line in points[0].overrides if line in shared), *own]
 
 

@@ -29,7 +29,15 @@ from treeshift.experiments.config.hydra_internals import (
     sweep_values,
     user_config_files,
 )
-from treeshift.experiments.config.overrides import literal, parse, quoted, require_quoted_text, written
+from treeshift.experiments.config.overrides import (
+    Assignment,
+    key_of,
+    literal,
+    parse,
+    quoted,
+    require_quoted_text,
+    written,
+)
 from treeshift.experiments.config.requests import Value
 from treeshift.experiments.config.validation import unknown_key
 from treeshift.parser.errors import SettingsError
@@ -112,8 +120,8 @@ class Grid:
             added = implied(config, self._recipes)
         except OmegaConfBaseException as error:
             raise SettingsError(explain(error)) from None
-        given = {line.partition("=")[0] for line in lines}
-        added = [line for line in added if line.partition("=")[0] not in given]
+        given = {key_of(line) for line in lines}
+        added = [line for line in added if key_of(line) not in given]
         return added, self.compose([*added, *lines]) if added else config
 
     def _require_room(self, points: float) -> None:
@@ -146,7 +154,7 @@ class Grid:
     def _parts(self, groups: list[str], given: Axes) -> Iterator["_Part"]:
         """Yield the parts of the sweep that has these overrides of config groups."""
         base_implied, base = self._completed(groups)
-        asked = self._asked([line for line in groups if line.partition("=")[0] in _SWEEPING_GROUPS])
+        asked = self._asked([line for line in groups if key_of(line) in _SWEEPING_GROUPS])
         listed = base.hydra.sweeper.get("grids") or [{}]
         grids = [self._preset(grid) for grid in (listed if isinstance(listed, Sequence) else [str(listed)])]
         shared = self._preset(base.hydra.sweeper.params)
@@ -154,7 +162,7 @@ class Grid:
         for grid in grids:
             # A key that some grids sweep goes only to those: mu=0.2 must not join a preset's grid over w.
             own = {key: axis for key, axis in (asked | given).items() if key in grid or key not in of_single_grids}
-            outer = [line for line in groups if _key_of(line) in own]
+            outer = [line for line in groups if parse(line).key_or_group in own]
             axes = shared | grid
             for inner in _combinations([axis for key, axis in axes.items() if axis.composed and key not in own]):
                 if inner or outer != groups:
@@ -234,7 +242,7 @@ class Grid:
         if key in self._groups and not line.startswith("~") and not all(isinstance(v, str | dict) for v in values):
             raise SettingsError(f"{line}: {key} must be one of {', '.join(self.loader.get_group_options(key))}.")
         merges = any(isinstance(value, dict) for value in values)
-        return Axis(key, line, lines, values, self._needs_composing(line.partition("=")[0]) or merges)
+        return Axis(key, line, lines, values, self._needs_composing(Assignment.of(line).prefixed_key) or merges)
 
 
 @dataclass(frozen=True)
@@ -245,10 +253,6 @@ class _Part:
     implied: list[str]
     lines: list[str]  # the overrides that it was composed with
     plain: list[Axis]
-
-
-def _key_of(line: str) -> str:
-    return parse(line).key_or_group
 
 
 def _raw(config: DictConfig, key: str) -> Any:
@@ -278,7 +282,8 @@ def for_master(lines: Sequence[str], loader: ConfigLoader) -> list[str]:
     """
     changed = []
     for line in lines:
-        override, (key, _, value) = parse(line), line.partition("=")
+        override, assignment = parse(line), Assignment.of(line)
+        key, value = assignment.prefixed_key, assignment.value
         if not override.is_sweep_override():
             changed.append(f"{key}=choice({value})" if is_argument(key) else line)
         elif override.key_or_group in group_names(loader) and not override.is_interval_sweep():

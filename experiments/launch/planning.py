@@ -11,6 +11,7 @@ from treeshift.conf.schema import Config
 from treeshift.experiments.config.choices import choose
 from treeshift.experiments.config.identity import canonical, model_settings, settings_hash
 from treeshift.experiments.config.models import start_of
+from treeshift.experiments.config.overrides import key_of
 from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.hub import model_identity, require_model
 from treeshift.experiments.data.pairings import Pairings
@@ -145,7 +146,7 @@ def _unread_overrides(point: Point, spec: RunSpec) -> Iterator[str]:
         group = key.partition(".")[0]
         option = point.config[group].get("name") or "+".join(k for k, v in point.config[group].items() if v) or "none"
         yield f"{key} has no effect with {group}={option}, which has no such argument."
-    for key in (line.lstrip("+").partition("=")[0] for line in point.given):
+    for key in map(key_of, point.given):
         if key in spec.unread:
             yield f"{key} has no effect with {spec.unread[key]}."
         elif (

@@ -13,8 +13,10 @@ from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from treeshift.conf.schema import Config
 from treeshift.experiments.config import components, hydra_internals
 from treeshift.experiments.config.overrides import quote, quoted
+from treeshift.experiments.config.validation import checked
 from treeshift.experiments.display import log_to_console
 from treeshift.experiments.launch.app import job_config
 from treeshift.experiments.launch.grid import Grid, explain, for_master
@@ -25,7 +27,7 @@ _ALWAYS = ("out_dir", "device", "precision", "fail_fast", "pairing", "method", "
 
 
 class Sweeper(sweeper.Sweeper):
-    """This sweeper names, skips and resumes the runs."""
+    """The Hydra sweeper that names, skips and resumes the runs."""
 
     __module__ = hydra_internals.PLUGIN_MODULE
 
@@ -91,3 +93,9 @@ def open_session(
     with hydra_internals.open_loader() as loader:
         master = Grid(loader).compose(for_master(lines, loader))
         yield _session(loader, task, master)
+
+
+def configs_of(arguments: Sequence[str]) -> list[Config]:
+    """Return the validated config of each point of a sweep, without reading its data."""
+    with open_session(arguments) as session:
+        return [checked(point.config) for point in session.points()]

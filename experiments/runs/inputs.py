@@ -17,7 +17,7 @@ from treeshift.parser.sentence import Sentence
 
 
 class Inputs:
-    """This turns sentences into examples, with frozen features where the embedding has them."""
+    """An encoder that turns sentences into examples, with frozen features where the embedding has them."""
 
     def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
         self.vocabulary, self.cache = vocabulary, cache_of(spec, device)

@@ -19,7 +19,7 @@ from treeshift.analysis.records.record import Launch, Record, RunPlan
 from treeshift.analysis.records.runs import Run
 from treeshift.experiments.config import components, hydra_internals
 from treeshift.experiments.config.identity import canonical
-from treeshift.experiments.config.overrides import names_a_path, written
+from treeshift.experiments.config.overrides import key_of, names_a_path, written
 from treeshift.experiments.runs.provenance import DATA_KEYS, inputs_of
 from treeshift.parser.plugins.trust import CODE_DIGEST
 
@@ -59,10 +59,6 @@ def out_dir_of(directory: Path) -> list[str]:
 
 def changed(lines: Sequence[str], changes: Sequence[str]) -> list[str]:
     """Return the overrides with some changes. Another pairing or component drops the keys of the old one."""
-
-    def key_of(line: str) -> str:
-        return line.partition("=")[0].lstrip("+~")
-
     keys, added = set(map(key_of, changes)), {key_of(line) for line in lines if line.startswith("+")}
     replaced = tuple(f"{key}." for key in keys if key not in _SECTIONS or key == "method")
     kept = [line for line in lines if key_of(line) not in keys and not key_of(line).startswith(replaced)]

@@ -1,5 +1,6 @@
 """A config and its data, resolved into one run: what it trains on, what it scores, and its name."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,9 @@ from treeshift.conf.recipe_schema import RecipeConfig
 from treeshift.conf.schema import Config
 from treeshift.experiments.config.choices import Choices, choose, fixed_weights
 from treeshift.experiments.config.identity import identity_of, model_settings, settings_hash
-from treeshift.experiments.config.inactive_settings import unread_keys
 from treeshift.experiments.config.models import start_of, teachers_of
 from treeshift.experiments.config.sizing import sized
+from treeshift.experiments.config.unused_keys import unread_keys
 from treeshift.experiments.data.digests import digest
 from treeshift.experiments.data.hub import hub_files, model_identity
 from treeshift.experiments.data.pairings import Pairings, is_trained
@@ -122,30 +123,38 @@ class RunSpec:
 
     @cached_property
     def routes(self) -> list[Target]:
-        """Return the treebanks that its model can be asked to parse like, whether or not they are scored."""
-        method, domains = self.choices.method, [part.name for part in self.parts]
-        targets = []
-        if favour := self.choices.favour:
-            number = domains.index(favour)
-            targets.append(Target(self.parts[number], "favoured", 0, number, favour))
-        for task, (role, dataset) in enumerate({} if favour else self.datasets.items()):
-            untrained = self.weights is not None and not self.weights[dataset.name]
-            background = (
-                self.pairing.folds and role == "large" and _POOLED_TASK in self.tasks and "small" in self.datasets
-            )
-            if not untrained and not background and role != UNLABELLED:
-                number = domains.index(dataset.name) if dataset.name in domains else 0
-                head = task if method.head_per_treebank else 0
-                targets.append(Target(dataset.whole, role, head, number, dataset.name, dataset.selection["version"]))
+        """Return the treebanks that the model can parse as, each with its head and domain, scored or not.
+
+        1. Each treebank that is trained on has a route. If mu favours a domain, only that domain has one.
+        2. A small treebank that is not trained on borrows the head and the checkpoint of the first route.
+        3. The small treebank's route gets its cross-validation fold.
+        """
+        targets = list(self._trained_routes())
         if "small" in self.pairing.datasets and "small" not in self.datasets:
-            # It is scored without being seen, by the checkpoint of the first treebank that is trained on.
             if not targets:
                 raise SettingsError("No treebank with a dev set has any weight, so no checkpoint could be chosen.")
             source, small = targets[0], self.pairing.datasets["small"]
+            domains = [part.name for part in self.parts]
             domain = domains.index(UNLABELLED) if self.in_domain == UNLABELLED else source.domain
             targets.append(Target(small.whole, "small", source.task, domain, source.name, small.selection["version"]))
         fold = self.config.fold if self.pairing.tested and self.config.fold != EVERYTHING else None
         return [replace(target, fold=fold) if target.role == "small" else target for target in targets]
+
+    def _trained_routes(self) -> Iterator[Target]:
+        domains = [part.name for part in self.parts]
+        if favour := self.choices.favour:
+            number = domains.index(favour)
+            yield Target(self.parts[number], "favoured", 0, number, favour)
+            return
+        # Under cross-validation by domain, the other domains only add training data to the target's head.
+        large_is_background = self.pairing.folds and _POOLED_TASK in self.tasks and "small" in self.datasets
+        for task, (role, dataset) in enumerate(self.datasets.items()):
+            has_no_weight = self.weights is not None and not self.weights[dataset.name]
+            if has_no_weight or role == UNLABELLED or (role == "large" and large_is_background):
+                continue
+            number = domains.index(dataset.name) if dataset.name in domains else 0
+            head = task if self.choices.method.head_per_treebank else 0
+            yield Target(dataset.whole, role, head, number, dataset.name, dataset.selection["version"])
 
     @cached_property
     def recorded_datasets(self) -> dict[str, Dataset]:

@@ -15,7 +15,7 @@ from treeshift.parser.storage.description import WITH_MODEL
 
 
 class StoredRuns:
-    """This finds a run by its settings. It reads each folder once, so it does not see runs that finish later."""
+    """An index of finished runs by their settings. It reads each folder once, and misses runs that finish later."""
 
     def __init__(self) -> None:
         self._runs_in = cache(lambda directory: inspect(directory)[0])

@@ -9,12 +9,12 @@ import torch
 from treeshift.experiments.data.caches import made_once
 from treeshift.experiments.data.digests import digest
 from treeshift.parser.formats.conllu import stream_conllu
-from treeshift.parser.inference.chunks import chunks
-from treeshift.parser.inference.stream import Parsed
+from treeshift.parser.inference.stream import CHUNK_WORDS, Parsed
 from treeshift.parser.model import Parser
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.storage.description import Description
+from treeshift.parser.system.batches import in_batches
 from treeshift.parser.system.time_left import with_time_left
 
 log = logging.getLogger(__name__)
@@ -22,9 +22,9 @@ log = logging.getLogger(__name__)
 
 def _with_progress(parser: Parser, sentences: Sequence[Sentence]) -> Iterator[Parsed]:
     """Yield the parses, and log the time left."""
-    pieces = list(chunks(sentences))
+    chunks = list(in_batches(sentences, len, CHUNK_WORDS))
     done = 0
-    for chunk in with_time_left("Labelling", pieces, list(map(len, pieces))):
+    for chunk in with_time_left("Labelling", chunks, list(map(len, chunks))):
         yield from parser.annotations(chunk, done=done)
         done += len(chunk)
 

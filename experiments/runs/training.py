@@ -30,7 +30,7 @@ from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
 from treeshift.parser.inference import calibration
-from treeshift.parser.inference.joint import Member, chances_of, predict_jointly
+from treeshift.parser.inference.joint import Member, predict_jointly, probabilities_of
 from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import BELIEF, Tree
 from treeshift.parser.storage.description import Route
@@ -113,7 +113,7 @@ def _write_gold_chances(run: RunDirectory, trainer: Trainer, inputs: Inputs, tar
     """Write how likely the network finds each arc of its test fold, for finding annotation errors."""
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     gold = target.part.test
-    chances = chances_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])
+    chances = probabilities_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])
     lines = (json.dumps([float(f"{chance:.3g}") for chance in own], separators=(",", ":")) + "\n" for own in chances)
     write_text(chances_path(run.path, target.name), "".join(lines))
 

@@ -26,7 +26,7 @@ _SAME_TEXT = 0.8  # how alike the texts of one id must be, after a typo has been
 
 
 @dataclass
-class Outcome:
+class CorrectionCounts:
     """What `data corrected` has done."""
 
     marked: dict[Path, int]
@@ -71,7 +71,7 @@ class _Edits:
                     file.write(text.encode())
 
 
-def correct(places: Sequence[Path], trees: Path | None, *, everything: bool) -> Outcome:
+def correct(places: Sequence[Path], trees: Path | None, *, everything: bool) -> CorrectionCounts:
     """Mark the checked trees of these files and folders as corrected, and add them to `trees`, a file or a folder.
 
     everything: the user has checked all the trees, also those that show no sign of it.
@@ -84,7 +84,7 @@ def correct(places: Sequence[Path], trees: Path | None, *, everything: bool) -> 
         files = _read(versions.without_superseded(list(dict.fromkeys(paths))), for_adding=trees is not None)
         found = versions.versions_in(files)
         checked = _checked(found, files, everything)
-        edits, outcome = _Edits(), Outcome(dict.fromkeys(files, 0), len(found) - len(checked))
+        edits, outcome = _Edits(), CorrectionCounts(dict.fromkeys(files, 0), len(found) - len(checked))
         for each in checked:
             version = each.chosen[0]
             if not is_corrected(version.sentence) and (each.is_exported or is_model_labelled(version.sentence)):
@@ -136,7 +136,9 @@ def _checksum(sentence: Sentence) -> str:
     return digest(map("\t".join, analysis(sentence)))[:8]
 
 
-def _add(checked: Sequence[Version], trees: Path, inputs: versions.Files, edits: _Edits, outcome: Outcome) -> None:
+def _add(
+    checked: Sequence[Version], trees: Path, inputs: versions.Files, edits: _Edits, outcome: CorrectionCounts
+) -> None:
     """Add the sentences that `trees` lacks, and replace those that this command has added before."""
     own = _own_files(trees)
     if shared := {path.resolve() for path in own} & {path.resolve() for path in inputs}:

@@ -10,7 +10,7 @@ from typing import Any
 
 from treeshift.analysis.records.record import Record
 from treeshift.experiments.config import components
-from treeshift.experiments.config.overrides import names_a_path
+from treeshift.experiments.config.overrides import key_of, names_a_path
 from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.sweeper import open_session
@@ -50,7 +50,7 @@ def rerun(entry: Entry, changes: Sequence[str], *, trust: Sequence[str], config_
         if plan.missing:
             raise DataError("\n".join([*plan.missing, *_needed_files(entry)]))
         plan.require_sound()
-        names_files = any(names_a_path(line.partition("=")[0]) and line.startswith("pairing") for line in changes)
+        names_files = any(names_a_path(key_of(line)) and line.startswith("pairing") for line in changes)
         if entry.run and (entry.is_exported or not names_files):
             _require_same_data(entry.run.record, plan, command)
         session.run(sweep=sweep)

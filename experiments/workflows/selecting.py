@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from treeshift.experiments.data.duplicates import CopyIndex, Fingerprint, digests_of, fingerprints_of, spanned_by
+from treeshift.experiments.data.duplicates import DuplicateIndex, Fingerprint, digests_of, fingerprints_of, spanned_by
 from treeshift.experiments.data.seen import MODEL_LABELLED, SCORED, seen_by
 from treeshift.parser.errors import DataError
 from treeshift.parser.formats.valid import completed
@@ -53,7 +53,7 @@ def _without_overlaps(sentences: Iterator[Sentence], scored: Collection[Fingerpr
     chunk = list(itertools.islice(sentences, _CHUNK))
     leaking: set[int] = set()
     while chunk:
-        leaking |= spanned_by(chunk, scored) | CopyIndex(chunk).copies_of([tuple(scored)])[0]
+        leaking |= spanned_by(chunk, scored) | DuplicateIndex(chunk).duplicates_of([tuple(scored)])[0]
         following = list(itertools.islice(sentences, _CHUNK))
         settled = len(chunk) - _CARRIED if following else len(chunk)
         yield from (sentence for place, sentence in enumerate(chunk[:settled]) if place not in leaking)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.stats import search
+from treeshift.experiments.config.choices import choose
 from treeshift.experiments.config.requests import Request
+from treeshift.experiments.config.validation import checked
 from treeshift.experiments.launch.planning import Plan
 from treeshift.experiments.launch.session import Session
 from treeshift.parser.errors import SettingsError
@@ -44,9 +46,9 @@ def _probe(session: Session, key: str, objective: str) -> Plan:
 
 def tune(session: Session, *, key: str | None, objective: str, budget: int) -> Tuned:
     """Search for w or mu. `objective` is "small", "large" or "both", and `budget` counts runs."""
-    master = session.master
-    two_heads = not master.pairing.cross_validate if master.method.name == "auto" else master.method.head_per_treebank
-    key = key or ("w" if two_heads else "mu")
+    if key is None:
+        method = choose(checked(next(iter(session.points())).config)).method
+        key = "w" if method.head_per_treebank else "mu"
     if key in session.given:
         raise SettingsError(f"tune chooses {key} itself; leave it out, or tune the other with --param.")
     probe = _probe(session, key, objective)

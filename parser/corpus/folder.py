@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from treeshift.parser.corpus.batching import Span
-from treeshift.parser.corpus.parts import Joiner, Parts
+from treeshift.parser.corpus.partial_outputs import Joiner, Parts
 from treeshift.parser.corpus.sources import Source, output_names, stem_of
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.formats.output import compressing
@@ -23,7 +23,7 @@ def _place_of(source: Source) -> bytes:
 
 
 class FolderOutput:
-    """This writes each source's output under its name, with that `suffix`.
+    """An output folder, with a file for each source under the source's name and a `suffix`.
 
     settings: a text with everything but the input that decides an output.
     """

@@ -8,11 +8,11 @@ from itertools import islice
 from typing import NamedTuple, Protocol
 
 from treeshift.parser.corpus.batching import Batcher, Portion, Span, groups
-from treeshift.parser.corpus.outputs import Output
-from treeshift.parser.corpus.parts import NUMBER_MARK
+from treeshift.parser.corpus.destinations import Output
+from treeshift.parser.corpus.id_survey import IdSurvey
+from treeshift.parser.corpus.partial_outputs import NUMBER_MARK
 from treeshift.parser.corpus.shards import Shard, Share
 from treeshift.parser.corpus.sources import Source
-from treeshift.parser.corpus.survey import Survey
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.documents import Document, in_named_file, with_unique_ids
 from treeshift.parser.formats.pauses import with_pauses
@@ -27,8 +27,8 @@ from treeshift.parser.model import Parser
 log = logging.getLogger(__name__)
 
 
-class Progress(Protocol):
-    """This follows a job, in the units of `Source.size`."""
+class ProgressListener(Protocol):
+    """A receiver of a parsing job's progress, in the units of `Source.size`."""
 
     def expect(self, size: float) -> None:
         """Add to the work that is left, or take from it what proves to be done already."""
@@ -38,7 +38,7 @@ class Progress(Protocol):
 
 
 @dataclass
-class Tally:
+class ParseTotals:
     """What a job has done."""
 
     sources: int = 0  # that it had a share of
@@ -61,8 +61,8 @@ class _Piece(NamedTuple):
 
 
 @dataclass
-class Job:
-    """A job parses its shard of some sources, on so many `workers`.
+class ParseJob:
+    """The parsing of one shard of some input files, by `workers` processes.
 
     apart: each source has an output of its own. A broken one then does not stop the others.
     live: someone is waiting for the answers.
@@ -75,19 +75,19 @@ class Job:
     options: ParseOptions
     writer: Writer
     output: Output
-    progress: Progress
+    progress: ProgressListener
     shard: Shard = field(default_factory=Shard)
     workers: int = 1
     apart: bool = False
     live: bool = False
     skip_bad: bool = False
-    tally: Tally = field(default_factory=Tally)
+    tally: ParseTotals = field(default_factory=ParseTotals)
     _named: set[Problem] = field(default_factory=set, init=False)  # the problems that have been logged
     _shares_left: dict[Source, Share] = field(default_factory=dict, init=False)
     _repeated: dict[Source, set[int]] = field(default_factory=dict, init=False)  # hashes of ids, for surveyed files
     _ids_name_files: bool = field(default=False, init=False)
 
-    def run(self) -> Tally:
+    def run(self) -> ParseTotals:
         """Parse what is not finished."""
         # The large files go first, so that small ones even out the shards and the workers.
         sources = sorted(self.sources, key=lambda each: (-each.size, each.name)) if self.apart else self.sources
@@ -123,7 +123,7 @@ class Job:
 
         Ids must be unique in an output, so files that share one are all read, also those of other shards.
         """
-        totals, survey = {}, Survey()
+        totals, survey = {}, IdSurvey()
         share_output = not self.apart and len(self.sources) > 1
         for source in self.sources if share_output else shares:
             is_divided = source in shares and not shares[source].is_whole

@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _PLAIN_ROWS = 50  # so many within one pair of quotes show that the file does not quote
-_FENCE = "```"  # it ends what was copied from Markdown
 _QUOTING = 'A field that holds a quote, a line end or the separator must be in quotes, with "" for each quote'
 
 
@@ -71,7 +70,7 @@ def stream_csv_records(
             continue
         if len(cells) > 1 and sorted(cells) == sorted(header.names):
             raise DataError(f"{name}, line {number}: the header comes again, in another order. Keep such tables apart.")
-        if cells == [_FENCE] or (id_at is not None and _is_remark(cells, len(keys), text_at, id_at)):
+        if id_at is not None and _is_remark(cells, len(keys), text_at, id_at):
             continue
         try:
             _check(row, len(keys), text_at, id_at or 0)

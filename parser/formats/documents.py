@@ -79,17 +79,3 @@ def with_unique_ids(documents: Iterable[Document], repeated: Container[int] | No
             if unique != document.id:
                 document.unique_id = unique
         yield document
-
-
-def batches(documents: Iterable[Document], size: int = BATCH_SIZE) -> Iterator[list[Document]]:
-    """Yield the documents in lists of about that size."""
-    batch: list[Document] = []
-    filled = 0
-    for document in documents:
-        batch.append(document)
-        filled += document.size
-        if filled >= size:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch

@@ -21,7 +21,7 @@ from treeshift.parser.formats.textfile import encoding_problem, lines_of
 
 MAX_NESTING = 100
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
-_NO_RECORD = ("#", "//", "```")  # comments, and the fence around what was copied from Markdown
+_COMMENT = ("#", "//")
 # A list, or an object that goes on in the next line.
 _SPREAD = re.compile(r'(?P<comments>(?:\s*(?:#|//).*\n)*)\s*(?:(?P<list>\[)\s*[{\]]|\{(?:[^\n}]*,)?[^\S\n]*\n\s*("|$))')
 _MOST_LACKING = 100
@@ -77,15 +77,15 @@ def _record_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, int, 
         yield from ((number, place, text) for place, (number, text) in enumerate(texts, 1))
         return
     for number, line in lines_of(chain([opening], blocks), name, longest=MAX_RECORD):
-        line = line.strip().removesuffix(",")
-        if line.endswith((",}", ", }")):
-            line = line.rpartition(",")[0] + "}"
-        if line and not line.startswith(_NO_RECORD):
+        if (line := line.strip()) and not line.startswith(_COMMENT):
             yield number, number, line
 
 
 def _spread_texts(blocks: Iterator[str], name: str, *, is_list: bool) -> Iterator[tuple[int, str]]:
-    """Here the lines do not say where a record ends, so reading cannot go on after a broken one."""
+    """Yield the records of a list, or of objects over many lines. Reading cannot go on after a broken one.
+
+    A streaming JSON library would give values alone. Here each record's own text and line number are needed.
+    """
     rest, line, last = "", 1, ""
     for block in chain(blocks, [None]):
         rest += block or ""
@@ -138,12 +138,20 @@ def _decoded(line: str) -> dict[str, Any]:
     except RecursionError:
         raise BrokenRecord(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise BrokenRecord(f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.colno:,})") from None
+        raise BrokenRecord(f"it is not JSON ({_cause(line, error)})") from None
     if line.count("[") + line.count("{") > MAX_NESTING and _depth(fields) > MAX_NESTING:
         raise BrokenRecord(_TOO_DEEP)
     if not isinstance(fields, dict):
         raise BrokenRecord("it is not a JSON object, with named fields between { and }")
     return fields
+
+
+def _cause(line: str, error: json.JSONDecodeError) -> str:
+    if line.startswith("```"):
+        return "it is a Markdown code fence"
+    if line.endswith((",", ",}", ", }")):
+        return "it has a trailing comma"
+    return f"{error.msg.removesuffix(' at')} at column {error.colno:,}"
 
 
 def _depth(value: Any) -> int:

@@ -17,7 +17,7 @@ class BrokenRecord(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class RecordOptions:
-    """These say which fields of a record are read, and how."""
+    """Which fields of a record are read, and how."""
 
     text_field: str = "text"
     id_field: str | None = "id"  # if None, a record's id is the number of its line

@@ -7,7 +7,7 @@ from treeshift.parser.sentence import UNKNOWN_HEAD
 
 
 class Leniency(NamedTuple):
-    """These options say what is taken for a tree, beyond whole ones with one root."""
+    """What a reader accepts besides complete trees with one root."""
 
     extra_roots: str | None = None  # the relation that hangs further roots from the first
     partial: bool = False

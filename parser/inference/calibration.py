@@ -1,4 +1,4 @@
-"""From a network's own belief in a word's head and relation to the chance that they are right (Platt 1999)."""
+"""From a network's own belief in a word's head and relation to the probability that they are right (Platt 1999)."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ def _log_odds(beliefs: np.ndarray) -> np.ndarray:
 
 
 def calibrated(beliefs: np.ndarray, calibration: Sequence[float]) -> np.ndarray:
-    """Return the chances that these beliefs are right. `calibration` is a slope and a shift of their log-odds."""
+    """Return the probabilities that these beliefs are right. `calibration` is a slope and a shift of their log-odds."""
     slope, shift = calibration
     return (1 + np.tanh((slope * _log_odds(beliefs) + shift) / 2)) / 2
 
@@ -36,6 +36,6 @@ def fit(beliefs: np.ndarray, right: np.ndarray) -> tuple[float, float]:
 
 
 def calibration_error(chances: np.ndarray, right: np.ndarray) -> float:
-    """Return the mean gap between chance and accuracy, over 15 bins of equal width (Guo et al. 2017)."""
+    """Return the mean gap between probability and accuracy, over 15 bins of equal width (Guo et al. 2017)."""
     bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, chances - right)).sum() / len(chances))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treeshift.parser.errors import DataError, SettingsError
 from treeshift.parser.formats.conllu import stream_conllu
 from treeshift.parser.formats.csv_records import names_text_field, stream_csv_records
-from treeshift.parser.formats.documents import Document, batches
+from treeshift.parser.formats.documents import BATCH_SIZE, Document
 from treeshift.parser.formats.guessing import (
     is_annotated,
     kind_of_records,
@@ -26,9 +27,10 @@ from treeshift.parser.formats.textfile import display_name, lines_of, text_block
 from treeshift.parser.formats.trees import Leniency
 from treeshift.parser.formats.untokenised import require_tokenised
 from treeshift.parser.sentence import MAX_WORDS, Sentence
+from treeshift.parser.system.batches import in_batches
 
 if TYPE_CHECKING:
-    from treeshift.parser.tokeniser.model import Tokeniser
+    from treeshift.parser.tokeniser.tokeniser import Tokeniser
 
 RECORD_READERS = {"jsonl": stream_json_records, "csv": stream_csv_records}
 _TOKENISED = ("conllu", "text", "vertical")
@@ -177,7 +179,7 @@ class Reader:
         from treeshift.parser.tokeniser.splitting import Splitter  # reading alone needs no numpy
 
         splitter = Splitter(self.tokeniser, offsets=self.offsets)
-        for batch in batches(documents):
+        for batch in in_batches(documents, attrgetter("size"), BATCH_SIZE):
             for sentences in splitter.split(batch):
                 yield from sentences
 

@@ -30,7 +30,7 @@ class Member(NamedTuple):
 def predict_jointly(
     members: Sequence[Member], *, given: Sequence[Tree] | None = None, beliefs: bool = False
 ) -> list[Annotation]:
-    """Annotate sentences by several networks. Arc scores and the chances of labels and tags are averaged.
+    """Annotate sentences by several networks. Arc scores and the probabilities of labels and tags are averaged.
 
     Other columns go by vote. `given` has the heads and labels to keep, with UNKNOWN_HEAD and `_` for the rest.
     """
@@ -44,8 +44,8 @@ def predict_jointly(
 
 
 @torch.no_grad()
-def chances_of(member: Member, trees: Sequence[Tree]) -> list[list[float]]:
-    """Return for each word of these whole trees the chance that a network gives to its head and its relation."""
+def probabilities_of(member: Member, trees: Sequence[Tree]) -> list[list[float]]:
+    """Return for each word of these whole trees the probability that a network gives to its head and its relation."""
     network = member.network.eval()
     found: dict[int, list[float]] = {}
     for chosen in parsing_batches(member.examples, network):
@@ -89,7 +89,7 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
 
 
 def _pooled(members: Sequence[Named], temperature: float = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean chances of all the classes that any member knows, and their names."""
+    """Return the mean probabilities of all the classes that any member knows, and their names."""
     places = {name: n for n, name in enumerate(dict.fromkeys(name for _, names in members for name in names))}
     chances = np.zeros((len(members[0][0]), len(places)))
     for scores, names in members:
@@ -116,14 +116,14 @@ def _trees(
 
 
 def _of_labels(named: Sequence[Named], labels: Sequence[str]) -> np.ndarray:
-    """Return the chance of each word's relation, with any subtype."""
+    """Return the probability of each word's relation, with any subtype."""
     chances, names = _pooled(named, _TEMPERATURE)
     same = np.array(list(map(universal, names))) == np.array(list(map(universal, labels)))[:, None]
     return (chances * same).sum(1)
 
 
 def _of_heads(arcs: Sequence[np.ndarray], heads: np.ndarray, layout: Layout) -> np.ndarray:
-    """Return the chance of each word's head, over all trees."""
+    """Return the probability of each word's head, over all trees."""
     tables = (table for stretch in arcs for table in marginals(torch.from_numpy(stretch / _TEMPERATURE)).numpy())
     return np.concatenate([table[np.arange(len(own)), own] for table, own in zip(tables, layout.by_sentence(heads))])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,27 +10,28 @@ from treeshift.parser.formats.documents import Document
 from treeshift.parser.formats.provenance import as_model_labelled
 from treeshift.parser.formats.valid import completed, escaped_id, newdoc_comment, with_comment
 from treeshift.parser.inference.calibration import UNCALIBRATED, calibrated
-from treeshift.parser.inference.chunks import chunks
 from treeshift.parser.inference.joint import Member, predict_jointly
-from treeshift.parser.inference.model import Features, Model
+from treeshift.parser.inference.loaded_model import Features, Model
 from treeshift.parser.kernels.compiling import plain_kernels
 from treeshift.parser.network.network import predict
 from treeshift.parser.scoring.columns import with_given
 from treeshift.parser.sentence import BELIEF, UNKNOWN_HEAD, Annotation, Sentence, Tree
+from treeshift.parser.system.batches import in_batches
 from treeshift.parser.system.devices import one_thread
 from treeshift.parser.system.garbage_collection import collector_paused
 
 CONFIDENCE = "Confidence"
+CHUNK_WORDS = 25_000  # parsed at once: enough to sort by length, and little enough to keep memory flat
 _FEW_WORDS = 100  # at the start of a stream, so many are parsed without the compiler
 
 
 @dataclass(frozen=True, kw_only=True)
 class ParseOptions:
-    """These say what is kept of the input, and what is added to the output besides the predicted columns."""
+    """What parsing keeps of its input, and what it adds to the output besides the predicted columns."""
 
     keep_tags: bool = False  # the input's tags, features and lemmas
     keep_arcs: bool = False  # the input's heads and relations
-    confidence: bool = False  # in MISC, the chance that a word's head and relation are right
+    confidence: bool = False  # in MISC, the probability that a word's head and relation are right
     offsets: bool = False  # in MISC, a token's place in raw text
     valid: bool = True  # `sent_id` and `text`, and no empty nodes
 
@@ -56,7 +56,7 @@ def parse_stream(
     if options.confidence:
         for model in models:
             model.warn_if_uncalibrated()
-    for chunk in chunks(sentences):
+    for chunk in in_batches(sentences, len, CHUNK_WORDS):
         annotations = iter(_annotate(models, [sentence for sentence in chunk if len(sentence)], options, done))
         for number, sentence in enumerate(chunk, done + 1):
             if options.valid:
@@ -65,17 +65,7 @@ def parse_stream(
         done += len(chunk)
 
 
-def parse_documents(
-    models: Sequence[Model], documents: Sequence[Document], split: Sequence[list[Sentence]], options: ParseOptions
-) -> list[list[Parsed]]:
-    """Parse a batch of documents, whose sentences are in `split`, and return the parses of each."""
-    sentences = [_prepared(sentence, document, options) for document, own in zip(documents, split) for sentence in own]
-    done = documents[0].number - 1 if documents else 0
-    parsed = parse_stream(models, sentences, replace(options, valid=False), done)
-    return [list(islice(parsed, len(own))) for own in split]
-
-
-def _prepared(sentence: Sentence, document: Document, options: ParseOptions) -> Sentence:
+def with_comments(sentence: Sentence, document: Document, options: ParseOptions) -> Sentence:
     """Give a sentence that came tokenised the comments that the tokeniser gives to its own."""
     if document.sentence is None or not options.valid:
         return sentence

@@ -18,7 +18,7 @@ class Cooldown(DomainWeighted):
         check_share("until", self.until)
 
     def mu_at(self, pool: Pool, progress: float) -> float:
-        """Return the chance that a sentence is in-domain."""
+        """Return the probability that a sentence is in-domain."""
         return self.mu if progress < self.until else float(pool.in_domain.mean())
 
     def settles_at(self, pool: Pool) -> float:

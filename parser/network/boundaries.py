@@ -26,10 +26,10 @@ class Reading(NamedTuple):
     """What the network sees of some atoms in a row."""
 
     pieces: Tensor  # [pieces, width]: the transformer's vectors
-    ends: Tensor  # [atoms, 2]: the pieces in which each atom starts and stops
+    ends: Tensor  # [atoms, 2]: the subwords in which each atom starts and stops
     atoms: Tensor  # [atoms]: a hash of each
     flags: (
-        Tensor  # [atoms, 4]: whether a piece starts with it, one stops with it, a space follows, and it may be joined
+        Tensor  # [atoms, 4]: whether a subword starts with it, one stops with it, a space follows, and it may be joined
     )
 
 
@@ -111,7 +111,7 @@ class Boundaries(nn.Module):
     def forward(self, pieces: Tensor, atoms: Tensor, flags: Tensor) -> Tensor:
         """Return the log-odds of a token and of a sentence ending with each atom, as [rows, atoms, 2].
 
-        pieces: [rows, atoms, 2, width], the vectors of each atom's first and last piece.
+        pieces: [rows, atoms, 2, width], the vectors of each atom's first and last subword.
         """
         read = self.pieces(self.dropout(pieces.flatten(2).float())).relu()
         states, _ = self.lstm(torch.cat([self.dropout(torch.cat([read, self.atoms(atoms)], 2)), flags], 2))

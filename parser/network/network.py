@@ -14,11 +14,11 @@ from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import sentence_dropout
-from treeshift.parser.network.parts import Encoder, NetworkPart, Predictor
 from treeshift.parser.network.predictors.feats import Feats
 from treeshift.parser.network.predictors.lemmas import Lemmas
 from treeshift.parser.network.predictors.tags import Upos, Xpos
 from treeshift.parser.network.predictors.trees import Trees
+from treeshift.parser.network.protocols import Encoder, NetworkPart, Predictor
 from treeshift.parser.network.vocabulary import Example, Targets, Vocabulary
 from treeshift.parser.scoring import Tally
 from treeshift.parser.sentence import Annotation, Sentence

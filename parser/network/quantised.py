@@ -6,8 +6,8 @@ from treeshift.parser.kernels.eight_bits import QuantisedLinear, QuantisedWeight
 from treeshift.parser.kernels.linear import bfloat16_products
 from treeshift.parser.kernels.lstm_cpu import run_direction, steps_of
 from treeshift.parser.kernels.lstm_kernels import forward_step
+from treeshift.parser.network.encoders.custom import OwnEncoder, built_in_encoder
 from treeshift.parser.network.encoders.lstm import Layer
-from treeshift.parser.network.encoders.own import OwnEncoder, built_in_encoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.predictors.biaffine import Biaffines
 
@@ -28,7 +28,7 @@ def _run_quantised(
 
 
 class _Layer(nn.Module):
-    """This LSTM layer has its input products in 8 bits, and its recurrent ones too if it is wide."""
+    """An LSTM layer with 8-bit input products. A wide layer also has 8-bit recurrent products."""
 
     def __init__(self, layer: Layer) -> None:
         super().__init__()

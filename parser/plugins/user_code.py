@@ -23,21 +23,21 @@ from treeshift.parser.errors import SettingsError
 _NOT_CODE = ("ctx", "kind", "type_comment")  # fields of a syntax tree
 
 
-class Source(NamedTuple):
+class ModuleSource(NamedTuple):
     """The source of one module."""
 
     path: str
     text: str
 
 
-Sources = dict[str, Source]  # by module name
+Sources = dict[str, ModuleSource]  # by module name
 _current: Sources = {}  # what each of the user's modules is imported from in this process
 
 
 class _Loader(SourceLoader):
     """A loader of source that is in memory. It reads no bytecode, which can be stale after a quick edit."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ModuleSource) -> None:
         self.source = source
 
     def get_filename(self, fullname: str) -> str:
@@ -62,7 +62,7 @@ class _Finder(MetaPathFinder):
 _FINDER = _Finder()
 
 
-def activate(sources: Mapping[str, Source]) -> bool:
+def activate(sources: Mapping[str, ModuleSource]) -> bool:
     """Import these modules from this source from now on. Return whether that replaces an earlier version of any."""
     if sources and _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
@@ -91,7 +91,7 @@ def sources_of(module: str) -> Sources:
         path = spec.origin if spec else None
         if not (spec and path and path.endswith(".py")) or (_is_library(path) and name.partition(".")[0] != package):
             continue
-        sources[name] = Source(path, decode_source(Path(path).read_bytes()))
+        sources[name] = ModuleSource(path, decode_source(Path(path).read_bytes()))
         waiting += _imports(_tree(sources[name]), spec.parent or "")
     return sources
 
@@ -111,7 +111,7 @@ def is_installed(module: str) -> bool:
     return any(place in ("built-in", "frozen") or _is_library(place) for place in places if place)
 
 
-def digest_of(sources: Mapping[str, Source]) -> str:
+def digest_of(sources: Mapping[str, ModuleSource]) -> str:
     """Return a digest of some modules that ignores comments, docstrings, layout and the version of Python."""
     described = [(name, _syntax(source)) for name, source in sorted(sources.items())]
     return hashlib.sha256(repr(described).encode()).hexdigest()[:12]
@@ -152,7 +152,7 @@ def _is_library(path: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _tree(source: Source) -> ast.Module:
+def _tree(source: ModuleSource) -> ast.Module:
     try:
         return ast.parse(source.text, source.path)
     except SyntaxError as error:
@@ -172,7 +172,7 @@ def _imports(tree: ast.Module, package: str) -> Iterable[str]:
 
 
 @lru_cache(maxsize=256)
-def _syntax(source: Source) -> str:
+def _syntax(source: ModuleSource) -> str:
     return repr(_plain(_tree(source)))
 
 

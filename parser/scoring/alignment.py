@@ -44,8 +44,8 @@ def _unspaced(form: str) -> str:
     return form if form.isalnum() else "".join(c for c in form if unicodedata.category(c) != "Zs")
 
 
-class Document:
-    """A document holds a file's words, and the spans of its tokens and sentences in the text without spaces."""
+class AlignedFile:
+    """A CoNLL-U file's words, and the spans of its tokens and sentences in the text without spaces."""
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self.words, self.tokens, self.sentences = list[Word](), list[Span](), list[Span]()
@@ -133,8 +133,8 @@ def _pairs(gold: Sequence[Word], system: Sequence[Word]) -> Iterator[tuple[int, 
 class Alignment:
     """An alignment matches the words of a gold file with those of a parser's output for the same text."""
 
-    gold: Document
-    system: Document
+    gold: AlignedFile
+    system: AlignedFile
     to_gold: dict[int, int] = field(init=False)  # for each system word that has a match
 
     def __post_init__(self) -> None:
@@ -243,4 +243,4 @@ def _functional_children(words: Sequence[Word]) -> dict[int, list[int]]:
 
 def align(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Alignment:
     """Match the words of two annotations of one text, or raise if their texts differ."""
-    return Alignment(Document(gold), Document(system))
+    return Alignment(AlignedFile(gold), AlignedFile(system))

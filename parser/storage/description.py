@@ -13,7 +13,7 @@ from treeshift.parser.errors import ModelError
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.storage.manifest import MANIFEST, damaged, read_manifest, verify
-from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.tokeniser.tokeniser import Tokeniser
 from treeshift.parser.tokeniser.weights import TokeniserWeights
 
 WEIGHTS, TOKENISER = "weights-", "tokeniser.safetensors.z"

@@ -11,9 +11,9 @@ from torch import Tensor
 from treeshift.parser.errors import ModelError
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.boundaries import Boundaries
+from treeshift.parser.network.encoders.custom import BuiltIn, OwnEncoder
 from treeshift.parser.network.encoders.finetuned import FineTunedEncoder
 from treeshift.parser.network.encoders.lexical import LexicalEncoder
-from treeshift.parser.network.encoders.own import BuiltIn, OwnEncoder
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.network import Network
 from treeshift.parser.network.vocabulary import Vocabulary

@@ -3,7 +3,6 @@
 import json
 import logging
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,7 +24,7 @@ from treeshift.parser.storage.description import (
 )
 from treeshift.parser.storage.manifest import MANIFEST, is_whole, read_manifest, verify, write_manifest
 from treeshift.parser.storage.privacy import without_private_text
-from treeshift.parser.system.files import is_hidden, write_json, write_text
+from treeshift.parser.system.files import is_hidden, new_folder, write_json, write_text
 from treeshift.parser.system.overwriting import Outputs, copy_name
 from treeshift.parser.tokeniser.multiwords import public_rules
 
@@ -74,12 +73,11 @@ def replacing_model(folder: Path, *, is_kept: bool = False) -> Iterator[Path]:
     """
     folder = folder.resolve()  # a link to the folder stays a link
     outputs = Outputs(folder.parent)
-    with outputs.lock(folder.name), tempfile.TemporaryDirectory(dir=outputs.state) as scratch:
-        new = Path(scratch, "new")
+    with outputs.lock(folder.name), new_folder(folder, outputs.state) as new:
         yield new
         if folder.exists():
             shutil.copymode(folder, new)
-            old = Path(scratch, "old")
+            old = new.with_name("old")
             if _visible_files(folder) and not (is_kept or _is_same_model(folder, new)):
                 old = copy_name(folder, uuid.uuid4().hex)
                 log.info("Note: %s held another model, or a changed one. That is now %s.", folder, old.name)
@@ -87,7 +85,6 @@ def replacing_model(folder: Path, *, is_kept: bool = False) -> Iterator[Path]:
                 copy = shutil.copytree if hidden.is_dir() and not hidden.is_symlink() else shutil.copy2
                 copy(hidden, new / hidden.name)
             folder.rename(old)
-        new.rename(folder)
 
 
 def _visible_files(folder: Path) -> set[str]:

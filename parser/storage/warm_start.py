@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from treeshift.parser.network.encoders.own import BuiltIn, OwnEncoder, built_in_encoder
+from treeshift.parser.network.encoders.custom import BuiltIn, OwnEncoder, built_in_encoder
 from treeshift.parser.network.network import PREDICTORS, Network
 from treeshift.parser.network.vocabulary import UNKNOWN, Vocabulary
 from treeshift.parser.storage.description import Route

@@ -38,21 +38,21 @@ def gpu_fault(index: int) -> str | None:
     return None
 
 
-class Probe(NamedTuple):
+class GpuCheck(NamedTuple):
     """What a test of one GPU found."""
 
     fault: str | None
     has_bfloat16: bool
 
 
-def probe_gpu(index: int) -> Probe:
+def probe_gpu(index: int) -> GpuCheck:
     """Test a GPU in this process."""
     fault = gpu_fault(index)
-    return Probe(fault, not fault and has_bfloat16(torch.device("cuda", index)))
+    return GpuCheck(fault, not fault and has_bfloat16(torch.device("cuda", index)))
 
 
 @cache
-def probe_gpus() -> list[Probe]:
+def probe_gpus() -> list[GpuCheck]:
     """Try every GPU in a process that then exits. A context here would keep workers off a card in exclusive mode."""
     if not torch.cuda.device_count():
         return []
@@ -62,8 +62,8 @@ def probe_gpus() -> list[Probe]:
     )
     done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=False)
     if done.returncode:
-        return [Probe(f"testing it ended with status {done.returncode}", False)] * torch.cuda.device_count()
-    return [Probe(*found) for found in json.loads(done.stdout.splitlines()[-1])]
+        return [GpuCheck(f"testing it ended with status {done.returncode}", False)] * torch.cuda.device_count()
+    return [GpuCheck(*found) for found in json.loads(done.stdout.splitlines()[-1])]
 
 
 @cache

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -35,6 +36,19 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(folder: Path, scratch_in: Path | None = None) -> Iterator[Path]:
+    """Yield a path at which to build a folder, which is renamed to `folder` if the block succeeds.
+
+    If another process has made that folder meanwhile, its version stays. `scratch_in` must be on the same file system.
+    """
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch_in or folder.parent, prefix=".") as scratch:
+        yield Path(scratch, "new")
+        if not folder.exists():
+            Path(scratch, "new").rename(folder)
 
 
 def write_text(path: Path, text: str) -> None:

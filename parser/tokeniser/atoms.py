@@ -100,7 +100,7 @@ def _beside_terminal(features: Features, places: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Habits:
-    """These say where a language's tokens may end or go on, so that no classifier is asked about the other places."""
+    """The positions at which a language's tokens may end or continue. Only those positions are classified."""
 
     closed: Sequence[int] = ()  # pairs of kinds between which a token hardly ever ends, such as two small letters
     exceptions: Sequence[int] = ()  # hashes of the runs of letters in which one did, such as `cannot`

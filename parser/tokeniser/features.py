@@ -20,7 +20,7 @@ _TERMINALS = KINDS + np.array(list(map(ord, ".?!。？！")))
 
 
 class _Spans:
-    """This gives the hash of any stretch of a sequence, in constant time and wherever it stands."""
+    """A rolling hash, which gives the hash of any span of a sequence in constant time."""
 
     def __init__(self, values: np.ndarray) -> None:
         powers, self._inverses = (

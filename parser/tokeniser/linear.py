@@ -80,7 +80,7 @@ def _own_weights(domains: Sequence[Examples | None]) -> tuple[np.ndarray, np.nda
 
 
 class Perceptron:
-    """This holds the weights while they are trained on some domains' examples. `start` has the first shared ones."""
+    """A linear classifier's weights during training on several domains. `start` initialises the shared weights."""
 
     def __init__(self, domains: Sequence[Examples | None], start: np.ndarray | None) -> None:
         self.shared: np.ndarray = np.zeros((0, 0), int)

@@ -12,7 +12,7 @@ from treeshift.parser.formats.passages import PARAGRAPH_END
 from treeshift.parser.formats.valid import escaped_id, newdoc_comment
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.text.words import INVISIBLE
-from treeshift.parser.tokeniser.model import Tokeniser, Tokens
+from treeshift.parser.tokeniser.tokeniser import Tokeniser, Tokens
 from treeshift.parser.tokeniser.units import WHITE
 
 _WINDOW, _LOOKAHEAD = 20_000, 500  # characters

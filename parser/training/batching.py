@@ -31,7 +31,7 @@ def _split_evenly(order: np.ndarray, lengths: np.ndarray, count: int) -> list[np
 
 @dataclass(frozen=True)
 class WordBatches:
-    """These batches hold random sentences, about `words` words in each."""
+    """Batches of random sentences, with about `words` words in each."""
 
     words: int
 
@@ -51,7 +51,7 @@ class WordBatches:
 
 @dataclass(frozen=True)
 class SentenceBatches:
-    """These batches hold `sentences` random sentences each."""
+    """Batches of a fixed number of random sentences."""
 
     sentences: int
 

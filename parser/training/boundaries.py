@@ -13,7 +13,7 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser.atoms import Atoms
 from treeshift.parser.tokeniser.features import Features
 from treeshift.parser.tokeniser.learning import LaidOut, Text, as_typed, laid_out, learn
-from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.tokeniser.tokeniser import Tokeniser
 from treeshift.parser.tokeniser.units import EDGE
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Domain-weighted batch sampling (Striebel et al. 2024): each sentence is in-domain with chance mu."""
+"""Domain-weighted batch sampling (Striebel et al. 2024): each sentence is in-domain with probability mu."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class DomainWeighted(Sampler):
         check_share("mu", self.mu)
 
     def mu_at(self, pool: Pool, progress: float) -> float:
-        """Return the chance that a sentence is in-domain, when training has come so far."""
+        """Return the probability that a sentence is in-domain, when training has come so far."""
         return self.mu
 
     def drawable(self, pool: Pool) -> np.ndarray:

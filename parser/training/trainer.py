@@ -28,7 +28,7 @@ from treeshift.parser.training.weighting import Weighting
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    """These settings say how to optimise, and for how long. Every length counts updates."""
+    """The optimiser's settings and the length of training. Every length is a number of updates."""
 
     rates: Mapping[str, float]  # peaks, by optimiser group
     schedule: Schedule

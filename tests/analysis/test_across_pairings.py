@@ -14,7 +14,7 @@ from treeshift.analysis.stats.bootstrap import between_pairs
 
 @pytest.fixture
 def conditions():
-    return conditions_of(find_runs(ROOT / "docs" / "pairing-results").runs)
+    return conditions_of(find_runs(ROOT / "docs" / "results/six-pairings").runs)
 
 
 def set_las(condition, split, las):

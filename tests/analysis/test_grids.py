@@ -15,7 +15,7 @@ from treeshift.analysis.study.dakota2021 import PaperSetting
 
 @pytest.fixture(scope="module")
 def conditions():
-    return conditions_of(find_runs(ROOT / "docs" / "results").runs)
+    return conditions_of(find_runs(ROOT / "docs" / "results/papers").runs)
 
 
 def hump(top):

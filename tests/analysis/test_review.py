@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from support import sentences
 
-from treeshift.analysis.stats import annotation_errors, mistakes
+from treeshift.analysis.stats import annotation_errors, parser_errors
 from treeshift.analysis.stats.departures import departures
 from treeshift.analysis.stats.selection import hopeless
 from treeshift.parser.sentence import Sentence
@@ -21,13 +21,13 @@ PARSE = tree("she saw the owl", [2, 0, 2, 2], "nsubj:pass root det obl", "PRON V
 
 
 def test_each_mistake_is_of_one_kind():
-    found = mistakes.confusions([GOLD] * 2, [PARSE] * 2)
+    found = parser_errors.confusions([GOLD] * 2, [PARSE] * 2)
     assert {column: [(c.wanted, c.found, len(c.mistakes)) for c in own] for column, own in found.items()} == {
         "relation": [("obj", "obl", 2)],
         "tag": [("DET", "PRON", 2)],
         "attachment": [("A determiner (det)", "is attached to a preceding verb instead of a following noun", 2)],
     }
-    assert mistakes.changes([GOLD], [PARSE], [GOLD]) == [("det", 1, 0, 1), ("obj", 1, 0, 1)]
+    assert parser_errors.changes([GOLD], [PARSE], [GOLD]) == [("det", 1, 0, 1), ("obj", 1, 0, 1)]
 
 
 def test_a_likely_error_is_an_unlikely_arc_that_the_parse_lacks_or_a_phrase_annotated_otherwise():

@@ -22,7 +22,7 @@ from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, trained_with, verdict
 from treeshift.parser.errors import DataError
 
-RESULTS = ROOT / "docs" / "results"
+RESULTS = ROOT / "docs" / "results/papers"
 PAGES = ("README.md", "docs/reproduction.md", "docs/accuracy.md")
 
 
@@ -170,14 +170,14 @@ def test_between_groups_of_equal_spread():
 
 
 def test_a_probe_of_a_low_w_is_read_within_its_epochs(conditions):
-    rows = BESIDE["low w"](RESULTS.parent)
+    rows = BESIDE["low w"](ROOT / "docs")
     early, later, whole = (float(row["At w = 0.1"]) for row in rows if row["Parser"] == "`dakota2021`")
     run = find(trained_with(conditions, name="dakota2021"), treebank="isdt", w=0.1)
     assert early < later < whole == round(run.mean("dev"), 2)
 
 
 def test_the_probes_of_a_low_w_do_not_stop_a_study_that_begins_anew(tmp_path):
-    for name in ("results", "low-w-results"):
-        shutil.copytree(RESULTS.parent / "low-w-results", tmp_path / name)
+    for name in ("results/papers", "results/low-w"):
+        shutil.copytree(RESULTS.parent / "low-w", tmp_path / name)
     falls = [row["Fall"] for row in BESIDE["low w"](tmp_path) if row["Parser"] == "`dakota2021`"]
     assert falls == ["not run"] * 3

@@ -9,7 +9,7 @@ from support import TINY, result, rows, sweep
 from treeshift.conf.declarations import Rate, setting, settings_of
 from treeshift.conf.inactive_settings import NO_LSTM
 from treeshift.conf.recipe_schema import RecipeConfig
-from treeshift.experiments.config import outputs
+from treeshift.experiments.config import validation
 from treeshift.experiments.config.validation import value_problem
 from treeshift.parser import Parser
 from treeshift.parser.network import network
@@ -61,7 +61,7 @@ class Toy(torch.nn.Module):
 
 def test_a_second_predictor_trains_is_scored_and_is_saved(tmp_path, monkeypatch):
     monkeypatch.setitem(network.PREDICTORS, "toy", Toy)
-    monkeypatch.setattr(outputs, "NAMES", (*outputs.NAMES, "toy"))
+    monkeypatch.setattr(validation, "PREDICTOR_NAMES", (*validation.PREDICTOR_NAMES, "toy"))
     (run,) = sweep(tmp_path, *TINY, "max_updates=120", "predict.outputs=[trees,toy]")
     assert result(run)["scores"]["chat"]["test"]["toy"] > 80
     assert "dev_toy/chat" in rows(run / "history.csv")[0] and "toy" in rows(run / "counts/chat-test-sentences.csv")[0]
@@ -71,7 +71,7 @@ def test_a_second_predictor_trains_is_scored_and_is_saved(tmp_path, monkeypatch)
 
 
 def test_the_config_knows_every_predictor():
-    assert tuple(network.PREDICTORS) == outputs.NAMES
+    assert tuple(network.PREDICTORS) == validation.PREDICTOR_NAMES
 
 
 def test_a_recipe_key_brings_its_check_its_notice_and_its_row():

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support import QUICK, sentences, spec, sweep, treeshift
 
-from treeshift.experiments.data.duplicates import CopyIndex
+from treeshift.experiments.data.duplicates import DuplicateIndex
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence
 
@@ -81,5 +81,5 @@ def test_the_sentences_of_a_test_post_are_neither_offered_nor_trained_on(source_
 )
 def test_a_short_tree_within_a_scored_one_counts_only_as_a_sentence_of_it(scored, is_shared):
     short, long = (Sentence.from_words(text.split()) for text in ("Thanks a whole lot !", scored))
-    assert CopyIndex([long]).shared_sentences_of([short]) == [{0} if is_shared else set()]
-    assert CopyIndex([short]).shared_sentences_of([long]) == [{0} if is_shared else set()]
+    assert DuplicateIndex([long]).shared_sentences_of([short]) == [{0} if is_shared else set()]
+    assert DuplicateIndex([short]).shared_sentences_of([long]) == [{0} if is_shared else set()]

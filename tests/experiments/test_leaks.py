@@ -7,7 +7,12 @@ import string
 import pytest
 from support import FAULTS, QUICK, plan, result, rows, spec, sweep, treeshift
 
-from treeshift.experiments.data.duplicates import CopyIndex, fingerprints_of, groups_with_copies, without_copies
+from treeshift.experiments.data.duplicates import (
+    DuplicateIndex,
+    fingerprints_of,
+    groups_with_duplicates,
+    without_duplicates,
+)
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.reading import read
@@ -193,7 +198,7 @@ def test_a_stock_phrase_may_be_most_of_its_sentences(ending):
     draw = random.Random(0)
     opening, closing = made_up(draw), made_up(draw)
     texts = [[*opening, *made_up(draw)[:ending]] for _ in range(40)] + [[made_up(draw)[0], *closing] for _ in range(40)]
-    assert max(map(len, groups_with_copies(list(map(Sentence.from_words, texts)), range(80)))) <= 2
+    assert max(map(len, groups_with_duplicates(list(map(Sentence.from_words, texts)), range(80)))) <= 2
 
 
 def cut(*texts):
@@ -202,24 +207,24 @@ def cut(*texts):
 
 def test_a_copy_is_found_under_other_names_tokens_and_cuts():
     tweet = "@user the council has closed the old bridge again , without telling anybody http://a.b/c"
-    index = CopyIndex(cut(tweet, "@user Thanks !"))
+    index = DuplicateIndex(cut(tweet, "@user Thanks !"))
     asked = cut(
         "RT @maria : The council has closed the old bridge again, without telling any…",
         "@jo thanks",
         "The council has closed the old school",
         "Thanks for that",
     )
-    assert index.copies_of(fingerprints_of(asked)) == [{0}, {1}, set(), set()]
+    assert index.duplicates_of(fingerprints_of(asked)) == [{0}, {1}, set(), set()]
 
 
 def test_many_retweets_that_were_cut_short_are_no_stock_phrase():
     tweet = " ".join(made_up(random.Random(0)))
     retweets = cut(*(tweet[:-n] for n in range(1, 20, 2)))
-    assert len(groups_with_copies(retweets, range(10))) == 1
+    assert len(groups_with_duplicates(retweets, range(10))) == 1
 
 
 def test_a_test_tweet_is_found_in_text_that_was_cut_otherwise():
-    index = CopyIndex(cut("What a fine day in Rome ! The mayor spoke again .", "Nobody came to vote"))
+    index = DuplicateIndex(cut("What a fine day in Rome ! The mayor spoke again .", "Nobody came to vote"))
     text = cut("What a fine day in Rome !", "The mayor spoke again .", "Nobody came to vote Rain is due", "Rain is due")
     assert list(map(bool, index.overlaps_of(text))) == [True, True, True, False]
 
@@ -241,13 +246,13 @@ def test_a_copy_is_found_whichever_side_has_lost_its_range_lines(tmp_path):
     (tmp_path / "typed").write_text("".join(row + "\t_" * 8 + "\n" for row in rows))
     (typed,) = read(tmp_path / "typed", trees=False)
     for other in (Sentence.from_words(["di", "la", "casa"]), Sentence.from_words(["della", "casa"])):
-        assert not without_copies([typed], of=[other]) and not without_copies([other], of=[typed])
+        assert not without_duplicates([typed], of=[other]) and not without_duplicates([other], of=[typed])
 
 
 def test_text_that_was_cut_anew_loses_a_sentence_that_straddles_two_scored_ones():
     draw = random.Random(0)
     first, second, new = (made_up(draw) for _ in range(3))
-    index = CopyIndex([Sentence.from_words(first), Sentence.from_words(second)])
+    index = DuplicateIndex([Sentence.from_words(first), Sentence.from_words(second)])
     texts = [[*first[-5:], *second[:5]], [*new[:5], *second[:6]], [*new[:3], *first[1:7], *new[3:]], new]
     assert list(map(bool, index.overlaps_of(list(map(Sentence.from_words, texts))))) == [True, True, False, False]
 

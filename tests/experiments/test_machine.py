@@ -20,25 +20,11 @@ from treeshift.parser.system import devices
 from treeshift.parser.tokeniser import linear
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "expected"),
-    [
-        ("0::/", {"cpu.max": "150000 100000"}, [1.5]),
-        ("0::/", {"cpu.max": "max 100000"}, []),
-        ("0::/a/b", {"a/cpu.max": "400000 100000", "a/b/cpu.max": "max 100000"}, [4]),
-        ("3:cpu,cpuacct:/docker/1", {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, [2]),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
-    ],
-)
-def test_a_containers_quota_limits_the_cores(membership, files, expected, tmp_path, monkeypatch):
-    for name, text in (files | {"membership": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    quotas = machine.cpu_quotas(tmp_path, tmp_path / "membership")
-    assert sorted(set(quotas)) == expected
-    monkeypatch.setattr(machine, "cpu_quotas", lambda: quotas)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
-    assert machine.cores() == int(min([64, *expected]))
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system cannot pin a process to cores")
+def test_only_the_cores_that_a_process_may_use_are_counted():
+    script = "import os; os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}); "
+    script += "from treeshift.experiments import machine; print(machine.cores())"
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "1\n"
 
 
 def test_idle_threads_do_not_spin():
@@ -87,7 +73,7 @@ def cards(monkeypatch):
             return torch.zeros(size)
 
         monkeypatch.setattr(torch, "ones", ones)
-        monkeypatch.setattr(devices, "probe_gpus", lambda: [devices.Probe(fault, False) for fault in faults])
+        monkeypatch.setattr(devices, "probe_gpus", lambda: [devices.GpuCheck(fault, False) for fault in faults])
         monkeypatch.setattr(devices, "_gpu_processes", set())
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(faults))
         monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

@@ -100,7 +100,7 @@ def test_the_identity_holds_every_effective_argument(project):
 
 def test_the_digest_of_code_is_the_same_in_every_version_of_python():
     text = "class A(B):\n    def f(self, x=1, *, y):\n        return [f'{x!r:>{y}} a' for x in (1, None) if not x]\n"
-    assert user_code.digest_of({"m": user_code.Source("m.py", text)}) == "376b3581bdf3"
+    assert user_code.digest_of({"m": user_code.ModuleSource("m.py", text)}) == "376b3581bdf3"
 
 
 def test_a_run_of_0_2_with_a_users_sampler_opens_and_is_trained_again(monkeypatch):

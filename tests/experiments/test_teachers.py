@@ -13,7 +13,7 @@ from treeshift.experiments.runs import teaching
 from treeshift.experiments.runs.assembly import assemble
 from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
-from treeshift.parser.inference.chunks import CHUNK_WORDS
+from treeshift.parser.inference.stream import CHUNK_WORDS
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.reading import read
 from treeshift.parser.sentence import Sentence

@@ -12,7 +12,7 @@ from treeshift.parser import Parser
 from treeshift.parser.errors import TreeshiftError
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.network import predict
-from treeshift.parser.network.predictors.lemma_scripts import Lexicon, extended_lemmas, lemma_inventory
+from treeshift.parser.network.predictors.lemma_scripts import ScriptLexicon, extended_lemmas, lemma_inventory
 
 CPU = torch.device("cpu")
 
@@ -100,7 +100,7 @@ def test_extended_lemmas_keep_the_old_and_prefer_the_new():
     old = lemma_inventory([("cats", "cat"), ("dogs", "dog"), ("went", "go"), ("saw", "see")])
     new = lemma_inventory([("walked", "walk"), ("talked", "talk"), ("saw", "saw"), ("mice", "mouse")])
     both = extended_lemmas(old, new)
-    lexicon = Lexicon(both)
+    lexicon = ScriptLexicon(both)
     assert both["names"][: len(old["names"])] == old["names"]
     wanted = {"cats": "cat", "went": "go", "saw": "saw", "mice": "mouse", "talked": "talk"}
     assert {form: lexicon._first(form) for form in wanted} == wanted

@@ -11,7 +11,7 @@ from treeshift.parser.network.boundaries import Boundaries, Reading
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.sentence import Sentence
 from treeshift.parser.tokeniser.learning import as_typed, laid_out, learn
-from treeshift.parser.tokeniser.model import Tokeniser
+from treeshift.parser.tokeniser.tokeniser import Tokeniser
 from treeshift.parser.training import boundaries
 
 

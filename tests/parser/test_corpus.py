@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from support import browser_page, command, sentences, treeshift, validate
 
 from treeshift.parser import Parser
-from treeshift.parser.corpus.job import Job
+from treeshift.parser.corpus.job import ParseJob
 from treeshift.parser.corpus.shards import Shard
 from treeshift.parser.corpus.sources import Source
 from treeshift.parser.errors import DataError
@@ -219,7 +219,7 @@ def test_shards_are_disjoint_cover_everything_and_are_even(sizes, total, whole_f
 
 @pytest.mark.parametrize("output", ["out/", "out.jsonl"])
 def test_a_stopped_job_repeats_no_batch_and_ends_with_the_same_bytes(parse, corpus, tmp_path, monkeypatch, output):
-    batches, work = [], Job._work
+    batches, work = [], ParseJob._work
 
     def stopping(job, tasks):
         if len(batches) in stops:
@@ -228,7 +228,7 @@ def test_a_stopped_job_repeats_no_batch_and_ends_with_the_same_bytes(parse, corp
         batches.append([(task.name, task.documents[0].number) for task in tasks if task.documents])
         return work(job, tasks)
 
-    monkeypatch.setattr(Job, "_work", stopping)
+    monkeypatch.setattr(ParseJob, "_work", stopping)
     stops = set()
     parse(corpus, "-o", f"{tmp_path}/whole/{output}", "--to", "jsonl")
     undisturbed, stops = batches.copy(), {1, 4, len(batches) - 1}

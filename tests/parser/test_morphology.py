@@ -11,7 +11,7 @@ from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.spelling import Spelling
 from treeshift.parser.network.predictors.feats import Feats
 from treeshift.parser.network.predictors.known_lemmas import KnownLemmas
-from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
+from treeshift.parser.network.predictors.lemma_scripts import ScriptLexicon, applied, lemma_inventory, script_of
 from treeshift.parser.network.predictors.morphemes import Morphemes
 from treeshift.parser.network.vocabulary import Vocabulary
 from treeshift.parser.sentence import Sentence
@@ -21,17 +21,17 @@ from treeshift.parser.sentence import Sentence
     ("form", "lemma"), [("İnekler", "inek"), ("Işıklar", "ışık"), ("İzmirler", "İzmir"), ("Iraklar", "Irak")]
 )
 def test_a_treebank_with_the_dotless_i_gets_turkic_casing(form, lemma):
-    lexicon = Lexicon(lemma_inventory([("kızlar", "kız"), ("evler", "ev")]))
+    lexicon = ScriptLexicon(lemma_inventory([("kızlar", "kız"), ("evler", "ev")]))
     like = ("Evler", "Ev") if form.endswith("ler") else ("Kızlar", "Kız")
     script = script_of(like[0], like[1] if lemma[0].isupper() else like[1].lower(), lexicon.turkic)
-    assert applied(script, form) == lemma and not Lexicon(lemma_inventory([("Items", "item")])).turkic
+    assert applied(script, form) == lemma and not ScriptLexicon(lemma_inventory([("Items", "item")])).turkic
 
 
 def test_a_new_form_prefers_a_lemma_that_training_had():
     inventory = lemma_inventory(
         [("walks", "walk"), ("talks", "talk"), ("boxes", "box"), ("taxes", "tax"), ("rose", "rose")]
     )
-    lexicon, forms = Lexicon(inventory), ["roses", "foxes"]
+    lexicon, forms = ScriptLexicon(inventory), ["roses", "foxes"]
     scores = np.array([[{"es": 1.0, "s": 0.5}.get(name.split("\t")[-2:][0], -9) for name in inventory["names"]]] * 2)
     lemmas = lexicon.best_lemmas(forms, scores)
     assert lemmas == ["ros", "fox"]
@@ -88,7 +88,7 @@ def test_accents_are_ignored_only_where_inflection_moves_them():
 
 
 def test_the_network_can_choose_between_two_irregular_lemmas_of_one_form():
-    lexicon = Lexicon(lemma_inventory([("του", "ο")] * 5 + [("του", "μου")] * 2))
+    lexicon = ScriptLexicon(lemma_inventory([("του", "ο")] * 5 + [("του", "μου")] * 2))
     each_class = np.eye(lexicon.classes)
     assert set(lexicon.best_lemmas(["του"] * lexicon.classes, each_class)) == {"ο", "μου"}
 

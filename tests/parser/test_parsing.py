@@ -11,7 +11,7 @@ from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser, scoring
 from treeshift.parser.errors import DataError, ModelError, SettingsError
 from treeshift.parser.network.network import predict
-from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory
+from treeshift.parser.network.predictors.lemma_scripts import ScriptLexicon, applied, lemma_inventory
 from treeshift.parser.reading import read
 from treeshift.parser.storage.saved_model import SavedModel
 
@@ -146,7 +146,10 @@ def test_remembered_spellings_and_quick_lemmas_are_the_plain_ones(source_model, 
         ("USA", "USA"),
     ]
     inventory = lemma_inventory([*pairs, ("NATOs", "NATO"), ("EUs", "EU"), *((f"@u{n}", "@user") for n in range(12))])
-    lexicon, forms = Lexicon(inventory), [*(form for form, _ in pairs), "s", "get", "gemacht", "@me", "UNS", "İs"] * 20
+    lexicon, forms = (
+        ScriptLexicon(inventory),
+        [*(form for form, _ in pairs), "s", "get", "gemacht", "@me", "UNS", "İs"] * 20,
+    )
     scores = np.random.default_rng(0).normal(0, 6, (len(forms), lexicon.classes)).astype(np.float32)
     fits = [[0, *(applied(script, form) is not None for script in inventory["names"][1:])] for form in forms]
     biases = lexicon.biases(forms, memory=True)

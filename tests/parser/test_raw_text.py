@@ -12,7 +12,7 @@ from support import FAULTS, QUICK, ROOT, plan, result, rows, spec, sweep, treesh
 from treeshift.analysis.records.runs import find_runs
 from treeshift.parser import Parser
 from treeshift.parser.errors import DataError, TreeshiftError
-from treeshift.parser.network.predictors.lemma_scripts import Lexicon, applied, lemma_inventory, script_of
+from treeshift.parser.network.predictors.lemma_scripts import ScriptLexicon, applied, lemma_inventory, script_of
 from treeshift.parser.reading import read
 
 COLUMNS = ("upos", "xpos", "feats", "lemmas")
@@ -191,6 +191,6 @@ def test_an_edit_script_gives_its_lemma_and_carries_over(form, lemma, other, exp
 
 
 def test_a_placeholder_lemma_fits_any_number_and_no_word():
-    lexicon = Lexicon(lemma_inventory([(str(7**n), "NUMBER") for n in range(12)]))
+    lexicon = ScriptLexicon(lemma_inventory([(str(7**n), "NUMBER") for n in range(12)]))
     found = [{lexicon.lemma(form, n) for n in lexicon.fitting(form).nonzero()[0]} for form in ("3.14", "pi")]
     assert found == [{"3.14", "NUMBER"}, {"pi"}]

@@ -65,7 +65,7 @@ def test_json_ids_stay_as_they_were_written(records):
 def test_json_records_read_alike_however_they_are_laid_out(size):
     objects = [{"id": name, "text": text, "tags": [{"a": "]"}]} for name, text in WANTED]
     layouts = [json.dumps(objects), json.dumps(objects, indent=2), "\n".join(json.dumps(o, indent=1) for o in objects)]
-    layouts.append("```json\n// posts\n" + ",\n".join(map(json.dumps, objects)) + "\n```\n")
+    layouts.append("// posts\n" + "\n".join(map(json.dumps, objects)))
     if size > 100:
         layouts += ["// posts\n" + layouts[1], "\n".join(json.dumps(o).replace(", ", ",\n ", 1) for o in objects)]
     for content in layouts:
@@ -74,6 +74,19 @@ def test_json_records_read_alike_however_they_are_laid_out(size):
         assert [(each.id, each.text) for each in found] == WANTED
         assert [json.loads(each.fields) for each in found if "\n" not in each.fields] == objects
         assert all("{" in content.split("\n")[each.line - 1] for each in found)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("```json", "Markdown code fence"),
+        ('{"id": 2, "text": "b"},', "trailing comma"),
+        ('{"id": 2,}', "trailing comma"),
+    ],
+)
+def test_a_line_that_is_not_json_is_refused_with_its_cause(records, line, cause):
+    with pytest.raises(DataError, match=f"line 2.*{cause}"):
+        records("a.jsonl", f'{{"id": 1, "text": "a"}}\n{line}\n')
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")), max_size=5), st.booleans())

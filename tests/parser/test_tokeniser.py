@@ -20,7 +20,7 @@ from treeshift.parser.sentence import Sentence
 from treeshift.parser.text.words import INVISIBLE, normalise, plain
 from treeshift.parser.tokeniser import learning, multiwords, segmenting, spacing
 from treeshift.parser.tokeniser.learning import learn
-from treeshift.parser.tokeniser.model import MOST_TOKENS, Tokeniser
+from treeshift.parser.tokeniser.tokeniser import MOST_TOKENS, Tokeniser
 from treeshift.parser.tokeniser.units import _PATTERNS, _SPANS, units_of
 from treeshift.parser.tokeniser.weights import TokeniserWeights
 

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.encoders.pretrained import Pretrained
-from treeshift.parser.network.parts import Groups
+from treeshift.parser.network.protocols import Groups
 
 
 class FineTunedEncoder(nn.Module):
-    """An encoder that pools a transformer's last layer over each word's pieces. The root has a learned vector."""
+    """An encoder that pools a transformer's last layer over each word's subwords. The root has a learned vector."""
 
     def __init__(self, pretrained: Pretrained, domains: int = 0) -> None:
         super().__init__()

@@ -31,7 +31,7 @@ def _distance(found: Sequence[float], expected: Sequence[float]) -> float:
 
 
 class FrozenFeatures:
-    """Frozen features are the last `layers` layers, each pooled over a word's first `pieces` pieces, in float16.
+    """Frozen features are the last `layers` layers, each pooled over a word's first `pieces` subwords, in float16.
 
     If `rounded`, they are computed in 8 bits on a CPU that gains by it, and in bfloat16 on a GPU.
     """

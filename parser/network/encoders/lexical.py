@@ -9,7 +9,7 @@ from treeshift.parser.network.encoders.layer_mix import LayerMix
 from treeshift.parser.network.encoders.lstm import BiLSTM
 from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.network.encoders.spelling import Spelling
-from treeshift.parser.network.parts import Groups
+from treeshift.parser.network.protocols import Groups
 from treeshift.parser.network.vocabulary import Vocabulary
 
 

@@ -82,7 +82,7 @@ def _load_tokenizer(source: str | Path, **options: Any) -> Any:
 
 
 def count_unknown(source: str, words: Sequence[str], *, downloads: bool) -> int:
-    """Return how many of these words an encoder's tokenizer has no pieces for; or 0 if that cannot be had."""
+    """Return how many of these words an encoder's tokenizer has no subwords for; or 0 if that cannot be had."""
     place = Path(source).expanduser().as_posix()
     try:
         tokenizer = _local_first(partial(_load_tokenizer, place), downloads=downloads)
@@ -93,7 +93,7 @@ def count_unknown(source: str, words: Sequence[str], *, downloads: bool) -> int:
 
 
 def save_tokenizer(tokenizer: Any, folder: Path) -> None:
-    """Save a tokenizer so that it gives the same pieces when it is loaded again, or raise.
+    """Save a tokenizer so that it gives the same subwords when it is loaded again, or raise.
 
     BERTweet's and PhoBERT's write files that they misread, so the files that they came from take their place.
     """

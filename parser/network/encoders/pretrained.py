@@ -20,7 +20,7 @@ from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.dropout import Dropout
 from treeshift.parser.network.encoders.loading import load_encoder, one_line, save_tokenizer
 from treeshift.parser.network.encoders.lower_layers import LowerLayers
-from treeshift.parser.network.encoders.pieces import Splitter, Window
+from treeshift.parser.network.encoders.subwords import SubwordSplitter, Window
 from treeshift.parser.system.devices import to_device
 
 log = logging.getLogger(__name__)
@@ -31,18 +31,18 @@ _PART_SLACK = 0.75  # a length-sorted part ends where a window is this much shor
 _MOST_ROUNDING_ERROR = 0.3  # as a share of a word vector's length
 _MOST_UNEVEN = 10  # a layer's longest word vector, over its median one
 _ROUNDING_SAMPLE = ("The parser reads a few words , and then it stops .", "Perché no ? 42 Straßen , unheard-of !")
-_TEXT_WINDOW, _TEXT_OVERLAP, _WINDOWS_AT_ONCE = 160, 32, 64  # untokenised text is read in windows of so many pieces
+_TEXT_WINDOW, _TEXT_OVERLAP, _WINDOWS_AT_ONCE = 160, 32, 64  # untokenised text is read in windows of so many subwords
 _CALL_PIECES = 768  # at once on a CPU, so that a layer's activations stay in its cache
 
 
 class _Pieces(NamedTuple):
-    """Some sentences' word pieces, laid out for one or more calls of the transformer."""
+    """Some sentences' subwords, laid out for one or more calls of the transformer."""
 
     shapes: list[tuple[int, ...]]  # the rows and the length of each call
     cells: Tensor  # [3, cells]: the tables of all calls, end to end
     real: Tensor  # [pieces]: the cells that are not padding
     owners: Tensor  # [pieces]: the token that each belongs to, or a spare last one
-    counts: Tensor  # [tokens + 1]: how many pieces each token has
+    counts: Tensor  # [tokens + 1]: how many subwords each token has
 
 
 class Pretrained(nn.Module):
@@ -68,7 +68,7 @@ class Pretrained(nn.Module):
             self.model.pooler = None
         try:
             self.config, self.width = config, config.hidden_size
-            self.splitter = Splitter(self.tokenizer, config, pooling)
+            self.splitter = SubwordSplitter(self.tokenizer, config, pooling)
             self.eval()
             self.first_position = None if _attends_locally(config.to_dict()) else self._probe_packing()
             with torch.no_grad():
@@ -193,7 +193,7 @@ class Pretrained(nn.Module):
         )
 
     def _table(self, rows: Rows) -> np.ndarray:
-        """Return [3, rows, length]: each cell's piece, its window's number in the row (0 for padding), and its
+        """Return [3, rows, length]: each cell's subword, its window's number in the row (0 for padding), and its
         position.
         """
         table = np.zeros((3, len(rows), max(sum(len(window.ids) for window in row) for row in rows)), int)
@@ -207,7 +207,7 @@ class Pretrained(nn.Module):
         return table
 
     def _run(self, table: Tensor, first_position: int | None, layers: int) -> Tensor:
-        """Return the last layers for a table of pieces, as [layers, cells, width]."""
+        """Return the last layers for a table of subwords, as [layers, cells, width]."""
         ids, segments, positions = table
         inputs = {"input_ids": ids, "attention_mask": (segments > 0).long()}
         if first_position is not None and not self.by_length:
@@ -221,9 +221,9 @@ class Pretrained(nn.Module):
 
     @torch.no_grad()
     def piece_vectors(self, texts: Sequence[str], layers: int) -> list[tuple[np.ndarray, Tensor]]:
-        """Read untokenised texts. Return for each where its pieces stop, and their vectors as [pieces, width].
+        """Read untokenised texts. Return for each where its subwords stop, and their vectors as [pieces, width].
 
-        A vector is the mean of the last layers. The tokenizer must be a fast one, which knows its pieces' places.
+        A vector is the mean of the last layers. The tokenizer must be a fast one, which knows its subwords' places.
         """
         encoded = self.tokenizer(list(texts), add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         windows, total = [], 0
@@ -231,7 +231,7 @@ class Pretrained(nn.Module):
             windows += self.splitter.framed(ids, range(total, total + len(ids)), _TEXT_WINDOW, _TEXT_OVERLAP, root=-1)
             total += len(ids)
         device = next(self.parameters()).device
-        vectors = torch.zeros(total + 1, self.width, dtype=torch.float16)  # the last row takes what no piece owns
+        vectors = torch.zeros(total + 1, self.width, dtype=torch.float16)  # the last row takes what no subword owns
         for first in range(0, len(windows), _WINDOWS_AT_ONCE):
             for rows in self.arrange(windows[first : first + _WINDOWS_AT_ONCE]):
                 table = self._table(rows)
@@ -242,9 +242,9 @@ class Pretrained(nn.Module):
         return list(zip(stops, vectors[:-1].split(list(map(len, stops)))))
 
     def vectors(self, sentences: Sequence[Sequence[str]], layers: int = 1, most: int | None = None) -> Tensor:
-        """Return the mean of each word's pieces in the last layers, as [layers, tokens, width].
+        """Return the mean of each word's subwords in the last layers, as [layers, tokens, width].
 
-        A root gets the vector of the first special token, or zeros. `most` caps a word's pieces.
+        A root gets the vector of the first special token, or zeros. `most` caps a word's subwords.
         """
         pieces = self._pieces(sentences, most)
         tables = pieces.cells.split([math.prod(shape) for shape in pieces.shapes], 1)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 NO_HEAD = -100
-# Added to every arc's chance. Without it, a confident cycle makes the determinant vanish in rounding.
+# Added to every arc's probability. Without it, a confident cycle makes the determinant vanish in rounding.
 _FLOOR = 1e-12
 
 
@@ -19,9 +19,9 @@ def head_loss(scores: Tensor, gold: Tensor) -> Tensor:
 
 
 def _chances(scores: Tensor) -> Tensor:
-    """Return the log-chances [sentences, word, head] of each word's heads.
+    """Return the log-probabilities [sentences, word, head] of each word's heads.
 
-    A word has one head in every tree, so normalising its scores leaves the trees' chances as they are.
+    A word has one head in every tree, so normalising its scores leaves the trees' probabilities as they are.
     """
     loops = torch.eye(scores.shape[2], dtype=torch.bool, device=scores.device)[1:]
     return scores[:, 1:].double().masked_fill(loops, -torch.inf).log_softmax(2)
@@ -54,7 +54,7 @@ def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
 
 @torch.enable_grad()
 def marginals(scores: Tensor) -> Tensor:
-    """Return the chance of each arc over all single-rooted trees, as [sentences, word, head]."""
+    """Return the probability of each arc over all single-rooted trees, as [sentences, word, head]."""
     weights = (_chances(scores).exp() + _FLOOR).requires_grad_()
     (slopes,) = torch.autograd.grad(_log_sum_of_trees(weights, scores[:, 0, 1:].isfinite()), weights)
     return (slopes * weights.detach()).clamp(0, 1)

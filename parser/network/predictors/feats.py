@@ -16,7 +16,7 @@ from treeshift.parser.sentence import Annotation, Sentence
 
 _WEIGHT = 0.5  # of the single features' loss
 _LEAD = 2.0  # in log-odds, which a new bundle needs over the best class
-_SURE = 0.999  # the chance of a class at which no new bundle is looked for
+_SURE = 0.999  # the probability of a class at which no new bundle is looked for
 
 
 def _pairs(bundle: str) -> dict[str, str]:
@@ -71,7 +71,7 @@ class Feats(Tags):
         return [*super().layers_of(task), *own]
 
     def _feature_scores(self, hidden: Tensor, batch: Batch, task: int) -> Tensor:
-        """Return [words, features] of log chances, each among the features of its own attribute."""
+        """Return [words, features] of log probabilities, each among the features of its own attribute."""
         scores = self.feature_heads[str(task)](hidden).float().clamp(-30, 30)
         apart = batch.tensor(self.features[task].apart)  # [features, attributes]
         with torch.autocast(scores.device.type, enabled=False):

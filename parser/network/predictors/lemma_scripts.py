@@ -160,8 +160,8 @@ class _Edges:
         return 0
 
 
-class Lexicon:
-    """A lexicon holds one treebank's scripts, and knows which of them fit a form or were seen with it."""
+class ScriptLexicon:
+    """One treebank's lemma edit scripts, indexed by the forms that they fit and the forms that they were seen with."""
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self.classes = inventory, len(inventory["names"])
@@ -274,7 +274,7 @@ class Lexicon:
                 return lemma
         return None
 
-    def agreement(self, other: "Lexicon") -> float:
+    def agreement(self, other: "ScriptLexicon") -> float:
         """Return the share of the forms that both know to which they give the same lemma first."""
         shared = self._seen.keys() & other._seen.keys()
         return sum(self._first(form) == other._first(form) for form in shared) / max(1, len(shared))

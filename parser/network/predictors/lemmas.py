@@ -11,7 +11,7 @@ from torch import Tensor
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Layout
 from treeshift.parser.network.predictors.lemma_scripts import (
-    Lexicon,
+    ScriptLexicon,
     always,
     extended_lemmas,
     lemma_inventory,
@@ -47,7 +47,7 @@ class Lemmas(Classifier):
     def __init__(self, width: int, shape: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__(width, shape, vocabulary)
         self.vocabulary = vocabulary
-        self.lexicons = [Lexicon(inventory) for inventory in self.inventories]
+        self.lexicons = [ScriptLexicon(inventory) for inventory in self.inventories]
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:

@@ -21,12 +21,12 @@ _NOVELTY = 3.0  # how often a morpheme has a new follower, for each follower tha
 _SPELLING = 3.0  # a factor for each character of a new morpheme, since its characters are not independent
 _PLAIN_SPELLING = 10.0  # the same for digits, signs and Latin letters, which the treebank has few of
 _NEW_SHAPE = 0.01  # the count of a shape that no rare morpheme has
-_CUT = 1.0  # what a cut costs, in log-chance, unless the network made it
+_CUT = 1.0  # what a cut costs, in log-probability, unless the network made it
 _TRUST = 2.0  # the network's head start, likewise
 
 
 class _Analysis(NamedTuple):
-    """An analysis is some morphemes in a row, with their log-chance."""
+    """An analysis is some morphemes in a row, with their log-probability."""
 
     score: float
     morphemes: tuple[str, ...]
@@ -90,7 +90,7 @@ class Morphemes:
         return JOINER.join(free.morphemes if free.score > guided.score + _TRUST else guided.morphemes)
 
     def _chance_alone(self, morpheme: str) -> float:
-        """Return a morpheme's chance in any place. A new one is like those that occurred only once."""
+        """Return a morpheme's probability in any place. A new one is like those that occurred only once."""
         as_new = self._rare_shapes[_shape(morpheme)] + _NEW_SHAPE
         for character in morpheme:
             weight = _SPELLING if character.isalpha() and not character.isascii() else _PLAIN_SPELLING
@@ -98,7 +98,7 @@ class Morphemes:
         return (self._counts[morpheme] + as_new) / self._total
 
     def _log_chance(self, before: str, morpheme: str) -> float:
-        """Return the log-chance of a morpheme after another, smoothed as by Witten and Bell (1991)."""
+        """Return the log-probability of a morpheme after another, smoothed as by Witten and Bell (1991)."""
         alone = self._chance(morpheme)
         if not self._followers[before]:
             return math.log(alone)

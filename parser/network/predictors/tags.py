@@ -11,7 +11,7 @@ from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch
 from treeshift.parser.network.dropout import Dropout
-from treeshift.parser.network.parts import Groups
+from treeshift.parser.network.protocols import Groups
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring.columns import COLUMN_OF, Accuracy, accuracy, is_annotated_with, known_values
 from treeshift.parser.sentence import Annotation, Sentence

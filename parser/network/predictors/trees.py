@@ -11,9 +11,9 @@ from torch.nn import functional
 from treeshift.parser.kernels.decoding import best_trees
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.batch import Batch, Layout
-from treeshift.parser.network.parts import Groups
 from treeshift.parser.network.predictors.arc_losses import ARC_LOSSES, NO_HEAD, PARTIAL_ARC_LOSSES
 from treeshift.parser.network.predictors.biaffine import Biaffines, RoleMLPs, Roles
+from treeshift.parser.network.protocols import Groups
 from treeshift.parser.network.vocabulary import Inventory, Targets, Vocabulary
 from treeshift.parser.scoring import Counts, count, universal
 from treeshift.parser.sentence import UNKNOWN_HEAD, Annotation, Sentence, Tree
