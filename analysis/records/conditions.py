@@ -245,13 +245,33 @@ def _training_sets(score: Score) -> tuple[Any, ...]:
     return tuple(dataset.get("training") for dataset in score.record.settings.whole["data"].values())
 
 
+def _has_dropped_duplicates(condition: Condition) -> bool:
+    return any(origin.copies for score in condition.scores for origin in score.record.origins.values())
+
+
+def _split(condition: Condition, column: str) -> list[Condition]:
+    """Return a condition for each value that a descriptive column has among this one's runs.
+
+    Formats 1 and 2 do not record the options for reading data, so such runs join the other runs of their condition.
+    The exception is a run that kept duplicates which another has dropped.
+    """
+    is_recorded = column not in DATA_OPTIONS or (column == "drop_copies" and _has_dropped_duplicates(condition))
+    known = {score: score.columns.get(column) for score in condition.scores if is_recorded or score.record.launch}
+    if not known:
+        return [condition]
+    first = next(iter(known.values()))
+    by_value = split_by(condition.scores, lambda score: known.get(score, first))
+    return [Condition(condition.key | {column: value}, scores) for value, scores in by_value.items()]
+
+
 def _is_mixed(condition: Condition) -> bool:
     """Return whether its runs differ in more than seed and fold, although their identifying columns are equal."""
     scores = condition.scores
     if len({(score.seed, score.fold) for score in scores}) < len(scores):
         return True
-    has_dropped = any(origin.copies for score in scores for origin in score.record.origins.values())
-    if has_dropped and any(score.record.launch and not score.columns["drop_copies"] for score in scores):
+    if _has_dropped_duplicates(condition) and any(
+        score.record.launch and not score.columns["drop_copies"] for score in scores
+    ):
         return True
     known = {(_draw(score), digests) for score in scores if all(digests := _training_sets(score))}
     return len(known) > len({draw for draw, _ in known})
@@ -269,13 +289,23 @@ def _separated(conditions: list[Condition]) -> list[Condition]:
         if column == "replicate":
             for condition in conditions:
                 _number_replicates(condition, condition in mixed)
-        if any(len({score.columns.get(column) for score in condition.scores}) > 1 for condition in mixed):
-            conditions = [
-                Condition(condition.key | {column: value}, scores)
-                for condition in conditions
-                for value, scores in split_by(condition.scores, lambda s, column=column: s.columns.get(column)).items()  # type: ignore[misc]
-            ]
+        if column == "precision" and not _is_precision_swept(conditions):
+            continue
+        if any(len(_split(condition, column)) > 1 for condition in mixed):
+            conditions = [part for condition in conditions for part in _split(condition, column)]
     return conditions
+
+
+def _is_precision_swept(conditions: Sequence[Condition]) -> bool:
+    """Return whether most runs of the rarer precision were also trained in the other one.
+
+    A sweep that continues in another precision may repeat a few runs too, such as a source-only run for its model.
+    """
+    trained = defaultdict(set)
+    for number, condition in enumerate(conditions):
+        for score in condition.scores:
+            trained[score.columns["precision"]].add((number, score.seed, score.fold))
+    return 2 * len(set.intersection(*trained.values())) > min(map(len, trained.values()))
 
 
 def _number_replicates(condition: Condition, is_mixed: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from treeshift.analysis.records.columns import BY_SIZE, DATA_OPTIONS, SETUP, section_of
 
 Key = Mapping[str, Any]
+_USUAL = (("predict", "trees"), ("replicate", 1))
 _NOUNS = {"loss_weight": "weights", "task_schedule": "schedule", "auxiliary": "loss", "encoder": "encoder"}
 
 
@@ -38,8 +39,7 @@ def section_label(key: Key, section: str) -> str | None:
 def setup_label(key: Key) -> str:
     """Return the column `setup`: the recipe, with whatever else about training differs between the runs."""
     others = {column: value for column, value in key.items() if section_of(column) in (*SETUP[1:], *DATA_OPTIONS)}
-    if others.get("predict") == "trees":
-        del others["predict"]
+    others = {column: value for column, value in others.items() if (column, value) not in _USUAL}
     return _with_details(key.get("recipe"), _details(key, "recipe") | others)
 
 
