@@ -19,7 +19,7 @@ from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judgement
 Curve = dict[float, Condition]
 _FEWEST_VALUES = 9  # every second value of w
 _TRIALS, _THEIR_FOLDS = 5, 10
-_SIZES: dict[str, tuple[int | str, ...]] = {"twittiro": (1000, 2000, 4000, "full"), "postwita": (1000, 2000)}
+_SIZES: dict[str, tuple[int | str, ...]] = {"twittiro": (1000, 2000, 4000, "full"), "postwita": (1000, 2000, 4000)}
 
 
 def _sides() -> Iterator[tuple[str, PaperSetting]]:
