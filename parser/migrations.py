@@ -135,7 +135,7 @@ def _complete_data(record: Json) -> None:
     """Add what the rest of the record tells of each dataset. Format 1 had no digest of the training sentences."""
     cross_validated = "folds" in record["settings"]
     for role, dataset in record["settings"]["data"].items():
-        dataset.pop("without_duplicates", None)
+        dataset.pop("without_copies", None)
         dataset.pop("without_seen", None)
         if size := record["data"].get(role):
             dataset |= {"sentences": size["sentences"], "words": size["words"]}
@@ -240,7 +240,7 @@ def earlier_names(name: str, hashes: list[str], settings: Json, origins: Json, s
     for role, dataset in old["data"].items():
         origin = origins.get(dataset["name"], {})
         if origin.get("copies"):
-            dataset["without_duplicates"] = dataset["training"]
+            dataset["without_copies"] = dataset["training"]
         if "folds" in old or "fold" in dataset or role == "unlabelled":
             del dataset["evaluation"]
         elif origin["files"].keys() != _SPLITS:

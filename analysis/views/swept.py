@@ -49,7 +49,7 @@ def _with_baselines(points: list[Condition], conditions: Sequence[Condition], x:
 
 
 def _is_of(group: Group, points: Sequence[Condition]) -> bool:
-    """A source-only run belongs to every pairing of its treebank, and makes no figure for any of them alone."""
+    """A source-only run belongs to every pairing of its treebank, and makes no figure or panel for any of them alone."""
     return any(each["small"] for each in points) if group.shared.get("small") else bool(points)
 
 
@@ -60,9 +60,11 @@ def curves(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
         per, only = definition.pop("per"), definition.pop("only", None)
         spec = spec_of(PlotSpec, definition | {"split": options.split, "measure": options.measure})
         for group in groups_of(matching(conditions, *only) if only else conditions, per):
-            points = list(chain(*_lines(group.conditions, spec.x, spec.best_of)))
+            on_lines = chain(*_lines(group.conditions, spec.x, spec.best_of))
+            by_embedding = split_by(on_lines, lambda each: each["embedding"]).values()
+            points = [each for own in by_embedding if _is_of(group, own) for each in own]
             pairings = {(each["large"], each["small"]) for each in points if each["small"]}
-            if _is_of(group, points) and (kind != "pairs" or len(pairings) > 1):
+            if points and (kind != "pairs" or len(pairings) > 1):
                 shown = _with_baselines(points, group.conditions, spec.x)
                 yield item_of(stem_of(kind, group.title), shown, spec, options, group.title)
 

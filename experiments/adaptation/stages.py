@@ -16,6 +16,7 @@ from treeshift.experiments.adaptation.round import ALL_TREES, KEPT, Round
 from treeshift.experiments.config.requests import Request
 from treeshift.experiments.data.held_out import checksum_of
 from treeshift.experiments.data.seen import unseen_by
+from treeshift.experiments.display import counted
 from treeshift.experiments.runs.provenance import inputs_of
 from treeshift.parser.errors import SettingsError
 from treeshift.parser.storage.description import Description
@@ -192,7 +193,7 @@ def _in_every_fold(current: Round, candidate: Candidate, start: Path) -> Request
 
 def _announce(current: Round, start: Path | None) -> None:
     time, workers = duration(time_estimate.seconds(current, start)), current.session.master.workers
-    log.info("From the start, this takes about %s on this CPU with %d workers.", time, workers)
+    log.info("From the start, this takes about %s on this CPU with %s.", time, counted(workers, "worker"))
 
 
 def _choice(current: Round) -> Choice:

@@ -15,9 +15,10 @@ from treeshift.parser.kernels import processor
 
 _LABELS, _CLASSES = 45, 200
 _PIECES_PER_WORD = 1.6
-_KERNEL_GAIN, _BFLOAT16_GAIN, _EIGHT_BIT_GAIN = 1.7, 2.0, 2.2  # over `machine.matrix_rate`; the others over float32
-STARTUP_SECONDS = 6  # of a launch and its first worker
-_RUN_SECONDS, _UPDATE_SECONDS = 0.3, 1.5e-3
+_KERNEL_GAIN, _SPLIT_KERNEL_GAIN = 1.7, 0.7  # over `machine.matrix_rate`, with 512-bit and with 256-bit units
+_BFLOAT16_GAIN, _EIGHT_BIT_GAIN = 2.0, 2.2  # over float32
+STARTUP_SECONDS = 5  # of a launch and its first worker
+_RUN_SECONDS, _UPDATE_SECONDS = 0.15, 1.5e-3
 _WORD_SECONDS, _COLUMN_SECONDS = 16e-6, 5e-6  # a training word's time outside products; a further column or spelling
 _PARSING_SHARE = 0.25  # of those two, for a word that is only parsed
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
@@ -83,7 +84,9 @@ def feature_seconds(specs: Iterable[RunSpec], matrix_rate: float) -> float:
 
 
 def _float32_rate(matrix_rate: float) -> float:
-    return matrix_rate * (_KERNEL_GAIN if processor.suits_kernel(bfloat16=False) else 1)
+    if not processor.suits_kernel(bfloat16=False):
+        return matrix_rate
+    return matrix_rate * (_SPLIT_KERNEL_GAIN if processor.splits_avx512() else _KERNEL_GAIN)
 
 
 def _length(spec: RunSpec) -> tuple[float, float, float]:

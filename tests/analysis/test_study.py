@@ -55,7 +55,7 @@ def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
 def test_the_page_shows_the_committed_results(conditions):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in PAGES)
     assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}
-    assert filled(page, conditions, RESULTS.parent) == page, "run `make docs`"
+    assert filled(page, conditions, ROOT / "docs") == page, "run `make docs`"
 
 
 def test_the_page_can_be_filled_from_any_one_run(conditions):
