@@ -49,7 +49,7 @@ def _with_baselines(points: list[Condition], conditions: Sequence[Condition], x:
 
 
 def _is_of(group: Group, points: Sequence[Condition]) -> bool:
-    """A source-only run belongs to every pairing of its treebank, and makes no figure or panel for any of them alone."""
+    """A source-only run belongs to every pairing of its treebank, and makes no panel for any of them alone."""
     return any(each["small"] for each in points) if group.shared.get("small") else bool(points)
 
 
