@@ -154,7 +154,7 @@ def _deliver(
     suffixes: Sequence[str],
     options: Options,
 ) -> None:
-    """Write a figure's or a table's files, and name its gaps and the chosen runs that it does not show."""
+    """Write a figure's or table's files, and log its missing points and the selected runs that it leaves out."""
     from treeshift.analysis.charts.formats import rendered
 
     shown = {score.run.name for condition in artifact.conditions for score in condition.scores}

@@ -57,7 +57,7 @@ class Setting(NamedTuple):
 
     @property
     def wanted(self) -> str | None:
-        """Return its range in words, if it has one."""
+        """Return the setting's range in words, if it has one."""
         inner = (part for member in get_args(self.type) for part in (member, *get_args(member)))
         return next((part.description for part in inner if isinstance(part, Meta)), None)
 

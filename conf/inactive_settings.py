@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Situation:
-    """The facts about a run that decide which settings it reads."""
+    """The facts about a run, such as its method and embedding, that decide which settings have an effect."""
 
     method: str
     trains_on: str
@@ -33,22 +33,25 @@ Unread = Callable[[Situation], str | None]
 
 
 def when(holds: Callable[[Situation], object], description: str) -> Unread:
-    """Make a situation. `description` completes "KEY has no effect with ...", and may name fields in braces."""
+    """Make a rule for when a setting has no effect.
+
+    `description` completes "KEY has no effect with ...", and may name fields in braces.
+    """
     return lambda run: description.format_map(vars(run)) if holds(run) else None
 
 
 def with_set(key: str) -> Unread:
-    """Return the situation that another key has a value."""
+    """Return the rule that a setting has no effect while another key has a value."""
     return when(lambda run: key in run.given, f"{key} set")
 
 
 def with_schedule(*names: str) -> Unread:
-    """Return the situation that the schedule is one of these."""
+    """Return the rule that a setting has no effect under these learning-rate schedules."""
     return when(lambda run: run.schedule in names, "recipe.schedule={schedule}")
 
 
 def trained_on(role: str) -> Unread:
-    """Return the situation that the method trains on the "large" or the "small" treebank alone."""
+    """Return the rule that a setting has no effect if the method trains only on the "large" or the "small" treebank."""
     return when(lambda run: run.trains_on.replace("sources", "large") == role, "method={method}")
 
 

@@ -59,7 +59,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def grid_size(trainings: int, evaluations: int) -> str:
-    """Return how many runs a grid comes to. An evaluation scores a source-only model on a target treebank."""
+    """Return a text with a grid's numbers of training runs and of evaluations of source-only models."""
     scored = f" and {counted(evaluations, 'evaluation')} of a source-only model" if evaluations else ""
     return counted(trainings, "training run") + scored
 
@@ -92,7 +92,7 @@ def bars() -> "Progress":
 
 
 class Display:
-    """A display shows its bars inside a `with` block.
+    """Progress bars that are shown inside a `with` block.
 
     Disabled ones are never stopped, which would leave a blank line.
     """

@@ -46,7 +46,7 @@ def memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
 
 
 def thread_share(workers: int) -> int:
-    """Return the most threads that each of so many workers should use, within OMP_NUM_THREADS if that is set."""
+    """Return the threads for each of `workers` processes, within OMP_NUM_THREADS if that is set."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     most = int(limit) if limit.isdigit() else _MOST_THREADS
     return max(1, min(most, cores() // workers))

@@ -2,7 +2,7 @@
 
 
 class TreeshiftError(Exception):
-    """Something the user can put right."""
+    """An error that the user can correct."""
 
 
 class SettingsError(TreeshiftError, ValueError):
@@ -24,11 +24,11 @@ class DivergedError(TreeshiftError):
 
 
 class MissingDataError(DataError):
-    """Data that is not here, as opposed to data that is wrong."""
+    """A data file is absent, as opposed to malformed."""
 
 
 def download_failure(error: BaseException) -> str:
-    """Return the HTTP status behind a failed download, since the hub's client words a refusal as an absent model."""
+    """Return the HTTP status of a failed download, which the hub's client reports as a missing model."""
     cause: BaseException | None = error
     while cause is not None:
         if status := getattr(getattr(cause, "response", None), "status_code", None):

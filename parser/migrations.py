@@ -59,7 +59,7 @@ def _digest(parts: Sequence[str], length: int) -> str:
 
 
 def earlier_checksum(value: Json) -> str:
-    """Return the checksum with which format 1 sealed a JSON object."""
+    """Return a JSON object's checksum as format 1 computed it."""
     return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
 
 
@@ -73,7 +73,7 @@ def _attends_locally(settings: Json) -> bool:
 
 
 def current_records(stored: Json) -> list[Json]:
-    """Return a stored record in today's form.
+    """Migrate a stored record to the current format. One record of format 1 may give several.
 
     A source-only run of format 1 held its scores on every small treebank. Each of those becomes a record of its own,
     which follows that of the training.
@@ -132,7 +132,10 @@ def _complete_settings(record: Json) -> None:
 
 
 def _complete_data(record: Json) -> None:
-    """Add what the rest of the record tells of each dataset. Format 1 had no digest of the training sentences."""
+    """Fill in each dataset's missing fields from the rest of the record.
+
+    Format 1 had no digest of the training sentences.
+    """
     cross_validated = "folds" in record["settings"]
     for role, dataset in record["settings"]["data"].items():
         dataset.pop("without_copies", None)
@@ -149,7 +152,7 @@ def _complete_data(record: Json) -> None:
 
 
 def _version(record: Json, key: str, stored: str) -> str:
-    """The version of a treebank that had to be split used to cover the split too. Now it covers the files alone."""
+    """Return a treebank's version digest in the current form, which covers its files but not how they were split."""
     files = record["origins"].get(key, {}).get("files")
     if not files or files.keys() == _SPLITS:
         return stored
@@ -167,7 +170,10 @@ def _without_targets(record: Json, keys: Sequence[str]) -> Json:
 
 
 def _scoring_record(record: Json, key: str, added: Sequence[str]) -> Json:
-    """`key` is the treebank's name within the stored record, which has a suffix if that name was taken."""
+    """Return the record of an evaluation run that format 1 stored within its training run.
+
+    `key` is the treebank's name there, which has a suffix if that name was taken.
+    """
     target = record["targets"][key]
     name = target["name"]
     scored_on = {field: target[field] for field in ("name", "version", "evaluation")}
@@ -188,7 +194,7 @@ def _scoring_record(record: Json, key: str, added: Sequence[str]) -> Json:
 
 
 def with_unrecorded_digests(stored: Json, wanted: Json) -> Json:
-    """Return a stored run's data by role, with the wanted run's values where format 1 recorded none.
+    """Return a stored run's data by role. Digests that format 1 did not record are taken from the run being looked up.
 
     The checksums of the files, the choice of sentences and their number must still agree.
     """
@@ -200,7 +206,7 @@ def with_unrecorded_digests(stored: Json, wanted: Json) -> Json:
 
 
 def earlier_stem(name: str, settings: Json) -> str:
-    """Return a run's name without its hash, as it was before a separator stood between a name's digit and a size."""
+    """Return a run's name without its hash, in the old form with no separator between a treebank and its size."""
     stem = name.rpartition("-")[0]
     for dataset in settings["data"].values():
         if dataset["name"][-1].isdigit():
@@ -216,7 +222,7 @@ def earlier_identities(identity: Json) -> Iterator[Json]:
 
 
 def earlier_names(name: str, hashes: list[str], settings: Json, origins: Json, split_seed: int) -> Iterator[str]:
-    """Yield the names that an earlier version may have given a run. An interrupted run has no record to be found by.
+    """Yield the names that earlier releases may have given a run, for finding its interrupted directory.
 
     hashes: those of its `earlier_identities`.
     origins: those of its treebanks, by name, as a record has them.
@@ -283,7 +289,7 @@ def current_tokeniser(stored: Json, with_any_spaces: Json) -> Json:
 
 
 def fingerprint_tolerance(rounding: float, exact_tolerance: float) -> float:
-    """Return how far off a transformer's fingerprint may be, if version 0.1 took it in 8 bits.
+    """Return the tolerance for a transformer's fingerprint, which version 0.1 may have computed in 8 bits.
 
     rounding: how far 8 bits move it on this machine, which may not use them at all.
     """
@@ -328,7 +334,10 @@ def _seen_lines(folder: Path, name: str) -> Iterator[str]:
 
 
 def _lines_by_use(record: Json, lines: list[str]) -> Iterator[str]:
-    """The digests follow the run's treebanks, each as train, dev and test. Any that are left count as train."""
+    """Return an old model's sentence digests under their uses.
+
+    They are stored by treebank as train, dev and test; any extra ones count as train.
+    """
     for role, size in record["data"].items():
         if role == "unlabelled":
             continue
@@ -344,7 +353,7 @@ def _lines_by_use(record: Json, lines: list[str]) -> Iterator[str]:
 
 
 def current_summary(stored: Json) -> Json:
-    """Return an adapted folder's summary in today's form. That of 0.1 says how it came about only in its commands."""
+    """Migrate an adapted folder's summary. The arguments of a 0.1 summary are recovered from its commands."""
     if "rounds" in stored:
         return stored
     commands = [
@@ -372,7 +381,10 @@ def _unquoted(value: str) -> str:
 
 
 def _given(commands: Sequence[dict[str, str]]) -> Json:
-    """The user's own overrides are those that all the commands share, and that adapt does not set itself."""
+    """Recover `adapt`'s arguments from its commands.
+
+    The user's overrides are those that all commands share, and that adapt does not set.
+    """
 
     def values(pattern: str) -> list[str]:
         found = (value for command in commands for key, value in command.items() if re.fullmatch(pattern, key))

@@ -51,7 +51,7 @@ class Parser:
         self.models, self.tokeniser, self.loading = models, tokeniser, loading
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A parser is pickled as its models' files. Each process loads them only once, however often they come."""
+        """Pickle the parser as its models' files. Each process loads them once, however often it unpickles them."""
         if self.loading is None:
             raise TypeError("Only a parser that Parser.load has made can be pickled.")
         self.loading = replace(self.loading, places=tuple(place.carried() for place in self.loading.places))
@@ -164,7 +164,10 @@ class Parser:
         return ([token_list(*parsed) for parsed in own] for own in self.parse_texts(texts, format, options))
 
     def parse_texts(self, texts: Iterable[str], format: str | None, options: ParseOptions) -> Iterator[list[Parsed]]:
-        """Yield each text's sentences with their predicted columns. A bad text raises after those before it."""
+        """Yield each text's sentences with their predicted columns.
+
+        An invalid text raises after the earlier ones are yielded.
+        """
         reader, errors = self.reader(format, options), list[TreeshiftError]()
 
         def until_an_error() -> Iterator[list[Document]]:
@@ -233,7 +236,7 @@ class Parser:
         return parse_stream(self.models, sentences, options, done)
 
     def _adjust_to_fork(self) -> None:
-        """A forked process can use neither its parent's threads nor its GPU, so it parses on one core."""
+        """In a forked process, switch to one CPU thread, since the parent's threads and GPU cannot be used."""
         avoid_threads_after_fork()
         if self.loading and is_forked_from_gpu() and self.models[0].network.device.type != "cpu":
             on_cpu = _loaded_again(self.loading, on_cpu=True)

@@ -25,7 +25,7 @@ def read(
 def read_leniently(
     path: str | Path, *, trees: bool = True, extra_roots: str | None = None, partial: bool = False
 ) -> tuple[list[Sentence], list[Problem]]:
-    """Return the sound sentences of a file, and the problems of the others."""
+    """Return a file's well-formed sentences, and the problems of the others."""
     problems: list[Problem] = []
     leniency = Leniency(extra_roots, partial)
     name = display_name(path)

@@ -73,7 +73,9 @@ class Sentence:
         line: int,
         spans: tuple[Sequence[int], Sequence[int]] = ((), ()),
     ) -> "Sentence":
-        """Make a bare sentence from its tokens and their MISC. `words` has those of multiword tokens, by place.
+        """Make an unannotated sentence from tokens and their MISC.
+
+        `words` has each multiword token's words, by its index.
 
         spans: where the tokens start, and where they stop.
         """
@@ -94,11 +96,11 @@ class Sentence:
 
     @property
     def tree(self) -> Tree:
-        """Return its heads and labels."""
+        """Return the sentence's heads and labels."""
         return Tree(self.heads, self.labels)
 
     def tags(self, column: str) -> Sequence[str]:
-        """Return its tags in the column "upos" or "xpos"."""
+        """Return the sentence's tags in the column "upos" or "xpos"."""
         return self.upos if column == "upos" else self.xpos
 
     @property

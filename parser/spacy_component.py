@@ -43,7 +43,9 @@ def make(nlp: Language, name: str, model: str | None, format: str, task: str | N
 
 
 class Component:
-    """The component tokenises the text anew, so it goes first. A multiword token has its top word's columns.
+    """The spaCy component.
+
+    It tokenises the text itself, so it should come first. A multiword token gets the annotation of its syntactic head.
 
     The model is loaded at its first use, because a saved pipeline brings its own copy after the component is made.
     """
@@ -100,7 +102,7 @@ class Component:
         self._error_handler = handler
 
     def get_error_handler(self) -> Callable[..., Any]:
-        """Return that function, which spaCy calls itself for a single Doc."""
+        """Return the error handler, which spaCy calls itself for a single Doc."""
         return self._error_handler
 
     def __call__(self, doc: Doc) -> Doc:

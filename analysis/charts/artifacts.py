@@ -64,7 +64,7 @@ def mark_best(values: Iterable[Any], *, lowest: bool = False) -> None:
 
 @dataclass(frozen=True)
 class Value:
-    """A setting's value in a table. CSV has it as it is, and the other formats by its display name."""
+    """A setting's value in a table cell. CSV shows the raw value, and other formats show its display name."""
 
     column: str
     value: Any
@@ -84,7 +84,7 @@ class Artifact:
     own_names: dict[str, str] = field(default_factory=dict, kw_only=True)
 
     def names(self, *, in_words: bool) -> Names:
-        """Return its display names."""
+        """Return the figure or table's display names."""
         return Names(self.own_names, in_words)
 
     def title(self, names: Names) -> str:
@@ -92,12 +92,12 @@ class Artifact:
         return self.own_caption or names.text(": ".join(filter(None, (self.heading, self.subject))))
 
     def caption(self, names: Names) -> str:
-        """Return its title and its notes."""
+        """Return the figure or table's title and its notes."""
         title = self.title(names).strip()
         return " ".join([title if title.endswith((".", "?", "!")) else f"{title}.", *map(names.text, self.notes)])
 
     def numbers(self) -> list[Row]:
-        """Return its rows for CSV."""
+        """Return the figure or table's rows for CSV."""
         return self.rows
 
 
@@ -110,7 +110,7 @@ class Plot(Artifact):
 
 @dataclass
 class Table(Artifact):
-    """In a table, a Difference is shown with its interval, and is starred if it is significant.
+    """A table of results. A `Difference` cell is shown with its interval, and is starred if it is significant.
 
     headings: the settings that a column stands for, and the text after those, by the column's key in `rows`.
     """
@@ -135,7 +135,7 @@ class Table(Artifact):
             self.notes.append("Where a side has one run, the variance between seeds is not counted.")
 
     def header(self, names: Names) -> list[str]:
-        """Return its columns' headings as they are printed."""
+        """Return the column headings as they are printed."""
 
         def heading(key: str) -> str:
             if key in self.headings:
@@ -159,7 +159,7 @@ class Table(Artifact):
         return "" if value is None else f"{value:.2f}" if isinstance(value, float) else names.text(str(value))
 
     def numbers(self) -> list[Row]:
-        """Return its rows with a column for each number, for CSV."""
+        """Return the table's rows with a column for each number, for CSV."""
         rows: list[Row] = [{} for _ in self.rows]
         for key in self.columns:
             cells = [self._numbers(row.get(key)) for row in self.rows]
@@ -177,7 +177,7 @@ class Table(Artifact):
         return {"": value.value if isinstance(value, Value) else value}
 
     def markdown(self, names: Names) -> str:
-        """Return it as Markdown, with its title and its notes."""
+        """Return the table as Markdown, with its title and its notes."""
 
         def cell(value: Any) -> str:
             text = escaping.markdown(self.text(value, names))

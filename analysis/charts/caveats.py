@@ -9,7 +9,7 @@ SYNTHETIC = "SYNTHETIC data from a toy grammar: draw no conclusions."
 
 
 def caveats(conditions: Sequence[Condition]) -> list[str]:
-    """Return what a reader must know about the data and the input behind these conditions."""
+    """Return caption notes on these conditions' data and input, such as stand-in treebanks or gold tags."""
     notes: dict[str, None] = {}
     for condition in conditions:
         used = {condition["treebank"], *(dataset.name for dataset in condition.record.data.values())}
@@ -59,7 +59,7 @@ def repeats(conditions: Iterable[Condition]) -> str:
 
 
 def run_counts(conditions: Iterable[Condition], unit: str = "point") -> str:
-    """Return how many runs stand behind each point or cell."""
+    """Return a caption note on the number of runs in each point or cell."""
     conditions = list(conditions)
     counts = {len(condition.scores) for condition in conditions}
     if max(counts, default=1) == 1:

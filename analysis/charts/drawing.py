@@ -74,7 +74,10 @@ def styled(*, publication: bool = False) -> Iterator[None]:
 
 
 def new_figure(count: int, per_row: int, options: Options) -> tuple[Figure, int]:
-    """Return a figure of the size for so many panels, and its rows. In a paper, one panel takes one column."""
+    """Return a figure sized for the given number of panels, and its number of rows.
+
+    In a paper, a single panel is one column wide.
+    """
     per_row = min(per_row, count)
     rows = math.ceil(count / per_row)
     if not options.publication:
@@ -84,14 +87,14 @@ def new_figure(count: int, per_row: int, options: Options) -> tuple[Figure, int]
 
 
 def panels(count: int, per_row: int, options: Options) -> tuple[Figure, list[Axes]]:
-    """Return a figure with so many panels."""
+    """Return a figure with a grid of empty panels."""
     figure, rows = new_figure(count, per_row, options)
     grid = figure.add_gridspec(rows, min(per_row, count))
     return figure, [figure.add_subplot(grid[number]) for number in range(count)]
 
 
 def usual_per_row(count: int) -> int:
-    """Return how many of so many panels stand side by side."""
+    """Return the default number of panels in a row, for a given number of panels."""
     return 2 if count == 4 else 4 if count > 12 else 3
 
 
@@ -124,7 +127,7 @@ def wrapped(text: str, inches: float, size: float, *, break_words: bool = True) 
 
 
 def _legend_layout(labels: Sequence[str], width: float, size: float) -> tuple[int, int]:
-    """Return the most columns that fit, and the lines that the legend then takes."""
+    """Return the largest number of legend columns that fits, and the resulting number of lines."""
     widths = [
         max(text_width(line, size) for line in label.split("\n")) + (_HANDLE + 0.6) * size / 72 for label in labels
     ]
@@ -190,7 +193,7 @@ def finish(plot: Plot, options: Options, legend: Legend | None = None) -> Plot:
 
 
 def _fit(figure: Figure, rectangle: tuple[float, float, float, float]) -> None:
-    """Fit the panels and all their labels into a part of the figure, once and for all.
+    """Fit the panels and their labels into a rectangle of the figure, and then freeze the layout.
 
     A layout resizes the panels, which would then choose other ticks, whose labels may not fit. So those are fixed.
     """

@@ -24,7 +24,7 @@ class _Column(NamedTuple):
     bold: set[int]
 
     def width(self, size: float) -> float:
-        """Return its width in points, with some room for bold type."""
+        """Return the column's width in points, with some room for bold type."""
         return 2 * _SEPARATION + 1.02 * size * max(_ems(line) for lines in self.lines for line in lines)
 
 
@@ -37,7 +37,11 @@ def _label(stem: str) -> str:
 
 
 def _columns(table: Table, tightness: int) -> list[_Column]:
-    """Tightness 1 wraps headings and long names, and puts an interval under its difference. 2 does so for ± too."""
+    """Return the table's columns as LaTeX cells.
+
+    Tightness 1 wraps headings and long names, and puts an interval under its difference. Tightness 2 also puts a
+    standard deviation under its mean.
+    """
     names, columns = table.names(in_words=True), []
     for key, heading in zip(table.columns, table.header(names)):
         values = [row.get(key) for row in table.rows]

@@ -59,23 +59,23 @@ _SELF_EXPLAINING = (
 
 @dataclass(frozen=True)
 class Names:
-    """`own` maps a column, a value or `column=value` to the user's name for it."""
+    """Display names. `own` maps a column, a value or `column=value` to the user's name for it."""
 
     own: Mapping[str, str] = field(default_factory=dict)
     in_words: bool = False
 
     def column(self, column: str) -> str:
-        """Return a column's name."""
+        """Return a column's display name."""
         if column in self.own or not self.in_words:
             return self.own.get(column, column)
         return _COLUMNS.get(column) or re.sub(r"^(recipe|auxiliary)\.|[._]+", " ", column).strip()
 
     def measure(self, measure: str) -> str:
-        """Return a measure's name."""
+        """Return a measure's display name."""
         return self.own.get(measure, label_of(measure))
 
     def value(self, column: str, value: Any) -> str:
-        """Return a value, for a place where its column is named already."""
+        """Return a value's display name without its column's, as for a cell under that column's heading."""
         text = as_text(value)
         if (named := self._own(column, value)) is not None:
             return named
@@ -86,7 +86,7 @@ class Names:
         return (_VALUES | {"word": "words"}).get(text, text) if self.in_words else text
 
     def setting(self, column: str, value: Any) -> str:
-        """Return a value, with its column unless that goes without saying."""
+        """Return a value's display name, preceded by its column's unless the value is clear alone."""
         if (named := self._own(column, value)) is not None:
             return named
         if value is None or (value is False and column in _FLAGS):
@@ -102,13 +102,13 @@ class Names:
         return f"{self.column(column)}{' = ' if self.in_words else '='}{self.value(column, value)}"
 
     def settings(self, settings: Settings) -> str:
-        """Return several settings. Those that are unset are left out, unless all are."""
+        """Return the display text of several settings. Unset ones are left out, unless all are unset."""
         settings = list(settings)
         given = [(key, value) for key, value in settings if value not in (None, "") and (value or key not in _FLAGS)]
         return ", ".join(self.setting(*each) for each in given or settings[:1])
 
     def text(self, text: str) -> str:
-        """Return one of treeshift's own texts, with the names in it replaced."""
+        """Return a built-in caption or label, with its config names (such as mtl_shared) replaced by display names."""
         return self._known.sub(lambda found: self._by_name[found[0]], text) if self._by_name else text
 
     def _own(self, column: str, value: Any) -> str | None:
@@ -126,7 +126,7 @@ class Names:
 
 
 def readable(text: str) -> str:
-    """Return a text with the config's names put into words."""
+    """Return a text with config names replaced by words, such as "multi-task" for mtl_shared."""
     return _IN_WORDS.text(text)
 
 

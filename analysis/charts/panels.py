@@ -50,7 +50,10 @@ def panels_of(conditions: Sequence[Condition], spec: PlotSpec, axes: Sequence[st
 
 
 def _in_panel(conditions: Sequence[Condition], text: str) -> list[Condition]:
-    """In a filter such as `small=twittiro,null`, the baselines that lack the setting fill no panel on their own."""
+    """Return the conditions that match a panel's filter.
+
+    Baselines that match only through `null`, as in `small=twittiro,null`, do not fill a panel on their own.
+    """
     found = matching(conditions, text) if conditions else []
     needed = [term.column for term in terms_of(text) if term.relation != "!=" and "null" in term.values[1:]]
     return found if any(_has_all(condition, needed) for condition in found) else []
@@ -92,7 +95,10 @@ def _is_beside(baseline: Condition, other: Condition, axes: Sequence[str]) -> bo
 
 
 def _baselines(candidates: Sequence[Condition], points: Sequence[Condition], axes: Sequence[str]) -> list[Condition]:
-    """Return those that were scored like some point. Of many, keep the ones that share its data and its training."""
+    """Return the baselines that share a test set with some point.
+
+    If there are many, only those with that point's data and training settings are kept.
+    """
     kept = []
     for treebank, own in split_by(candidates, lambda condition: condition["treebank"]).items():
         beside = [point for point in points if point["treebank"] == treebank]
@@ -106,7 +112,7 @@ def _baselines(candidates: Sequence[Condition], points: Sequence[Condition], axe
 
 
 def _by_test_sets(panel: Panel, axes: Sequence[str]) -> list[Panel]:
-    """Conditions that have no test sentences in common with the others get a further panel."""
+    """Split a panel, so that conditions without test sentences in common are drawn in separate panels."""
     by_treebank = split_by(panel.conditions, lambda condition: condition["treebank"]).values()
     sets = [[own for own in on_shared_test_sets(each) if any(_has_all(c, axes) for c in own)] for each in by_treebank]
     layers = [

@@ -48,7 +48,7 @@ def plot_of(conditions: Sequence[Condition], spec: PlotSpec, options: Options, s
 
 @dataclass
 class _Chart:
-    """What line plots and heat maps share: their numbers and their notes."""
+    """The base of line plots and heat maps. It collects the plotted numbers and the caption's notes."""
 
     spec: PlotSpec
     options: Options
@@ -69,7 +69,7 @@ class _Chart:
         return f"gain in {measure}" if self.spec.baseline else measure
 
     def measured(self, condition: Condition) -> tuple[float, float, float]:
-        """Add a condition's row, and return what is drawn of it: a value, and the two ends of its bar."""
+        """Record a condition's numbers for the CSV, and return its plotted value and the ends of its error bar."""
         spec = self.spec
         columns = [spec.x, *filter(None, [spec.y]), *spec.hue, *spec.style, *spec.panel, *self.hidden]
         row = documented(condition.scores[0].columns) | {column: condition[column] for column in columns}
@@ -175,7 +175,7 @@ class _Lines(_Chart):
         return low if max(each.mean(self.spec.split) for each in low) < min(rest) - (max(rest) - min(rest)) / 8 else []
 
     def _draw(self, panel: Panel, stack: list[Axes], styles: Styles, scale: Scale, inches: float) -> list[str]:
-        """Draw one panel, and return the gaps in its grid."""
+        """Draw one panel, and return descriptions of the runs that its grid lacks."""
         members, low = set(panel.conditions), self._far_below(panel)
         lines = [(each, own) for each in styles.series if (own := [c for c in each.conditions if c in members])]
         curves = [series for series, _ in lines if not series.is_level]

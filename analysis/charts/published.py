@@ -21,7 +21,7 @@ def scores() -> dict[str, Any]:
 
 
 def curve(condition: Condition, x: str, beside: Sequence[Condition]) -> dict[Any, float]:
-    """Return the first paper's dev LAS over `size` or over `w`, for the line that a condition is on.
+    """Return the published dev LAS of Dakota et al. 2021 over `size` or `w`, for the curve that a condition is on.
 
     beside: the figure's conditions, which name the pairing where a single-task baseline has only one treebank.
     """
@@ -42,6 +42,6 @@ def curve(condition: Condition, x: str, beside: Sequence[Condition]) -> dict[Any
 
 
 def by_mu(condition: Condition) -> dict[float, float]:
-    """Return the second paper's test LAS for a condition's genre, at its baseline and its best mu."""
+    """Return the published test LAS of Striebel et al. 2024 for a condition's genre, at its baseline and best mu."""
     entry = scores()["by_mu"].get(condition["treebank"]) if "gum" in condition.record.origins else None
     return {0.1: entry[1], entry[0]: entry[2]} if entry else {}

@@ -70,7 +70,7 @@ class Scale:
         return self.values.index(value) if self.kind == "categorical" else float(value)
 
     def apply(self, axes: Axes, names: Names, inches: float) -> None:
-        """Give a panel of about that width this x axis."""
+        """Set a panel's x axis to this scale, with as many ticks as suit the panel's width."""
         labels = [names.value(self.column, value) for value in self.values]
         size = matplotlib.rcParams["font.size"]
         places = list(map(self.place, self.values))

@@ -37,7 +37,7 @@ _REPEATS = ("seed", "fold", "precision")  # a chart may show these, which condit
 
 @dataclass
 class Selection:
-    """The conditions to show. `baselines` has each one's baseline, by the identity of its key."""
+    """The conditions that a plot or table shows. `baselines` maps `id(condition.key)` to that condition's baseline."""
 
     conditions: list[Condition]
     baselines: dict[int, Condition] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Selection:
         return baseline and baseline.only(s for s in baseline.scores if s.test_set in condition.test_sets)
 
     def difference(self, condition: Condition, split: str) -> Difference | None:
-        """Return a condition's gain over its baseline. A baseline has none over itself."""
+        """Return a condition's gain over its baseline, or None if it is the baseline itself."""
         return gain_over(self.baseline_of(condition), condition, split)
 
 
@@ -92,7 +92,7 @@ def at_best_values(conditions: Sequence[Condition], columns: Sequence[str]) -> l
 
 
 def _add_baselines(selection: Selection, candidates: Sequence[Condition], text: str) -> None:
-    """Give each condition the candidate that is most like it, and keep only the folds that both have."""
+    """Pair each condition with its most similar baseline, and keep only the folds that both have."""
     named = {section_of(term.column) if "." not in term.column else term.column for term in _terms(text)}
     by_treebank, kept = split_by(candidates, lambda candidate: candidate["treebank"]), []
     for condition in selection.conditions:
@@ -115,7 +115,11 @@ def _terms(text: str) -> list[Any]:
 def _nearest(
     condition: Condition, candidates: Sequence[Condition], named: set[str], *, strongest: bool
 ) -> Condition | None:
-    """A baseline must share the condition's data and training, but for what its filter names; or be the only one."""
+    """Return the baseline most similar to a condition.
+
+    Unless it is the only candidate, it must share the condition's data and training settings, apart from those that the
+    baseline filter names.
+    """
 
     def differing(candidate: Condition) -> list[str]:
         shared = (key for key in candidate.key.keys() & condition.key.keys() if not {key, section_of(key)} & named)
@@ -131,7 +135,11 @@ def _nearest(
         return best_of(fitting) if fitting else None
 
     def distance(candidate: Condition) -> int:
-        """A filter that names a method means that method alone. Any other means the condition's own method."""
+        """Rank a candidate baseline by how much it differs from the condition.
+
+        A filter that names a method prefers that method without additions; any other filter prefers the condition's own
+        method.
+        """
         if "method" in named:
             return sum(bool(candidate.key.get(key)) for key in APPROACH)
         return len(differing(candidate))
@@ -141,7 +149,7 @@ def _nearest(
 
 
 def hidden_columns(groups: Iterable[Sequence[Condition]], shown: Sequence[str]) -> list[str]:
-    """Return the identifying columns that are not shown, but vary among conditions that stand side by side."""
+    """Return the settings that the chart does not show, but that vary among the conditions that it compares."""
     groups = list(groups)
     found: set[str] = set()
     by_treebank = [own for group in groups for own in split_by(group, lambda each: each["treebank"]).values()]
@@ -177,7 +185,10 @@ def shown_value(condition: Condition, column: str) -> Any:
 
 
 def settings_of(group: Group) -> list[tuple[str, Any]]:
-    """Return what a group shares, for display. A sized value is given as its number, if that is the same in all."""
+    """Return the settings that a group shares, for display.
+
+    A value from `recipe.by_size` is shown as a number if it is equal in all runs.
+    """
     found = []
     for column, value in group.shared.items():
         numbers = {condition[column] for condition in group.conditions} if value == BY_SIZE else ()
@@ -192,7 +203,7 @@ def in_order(spec: Spec, values: Iterable[Any]) -> list[Any]:
 
 
 def warn_of_unknown_words(spec: Spec, conditions: Sequence[Condition]) -> None:
-    """Warn of the values in a specification's filters, and of the display names, that fit no run."""
+    """Warn about filter values and display names in a specification that match no run."""
     rows = [condition.scores[0].columns for condition in conditions]
     terms = (term for text in spec.only for term in terms_of(text) if term.column not in ("seed", "fold"))
     for sentence in absent_values(terms, rows):

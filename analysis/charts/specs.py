@@ -83,7 +83,7 @@ def spec_of(kind: type[S], given: Mapping[str, Any], place: str = "") -> S:
 
 
 def _flat(names: Mapping[Any, Any]) -> list[tuple[str, str]]:
-    """`method: {pooled: Pooling}` means `method=pooled: Pooling`."""
+    """Flatten nested display names, so that `method: {pooled: Pooling}` becomes `method=pooled: Pooling`."""
     pairs = []
     for key, value in names.items():
         inner = {f"{key}={as_text(k)}": v for k, v in value.items()} if isinstance(value, Mapping) else {key: value}

@@ -69,7 +69,7 @@ class Styles:
         return in_order(self._spec, (value for _, value in settings))
 
     def _chosen_colours(self) -> dict[Settings, str]:
-        """A user's colour comes first. Otherwise a method with one line has the same colour in every figure."""
+        """Return each line's colour. The user's choice wins; otherwise a method has the same colour in every figure."""
         colours: dict[Settings, str] = {}
         for hue in self._hues:
             keys = [text for column, value in hue for text in (f"{column}={as_text(value)}", as_text(value))]
@@ -102,7 +102,10 @@ class Styles:
         return self._named((*series.hue, *series.other), series.is_level)
 
     def _named(self, settings: Settings, is_level: bool = False) -> str:
-        """A baseline that nothing else tells from a curve is named by the setting that it lacks."""
+        """Return a line's settings for its label.
+
+        A baseline that would get a curve's label is named by the setting that it lacks.
+        """
         lacking = (str(self._axis), None)
         given = [(column, value) for column, value in settings if value not in (None, "")]
         if lacking in settings or (is_level and not given):

@@ -74,7 +74,10 @@ def table_of(conditions: Sequence[Condition], spec: TableSpec) -> Table:
 def _cells(
     sets: Sequence[tuple[int, list[Condition]]], spec: TableSpec, columns: Sequence[str], selection: Selection
 ) -> Cells:
-    """A baseline that lacks the setting of the columns stands in all of them."""
+    """Return the table's conditions by row and column.
+
+    A baseline that lacks the column setting is repeated in every column.
+    """
     hidden = hidden_columns((own for _, own in sets), [*spec.rows, *columns])
     has_several = any(number for number, _ in sets)
     cells: Cells = {}

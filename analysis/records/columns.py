@@ -43,7 +43,10 @@ _DIGEST = 6  # characters
 
 
 class RunColumns(NamedTuple):
-    """All of a run's columns, and those that identify its condition. `identity` has BY_SIZE for a sized value."""
+    """A run's settings: all of them in `values`, and in `identity` those that identify its condition.
+
+    `identity` has BY_SIZE for a value from `recipe.by_size`.
+    """
 
     values: Values
     identity: Values
@@ -87,7 +90,7 @@ def condition_of(settings: Values, recipe: Values, lineage: Mapping[str, str]) -
 
 
 def without_constant_details(identities: Sequence[Values]) -> list[Values]:
-    """Keep a column such as `recipe.lr` only where it varies under one name. The name accounts for the others."""
+    """Drop the columns that follow from a group's option, such as `recipe.lr` if all `fast` runs have one rate."""
     seen: dict[tuple[str, Any], set[Any]] = defaultdict(set)
     holders: dict[tuple[str, Any], int] = defaultdict(int)
     sections = {column: section_of(column) for column in set().union(*identities)}
@@ -156,7 +159,7 @@ def _model_columns(facts: bytes) -> RunColumns:
 
 
 def _named(settings: Values) -> Iterator[tuple[str, Any]]:
-    """Yield the columns of some settings. A config group's own column holds the name of its option."""
+    """Yield the (column, value) pairs of nested settings. A config group's column holds the name of its option."""
     for key, value in settings.items():
         if key == "auxiliary":
             yield key, "+".join(value)
@@ -228,7 +231,10 @@ def _fold(settings: Values) -> int | str | None:
 
 @lru_cache(maxsize=4096)
 def _launch_columns(facts: bytes) -> Values:
-    """Return the settings that act only by choosing sentences, which a run's identity knows by their digests."""
+    """Return the data-selection settings of a launch.
+
+    The run's identity holds only digests of the selected sentences.
+    """
     inputs, roles, has_domains = msgspec.json.decode(facts)
     found = dict(flattened("", Launch(inputs).without_paths().inputs))
     unused = {*_FROM_SETTINGS, "unlabelled", *(() if "unlabelled" in roles else ("teacher", "unlabelled_format"))}

@@ -66,12 +66,12 @@ class Score:
 
     @property
     def fold(self) -> int | None:
-        """Return its fold of a corpus or of the small treebank, if it is cross-validated."""
+        """Return the score's fold of a corpus or of the small treebank, if it is cross-validated."""
         return self.columns["fold"]
 
     @property
     def target(self) -> TargetRecord:
-        """Return what the run recorded of this treebank."""
+        """Return the run's record of this treebank, such as its role, its fold and its test set's digest."""
         return self.record.targets[self.treebank]
 
     @property
@@ -84,7 +84,7 @@ class Score:
         return (self.record.joint if joint else self.record).scores[self.treebank][split]
 
     def value(self, split: str, *, joint: bool = False) -> float:
-        """Return its measure."""
+        """Return the value of the measure, such as LAS, on a split."""
         joint_value = self.on(split, joint=True).get(self.measure) if joint else None
         found = value_of(self.record, self.treebank, split, self.measure) if joint_value is None else joint_value
         assert found is not None
@@ -105,17 +105,20 @@ class Condition:
         return self.scores[0].columns.get(column)
 
     def accepts(self, column: str, value: Any) -> bool:
-        """Return whether it has that identifying value. A sized value also equals the number that it came to."""
+        """Return whether an identifying column has this value.
+
+        A value from `recipe.by_size` also equals the number that it resolved to.
+        """
         own = self.key.get(column)
         return bool(own == value or (own == BY_SIZE and self[column] == value))
 
     def only(self, scores: Iterable[Score]) -> "Condition":
-        """Return it with just these scores."""
+        """Return the condition with just these scores."""
         return self if (kept := list(scores)) == self.scores else replace(self, scores=kept)
 
     @property
     def record(self) -> Record:
-        """Return any one run's record, for what all of them share."""
+        """Return the first run's record, for reading the settings that all the runs share."""
         return self.scores[0].record
 
     @property
@@ -125,7 +128,7 @@ class Condition:
 
     @property
     def label(self) -> str:
-        """Return that measure's name."""
+        """Return the display name of the condition's measure."""
         return label_of(self.measure)
 
     @cached_property
@@ -135,27 +138,27 @@ class Condition:
 
     @property
     def approach(self) -> str:
-        """Return the method with all that is added to it, but for w and mu."""
+        """Return a label of the method and its additions, such as a sampler or a warm start, without w and mu."""
         return ", ".join(filter(None, (self["method"], self["variant"])))
 
     @property
     def borrows(self) -> bool:
-        """Return whether it learns from another model, as a start or as a teacher."""
+        """Return whether the condition learns from another model, as a start or as a teacher."""
         return bool(self["init"] or self["unlabelled"])
 
     @property
     def single_task(self) -> bool:
-        """Return whether it learns from one treebank alone."""
+        """Return whether the condition learns from one treebank alone."""
         return self.record.settings.method.trains_on != "all" and not self.borrows
 
     @property
     def multi_task(self) -> bool:
-        """Return whether it has a head for each treebank."""
+        """Return whether the condition has a head for each treebank."""
         return self.record.settings.method.head_per_treebank
 
     @property
     def is_baseline(self) -> bool:
-        """Return whether it is a method alone: with no loss weights, sampling weights, plug-ins or unlabelled text.
+        """Return whether the method runs with no loss weights, sampling weights, plug-ins or unlabelled text.
 
         As in Striebel et al. 2024, a constant mu that equals the target's share of the data is no weight.
         """
@@ -168,7 +171,7 @@ class Condition:
 
     @property
     def paper_method(self) -> str | None:
-        """Return which of the first paper's four methods this is, if nothing but w was added to it."""
+        """Return which of the four methods of Dakota et al. 2021 this is, or None if more than w was added to it."""
         return self["method"] if self.record.settings.method in _FIRST_PAPER and not self["variant"] else None
 
     def mean(self, split: str, *, joint: bool = False) -> float:
@@ -178,18 +181,18 @@ class Condition:
         return statistics.fmean(means, None if self.measure in COSTS else [fold[0].on(split).words for fold in folds])
 
     def by(self, measure: str) -> "Condition":
-        """Return it under another measure."""
+        """Return the condition under another measure."""
         return replace(self, scores=[replace(score, measure=measure) for score in self.scores])
 
     def spread(self, split: str, *, joint: bool = False) -> dict[str, Any]:
-        """Return its mean, with the standard deviation, the range and the number of its runs."""
+        """Return the condition's mean, with the standard deviation, the range and the number of its runs."""
         values = [score.value(split, joint=joint) for score in self.scores]
         deviation = statistics.stdev(values) if len(values) > 1 else None
         summary = {self.measure: self.mean(split, joint=joint), "sd": deviation, "min": min(values), "max": max(values)}
         return {"split": split, **summary, "runs": len(values), "collapsed": len(self.collapsed())}
 
     def collapsed(self) -> list[Score]:
-        """Return the runs that are far below the best of them in dev LAS."""
+        """Return the runs whose dev LAS is over 30 points below that of the condition's best run."""
         best = max(score.on("dev").las for score in self.scores)
         return [score for score in self.scores if score.on("dev").las < best - COLLAPSE]
 
@@ -237,7 +240,7 @@ def measures_of(runs: Iterable[Run]) -> list[str]:
 
 
 def _draw(score: Score) -> tuple[Any, ...]:
-    """Return what may rightly change a run's training sentences within a condition."""
+    """Return the fold and a random subset's seed, which may change the training data within a condition."""
     return score.fold, score.seed if score.columns.get("subset") == "random" else None
 
 
@@ -250,7 +253,7 @@ def _has_dropped_duplicates(condition: Condition) -> bool:
 
 
 def _split(condition: Condition, column: str) -> list[Condition]:
-    """Return a condition for each value that a descriptive column has among this one's runs.
+    """Split a condition by a non-identifying column, such as `precision`, into one condition for each value.
 
     Formats 1 and 2 do not record the options for reading data, so such runs join the other runs of their condition.
     The exception is a run that kept duplicates which another has dropped.
@@ -278,7 +281,7 @@ def _is_mixed(condition: Condition) -> bool:
 
 
 def _separated(conditions: list[Condition]) -> list[Condition]:
-    """Let descriptive columns identify conditions too, where runs differ in nothing else.
+    """Split the conditions whose runs differ in more than seed and fold, by data options or precision.
 
     So a sweep that went on in another precision stays whole, and a sweep over `precision` is kept apart. Runs that no
     column tells apart, such as two of one name from different machines, are numbered in the column `replicate`.

@@ -59,13 +59,13 @@ def export(runs: Sequence[Run], folder: Path) -> tuple[int, int]:
 
 
 def _with_updates(old: Sequence[Run], given: Sequence[Run]) -> list[Run]:
-    """Return the old runs. A given run takes the place of its own copy, since it may have gained a metric."""
+    """Return an export's existing runs, each replaced by its newly given copy, which may have gained a metric."""
     by_name = {run.name: run for run in given}
     return [by_name[run.name] if run.name in by_name and is_same_run(run, by_name[run.name]) else run for run in old]
 
 
 def _is_table_of(path: Path, runs: Sequence[Run]) -> bool:
-    """Return whether a table, from any release, has a row for each score of these runs and nothing of the user's."""
+    """Return whether an existing scores.csv has exactly the rows of these runs, with no edits by the user."""
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:

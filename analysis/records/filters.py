@@ -64,7 +64,7 @@ class Term:
 
 
 def terms_of(text: str) -> list[Term]:
-    """Read a filter."""
+    """Parse a filter such as `size=1000 w>0.5` into its terms."""
     terms, rest = [], text.strip()
     while rest:
         if not (found := _TERM.match(rest)):
@@ -111,14 +111,17 @@ def hash_of(name: str) -> str:
 
 
 def row_of(score: Score) -> dict[str, Any]:
-    """Return all that a filter can ask of a score. A bare measure is that on dev, so that nothing is chosen on test."""
+    """Return the settings and scores by which a score can be filtered.
+
+    A measure's bare name means its dev value, so that nothing is chosen on test.
+    """
     measures = {f"{split}_{name}": value for split in ("dev", "test") for name, value in score.on(split).items()}
     costs = {name: value_of(score.record, score.treebank, "dev", name) for name in COSTS}
     return score.columns | score.on("dev") | measures | costs | {"run": score.run.name, "hash": hash_of(score.run.name)}
 
 
 def matching(conditions: Sequence[Condition], *filters: str) -> list[Condition]:
-    """Return the conditions with just those of their scores that match any of the filters."""
+    """Return the conditions, reduced to the scores that match any of the filters."""
     alternatives = list(map(terms_of, filters))
     columns = {term.column for terms in alternatives for term in terms}
     are_settings = all(c in _ALWAYS_KNOWN or any(c in each.scores[0].columns for each in conditions) for c in columns)
@@ -136,7 +139,7 @@ def matching(conditions: Sequence[Condition], *filters: str) -> list[Condition]:
 
 
 def absent_values(terms: Iterable[Term], rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Return a sentence for each value in these terms that no row has, since that may be a typing error."""
+    """Return a warning for each filter value that occurs in no row, since it may be a typing error."""
     sentences = []
     for term in (term for term in terms if term.relation not in _ORDERINGS):
         present = {row.get(term.column) for row in rows}
@@ -160,7 +163,7 @@ def settings_rows(conditions: Iterable[Condition]) -> list[dict[str, Any]]:
 
 
 def require_matching(conditions: Sequence[Condition], *filters: str) -> list[Condition]:
-    """Return what `matching` does, or raise if a filter matches nothing."""
+    """Return the conditions that match the filters, as `matching` does, or raise if a filter matches nothing."""
     for text in filters:
         if not matching(conditions, text):
             rows = settings_rows(conditions)
@@ -171,7 +174,10 @@ def require_matching(conditions: Sequence[Condition], *filters: str) -> list[Con
 
 
 def serves(baseline: Condition, other: Condition, *, ignoring: Sequence[str] = ()) -> bool:
-    """Return whether two conditions differ only in their approach, and in settings that one of them does not have."""
+    """Return whether one condition can be another's baseline.
+
+    They may differ only in the method and its additions, and in settings that one of them lacks.
+    """
     shared = (column for column in baseline.key.keys() & other.key.keys() if column not in ignoring)
     return all(
         baseline.accepts(column, other.key[column]) or other.accepts(column, baseline.key[column])

@@ -23,12 +23,12 @@ class Group:
     distinctive: tuple[str, ...] = ()  # the columns in which it differs from its sibling groups
 
     def where(self, **columns: Any) -> list[Condition]:
-        """Return its conditions that have these values."""
+        """Return the group's conditions that have these values."""
         return [each for each in self.conditions if all(each[key] == value for key, value in columns.items())]
 
     @property
     def title(self) -> str:
-        """Return its treebanks, and the shared settings that are worth saying."""
+        """Return a title with the group's treebanks and its notable shared settings."""
         shared = self.shared
         words = [" + ".join(filter(None, (section_label(shared, role) for role in ("large", "extra", "small"))))]
         words += [f"{section_label(shared, 'folds')} folds"] if shared.get("folds") else []
@@ -42,14 +42,20 @@ class Group:
 
 
 def key_columns(conditions: Iterable[Condition], sections: Sequence[str]) -> list[str]:
-    """Return the identifying columns under these names. `recipe` covers `recipe.lr`, and `setup` all of SETUP."""
+    """Return the identifying columns in these config sections.
+
+    `recipe` covers `recipe.lr`, and `setup` all of SETUP.
+    """
     wanted = {*sections, *((*SETUP, *DATA_OPTIONS) if "setup" in sections else ())}
     found = {column for condition in conditions for column in condition.key}
     return sorted(column for column in found if column in wanted or section_of(column) in wanted)
 
 
 def groups_of(conditions: Iterable[Condition], sections: Sequence[str]) -> list[Group]:
-    """Group by the columns under these names. A baseline that lacks one of them joins every group that it fits."""
+    """Group conditions by the columns in these config sections.
+
+    A baseline that lacks one of the columns joins every group that it otherwise matches.
+    """
     conditions = list(conditions)
     columns = key_columns(conditions, sections)
     members = split_by(conditions, lambda each: tuple((c, each.key[c]) for c in columns if c in each.key))
@@ -91,7 +97,7 @@ def _maximal(groups: list[tuple[Values, list[Condition]]]) -> list[tuple[Values,
 
 
 def on_shared_test_sets(conditions: Sequence[Condition]) -> list[list[Condition]]:
-    """Return one treebank's conditions in sets that can be compared, each cut down to the folds that all of it has."""
+    """Partition one treebank's conditions into comparable sets, each reduced to the folds that all its members have."""
     sets, left = [], list(conditions)
     while left:
         counts = Counter(digest for condition in left for digest in condition.test_sets)
@@ -123,7 +129,7 @@ def values_of(conditions: Iterable[Condition], column: str) -> list[Any]:
 
 
 def gaps(cells: Mapping[tuple[str, str], Condition]) -> Iterator[str]:
-    """Yield the runs that a grid of two axes lacks. Its cells are given by their two labels.
+    """Yield descriptions of the runs that a grid lacks. `cells` is keyed by (row label, column label).
 
     A cell or a seed counts as intended if most of the grid has it; the rest are taken for single trials. Every
     missing fold is named, since the others are then compared without it.

@@ -32,7 +32,7 @@ def _details(key: Key, section: str) -> dict[str, Any]:
 
 
 def section_label(key: Key, section: str) -> str | None:
-    """Return the name of a config group's option or of a treebank, with the details in which its namesakes differ."""
+    """Return a config option's or treebank's name, with the settings that set it apart from its namesakes."""
     return None if key.get(section) is None else _with_details(key[section], _details(key, section))
 
 
@@ -44,7 +44,7 @@ def setup_label(key: Key) -> str:
 
 
 def variant_label(key: Key, sampler: str | None) -> str:
-    """Return the column `variant`: all that is added to the method, but for w and mu."""
+    """Return the column `variant`: a label of the method's additions, such as a sampler, without w and mu."""
     words = [f"{column}={as_text(value)}" for column, value in _details(key, "method").items() if value is not None]
     words += [f"{label} {noun}" for section, noun in _NOUNS.items() if (label := section_label(key, section))]
     words += [f"{_with_details(sampler, _details(key, 'sampling_weight'))} sampler"] if sampler else []

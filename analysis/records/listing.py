@@ -13,7 +13,10 @@ _FIRST = ("large", "small", "extra", "size", "small_size", "method", "embedding"
 
 
 class Listed(NamedTuple):
-    """One run. `values` has its settings, and its target's scores as `dev_las`; `dev_las/NAME` is any treebank's."""
+    """One row of `treeshift runs`.
+
+    `values` has the run's settings, its target's score as `dev_las`, and each treebank's as `dev_las/NAME`.
+    """
 
     values: Values
     identity: Values
@@ -47,7 +50,10 @@ def listed(run: Record | RunPlan) -> Listed:
 
 
 def differing_settings(rows: Sequence[Listed]) -> list[str]:
-    """Return the settings in which runs differ, without those that only follow from others. Rows get their labels."""
+    """Return the settings in which runs differ, without those that other settings imply.
+
+    This also adds the label columns to the rows.
+    """
     distinct = {frozenset(row.identity.items()): row.identity for row in rows}
     keys = dict(zip(distinct, without_constant_details(list(distinct.values()))))
     labels: dict[Any, Values] = {}

@@ -14,7 +14,10 @@ METRICS = "metrics"  # the folder in a run's directory
 
 
 class Measured(msgspec.Struct):
-    """A metric on one split of one treebank. If it sums over sentences, it has each one's numerator and denominator."""
+    """A user's metric on one split of one treebank.
+
+    If it sums over sentences, each sentence's numerator and denominator are kept.
+    """
 
     score: float
     correct: list[float] = []
@@ -22,7 +25,7 @@ class Measured(msgspec.Struct):
 
 
 class Metric(msgspec.Struct):
-    """A metric of one run."""
+    """The stored values of one user-defined metric for one run."""
 
     definition: str  # a digest of its code and its arguments
     treebanks: dict[str, dict[str, Measured]]  # by treebank, then by split
@@ -34,7 +37,10 @@ def write_metric(folder: Path, name: str, metric: Metric) -> None:
 
 
 def _metrics_in(folder: Path, record: Record) -> Iterator[tuple[str, Metric]]:
-    """A damaged file is passed over, so that the next launch computes it again."""
+    """Return the metrics stored in a run's directory.
+
+    A damaged file is skipped, so that the next launch recomputes it.
+    """
     for path in sorted((folder / METRICS).glob("*.json")) if (folder / METRICS).is_dir() else ():
         try:
             metric = msgspec.json.decode(path.read_bytes(), type=Metric)

@@ -68,7 +68,10 @@ class FoldRecord(_Fields, frozen=True):
 
 
 class Settings(_Fields, frozen=True):
-    """`whole` has all of a run's settings as they are written, and the other fields are what analysis reads of it."""
+    """A run's settings.
+
+    `whole` has all of them as stored, and the other fields are typed views of those that analysis reads.
+    """
 
     whole: dict[str, Any]
     method: Method
@@ -183,7 +186,7 @@ class Hardware(_Fields, frozen=True, kw_only=True):
 
 
 class Cost(_Fields, frozen=True):
-    """What a run took, until it stopped."""
+    """The updates, words, time and memory that a run used."""
 
     updates: int
     sentences: int
@@ -196,7 +199,7 @@ class Cost(_Fields, frozen=True):
 
 
 class Tables(_Fields, frozen=True):
-    """The names under which a run's tables are stored, if they are not its own and its treebank's."""
+    """The run and treebank names under which a run's tables are stored, where they differ from the run's own."""
 
     run: str
     treebank: str
@@ -211,7 +214,7 @@ class Launch(_Fields, frozen=True):
     dirty: bool = False  # that repository had uncommitted changes
 
     def without_paths(self) -> "Launch":
-        """Return it with only the name of each file that lies outside the project's folder."""
+        """Return a copy in which each path outside the project's folder is reduced to its file name."""
 
         def shared(value: Any) -> Any:
             if isinstance(value, dict):
@@ -261,13 +264,13 @@ class Record(_Fields, frozen=True):
 
     @property
     def models_behind(self) -> list[str]:
-        """Return the names of its warm start and its teachers."""
+        """Return the names of the run's warm-start model and of its teachers."""
         teachers = [name for origin in self.origins.values() for name in origin.labelled_by]
         return [self.settings.init, *teachers] if self.settings.init else teachers
 
     @property
     def trained_on_all_folds(self) -> bool:
-        """Return whether it trained on every sentence of the small treebank, and so has no score on it."""
+        """Return whether the run trained on every sentence of the small treebank, and so has no score on it."""
         return any(dataset.fold == "all" for dataset in self.settings.data.values())
 
     def stored_name(self, treebank: str) -> str:

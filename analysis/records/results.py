@@ -19,7 +19,7 @@ _WHOLE_NUMBERS = ("size", "small_size", "fold")
 
 
 def documented(columns: Values) -> dict[str, Any]:
-    """Return the columns that every table of results has."""
+    """Return a score's values for the columns that every results table has."""
     found = {column: columns.get(column) for column in DOCUMENTED}
     return found | {
         "folds": found["folds"] or "",

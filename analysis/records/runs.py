@@ -46,19 +46,19 @@ class Run:
 
     @property
     def name(self) -> str:
-        """Return its readable name, which ends in a hash of its settings."""
+        """Return the run's readable name, which ends in a hash of its settings."""
         return self.record.name
 
     @property
     def scores(self) -> dict[str, Splits]:
-        """Return its scores by treebank, as in `run.scores["twittiro"].test.las`."""
+        """Return the run's scores by treebank, as in `run.scores["twittiro"].test.las`."""
         return self.record.scores
 
     def __repr__(self) -> str:
         return f"<Run {self.name}>"
 
     def history(self) -> Columns:
-        """Return its table with a row for each evaluation."""
+        """Return the run's table with a row for each evaluation."""
         return self._table(HISTORY)
 
     def sentences(self, key: str, split: str) -> Columns:
@@ -89,7 +89,7 @@ class Run:
         return None
 
     def gold_chances(self, key: str) -> list[list[float]] | None:
-        """Return the probability that it gave to each gold arc of a test fold, if the run has those."""
+        """Return the probability that the model gave to each gold arc of a test fold, if the run stored those."""
         with suppress(OSError, ValueError, TypeError):
             lines = chances_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
             chances = [list(map(float, json.loads(line))) for line in lines]
@@ -178,7 +178,10 @@ class Found:
 
 
 def find_runs(*roots: Path) -> Found:
-    """Find each run once. Of several copies, a directory comes before an export, and the first before the others."""
+    """Find each run under these folders once.
+
+    Of several copies, a run directory is preferred to an export, and then the first one found.
+    """
     found = Found()
     copies: list[Run] = []
     for root in roots:
@@ -210,7 +213,10 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
 
 
 def is_same_run(run: Run, other: Run) -> bool:
-    """Return whether two runs of one name are copies. One that was trained again for its model does not count twice."""
+    """Return whether two runs with one name are copies of each other.
+
+    A run that was retrained only to save its model counts as a copy.
+    """
 
     def scores(each: Run) -> dict[str, tuple[float, float]]:
         return {treebank: (splits.dev.las, splits.test.las) for treebank, splits in each.scores.items()}
@@ -245,7 +251,7 @@ def read_export(folder: Path) -> list[Run]:
 
 
 def inspect(folder: Path) -> tuple[list[Run], str | None]:
-    """Return a directory's runs if they are finished and whole, and otherwise what is damaged, if anything is."""
+    """Return a directory's runs if they are finished and intact, and a description of any damage."""
     try:
         records = read_records((folder / RESULT).read_bytes(), folder)
     except NewerFormatError:

@@ -41,7 +41,7 @@ def predictions_path(folder: Path, key: str, split: str) -> Path:
 
 
 def gold_path(folder: Path, key: str) -> Path:
-    """Return where a run keeps a test set's gold trees, without their words, for a report to draw."""
+    """Return the file of a test set's gold heads and relations, which the report draws. It holds no words."""
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test.jsonl"
 
 

@@ -59,7 +59,7 @@ class Gains:
         return cls(gains, between_pairs(firsts, seconds))
 
     def beyond(self, other: "Gains") -> Difference | None:
-        """Return by how much these gains exceed the others on average, if enough pairings have both."""
+        """Return the mean difference between these gains and the `other` gains, if enough pairings have both."""
         shared = [name for name in self.by_pairing if name in other.by_pairing]
         if len(shared) < _FEWEST_FOR_A_MEAN:
             return None
@@ -78,7 +78,7 @@ class PairingSet:
     trials: list[PairingScores]
 
     def with_curve(self, weight: str) -> list[PairingScores]:
-        """Return the trials that have a curve over w or mu."""
+        """Return the pairings that were run at several values of this weight, "w" or "mu"."""
         return [trial for trial in self.trials if weight in trial.curves]
 
     def over_baseline(self, weight: str) -> Gains:
@@ -98,19 +98,19 @@ class PairingSet:
         return Gains.of({t.name: (t.plain(WARM_START), t.chosen(weight)) for t in self.with_curve(weight)})
 
     def borrowed_values(self, weight: str) -> dict[PairingScores, float]:
-        """Return for each trial the value that is best on the dev sets of all the others."""
+        """Return for each pairing the value of w or mu that is best on the dev sets of all the other pairings."""
         trials = self.with_curve(weight)
         if len(trials) < _FEWEST_FOR_A_MEAN or not (values := _shared_values(trials, weight)):
             return {}
         return {own: _best_value([trial for trial in trials if trial is not own], weight, values) for own in trials}
 
     def borrowed_over_own(self, weight: str) -> Gains:
-        """Return what each trial gains by taking the others' value in place of its own. That is usually a loss."""
+        """Return each pairing's gain from the value chosen on the other pairings, over its own best value."""
         borrowed = self.borrowed_values(weight)
         return Gains.of({t.name: (t.chosen(weight), t.curves[weight][value]) for t, value in borrowed.items()})
 
     def borrowed_over_baseline(self, weight: str) -> Gains:
-        """Return what the others' value gains over the same method without a weight."""
+        """Return each pairing's gain from the value chosen on the other pairings, over no weight."""
         borrowed = self.borrowed_values(weight)
         return Gains.of({t.name: (t.baseline(weight), t.curves[weight][value]) for t, value in borrowed.items()})
 
@@ -124,7 +124,7 @@ def _best_value(trials: Sequence[PairingScores], weight: str, values: Sequence[f
 
 
 def surveys(conditions: Sequence[Condition], *, fewest_values: int = 2) -> Iterator[PairingSet]:
-    """Yield a survey for each recipe and embedding under which at least two pairings have a curve.
+    """Yield the pairings' scores for each recipe and embedding under which at least two have a curve over w or mu.
 
     A pairing that has run at several sizes counts once, at the size with the most weighted runs.
     fewest_values: how many values of w or mu make a curve.
@@ -149,7 +149,7 @@ def _has_only(condition: Condition, weight: str) -> bool:
 
 
 def _usual_approach(conditions: Sequence[Condition], weight: str) -> str | None:
-    """Return the approach with which a weight was tried most often, so that no curve mixes two."""
+    """Return the method variant with which w or mu was tried most often, so that a curve does not mix variants."""
     tried = Counter(each.approach for each in conditions if _has_only(each, weight))
     return max(sorted(tried), key=tried.__getitem__, default=None)
 

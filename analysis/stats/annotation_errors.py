@@ -14,7 +14,7 @@ _UNLIKELY = 0.02  # an arc with a greater probability is not doubted
 
 
 class Judged(NamedTuple):
-    """A tree, its parse by models that never saw it, and the probability that they give to each of its own arcs."""
+    """A gold tree, its parse by models that never trained on it, and their probability for each gold arc."""
 
     gold: Sentence
     parse: Sentence
@@ -31,7 +31,7 @@ class SuspectArc(NamedTuple):
 
 
 def likely_errors(judged: Iterable[Judged]) -> list[SuspectArc]:
-    """Return the least likely arcs among those that the parse does not have."""
+    """Return the least likely arcs among the gold arcs that the parser does not predict."""
     doubted = [
         SuspectArc(gold, parse, word, chance)
         for gold, parse, chances in judged
@@ -42,7 +42,7 @@ def likely_errors(judged: Iterable[Judged]) -> list[SuspectArc]:
 
 
 class Variation(NamedTuple):
-    """A word that is annotated otherwise than elsewhere, though it has the same word on either side."""
+    """A word whose annotation differs from that of other occurrences with the same left and right neighbours."""
 
     sentence: Sentence
     word: int
@@ -65,7 +65,7 @@ def variations(sentences: Sequence[Sentence]) -> list[Variation]:
 
 
 def _arc_within(sentence: Sentence, word: int) -> tuple[int, str] | None:
-    """Return a word's arc if its head is one of its neighbours. Any other depends on the rest of the sentence."""
+    """Return a word's arc if its head is an adjacent word. A longer arc depends on context outside the phrase."""
     distance = sentence.heads[word] - 1 - word
     return (distance, universal(sentence.labels[word])) if abs(distance) == 1 and sentence.heads[word] else None
 

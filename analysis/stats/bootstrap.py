@@ -19,7 +19,7 @@ _CELLS_AT_ONCE, _MOST_CELLS_CACHED = 2_000_000, 10_000_000
 
 @dataclass(frozen=True)
 class Block:
-    """A block is one test set, in units that are sentences or documents.
+    """Two systems' counts on one test set, by resampling unit. A unit is a sentence or a document.
 
     words: [units].
     first, second: [runs, units], the words with the right head and label.
@@ -49,7 +49,7 @@ class Difference:
         return self.second - self.first
 
     def within_reach(self) -> "Difference":
-        """Return it with its interval cut to what is possible, since the second score lies between 0 and 100."""
+        """Return a copy with the interval clipped, so that the second score stays between 0 and 100."""
         return replace(self, low=max(self.low, -self.first), high=min(self.high, 100 - self.first))
 
     def reversed(self) -> "Difference":
@@ -92,7 +92,11 @@ def _between_folds(blocks: Sequence[Block], sampled: float) -> Spread:
 
 
 def _between_seeds(sides: Sequence[np.ndarray], explained: Sequence[float], scale: float) -> Spread | None:
-    """`explained` has the bootstrap's variance for each run of each side, which has [runs, units]."""
+    """Estimate the variance between seeds.
+
+    `explained` has the test-set (bootstrap) variance of each run on each side, and each side's counts are [runs,
+    units].
+    """
     if not sides:
         return None
     counts = np.array([len(runs) for runs in sides])
@@ -131,7 +135,7 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
 
 
 def score_interval(words: np.ndarray, right: np.ndarray, units: np.ndarray | None = None) -> tuple[float, float, float]:
-    """Return one system's score and its 95% interval, as its difference from one that gets nothing right."""
+    """Return one system's score and its 95% bootstrap interval."""
     found = difference([Block(words, np.zeros((1, len(right))), right[None], units)])
     return found.second, max(0.0, found.low), found.high
 
@@ -147,7 +151,10 @@ def between_groups(first: Sequence[float], second: Sequence[float], *, level: fl
 
 
 def between_pairs(first: Sequence[float], second: Sequence[float], *, are_percent: bool = True) -> Difference:
-    """Return Student's interval for the mean gain, where each pair of scores is an independent trial."""
+    """Return the mean of second minus first, with its paired t interval.
+
+    Each pair of scores is an independent trial.
+    """
     gains, count = np.subtract(second, first), len(first)
     means = float(np.mean(first)), float(np.mean(second))
     gain, margin = float(gains.mean()), 0.0

@@ -11,7 +11,7 @@ from treeshift.analysis.stats.selection import CrossValidated, cross_validated, 
 
 @dataclass(frozen=True)
 class Choice:
-    """A choice has the winner for one target, and its score if that was cross-validated."""
+    """The best condition for one target treebank, with its cross-validated score if it has one."""
 
     conditions: list[Condition]  # all that were scored on the target's sentences
     candidates: list[Condition]  # those of them that had the most of its trees
@@ -20,7 +20,10 @@ class Choice:
 
 
 def choices(conditions: Sequence[Condition]) -> Iterator[Choice]:
-    """Yield a choice for each target. If it was scored in several ways, the way with the most runs decides."""
+    """Yield the best condition for each target.
+
+    If a target has several test sets, the one with the most runs is used.
+    """
     honest = [condition for condition in conditions if condition["role"] == "small" and not condition["leak"]]
     for _, own in sorted(split_by(honest, lambda condition: condition["treebank"]).items()):
         ways = split_by(own, lambda each: tuple(section_label(each.key, key) for key in ("small", "folds"))).values()

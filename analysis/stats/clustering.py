@@ -16,7 +16,7 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def _points(documents: Sequence[Sequence[str]], weights: np.ndarray) -> np.ndarray:
-    """Return for each document the roots of the common words' shares, centred, in their main directions."""
+    """Return a vector for each document: the square roots of common words' frequencies, centred and reduced by PCA."""
     spread = Counter(word for words in documents for word in dict.fromkeys(words))
     columns = {word: number for number, (word, _) in enumerate(spread.most_common(_WORDS))}
     cells = [(row, columns[word]) for row, words in enumerate(documents) for word in words if word in columns]

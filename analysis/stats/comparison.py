@@ -30,7 +30,10 @@ def _per_word(right: np.ndarray, totals: np.ndarray, words: np.ndarray) -> np.nd
 
 @lru_cache(maxsize=4096)
 def counts_of(score: Score, split: str) -> dict[str, np.ndarray]:
-    """Return each sentence's `document` and `words`. If its measure is counted by sentence, `right` has that."""
+    """Return each sentence's `document` and `words`.
+
+    If the measure is counted by sentence, `right` has its correct words.
+    """
     table = {key: np.array(column) for key, column in score.run.sentences(score.treebank, split).items()}
     counts = {"document": table["document"], "words": table.get(f"{score.measure}_scored", table["words"])}
     if (right := table.get(_COLUMNS.get(score.measure, score.measure))) is not None:
@@ -82,7 +85,7 @@ def gain_over(baseline: Condition | None, condition: Condition | None, split: st
 
 
 def best_of(conditions: Sequence[Condition], split: str = "dev") -> Condition:
-    """Return the condition with the highest score. A cost is never chosen by, so LAS takes its place.
+    """Return the condition with the highest score. If the measure is a cost, such as time, LAS decides instead.
 
     Where the conditions have finished different folds, each fold's difficulty is taken out.
     """
@@ -96,7 +99,7 @@ def best_of(conditions: Sequence[Condition], split: str = "dev") -> Condition:
 
 
 def strongest_baseline(condition: Condition, others: Iterable[Condition], split: str = "dev") -> Condition | None:
-    """Return the best of the baselines that were scored on a condition's sentences, apart from its own method alone."""
+    """Return the best baseline with a condition's test sentences, other than the condition's own unweighted method."""
     baselines = [each for each in others if each.is_baseline and each.test_sets & condition.test_sets]
     if condition.is_baseline:
         baselines = [each for each in baselines if each.approach != condition.approach]

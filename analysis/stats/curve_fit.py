@@ -27,7 +27,7 @@ def peak(values: Sequence[float], las: np.ndarray) -> np.ndarray:
 
 
 def residuals(values: Sequence[float], las: np.ndarray) -> np.ndarray:
-    """Return each run's distance from the fitted curve, widened by what the fit takes from those."""
+    """Return each run's residual from the fitted curve, scaled up to correct for the degrees of freedom of the fit."""
     return (las - fitted(values, las, values)) * np.sqrt(len(values) / (len(values) - _PARAMETERS))
 
 

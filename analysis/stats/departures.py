@@ -16,7 +16,7 @@ Traits = Callable[[Sentence], tuple[Sequence[str], Sequence[str]]]  # for each w
 
 
 class Departure(NamedTuple):
-    """One way in which the target departs from the source, with an example from each if there is one."""
+    """One difference in annotation conventions between target and source, with an example from each if possible."""
 
     description: str
     words: int  # of the target that it concerns
@@ -55,14 +55,14 @@ class _Usage:
         return next((value for value, count in counts.items() if count >= least), None)
 
     def example(self, key: str, value: str | None = None) -> Place:
-        """Return a word with that key, and with that value or else its commonest."""
+        """Return an example word for a key: one with the given value, or else with the key's most frequent value."""
         pair = key, value or self.by_key[key].most_common(1)[0][0]
         sentence = self._sentence_with[pair]
         return sentence, list(zip(*self._traits(sentence))).index(pair)
 
 
 def departures(source: Sequence[Sentence], target: Sequence[Sentence]) -> list[Departure]:
-    """Return the ways in which the target seems to be annotated otherwise than the source, the commonest first."""
+    """Return the apparent differences in annotation conventions between target and source, the most frequent first."""
     columns: dict[str, Callable[[Sentence], Sequence[str]]] = {
         "relation": _relations,
         "UPOS": lambda sentence: sentence.upos,

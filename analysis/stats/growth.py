@@ -11,14 +11,17 @@ from treeshift.analysis.stats.comparison import gain_over
 
 @dataclass(frozen=True)
 class Growth:
-    """Errors are taken to fall as a power of the number of trees. Each exponent is (estimate, low, high)."""
+    """A learning curve in which errors fall as a power of the number of trees.
+
+    Each exponent is (estimate, low, high).
+    """
 
     sizes: tuple[float, float]  # the two that were measured
     errors: float  # at the larger, in percent
     exponents: tuple[float, ...]
 
     def gain(self, trees: float, more: int) -> list[float]:
-        """Return what `more` trees would add in LAS to so many `trees`: the estimate, and the ends of its interval."""
+        """Return the expected LAS gain from adding `more` trees to `trees` trees, and the ends of its interval."""
         size = self.sizes[1]
         return [self.errors * ((size / trees) ** b - (size / (trees + more)) ** b) for b in self.exponents]
 
@@ -28,7 +31,7 @@ def _trees(condition: Condition) -> float:
 
 
 def growth_of(condition: Condition, others: Sequence[Condition]) -> Growth | None:
-    """Estimate the growth from the condition that differs from this one only in having about a third of its trees."""
+    """Fit the learning curve from this condition and from the same one trained on about a third of its trees."""
 
     def others_of(each: Condition) -> dict[str, object]:
         return {key: value for key, value in each.key.items() if key not in ("small_size", "subset")}

@@ -21,7 +21,7 @@ _PLACES = {"w": (0.3, 0.5, 0.7, 0.85, 0.95), "mu": (0.1, 0.25, 0.4, 0.6, 0.85)}
 
 
 def basis(values: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Return what c, a and b multiply, as [values, 3]."""
+    """Return the design matrix [values, 3] of the fitted curve, for its coefficients c, a and b."""
     places = np.asarray(values)
     return np.stack([np.ones_like(places), np.log(places), np.log(1 - places)], 1)
 
@@ -63,7 +63,7 @@ def prior_for(key: str, objective: str, imbalance: float) -> Prior:
 
 
 def trial_values(key: str, count: int) -> list[float]:
-    """Return `count` distinct values of the grid, spread like the five standard ones."""
+    """Return `count` distinct values of w or mu to try, spread over the grid like the five default values."""
     places, free, chosen = _PLACES[key], GRID.tolist(), []
     for wanted in np.interp(np.linspace(0, 1, min(count, len(GRID))), np.linspace(0, 1, len(places)), places):
         chosen.append(free.pop(int(np.abs(np.array(free) - wanted).argmin())))

@@ -18,7 +18,7 @@ _LEAST_SPREAD, _SPREADS = 0.5, 3.0  # LAS between seeds; and how many such sprea
 
 
 def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condition], int]) -> list[Condition]:
-    """Return the conditions with enough runs, and those that lead the best of them by more than noise could explain."""
+    """Return the conditions with enough runs, plus those with fewer runs that are significantly ahead of them."""
     enough = min(_ENOUGH_RUNS, max(map(runs, conditions)))
     tried = [condition for condition in conditions if runs(condition) >= enough]
     safe, seeded = (
@@ -37,12 +37,15 @@ def _trusted(conditions: Sequence[Condition], split: str, runs: Callable[[Condit
 
 
 def steady_best(conditions: Sequence[Condition]) -> Condition:
-    """Return the best condition on dev, passing over lucky ones with few runs."""
+    """Return the best condition on dev. One with few runs wins only if it is significantly ahead."""
     return best_of(_trusted(conditions, "dev", lambda condition: len(condition.scores)))
 
 
 def hopeless(candidates: Sequence[Sequence[Columns]]) -> list[bool]:
-    """Return which candidates are clearly behind the best. Each has its counts by sentence, in the same few folds."""
+    """Return for each candidate whether it is significantly behind the best.
+
+    The counts are by sentence, on shared folds.
+    """
     words = np.concatenate([fold["words"] for fold in candidates[0]])
     right = [np.concatenate([fold["labelled"] for fold in folds]) for folds in candidates]
     best = max(right, key=np.sum)
@@ -78,7 +81,7 @@ class CrossValidated:
     sentences: int
 
     def corrected(self, gain: Difference) -> Difference:
-        """Return the winner's gain over another, less what choosing it adds."""
+        """Return the winner's gain over another candidate, corrected for selection bias."""
         return replace(
             gain, **{key: getattr(gain, key) - self.optimism for key in ("second", "low", "high")}
         ).within_reach()
@@ -90,7 +93,7 @@ def _by_fold(condition: Condition) -> list[np.ndarray]:
 
 
 def with_all_folds(conditions: Sequence[Condition]) -> list[Condition]:
-    """Return the conditions that have every fold of the small treebank that any has, if those are three or more."""
+    """Return the conditions that were run on all folds of the small treebank, if it has at least three folds."""
     folds = [{score.target.fold for score in condition.scores} - {None} for condition in conditions]
     every = set().union(*folds)
     whole = [condition for condition, own in zip(conditions, folds) if own == every and len(every) >= _ENOUGH_RUNS]
@@ -100,7 +103,7 @@ def with_all_folds(conditions: Sequence[Condition]) -> list[Condition]:
 
 
 def cross_validated(conditions: Sequence[Condition]) -> CrossValidated:
-    """Choose the winner over all folds' test sentences, and score it fairly.
+    """Choose the best candidate on the test sentences of all folds, and correct its score for selection bias.
 
     `conditions` must come from `with_all_folds`.
     """

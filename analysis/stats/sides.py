@@ -16,17 +16,17 @@ Differences = dict[str, tuple[Difference, str]]  # by treebank, with the unit th
 
 
 class Side(NamedTuple):
-    """The conditions that a filter or a path has named."""
+    """One side of `treeshift compare`: the conditions that a filter or a path selects."""
 
     name: str
     conditions: list[Condition]
 
     def by_treebank(self) -> dict[str, list[Condition]]:
-        """Return them by the treebank that they were scored on."""
+        """Return the conditions by the treebank that they were scored on."""
         return split_by(self.conditions, lambda condition: condition["treebank"])
 
     def single(self, treebank: str) -> Condition:
-        """Return its condition on a treebank, or raise if it has several."""
+        """Return the side's condition on a treebank, or raise if it has several."""
         first, *others = own = self.by_treebank()[treebank]
         if others:
             raise SettingsError(
@@ -36,7 +36,7 @@ class Side(NamedTuple):
         return first
 
     def scored_on(self, split: str) -> str:
-        """Return its treebanks with their sizes, for a message."""
+        """Return the side's treebanks with their sizes, for a message."""
         sizes = {name: conditions[0].scores[0].on(split) for name, conditions in self.by_treebank().items()}
         return ", ".join(
             f"{name} ({each['sentences']:,} sentences, {each['words']:,} words)" for name, each in sizes.items()

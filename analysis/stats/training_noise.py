@@ -16,7 +16,7 @@ _LOG_PRIOR = np.log(_NOISES / (1 + (_NOISES / _USUAL_NOISE) ** 2))  # on that lo
 
 
 class Spread(NamedTuple):
-    """What the spread of the runs says of the variance of their mean gain."""
+    """An estimate of the variance of a mean gain between seeds, from the spread of the runs."""
 
     observed: float
     explained: float  # by the sampling of the sentences
@@ -25,7 +25,7 @@ class Spread(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """The error of a measured gain follows one of these t distributions, each with its probability."""
+    """The distribution of a measured gain's error, as a mixture of t distributions."""
 
     chances: np.ndarray
     scales: np.ndarray
@@ -33,7 +33,7 @@ class Errors(NamedTuple):
 
     @classmethod
     def of(cls, sampled: float, units: int, spread: Spread | None) -> "Errors":
-        """Return the errors for a bootstrap variance over so many units, and for a spread of runs if there is one."""
+        """Return the error distribution, from a bootstrap variance and any variance between seeds."""
         added, chances = np.zeros(1), np.ones(1)
         if spread:
             added = spread.per_noise * _NOISES**2
@@ -43,11 +43,11 @@ class Errors(NamedTuple):
         return cls(chances, np.sqrt(variances), (units - 1) * (variances / max(sampled, 1e-12)) ** 2)
 
     def chance_beyond(self, distance: float) -> float:
-        """Return the probability of an error that is larger than this, either way."""
+        """Return the two-sided probability of an error larger than the given one."""
         return float(self.chances @ (2 * stdtr(self.freedoms, -distance / self.scales)))
 
     def margin(self, level: float) -> float:
-        """Return the distance within which the error lies with that probability."""
+        """Return the half-width of the interval that holds the error with the given probability."""
         if len(self.chances) == 1:
             return float(self.scales[0] * stdtrit(self.freedoms[0], (1 + level) / 2))
         from scipy.optimize import brentq  # slow to import

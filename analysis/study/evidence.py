@@ -25,7 +25,9 @@ def trained_with(conditions: Iterable[Condition], **recipe: Any) -> list[Conditi
 
 
 def find(conditions: Iterable[Condition], **traits: Any) -> Condition | None:
-    """Return the one condition with these traits. A weighting, schedule, sampler or leak counts only if it is named.
+    """Return the one condition with these settings.
+
+    One with a weighting, schedule, sampler or leak matches only if that is asked for.
 
     Data is matched by name, so that two versions of a treebank are an error, not an empty row.
     """
@@ -58,7 +60,7 @@ def relative_size(found: Difference, published: float) -> str:
 def gain(
     first: Sequence[Condition | None], second: Sequence[Condition | None], split: str = "test"
 ) -> Difference | None:
-    """Return the second minus the first, over one condition a side or several; or None unless all have run."""
+    """Return second minus first, pooled over each side's conditions; or None if any of them has not run."""
     sides = [[condition for condition in side if condition] for side in (first, second)]
     if None in (*first, *second):
         return None
@@ -72,7 +74,7 @@ def judged(claim: str, dev: Difference | None, test: Difference | None, publishe
 
 
 def judgement(dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:
-    """Return a claim's columns. It says that the difference has the sign of `published`, or else is positive."""
+    """Return the table cells for a claim: that the difference has the sign of `published`, or else is positive."""
     row = {"Published": "" if published is None else f"{published:+.2f}"}
     if not (dev and test):
         return row | {"Verdict": NOT_RUN}

@@ -91,7 +91,7 @@ def movement(conditions: Sequence[Condition]) -> list[Row]:
 
 
 def _tuned(curve: Curve, key: str) -> Condition | None:
-    """Return what `treeshift tune` would choose, given these runs as its trials."""
+    """Return the value that `treeshift tune` would choose, with these runs as its trials."""
     values = search.trial_values(key, _TRIALS)
     if not set(values) <= curve.keys():
         return None
@@ -102,7 +102,7 @@ def _tuned(curve: Curve, key: str) -> Condition | None:
 
 
 def _advised(curve: Curve, key: str) -> Condition | None:
-    """Return what `adapt` would try, which it does for the small treebank alone."""
+    """Return the fixed value that `adapt` tries, which applies only to the small treebank."""
     return curve.get(search.ADVISED[key])
 
 
@@ -125,7 +125,7 @@ def _search_row(name: str, curves: Sequence[Curve], key: str) -> Row:
 
 
 def searches(conditions: Sequence[Condition]) -> list[Row]:
-    """Return each search's choice on dev, set against the whole grid's on test."""
+    """Return for each curve the value that each search chooses on dev, and its test LAS against the grid's."""
     rows = [_search_row(name, [_curve(conditions, side)], "w") for name, side in _sides()]
     return [*rows, _search_row("mu, in ten genres", list(striebel2024.curves(conditions).values()), "mu")]
 

@@ -16,7 +16,7 @@ _NETWORK = {"name": "dakota2021", "lstm_hidden": 400}
 
 
 class Probe(NamedTuple):
-    """A probe is one recipe, trained at the low w and at one near the best, and read after so many epochs."""
+    """One recipe, trained at a low w and at a near-optimal w, and evaluated after a given number of epochs."""
 
     name: str
     recipe: Mapping[str, Any]

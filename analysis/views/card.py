@@ -37,7 +37,10 @@ def _origins(records: Sequence[Record]) -> dict[str, Origin]:
 
 
 def _hub_licence(licences: Sequence[str | None]) -> dict[str, str]:
-    """Return the card's licence, which has every term of the data's licences. One that the hub lacks goes by name."""
+    """Return the model card's licence, which combines the terms of the training data's licences.
+
+    A licence without a Hugging Face id is given by name.
+    """
     stated = sorted({licence for licence in licences if licence})
     if not stated:
         return {"license": "unknown"}
@@ -98,7 +101,10 @@ def card(
     limits: Sequence[str],
     base_model: str | None,
 ) -> str:
-    """Return a model's card. `records` are its own, and those of the models that it started from or learned from."""
+    """Return a model card as Markdown.
+
+    `records` are those of the model's run, its warm-start models and its teachers.
+    """
     sections = [
         _front_matter(list(_origins(records).values()), base_model),
         f"# A dependency parser for {markdown(target)}",

@@ -38,7 +38,7 @@ def built_in_items(conditions: Sequence[Condition], options: Options) -> list[It
 
 
 def notes_on(found: Found, conditions: Sequence[Condition], shown: Iterable[Shown], measure: str) -> list[str]:
-    """Return a line for each damaged, collapsed or unfinished run, each gap, and each run that nothing shows."""
+    """Return notes on damaged, collapsed and unfinished runs, missing points, and runs that no figure shows."""
     lines = [f"Damaged, so left out: {path.name}: {fault}." for path, fault in found.damaged.items()]
     lines += [
         f"Collapsed, but included: {score.run.name} has dev LAS {score.on('dev').las:.2f} on {condition['treebank']}, "

@@ -7,10 +7,13 @@ from treeshift.analysis.records.runs import Run
 
 
 class Commands(Protocol):
-    """Gives the command that repeats a run. Only the experiment layer, which knows the configs, can."""
+    """A function that gives the command that repeats a run.
+
+    The experiment layer supplies it, since it knows the configs.
+    """
 
     def __call__(self, run: Run, *changes: str) -> str:
-        """Return the command, with `changes` in the place of the overrides of their keys."""
+        """Return the run's command, with the overrides in `changes` replacing those of the same keys."""
 
 
 def training_command(condition: Condition, commands: Commands) -> str:

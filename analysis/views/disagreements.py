@@ -25,7 +25,7 @@ class Disagreement:
 
 
 def _shared(baseline: Condition | None, winner: Condition) -> list[list[Score]]:
-    """Return the scores of each on the test sets that both have."""
+    """Return two conditions' scores on the test sets that both have."""
     on_trees = winner.measure == "las"  # otherwise relations and trees explain nothing
     sides = [baseline.scores if baseline and on_trees else [], winner.scores]
     common = set.intersection(*({score.test_set for score in side} for side in sides))
@@ -54,7 +54,10 @@ def relations(baseline: Condition | None, winner: Condition) -> Table | None:
 
 
 def disagreements(baseline: Condition | None, winner: Condition) -> list[Disagreement]:
-    """Return short sentences with the widest gaps, one of them a loss if there is any. Exports hold no text."""
+    """Return the short sentences on which winner and baseline differ most, with one loss if there is any.
+
+    There are none for an export, which holds no text.
+    """
     before, after = _shared(baseline, winner)
     pair = next(([a, b] for a in before for b in after if a.test_set == b.test_set), [])
     paths = [path for score in pair if (path := score.run.predictions(score.treebank, "test"))]

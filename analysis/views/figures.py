@@ -29,7 +29,7 @@ _MANIFEST, _EARLIER_LISTING = "figures.json", ".written"
 
 
 class _Entry(msgspec.Struct):
-    """One item as it was last made."""
+    """What is recorded of a drawn figure or table, to tell whether it must be drawn again."""
 
     digest: str
     shown: Shown | None = None
@@ -97,7 +97,10 @@ def _items_of(runs: Sequence[Run], specs: Mapping[str, Spec], options: Options) 
 
 
 def _earlier_entries(outputs: Outputs, stamp: Stamp) -> dict[str, _Entry]:
-    """Return what was last written here. Format 2 only listed its files, which are its own if they are no newer."""
+    """Return the record of the figures last written to this folder.
+
+    Format 2 only listed its files; those that have not been modified since count as treeshift's.
+    """
     if (listing := outputs.folder / _EARLIER_LISTING).is_file():
         names = [Path(line).name for line in listing.read_text("utf-8").splitlines()]
         for path in filter(Path.is_file, (outputs.folder / name for name in names)):

@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 12
 
 
 class Finding:
-    """A finding puts the choice of a winner into words."""
+    """The report's description of the best condition for one target, in sentences and tables."""
 
     def __init__(self, choice: Choice) -> None:
         self.conditions, self.candidates = choice.conditions, choice.candidates
@@ -40,7 +40,7 @@ class Finding:
         return strongest_baseline(self.winner, others, split) or (best_of(others, split) if others else None)
 
     def name_of(self, condition: Condition) -> str:
-        """Return a condition's approach, with whatever else sets it apart, also from those that stopped early."""
+        """Return a label with a condition's method and the settings that distinguish it from other candidates."""
         name = self._name_without_setup(condition)
         alike = [other for other in self.conditions if other["small_size"] == condition["small_size"]]
         namesakes = [other for other in alike if self._name_without_setup(other) == name]
@@ -148,20 +148,23 @@ class Finding:
 
     @cached_property
     def growth(self) -> Growth | None:
-        """Return how the errors fall with more trees, if any runs differ in just that."""
+        """Return the fitted learning curve, if some runs differ only in the number of target trees."""
         return next(
             filter(None, (growth_of(condition, self.conditions) for condition in (self.winner, *self.candidates))), None
         )
 
     def more_trees(self) -> dict[int, list[float]]:
-        """Return the likely gain from so many more trees, with the ends of its interval."""
+        """Return the expected gain and its interval, by the number of additional trees."""
         if not self.growth:
             return {}
         trees = self.sentences if self.validated else self.growth.sizes[1]
         return {more: self.growth.gain(trees, more) for more in MORE_TREES}
 
     def interval_with_all_trees(self) -> tuple[float, float]:
-        """Return the interval for a model of all the trees. It reaches higher by what those that a fold spares add."""
+        """Return the interval for the model trained on all trees.
+
+        Its upper end adds the gain expected from the trees that each fold held out.
+        """
         assert self.validated
         low, high = self.validated.interval
         if not self.growth:

@@ -15,7 +15,7 @@ _MOVING = {  # for each column of the history, the component that moves it, and 
 
 
 def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
-    """Yield a figure of the loss weights and one of the in-domain share, for each setting in which they move."""
+    """Yield figures of the loss weights and of the in-domain share over training, wherever those change."""
     for measure, (component, steady) in _MOVING.items():
         moving = [each for each in conditions if each[component] not in steady]
         moving = [each for each in moving if measure == "weight" or each["role"] == "small"]

@@ -24,7 +24,10 @@ _WORTH_A_PROCESS = 4  # items
 
 @dataclass(frozen=True)
 class Item:
-    """`make` uses no runs but those of `conditions`, so it need not be called again while those stay the same."""
+    """A figure or table that can be made on demand.
+
+    `make` reads only `conditions`, so its files can be reused while those are unchanged.
+    """
 
     stem: str  # of its files
     conditions: Sequence[Condition]
@@ -66,7 +69,7 @@ class Shown(msgspec.Struct):
 
 
 def shown_of(artifact: Artifact, stem: str, *, in_words: bool) -> Shown:
-    """Return what is kept of a figure or a table."""
+    """Return the title, notes and cells of a finished figure or table, for the index page and the report."""
     names = artifact.names(in_words=in_words)
     runs = sorted({score.run.name for condition in artifact.conditions for score in condition.scores})
     shown = Shown(stem, artifact.title(names), " ".join(map(names.text, artifact.notes)), runs, artifact.missing)
@@ -84,7 +87,7 @@ _jobs: list[Callable[[], Made]] = []  # forked workers find them here, since the
 
 
 def make_all(items: Sequence[Item], options: Options, plot_formats: Sequence[str], workers: int) -> list[Made]:
-    """Make these items, on so many cores where processes can be forked."""
+    """Make these figures and tables, in `workers` forked processes where that is possible."""
 
     def made(item: Item) -> Made:
         with styled(publication=options.publication):

@@ -17,7 +17,7 @@ from treeshift.analysis.views.items import Item, stem_of
 
 @dataclass(frozen=True)
 class Contender:
-    """An approach at its best w or mu on dev. Its cost is that of one run for each value tried."""
+    """A method at the w or mu that is best on dev. Its cost counts one run for each value tried."""
 
     condition: Condition
     tried: int
@@ -25,7 +25,7 @@ class Contender:
 
     @property
     def name(self) -> str:
-        """Return its approach, its w or mu, and how many values were tried."""
+        """Return the contender's approach, its w or mu, and how many values were tried."""
         name = name_of(self.condition)
         return f"{name} (best of {self.tried})" if self.tried > 1 else name
 
@@ -95,7 +95,7 @@ def _table(setting: Group, options: Options) -> Table:
 
 
 def _plot(setting: Group, options: Options) -> Plot | None:
-    """Draw a row for each method, since most cost and gain about the same, and would overlap as points."""
+    """Draw each method's gain and cost in a row of its own. In a scatter plot, most would overlap."""
     table = _table(setting, options)
     if not (rows := [row for row in table.rows if row["gain"]]):
         return None

@@ -76,7 +76,7 @@ def _forest(survey: PairingSet, weights: Sequence[str], subject: str, options: O
 
 
 def _one_value(survey: PairingSet, weight: str, subject: str) -> Table:
-    """Return the table that asks whether one value would serve every pairing."""
+    """Return the leave-one-out table of whether one value of w or mu suits every pairing."""
     columns = {
         "gain with its own": survey.over_baseline(weight),
         "gain with the others'": survey.borrowed_over_baseline(weight),

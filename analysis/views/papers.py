@@ -38,7 +38,7 @@ def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
 
 
 def _usual_setup(conditions: Sequence[Condition]) -> Group:
-    """Return the conditions of the recipe with which most of them were trained."""
+    """Return the largest group of these conditions that share a recipe and its settings."""
     return max(groups_of(conditions, ["setup"]), key=lambda group: len(group.conditions), default=Group({}, []))
 
 

@@ -31,7 +31,7 @@ class RoundPoint(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
-    """A review has what the page says of one round."""
+    """The content of the opening section of `adapt`'s report, for one round."""
 
     verdict: str
     next_steps: list[tuple[str, str]]  # each with its command, which may be empty
@@ -57,7 +57,7 @@ class Review:
 
 
 def _drawn(sentence: Sentence, word: int) -> str:
-    """Return a tree with one word marked. The unfinished arcs of a partial tree come from above."""
+    """Return a tree as SVG, with one word marked. Words without a head in a partial tree get an arc from above."""
     tree = Tree([max(0, head) for head in sentence.heads], sentence.labels)
     tags = sentence.upos if sentence.has_tags("upos") else ()
     svg = tree_svg(sentence.forms, tree, tags=tags, marked=[place == word for place in range(len(sentence))])

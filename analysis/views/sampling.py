@@ -54,7 +54,7 @@ def _curve(name: str, line: list[Condition], baselines: Sequence[Condition]) -> 
 
 
 def curve_groups(conditions: Sequence[Condition]) -> Iterator[tuple[str, list[Curve]]]:
-    """Yield the subject and the curves of each sampler that was tried under one set-up."""
+    """Yield a title and the curves over mu for each combination of sampler and recipe."""
     scored = [each for each in conditions if each["role"] == "small"]
     baselines = [each for each in scored if each.is_baseline or (each["leak"] and each["mu"] is None)]
     sampled = [each for each in scored if each["mu"] is not None and not each.single_task]
@@ -117,7 +117,10 @@ def figure(
     commands: Mapping[str, str] = {},
     caption: str | None = None,
 ) -> Plot:
-    """Draw a panel for each view, which is one curve or the mean of several. `commands` would fill the empty ones."""
+    """Draw a panel over mu for each view: one domain's curve, or the mean of several.
+
+    An empty panel shows its entry of `commands`.
+    """
     drawn, all_axes = drawing.panels(len(views), drawing.usual_per_row(len(views)), options)
     rows = []
     for number, (axes, (name, own)) in enumerate(zip(all_axes, views.items())):
@@ -208,7 +211,7 @@ def _panel(axes: Axes, name: str, curves: list[Curve], options: Options) -> list
 
 
 def _by_domain(rows: list[Row]) -> list[Row]:
-    """Return the rows; or, for a single domain, a row for each of its columns."""
+    """Return the table's rows, transposed if there is only one domain."""
     if len(rows) > 1:
         return rows
     (row,) = rows

@@ -35,7 +35,7 @@ def _lines(conditions: Sequence[Condition], x: str, ignoring: Collection[str] = 
 
 
 def _with_baselines(points: list[Condition], conditions: Sequence[Condition], x: str) -> list[Condition]:
-    """Add the plain methods that were run like some of these points, but for x."""
+    """Add the baselines whose settings match those of some of these points, apart from the setting `x`."""
     known, by_treebank = set(points), split_by(points, lambda point: point["treebank"])
 
     def is_beside(baseline: Condition) -> bool:
@@ -49,7 +49,7 @@ def _with_baselines(points: list[Condition], conditions: Sequence[Condition], x:
 
 
 def _is_of(group: Group, points: Sequence[Condition]) -> bool:
-    """A source-only run belongs to every pairing of its treebank, and makes no panel for any of them alone."""
+    """Return whether some point uses the group's small treebank. Source-only runs alone make no panel for a pairing."""
     return any(each["small"] for each in points) if group.shared.get("small") else bool(points)
 
 
@@ -101,7 +101,10 @@ def _subject(group: Group, shown: Sequence[Condition]) -> str:
 
 
 def _swept(group: Group, plotted: set[str]) -> Iterator[tuple[str, list[Condition]]]:
-    """Yield each setting that needs a plot, with its points. Methods and sizes need one only for unplotted runs."""
+    """Yield each varying setting that needs a plot, with its conditions.
+
+    Methods and sizes get one only for runs that no other figure shows.
+    """
 
     def is_new(condition: Condition) -> bool:
         return any(score.run.name not in plotted for score in condition.scores)

@@ -46,7 +46,7 @@ class GivenTreebank:
 
     @property
     def name(self) -> str:
-        """Return what results call it."""
+        """Return the treebank's name in results."""
         return str(self.place.name)
 
     @property
@@ -70,11 +70,11 @@ class Data:
 
     @property
     def source_names(self) -> list[str]:
-        """Return what results call the sources."""
+        """Return the names of the source model and the source treebanks in results."""
         return [*filter(None, [self.model_name]), *(source.name for source in self.sources)]
 
     def request(self, *, all_sources: bool = False) -> Request:
-        """Return the request for the pairing, with the nearest source or with all."""
+        """Return the pairing's settings, with the most similar source or with all sources."""
         places = [source.place for source in self.sources]
         return Request(
             large=places[0] if places else None,
@@ -85,7 +85,7 @@ class Data:
 
 
 def is_available(given: str) -> bool:
-    """Return whether a treebank's name or path can stand for one."""
+    """Return whether a text is an existing path or the name of a known treebank."""
     return Path(given).expanduser().exists() or given in (*CATALOGUE, *SIZES) or given.startswith("UD_")
 
 

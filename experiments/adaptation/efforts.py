@@ -15,7 +15,7 @@ _REPLAYED = 3000  # sentences of the source, drawn at random
 
 @dataclass(frozen=True)
 class Candidate:
-    """A candidate is one way to use the target's trees. The default is the plain warm start."""
+    """One adaptation method that `adapt` compares. The defaults mean fine-tuning the source's model on the target."""
 
     warm: bool = True  # it starts from the source's model
     mu: float | None = None
@@ -25,13 +25,13 @@ class Candidate:
 
     @property
     def replays(self) -> bool:
-        """Return whether it trains on the source's trees too."""
+        """Return whether the candidate trains on the source's trees too."""
         return not self.taught and (self.mu is not None or self.w is not None)
 
 
 @dataclass(frozen=True)
 class Effort:
-    """An effort says how large the network is, and which candidates are tried."""
+    """The meaning of an `--effort` level: the size of the network, and the candidates that are tried."""
 
     recipe: Request
     network: Mapping[str, int]  # the recipe's values for the source's model
@@ -43,7 +43,7 @@ class Effort:
     distils: bool = False  # its model also teaches a `swift` one, if there is unlabelled text
 
     def source(self, words: int, sources: int) -> Request:
-        """Return the request that trains one model on so many sources, with so many words in all."""
+        """Return the settings that train the source model, on a number of `sources` with `words` words in all."""
         length = {
             "batch_size": min(_SOURCE_BATCH, max(100, words // 10)),
             "updates": max(200, min(self.source_words, _MOST_SOURCE_EPOCHS * words) // _SOURCE_BATCH),
@@ -65,11 +65,11 @@ class Effort:
         yield Candidate(mu=0.4, taught=True)
 
     def request(self, candidate: Candidate, sentences: int, words: int, source_sentences: int) -> Request:
-        """Return the method and the length of a warm start, for a target of so many sentences and words."""
+        """Return the method and the training length of a candidate, for a target of the given size."""
         seen = min(_MOST_TARGET_WORDS, _TARGET_EPOCHS * words)
 
         def length(share: float) -> Request:
-            """Return a length that sees the target as often, when it has this share of the words.
+            """Return a training length that keeps the target's epochs constant when it makes up `share` of the words.
 
             The last weights are kept, since the model of all the trees has no dev set of the target to choose by.
             """
@@ -95,7 +95,7 @@ class Effort:
         return Request(predict="all", recipe="swift", method="stl_small", unlabelled_size=self.unlabelled)
 
     def from_model(self, model: Description) -> "Effort":
-        """Return this effort for warm starts from someone's own model, which brings its network and its recipe."""
+        """Return this effort adjusted to a user's source model, whose network and recipe are kept."""
         like = EFFORTS["standard" if model.shape.has_transformer else "quick"]
         predict = Request() if model.vocabulary.tag_column else Request(predict="all")
         rate = _TUNED_RATE if model.shape.encoder else like.rate

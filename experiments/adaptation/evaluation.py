@@ -45,7 +45,7 @@ def parses_of(parser: Parser, golds: Sequence[Sentence]) -> list[Sentence]:
 
 
 class TestSet:
-    """A project's fixed test set, without the sentences that today's `model` has trained on."""
+    """The test set of an adapted folder, without the sentences that `model` has trained on."""
 
     def __init__(self, sentences: Sequence[Sentence], model: Path) -> None:
         self.golds = unseen_by(model, sentences)
@@ -60,7 +60,7 @@ class TestSet:
         self._documents = np.array(documents) if are_enough(documents) else None
 
     def is_new_to(self, model: Path) -> bool:
-        """Return whether a model can fairly be scored on it."""
+        """Return whether a model has trained on none of the test sentences."""
         return len(unseen_by(model, self.golds)) == len(self.golds)
 
     def scores(self, parser: Parser, parses: Sequence[Sentence]) -> dict[str, Any]:

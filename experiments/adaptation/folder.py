@@ -41,7 +41,7 @@ class Given:
     config_dir: str | None = None
 
     def moved(self, old: str, new: Path) -> "Given":
-        """Return the arguments for a folder that has been moved or copied, with the files that have come along."""
+        """Return the arguments of a moved folder, with new paths for the data files that moved with it."""
 
         def now(place: str | None) -> Any:
             if place is None or not Path(place).is_absolute():
@@ -71,7 +71,7 @@ class RoundRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class Student:
-    """A student is a fast model that the round's own has taught."""
+    """A fast model, distilled from the round's final model."""
 
     run: str
     test: dict[str, Any] | None = None  # as the summary's
@@ -150,7 +150,10 @@ def _is_model_of(place: Path, past: RoundRecord) -> bool:
 
 
 def _unused(place: Path) -> Path:
-    """Return a place that holds nothing yet. The usual one may be taken from before the rounds were started anew."""
+    """Return a path that does not exist yet, by adding + signs to the name.
+
+    An earlier series of rounds may have used the name.
+    """
     while place.exists():
         place = place.with_name(f"{place.name}+")
     return place
@@ -181,7 +184,10 @@ def write_results(folder: Path, summary: Summary, report: str) -> None:
 
 
 def has_current_report(folder: Path) -> bool:
-    """Return whether the report is that of the summary. Version 0.2 wrote it last, so a kill could come between."""
+    """Return whether report.html belongs to summary.json.
+
+    Version 0.2 wrote the report last, so a killed round may have left an old one.
+    """
     report = folder / REPORT
     earlier = (path.read_bytes() for path in folder.glob(f"{ROUNDS}/*/{REPORT}"))
     return report.is_file() and report.read_bytes() not in earlier
@@ -189,7 +195,7 @@ def has_current_report(folder: Path) -> bool:
 
 @contextmanager
 def one_round_at_a_time(folder: Path) -> Iterator[None]:
-    """Hold the folder inside the block, after waiting for any other `adapt` that works in it."""
+    """Lock the adapted folder inside the block, after waiting for any other `adapt` that works in it."""
     is_new = not folder.exists()
     outputs = Outputs(folder)
     outputs.prepare()
@@ -203,7 +209,7 @@ def one_round_at_a_time(folder: Path) -> Iterator[None]:
 
 
 def set_student_aside(folder: Path, earlier: Summary) -> None:
-    """Move the last round's student to that round's other files, since it no longer follows the folder's model."""
+    """Move the last round's distilled model into rounds/N, since its teacher is being replaced."""
     kept = folder / ROUNDS / str(earlier.rounds[-1].round) / STUDENT
     if earlier.student and (folder / STUDENT).exists():
         kept.parent.mkdir(parents=True, exist_ok=True)

@@ -233,7 +233,10 @@ def _held_out_parses(
 
 
 def _judged(current: Round, cross_validated: list[Judged]) -> tuple[list[Judged], str]:
-    """Return the trees in which annotation errors can be looked for, and a sentence that says by what model."""
+    """Return the trees with held-out predictions, to find annotation errors in.
+
+    A sentence says which model predicted.
+    """
     if not current.is_update:
         judged = [each for each in cross_validated if each.chances]
         said = "Models that had not trained on these trees find the arcs below least likely."

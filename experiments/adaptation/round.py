@@ -131,7 +131,7 @@ class Round:
         return self._complete(request, effort)
 
     def cold_stand_in(self, candidate: Candidate, network: Request) -> Request:
-        """Return a request that costs about what a candidate will, and can be planned before the source's model."""
+        """Return a run without a warm start that costs about what a candidate will, for estimating time beforehand."""
         own = self._method_and_length(candidate, self.effort)
         return self._complete(Request(recipe=own.recipe, recipe_values=own.recipe_values) | network, self.effort)
 
@@ -140,7 +140,7 @@ class Round:
         return self._complete(self.effort.student() | self._taught_by(teacher) | ALL_TREES | KEPT, self.effort)
 
     def _complete(self, own: Request, effort: Effort, *, all_sources: bool = False) -> Request:
-        """Return a request with the data, the recipe and the folder that all of them share."""
+        """Add the data, the recipe and the output folder that all of a round's runs share."""
         shared = self.data.request(all_sources=all_sources) | effort.recipe
         return shared | own | Request(out_dir=self.folder / RUNS)
 

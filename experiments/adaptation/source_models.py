@@ -39,7 +39,10 @@ def model_named(given: str) -> Description | None:
 
 
 def _copy_whole(folder: Path, copy: Path, result: str | None = None) -> None:
-    """Copy a model or a run, without what tells of its launch. `result` replaces a run's record."""
+    """Copy a model or run folder atomically, without its hidden files and command.
+
+    `result` replaces a run's result.json.
+    """
     with new_folder(copy) as new:
         shutil.copytree(folder, new, ignore=shutil.ignore_patterns(".*", COMMAND))
         if result:

@@ -109,7 +109,7 @@ def _warm_starts(current: Round, start: Path) -> dict[str, Candidate]:
 
 
 def _promising(current: Round, requests: dict[Candidate, Request]) -> dict[Candidate, Request]:
-    """Try the candidates in a few folds, and return those that may still win. The plain one always goes on."""
+    """Train the candidates on two folds, and return those that may still win. Plain fine-tuning is always kept."""
     if len(requests) < 2 or len(current.every_fold.fold) < _FIRST_FOLDS + _FOLDS_WORTH_SPARING:
         return requests
     trials = [request | Request(fold=tuple(range(_FIRST_FOLDS))) for request in requests.values()]
@@ -132,7 +132,7 @@ def _final(current: Round, winner: Candidate, start: Path) -> Request:
 
 
 def _student(current: Round, final: Run) -> Run | None:
-    """Train a fast model on text that the final one labels, if the effort asks for that and the data allows it."""
+    """Distil the final model into a fast one, if the effort asks for that and there is unlabelled text."""
     teacher = Description(final.path)
     reads_text = teacher.has_tokeniser and not teacher.vocabulary.tag_column
     if not (current.effort.distils and current.data.unlabelled and current.data.target and reads_text):
@@ -143,7 +143,7 @@ def _student(current: Round, final: Run) -> Run | None:
 
 
 def update(current: Round) -> Summary:
-    """Train the last winner on today's trees, fill the folder, and return the summary."""
+    """Retrain the last round's best method on the current trees, write the folder, and return the summary."""
     earlier = current.earlier
     assert earlier and earlier.start
     if earlier.way is None:

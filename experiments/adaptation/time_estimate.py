@@ -37,7 +37,7 @@ def seconds(current: Round, start: Path | None) -> float:
 
 
 def source_takes_all_cores(current: Round) -> bool:
-    """Return whether the source is so long that the other cores would idle if the folds trained beside it."""
+    """Return whether the source model should get all cores, because the target-only runs are much shorter."""
     has_cores_to_share = current.session.launcher is None and machine.thread_share(1) > 1
     if current.data.model or current.session.master.threads or not has_cores_to_share:
         return False
@@ -66,7 +66,10 @@ def _alone_seconds(current: Round, rate: float) -> float:
 
 
 def _warm_starts(current: Round, start: Path | None) -> list[RunSpec]:
-    """Return one run of each candidate. Until the source's model is there, cold runs stand in for them."""
+    """Return one planned run for each candidate.
+
+    Before the source model exists, runs from scratch of equal size are used.
+    """
     if start:
         candidates = current.candidates(current.effort_from(start))
         wanted = [current.candidate(each, start) for each in candidates if not each.taught]

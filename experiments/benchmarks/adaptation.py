@@ -67,7 +67,7 @@ def _folders(pairing: str) -> list[Path]:
 
 
 class CommandCost(NamedTuple):
-    """What a command took, on so many cores."""
+    """The time and memory that a command used, and its number of cores."""
 
     cores: int
     seconds: float
@@ -80,7 +80,7 @@ def _core_seconds_of_children() -> float:
 
 
 class Pair:
-    """300 of a target's trees, drawn at random, and others that neither they nor the source repeat."""
+    """A source treebank with 300 random target trees, and held-out target trees that duplicate neither."""
 
     def __init__(self, options: Namespace, language: str) -> None:
         if language == "italian":

@@ -81,7 +81,7 @@ def _error_rows(pair: Pair, scratch: Path) -> Iterator[Row]:
 
 
 def _corrected(sentence: Sentence, found: Annotation, share: float) -> Sentence:
-    """Return a sentence as an annotator would from `select --partial`."""
+    """Return a sentence with gold arcs for just the words that `select --partial` asks an annotator to correct."""
     gold = {name: sentence.column(name) for name in COLUMNS[2:]}
     places = most_doubtful(found, share)
     heads = [head if place in places else UNKNOWN_HEAD for place, head in enumerate(sentence.heads)]

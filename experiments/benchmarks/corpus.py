@@ -80,7 +80,7 @@ def _bytes_in(folder: Path) -> int:
 
 
 class Bench:
-    """Its methods yield the rows of one part each."""
+    """The corpus benchmark. Each public method yields the rows of one part."""
 
     def __init__(self, options: Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder

@@ -59,7 +59,7 @@ def _row(name: str, found: float, reference: float) -> Row:
 
 
 class Bench:
-    """Each method yields the rows of one part."""
+    """The benchmark of threads and unusual input. Each public method yields the rows of one part."""
 
     def __init__(self, options: Namespace, folder: Path) -> None:
         self.repeats, self.folder = options.repeats, folder

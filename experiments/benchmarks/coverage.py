@@ -17,7 +17,7 @@ _LEAST_COVERAGE = 0.94
 
 
 def coverage_and_width(found: Sequence[Difference], truth: float) -> tuple[float, float]:
-    """Return how many of the intervals hold the truth, and their mean width over the one that would hold it in 95%."""
+    """Return the share of intervals that contain the true value, and their width relative to an ideal one."""
     needed = 2 * np.quantile([abs(each.difference - truth) for each in found], 0.95)
     held = np.mean([each.low <= truth <= each.high for each in found])
     return float(held), float(np.mean([each.high - each.low for each in found]) / needed)
@@ -25,7 +25,7 @@ def coverage_and_width(found: Sequence[Difference], truth: float) -> tuple[float
 
 @dataclass(frozen=True)
 class World:
-    """Sentences differ in difficulty and in how much the second system suits them; so may documents and runs."""
+    """A simulation of two parsers. Sentences, documents and runs vary in difficulty and in the second parser's gain."""
 
     seeds: int = 1
     folds: int = 1
@@ -47,13 +47,13 @@ class World:
         return Block(words, sides[0], sides[1], documents if self.by_document else None)
 
     def outcome(self, experiments: int) -> tuple[float, float]:
-        """Return how often the interval holds the true difference, and its mean width over what their spread needs."""
+        """Return the intervals' coverage in this simulation, and their width relative to an ideal one."""
         rng = np.random.default_rng(0)
         found = [difference([self.block(rng) for _ in range(self.folds)], resamples=300) for _ in range(experiments)]
         return coverage_and_width(found, _TRUE_GAIN)
 
     def narrowest(self) -> float:
-        """Return a lower bound on the width, over what is needed, of any rule that covers 94% of noisy runs too.
+        """Return a lower bound on the relative width of any interval that also has 94% coverage when seeds vary a lot.
 
         A rule gives a margin for each spread of the runs, and errors are taken to be normal. The best one is wide only
         at spreads that are likelier among noisy runs, and Lagrange's method gives it.

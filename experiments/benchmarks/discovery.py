@@ -37,7 +37,7 @@ def _row(library: Library, count: int) -> Row:
     apart = entropy(table.sum(0)) + entropy(table.sum(1))
 
     def shares() -> Iterator[float]:
-        """The target is a genre's first sentences, which are taken out of their groups."""
+        """Measure how well discovered domains match a genre, whose first sentences are held out as the target."""
         for genre in genres:
             own = [s for sentences in groups.values() for s in sentences if _genre(s) == genre]
             target = sorted(own, key=lambda s: s.comment("sent_id") or "")[:_SAMPLE]

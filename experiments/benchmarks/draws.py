@@ -29,7 +29,7 @@ _PARSER = ["method=stl_small", "embedding=word_pos", "recipe=fast"]
 
 
 class DrawRun(NamedTuple):
-    """One run on a draw."""
+    """One run on one random sample of 300 trees."""
 
     updates: int
     fold: int
@@ -37,13 +37,13 @@ class DrawRun(NamedTuple):
 
 
 class Design(NamedTuple):
-    """The runs from which an interval is made."""
+    """The folds and seeds from which an interval is computed."""
 
     folds: Sequence[int]
     seeds: Sequence[int]
 
     def gain(self, counts: Mapping[DrawRun, Columns]) -> Difference:
-        """Return the gain on one draw, whose runs have these counts by sentence."""
+        """Return the gain on one sample of trees, from its runs' per-sentence counts."""
         blocks = []
         for fold in self.folds:
             first, second = ([counts[DrawRun(n, fold, seed)] for seed in self.seeds] for n in _UPDATES)
@@ -61,7 +61,7 @@ _DESIGNS = {
 
 
 def _write_draws(options: Namespace, folder: Path) -> list[Path]:
-    """Write the draws from ISDT's training set, and return their files."""
+    """Write disjoint random samples of ISDT's training set, and return their files."""
     isdt = Path(options.isdt) if options.isdt else released("isdt", "2.6", data_root(None), downloads=True)[0]
     trees = read(files_in(isdt, "--isdt")[0]["train"][0])
     order = np.array(shuffled(len(trees), "draws")[: _DRAWS * _TREES]).reshape(_DRAWS, _TREES)

@@ -33,7 +33,7 @@ _UPDATES, _LEAST_AGREEMENT = 40, 0.9
 
 
 class _StoppedError(BaseException):
-    """As a kill would be, it is no failure of the run."""
+    """A simulated kill of a run, which is not recorded as a failure."""
 
 
 def _encoder(folder: Path) -> Path:

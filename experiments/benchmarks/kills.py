@@ -37,7 +37,9 @@ def _saved_states(out: Path) -> set[tuple[Path, int]]:
 def disturbed_sweep(
     overrides: Sequence[str], out: Path, kills: int, longest_wait: float, after: Callable[[], object] = lambda: None
 ) -> int:
-    """Strike at a random moment after each new saved state, call `after`, and run to the end.
+    """Run a sweep, and kill it at a random moment after each new checkpoint.
+
+    Call `after` each time, and finish the sweep.
 
     Returns the blows dealt.
     """

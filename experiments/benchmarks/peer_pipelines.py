@@ -31,7 +31,7 @@ def _sentences(split: str) -> Iterator[tuple[str, Rows]]:
 
 @contextmanager
 def _stage(name: str) -> Iterator[bool]:
-    """Yields whether it is still to do, and records its CPU seconds."""
+    """Yield whether a training stage has yet to run, and record its CPU seconds when it has."""
     mark, started = OWN / f"{name}.seconds", time.process_time()
     yield not mark.exists()
     if not mark.exists():

@@ -34,7 +34,7 @@ def train_peer(name: str, python: str, kept: Path) -> float:
 
 
 def _ours(kept: Path) -> float:
-    """The first seed of `pipeline`'s runs on these tweets."""
+    """Train treeshift on the same tweets, write its parses of dev and test, and return its CPU seconds."""
     own, runs = kept / "treeshift", kept.parent / "pipeline"
     settings = ["predict=all", "method=stl_small", "small_size=full", "threads=1", "save_model=true", f"out_dir={runs}"]
     (run,) = trained(settings)

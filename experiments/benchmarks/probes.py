@@ -106,7 +106,7 @@ def annotate(model: str, source: str, gold: str, quantised: bool = False, unroun
 
 
 def plain_encoder(model: str, source: str) -> dict[str, Any]:
-    """Measure transformers' own way, in float32 on length-sorted batches, which gives vectors and no parse."""
+    """Time the transformer alone in the `transformers` library, in float32 on length-sorted batches."""
     import transformers
 
     tokenizer, encoder = (
@@ -122,7 +122,7 @@ def plain_encoder(model: str, source: str) -> dict[str, Any]:
 
 
 def bert_updates(overrides: list[str], updates: int) -> dict[str, Any]:
-    """Measure the same random batches, packed and then padded to their longest sentence."""
+    """Time BERT updates on the same random batches, once packed and once padded to their longest sentence."""
     trainer, _ = assemble(planned_run(overrides).spec, pick_device())
     assert isinstance(trainer.network.encoder, FineTunedEncoder)
     encoder, batches = trainer.network.encoder.pretrained, trainer.batches()

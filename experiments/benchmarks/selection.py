@@ -24,7 +24,10 @@ class Bias(NamedTuple):
 
 @dataclass(frozen=True)
 class World:
-    """Sentences differ in difficulty, and each candidate errs on its own beyond that."""
+    """A simulation of choosing among several parsers.
+
+    Sentence difficulty is shared, and each parser adds independent errors.
+    """
 
     gaps: tuple[float, ...]  # each candidate's true LAS below the best
     sentences: int = 300
@@ -41,7 +44,7 @@ class World:
         return own - optimism, own, low <= optimism <= high
 
     def outcome(self, experiments: int) -> Bias:
-        """Return the mean outcome of so many experiments."""
+        """Return the mean bias and coverage over many simulated experiments."""
         rng = np.random.default_rng(0)
         return Bias(*np.mean([self._experiment(rng) for _ in range(experiments)], 0).tolist())
 

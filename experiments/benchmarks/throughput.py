@@ -100,7 +100,7 @@ class Bench:
 
     @cached_property
     def points(self) -> dict[str, SpeedAndLas]:
-        """Return each tool's point. The tools take turns, and each figure is a median."""
+        """Return each tool's speed and LAS. The tools are timed in turn, and each figure is a median."""
         rounds = []
         for _ in range(self.options.repeats):
             found = {PEERS[name]: self._peer(name) for name in self.peers}
@@ -109,7 +109,7 @@ class Bench:
         return {name: SpeedAndLas(*map(median, zip(*(found[name] for found in rounds)))) for name in rounds[0]}
 
     def beside_peers(self) -> Iterator[Row]:
-        """Compare the fastest model with each peer, and its arithmetic with the machine's rate."""
+        """Compare the fastest model's speed with other parsers', and its FLOP/s with the CPU's peak."""
         for name in (PEERS[peer] for peer in self.peers):
             yield _against(name, self.points[_FASTEST], self.points[name])
         for recipe in ("swift", "compact"):
@@ -140,7 +140,7 @@ class Bench:
         )
 
     def training(self) -> Iterator[Row]:
-        """Compare the time to reach each peer's dev score."""
+        """Compare the training time that `compact` needs to reach each other parser's dev LAS with that parser's."""
         for name in self.peers:
             theirs = train_peer(name, self.options.peers, self.kept)
             las = self._gold_las(name, "dev")

@@ -38,7 +38,7 @@ def implied(config: DictConfig, recipes: Sequence[str]) -> list[str]:
 
 
 def _recipe_of(model: Description, recipes: Sequence[str]) -> str:
-    """A recipe that is not here gives way to the nearest."""
+    """Return a saved model's recipe, or the most similar built-in one if that is not available."""
     if model.recipe in recipes and model.recipe != "auto":
         return str(model.recipe)
     if model.shape.encoder:

@@ -13,7 +13,10 @@ _EQUAL = {"name": "equal", "_target_": "treeshift.parser.training.sampling.Shuff
 
 @dataclass(frozen=True)
 class Choices:
-    """The settings that have an effect. `idle` has a reason for each that was given and has none."""
+    """The method, weights and plug-ins that a config resolves to.
+
+    `idle` explains each given setting that has no effect.
+    """
 
     method: MethodConfig
     w: float | None
@@ -32,7 +35,7 @@ class Choices:
 
 
 def choose(config: Config) -> Choices:
-    """Return the method, the weighting and the sampler that a config comes to, or raise if they contradict."""
+    """Resolve a config's method, weighting and sampler, or raise if its settings contradict each other."""
     w, idle = config.w, []
     weighting: Any = config.loss_weight if {"_target_", "weights"} & _given(config.loss_weight) else None
     schedule: Any = config.task_schedule if config.task_schedule != _EQUAL else None

@@ -25,7 +25,10 @@ def is_built_in(node: Node) -> bool:
 
 
 def use_sources(sources: Mapping[str, user_code.Sources]) -> None:
-    """Start a launch or a job with these sources. Any other module of the user's is read from disk when it is named."""
+    """Use these snapshots of the user's modules for a launch or a job.
+
+    Any other module is read from disk when a config names it.
+    """
     if _sources != sources:
         caching.clear()
     _sources.clear()
@@ -48,7 +51,7 @@ def _source_of(module: str) -> user_code.Sources:
 
 
 def code_digest(node: Node) -> str | None:
-    """Return a digest of the user's code behind a node, if there is any. Nothing is imported."""
+    """Return a digest of the user's code that a config node's `_target_` names, if any. Nothing is imported."""
     sources = {name: source for each in sources_in(node).values() for name, source in each.items()}
     return user_code.digest_of(sources) if sources else None
 
@@ -65,7 +68,7 @@ def locate(key: str, node: Node) -> Any:
 
 
 def arguments_of(key: str, node: Node) -> dict[str, Any]:
-    """Return the arguments that a node gives.
+    """Return the constructor arguments in a config node.
 
     A null is one only if the class has that parameter, since a node keeps the keys of the option that it overrides.
     `mu: ${mu}` is null while mu is unset, which leaves the class its own default.
@@ -138,7 +141,7 @@ def requires(key: str, node: Node, argument: str) -> bool:
 
 @cached_by_value
 def recorded(key: str, node: Node) -> dict[str, Any]:
-    """Return a node as a run's settings have it: with every effective argument, and the digest of the user's code.
+    """Return a config node as a run stores it: with all effective arguments and the digest of the user's code.
 
     treeshift's own classes go by their names alone, so that they can move.
     """
@@ -154,7 +157,7 @@ def recorded(key: str, node: Node) -> dict[str, Any]:
 
 
 def _defaults(target: Any) -> dict[str, Any]:
-    """Return the default arguments that YAML could also give. The digest of the code covers any others."""
+    """Return a class's default arguments that can be written in YAML. The code digest covers any others."""
     defaults = {name: parameter.default for name, parameter in inspect.signature(target).parameters.items()}
     if dataclasses.is_dataclass(target):
         factories = {field.name: field.default_factory for field in dataclasses.fields(target) if field.init}

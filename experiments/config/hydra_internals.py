@@ -43,22 +43,22 @@ class _ExactRange(RangeSweep):
     """A range in decimal arithmetic. Hydra's own is binary, so that range(0,1.1,0.1) includes its stop."""
 
     def exact(self) -> tuple[Decimal, Decimal, int]:
-        """Return its first value, its step and its length."""
+        """Return the range's first value, step and length."""
         start, stop, step = (Decimal(str(number)) for number in (self.start, self.stop, self.step))
         return start, step, max(0, math.ceil((stop - start) / step))
 
     def typed(self, value: Decimal) -> int | float:
-        """Return one of its values as Hydra would type it."""
+        """Return a value of the range as the int or float that Hydra would give."""
         return int(value) if all(isinstance(n, int) for n in (self.start, self.stop, self.step)) else float(value)
 
     def range(self) -> Any:
-        """Return its values."""
+        """Return the range's values."""
         start, step, length = self.exact()
         return (self.typed(start + number * step) for number in range(length))
 
 
 def _sort(*args: Any, sweep: Any = None, list: Any = None, reverse: bool = False) -> Any:
-    """Hydra's `sort`, whose own way to turn a range round changes its values."""
+    """Replace Hydra's `sort`, which changes a range's values when it reverses the range."""
     sweep_or_list = {key: value for key, value in (("sweep", sweep), ("list", list)) if value is not None}
     given = args[0] if len(args) == 1 else sweep
     if not isinstance(given, RangeSweep):
@@ -189,7 +189,10 @@ JobConfig = Callable[[DictConfig, list[str]], DictConfig]  # from the launch's c
 
 
 class _JobLoader:
-    """Takes the place of Hydra's loader under a launcher, which would compose each job's config again on its node."""
+    """A config loader that gives each job its saved config.
+
+    Hydra's own would compose the config again on the job's node.
+    """
 
     def __init__(self, job_config: JobConfig) -> None:
         self.load_sweep_config = job_config

@@ -68,7 +68,7 @@ def _auxiliary(name: str, node: dict[str, Any]) -> dict[str, Any]:
 
 
 def identity_of(settings: dict[str, Any], recipe: Mapping[str, Any], unread: Iterable[str]) -> dict[str, Any]:
-    """Return the settings that act on a run. Two runs are the same if these are equal.
+    """Return the settings that affect a run's result. Two runs are the same if these are equal.
 
     recipe: its values as they were sized for the data, since it does not matter how a value came about.
     unread: the keys that have no effect on this run.
@@ -126,5 +126,5 @@ def canonical(value: Any) -> Any:
 
 
 def settings_hash(settings: dict[str, Any]) -> str:
-    """Return a short hash of some settings. That of a run's identity ends its name."""
+    """Return a short hash of some settings. A run's name ends in the hash of its identity."""
     return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:10]

@@ -81,7 +81,7 @@ def literally(value: Any) -> Any:
 
 
 def quote(text: str) -> str:
-    """Return text as an override's value that means just that text."""
+    """Return text quoted and escaped, so that Hydra reads it literally as an override's value."""
     return _in_quotes(literal(text))
 
 

@@ -14,7 +14,7 @@ _NAME = re.compile(r"[A-Za-z]\w{0,39}")
 
 
 def named_nodes(section: str, nodes: Mapping[str, Any]) -> Iterator[tuple[str, Node]]:
-    """Yield the entries of `auxiliary` or `metrics`. One whose `_target_` is null is switched off."""
+    """Yield the entries of `auxiliary` or `metrics`, except those whose `_target_` is null."""
     for name, node in sorted(nodes.items()):
         if node is not None and (not isinstance(node, dict) or "_target_" not in node):
             shown = name if isinstance(node, dict) else "NAME"
@@ -28,7 +28,7 @@ def named_nodes(section: str, nodes: Mapping[str, Any]) -> Iterator[tuple[str, N
 
 
 def auxiliary_losses(nodes: Mapping[str, Any]) -> dict[str, Node]:
-    """Return each loss's node by its name, with its weight."""
+    """Return each auxiliary loss's config node, including its weight, by its name."""
     found = {name: {WEIGHT: 1} | node for name, node in named_nodes("auxiliary", nodes)}
     for name, node in found.items():
         if type(weight := node[WEIGHT]) not in (int, float) or not 0 <= weight < math.inf:

@@ -12,7 +12,9 @@ Value = str | int | float | bool
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """A request has the settings that a workflow chooses. Each field is the config key of its name, unless it says.
+    """Typed overrides that a workflow asks for.
+
+    Each field sets the config key of its name, unless a comment names another.
 
     A field that is not set leaves its key alone. `w`, `mu` and `fold` hold several values, which are swept.
     """

@@ -14,7 +14,7 @@ _MOST_CHOICES = 1000
 
 @dataclass(frozen=True)
 class Interval:
-    """The numbers from `low` to `high`. They are whole if both ends are."""
+    """A search range from `low` to `high`. It holds only integers if both ends are integers."""
 
     low: float
     high: float

@@ -48,7 +48,7 @@ def _check_values(key: str, *values: float) -> None:
 
 @cached_by_value
 def sized(recipe: RecipeConfig, words: int) -> RecipeConfig:
-    """Interpolate each null setting in `by_size`, on a log scale of the training words."""
+    """Return the recipe with each null setting interpolated from `by_size`, by the log of the training words."""
     table = _checked(recipe.by_size or {"words": []})
     filled: dict[str, Any] = {
         key: value_at(table, key, words) for key in table if key != "words" and getattr(recipe, key) is None

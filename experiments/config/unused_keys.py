@@ -15,7 +15,10 @@ _values = attrgetter(*_KEYS)
 def unread_keys(
     config: Config, choices: Choices, *, heads: int, datasets: int, whole: bool, splits: bool, in_sweep: bool
 ) -> dict[str, str]:
-    """Return the reason for each key that a run does not read. The config's recipe must have been sized."""
+    """Return each setting that has no effect on a run, with the reason.
+
+    `sized` must have been applied to the recipe.
+    """
     method, embedding, sampler = choices.method, config.embedding, choices.sampling_weight
     return inactive_in(
         Situation(

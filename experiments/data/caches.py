@@ -39,7 +39,7 @@ def data_root(data_dir: str | None) -> Path:
 
 
 def made_once(kind: str, key: str, make: Callable[[], bytes], load: Callable[[bytes], T]) -> T:
-    """Load a cache's entry, which only one of the processes that ask will make.
+    """Load a cache entry, and make it first if it is missing. Of several processes that ask, only one makes it.
 
     `load` must raise zlib.error for damaged bytes, which are then made again.
     """
@@ -65,7 +65,7 @@ def _reader_version() -> str:
 
 @collector_paused(all_kept=True)
 def read_cached(path: Path) -> tuple[list[Sentence], list[Problem]]:
-    """Do what `read_leniently` does, about ten times faster for a large, sound file that has been read before."""
+    """Read a file as `read_leniently` does, from a cache if it is large, well-formed and has been read before."""
     if not path.is_file() or path.stat().st_size < _WORTH_CACHING or not os.access(path, os.R_OK):
         return reading.read_leniently(path)
     entry = cache_root() / "sentences" / digest([_reader_version(), file_checksum(path)])

@@ -34,6 +34,6 @@ class Conventions:
         return cls(tags, filled, own > _OWN_SUBTYPES * labels.total())
 
     def share_unknown_to(self, other: "Conventions", column: str) -> float:
-        """Return the share of its tagged words whose tag the other treebank never uses."""
+        """Return the share of this treebank's words whose tag the other treebank never uses."""
         own = self.tags[column]
         return sum(count for tag, count in own.items() if tag not in other.tags[column]) / max(1, own.total())

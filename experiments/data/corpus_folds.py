@@ -59,7 +59,7 @@ class CorpusFolds:
         return self._folds[name, number]
 
     def leaky_train(self, name: str, number: int) -> list[int]:
-        """Return as many training sentences as without the leak, with the withheld ones replacing others."""
+        """Return a training set of the usual size that includes sentences from the test documents."""
         fold = self.fold(name, number)
         mixed = [*fold.withheld, *fold.train][: len(fold.train)]
         return [mixed[index] for index in shuffled(len(mixed), "leak", self.seed, name, number)]

@@ -20,27 +20,27 @@ from treeshift.parser.sentence import Sentence
 
 @dataclass(eq=False)
 class Domain:
-    """A domain has its sentences, and the number of each one's document."""
+    """One domain's sentences, with the document number of each."""
 
     sentences: list[Sentence] = field(default_factory=list)
     documents: list[int] = field(default_factory=list)  # numbered across the whole collection
 
     @cached_property
     def conventions(self) -> Conventions:
-        """Return how it is annotated."""
+        """Return how the domain is annotated."""
         return Conventions.of([self.sentences])
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    """A collection has all the domains of a cross-validated pairing. `version` is a digest of their content."""
+    """All the domains of a corpus that is cross-validated by domain. `version` is a digest of their content."""
 
     domains: dict[str, Domain]
     version: str
     origins: dict[str, Origin]
 
     def for_folds(self, count: int) -> tuple["Collection", str]:
-        """Return the collection as so many folds can divide it, and whether by "document" or by "sentence".
+        """Return the collection in a form that allows this many folds, and their unit: "document" or "sentence".
 
         A domain with fewer documents than folds must be divided by sentence, so each of those counts as a document.
         """
@@ -106,7 +106,7 @@ def collect(config: PairingConfig, library: Library, allowed: Allowed) -> Collec
 def _discover(
     texts: Sequence[tuple[Any, Sequence[Sentence], list[int]]], config: PairingConfig
 ) -> list[list[str | None]]:
-    """Return for each text the groups of its sentences. A document stays whole."""
+    """Return each sentence's cluster, for each file. A document's sentences are in one cluster."""
     from treeshift.analysis.stats.clustering import cluster  # slow to import
 
     words = defaultdict[tuple[int, int], list[str]](list)
@@ -136,7 +136,7 @@ def _match(
 
 
 def _summary(domains: dict[str, Domain]) -> list[str]:
-    """Return which documents went where, so that the version ignores how the pattern was spelled."""
+    """Return each document's domain, for the corpus's digest. The digest then ignores how the pattern was written."""
     return [f"{name} {domain.documents}" for name, domain in sorted(domains.items())]
 
 

@@ -34,7 +34,7 @@ def blob_id(path: Path) -> str:
 
 
 def download(entry: CatalogueEntry, release: str, split: str, target: Path) -> None:
-    """Download one split of a catalogued treebank, and keep it only if it is sound."""
+    """Download one split of a catalogued treebank, and keep it only if it is well-formed."""
     name = entry.file_name(split)
     url = f"{os.environ.get(MIRROR_VARIABLE, _GITHUB).rstrip('/')}/{entry.repository}/r{release}/{name}"
     log.info("Downloading %s, UD %s. Licence: %s.", name, release, entry.licence)

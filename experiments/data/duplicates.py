@@ -33,7 +33,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Fingerprint(NamedTuple):
-    """A fingerprint has no text: just a digest of some letters, their number, and 16 bits for each twelve."""
+    """A sentence's signature, which holds no text.
+
+    It has a digest of the letters, their number, and a 16-bit hash of each block of twelve.
+    """
 
     whole: str
     length: int = 0
@@ -83,18 +86,18 @@ def spellings_of(sentence: Sentence) -> tuple[str, ...]:
 
 
 def digests_of(sentence: Sentence) -> set[str]:
-    """Return every digest by which a model may know a sentence."""
+    """Return every digest under which a saved model may have recorded a sentence."""
     earlier = migrations.earlier_letters([form for form, _, _ in surface(sentence)], sentence.forms)
     return {_digest(letters) for letters in (*spellings_of(sentence), earlier)}
 
 
 def wording(sentence: Sentence) -> str:
-    """Return all of a sentence's letters and digits, which its word-for-word repeats share."""
+    """Return all of a sentence's letters and digits, as a key for finding exact repeats."""
     return _alphanumeric(sentence.forms) or composed("".join(sentence.forms).lower())
 
 
 def _block_hashes(letters: str) -> np.ndarray:
-    """Return 16 bits for the block that starts at each letter."""
+    """Return a 16-bit hash of the block of letters that starts at each position."""
     codes = np.frombuffer((letters + " " * BLOCK).encode("utf-32-le"), np.uint32).astype(np.uint64)
     hashes = np.zeros(len(letters), np.uint64)
     for offset in range(BLOCK):
@@ -149,7 +152,7 @@ class DuplicateIndex:
         self._stock: dict[int, bool] = {}
 
     def duplicates_of(self, sentences: Sequence[Fingerprints]) -> list[set[int]]:
-        """Return for each of these other sentences the numbers of its duplicates here."""
+        """Return for each given sentence the numbers of the indexed sentences that duplicate it."""
         fingerprints = list(chain.from_iterable(sentences))
         places = [place for place, own in enumerate(sentences) for _ in own]
         found = [set[int]() for _ in sentences]
@@ -161,7 +164,7 @@ class DuplicateIndex:
         return found
 
     def _overlaps(self, fingerprints: Sequence[Fingerprint]) -> Iterator[tuple[int, int, int]]:
-        """Yield each fingerprint that shares two blocks with a text, that text, and where in it the sentence starts."""
+        """Yield (fingerprint, indexed text, offset) wherever the two share at least two blocks of letters."""
         pairs = [
             (asked, block, first << 16 | second)
             for asked, fingerprint in enumerate(fingerprints)
@@ -179,7 +182,10 @@ class DuplicateIndex:
                 yield asked, owner, place - int(self._starts[owner]) - block * BLOCK
 
     def _is_stock_phrase(self, key: int, places: np.ndarray) -> bool:
-        """Retweets that were cut short lie within the longest of them, so they do not count as different."""
+        """Return whether a text occurs in many different sentences.
+
+        Truncated retweets of one post count as one sentence.
+        """
         if key not in self._stock:
             texts = sorted({self._as_typed[self._texts[owner]] for owner in self._owners[places].tolist()})
             longest = max(texts, key=len)
@@ -195,7 +201,7 @@ class DuplicateIndex:
         return len(beside) - missed >= _FEWEST_BLOCKS and shared >= _SHARE * min(length, fingerprint.length)
 
     def overlaps_of(self, sentences: Sequence[Sentence]) -> list[set[int]]:
-        """Return for each of these other sentences the numbers of those here that it shares its text with.
+        """Return for each given sentence the numbers of the indexed sentences that share some of its text.
 
         Besides duplicates, that covers text which was split into sentences in another way: one sentence lies within
         the other, from twelve letters up, or it ends with the other's start.
@@ -213,7 +219,7 @@ class DuplicateIndex:
         return found
 
     def shared_sentences_of(self, sentences: Sequence[Sentence]) -> list[set[int]]:
-        """Return the overlaps that are no coincidence: duplicates, and a sentence that is part of a longer unit.
+        """Return for each given sentence the indexed ones that duplicate it, contain it or are a sentence of it.
 
         "Thanks a lot !" is part of the post "Great . Thanks a lot !", but not of "I said thanks a lot to him ."
         """
@@ -236,7 +242,7 @@ class DuplicateIndex:
         return "".join(self._texts)
 
     def _nested(self, letters: str) -> Iterator[int]:
-        """Yield the texts that hold these letters or lie within them, where the inner one is short."""
+        """Yield the indexed texts that contain these letters or lie within them, where the inner text is short."""
         place = self._joined.find(letters) if len(letters) in _TOO_SHORT_FOR_BLOCKS else -1
         while place >= 0:
             if self._owners[place] == self._owners[place + len(letters) - 1]:
@@ -248,7 +254,7 @@ class DuplicateIndex:
 
 
 def _is_sentence_of(inner: Sentence, outer: Sentence) -> bool:
-    """Return whether one lies within the other, and starts and ends where a sentence splitter might cut."""
+    """Return whether one text lies within the other, and starts and ends at plausible sentence boundaries."""
     forms = _without_retweet_mark([form for form, _, _ in surface(outer)])
     letters = list(map(_public_letters, forms))
     starts = zip(forms, letters, accumulate(map(len, letters), initial=0))
@@ -259,7 +265,7 @@ def _is_sentence_of(inner: Sentence, outer: Sentence) -> bool:
 
 
 def spanned_by(sentences: Sequence[Sentence], fingerprints: Collection[Fingerprint]) -> set[int]:
-    """Return the places of the sentences of a text that share a stretch with a fingerprinted sentence.
+    """Return the indices of the sentences that overlap a fingerprinted sentence, which may span several of them.
 
     That one may have been split in another way, and is known only by its digest. So each stretch that starts and ends
     at a sentence's end or a punctuation mark is looked up.
@@ -281,13 +287,13 @@ def spanned_by(sentences: Sequence[Sentence], fingerprints: Collection[Fingerpri
 
 
 def _clauses(sentence: Sentence) -> Iterator[str]:
-    """Yield the letters of a sentence, cut at each token that adds none."""
+    """Yield a sentence's letters in segments, split at each token without letters, such as punctuation."""
     letters = map(_public_letters, _without_retweet_mark([form for form, _, _ in surface(sentence)]))
     return ("".join(run) for has_letters, run in groupby(letters, bool) if has_letters)
 
 
 def groups_with_duplicates(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
-    """Return the positions that must stay on one side of a split: those of one document, and duplicates."""
+    """Return groups of sentence indices that a split must keep together: documents, and duplicates."""
     from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
     sets = DisjointSet(documents)
@@ -304,6 +310,6 @@ def groups_with_duplicates(sentences: Sequence[Sentence], documents: Sequence[in
 
 
 def without_duplicates(sentences: Sequence[Sentence], *, of: Sequence[Sentence]) -> list[Sentence]:
-    """Return the sentences that are no copy of any of the others."""
+    """Return the sentences that duplicate none of those in `of`."""
     copies = DuplicateIndex(of).duplicates_of(fingerprints_of(sentences))
     return [sentence for sentence, found in zip(sentences, copies) if not found]

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Fold:
-    """A fold has positions among some sentences. `withheld` is the rest of its test documents."""
+    """The sentence indices of one fold. `withheld` has the other sentences of its test documents."""
 
     train: list[int]
     dev: list[int]
@@ -23,7 +23,7 @@ class Fold:
     withheld: list[int] = field(default_factory=list)
 
     def part(self, name: str, sentences: Sequence[Sentence], documents: Sequence[int]) -> Part:
-        """Return its sentences. `documents` has the number of each sentence's document."""
+        """Return the fold's sentences. `documents` has the number of each sentence's document."""
         train, dev, test = ([sentences[index] for index in split] for split in (self.train, self.dev, self.test))
         numbers = {"dev": [documents[index] for index in self.dev], "test": [documents[index] for index in self.test]}
         return Part(name, train, dev, test, numbers)
@@ -35,7 +35,7 @@ def cut(items: list[T], count: int) -> list[list[T]]:
 
 
 def dealt(groups: Sequence[T], sizes: Sequence[int], count: int) -> list[list[T]]:
-    """Deal groups that must stay whole into so many blocks: the largest first, each to the emptiest block."""
+    """Distribute indivisible groups over blocks of similar size: the largest first, each to the emptiest block."""
     blocks: list[list[T]] = [[] for _ in range(count)]
     filled = [0] * count
     for group, size in sorted(zip(groups, sizes), key=lambda pair: -pair[1]):
@@ -46,7 +46,10 @@ def dealt(groups: Sequence[T], sizes: Sequence[int], count: int) -> list[list[T]
 
 
 def in_turn(blocks: Sequence[list[T]], fold: int) -> tuple[list[T], list[T], list[T]]:
-    """Return what a fold trains on, its dev block and its test block. Fold k tests on block k, after k - 1 as dev."""
+    """Return a fold's training items, dev block and test block.
+
+    Fold k tests on block k, and uses block k - 1 as dev.
+    """
     dev = (fold - 1) % len(blocks)
     train = [item for number, block in enumerate(blocks) if number not in (fold, dev) for item in block]
     return train, blocks[dev], blocks[fold]

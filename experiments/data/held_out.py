@@ -49,5 +49,5 @@ class HeldOut:
         )
 
     def from_text(self, sentences: list[Sentence]) -> list[Sentence]:
-        """Return unlabelled sentences without their duplicates and pieces."""
+        """Return unlabelled sentences without those that duplicate or overlap the held-out sentences."""
         return list(compress(sentences, self._are_other(sentences)))

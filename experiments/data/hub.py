@@ -55,7 +55,7 @@ def hub_revision(model: str) -> str | None:
 
 
 def hub_files(embedding: EmbeddingConfig) -> str | None:
-    """Return a digest of the files that stand behind a hub name, once they are here."""
+    """Return a digest of a hub model's downloaded files, or None before they are downloaded."""
     model = str(embedding.model)
     if not embedding.transformer or Path(model).expanduser().is_dir() or not (folder := _folder(model)):
         return None
@@ -94,7 +94,7 @@ def encoder_size(model: str) -> EncoderSize:
 
 
 def require_model(model: str, *, downloads: bool) -> None:
-    """Raise unless a transformer can be had."""
+    """Raise unless a transformer is a local folder, is cached, or can be downloaded."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         if not (folder / "config.json").exists():

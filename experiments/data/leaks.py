@@ -22,7 +22,7 @@ from treeshift.parser.storage.description import Description
 
 
 class _Scored:
-    """One treebank's sentences that scores come from."""
+    """The dev and test sentences of one treebank."""
 
     def __init__(self, part: Part, sentences: Sequence[Sentence]) -> None:
         self.name, self.sentences = part.name, sentences
@@ -35,13 +35,13 @@ class _Scored:
         return DuplicateIndex(self.sentences)
 
     def guarded_from(self, train_file: str) -> set[int]:
-        """Return the numbers of the sentences that must have no copy in training data from that file."""
+        """Return the numbers of the scored sentences whose duplicates must be removed from a given training file."""
         own = bool(train_file) and train_file == self._train_file
         return {n for n, sentence in enumerate(self.sentences) if not (own and id(sentence) in self._given)}
 
 
 class LeakCheck:
-    """It remembers its findings, for the many runs of a sweep that share their data."""
+    """The removal of train-test overlap. Results are cached, since many runs of a sweep share their data."""
 
     def __init__(self) -> None:
         self._by_evaluation: dict[object, _Scored] = {}
@@ -51,7 +51,7 @@ class LeakCheck:
     def __call__(
         self, pairing: Pairing, roles: Collection[str], scored_roles: Collection[str], models: Mapping[Description, str]
     ) -> Pairing:
-        """Return the pairing without its leaks.
+        """Return the pairing without train-test overlap.
 
         roles: those whose training sentences are checked.
         scored_roles: those whose dev and test sentences give scores.
@@ -84,7 +84,10 @@ class LeakCheck:
         return replace(pairing, datasets=datasets, notices=notices)
 
     def _scored(self, pairing: Pairing, role: str, part: Part) -> _Scored:
-        """A cross-validated treebank counts whole, so that all its folds share their other data."""
+        """Return a treebank's scored sentences.
+
+        For a cross-validated treebank that is all of them, so that every fold has the same other training data.
+        """
         whole = pairing.tested if role == "small" else None
         key = whole or (part.name, part.train_file, *map(id, (*part.dev, *part.test)))
         if key not in self._by_evaluation:
@@ -139,7 +142,7 @@ class LeakCheck:
 
 
 def _duplicates_in(part: Part, scored: _Scored, are_published: bool) -> dict[int, set[int]]:
-    """Return the places of a part's training sentences that overlap scored ones, with the numbers of those.
+    """Return the indices of training sentences that overlap scored ones, each with those sentences' numbers.
 
     Published treebanks are each split into sentences in one way, so a short sentence within a longer one is chance.
     """
@@ -161,7 +164,7 @@ def _seen_among(scored: _Scored, seen: Seen) -> set[int]:
 
 
 def _with_parts(dataset: Dataset, parts: list[Part]) -> Dataset:
-    """The duplicates that were left out are counted in the dataset's origin."""
+    """Return a dataset with new parts, and with the number of removed duplicates recorded in its origin."""
     changed = Dataset(dataset.name, parts, dataset.selection, dict(dataset.origins))
     if not changed.whole.train:
         raise DataError(

@@ -82,7 +82,7 @@ def _holds_trees(path: Path) -> bool:
 
 
 def catalogued(entry: CatalogueEntry, config: TreebankConfig, split: str, data_dir: Path, *, downloads: bool) -> Path:
-    """Return the file of a catalogued treebank's split, which is downloaded if it must and may be."""
+    """Return the file of a catalogued treebank's split. It is downloaded if it is missing and downloads are allowed."""
     release = config.release or entry.release
     path = data_dir / f"ud-treebanks-v{release}" / entry.repository / entry.file_name(split)
     if not path.exists():
@@ -93,7 +93,7 @@ def catalogued(entry: CatalogueEntry, config: TreebankConfig, split: str, data_d
 
 
 def released(repository: str, release: str | None, data_dir: Path, *, downloads: bool) -> tuple[Path, str]:
-    """Return any UD treebank's folder and release. By default that is the newest that is here."""
+    """Return a UD treebank's folder and release. The default release is the newest one on disk."""
     here = {path.parent.name.removeprefix("ud-treebanks-v") for path in data_dir.glob(f"ud-treebanks-v*/{repository}")}
     release = release or max(here, key=lambda text: [*map(int, re.findall(r"\d+", text))], default=DEFAULT_RELEASE)
     folder = data_dir / f"ud-treebanks-v{release}" / repository

@@ -217,7 +217,7 @@ def _given_splits(treebank: Treebank, cap: int | None) -> Part:
 
 
 def _with_kept_text(pairing: Pairing, path: str, teachers: list[Description]) -> Pairing:
-    """Unlabelled text is known by the sentences that are left of it."""
+    """Return the pairing with its unlabelled text identified by the sentences that remain after leak removal."""
     checked = pairing.datasets[UNLABELLED]
     text = checked.whole
     dataset = unlabelled.dataset_of(text.train, path, teachers, checked.origins[UNLABELLED].copies)
@@ -234,14 +234,20 @@ def is_trained(role: str, trains_on: str) -> bool:
 
 
 def _is_stock(place: TreebankConfig) -> bool:
-    """The treebanks of the shipped pairings share their conventions, so an unused one need not be read."""
+    """Return whether a treebank is in the catalogue.
+
+    Those share their conventions, so an unused one need not be read.
+    """
     return short_name(place.ud) in (*CATALOGUE, *SIZES, "tweede")
 
 
 def _subset(
     items: list[T], size: Any, seed: int | None, key: str, name: str, notices: list[str]
 ) -> tuple[list[T], dict[str, Any]]:
-    """Return the first `size` items, or with a seed the first of one permutation, so that sizes nest."""
+    """Return the first `size` items, after a shuffle if there is a seed.
+
+    A smaller subset is part of every larger one.
+    """
     if size == "full" or size >= len(items):
         if size != "full" and size > len(items):
             notices.append(f"{key}={size} is more than the {len(items):,} training sentences of {name}: using full.")

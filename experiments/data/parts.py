@@ -32,7 +32,7 @@ class Part:
         return fingerprints_of(self.train)
 
     def with_only(self, split: str, places: list[int]) -> "Part":
-        """Return the part with just these of its dev or test sentences, the others counting as seen before."""
+        """Return the part with only these dev or test sentences. The others are counted in `seen_before`."""
         sentences = getattr(self, split)
         kept: dict[str, Any] = {split: [sentences[place] for place in places]}
         documents = self.documents | {split: [self.documents[split][place] for place in places]}
@@ -65,7 +65,7 @@ class Dataset:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Return what a run's settings say of it: how it was chosen, and the sentences that it came to."""
+        """Return the dataset's entry in a run's settings: how it was selected, and digests of its sentences."""
         if len(self.parts) == 1:
             training, evaluation = self.parts[0].training, self.parts[0].evaluation
         else:
@@ -82,7 +82,7 @@ class Dataset:
 
     @cached_property
     def whole(self) -> Part:
-        """Return all its domains as one part."""
+        """Return all the dataset's domains as one part."""
         if len(self.parts) == 1 and self.parts[0].name == self.name:
             return self.parts[0]
         train, dev, test = ([s for p in self.parts for s in getattr(p, split)] for split in ("train", "dev", "test"))

@@ -31,7 +31,10 @@ class _Node:
 
 
 class _Grammar:
-    """The grammar draws only by `random()`, the one method whose stream Python promises to keep."""
+    """The generator of the synthetic treebank.
+
+    It calls only `random()`, whose sequence is stable across Python versions.
+    """
 
     def __init__(self, domain: str) -> None:
         self.chat = domain == "chat"

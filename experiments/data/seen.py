@@ -17,7 +17,7 @@ _INCOMPLETE = "# incomplete"
 
 
 class Use(NamedTuple):
-    """How sentences were used. `train_file` is their file's checksum, if it came with dev or test files."""
+    """How a model used some sentences. `train_file` is their file's checksum, if it came with dev or test files."""
 
     kind: str
     train_file: str = ""
@@ -25,7 +25,10 @@ class Use(NamedTuple):
 
 @dataclass(eq=False)
 class Seen:
-    """Fingerprints by their use. It is not `complete` if some model behind this one did not keep its own."""
+    """Fingerprints of the sentences that a model has seen, by use.
+
+    It is not `complete` if a warm start or teacher did not record its sentences.
+    """
 
     fingerprints: dict[Use, set[Fingerprint]] = field(default_factory=dict)
     complete: bool = True
@@ -35,13 +38,13 @@ class Seen:
         self.fingerprints.setdefault(use, set()).update(fingerprints)
 
     def inherit(self, other: "Seen") -> None:
-        """Record all that is behind another model."""
+        """Add the sentences that another model, such as a warm start or a teacher, has seen."""
         for use, fingerprints in other.fingerprints.items():
             self.add(use, fingerprints)
         self.complete &= other.complete
 
     def trained_on(self, index: DuplicateIndex) -> Iterator[tuple[Use, set[int]]]:
-        """Yield each use in training, with the numbers of the indexed sentences that duplicate one of its own."""
+        """Yield each kind of training use, with the numbers of the indexed sentences that duplicate one so used."""
         for use, fingerprints in self.fingerprints.items():
             if use.kind != SCORED:
                 yield use, index.duplicates_of([tuple(fingerprints)])[0]
@@ -58,7 +61,7 @@ class Seen:
 
 @lru_cache(maxsize=8)
 def seen_by(model: Description) -> Seen:
-    """Return what is known of the sentences behind a model."""
+    """Return the fingerprints of the sentences that a model, its warm start and its teachers have seen."""
     seen, use = Seen(), Use(TRAINED)
     try:
         if SEEN in model.checksums:

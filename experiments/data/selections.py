@@ -22,7 +22,10 @@ def _digest(sentence: Sentence) -> str:
 
 
 def remember_parses(parses: Iterable[tuple[Sentence, Annotation]]) -> None:
-    """Record some parses. A sentence that came with a tree is passed over, since its parse may equal that gold tree."""
+    """Record the parses that `select` wrote, to recognise them if they come back uncorrected.
+
+    A sentence that had a gold tree is skipped, since a correct parse equals that tree.
+    """
     new = [replace(s, text=s.with_columns(found)) for s, found in parses if set(s.column("head")) == {"_"}]
     with suppress(OSError):  # a cache that cannot be written is no error
         _file().parent.mkdir(parents=True, exist_ok=True)
@@ -31,7 +34,7 @@ def remember_parses(parses: Iterable[tuple[Sentence, Annotation]]) -> None:
 
 
 def _key(sentence: Sentence) -> str:
-    """The id tells a selected sentence from the same one in a treebank, whose gold tree a good parse equals.
+    """Return a digest of a sentence's id and words. The id distinguishes it from the same sentence in a treebank.
 
     Some tools drop ids, so a parse is also recorded without its id.
     """

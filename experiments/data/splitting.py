@@ -11,7 +11,7 @@ _FEWEST_DOCUMENTS = 20
 
 
 def units(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[int]]:
-    """Return the positions that stay on one side: a sentence's copies, and its document if there are enough."""
+    """Return groups of indices that a split keeps together: duplicates, and documents if there are enough."""
     if len(set(documents)) < _FEWEST_DOCUMENTS:
         documents = range(len(sentences))
     groups = groups_with_duplicates(sentences, documents)
@@ -21,7 +21,7 @@ def units(sentences: Sequence[Sentence], documents: Sequence[int]) -> list[list[
 
 
 def hold_out(groups: Sequence[Sequence[int]], splits: Sequence[str], seed: int) -> dict[str, list[int]]:
-    """Return the positions of about a tenth for each of `splits`, at random, and of the rest as "train"."""
+    """Return sentence indices by split: a random tenth for each of `splits`, and the rest as "train"."""
     parts: dict[str, list[int]] = {split: [] for split in (*splits, "train")}
     wanted = _HELD_OUT * sum(map(len, groups))
     for number in shuffled(len(groups), "split", seed):

@@ -61,7 +61,7 @@ def require_shared_tags(pairing: Pairing, column: str) -> None:
 
 
 def stray_columns(predict: PredictConfig, tasks: Mapping[str, Sequence[Part]]) -> list[str]:
-    """Return the columns of which some task has a few values, but too few to learn from."""
+    """Return the columns that some task annotates for a few words only, too few to learn from."""
     columns = [COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF]
     return [column for column in columns if any(_is_stray(tuple(parts), column) for parts in tasks.values())]
 
@@ -75,7 +75,7 @@ def _is_stray(parts: tuple[Part, ...], column: str) -> bool:
 
 
 def output_notices(predict: PredictConfig, datasets: Sequence[Dataset]) -> list[str]:
-    """Return notices on what the output will hold where the treebanks lack something. The target comes last."""
+    """Return notices on the output columns that a treebank does not annotate. The last treebank is the target."""
     notices, target = [], datasets[-1].name
     for column in (COLUMN_OF[name] for name in predict.outputs if name in COLUMN_OF):
         shares, name = {dataset.name: _known(dataset, column) for dataset in datasets}, column.upper()

@@ -14,7 +14,10 @@ _DEV_SHARE, _LARGEST_SHARE = 0.1, 1.5  # of the sentences; of a block
 
 
 class TargetFolds:
-    """A small treebank's folds. Just a tenth of the sentences are dev, and the rest of that block train."""
+    """Cross-validation folds of the small treebank.
+
+    Each fold's dev set is a tenth of the sentences, and the rest of its dev block is trained on.
+    """
 
     def __init__(self, treebank: Treebank, count: int, seed: int) -> None:
         self.name, self.sentences = treebank.name, treebank.splits[EVERYTHING]

@@ -35,7 +35,7 @@ class Allowed(NamedTuple):
 
     @property
     def scored(self) -> "Allowed":
-        """Return what is allowed in a dev or test file."""
+        """Return the stricter rules that apply to a dev or test file."""
         return Allowed(extra_roots=self.extra_roots)
 
 

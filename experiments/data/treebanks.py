@@ -43,7 +43,7 @@ class Treebank:
 
     @cached_property
     def conventions(self) -> Conventions:
-        """Return how it is annotated."""
+        """Return how the treebank is annotated."""
         return Conventions.of(list(self.splits.values()))
 
 
@@ -54,7 +54,7 @@ class Library:
         self.data_dir, self.downloads, self.texts = data_dir, downloads, Texts()
 
     def treebank(self, config: TreebankConfig, key: str, allowed: Allowed = _STRICT, *, seed: int = 0) -> Treebank:
-        """Read a treebank, and split it if it must be.
+        """Read a treebank, and split off dev and test sets if it has none.
 
         `key` is its place in the config, for messages and as its name.
         """
@@ -118,7 +118,7 @@ class Library:
         return given, provenance, notices
 
     def _catalogued(self, config: TreebankConfig, ud: str, given: Files) -> tuple[Files, dict[str, Any]]:
-        """Return a catalogued treebank's files. Only those with the release's own checksums are called that release."""
+        """Return a catalogued treebank's files. They count as the UD release only if their checksums match it."""
         entry, files, errors = CATALOGUE[ud], {}, list[DataError]()
         for split in SPLITS:
             try:
@@ -140,7 +140,7 @@ class Library:
 
 
 def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
-    """Return the treebank's UD name, and whether files of the user's are given."""
+    """Validate a treebank's config, and return its UD name and whether it names the user's own files."""
     ud, ways = locating.short_name(config.ud), [config.train or config.dev or config.test, config.dir, config.file]
     in_ud = ud in CATALOGUE or bool(_REPOSITORY.fullmatch(ud or ""))
     if sum(map(bool, ways)) > 1:
@@ -157,7 +157,7 @@ def _checked(config: TreebankConfig, key: str) -> tuple[str | None, bool]:
 
 
 def _without_held_out(name: str, texts: dict[str, Text], notices: list[str]) -> Text:
-    """Return the training text without a dev or test file that it holds nearly whole.
+    """Return the training sentences without those of a dev or test file that the training file nearly contains.
 
     No published treebank is split so. It happens when `.train` is a whole corpus, or a pattern that matches too much.
     """
@@ -214,7 +214,7 @@ def _in_order(name: str, text: Text, origin: Origin, notices: list[str]) -> Tree
 
 
 def _split(name: str, texts: dict[str, Text], origin: Origin, notices: list[str], seed: int) -> Treebank:
-    """What is lacking comes out of the training set; without one, everything is dealt anew."""
+    """Make a treebank's missing splits from its training set. Without a training set, all sentences are split anew."""
     kept = {split: text for split, text in texts.items() if split != "train"} if "train" in texts else {}
     text = texts["train"] if "train" in texts else joined(list(texts.values()))
     lacking = [split for split in ("test", "dev") if split not in kept]

@@ -34,13 +34,13 @@ class Version:
 
     @property
     def place(self) -> str:
-        """Return its file and line, for messages."""
+        """Return the version's file and line, for messages."""
         return f"{self.path}, line {self.sentence.line}"
 
 
 @dataclass(frozen=True)
 class Versions:
-    """All versions of one sentence. `has_person` is whether the export shows that somebody has saved it."""
+    """All annotations of one sentence. `has_person` is whether the tool's export shows that an annotator saved it."""
 
     every: list[Version]
     chosen: list[Version]  # several, if they differ and nothing says which counts
@@ -78,7 +78,7 @@ def _inception_document(path: Path) -> tuple[Path, str] | None:
 
 
 def author_of(path: Path) -> str:
-    """Return whose trees a file holds. Any file but those of the special authors is an annotator of its own."""
+    """Return whose trees a file holds: the curator's, the imported ones, or an annotator's, named after the file."""
     path = path.absolute()
     if _inception_document(path):
         if path.parent.parent.name == "curation":
@@ -95,7 +95,10 @@ def without_superseded(paths: Sequence[Path]) -> list[Path]:
 
 
 def may_have_versions(files: Files) -> bool:
-    """Return False for the usual treebank, which is one file of gold trees. That spares it the search."""
+    """Return whether these files may annotate a sentence several times.
+
+    One file of gold trees does not, and needs no search.
+    """
     if len(files) > 1 or any(author_of(path) != str(path.absolute()) for path in files):
         return True
     (sentences,), parses = files.values(), selected_parses()
@@ -104,7 +107,7 @@ def may_have_versions(files: Files) -> bool:
 
 
 def versions_in(files: Files) -> list[Versions]:
-    """Return the versions of each sentence, in the order of the files."""
+    """Return each sentence's alternative annotations, in the order of the files."""
     keyed = {path: list(_keyed(path, sentences)) for path, sentences in files.items()}
     parses, found = selected_parses(), []
     for paths in _documents(keyed):
@@ -119,7 +122,11 @@ def versions_in(files: Files) -> list[Versions]:
 
 
 def _keyed(path: Path, sentences: Sequence[Sentence]) -> Iterator[tuple[Key, Version]]:
-    """Yield a file's versions. Without ids, a repeated text is another sentence. With one id, only an equal tree is."""
+    """Yield a file's trees, each with the key of the sentence that it annotates.
+
+    A repeated text is a separate sentence, unless it repeats a `sent_id` with a different tree, which makes it a
+    revision.
+    """
     author, earlier = author_of(path), defaultdict[tuple[str, str], list[Sentence]](list)
     for sentence in sentences:
         version = Version(path, sentence, sentence.comment("user_id") or author)
@@ -132,7 +139,7 @@ def _keyed(path: Path, sentences: Sequence[Sentence]) -> Iterator[tuple[Key, Ver
 
 
 def _documents(keyed: dict[Path, list[tuple[Key, Version]]]) -> list[list[Path]]:
-    """Group the files that are versions of one document: the larger has most of the other's sentences."""
+    """Group the files that annotate one document, which is when the larger has most of the other's sentences."""
     groups: list[list[Path]] = []
     owners: dict[Key, set[int]] = defaultdict(set)
     for path in sorted(keyed, key=lambda path: -len(keyed[path])):
@@ -148,7 +155,7 @@ def _documents(keyed: dict[Path, list[tuple[Key, Version]]]) -> list[list[Path]]
 
 
 def _resolved(every: list[Version], complete: set[str], has_authors: bool, parses: dict[str, set[str]]) -> Versions:
-    """Choose among one sentence's versions. `complete` has the authors with every sentence of its document."""
+    """Choose the gold one among a sentence's versions. `complete` has the authors who annotated its whole document."""
     named = [version for version in every if version.author not in (ACCEPTED, NEWEST, IMPORTED)]
     # Imported trees are there for every sentence. So whoever lacks some, or stands beside another author, is a person.
     imported = [version for version in every if version.author == IMPORTED or _is_parse(version, parses)]
@@ -196,7 +203,7 @@ def _distinct(versions: Sequence[Version]) -> list[Version]:
 
 
 def conflict(sentences: Sequence[Versions], remedy: str) -> DataError:
-    """Return the error for sentences that have different trees, of which none is known to count."""
+    """Return the error for sentences that have several different trees, none of them marked as the gold one."""
     lines = [" and ".join(version.place for version in _distinct(each.every)) for each in sentences[:_MOST_NAMED]]
     heading = f"{len(sentences):,} sentences have several versions, and none is curated or validated. {remedy}"
     return DataError("\n  ".join([heading, *lines]))

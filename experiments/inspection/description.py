@@ -78,7 +78,7 @@ def _files(folder: Path) -> Iterator[tuple[str, int]]:
 
 
 def _other_seeds(entry: Entry) -> list[Run]:
-    """Return the finished runs in the same place that differ from this one only in their seed."""
+    """Return the finished runs in the same folder that differ from this one only in their seed."""
     from treeshift.analysis.records.runs import read_export
 
     stem = entry.name.rpartition("-seed")[0] + "-seed"
@@ -140,7 +140,7 @@ def text_of(entry: Entry, description: Description) -> str:
 
 
 def _settings_lines(settings: dict[str, Any]) -> list[str]:
-    """The settings without a section come first. Digests are shown with the data and the code."""
+    """Return a run's settings as lines, top-level keys first. Digests are left to the sections on data and code."""
     shown = {k: v for k, v in settings.items() if not k.endswith((".version", ".test_set", "._code_"))}
     nested = {section_of(key) for key in shown if "." in key}
     lines = []
@@ -204,7 +204,7 @@ def _log_lines(entry: Entry) -> list[str]:
 
 
 def draw_curves(entry: Entry) -> None:
-    """Give a run's directory a picture of its loss and dev curves, unless it has one of its whole history."""
+    """Write a picture of a run's loss and dev curves into its directory, unless an up-to-date one is there."""
     from treeshift.analysis.records.tables import HISTORY, table_path
 
     picture, source = entry.path / CURVES, table_path(entry.path, HISTORY)

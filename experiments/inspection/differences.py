@@ -31,7 +31,7 @@ def _facts(entry: Entry) -> dict[str, dict[str, Any]]:
 
 
 def differences(first: Entry, second: Entry) -> Differences:
-    """Return for each kind of fact those that differ, each with its two values."""
+    """Return the entries that differ between two runs, by section, each with its two values."""
     left, right = _facts(first), _facts(second)
     found: Differences = {"runs": [first.name, second.name]}
     for kind in left:

@@ -26,7 +26,7 @@ _SPLITS = ("dev", "test")
 
 @dataclass
 class RunTable:
-    """Rows of runs or of conditions. On a narrow terminal, the last of the columns in `settings` are left out."""
+    """The table of `treeshift runs`. On a narrow terminal, the last of the columns in `settings` are left out."""
 
     columns: list[str]
     settings: list[str]
@@ -41,12 +41,12 @@ class RunTable:
         return list(dict.fromkeys([*self.columns, *(["run"] if "hash" in self.columns else [])]))
 
     def objects(self) -> list[dict[str, Any]]:
-        """Return each row with just its columns."""
+        """Return each row as a dictionary of the table's columns, for JSON."""
         columns = self.named_columns
         return [{column: row.get(column) for column in columns} for row in self.rows]
 
     def lines(self) -> list[str]:
-        """Return it as aligned text."""
+        """Return the run table as aligned text."""
 
         def cell(column: str, value: Any) -> Any:
             if value is None or column.startswith(("dev_", "test_", "runs")) or isinstance(value, str):

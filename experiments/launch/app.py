@@ -13,7 +13,7 @@ from treeshift.experiments.runs.job import Job, Outcome, run_job_when_free
 
 
 def launcher_overrides(job: Job) -> list[str]:
-    """Return the overrides by which a launcher's job finds its directory, in which `Job.save` has left the rest."""
+    """Return the overrides that point a Hydra launcher's job at its run directory, where the `Job` is saved."""
     return [f"hydra.sweep.dir={quote(str(job.directory.parent.absolute()))}", f"hydra.sweep.subdir={quote(job.name)}"]
 
 

@@ -16,7 +16,7 @@ _MOST_BARS, _PUBLISH_SECONDS = 16, 5
 
 
 class Board(Display):
-    """The board shows a launch.
+    """The progress display and log of one launch.
 
     work: each run's expected cost in any unit, so that the time left allows for it.
     labels: what to call each run in place of its name.

@@ -47,7 +47,10 @@ def _overrides(options: argparse.Namespace) -> list[str]:
 
 
 def _as_it_runs(lines: list[str], options: argparse.Namespace) -> list[str]:
-    """Return the overrides for --cfg, with what a preset fixes and the choices bring. Print the keys that are swept."""
+    """Return the overrides for --cfg, including those that a preset fixes or other choices imply.
+
+    Swept keys are printed.
+    """
     loader = loader_for(options.config_path, options.config_dir)
     master = compose(loader, options.config_name or "config", lines)
     grid = sweeper.grid_of(loader, master)

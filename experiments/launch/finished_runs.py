@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 def follow_up(plan: Plan) -> None:
-    """Compute the metrics that the finished runs lack, and log those runs that the tracker lacks."""
+    """Compute any metrics that finished runs lack, and send the runs to a tracker that lacks them."""
     without_predictions, tracker_works = 0, True
     for planned in plan.runs:
         config = planned.spec.config

@@ -114,7 +114,7 @@ class Grid:
         return config
 
     def _completed(self, lines: Sequence[str]) -> tuple[list[str], DictConfig]:
-        """Compose these overrides with those that they imply, and return the implied ones too."""
+        """Return the overrides that these imply, such as a recipe's embedding, and the config composed with both."""
         config = self.compose(lines)
         try:
             added = implied(config, self._recipes)
@@ -152,7 +152,7 @@ class Grid:
                 yield replace(point, implied=part.implied, inapplicable=inapplicable)
 
     def _parts(self, groups: list[str], given: Axes) -> Iterator["_Part"]:
-        """Yield the parts of the sweep that has these overrides of config groups."""
+        """Yield the composed configs, with their remaining axes, for one combination of config groups."""
         base_implied, base = self._completed(groups)
         asked = self._asked([line for line in groups if key_of(line) in _SWEEPING_GROUPS])
         listed = base.hydra.sweeper.get("grids") or [{}]
@@ -173,7 +173,7 @@ class Grid:
                 yield _Part(config, implied_lines, [*inner, *outer], [a for a in values.values() if not a.composed])
 
     def _require_same_launcher(self, part: "_Part") -> None:
-        """Raise if a preset asks for another launcher than the launch has, since there is only one."""
+        """Raise if a preset asks for a different Hydra launcher, since a command has only one."""
         for key in ("hydra.launcher", "hydra.job.env_set"):
             if self.master and _raw(part.config, key) != _raw(self.master, key):
                 raise SettingsError(
@@ -182,7 +182,7 @@ class Grid:
                 )
 
     def _asked(self, groups: Sequence[str]) -> Axes:
-        """Return the axes that these groups bring. They are composed alone, without a launcher that another chose."""
+        """Return the sweep axes that these config options define. They are composed without the sweep's launcher."""
         alone = Grid(self.loader, [line for line in self.hydra_overrides if "hydra.launcher." not in line], self.master)
         return self._preset(alone.compose(groups).hydra.sweeper.params) if groups else {}
 
@@ -260,7 +260,7 @@ def _raw(config: DictConfig, key: str) -> Any:
 
 
 def _inapplicable(parts: Sequence[_Part]) -> list[set[str]]:
-    """Return for each part the arguments that its own component lacks, but that of another part has."""
+    """Return for each part the swept arguments that its component lacks, but another part's component has."""
     arguments = {axis.key for part in parts for axis in part.plain if is_argument(axis.key)}
     present = [
         arguments.intersection(_keys(OmegaConf.to_container(part.config))) if arguments else set() for part in parts
@@ -275,7 +275,7 @@ def is_argument(key: str) -> bool:
 
 
 def for_master(lines: Sequence[str], loader: ConfigLoader) -> list[str]:
-    """Return overrides that make Hydra's own config of a launch that of the first point, and sweep the same points.
+    """Return equivalent overrides under which Hydra's launch config is the config of the first point.
 
     Hydra composes that config without the swept keys. It would lack a swept preset's launcher, and a swept
     component's arguments. A later override of a key replaces an earlier one, so the first value can go in front.
@@ -302,7 +302,7 @@ def _combinations(axes: Sequence[Axis]) -> Iterator[list[str]]:
 
 
 def _vary(config: DictConfig, fixed: list[str], axes: Sequence[Axis]) -> Iterator[Point]:
-    """Yield the points of some axes.
+    """Yield a point for each combination of plain values on one composed config.
 
     Each top-level section is converted once for each combination that can change it.
     """

@@ -36,7 +36,7 @@ class Planned:
 
     @property
     def trains(self) -> bool:
-        """Return whether a network has yet to be trained for it."""
+        """Return whether the run still needs to train a network."""
         return not self.done and not self.spec.scored_on
 
 
@@ -67,7 +67,7 @@ class Plan:
         return [[each for each in pending if not each.after], [each for each in pending if each.after]]
 
     def require_sound(self) -> None:
-        """Raise if any setting is wrong, or any data is missing."""
+        """Raise if any setting is invalid, or any data is missing."""
         if self.problems or self.missing:
             raise TreeshiftError("\n".join([*self.problems, *self.missing]))
 
@@ -104,7 +104,10 @@ def make_plan(points: Sequence[Point], pairings: Pairings, *, in_sweep: bool) ->
 def _runs_in_either_precision(
     alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns, asked_for: Collection[Path]
 ) -> list[Planned]:
-    """`precision=auto` accepts a run that was finished in the other precision, or that was begun in float32."""
+    """Return the points' runs.
+
+    With `precision=auto`, a run that finished in the other precision, or began in float32, is reused.
+    """
     runs, spec = _runs_of(alike, stored), alike[0][1]
     if runs[0].done or any(point.config["precision"] != "auto" for point, _ in alike) or not stored.may_have(spec):
         return runs
@@ -118,7 +121,7 @@ def _runs_in_either_precision(
 
 
 def _runs_of(alike: Sequence[tuple[Point, RunSpec]], stored: StoredRuns) -> list[Planned]:
-    """Return the one training that these points share, and then each scoring of its model."""
+    """Return the training run that these points share, followed by each run that only evaluates its model."""
     scorings: dict[str, Planned] = {}
     for point, spec in alike:
         if (scoring := spec.scoring_run) and scoring.name not in scorings:
@@ -181,7 +184,7 @@ def _check_needs(plan: Plan, *, downloads: bool) -> None:
 
 
 def _runs_without_data(config: Config) -> set[str]:
-    """Return a key for each run of a config whose data is missing, so that distinct runs can still be counted."""
+    """Return a key for each run of a config whose data is missing, for counting distinct runs."""
     choices = choose(config)
     trains_on, pairing = choices.method.trains_on, config.pairing
     data = {"choice": repr((config.domain, config.fold, config.folds, config.leak, config.subset))}

@@ -28,7 +28,10 @@ _RETRY_SECONDS = 2.0
 
 
 class _Worker:
-    """A fresh process, since CUDA and OpenMP do not survive a fork. It finds the modules that this one finds."""
+    """A worker process.
+
+    It is spawned, since CUDA and OpenMP do not survive a fork, and gets this process's import path.
+    """
 
     def __init__(self, environment: dict[str, str]) -> None:
         self.connection, theirs = multiprocessing.Pipe()

@@ -84,7 +84,7 @@ class Session:
         return list(map(self._for_cluster, points)) if self.slurm else points
 
     def _for_cluster(self, point: Point) -> Point:
-        """Settle what is `auto` by the job's request, since the login node's hardware says nothing.
+        """Resolve `device` and `precision` from the Slurm job's resources, and not from the login node's hardware.
 
         A job that cannot use the GPU that it asked for must fail, and not crawl on the CPU.
         """
@@ -101,7 +101,7 @@ class Session:
         return make_plan(points, self.pairings, in_sweep=sweep or len(points) > 1)
 
     def trainings(self, request: Request) -> list[RunSpec]:
-        """Return the runs of a request that train a model of their own, and raise if any run is unsound."""
+        """Return the runs of a request that train a model, and raise if any run's settings are invalid."""
         plan = self.plan(request)
         plan.require_sound()
         return [planned.spec for planned in plan.runs if not planned.spec.scored_on]
@@ -202,7 +202,7 @@ def _machine_settings(planned: Planned) -> tuple[Any, ...]:
 
 
 def _job(planned: Planned, single: bool, hydra_section: str, project: Launch) -> Job:
-    """Return a run's job, with the precision that named the run, whichever GPU it lands on."""
+    """Return a run's job. Its precision is fixed to the one in the run's identity, whichever GPU it gets."""
     config = planned.point.config | {"precision": planned.spec.settings["precision"]}
     return Job(
         planned.directory, config, planned.point.given, single, hydra_section, components.sources_in(config), project

@@ -41,7 +41,7 @@ _COMMON = (
 
 
 def _given(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the launcher's keys and the additional ones together, spelled alike."""
+    """Return the launcher's Slurm options, including `additional_parameters`, with normalised names."""
     both = [*params.items(), *(params.get("additional_parameters") or {}).items()]
     return {key.replace("-", "_"): value for key, value in both if value}
 
@@ -62,7 +62,7 @@ def clusters_of(params: Mapping[str, Any]) -> str:
 
 
 def without_conflicts(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings without the preset's memory and CPUs, where the user has asked for those in another way."""
+    """Return the Slurm options without the preset's memory and CPUs, if the user has set conflicting ones."""
     given = _given(params).keys()
     rivals = {"mem_gb": {"mem", "mem_per_cpu", "mem_per_gpu"}, "cpus_per_task": {"cpus_per_gpu"}}
     return {key: value for key, value in params.items() if not given & rivals.get(key, set())}

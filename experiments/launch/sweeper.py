@@ -35,7 +35,7 @@ class Sweeper(sweeper.Sweeper):
         """Ignore the options, which are read from the config of each preset instead."""
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
-        """Keep what Hydra hands over before a sweep."""
+        """Store the context, task function and config that Hydra passes before a sweep."""
         self.context, self.task, self.master = hydra_context, task_function, config
 
     def sweep(self, arguments: list[str]) -> None:

@@ -12,7 +12,7 @@ _SAMPLED = 200  # sentences of each domain
 
 
 def is_unreadable(spec: RunSpec, *, downloads: bool) -> bool:
-    """Return whether one of our recipes would give its transformer text that is mostly unknown to it."""
+    """Return whether a built-in recipe's transformer would tokenise most of a run's text as unknown subwords."""
     embedding = spec.config.embedding
     if spec.recipe.name not in _OWN_RECIPES or not embedding.transformer or embedding.tags or spec.start:
         return False
@@ -31,6 +31,6 @@ def _mostly_unknown(model: str, parts: Sequence[Part], downloads: bool) -> bool:
 
 
 def notice_of(spec: RunSpec) -> str:
-    """Return the sentence that tells the user."""
+    """Return the notice that a run's transformer does not know the script of its text."""
     model, recipe = spec.config.embedding.model, spec.recipe.name
     return f"{model} does not know the script of this text, so recipe=compact will parse better than recipe={recipe}."

@@ -15,7 +15,7 @@ _REPORT_SECONDS = 0.25
 
 
 def _exit_with_parent() -> None:
-    """The parent holds standard input open for as long as it lives. The resume state is already on disk."""
+    """Exit when standard input closes, which means that the parent has died. The run can resume from disk."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

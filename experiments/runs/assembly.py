@@ -46,7 +46,7 @@ _EPOCHS_WORTH_REMEMBERING = 2
 
 
 def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None) -> tuple[Trainer, Inputs]:
-    """Return a run's trainer, and what turns further sentences into its network's input."""
+    """Return a run's trainer, and the `Inputs` that encode further sentences for its network."""
     sentences = _sentences(spec, device)
     pool, sampler = _pool(spec, sentences), _sampler(spec)
     dry_run.check_sampler(sampler, pool)
@@ -191,7 +191,7 @@ def _auxiliary(spec: RunSpec, network: Network, text: list[Example]) -> Auxiliar
 
 
 def _own_encoder(spec: RunSpec) -> dict[str, Any] | None:
-    """Return the user's encoder as a saved model names it: with every effective argument, and its code's digest."""
+    """Return the description of the user's encoder that a saved model keeps: its class, arguments and code digest."""
     if node := spec.choices.encoder:
         return {
             key: value
@@ -202,7 +202,7 @@ def _own_encoder(spec: RunSpec) -> dict[str, Any] | None:
 
 
 def _from_recipe(kind: type, spec: RunSpec) -> dict[str, Any]:
-    """Return the recipe's values for the fields of `kind` that share their names, where this run reads them."""
+    """Return the recipe's values for the same-named fields of the dataclass `kind`, except inactive settings."""
     names = {field.name for field in fields(kind)}
     return {
         key: value for key, value in vars(spec.recipe).items() if key in names and f"recipe.{key}" not in spec.unread

@@ -33,7 +33,10 @@ def _encoder(spec: RunSpec) -> tuple[float, int, float]:
 
 
 def _transformer(spec: RunSpec) -> float:
-    """Return a tuned transformer's multiplications for a word. A layer that does not learn takes one pass of three."""
+    """Return a fine-tuned transformer's multiplications per word and pass.
+
+    A frozen layer counts a third, having no backward pass.
+    """
     layers, _, each = _encoder(spec)
     tuned = min(layers, spec.recipe.tuned_layers or layers)
     return (tuned + (layers - tuned) / 3) * each
@@ -135,7 +138,7 @@ def _checkpoints(spec: RunSpec) -> int:
 
 
 def _tuned_model_bytes(spec: RunSpec) -> float:
-    """Return the size of a fine-tuned transformer. What does not learn is stored once, for all its checkpoints."""
+    """Return the size of a fine-tuned transformer on disk. Frozen weights are stored once for all checkpoints."""
     size = encoder_size(str(spec.config.embedding.model))
     layers, layer = size.layers * spec.config.embedding.depth, 12 * size.width**2
     whole = size.pieces * size.width + layers * layer

@@ -17,7 +17,7 @@ from treeshift.parser.sentence import Sentence
 
 
 class Inputs:
-    """An encoder that turns sentences into examples, with frozen features where the embedding has them."""
+    """A converter of sentences to network examples, with frozen transformer features if the embedding has them."""
 
     def __init__(self, spec: RunSpec, vocabulary: Vocabulary, device: torch.device) -> None:
         self.vocabulary, self.cache = vocabulary, cache_of(spec, device)
@@ -54,7 +54,7 @@ def cache_of(spec: RunSpec, device: torch.device) -> FeatureCache | None:
 
 
 def exact_probe(spec: RunSpec) -> np.ndarray:
-    """Return the transformer's vectors for the sentence that it is recognised by, as a CPU gives them in float32."""
+    """Return the transformer's float32 vectors for a fixed probe sentence, by which a saved model recognises it."""
     features = features_of(spec, torch.device("cpu"))
     features.rounded = False
     return _cached(spec, features).get([PROBE])[0]

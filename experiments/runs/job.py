@@ -67,7 +67,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        """Return its run's name."""
+        """Return the name of the job's run."""
         return self.directory.name
 
 
@@ -159,7 +159,10 @@ def _work(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Re
 
 
 def _spec_of(job: Job, pairings: Pairings) -> RunSpec:
-    """A config can stand for a training and a scoring. The job's name says which of them this is."""
+    """Return the job's run.
+
+    One config can give both a training run and an evaluation run, and the job's name decides.
+    """
     trained = resolve(checked(job.config), pairings, in_sweep=True)
     for spec in (trained, trained.scoring_run):
         if spec and spec.name == job.name.removesuffix(WITH_MODEL):
@@ -176,7 +179,7 @@ def _take_over_interrupted(spec: RunSpec, run: RunDirectory) -> None:
 
 
 def plan_of(spec: RunSpec, config: dict[str, Any], project: Launch, work: float = 0) -> RunPlan:
-    """Return what is known of a run before it trains."""
+    """Return a run's settings, launch and expected cost, which are saved before it trains."""
     return RunPlan(
         spec.name, spec.settings, spec.recorded_recipe, structs.replace(project, inputs=inputs_of(config)), work
     )

@@ -26,7 +26,7 @@ def _definition(name: str, node: Node) -> str:
 
 
 def check_metrics(spec: RunSpec) -> None:
-    """Raise unless each metric has a free name, and scores the dev sentences against themselves."""
+    """Raise unless each user metric has an unused name, and can score the gold dev sentences against themselves."""
     for name, node in named_nodes("metrics", spec.config.metrics):
         if is_built_in(name) or name in _COLUMNS or name in map(section_of, SETTINGS) or name.endswith("_total"):
             raise SettingsError(f"metrics.{name}: results already use that name. Choose another.")

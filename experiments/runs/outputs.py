@@ -51,7 +51,7 @@ def write_history(folder: Path, history: Sequence[Mapping[str, float]]) -> None:
 
 
 def score_target(network: Network, inputs: Inputs, target: Target, folder: Path | None) -> record.Splits:
-    """Annotate dev and test with the network as it stands. The parses and counts are kept in `folder`."""
+    """Parse and score dev and test with the network's current weights. Predictions and counts go into `folder`."""
     measures = {}
     for split in ("dev", "test"):
         gold = getattr(target.part, split)
@@ -72,7 +72,7 @@ def score_target(network: Network, inputs: Inputs, target: Target, folder: Path 
 
 
 def describe_target(target: Target, updates: int, sentences: int) -> record.TargetRecord:
-    """Return a target's record. Its best checkpoint came after so many updates and sentences."""
+    """Return a scored treebank's record, with the updates and sentences before its best checkpoint."""
     evaluation = target.part.evaluation
     return record.TargetRecord(
         target.name,

@@ -21,7 +21,7 @@ def without_nulls(value: Any) -> Any:
 
 
 def inputs_of(config: dict[str, Any]) -> dict[str, Any]:
-    """Return what a run's settings do not tell of its config. They know files by digests, and have `auto` resolved."""
+    """Return the config values that a run's settings lose, namely file paths and unresolved `auto` values."""
     inputs = {key: config.get(key) for key in DATA_KEYS}
     inputs["embedding"] = {"model": config["embedding"].get("model")}
     inputs["recipe"] = {"select_by": config["recipe"].get("select_by")}

@@ -35,19 +35,19 @@ class Sweep(msgspec.Struct):
             write_text(self._beside(".end"), str(time.time() + seconds))
 
     def expected_end(self) -> float:
-        """Return when it is expected to end, in seconds since the epoch; or 0 if that is unknown."""
+        """Return the sweep's expected end in seconds since the epoch, or 0 if it is unknown."""
         with suppress(OSError, ValueError):
             return float(self._beside(".end").read_bytes())
         return 0
 
     def ask_to_cancel(self) -> None:
-        """Ask the command that runs it to submit no further Slurm jobs."""
+        """Ask the process that runs the sweep to submit no further Slurm jobs."""
         with suppress(FileNotFoundError):  # it has just ended
             self._beside(".cancel").touch()
 
     @property
     def is_cancelled(self) -> bool:
-        """Return whether someone has asked for that."""
+        """Return whether `ask_to_cancel` has been called for this sweep, by any process."""
         return self._beside(".cancel").exists()
 
 
@@ -58,7 +58,7 @@ def seconds_left(sweeps: Sequence[Sweep]) -> float:
 
 @contextmanager
 def announced(plans: Mapping[Path, RunPlan]) -> Iterator[list[Sweep]]:
-    """List these runs, which are given by their directories, as queued inside the block."""
+    """Inside the block, list these run directories as queued, so that `treeshift runs` shows them."""
     with ExitStack() as stack:
         sweeps = []
         for out_dir in {directory.parent for directory in plans}:

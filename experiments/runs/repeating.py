@@ -37,13 +37,13 @@ _NULL = object()  # an argument that is null on purpose
 
 
 def command_of(run: Run, *changes: str) -> str:
-    """Return the command that gives a run. `changes` replace the overrides of their keys."""
+    """Return the `treeshift-train` command that repeats a run. `changes` replace the overrides of their keys."""
     lines = overrides_of(run.record.settings.whole, launch_of(run))
     return _command([*lines, *([] if run.exported else out_dir_of(run.path))], changes)
 
 
 def planned_command(plan: RunPlan, directory: Path) -> str:
-    """Return the command that gives an unfinished run."""
+    """Return the `treeshift-train` command for a run that has not finished."""
     return _command([*overrides_of(plan.settings, plan.launch), *out_dir_of(directory)], ())
 
 
@@ -52,13 +52,13 @@ def _command(lines: Sequence[str], changes: Sequence[str]) -> str:
 
 
 def out_dir_of(directory: Path) -> list[str]:
-    """Return the override that puts a run beside this one, unless that is the default."""
+    """Return the `out_dir` override for the folder that holds a run, unless that is the default."""
     folder = _shortest(directory.absolute().parent)
     return [] if folder == "runs" else [f"out_dir={written(folder)}"]
 
 
 def changed(lines: Sequence[str], changes: Sequence[str]) -> list[str]:
-    """Return the overrides with some changes. Another pairing or component drops the keys of the old one."""
+    """Return the overrides with `changes` applied. Changing a pairing or component drops the old one's keys."""
     keys, added = set(map(key_of, changes)), {key_of(line) for line in lines if line.startswith("+")}
     replaced = tuple(f"{key}." for key in keys if key not in _SECTIONS or key == "method")
     kept = [line for line in lines if key_of(line) not in keys and not key_of(line).startswith(replaced)]
@@ -100,7 +100,7 @@ def overrides_of(settings: Config, launch: Launch) -> list[str]:
 
 
 def _base_model(base: Config, wanted: Config) -> str | None:
-    """Return the transformer that the overrides would give without naming one. A warm start would give its own."""
+    """Return the transformer that applies if the overrides name none: the default, or the warm-start model's."""
     if wanted["init"]:
         return None
     follows_pairing = base["embedding"]["model"] == base["pairing"]["bert"]
@@ -145,7 +145,7 @@ def _node(recorded: Config) -> Config:
 
 
 def _from_here(key: str, value: Any, cwd: str | None) -> Any:
-    """Return inputs whose relative paths start from `cwd`, as they are seen from the current folder."""
+    """Return a run's inputs with their paths made relative to the current folder instead of `cwd`."""
     if isinstance(value, dict):
         return {name: _from_here(f"{key}.{name}".lstrip("."), item, cwd) for name, item in value.items()}
     if isinstance(value, list):
@@ -191,7 +191,7 @@ def _text(value: Any) -> str:
 
 @cache
 def _options(group: str) -> dict[str, Config]:
-    """Return treeshift's own options of a group, as their files have them."""
+    """Return the built-in options of a config group, as read from their YAML files."""
     files = (resources.files("treeshift.conf") / group).iterdir()
     options = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
     return {name: yaml.safe_load(file.read_bytes()) for name, file in options.items() if name not in ("auto", "grid")}
@@ -213,7 +213,7 @@ def _composed(groups: tuple[str, ...]) -> Config:
 
 
 def _inputs_by_record(record: Record) -> Config:
-    """Return the inputs that an early record shows. A name in capitals stands for a file that it does not name."""
+    """Reconstruct the inputs of a format 1 or 2 record. An unknown file gets a placeholder in capitals."""
     data, folds = record.settings.whole["data"], record.settings.folds
     scored = next((target for target in record.targets.values() if target.role == "small"), None)
     small = data.get("small", {})

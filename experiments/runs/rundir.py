@@ -41,7 +41,7 @@ class RunDirectory:
         self.resume, self.model = path / "resume", path / "model"
 
     def record(self) -> Record | None:
-        """Return its record, if the run is finished and whole."""
+        """Return the run's record, if the run is finished and whole."""
         return record_in(self.path)
 
     def write(self, record: Record) -> None:
@@ -50,17 +50,20 @@ class RunDirectory:
         (self.path / PLAN).unlink(missing_ok=True)
 
     def plan(self) -> RunPlan | None:
-        """Return what an unfinished run is to be, if it has said so."""
+        """Return the planned settings of an unfinished run, if they have been saved."""
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode((self.path / PLAN).read_bytes(), type=RunPlan)
         return None
 
     def write_plan(self, plan: RunPlan) -> None:
-        """Say what the run is to be."""
+        """Save the run's planned settings."""
         write_text(self.path / PLAN, msgspec.json.encode(plan).decode())
 
     def has_model(self, *, verified: bool) -> bool:
-        """Return whether it has a model. To verify one takes reading it, which is too slow for a large sweep."""
+        """Return whether the run has a saved model.
+
+        `verified` also checks its checksums, which is too slow for a large sweep.
+        """
         return is_whole(self.model) if verified else (self.model / MANIFEST).exists()
 
     def is_held(self) -> bool:
@@ -68,14 +71,14 @@ class RunDirectory:
         return is_held(self.path / LOCK)
 
     def failure(self) -> str | None:
-        """Return the first line of why it last failed, if it did."""
+        """Return the first line of the run's last error, if it has failed."""
         try:
             return (self.path / FAILURE).read_text("utf-8", "replace").partition("\n")[0]
         except OSError:
             return None
 
     def has_failed_since(self, moment: float) -> bool:
-        """Return whether its last failure came after a time, in seconds since the epoch."""
+        """Return whether the run's last failure came after a time, in seconds since the epoch."""
         with suppress(OSError):
             return (self.path / FAILURE).stat().st_mtime >= moment
         return False
@@ -94,7 +97,7 @@ class RunDirectory:
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Hold the run. The lock is the kernel's, so it frees itself when its holder dies."""
+        """Lock the run inside the block. The operating system frees the lock if this process dies."""
         self.path.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             try:

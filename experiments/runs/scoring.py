@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 
 def score(spec: RunSpec, run: RunDirectory) -> Record:
-    """Score the model, and return the record. That repeats the training's history and cost, so that it stands alone."""
+    """Evaluate a trained model on another treebank, and return the record.
+
+    The record copies the training run's history and cost.
+    """
     trained = StoredRuns().find_with_model(spec.training_run, verified=True)
     if trained is None:
         raise ModelError(f"The model of {spec.training_run.name} is missing or damaged. Launch it again.")

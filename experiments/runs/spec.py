@@ -41,7 +41,7 @@ _POOLED_TASK, NEAREST = "pooled", "nearest"
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A target is a treebank that a model can parse like, with its head and its domain. Most are also scored.
+    """A treebank whose annotation a model can produce, with the head and domain that do so. Most are also scored.
 
     `selected_on` names the dev set that picks its checkpoint.
     """
@@ -84,12 +84,12 @@ class RunSpec:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """Return the domains that it trains on, in the order of their numbers."""
+        """Return the domains that the run trains on, in the order of their ids."""
         return [part for parts in self.tasks.values() for part in parts]
 
     @property
     def in_domain(self) -> str:
-        """Return the name of the domain that mu is the share of."""
+        """Return the name of the domain whose share of a batch is mu."""
         if UNLABELLED in self.datasets and "small" not in self.datasets and not self.choices.favour:
             return UNLABELLED
         return self.choices.favour or list(self.pairing.datasets.values())[-1].name  # the small one is last
@@ -101,12 +101,12 @@ class RunSpec:
 
     @cached_property
     def recipe(self) -> RecipeConfig:
-        """Return the recipe, sized for this much training data."""
+        """Return the recipe, with its `by_size` values resolved for this run's training data."""
         return sized(self.config.recipe, sum(part.words for part in self.parts))
 
     @property
     def recorded_recipe(self) -> dict[str, Any]:
-        """Return the sized recipe as a record has it."""
+        """Return the resolved recipe as plain data, for the run's record."""
         return {key: value for key, value in vars(self.recipe).items() if key not in ("by_size", "brings")}
 
     @cached_property
@@ -118,7 +118,7 @@ class RunSpec:
 
     @property
     def has_dev_sets(self) -> bool:
-        """Return whether every treebank that it learns to parse has a dev set to choose a checkpoint by."""
+        """Return whether every treebank that the run learns to parse has a dev set for choosing a checkpoint."""
         return all(target.part.dev for target in self.routes if target is not self.unseen)
 
     @cached_property
@@ -163,7 +163,7 @@ class RunSpec:
 
     @cached_property
     def unseen(self) -> Target | None:
-        """Return the small treebank if training does not depend on it. One model then serves every small treebank."""
+        """Return the small treebank if the run does not train on it. One model then serves every small treebank."""
         if "small" in self.pairing.datasets and "small" not in self.recorded_datasets:
             return self.routes[-1]
         return None
@@ -190,7 +190,7 @@ class RunSpec:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Return the settings for its record. They name no path and nothing of the machine."""
+        """Return the settings that the run's record stores. They hold no path and nothing about the machine."""
         config = self.config
         settings = model_settings(config, self.choices, self.tag_column, model_identity(config.embedding))
         settings["data"] = {role: dataset.settings for role, dataset in self.recorded_datasets.items()}
@@ -216,12 +216,12 @@ class RunSpec:
 
     @property
     def trusted(self) -> list[str]:
-        """Return the modules that the models which it loads may import: its own encoder's, and those of `trust`."""
+        """Return the modules that loaded models may import: that of the run's own encoder, and those in `trust`."""
         return [*self.config.trust, *(target.rpartition(".")[0] for target in targets_in(self.choices.encoder))]
 
     @property
     def lineage(self) -> dict[str, str]:
-        """Return the conditions of its warm start and of its teachers. Its other folds have the same."""
+        """Return digests of the conditions of the warm-start model and the teachers, which are equal across folds."""
         labels = {"init": self.start.condition} if self.start else {}
         if UNLABELLED in self.datasets:
             text = self.datasets[UNLABELLED].origins[UNLABELLED].files["all"].checksum
@@ -230,11 +230,11 @@ class RunSpec:
 
     @property
     def condition(self) -> str:
-        """Return a digest that it shares with the runs that differ from it only in seed and fold."""
+        """Return a digest that is equal for runs that differ only in seed and fold."""
         return settings_hash(condition_of(self.settings, self.recorded_recipe, self.lineage))
 
     def is_recorded_by(self, record: Record) -> bool:
-        """Return whether doing this run would only repeat a record, whatever name that was stored under."""
+        """Return whether a stored record is the result of this run, whatever name it was stored under."""
         if _other_encoder(record, self.config):
             return False
         if record.name == self.name:
@@ -274,7 +274,10 @@ class RunSpec:
 
 
 def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
-    """Check a config against its data. A setting without effect is refused in a single run, and ignored in a sweep."""
+    """Return the run of a config, checked against its data.
+
+    A setting without effect is refused in a single run, and ignored in a sweep.
+    """
     choices = choose(config)
     if choices.idle and not in_sweep:
         raise SettingsError("\n".join(f"{reason}." for reason in choices.idle))
@@ -328,5 +331,5 @@ def resolve(config: Config, pairings: Pairings, *, in_sweep: bool) -> RunSpec:
 
 
 def _other_encoder(record: Record | None, config: Config) -> bool:
-    """Return whether a run was trained with other files than those that its hub model's name now stands for."""
+    """Return whether the hub model's files have changed since a run was trained."""
     return bool(record and record.encoder_files and hub_files(config.embedding) not in (None, record.encoder_files))

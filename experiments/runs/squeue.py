@@ -33,7 +33,7 @@ def read_queue(clusters: Iterable[str] = ("",)) -> dict[Ticket, str] | None:
 
 
 class Queue:
-    """The jobs in Slurm's queue, as they were at the first question. A machine without Slurm has none."""
+    """A snapshot of Slurm's queue, taken at its first use. It is empty on a machine without Slurm."""
 
     def __init__(self) -> None:
         self._states = cache(lambda clusters: (shutil.which("squeue") and read_queue([clusters])) or {})
@@ -43,7 +43,7 @@ class Queue:
 
 
 def cancel(tickets: Iterable[Ticket]) -> bool:
-    """Cancel some jobs, and return whether Slurm has taken that."""
+    """Cancel some Slurm jobs, and return whether `scancel` succeeded."""
     jobs: dict[str, list[str]] = {}
     for ticket in tickets:
         jobs.setdefault(ticket.clusters, []).append(ticket.job)

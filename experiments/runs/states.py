@@ -38,16 +38,16 @@ class Entry:
 
     @property
     def is_exported(self) -> bool:
-        """Return whether it comes from an export."""
+        """Return whether the run comes from an export."""
         return bool(self.run and self.run.exported)
 
     @property
     def is_active(self) -> bool:
-        """Return whether it is running or queued."""
+        """Return whether the run is running or queued."""
         return self.state in ("running", "queued")
 
     def uses_model_of(self, other: "Entry") -> bool:
-        """Return whether it scores the other run's model, starts from it, or learns from its parses."""
+        """Return whether the run scores the other run's model, starts from it, or learns from its parses."""
         name = other.name.removesuffix(WITH_MODEL)
         if self.run:
             return name in (self.run.record.model, *self.run.record.models_behind)
@@ -62,26 +62,26 @@ class Entry:
 
     @cached_property
     def history(self) -> Columns:
-        """Return its table with a row for each evaluation so far."""
+        """Return the run's table with a row for each evaluation so far."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             return self.run.history() if self.run else read_table(self.path, HISTORY)
         return {}
 
     @property
     def updates(self) -> int | None:
-        """Return the updates that it has made."""
+        """Return the number of updates that the run has made."""
         if self.run:
             return self.run.record.cost.updates
         return int(self.history["updates"][-1]) if self.history.get("updates") else None
 
     @property
     def best_dev(self) -> dict[str, float]:
-        """Return the best dev LAS that it has had on each treebank."""
+        """Return the run's best dev LAS so far on each treebank."""
         return {key.removeprefix(_DEV): max(own) for key, own in self.history.items() if key.startswith(_DEV) and own}
 
     @cached_property
     def row(self) -> Listed:
-        """Return its columns. An unfinished run has its best dev LAS so far."""
+        """Return the run's columns. An unfinished run has its best dev LAS so far."""
         if self.run:
             row = listed(self.run.record)
         else:
@@ -107,7 +107,7 @@ class Survey:
         return differing_settings([entry.row for entry in self.entries])
 
     def absent_values(self, terms: Sequence[Term]) -> list[str]:
-        """Return a sentence for each value in these terms that no run has. A state that does not exist is refused."""
+        """Return a warning for each filter value that no run has. An unknown `state` raises an error."""
         if unknown := {value for term in terms if term.column == "state" for value in term.values} - set(STATES):
             raise DataError(f"There is no state {min(unknown)}. The states are {', '.join(STATES)}.")
         return absent_values(
@@ -145,7 +145,7 @@ def survey(folders: Iterable[Path]) -> Survey:
 
 
 def _add_queued(entries: list[Entry], sweeps: dict[Path, Sequence[Sweep]]) -> None:
-    """A run that a live sweep has yet to start is queued, unless it has failed in that sweep."""
+    """Add the runs that a live sweep has yet to start, as queued, except those that have failed in it."""
     by_path = {entry.path: entry for entry in entries} if any(sweeps.values()) else {}
     for out_dir, sweep in ((out_dir, sweep) for out_dir, own in sweeps.items() for sweep in own):
         for name, plan in sweep.runs.items():

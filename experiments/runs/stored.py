@@ -32,13 +32,16 @@ class StoredRuns:
         return next((run for run in alike if spec.is_recorded_by(run.record)), None)
 
     def find_with_model(self, spec: RunSpec, *, verified: bool) -> Run | None:
-        """Return the finished run with these settings that has kept its model. Only `out_dir` is searched."""
+        """Return the finished run in `out_dir` with these settings and a saved model.
+
+        `verified` also checks the model's checksums.
+        """
         return next(
             (run for run in self._in_out_dir(spec) if RunDirectory(run.path).has_model(verified=verified)), None
         )
 
     def may_have(self, spec: RunSpec) -> bool:
-        """Return False if no stored run can resemble this one. That is quick to tell."""
+        """Return False if a quick check of directory names shows that no stored run can match."""
         return bool(spec.config.done_in) or any(path != spec.directory for path in self._directories(spec))
 
     def is_begun(self, spec: RunSpec) -> bool:
@@ -47,7 +50,10 @@ class StoredRuns:
         return any(RunDirectory(place).resume.exists() for place in places) or bool(self.find(spec))
 
     def free_directory(self, spec: RunSpec) -> Path:
-        """Return where a run is to be done. A finished run never changes, so its model needs a second directory."""
+        """Return the directory to train a run in.
+
+        A finished run is never changed, so retraining it for its model uses a second one.
+        """
         return with_model(spec.directory) if self._runs_in(spec.directory) else spec.directory
 
     def _in_out_dir(self, spec: RunSpec) -> Iterator[Run]:
@@ -55,7 +61,7 @@ class StoredRuns:
             yield from (run for run in self._runs_in(directory) if spec.is_recorded_by(run.record))
 
     def _directories(self, spec: RunSpec) -> Iterator[Path]:
-        """Yield its own directory, and then those whose names differ only in the hash."""
+        """Yield a run's own directory, and then those whose names differ from it only in the hash."""
         yield spec.directory
         by_stem = self._directories_by_stem(spec.directory.parent)
         runs = (spec, spec.training_run)

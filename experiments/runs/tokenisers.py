@@ -29,7 +29,7 @@ Domains = Sequence[Sequence[Sentence]]
 
 
 def tokeniser_for(domains: Domains, start: Description | None = None) -> TokeniserWeights:
-    """Return a tokeniser for these domains' sentences, which goes on from that of `start`."""
+    """Return a tokeniser trained on these domains, initialised from that of the warm-start model `start`."""
 
     def learn() -> bytes:
         log.info("Training the tokeniser.")
@@ -40,7 +40,7 @@ def tokeniser_for(domains: Domains, start: Description | None = None) -> Tokenis
 
 
 def boundaries_for(spec: RunSpec, domains: Domains, network: Network, cache: FeatureCache | None) -> Boundaries | None:
-    """Return the network through which a run's transformer advises its tokeniser, if it has one that helps.
+    """Return the boundary classifier over the run's transformer, if it improves the tokeniser.
 
     A warm start whose transformer stays frozen keeps its model's.
     """
@@ -70,7 +70,7 @@ def boundaries_for(spec: RunSpec, domains: Domains, network: Network, cache: Fea
 
 
 def _key(domains: Domains, other: str) -> str:
-    """A cached tokeniser is known by its sentences and by the code that trained it."""
+    """Return a tokeniser's cache key: a digest of its training sentences and of the training code."""
     sources = [
         *Path(learning.__file__).parent.glob("*.py"),
         Path(boundaries.__file__),

@@ -110,7 +110,7 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
 
 
 def _write_gold_chances(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> None:
-    """Write how likely the network finds each arc of its test fold, for finding annotation errors."""
+    """Write the network's probability for each gold arc of its test fold, for finding annotation errors."""
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     gold = target.part.test
     chances = probabilities_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])

@@ -17,7 +17,7 @@ def _new_removal() -> str:
 
 
 def remove(directories: Sequence[Path]) -> list[Path]:
-    """Move run directories into the trash. Return those that stay, since some process has just begun to train them."""
+    """Move run directories into the trash, and return those that were skipped because they are being trained."""
     removal, busy = _new_removal(), []
     for directory in directories:
         try:

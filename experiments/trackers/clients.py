@@ -15,7 +15,10 @@ _PROJECT = "treeshift"  # unless the environment names another
 
 
 class Tracker(ABC):
-    """One run in one tracker. `directory` is where that run lives, or would live if it were not exported."""
+    """The interface for logging one run to one tracker.
+
+    `directory` is the run's directory, which may not exist for an exported run.
+    """
 
     package: str  # its client's module, and treeshift's extra
 
@@ -49,7 +52,7 @@ class TensorBoard(Tracker):
         return self.directory / "tensorboard"
 
     def is_finished(self) -> bool:
-        """Return whether the scores have been written."""
+        """Return whether the run's final scores have been written."""
         return any(self._folder.glob("*.scores"))
 
     def start(self, settings: Mapping[str, Any]) -> int:
@@ -99,7 +102,7 @@ class MLflow(Tracker):
         self._earlier = found[0] if found else None
 
     def is_finished(self) -> bool:
-        """Return whether the store has it as finished."""
+        """Return whether the MLflow store has the run as finished."""
         return bool(self._earlier and self._earlier.info.status == "FINISHED")
 
     def start(self, settings: Mapping[str, Any]) -> int:
@@ -142,7 +145,7 @@ class WeightsAndBiases(Tracker):
         return self.directory.parent / ".wandb" / hashlib.sha256(repr(place).encode()).hexdigest()[:10] / self.name
 
     def is_finished(self) -> bool:
-        """Return whether it has been logged to this project."""
+        """Return whether the run has been logged to this W&B project."""
         return self._mark.exists()
 
     def start(self, settings: Mapping[str, Any]) -> int:

@@ -61,7 +61,7 @@ class Tracking:
             self._last_update, self._tracker = tracker.start(settings), tracker
 
     def log(self, history: Sequence[Mapping[str, float]]) -> None:
-        """Log those rows of the history that the tracker does not have."""
+        """Log the rows of the history that the tracker does not have."""
         for row in history:
             if (tracker := self._tracker) and row["updates"] > self._last_update:
                 self._last_update = int(row["updates"])

@@ -63,7 +63,7 @@ class _Edits:
         return text
 
     def write(self) -> None:
-        """Write every file beside its place, and only then move them all there."""
+        """Write every changed file under a temporary name, and then rename them all."""
         with ExitStack() as moves:
             for path in dict.fromkeys([*self._replaced, *self._appended]):
                 text = self._text(path)
@@ -97,7 +97,7 @@ def correct(places: Sequence[Path], trees: Path | None, *, everything: bool) -> 
 
 
 def _read(paths: Sequence[Path], *, for_adding: bool) -> dict[Path, list[Sentence]]:
-    """Several roots are refused only where the trees are to join others."""
+    """Read files of trees. Sentences with several roots are refused only if they are to be added to a treebank."""
     files = {}
     for path in paths:
         try:
@@ -139,7 +139,7 @@ def _checksum(sentence: Sentence) -> str:
 def _add(
     checked: Sequence[Version], trees: Path, inputs: versions.Files, edits: _Edits, outcome: CorrectionCounts
 ) -> None:
-    """Add the sentences that `trees` lacks, and replace those that this command has added before."""
+    """Add the sentences that `trees` lacks, and replace those that `data corrected` added earlier."""
     own = _own_files(trees)
     if shared := {path.resolve() for path in own} & {path.resolve() for path in inputs}:
         raise DataError(f"{min(shared)} is among the files to add, and also in {trees}. Leave out --add-to.")
@@ -178,7 +178,7 @@ def _own_files(trees: Path) -> list[Path]:
 
 
 def _file_for_new_trees(trees: Path, own: list[Path]) -> Path:
-    """In a folder that has splits, the name must say that these are training sentences."""
+    """Return the file to add trees to. In a folder with splits, its name marks it as training data."""
     if not trees.is_dir():
         return trees
     folder = trees if not own or own[0].parent == trees else own[0].parent  # a file at its top would hide the others
@@ -186,7 +186,7 @@ def _file_for_new_trees(trees: Path, own: list[Path]) -> Path:
 
 
 class _KnownTrees:
-    """The user's own trees, each of which can stand for one corrected sentence."""
+    """The user's existing trees, each of which can be matched to one corrected sentence."""
 
     def __init__(self, trees: Sequence[Version]) -> None:
         self._by_text, self._by_id = defaultdict[str, list[Version]](list), defaultdict[str, list[Version]](list)

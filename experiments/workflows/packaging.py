@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def _with_earlier_runs(run: Run) -> Iterator[Run]:
-    """Yield the run, and the starts and teachers that are beside it."""
+    """Yield the run, and its warm-start and teacher runs if they are in the same folder."""
     yield run
     for name in run.record.models_behind:
         if record := record_in(path := run.path.with_name(name)):
@@ -113,7 +113,7 @@ def package(
 
 
 def _scores_on(target: str, run: Run) -> str:
-    """Return a model's test scores. On a treebank that it has not seen, a run beside its own has them."""
+    """Return a model's test scores. For a treebank that it did not train on, they come from its evaluation run."""
     beside = sorted(path for path in run.path.parent.iterdir() if "parsed_by-" in path.name)
     for directory in (run.path, *beside):
         for each in inspect(directory)[0]:
@@ -144,7 +144,7 @@ def require_free(folder: Path) -> None:
 
 
 def _keep_edits(old: Path, new: Path) -> None:
-    """Keep an edited card if the model's own is unchanged, and otherwise set it aside."""
+    """Keep a model card that the user has edited, if the generated card is unchanged. Otherwise keep a copy of it."""
     if not (old / CARD).exists():
         return
     written, found = read_manifest(old).get("card"), digest([(old / CARD).read_text("utf-8", "replace")])

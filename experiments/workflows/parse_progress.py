@@ -25,11 +25,11 @@ class ParseProgress(Display):
 
     @property
     def seconds(self) -> float:
-        """Return for how long it has been parsing."""
+        """Return the seconds since parsing began."""
         return time.monotonic() - self._started
 
     def expect(self, size: float) -> None:
-        """Add to the work that is left, or take from it. The clock starts when there is any."""
+        """Add to the expected work, or subtract from it. The clock starts when work is first expected."""
         if not self._total:
             self._started = time.monotonic()
         self._total += size

@@ -36,7 +36,7 @@ _MOST_NAMED = 20
 
 
 def prepare_threads(threads: int | None) -> int:
-    """Return the number of cores to use. torch stays on one thread, until it is known that nothing will fork."""
+    """Return the number of cores to use. torch is set to one thread for now, since workers may still be forked."""
     if threads is not None and threads < 1:
         raise SettingsError(f"--threads must be at least 1, got {threads}.")
     machine.keep_freed_memory()
@@ -65,7 +65,10 @@ class Destination:
 
     @classmethod
     def of(cls, output: str | None, inputs: Sequence[str], form: str | None, compression: str | None) -> "Destination":
-        """Read the options. A name is a folder's if it ends in a slash, or if it has no suffix and inputs are many."""
+        """Read the output options.
+
+        The output is a folder if it ends in a slash, or has no suffix and there are many inputs.
+        """
         path = None if output in (None, STDIN) else Path(str(output))
         are_many = len(inputs) > 1 or Path(inputs[0]).is_dir()
         is_new_folder = path is not None and are_many and not path.suffix and not path.exists()
@@ -121,7 +124,7 @@ def parse_sources(
 
 
 def _is_redirected_file(sources: Sequence[Source]) -> bool:
-    """Return whether the only input that is no named file is standard input, and that comes from a file."""
+    """Return whether every input is a named file, or standard input redirected from a file."""
     return all(source.bytes is not None or source.path == STDIN for source in sources) and Path("/dev/stdin").is_file()
 
 
@@ -140,7 +143,7 @@ def _workers(parser: Parser, sources: Sequence[Source], cores: int, *, live: boo
 
 
 def _settings(parser: Parser, *choices: object) -> str:
-    """Return a text with everything but the input that decides the output."""
+    """Return a text with the model and options that determine the output, for recognising finished files."""
     assert parser.loading is not None
     loaded = [option for option in parser.loading.options if option[0] not in ("device", "encoder")]
     return repr((metadata.version("treeshift"), [place.contents for place in parser.loading.places], loaded, choices))

@@ -57,7 +57,10 @@ def rerun(entry: Entry, changes: Sequence[str], *, trust: Sequence[str], config_
 
 
 def _require_trust(entry: Entry, targets: set[str], trust: Sequence[str]) -> None:
-    """A run directory may name the modules of the user's own project. Anything else takes `--trust`."""
+    """Raise if a run imports a module that needs `--trust`.
+
+    A run directory may import the user's own project without it.
+    """
     for target in sorted(targets):
         module = target.rpartition(".")[0]
         is_own = not entry.is_exported and not target.startswith("treeshift.") and not user_code.is_installed(module)

@@ -70,7 +70,7 @@ class Search:
         return self._names[key]
 
     def _checked_corners(self) -> Plan:
-        """Plan each setting's ends or choices, and raise unless they differ and are scored on the same sentences."""
+        """Plan the extremes of the search space, and raise unless they give different runs on one test set."""
         ends = {key: [own.low, own.high] if isinstance(own, Interval) else own for key, own in self.space.items()}
         base = {key: own[0] for key, own in ends.items()}
         first, has_choices = self._plan(base), any(isinstance(own, list) for own in self.space.values())
@@ -103,7 +103,7 @@ class Search:
         return trials
 
     def _trained(self, batch: Sequence[Values]) -> list[Trial]:
-        """A run that diverges is a poor trial. Any other failure stops the search, so that a repeat retries it."""
+        """Train some trials. A run that diverges counts as a poor trial; any other failure stops the search."""
         if left := [values for values in batch if self._trial(values) is None]:
             try:
                 self.session.run(*(Request(settings=values) for values in left))

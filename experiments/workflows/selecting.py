@@ -21,7 +21,10 @@ _CHUNK, _CARRIED = 10_000, 100  # sentences
 
 
 def annotated_for(model: Description, excluded: Sequence[Sentence]) -> tuple[set[str], set[Fingerprint]]:
-    """Return the digests of the annotated sentences, and the fingerprints of those that are scored or `excluded`."""
+    """Return the sentences that `select` must skip.
+
+    They are digests of annotated ones, and fingerprints of scored or `excluded` ones.
+    """
     seen = seen_by(model)
     if not seen.complete:
         log.info("Note: not all of this model's training sentences are known. Name their files with --exclude.")
@@ -49,7 +52,7 @@ def select(
 
 
 def _without_overlaps(sentences: Iterator[Sentence], scored: Collection[Fingerprint]) -> Iterator[Sentence]:
-    """Pass over the near-duplicates and the pieces of scored sentences. Chunks overlap, so that no post is cut."""
+    """Skip near-duplicates and fragments of scored sentences. The chunks overlap, so that no post is cut in two."""
     chunk = list(itertools.islice(sentences, _CHUNK))
     leaking: set[int] = set()
     while chunk:

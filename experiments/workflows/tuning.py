@@ -31,7 +31,7 @@ def _request(key: str, values: Sequence[float]) -> Request:
 
 
 def _probe(session: Session, key: str, objective: str) -> Plan:
-    """Plan the runs of one trial, and raise unless they are one condition that `key` has an effect on."""
+    """Plan one trial's runs, and raise unless they form one condition on which `key` has an effect."""
     plan = session.plan(_request(key, [0.5]))
     plan.require_sound()
     specs = [planned.spec for planned in plan.runs if not planned.spec.scored_on]

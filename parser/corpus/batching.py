@@ -18,7 +18,7 @@ Read = Callable[[Source, Callable[[int], None]], Iterable[Document | None]]  # a
 
 
 class Span(NamedTuple):
-    """A span is some documents in a row, counted from 0. It has no `stop` if it reaches the end of its file."""
+    """A range of consecutive documents in a file, counted from 0. `stop` is None if it reaches the file's end."""
 
     first: int
     stop: int | None
@@ -37,7 +37,10 @@ class Portion:
     error: DataError | None = None  # the file cannot be read further
 
     def span(self, share: Share | None) -> Span | None:
-        """Return the documents that are this shard's, if any are. An empty file is its first shard's."""
+        """Return the range of these documents that this shard parses, if any.
+
+        An empty file belongs to its first shard.
+        """
         if not self.own:
             is_empty_file = self.ends_file and not self.first and not self.documents
             return Span(0, None) if is_empty_file and share and share.start == 0 else None
@@ -85,7 +88,7 @@ class Batcher:
         self._bytes_read = count
 
     def _own_work(self, source: Source, reached: float) -> float:
-        """Return how much of this shard's work lies before a place in a file."""
+        """Return the size of this shard's share of a file up to the fraction `reached` of it."""
         start, stop = map(float, self.shares.get(source, (0, 0)))
         return source.size * (min(max(reached, start), stop) - start)
 
@@ -117,7 +120,7 @@ class Batcher:
         self._batch.append(portion)
 
     def _own_sizes(self, source: Source) -> tuple[float, float]:
-        """Return the stretch in which the middle of a document must lie, for it to be this shard's."""
+        """Return the range of offsets in a file that this shard parses. A document belongs to it if its middle does."""
         if (share := self.shares.get(source)) is None:
             return 0, 0
         total = self.totals.get(source, 0)

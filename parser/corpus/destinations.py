@@ -19,19 +19,19 @@ from treeshift.parser.system.overwriting import Outputs, Stamp, short_digest
 
 
 class Output(Protocol):
-    """An output takes the parses of a job, in order."""
+    """A destination for a job's parses. It receives the output of each span of documents, in order."""
 
     def is_finished(self, source: Source) -> bool:
-        """Return whether an earlier job has done all of this file."""
+        """Return whether an earlier job has already written all of this input's output."""
 
     def opened(self, sources: Sequence[Source]) -> AbstractContextManager[None]:
-        """Take the pieces of these files inside the block, and complete the output if the block succeeds."""
+        """Accept these inputs' parses through `add` inside the block, and finalise the output if it succeeds."""
 
     def needs(self, source: Source, span: Span) -> bool:
-        """Return whether a piece has yet to be parsed. This is asked once of each piece, in order."""
+        """Return whether a span of documents has yet to be parsed. This is asked once for each span, in order."""
 
     def add(self, source: Source, span: Span, content: bytes) -> None:
-        """Take a piece that was needed."""
+        """Accept the output of a span of documents."""
 
 
 class StreamOutput:
@@ -42,7 +42,7 @@ class StreamOutput:
         self._shard = f"{shard.number}/{shard.total}" if shard.total > 1 else ""
 
     def require_no_other_shard(self) -> None:
-        """Raise if the file holds other parses that this shard alone would replace."""
+        """Raise if the output file holds another shard's parses, which this shard would overwrite."""
         if self.path and self._shard and self.path.is_file():
             real = self.path.resolve()
             old = Outputs(real.parent).stamp(real.name)
@@ -57,7 +57,7 @@ class StreamOutput:
 
     @contextmanager
     def opened(self, sources: Sequence[Source]) -> Iterator[None]:
-        """Open the stream, and write what its format has around the pieces."""
+        """Open the stream, and write the format's header before the block and its footer after it."""
         inputs = [f"{source.digest} {self._shard}" for source in sources] if is_plain_file(self.path) else []
         with open_output(self.path, Stamp(inputs=inputs, shard=self._shard)) as file:
             self._joiner = Joiner(file)
@@ -70,7 +70,7 @@ class StreamOutput:
         return True
 
     def add(self, source: Source, span: Span, content: bytes) -> None:
-        """Write a piece at once, for whoever is waiting."""
+        """Write a span's output at once, flushing it if it goes to standard output."""
         self._joiner.write(source, content)
         if self.path is None:
             self._joiner.file.flush()
@@ -91,12 +91,12 @@ class FileOutput:
         return Parts(self._folder / short_digest(self._settings, source.name, source.digest))
 
     def is_finished(self, source: Source) -> bool:
-        """Return False, since a file that is there is written anew."""
+        """Return False, since an existing output file is always rewritten."""
         return False
 
     @contextmanager
     def opened(self, sources: Sequence[Source]) -> Iterator[None]:
-        """Collect the pieces, and then write the file. They are dropped if the input proves to be broken."""
+        """Collect the spans' outputs, and then write the file. They are deleted if the input proves to be malformed."""
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
             with locked(self._folder / "lock", timeout=0):
@@ -115,10 +115,10 @@ class FileOutput:
         shutil.rmtree(self._folder)
 
     def needs(self, source: Source, span: Span) -> bool:
-        """Note the piece's place in the file, and return whether a stopped job has not left it."""
+        """Record the span's position in the output, and return False if a stopped job has already parsed it."""
         self._pieces.append((source, span))
         return not self._parts(source).has(span)
 
     def add(self, source: Source, span: Span, content: bytes) -> None:
-        """Keep a piece."""
+        """Save a span's output until the file is written."""
         self._parts(source).save(span, content)

@@ -80,7 +80,7 @@ class FolderOutput:
 
     @contextmanager
     def opened(self, sources: Sequence[Source]) -> Iterator[None]:
-        """Take pieces, and at the end join those that other shards or earlier jobs have completed."""
+        """Accept parses inside the block. At its end, join the partial outputs of files that are now complete."""
         self._outputs.prepare()
         yield
         self.waiting = [source for source in sources if source in self._in_pieces and not self._join(source)]
@@ -88,14 +88,14 @@ class FolderOutput:
             self._drop_other_name(source)
 
     def needs(self, source: Source, span: Span) -> bool:
-        """Return whether no job has left this piece."""
+        """Return whether no earlier job has saved this span's output."""
         if span == Span(0, None):
             return True
         self._in_pieces.add(source)
         return not self._parts(source).has(span)
 
     def add(self, source: Source, span: Span, content: bytes) -> None:
-        """Write the output if this is its only or its last piece, and otherwise keep the piece."""
+        """Write a file's output if this span completes it, and otherwise save the span's output for later."""
         if span == Span(0, None):
             with self._outputs.lock(self._names[source]):
                 self._write(source, [content])
@@ -105,7 +105,7 @@ class FolderOutput:
             self._in_pieces.discard(source)
 
     def _join(self, source: Source) -> bool:
-        """Write an output from its pieces if all are there, and return whether it is finished."""
+        """Join a file's partial outputs if all are there, and return whether its output is finished."""
         with self._outputs.lock(self._names[source]):
             if self.is_finished(source):
                 return True
@@ -126,7 +126,7 @@ class FolderOutput:
         self._written.append(source)
 
     def _drop_other_name(self, source: Source) -> None:
-        """Remove this input's output from before a file of the same stem came or went, which has changed its name."""
+        """Remove an input's earlier output, if a file with the same stem has since changed the output's name."""
         for name in {stem_of(source.name) + self._suffix, source.name + self._suffix} - {self._names[source]}:
             if (stamp := self._outputs.stamp(name)) and stamp.source == _place_of(source):
                 self._outputs.remove(name, self._stamp_for(source))

@@ -21,7 +21,7 @@ class IdSurvey:
         self._firsts: list[int] = []  # the place of each file's first record
 
     def measure(self, documents: Iterable[Document], name: str) -> int:
-        """Return the size of all a file's documents, and tell of its records that have no text."""
+        """Return the total size of a file's documents, and log its records that have no text."""
         self._names.append(name)
         self._firsts.append(len(self._lines))
         total, empty = 0, array("q")

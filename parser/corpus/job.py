@@ -31,7 +31,7 @@ class ProgressListener(Protocol):
     """A receiver of a parsing job's progress, in the units of `Source.size`."""
 
     def expect(self, size: float) -> None:
-        """Add to the work that is left, or take from it what proves to be done already."""
+        """Add to the expected work, or subtract work that proves to be done already."""
 
     def advance(self, size: float, words: int) -> None:
         """Note work that has just been done."""
@@ -39,7 +39,7 @@ class ProgressListener(Protocol):
 
 @dataclass
 class ParseTotals:
-    """What a job has done."""
+    """The files and words that a parsing job has processed, and its failures."""
 
     sources: int = 0  # that it had a share of
     finished_before: int = 0
@@ -48,7 +48,7 @@ class ParseTotals:
 
 
 class _Task(NamedTuple):
-    """What a worker gets of one portion."""
+    """One file's documents in a batch, as they are sent to a worker."""
 
     name: str
     documents: list[Document]
@@ -119,7 +119,7 @@ class ParseJob:
         return left
 
     def _survey(self, shares: dict[Source, Share]) -> dict[Source, int]:
-        """Read through the files that have ids of their own, and those that must be measured to be divided.
+        """Scan the files whose ids must be checked for repeats, and measure those that shards divide.
 
         Ids must be unique in an output, so files that share one are all read, also those of other shards.
         """

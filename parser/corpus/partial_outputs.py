@@ -21,7 +21,7 @@ _PART_NAME = re.compile(r"([0-9]+)-([0-9]+|end)")
 
 
 class Joiner:
-    """A joiner writes pieces in their order, and gives the sentences of running text their numbers."""
+    """A writer of partial outputs in order, which numbers the sentences of running text consecutively."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
@@ -29,7 +29,7 @@ class Joiner:
         self._numbers: Iterator[int] = count(1)
 
     def write(self, source: Source, content: bytes) -> None:
-        """Write the next piece."""
+        """Write the next partial output."""
         if source is not self._source:
             self._source, self._numbers = source, count(1)
         numbers = defaultdict[bytes, int](self._numbers.__next__)
@@ -37,7 +37,7 @@ class Joiner:
 
 
 class Parts:
-    """The finished pieces of one file's output, in a folder of their own."""
+    """The partial outputs of one input file, kept in a folder of their own."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -56,7 +56,7 @@ class Parts:
             scratch.write_bytes(content)
 
     def whole(self) -> list[Path] | None:
-        """Return pieces that lead from the file's start to its end, if there are such. Others may overlap them."""
+        """Return partial outputs that cover the file from start to end, or None if there is a gap."""
         names = filter(None, (_PART_NAME.fullmatch(path.name) for path in self.folder.glob("*")))
         spans = [Span(int(name[1]), None if name[2] == "end" else int(name[2])) for name in names]
         leading_to: dict[int | None, Span | None] = {0: None}

@@ -15,14 +15,14 @@ _LARGE = Fraction(1, 10)  # of a shard's work
 
 
 class Share(NamedTuple):
-    """A share is the stretch of one file that a shard parses. 0 is the file's start, and 1 is its end."""
+    """The fraction of one file that a shard parses. 0 is the file's start, and 1 is its end."""
 
     start: Fraction = Fraction(0)
     stop: Fraction = Fraction(1)
 
     @property
     def is_whole(self) -> bool:
-        """Return whether it is all of the file."""
+        """Return whether the share is all of the file."""
         return self.start == 0 and self.stop == 1
 
 
@@ -41,7 +41,7 @@ class Shard(NamedTuple):
         return cls(int(found[1]), int(found[2]))
 
     def shares(self, sources: Sequence[Source], *, whole_files: bool) -> dict[Source, Share]:
-        """Lay the files end to end, cut that row into even stretches, and return what this shard's stretch holds.
+        """Return this shard's share of each file, with all files concatenated and cut into equal parts.
 
         whole_files: cut only a file that is too large to go whole into one shard, or if there are too few files.
         """

@@ -27,13 +27,13 @@ class Source:
 
     @property
     def size(self) -> int:
-        """Return about how many characters it holds."""
+        """Return the input's approximate number of characters."""
         is_compressed = PurePath(self.path).suffix.lower() in COMPRESSIONS
         return max(1, self.bytes or 0) * (_COMPRESSED_BY if is_compressed else 1)
 
     @cached_property
     def digest(self) -> str:
-        """Return a checksum of the file's content. A pipe's content is unlike any other."""
+        """Return a checksum of the file's content. For a pipe, it is a unique value."""
         return uuid.uuid4().hex if self.bytes is None else file_checksum(Path(self.path))
 
 
@@ -68,7 +68,7 @@ def _source(path: Path, name: str) -> Source:
 
 
 def _in_folder(path: Path, folder: Path) -> Source:
-    """A broken link counts as a file, so that it is named when it is read and does not stop the others."""
+    """Return a folder's files. A broken link is included, so that reading reports it without stopping the others."""
     return Source(str(path), path.relative_to(folder).as_posix(), path.stat().st_size if path.exists() else 0)
 
 
@@ -88,7 +88,7 @@ def _files_under(folder: Path, output: Path | None) -> Iterator[Path]:
 
 
 def _without_parses(files: list[Path], folder: Path) -> list[Path]:
-    """Pass over the outputs of earlier jobs, which repeat their inputs; unless the folder holds nothing else."""
+    """Skip the output files of earlier jobs, unless the folder holds nothing else."""
     roots = {parent for file in files for parent in file.parents if parent.is_relative_to(folder)}
     written = [outputs for outputs in map(Outputs, roots) if outputs.state.is_dir()]
 
@@ -104,7 +104,10 @@ def _is_data(name: str) -> bool:
 
 
 def output_names(sources: Sequence[Source], suffix: str) -> dict[Source, str]:
-    """Return each source's name with this suffix in place of its own. Where two would be alike, they keep theirs."""
+    """Return each input's name with its suffix replaced.
+
+    Inputs whose new names would clash keep their old suffix too.
+    """
     stems = {source: stem_of(source.name) for source in sources}
     while True:
         times = Counter(stem.casefold() for stem in stems.values())

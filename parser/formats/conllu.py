@@ -43,7 +43,7 @@ def is_header(line: str) -> bool:
 def stream_conllu(
     lines: Lines, name: str, problems: list[Problem], *, trees: bool, leniency: Leniency = _STRICT, live: bool = False
 ) -> Iterator[Sentence]:
-    """Yield sound sentences and append to `problems`. Without `trees`, HEAD and DEPREL are not read.
+    """Yield well-formed sentences, and append faults to `problems`. Without `trees`, HEAD and DEPREL are not read.
 
     Comments at the file's end join the last sentence, which is why each comes one late. If `live`, none
     is late, and those comments come as a sentence of no words.
@@ -171,7 +171,7 @@ def _with_tree(
 
 
 def _with_room(sentence: Sentence) -> Sentence:
-    """Return the sentence with columns for a tree, which a CoNLL-U Plus file may lack."""
+    """Return the sentence with HEAD and DEPREL columns, which a CoNLL-U Plus file may lack."""
     if not (added := [name for name in ("head", "deprel") if name not in sentence.layout]):
         return sentence
     layout, lines = (*sentence.layout, *added), []

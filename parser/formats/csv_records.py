@@ -39,7 +39,7 @@ class _Header:
     is_spaced: bool  # a space follows each delimiter
 
     def lacks(self, options: RecordOptions) -> list[str]:
-        """Return the wanted fields that it does not name."""
+        """Return the wanted fields that this header does not have."""
         wanted = [name for name in (options.text_field, options.id_field) if name is not None]
         return [name for name in wanted if field_named(name, self.names) is None]
 
@@ -54,7 +54,7 @@ class _Header:
 def stream_csv_records(
     blocks: Iterable[str], name: str, problems: list[Problem], options: RecordOptions
 ) -> Iterator[Document]:
-    """Yield the sound records, and add the others to `problems`. Whatever stands above the header is passed over."""
+    """Yield the well-formed records, and add the others to `problems`. Lines above the header are skipped."""
     lines = lines_of(blocks, name, longest=MAX_RECORD, trimmed=False)
     try:
         if (header := _header(lines, options)) is None:
@@ -81,7 +81,7 @@ def stream_csv_records(
 
 
 def names_text_field(opening: str, options: RecordOptions) -> bool:
-    """Return whether a file starts as a table with a column of texts, which trees in a spreadsheet do not."""
+    """Return whether a file starts with a header that has the text field. CoNLL-U saved from a spreadsheet does not."""
     try:
         return _header(enumerate(opening.split("\n"), 1), replace(options, id_field=None)) is not None
     except BrokenRecord:
@@ -112,7 +112,7 @@ def _as_header(number: int, line: str, delimiter: str) -> _Header:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """Return the columns' names, with its place after each one that repeats."""
+    """Return the column names, with its position appended to each repeated name."""
     seen: dict[str, None] = {}
     for place, name in enumerate(names, 1):
         while name in seen:
@@ -176,7 +176,7 @@ def _warn_once(message: str) -> None:
 
 
 def _start_alike(lines: list[tuple[int, str]], header: _Header) -> bool:
-    """Return whether these lines all start as rows with ids do: with one word that has a digit, and a delimiter."""
+    """Return whether each of these lines starts like a row with an id: a word with a digit, then a delimiter."""
     start = re.compile(rf"[\w.-]*\d[\w.-]*{re.escape(header.delimiter)}")
     return all(start.match(line) for _, line in lines if line)
 

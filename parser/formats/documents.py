@@ -34,13 +34,13 @@ class Document(Struct, gc=False):
 
     @property
     def size(self) -> int:
-        """Return the work that it takes, in characters."""
+        """Return the document's parsing cost, measured in characters."""
         if self.sentence is not None:
             return _WORD_SIZE * len(self.sentence)
         return _OWN_SIZE + len(self.text) + len(self.fields) // _FIELDS_PER_CHARACTER
 
     def in_file(self, name: str) -> str:
-        """Return an id that counts within its input as one that is unique in the output."""
+        """Return an id prefixed with the input's name, if that is needed to make it unique in the output."""
         return f"{self.file}-{name}" if self.file else name
 
 

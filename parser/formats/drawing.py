@@ -23,7 +23,7 @@ _WORD_CHARACTER, _LABEL_CHARACTER = 8.5, 6.5
 
 
 def runs_leftwards(forms: Sequence[str]) -> bool:
-    """Return whether a sentence is written from right to left. Links and names in Latin letters do not turn it."""
+    """Return whether a sentence is written from right to left, ignoring links and names in Latin letters."""
     directions = Counter(_direction(form) for form in forms if form[:1] != "@" and "://" not in form)
     return directions["R"] + directions["AL"] > directions["L"] / 2
 

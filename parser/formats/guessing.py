@@ -41,7 +41,10 @@ _KINDS = {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON", ".csv": "CSV"}
 
 
 def read_opening(blocks: Iterator[str]) -> list[str]:
-    """Read blocks until one completes a line that is no comment, or until a live input pauses after a hashtag."""
+    """Read the start of a file, up to the first line that is no comment, to detect its format.
+
+    A live input stops earlier if it pauses after a hashtag.
+    """
     taken: list[str] = []
     opening = ""
     for block in blocks:
@@ -70,7 +73,7 @@ def _suffix(name: str) -> str:
 
 
 def is_annotated(opening: str, name: str = "") -> bool:
-    """Return whether a file is CoNLL-U or was meant to be, so that its faults are named and it is not read as text."""
+    """Return whether a file looks like CoNLL-U, even if malformed, so that it is not parsed as raw text."""
     rows = _rows(opening)
     if any(is_header(row) or any(pattern.match(row) for pattern in _ROWS) for row in rows):
         return True
@@ -123,7 +126,7 @@ def records_by_name(path: str | Path) -> str | None:
 
 
 def refusal(kind: str, name: str) -> str:
-    """Return the message for records that were given as text, with a way to have them read."""
+    """Return the error message for a file of records that was given as plain text, with the remedy."""
     ways = {
         "JSON": "If it has a record on each line, use --format jsonl.",
         "XML": "A library such as lxml can take their texts out.",
@@ -137,7 +140,9 @@ def refusal(kind: str, name: str) -> str:
 def open_text(
     path: str | Path, form: str | None, *, live: bool = False, on_read: Callable[[int], None] | None = None
 ) -> tuple[Iterator[str], str]:
-    """Return a file's blocks of text, and its opening. Records are refused, unless `form` has fields or columns.
+    """Return a file's blocks of text, and its first lines.
+
+    A file of records is refused, unless `form` is a record or column format.
 
     If the file is `live`, an empty block marks each pause.
     """
@@ -155,7 +160,7 @@ def open_text(
 
 
 def require_text(opening: str, name: str) -> None:
-    """Raise for a file that only holds its text inside a container."""
+    """Raise for a file whose text is inside a container format, such as a Word document or a PDF."""
     for signature, kind in _CONTAINERS.items():
         if opening.startswith(signature):
             raise DataError(f"{name} is {kind}. Unpack it, or save its text as plain text.")

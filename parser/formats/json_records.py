@@ -44,7 +44,10 @@ _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_consta
 def stream_json_records(
     blocks: Iterable[str], name: str, problems: list[Problem], options: RecordOptions
 ) -> Iterator[Document]:
-    """Yield the sound records, and add the others to `problems`. If all the first lack a field, the file is refused."""
+    """Yield the well-formed records, and add the others to `problems`.
+
+    The file is refused if its first records all lack a field.
+    """
     lacking: list[Problem] = []  # until a record shows that the fields' names are right
     has_fields = False
     for number, own_id, line in _record_texts(iter(blocks), name):
@@ -65,7 +68,7 @@ def stream_json_records(
 
 
 def _record_texts(blocks: Iterator[str], name: str) -> Iterator[tuple[int, int, str]]:
-    """Yield each record's first line's number, the number that stands in for its id, and its text on one line."""
+    """Yield each record's line number, its default id, and its JSON text on one line."""
     opening = ""
     for block in blocks:
         opening += block

@@ -42,7 +42,7 @@ def open_output(path: Path | None, stamp: Stamp) -> Iterator[IO[bytes]]:
 
 
 def compressing(file: IO[bytes], name: Path) -> AbstractContextManager[IO[bytes]]:
-    """Return the file, which now compresses what is written to it if `name` ends as such a file's does."""
+    """Return the file, wrapped in a compressor if `name` has a compression suffix such as .gz."""
     if name.suffix.lower() not in COMPRESSIONS:
         return nullcontext(file)
     from xopen import xopen  # slow to import

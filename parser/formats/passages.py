@@ -24,7 +24,7 @@ _CUTS = [
 def stream_paragraphs(
     blocks: Iterable[str], name: str, problems: list[Problem], *, live: bool = False, split: bool = True
 ) -> Iterator[Document]:
-    """Yield the paragraphs of running text. One that is very long comes in pieces, each cut after a full stop.
+    """Yield the paragraphs of running text. A very long one is split after full stops.
 
     If the text is `live`, an empty block is a pause, and a pause after a line's end ends the paragraph. Unless
     they are to be `split`, each is one sentence.
@@ -41,7 +41,7 @@ def stream_paragraphs(
 
 
 def _stretches(blocks: Iterable[str], live: bool) -> Iterator[tuple[str, int, str | None]]:
-    """Yield each stretch of text with its offset and the white space that ends it, or None if it had to be cut."""
+    """Yield each paragraph with its offset and the white space after it, which is None if it was split for length."""
     rest, offset = "", 0
     for block in blocks:
         if live and not block and rest.endswith("\n"):

@@ -11,7 +11,7 @@ _AHEAD = 200  # items that are read before they are asked for
 
 
 def with_pauses(items: Iterable[T], seconds: float = _PAUSE_SECONDS) -> Iterator[T | None]:
-    """Yield the same items, with None wherever the next one keeps us waiting for so long."""
+    """Yield the same items, and None whenever the next one takes longer than a timeout."""
     arrived: queue.Queue[T | BaseException] = queue.Queue(_AHEAD)
 
     def read() -> None:

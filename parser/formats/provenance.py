@@ -18,7 +18,7 @@ _COMMENTS = re.compile(r"(?:#.*\n)*")
 
 
 def is_model_labelled(sentence: Sentence) -> bool:
-    """Return whether a sentence still says that a model annotated it."""
+    """Return whether a sentence has the comment that marks a model's annotation."""
     return "model-labelled" in sentence.text and bool(_MARKED_LINE.search(sentence.text))
 
 
@@ -33,12 +33,12 @@ def as_model_labelled(sentence: Sentence) -> Sentence:
 
 
 def is_corrected(sentence: Sentence) -> bool:
-    """Return whether a sentence says that a person has checked it."""
+    """Return whether a sentence has the comment that marks it as checked by a person."""
     return (sentence.comment(KEY) or "").startswith(CORRECTED) if KEY in sentence.text else False
 
 
 def unchecked_problem(sentences: Sequence[Sentence], file: str) -> Problem:
-    """Return the problem that these trees of a file are a model's parses."""
+    """Return the error that some of a file's trees are a model's unchecked parses."""
     message = (
         f"{len(sentences):,} trees from here on are a model's parses, which are not gold until someone has checked "
         f"them. When you have corrected them all, run `treeshift data corrected {shlex.quote(file)}`. For a single "

@@ -42,7 +42,7 @@ def _token(layout: Sequence[str], row: Sequence[str]) -> Token:
 def _standard_token(
     number: str, form: str, lemma: str, upos: str, xpos: str, feats: str, head: int, deprel: str, deps: None, misc: str
 ) -> Token:
-    """Return what `_token` makes of a parsed word with the ten usual columns, only faster."""
+    """Return the same as `_token` for a word with the ten standard columns, but faster."""
     return Token(
         id=int(number),
         form=form,

@@ -20,7 +20,7 @@ Fault = tuple[int, str]  # the index of a word, and what is wrong there
 def tree_problems(
     heads: Sequence[int], raw: Sequence[str], labels: Sequence[str], *, partial: bool, bare: bool = False
 ) -> list[Fault]:
-    """Return all that keeps these heads and labels from being a tree. `raw` is HEAD as it was written."""
+    """Return every reason why these heads and labels are not a tree. `raw` is HEAD as it was written."""
     faults: list[Fault] = []
     if min(heads) == UNKNOWN_HEAD or max(heads) > len(heads):
         if set(raw) == {"_"} and not bare:

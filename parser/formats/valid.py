@@ -13,7 +13,7 @@ Surface = list[tuple[str, list[int], bool]]
 
 
 def surface(sentence: Sentence) -> Surface:
-    """Return each token's form, its words' places from 0, and whether its MISC lets a space follow."""
+    """Return each token's form, the indices of its words, and whether a space follows it according to MISC."""
     form, tokens, covered = sentence.layout.index("form"), [], 0
     misc = sentence.layout.index("misc") if "misc" in sentence.layout else 0
     for row in (line.split("\t") for line in sentence.text.split("\n") if line[0] != "#"):
@@ -27,7 +27,7 @@ def surface(sentence: Sentence) -> Surface:
 
 
 def text_of(sentence: Sentence) -> str:
-    """Return the sentence's `# text` if that has its tokens, and otherwise those with the spaces that MISC gives."""
+    """Return a sentence's `# text` if that matches its tokens, and otherwise the tokens spaced as MISC says."""
     return _text(surface(sentence), sentence.comment("text"))
 
 

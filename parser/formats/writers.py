@@ -24,7 +24,7 @@ _cell = lru_cache(1 << 16)(csv_text)
 
 
 class Writer(NamedTuple):
-    """A writer gives the bytes of some documents. A file is its `head`, any number of those, and its `tail`."""
+    """An output format. A file is its `head`, then `body` for each batch of documents, and then its `tail`."""
 
     body: Callable[[Iterable[ParsedDocument]], bytes]
     head: bytes = b""
@@ -96,7 +96,7 @@ def _sentence_object(document: Document, sentence: Sentence, annotation: Annotat
 
 
 def _json_lines(parsed: Iterable[ParsedDocument]) -> bytes:
-    """A record stays exactly as it was written, and gains one field."""
+    """Return the records as JSON Lines, each exactly as it was written plus one field with its parses."""
     lines = []
     for document, sentences in parsed:
         if document.sentence is not None and not len(document.sentence):

@@ -14,13 +14,13 @@ def _log_odds(beliefs: np.ndarray) -> np.ndarray:
 
 
 def calibrated(beliefs: np.ndarray, calibration: Sequence[float]) -> np.ndarray:
-    """Return the probabilities that these beliefs are right. `calibration` is a slope and a shift of their log-odds."""
+    """Return calibrated probabilities for raw ones. `calibration` is the slope and intercept of Platt scaling."""
     slope, shift = calibration
     return (1 + np.tanh((slope * _log_odds(beliefs) + shift) / 2)) / 2
 
 
 def fit(beliefs: np.ndarray, right: np.ndarray) -> tuple[float, float]:
-    """Return the calibration that best tells from these beliefs which words are right.
+    """Fit Platt scaling to the model's raw probabilities and to whether each word was parsed correctly.
 
     It is a logistic regression, drawn towards no change so that a few words, or only right ones, give a sane result.
     """

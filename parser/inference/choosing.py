@@ -32,7 +32,7 @@ def _candidates(parsed: Iterable[Parsed]) -> Iterator[_Candidate]:
 
 
 def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:
-    """Yield the sentences with the most expected errors a word, best first. The parses need their confidence.
+    """Yield sentences by their expected errors per word, highest first. The parses must have confidence values.
 
     A doubt about a word in a relation counts for less once it is in a chosen sentence.
     """
@@ -50,13 +50,13 @@ def most_instructive(parsed: Iterable[Parsed], count: int) -> Iterator[Parsed]:
 
 
 def most_doubtful(annotation: Annotation, share: float) -> set[int]:
-    """Return the places of the words that the parser is least sure of: that share of them, rounded up."""
+    """Return the indices of the least confident words: the given share of the sentence, rounded up."""
     beliefs = annotation[BELIEF]
     return set(heapq.nsmallest(math.ceil(round(share * len(beliefs), 6)), range(len(beliefs)), beliefs.__getitem__))
 
 
 def only_at(places: set[int], annotation: Annotation) -> Annotation:
-    """Return the annotation with `_` for every other word. MISC stays, since it holds the spacing."""
+    """Return the annotation with `_` for all words but the given ones. MISC stays, since it holds the spacing."""
     return {
         name: [value if place in places or name == "misc" else None for place, value in enumerate(values)]
         for name, values in annotation.items()

@@ -152,7 +152,7 @@ class Reader:
         return map(self._divided, stream_vertical(lines, name, problems, self.tag_column))
 
     def _divided(self, sentence: Sentence) -> Sentence:
-        """Return a sentence with its multiword tokens divided, as in training. One with tags has its words."""
+        """Return a tokenised sentence with its multiword tokens split into words, unless it already has tags."""
         if self.tokeniser is None or sentence.has_tags("upos") or sentence.has_tags("xpos"):
             return sentence
         if not (words := self.tokeniser.divide(sentence.forms)):
@@ -193,7 +193,10 @@ class Reader:
 
 
 def _remedy(form: str, problems: list[Problem]) -> str:
-    """A file in another encoding must be converted, or it would lose all its records with an accent."""
+    """Return the advice for malformed input.
+
+    A wrong encoding must be converted, since skipping would lose every accented record.
+    """
     if form not in RECORD_READERS or any("iconv" in problem.message for problem in problems):
         return ""
     return "\n`treeshift parse --skip-bad` leaves out such records."

@@ -129,7 +129,10 @@ def _of_heads(arcs: Sequence[np.ndarray], heads: np.ndarray, layout: Layout) -> 
 
 
 def _keep(scores: np.ndarray, tree: Tree) -> None:
-    """Make what is given outweigh any difference between trees. A label says whether its word is the root."""
+    """Raise the scores of the given arcs so that the best tree keeps them.
+
+    A given label also fixes whether its word is the root.
+    """
     weight = len(scores) * np.ptp(scores) + 100
     for word, (head, label) in enumerate(zip(*tree), 1):
         if head != UNKNOWN_HEAD:

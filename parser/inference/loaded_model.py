@@ -82,17 +82,17 @@ class Model:
 
     @property
     def is_small(self) -> bool:
-        """Return whether several threads would gain nothing."""
+        """Return whether the network is too small to gain from several threads."""
         return self.network.shape.is_small and not self.network.shape.has_transformer
 
     def warn_if_uncalibrated(self) -> None:
-        """Say once if its confidence has not been fitted to any dev set."""
+        """Warn once if the model's confidence has not been calibrated on a dev set."""
         if not self.route.calibration and not self._has_warned:
             self._has_warned = True
             log.warning("Warning: this model was saved without a calibration, so its confidence may be too high.")
 
     def transformer(self) -> Pretrained:
-        """Return its transformer, frozen or not."""
+        """Return the model's transformer, frozen or not."""
         return self.frozen.encoder if self.frozen else transformer_in(self.network)
 
     def examples(self, sentences: Sequence[Sentence], done: int, features: Features) -> list[Example]:
@@ -113,7 +113,7 @@ class Model:
         return examples
 
     def _require_tags(self, sentences: Sequence[Sentence], done: int) -> None:
-        """A model whose training data had gaps in its tags accepts gaps too, but not their total absence."""
+        """Raise if the input lacks the tags that the model reads. Gaps are allowed if its training data had them."""
         column, known = self.tag_column, self.network.vocabulary.tags
         if column is None:
             return

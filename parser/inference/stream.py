@@ -66,7 +66,7 @@ def parse_stream(
 
 
 def with_comments(sentence: Sentence, document: Document, options: ParseOptions) -> Sentence:
-    """Give a sentence that came tokenised the comments that the tokeniser gives to its own."""
+    """Give a pre-tokenised sentence the `sent_id`, `text` and `newdoc` comments that raw text gets."""
     if document.sentence is None or not options.valid:
         return sentence
     sentence = completed(sentence, document.id)

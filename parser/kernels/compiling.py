@@ -12,7 +12,10 @@ PLAIN = ContextVar("plain", default=False)
 
 @contextmanager
 def plain_kernels(wanted: bool = True) -> Iterator[None]:
-    """Use the kernels' reference implementations, which for a few words are done before the compiler has loaded."""
+    """Use the uncompiled reference implementations inside the block.
+
+    For a few words they finish before numba would load.
+    """
     token = PLAIN.set(wanted)
     try:
         yield
@@ -36,6 +39,6 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 @cache
 def compiled_twin(function: Any, *helpers: Any, **options: Any) -> Any:
-    """Return a plain function compiled, with the plain `helpers` that it calls."""
+    """Return a Python function compiled by numba, together with the `helpers` that it calls."""
     names = function.__globals__ | {helper.__name__: compiled_twin(helper, **options) for helper in helpers}
     return compiled(**options)(FunctionType(function.__code__, names))

@@ -18,13 +18,16 @@ _LEAST_STEP, _STEPS_TO_DOUBLE = 16, 4  # of the number of rows
 
 
 def _quantise_plainly(rows: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
-    """Write each row's largest magnitude into `scales` [rows, 1], and its values on that scale into `levels`."""
+    """Quantise each row to int8, with torch.
+
+    Its largest magnitude goes into `scales` [rows, 1], and its values into `levels`.
+    """
     scales[:] = np.maximum(np.abs(rows).max(1, keepdims=True), np.float32(_LEAST_SCALE))
     levels[: len(rows)] = rows * (np.float32(_LEVELS) / scales) + np.float32(_LEVELS + 1.5)  # this drops the fraction
 
 
 def _quantise_in_one_pass(rows: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
-    """Do the same in loops, for the compiler. Magnitudes are compared by their bits, which it can vectorise."""
+    """Quantise each row to int8, in loops for numba. Magnitudes are compared by their bits, which it can vectorise."""
     bits, scale_bits = rows.view(np.int32), scales.view(np.int32)
     for row in range(len(rows)):
         largest = np.int32(0)
@@ -74,7 +77,7 @@ class QuantisedWeight:
 
 @cache
 def quantising_gains() -> bool:
-    """Return whether this CPU and this torch multiply in 8 bits, quickly and rightly. If not, float32 is used."""
+    """Return whether int8 products are fast and correct with this CPU and torch. If not, float32 is used."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
     keep_few_kernels()

@@ -12,13 +12,16 @@ T = TypeVar("T")
 
 
 class FastPath:
-    """A fast path is not tried again after one failure. It must fail before it changes anything."""
+    """An optimised function with a fallback, which takes over for good after one failure.
+
+    The optimised function must fail before it changes anything.
+    """
 
     def __init__(self, name: str) -> None:
         self.name, self.failed = name, False
 
     def __call__(self, fast: Callable[[], T], plain: Callable[[], T]) -> T:
-        """Return the result of the fast way, or of the plain one if that has ever failed."""
+        """Return the result of the optimised function, or of the fallback if the former has ever failed."""
         if not self.failed:
             try:
                 return fast()

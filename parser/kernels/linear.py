@@ -26,7 +26,7 @@ _LEAST_STEP, _STEPS_TO_DOUBLE = 32, 8
 
 @contextmanager
 def bfloat16_products(wanted: bool = True) -> Iterator[None]:
-    """Round the factors of products inside the block, and in its backward pass."""
+    """Compute matrix products with bfloat16 operands inside the block, and in its backward pass."""
     token = BFLOAT16.set(wanted)
     try:
         yield
@@ -56,7 +56,7 @@ def multiply(left: Tensor, right: Tensor, bias: Tensor | None = None, *, bfloat1
 
 
 def _padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
-    """Return a matrix in bfloat16 and padded with zeros, since no two batches have as many tokens."""
+    """Return a matrix in bfloat16, zero-padded to a standard size so that oneDNN can reuse its kernels."""
     return functional.pad(matrix.bfloat16(), (0, columns - matrix.shape[1], 0, rows - len(matrix)))
 
 

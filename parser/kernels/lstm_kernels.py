@@ -124,7 +124,7 @@ def backward_step(
 def _add_recurrent(
     out: np.ndarray, left: np.ndarray, panels: np.ndarray, buffer: np.ndarray, at: int, size: int, bfloat16: bool
 ) -> None:
-    """Add the product of `left` and a packed weight to those rows of `out`."""
+    """Add the product of `left` and a packed recurrent weight to the corresponding rows of `out`."""
     depth, rows = words_in(left.shape[1], bfloat16), out[at : at + size]
     pack_rows(buffer, left.view(np.uint32), at, size, 0, depth, bfloat16)
     multiply_panels(rows, 0, out.shape[1], rows, buffer, False, panels, 0, depth, bfloat16)

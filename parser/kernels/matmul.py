@@ -26,7 +26,7 @@ _U = np.uintp  # numba checks a signed index for wrap-around, which keeps its lo
 
 
 def words_of(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Return a matrix [summed axis, other axis] as contiguous words, and whether their rows run along the summed axis.
+    """Return a matrix [inner, outer] as contiguous 32-bit elements, and whether its rows follow the inner axis.
 
     Nothing is copied if the matrix or its transpose is contiguous.
     """
@@ -52,7 +52,7 @@ def _address(array: np.ndarray, offset: int) -> np.int64:
 
 @_compiled
 def _aligned(rows: int, columns: int) -> np.ndarray:
-    """Return uninitialised words that start on a cache line."""
+    """Return an uninitialised array of 32-bit elements that starts on a cache line."""
     memory = np.empty(rows * columns + LANES, np.uint32)
     skip = -_address(memory, 0) // 4 % LANES
     return memory[skip : skip + rows * columns].reshape(rows, columns)
@@ -60,7 +60,7 @@ def _aligned(rows: int, columns: int) -> np.ndarray:
 
 @_compiled
 def pack_rows(out: np.ndarray, source: np.ndarray, row: int, rows: int, first: int, depth: int, bfloat16: bool) -> None:
-    """Write `depth` words of some rows into `out`, from the word `first` on."""
+    """Pack some rows of a left operand into `out`: `depth` 32-bit elements of each, from element `first` on."""
     for n in range(rows):
         target, values = out[n], source[row + n, first << bfloat16 :]
         if not bfloat16:
@@ -77,7 +77,7 @@ def pack_rows(out: np.ndarray, source: np.ndarray, row: int, rows: int, first: i
 def _pack_panels(
     out: np.ndarray, source: np.ndarray, by_rows: bool, column: int, stop: int, first: int, depth: int, bfloat16: bool
 ) -> None:
-    """Write some columns of a right factor into `out`, which has a row for each panel of [depth, PANEL] words."""
+    """Pack some columns of a right operand into `out`, as one [depth, PANEL] block of 32-bit elements per row."""
     if by_rows:
         rows = _aligned(LANES, depth + -depth % LANES)  # what lies beyond the edges is never used
         for at in range(0, stop - column, LANES):
@@ -108,13 +108,13 @@ def _empty_panels(columns: int, depth: int) -> np.ndarray:
 
 @njit(inline="always")
 def words_in(length: int, bfloat16: bool) -> int:
-    """Return the number of words that so many values take."""
+    """Return how many 32-bit elements hold this many values. One element holds two bfloat16 values."""
     return (length + 1) // 2 if bfloat16 else length
 
 
 @_compiled
 def packed(source: np.ndarray, by_rows: bool, bfloat16: bool) -> np.ndarray:
-    """Return a whole right factor in panels. The first two arguments come from `words_of`."""
+    """Return a whole right operand, packed into column panels. The first two arguments come from `words_of`."""
     columns, length = source.shape if by_rows else source.shape[::-1]
     panels = _empty_panels(columns, words_in(length, bfloat16))
     _pack_panels(panels, source, by_rows, 0, columns, 0, words_in(length, bfloat16), bfloat16)
@@ -207,13 +207,13 @@ def matmul(out: np.ndarray, start: np.ndarray, left: np.ndarray, right: np.ndarr
 
 
 def thread_count(multiplications: int) -> int:
-    """Return how many of torch's threads so much work can use."""
+    """Return how many of torch's threads are worth using for this amount of arithmetic."""
     return max(1, min(torch.get_num_threads(), multiplications // _WORK_FOR_A_THREAD))
 
 
 @cache
 def _thread_pool(process: int) -> ThreadPoolExecutor:
-    """Each process needs its own, since threads do not survive a fork."""
+    """Return this process's thread pool. Each process needs its own, since threads do not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count(), initializer=torch.set_flush_denormal, initargs=(True,))
 
 

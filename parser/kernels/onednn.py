@@ -6,7 +6,7 @@ _KERNELS_KEPT = 256  # a few for each shape of a matrix; the default of 1,024 ho
 
 
 def keep_few_kernels() -> None:
-    """Limit the kernels that oneDNN caches. It reads the limit when it compiles its first."""
+    """Limit the size of oneDNN's kernel cache. This must be called before oneDNN compiles its first kernel."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, str(_KERNELS_KEPT))
 

@@ -21,7 +21,7 @@ def _forward(matrices: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None
 
 
 def _backward(matrices: np.ndarray, vectors: np.ndarray, d_out: np.ndarray, d_vectors: np.ndarray) -> None:
-    """Replaces `matrices` by their gradient."""
+    """Compute the backward pass of `row_dots`, overwriting `matrices` with their gradient."""
     for word in range(len(d_out)):
         vector, d_vector = vectors[word], d_vectors[word]
         for label in range(d_out.shape[1]):

@@ -24,7 +24,7 @@ _PREFETCH_FOR_WRITING = _WORD(1), _WORD(3), _WORD(1)  # as data, into every cach
 
 
 def _at(builder: Any, address: Any, kind: Any, stride: Any, row: Any, column: int = 0) -> Any:
-    """Return a pointer of that kind to the word `row * stride + column`."""
+    """Return a pointer of the given type to the 32-bit element `row * stride + column`."""
     row, stride = (address.type(value) if isinstance(value, int) else value for value in (row, stride))
     offset = builder.add(builder.mul(row, stride), address.type(column))
     return builder.bitcast(builder.gep(builder.inttoptr(address, _WORD.as_pointer()), [offset]), kind.as_pointer())
@@ -105,7 +105,7 @@ def tile(context: Any, bfloat16: Any, rows: Any, operands: Any) -> Any:
 
 @intrinsic
 def transpose_block(context: Any, out: Any, out_stride: Any, source: Any, source_stride: Any) -> Any:
-    """Write the transpose of 16 by 16 words."""
+    """Write the transpose of a 16 by 16 block of 32-bit elements."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, out_stride, source, source_stride = arguments

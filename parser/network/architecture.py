@@ -74,5 +74,5 @@ class Architecture:
 
     @property
     def is_small(self) -> bool:
-        """Return whether the network's own products are too small for several threads to gain."""
+        """Return whether the network's matrix products are too small to gain from several threads."""
         return not self.encoder and self.lstm_hidden < _LEAST_THREADED_WIDTH

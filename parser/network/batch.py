@@ -17,7 +17,7 @@ from treeshift.parser.system.devices import to_device
 
 
 class Stretch(NamedTuple):
-    """A stretch is the sentences `first` to `last` (exclusive), which are padded to `width` tokens for arc scoring."""
+    """The sentences `first` to `last` (exclusive) of a batch, which are padded to `width` tokens for arc scoring."""
 
     first: int
     last: int
@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """A cell is one place in a padded sentence."""
+    """Index arrays that map a batch's tokens to positions in its padded sentences."""
 
     tokens: np.ndarray  # [cells]: the token there; padding repeats its sentence's last
     padding: np.ndarray  # [cells]: True where it is padding
@@ -53,25 +53,25 @@ class Layout:
         return bool(self.examples[0].targets)
 
     def target(self, name: str) -> np.ndarray:
-        """Return what is to be learned under that name, as [words]."""
+        """Return the training targets of the predictor with this name, as [words]."""
         return np.concatenate([example.targets[name] for example in self.examples])
 
     def by_sentence(self, values: np.ndarray) -> list[np.ndarray]:
-        """Cut [words] at the sentences' ends."""
+        """Split an array of [words] into one array for each sentence."""
         return [values[start:stop] for start, stop in pairwise(accumulate((self.sizes - 1).tolist(), initial=0))]
 
     def head_tokens(self, heads: np.ndarray) -> np.ndarray:
-        """Return the tokens [words] that these heads, which are numbered within their sentences, refer to."""
+        """Convert heads that are numbered within their sentences to token indices [words] in the batch."""
         return heads + np.repeat(self.starts, self.sizes - 1)
 
     @cached_property
     def step_sizes(self) -> list[int]:
-        """Return how many sentences reach each position."""
+        """Return for each position the number of sentences that are at least that long."""
         return np.bincount(self.position).tolist()
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        """Return runs of sentences of similar length, none of which is padded by more than half."""
+        """Return groups of consecutive sentences of similar length, none of which is padded by more than half."""
         stretches, first = [], 0
         for index, size in enumerate(self.sizes):
             if 3 * size < 2 * self.sizes[first] and self.sizes[first] > 16:
@@ -81,7 +81,7 @@ class Layout:
 
     @cached_property
     def cells(self) -> Cells:
-        """Return the cells of all the stretches, in order."""
+        """Return the padded positions of the tokens, through all the length groups in order."""
         tokens, padding = [], []
         for first, last, width in self.stretches:
             sizes = self.sizes[first:last, None]
@@ -91,7 +91,7 @@ class Layout:
 
 
 class Batch:
-    """A batch has its layout on the host, and on the device the numbers that every part of a network needs.
+    """A batch of sentences: its layout on the host, and its index tensors on the device.
 
     sentence: [tokens], the sentence that each token belongs to.
     domains: [tokens], the domain of each token's sentence.
@@ -109,7 +109,7 @@ class Batch:
         return len(self.layout.examples)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        """Return an array on the batch's device. A GPU's copy is not waited for."""
+        """Return an array as a tensor on the batch's device. The copy to a GPU is asynchronous."""
         return to_device(array, self.device)
 
     @cached_property

@@ -23,7 +23,7 @@ _DROPOUT = 0.3
 
 
 class Reading(NamedTuple):
-    """What the network sees of some atoms in a row."""
+    """The boundary classifier's input for one paragraph of atoms (the smallest spans that a token can consist of)."""
 
     pieces: Tensor  # [pieces, width]: the transformer's vectors
     ends: Tensor  # [atoms, 2]: the subwords in which each atom starts and stops
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 
 
 def readings(encoder: Pretrained, features: Features, atoms: Atoms) -> list[Reading]:
-    """Return a reading of each paragraph that has any atoms."""
+    """Return the boundary classifier's input for each paragraph that is not empty."""
     units = features.units
     texts = _unit_texts(units)
     offsets = np.append(0, np.cumsum(list(map(len, texts))))
@@ -62,13 +62,13 @@ def readings(encoder: Pretrained, features: Features, atoms: Atoms) -> list[Read
 
 
 def _unit_texts(units: Units) -> list[str]:
-    """Return each unit's text as the transformer is to see it, whatever the quotes, the spaces and the wrapping."""
+    """Return each character cluster's text for the transformer, with quotes and white space normalised."""
     spans = zip(units.starts.tolist(), units.stops.tolist(), units.solid.tolist())
     return [composed(plain(units.text[start:stop])) if solid else " " for start, stop, solid in spans]
 
 
 class Boundaries(nn.Module):
-    """A BiLSTM over atoms.
+    """A BiLSTM that scores token and sentence boundaries from a transformer's vectors.
 
     `trust` scales its two outputs against the scores of the linear tokeniser. It has a row for each domain, or one
     for all of them.
@@ -88,20 +88,20 @@ class Boundaries(nn.Module):
         self.register_buffer("trust", torch.zeros(1, 2))
 
     def trust_in(self, domain: int) -> Tensor:
-        """Return the scales of the two outputs in one domain."""
+        """Return the weights of the token and sentence scores in one domain."""
         return self.trust[domain if len(self.trust) > 1 else 0]
 
     def narrow_to(self, domain: int) -> None:
-        """Use one domain's trust in all of them."""
+        """Use one domain's output weights for all domains."""
         self.trust = self.trust_in(domain)[None]
 
     def to_bytes(self) -> bytes:
-        """Return the content of its file."""
+        """Return the network's weights in the safetensors format."""
         return save({key: tensor.half() for key, tensor in self.state_dict().items()})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Boundaries":
-        """Read the content of its file."""
+        """Load a network from what `to_bytes` returned."""
         weights = load(content)
         network = cls(weights["pieces.weight"].shape[1] // 2)
         weights["trust"] = network.trust = weights["trust"].view(-1, 2).float()
@@ -132,7 +132,7 @@ class EncoderAdviser:
         self.network, self._encoder, self._domain = network.eval(), encoder, domain
 
     def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return what to add to each atom's scores. The transformer is not run for an output that has no trust."""
+        """Return each atom's token-end and sentence-end scores. If their weights are 0, the transformer is not run."""
         trust = self.network.trust_in(self._domain).numpy()
         if not trust[TOKEN] and not (sentences and trust[SENTENCE]):
             return None

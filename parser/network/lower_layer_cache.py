@@ -21,7 +21,7 @@ _AT_ONCE = 64  # sentences
 
 @torch.no_grad()
 def remember_lower_layers(network: Network, examples: Sequence[Example]) -> None:
-    """Let the network skip its transformer's fixed layers on these examples, or on as many as memory allows.
+    """Cache the output of the transformer's frozen lower layers for these examples, as far as memory allows.
 
     All is done before training and in one order, so that a resumed run finds the very same states.
     """
@@ -50,7 +50,10 @@ def remember_lower_layers(network: Network, examples: Sequence[Example]) -> None
 
 
 def _can_be_skipped(lower: LowerLayers, read: Reader) -> bool:
-    """Return whether the vectors stay the same. They do not if a layer that is read is skipped, for one."""
+    """Return whether caching leaves the vectors unchanged.
+
+    It does not if the network reads one of the cached layers.
+    """
     try:
         with lower.recording():
             whole = read([PROBE])

@@ -33,7 +33,7 @@ _TREES, _TREE_LAYERS = "predictors.trees.", ("mlps.", "heads.")
 
 
 def with_outputs(vocabulary: Vocabulary, names: Sequence[str], tasks: Mapping[str, Sequence[Sentence]]) -> Vocabulary:
-    """Return the vocabulary with what these predictors can give for each task."""
+    """Return the vocabulary with each predictor's output classes for each task."""
     outputs = {
         name: [PREDICTORS[name].inventory(tasks[task], vocabulary) for task in vocabulary.tasks] for name in names
     }
@@ -72,12 +72,12 @@ class Network(nn.Module):
         return {key: parameter.detach() for key, parameter in self._fixed.items()}
 
     def weights(self) -> dict[str, Tensor]:
-        """Return the state dict without the fixed weights, under the keys that saved models have."""
+        """Return the state dict without the frozen weights, under the keys that saved models use."""
         fixed = {parameter.data_ptr() for parameter in self._fixed.values()}
         return {k.removeprefix(_TREES): t for k, t in self.state_dict().items() if t.data_ptr() not in fixed}
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        """Take up what `weights` returned. Fixed weights stay as they are, unless they are given too."""
+        """Load what `weights` returned. Frozen weights stay as they are, unless they are given too."""
         learned = self.weights()
         state = {key: tensor for key, tensor in self.state_dict().items() if key.removeprefix(_TREES) not in learned}
         for key, tensor in weights.items():
@@ -85,7 +85,7 @@ class Network(nn.Module):
         self.load_state_dict(state)
 
     def optimiser_groups(self) -> dict[str, list[Tensor]]:
-        """Return the parameters that learn, by the name of their rate."""
+        """Return the trainable parameters, grouped by the name of their learning rate."""
         learners = self.learners()
         wanted = set(learners)
         groups = (group for part in self.parts for group in part.optimiser_groups().items())
@@ -94,13 +94,13 @@ class Network(nn.Module):
         return {"main": [parameter for parameter in learners if parameter not in claimed], **named}
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
-        """Return what all the predictors are to learn from a training sentence."""
+        """Return every predictor's training targets for a sentence."""
         return {
             name: array for each in self.predictors.values() for name, array in each.targets(sentence, task).items()
         }
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> list[Tally]:
-        """Return what each predictor got right."""
+        """Return each predictor's counts of correct words."""
         return [predictor.count(gold, system, task) for predictor in self.predictors.values()]
 
     @contextmanager
@@ -120,7 +120,7 @@ class Network(nn.Module):
             yield
 
     def exact_float32(self) -> AbstractContextManager[None]:
-        """Return the part of that context which the backward pass needs too."""
+        """Return a context that disables TF32 in a float32 network. The backward pass needs it too."""
         return exact_float32(not self.mixed_precision) if self.device.type == "cuda" else nullcontext()
 
     def states(self, batch: Batch) -> Tensor:
@@ -129,7 +129,7 @@ class Network(nn.Module):
             return self.encoder(batch)
 
     def losses(self, states: Tensor, batch: Batch) -> dict[int, Tensor]:
-        """Return for each task in a batch its predictors' losses together, as a mean over that task's words."""
+        """Return for each task in a batch the sum of its predictors' losses, averaged over that task's words."""
         found = {}
         with self.autocast():
             if self.training:
@@ -153,7 +153,7 @@ class Network(nn.Module):
 
 
 def parsing_batches(examples: Sequence[Example], network: Network) -> list[np.ndarray]:
-    """Return places in `examples`, in groups of similar length."""
+    """Return batches of indices into `examples`, each with sentences of similar length."""
     words = _PARSE_WORDS[network.device.type]
     if network.shape.is_small and network.shape.lstm_hidden <= _NARROW:
         words = max(words, _NARROW_PARSE_WORDS)

@@ -18,7 +18,7 @@ class NetworkPart(Protocol):
     """A part is an encoder or a predictor."""
 
     def optimiser_groups(self) -> Groups:
-        """Return its parameters that have a rate of their own, by that rate's name. The rest are in "main"."""
+        """Return the parameters that have their own learning rate, by that rate's name. The rest are in "main"."""
 
 
 class Encoder(NetworkPart, Protocol):
@@ -37,7 +37,7 @@ class Predictor(NetworkPart, Protocol):
 
     @staticmethod
     def inventory(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
-        """Return what a task's head can give, from its training sentences. It is saved in `vocabulary.outputs`."""
+        """Return a task's output classes, from its training sentences. They are saved in `vocabulary.outputs`."""
 
     @staticmethod
     def extended(old: Inventory, new: Inventory) -> Inventory:
@@ -47,13 +47,13 @@ class Predictor(NetworkPart, Protocol):
         """Return the layers that serve a task, for a warm start."""
 
     def targets(self, sentence: Sentence, task: int) -> Targets:
-        """Return what to learn from a training sentence."""
+        """Return the training targets of a sentence."""
 
     def loss(self, tokens: Tensor, batch: Batch) -> Tensor:
         """Return the loss, summed over the batch's words."""
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        """Return the columns that it fills, for each sentence in the batch's order."""
+        """Return the predicted columns of each sentence, in the batch's order."""
 
     def count(self, gold: Sequence[Sentence], system: Sequence[Annotation], task: int) -> Tally:
-        """Return what it got right in these sentences."""
+        """Return what the predictor got right in these sentences."""

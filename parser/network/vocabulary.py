@@ -56,7 +56,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A vocabulary lists all that a network can read and give."""
+    """A network's input words, tags and characters, and its output classes for each task."""
 
     words: list[str]
     tags: list[str]
@@ -122,11 +122,11 @@ class Vocabulary:
 
     @cached_property
     def alphabet(self) -> Alphabet:
-        """Return how it reads the characters that training lacked."""
+        """Return the mapping of punctuation and combining marks that training lacked to ones that it had."""
         return Alphabet(self.words, self.characters)
 
     def familiar(self, form: str) -> str:
-        """Return the usual mention in place of one that training never had, and any other word as it is.
+        """Return the most usual @mention in place of an unseen one, and any other word unchanged.
 
         Treebanks often call everyone @user. A real name would then be taken for the ordinary word that it resembles.
         """
@@ -143,7 +143,7 @@ class Vocabulary:
 
     @cached_property
     def _read(self) -> Callable[[str], tuple[str, int]]:
-        """Return the function that gives a word as the network reads it, and its number."""
+        """Return a function from a word to its normalised form and its id."""
 
         @lru_cache(1 << 16)
         def read(written: str) -> tuple[str, int]:
@@ -160,7 +160,7 @@ class Vocabulary:
         return Example(forms, words, tags, task, domain, written=sentence.forms)
 
     def forms_of(self, sentence: Sentence) -> Sequence[str]:
-        """Return a sentence's words as the network reads them."""
+        """Return a sentence's words, normalised as the network reads them."""
         if not self.reads_plainly:
             return sentence.forms
         return tuple(map(self.alphabet.word, sentence.forms))

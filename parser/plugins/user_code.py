@@ -63,7 +63,7 @@ _FINDER = _Finder()
 
 
 def activate(sources: Mapping[str, ModuleSource]) -> bool:
-    """Import these modules from this source from now on. Return whether that replaces an earlier version of any."""
+    """Make imports of these modules use the given source, and return whether that replaces an earlier version."""
     if sources and _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
     changed = any(_current.get(name, source) != source for name, source in sources.items())

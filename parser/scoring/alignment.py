@@ -36,7 +36,7 @@ class Word(NamedTuple):
 
     @property
     def relation(self) -> str:
-        """Return its relation without a subtype."""
+        """Return the word's relation without a subtype."""
         return universal(self.label)
 
 
@@ -88,7 +88,7 @@ def _region_end(sides: Sequence[Sequence[Word]], places: list[int], end: int) ->
 
 
 def _common(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the places of a longest common subsequence. On a tie, the left side's word is passed over."""
+    """Yield the index pairs of a longest common subsequence. On a tie, the left side's word is skipped."""
     longest = [[0] * (len(right) + 1) for _ in range(len(left) + 1)]
     for i in reversed(range(len(left))):
         for j in reversed(range(len(right))):
@@ -108,7 +108,10 @@ def _common(left: Sequence[str], right: Sequence[str]) -> Iterator[tuple[int, in
 
 
 def _pairs(gold: Sequence[Word], system: Sequence[Word]) -> Iterator[tuple[int, int]]:
-    """Yield the places of the words that match. They do so by their spans, or near multiword tokens by their forms."""
+    """Yield the index pairs of aligned words.
+
+    They are aligned by their spans, or near multiword tokens by their forms.
+    """
     sides, places = (gold, system), [0, 0]
     while places[0] < len(gold) and places[1] < len(system):
         here = gold[places[0]], system[places[1]]

@@ -19,13 +19,13 @@ class Tally(Protocol):
     """A tally holds what one predictor got right in a set of sentences."""
 
     def summary(self) -> dict[str, float]:
-        """Return its measures by name, for a run's result."""
+        """Return the tally's measures by name, for a run's result."""
 
     def followed(self) -> dict[str, float]:
-        """Return those of its measures that the history follows."""
+        """Return the measures that are written to the training history."""
 
     def merit(self, measure: str) -> tuple[int, int]:
-        """Return how many are right by that measure, and of how many. This chooses the checkpoints."""
+        """Return the correct and the total count for a measure. Checkpoints are chosen by their ratio."""
 
     def tables(self) -> dict[str, dict[str, list[Any]]]:
         """Return the counts behind the measures, as columns by table. The table "sentences" has a row for each."""
@@ -43,7 +43,7 @@ def _percent(part: float, whole: float) -> float:
 
 @dataclass
 class RelationCount:
-    """The words that have one relation in the gold trees, in the parses, and rightly in the parses."""
+    """The gold, predicted and correct numbers of words with one relation."""
 
     gold: int = 0
     system: int = 0
@@ -57,7 +57,7 @@ class RelationCount:
 
 @dataclass(frozen=True)
 class Counts:
-    """For each sentence, this counts all words, those with the right head, and those with the right relation too."""
+    """For each sentence, the numbers of words, of correct heads, and of correct heads with correct relations."""
 
     words: list[int]
     attached: list[int]
@@ -84,7 +84,7 @@ class Counts:
         }
 
     def followed(self) -> dict[str, float]:
-        """Return the scores that the history follows."""
+        """Return the scores that are written to the training history."""
         return {name: value for name, value in self.summary().items() if name in ("las", "uas", "las_subtypes")}
 
     def merit(self, measure: str) -> tuple[int, int]:

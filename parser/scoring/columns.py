@@ -30,7 +30,7 @@ def known_values(sentence: Sentence, column: str) -> list[str | None]:
 
 
 def is_annotated_with(sentences: Sequence[Sentence], column: str) -> bool:
-    """Return whether enough sentences have most of a column to learn it from. A few stray values are not that."""
+    """Return whether enough sentences annotate a column for it to be learned. A few stray values are not enough."""
     needed = min(_ENOUGH_SENTENCES, max(1.0, _ENOUGH_SHARE * len(sentences)))
     for sentence in sentences:
         values = known_values(sentence, column)
@@ -43,7 +43,7 @@ def is_annotated_with(sentences: Sequence[Sentence], column: str) -> bool:
 
 
 def with_given(sentence: Sentence, annotation: Annotation) -> Annotation:
-    """Return the annotation, with the tags and lemmas that the sentence already has in place of its own."""
+    """Return the annotation, with its tags and lemmas replaced by any that the input sentence has."""
     kept = dict(annotation)
     for column in annotation.keys() & COLUMN_OF.values():
         choices = zip(known_values(sentence, column), sentence.column(column), annotation[column])
@@ -59,7 +59,7 @@ def sorted_features(feats: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def universal_features(feats: str) -> str:
-    """Return those of a word's features that the CoNLL 2018 scorer compares."""
+    """Return the FEATS of a word that the CoNLL 2018 scorer compares."""
     return "|".join(sorted(each for each in feats.split("|") if each.partition("=")[0] in FEATURES))
 
 
@@ -72,7 +72,7 @@ def agrees(column: str, gold: str, system: str) -> bool:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """For each sentence, this counts the words that are right in one column and those that are scored."""
+    """For each sentence, the numbers of correct and of scored words in one column."""
 
     name: str
     right: list[int]

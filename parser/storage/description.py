@@ -25,7 +25,7 @@ OWN_ENCODER = f"./{ENCODER}"  # how the manifest names a frozen one there
 
 @dataclass(frozen=True)
 class Route:
-    """A route says how one treebank's text is parsed: with which head, domain vector and checkpoint."""
+    """The task head, domain embedding and checkpoint with which a model parses as one treebank."""
 
     task: int
     domain: int
@@ -34,7 +34,7 @@ class Route:
 
 
 def plain_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
-    """Return a vocabulary as a manifest has it, which calls the trees' inventory `labels` and names the tasks there."""
+    """Return a vocabulary in the manifest's JSON form, in which the relations are stored by task under `labels`."""
     plain = asdict(vocabulary)
     plain["labels"] = dict(zip(plain.pop("tasks"), plain["outputs"].pop("trees")))
     return {key: value for key, value in plain.items() if key != "outputs" or value}
@@ -65,7 +65,7 @@ def models_of_run(directory: Path) -> list[Path]:
 
 
 class Description:
-    """A description has all of a saved model but its weights. It opens a run directory or a model's folder."""
+    """A saved model's metadata, without its weights. It opens a run directory or a model's folder."""
 
     def __init__(self, path: str | Path) -> None:
         self.folder = model_folder(Path(path))

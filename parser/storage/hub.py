@@ -15,7 +15,7 @@ def is_hub_name(name: str) -> bool:
 
 
 def located(model: str | Path) -> Path:
-    """Return where a model is. For an OWNER/NAME of which no part is on disk, that is its download."""
+    """Return a model's folder. OWNER/NAME is downloaded from the hub, unless it starts with a local path."""
     name = str(model)
     if isinstance(model, Path) or not _NAME.fullmatch(name) or Path(name).parent.exists():
         return Path(model)

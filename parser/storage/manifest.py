@@ -14,7 +14,10 @@ _REMEDY = "To train it again, repeat its command with save_model=true."
 
 
 def write_manifest(folder: Path, entries: dict[str, Any]) -> None:
-    """Write these entries with a checksum of every file. This comes last, so a folder that has a manifest is whole."""
+    """Write a model's manifest with a checksum of every file.
+
+    It is written last, so it marks the folder as complete.
+    """
     files = {
         path.relative_to(folder).as_posix(): file_checksum(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }

@@ -16,7 +16,7 @@ MOST_CARRIED = 100_000_000  # bytes
 
 @dataclass(frozen=True)
 class ModelPlace:
-    """Where a model was loaded from, and what it held. It may also have the model's files."""
+    """The path and content digest of a loaded model, and optionally its files, for pickling."""
 
     name: str | Path  # on the hub, or an absolute folder
     contents: str
@@ -30,7 +30,7 @@ class ModelPlace:
         return cls(folder if Path(given).exists() else given, model.contents, folder)
 
     def carried(self) -> "ModelPlace":
-        """Return the place with the model's files, unless they are too large to send along."""
+        """Return a copy that holds the model's files, unless they are too large to pickle."""
         if self.files:
             return self
         names = [MANIFEST, *self._still_there(self.folder).checksums]

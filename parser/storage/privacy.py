@@ -11,12 +11,12 @@ from treeshift.parser.text.words import is_private
 
 
 def _blank(place: int) -> str:
-    """No word holds a line end, and the place keeps the entries distinct. It is written in letters."""
+    """Return a unique placeholder for a private vocabulary entry: a line end, and the entry's index in letters."""
     return "\n" + "".join(chr(ord("a") + int(digit)) for digit in str(place))
 
 
 def without_private_text(vocabulary: Vocabulary) -> Vocabulary:
-    """Return the vocabulary with blanks for its private words and lemmas."""
+    """Return the vocabulary with placeholders for words and lemmas that hold links, addresses or long numbers."""
     words = [_blank(place) if is_private(word) else word for place, word in enumerate(vocabulary.words)]
     outputs = dict(vocabulary.outputs)
     if "lemmas" in outputs:
@@ -25,7 +25,7 @@ def without_private_text(vocabulary: Vocabulary) -> Vocabulary:
 
 
 def _public_lemmas(inventory: Inventory) -> Inventory:
-    """A script that only a private word or lemma used holds parts of it, so it goes too."""
+    """Return a lemma inventory without private entries, or the edit scripts that only those used."""
     classes = len(inventory["names"])
     scripts = [*inventory["names"], *inventory["irregular"]]
     rows, public_uses, private_uses = [], set[int](), set[int]()

@@ -40,7 +40,7 @@ _CONFIGS = ("config.json", "tokenizer_config.json")
 def copy_for_sharing(
     model: Description, folder: Path, routes: Mapping[str, Route], *, seen: str | None = None, **entries: Any
 ) -> None:
-    """Copy these routes of a model into a new folder. A frozen transformer that is not on the hub comes along.
+    """Copy a model with only these routes into a new folder. A frozen transformer that is not on the hub is copied too.
 
     `seen` stands in for the model's own fingerprints, and `entries` go into the manifest.
     """
@@ -132,7 +132,7 @@ def _copy_encoder(source: Path, target: Path) -> None:
 
 
 def _remove_paths(path: Path) -> None:
-    """transformers notes in its configs where their files were read from."""
+    """Remove the local paths that the transformers library writes into its config files."""
     config = json.loads(path.read_bytes())
     places = [key for key in config if key.endswith(("name_or_path", "_file", "_dir"))]
     write_json(path, {key: value for key, value in config.items() if key not in places})

@@ -17,7 +17,10 @@ def _sources(names: Sequence[str], old: Sequence[str], default: int) -> list[int
 
 
 def _tasks(new: Vocabulary, old: Vocabulary, route: Route, output: str) -> list[int]:
-    """Return for each new task the old one of its name, or else the route's, or else the first with this output."""
+    """Return the old task that initialises each new one.
+
+    It is the one with the same name, or else the route's, or else the first with this output.
+    """
     annotated_tasks = [task for task, inventory in enumerate(old.outputs[output]) if inventory["names"]]
     return [
         task if task in annotated_tasks or not annotated_tasks else annotated_tasks[0]
@@ -26,7 +29,7 @@ def _tasks(new: Vocabulary, old: Vocabulary, route: Route, output: str) -> list[
 
 
 def extended(new: Vocabulary, old: Vocabulary, route: Route) -> Vocabulary:
-    """Return a vocabulary for the new tasks and domains, with all that both know. What was known keeps its number."""
+    """Return the union of a saved model's vocabulary and a new run's. Existing entries keep their ids."""
     words, tags, characters = (
         list(dict.fromkeys([*getattr(old, name), *getattr(new, name)])) for name in ("words", "tags", "characters")
     )
@@ -39,7 +42,7 @@ def extended(new: Vocabulary, old: Vocabulary, route: Route) -> Vocabulary:
 
 
 def _carry(new: nn.Module, old: nn.Module) -> None:
-    """Copy the weights that both have. Where one has grown, the old part comes first."""
+    """Copy the weights that both modules have. A tensor that has grown gets the old values at its start."""
     theirs = old.state_dict()
     for key, tensor in new.state_dict().items():
         if key in theirs and tensor.dim() == theirs[key].dim():

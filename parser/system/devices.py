@@ -53,7 +53,10 @@ def probe_gpu(index: int) -> GpuCheck:
 
 @cache
 def probe_gpus() -> list[GpuCheck]:
-    """Try every GPU in a process that then exits. A context here would keep workers off a card in exclusive mode."""
+    """Test every GPU in a child process.
+
+    A CUDA context in this process would block workers from a card in exclusive mode.
+    """
     if not torch.cuda.device_count():
         return []
     code = (

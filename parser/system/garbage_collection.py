@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused(*, all_kept: bool = False) -> Iterator[None]:
-    """Collect no garbage inside the block. If what it makes is `all_kept`, that is not searched afterwards either."""
+    """Pause garbage collection inside the block.
+
+    With `all_kept`, the objects made there are not scanned afterwards either.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

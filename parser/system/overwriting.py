@@ -27,7 +27,10 @@ _COPY_MARK = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
 
 
 class Stamp(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """The record of one output. Whoever writes the file describes its origin, and `Outputs` adds the rest."""
+    """The record of how an output file was made.
+
+    The writer gives its command and inputs, and `Outputs` adds its checksum.
+    """
 
     command: str = "parse"
     inputs: list[str] | None = None  # digests or paths. A later output from all of these, or more, may replace it
@@ -44,7 +47,7 @@ def short_digest(*texts: str) -> str:
 
 
 def places(paths: Iterable[str | Path]) -> list[str]:
-    """Return the `inputs` of a stamp for folders of runs, which stay the same input as they grow."""
+    """Return identifiers of folders of runs for a stamp's `inputs`, which stay the same as runs are added."""
     return sorted(short_digest(os.path.realpath(path)) for path in paths)
 
 
@@ -55,7 +58,7 @@ class Outputs:
         self.folder, self.state = folder, folder / STATE
 
     def prepare(self) -> None:
-        """Make the hidden folder, which git is told to ignore."""
+        """Make the hidden .treeshift folder, which git is told to ignore."""
         if not self.state.is_dir():
             self.state.mkdir(parents=True, exist_ok=True)
             (self.state / ".gitignore").write_text("*\n")
@@ -85,7 +88,7 @@ class Outputs:
         return locked(self.state / f"{short_digest(name)[0]}.lock")
 
     def adopt(self, name: str, stamp: Stamp) -> None:
-        """Record a file that is known by other means to be treeshift's own, and unchanged."""
+        """Record an existing file as treeshift's own output, when the caller knows that it is unchanged."""
         path = self.folder / name
         self.prepare()
         complete = msgspec.structs.replace(stamp, checksum=file_checksum(path), size=path.stat().st_size)
@@ -131,7 +134,7 @@ class Outputs:
         self.adopt(name, stamp)
 
     def remove(self, name: str, successor: Stamp, *, is_locked: bool = False) -> None:
-        """Delete an output that no longer applies, if an output with that stamp could have replaced it."""
+        """Delete an obsolete output, but only if an output with this stamp would be allowed to overwrite it."""
         with nullcontext() if is_locked else self.lock(name):
             old, path = self.stamp(name), self.folder / name
             if old and self.is_untouched(name) and _has_same_input(old, successor, path):
@@ -150,7 +153,7 @@ def _has_same_input(old: Stamp, new: Stamp, output: Path) -> bool:
 
 
 def copy_name(path: Path, checksum: str) -> Path:
-    """Return where a copy of a file or a folder is kept."""
+    """Return the path for a backup copy of a file or folder."""
     stem, dot, suffixes = path.name.partition(".")
     return path.with_name(f"{shortened(stem, 200)}-{checksum[:8]}{dot}{suffixes}")
 

@@ -28,7 +28,7 @@ class Pace:
         self._started = self._reached = time.monotonic()
 
     def reach(self, done: float) -> None:
-        """Note that so many units are done."""
+        """Record the number of units of work that are done."""
         self._done, self._reached = done, time.monotonic()
 
     @property

@@ -36,7 +36,7 @@ def _script(letter: str) -> str:
 
 
 class Alphabet:
-    """What a treebank's vocabulary shows of its punctuation and its combining marks."""
+    """The punctuation and combining marks that occur in a treebank, for normalising those that do not."""
 
     def __init__(self, words: Sequence[str], characters: Iterable[str]) -> None:
         self._words, self._characters = set(words), set(characters)
@@ -79,7 +79,7 @@ class Alphabet:
         return self.unmarked(form)
 
     def text(self, text: str) -> str:
-        """Return a text of the same length, as the tokeniser reads it."""
+        """Return a text with unseen marks normalised for the tokeniser. Its length is unchanged."""
         if text.isascii():
             return text
         present = set(text)

@@ -59,7 +59,10 @@ def is_mention(form: str) -> bool:
 
 
 def is_address_or_number(text: str) -> bool:
-    """Return whether a word holds a link, an e-mail address or a long number. Fingerprints rest on just this rule."""
+    """Return whether a word holds a link, an e-mail address or a long number.
+
+    Stored fingerprints depend on this rule.
+    """
     return not text.isalpha() and (sum(map(str.isdigit, text)) >= LONG_NUMBER or is_link(text))
 
 

@@ -30,7 +30,7 @@ _OFTEN_JOINS, _ENOUGH_JOINS = 0.005, 3  # the same, for the spaces between two k
 
 
 class Atoms(NamedTuple):
-    """A text's atoms, as units. `is_open` says which may be joined to the next."""
+    """A text's atoms, the smallest spans that tokens are built from. `is_open` says which may be joined to the next."""
 
     starts: np.ndarray
     stops: np.ndarray
@@ -38,7 +38,7 @@ class Atoms(NamedTuple):
 
     @classmethod
     def between(cls, units: Units, open_places: np.ndarray, closed_places: np.ndarray) -> "Atoms":
-        """Return the atoms of a text. A place is the number of the unit that follows it."""
+        """Return the atoms of a text that is cut at these positions. A position is the index of the unit after it."""
         closed, is_open = np.zeros((2, len(units.kinds) + 1), bool)
         closed[closed_places] = True
         is_open[open_places] = True
@@ -46,11 +46,11 @@ class Atoms(NamedTuple):
         return cls(np.flatnonzero(units.solid & ~closed[:-1]), stops, is_open[stops])
 
     def in_chains(self) -> np.ndarray:
-        """Return the numbers of the atoms that may be joined to a neighbour."""
+        """Return the indices of the atoms that may be joined to a neighbour."""
         return np.flatnonzero(self.is_open | np.append(False, self.is_open[:-1]))
 
     def only(self, numbers: np.ndarray) -> "Atoms":
-        """Return some of the atoms."""
+        """Return the atoms with these indices."""
         return Atoms(self.starts[numbers], self.stops[numbers], self.is_open[numbers])
 
     def joined(self, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,14 +59,17 @@ class Atoms(NamedTuple):
 
 
 def touching(units: Units) -> np.ndarray:
-    """Return the places between two units that touch. Protected spans always stand apart, but for emoji in a row."""
+    """Return the positions between two units with no space.
+
+    Protected spans, such as links, are never joined, except emoji in a row.
+    """
     kinds = units.kinds
     plain = units.solid & ~((kinds >= LINK) & (kinds <= EMOJI))
     return np.flatnonzero((plain[:-1] & plain[1:]) | ((kinds[:-1] == EMOJI) & (kinds[1:] == EMOJI))) + 1
 
 
 def within_tokens(units: Units, stops: np.ndarray) -> Atoms:
-    """Return the atoms from which the words are joined, in tokens that stop at `stops`."""
+    """Return the atoms for splitting tokens into words, given the tokens' ends `stops`."""
     places = np.setdiff1d(touching(units), stops)
     return Atoms.between(units, places, places[:0])
 
@@ -76,13 +79,13 @@ def _spaces(units: Units) -> np.ndarray:
 
 
 def _pairs(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Number the pairs of kinds in which both are letters or digits. All other pairs are 0."""
+    """Return an id for each pair of adjacent character types that are both letters or digits, and 0 for other pairs."""
     in_words = (left >= UPPER) & (left < KINDS) & (right >= UPPER) & (right < KINDS)
     return np.where(in_words, left * KINDS + right, 0)
 
 
 def _pairs_at(units: Units, places: np.ndarray) -> np.ndarray:
-    """Only pairs within one run of letters or digits are numbered."""
+    """Return the ids of the character-type pairs at these positions, if both lie in one run of letters or digits."""
     left, right = units.kinds[places - 1], units.kinds[places]
     return np.where((left == right) | ((left == UPPER) & (right == LOWER)), _pairs(left, right), 0)
 
@@ -93,7 +96,10 @@ def _pairs_around(units: Units, spaces: np.ndarray) -> np.ndarray:
 
 
 def _beside_terminal(features: Features, places: np.ndarray) -> np.ndarray:
-    """Return which places part a full stop, or its like, from Chinese or Japanese letters. Those never join."""
+    """Return which positions lie between a sentence-final mark and a Chinese or Japanese letter.
+
+    They are always boundaries.
+    """
     left, right = features.categories[places - 1], features.categories[places]
     return np.isin(np.minimum(left, right), IDEOGRAPHIC) & (np.maximum(left, right) == TERMINAL)
 
@@ -108,13 +114,13 @@ class Habits:
 
     @classmethod
     def with_any_spaces(cls) -> "Habits":
-        """Return the habits of a language whose tokens may hold a space between any letters or digits."""
+        """Return the rules for a language whose tokens may hold a space between any letters or digits."""
         kinds = np.array([LOWER, *range(DIGIT, KINDS)])
         return cls(spaced=_pairs(kinds[:, None], kinds).ravel().tolist())
 
     @classmethod
     def of(cls, texts: Sequence[tuple[Features, np.ndarray]], start: "Habits | None") -> "Habits":
-        """Learn the habits of some texts, each with the places where its tokens stop. They add to those of `start`."""
+        """Learn where tokens may end from some texts and their gold token ends, in addition to the rules of `start`."""
         places_by_pair, ends_by_pair, spaces_by_pair, joins_by_pair = np.zeros((4, KINDS * KINDS), int)
         divided_runs = [np.zeros((0, 2), int)]
         for features, stops in texts:

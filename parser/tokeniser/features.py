@@ -38,7 +38,7 @@ def _mixed(values: np.ndarray) -> np.ndarray:
 
 
 def _table(features: Sequence[Sequence[np.ndarray]], first: int = 1) -> np.ndarray:
-    """Return the number of the weight for each conjunction of features, along a new last axis."""
+    """Return the weight index of each feature conjunction, along a new last axis."""
     columns = []
     for number, parts in enumerate(features, first):
         start = np.full(parts[0].shape, number << 40, np.uint64)
@@ -68,12 +68,12 @@ class Features:
         self._shape_spans, self._shape_places = _Spans(kinds[~repeated]), np.cumsum(np.append(0, ~repeated))
 
     def _shapes(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """Return hashes of the kinds of these stretches, without repeats."""
+        """Return hashes of these spans' shapes: their sequences of character types, without repeats."""
         return self._shape_spans(self._shape_places[starts + 1] - 1, self._shape_places[stops])
 
     @cached_property
     def categories(self) -> np.ndarray:
-        """Return the wider class of each unit."""
+        """Return each unit's coarse character class."""
         categories = self.units.kinds.copy()
         marks = np.flatnonzero((categories >= KINDS) | (categories == GAP))
         distinct, numbers = np.unique(categories[marks], return_inverse=True)
@@ -81,7 +81,7 @@ class Features:
         return categories
 
     def keys(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """Return the hashes by which a lexicon knows these stretches of units."""
+        """Return the lexicon keys (hashes) of these spans of units."""
         return (self._codes(starts, stops) >> np.uint64(32)).astype(np.uint32)
 
     def run_keys(self, at: np.ndarray) -> np.ndarray:
@@ -159,7 +159,7 @@ class Features:
             return np.where(in_paragraph, values[other], 0)
 
         def since(marks: np.ndarray) -> np.ndarray:
-            """The number of the latest earlier token that is marked, or of the one before the paragraph."""
+            """Return the index of the latest earlier marked token, or of the token before the paragraph."""
             return np.maximum(np.maximum.accumulate(np.append(-1, np.where(marks, numbers, -1)[:-1])), opening - 1)
 
         opening, first = _extents(paragraph)[0], units.kinds[starts]

@@ -40,7 +40,7 @@ Sentences = Sequence[Sentence]
 def learn(
     domains: Sequence[Sentences], start: TokeniserWeights | None = None, start_domain: int = 0
 ) -> TokeniserWeights:
-    """Train a tokeniser on each domain's sentences. A domain without any gets what the others share.
+    """Train a tokeniser on each domain's sentences. A domain without sentences uses only the shared weights.
 
     With `start`, all domains begin with the conventions that it has for `start_domain`.
     """
@@ -81,7 +81,7 @@ def learn(
 
 
 def as_typed(sentences: Sentences) -> Text:
-    """Return a domain's sentences as people would type them."""
+    """Return a domain's sentences with their original spacing, or with guessed spacing if the treebank records none."""
     kept = [s for s, words in zip(sentences, accumulate(map(len, sentences))) if words <= MOST_WORDS]
     text = list(map(typed, kept)) if has_spacing(kept) else [guessed(typed(sentence)) for sentence in kept]
     # Treebanks seldom say what follows a sentence. Without spaces between words, one follows if no mark ends it.
@@ -107,7 +107,7 @@ def _has_loose_marks(tokens: list[TypedToken]) -> bool:
 
 
 class LaidOut(NamedTuple):
-    """A text with its gold division, in units."""
+    """A training text with its gold token and sentence boundaries, as unit offsets."""
 
     features: Features
     starts: np.ndarray  # of its tokens, or of its words
@@ -117,7 +117,10 @@ class LaidOut(NamedTuple):
 
 
 def laid_out(text: Text, size: int, *, words: bool = False) -> LaidOut:
-    """Return a text in paragraphs of `size` sentences. With `words`, strung words count as tokens."""
+    """Return sentences as a training text, in paragraphs of `size` sentences.
+
+    With `words`, the words of concatenative multiword tokens count as tokens.
+    """
     groups = [list(chain.from_iterable(text[n : n + size])) for n in range(0, len(text), size)]
     units = units_of(["".join(token.text for token in group).rstrip() for group in groups])
     starts, stops, token_stops = [], [], []
@@ -136,7 +139,7 @@ def laid_out(text: Text, size: int, *, words: bool = False) -> LaidOut:
 
 
 def _parts(text: Text, *, words: bool = False) -> list[LaidOut]:
-    """Lay out a text in parts, each with short paragraphs."""
+    """Split training sentences into several texts, each with short paragraphs."""
     size = math.ceil(len(text) / _PARTS) or 1
     parts = (_with_other_spacing(text[first : first + size]) for first in range(0, len(text), size))
     return [laid_out(part, _SHORT_GROUP, words=words) for part in parts]
@@ -148,7 +151,7 @@ def _learn_ends(
     start: np.ndarray | None,
     start_lexicon: Lexicon | None,
 ) -> tuple[Weights, Lexicon]:
-    """Train the division of atoms into tokens or words, and count those.
+    """Train the segmenter that joins atoms into tokens or words, and count those for the lexicon.
 
     Each part is read without its own share of the lexicon, so that it has unknown words as new text will.
     """
@@ -182,7 +185,7 @@ def _is_strung(token: TypedToken) -> bool:
 
 
 def _strings_words(texts: Sequence[Text]) -> bool:
-    """Return whether multiword tokens are mostly just their words in a row, and new ones keep coming."""
+    """Return whether multiword tokens are mostly plain concatenations of their words, and form an open class."""
     tokens = [token for text in texts for sentence in text for token in sentence]
     divided = list(filter(_is_divided, tokens))
     counts = Counter(token.form for token in divided if _is_strung(token))
@@ -191,7 +194,10 @@ def _strings_words(texts: Sequence[Text]) -> bool:
 
 
 def _rules(texts: Sequence[Text], start: TokeniserWeights | None, *, strung: bool) -> multiwords.Rules:
-    """Where words are `strung`, only the tokens that are more than their words need a rule."""
+    """Return the rules that split multiword tokens.
+
+    If words are concatenated (`strung`), only irregular tokens get a rule.
+    """
     seen = defaultdict(set, {form: set(found) for form, found in start.rules.items()} if start else {})
     for token in (token for text in texts for sentence in text for token in sentence):
         if _is_divided(token) and not (strung and _is_strung(token)):
@@ -201,7 +207,7 @@ def _rules(texts: Sequence[Text], start: TokeniserWeights | None, *, strung: boo
 
 
 def _shows_ranges(text: Text, rules: multiwords.Rules) -> bool:
-    """Return whether a text shows how its tokens are divided. One that has lost its range lines has just the words."""
+    """Return whether a treebank annotates multiword tokens, which a file without its range lines does not."""
     if any(_is_divided(token) for tokens in text for token in tokens):
         return True
     divisions = {tuple(multiwords.applied(rule, form)) for form, found in rules.seen.items() for rule in found}
@@ -224,7 +230,9 @@ def _word_lexicon(texts: Sequence[Text], start: TokeniserWeights | None) -> Lexi
 
 
 def _word_examples(text: Text, rules: multiwords.Rules, lexicon: Lexicon) -> Examples | None:
-    """A token that training divides is judged by its context. Any other is judged by how familiar its parts are.
+    """Return training examples for splitting tokens.
+
+    A token seen split is classified by its context, and any other by how familiar its parts are.
 
     A form that occurs only once stands for both kinds.
     """
@@ -246,5 +254,5 @@ def _word_examples(text: Text, rules: multiwords.Rules, lexicon: Lexicon) -> Exa
 
 
 def _known_apart_from(token: TypedToken, counts: dict[int, int], word: int) -> bool:
-    """A token's own words must not count, or every training token would seem familiar."""
+    """Return the word counts without one token's own words. Otherwise every training token would seem familiar."""
     return counts.get(word, 0) > (word in map(multiwords.word_key, token.words))

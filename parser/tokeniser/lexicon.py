@@ -29,11 +29,11 @@ class Lexicon(NamedTuple):
         return cls(distinct, np.bincount(numbers, counts).astype(np.int32))
 
     def without(self, part: "Lexicon") -> "Lexicon":
-        """Return the lexicon less one of its parts."""
+        """Return the lexicon with another lexicon's counts subtracted."""
         return Lexicon(self.keys, self.counts - part.times(self.keys))
 
     def times(self, keys: np.ndarray) -> np.ndarray:
-        """Return how often it has each of these tokens."""
+        """Return the count of each of these tokens."""
         if not len(self.keys):
             return np.zeros(keys.shape, np.int32)
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)

@@ -17,14 +17,14 @@ MARGIN, _DROPOUT = 12.0, 0.3
 
 
 class Examples(NamedTuple):
-    """One domain's training examples, each with its yes or no."""
+    """One domain's training examples for a binary classifier."""
 
     features: np.ndarray  # [examples, features]
     answers: np.ndarray
 
 
 class Weights(NamedTuple):
-    """The weights that are not 0. Their numbers count through the shared ones, and then each domain's."""
+    """A classifier's non-zero weights. Their indices run through the shared weights, and then each domain's."""
 
     numbers: np.ndarray
     values: np.ndarray
@@ -47,7 +47,7 @@ def _epoch(
     table: np.ndarray,
     step: int,
 ) -> None:
-    """Go through the examples once.
+    """Train the perceptron for one epoch.
 
     shared, own: [examples, features], the places in `table` of each feature's two weights.
     table: [weights, 2], each weight and the sum of its changes times the steps at which they came.

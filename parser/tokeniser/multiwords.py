@@ -21,7 +21,7 @@ _LEAST_STEM, _LONGEST_AFFIX = 2, 10  # characters
 
 @lru_cache(maxsize=1 << 15)
 def key(form: str) -> str:
-    """Return a form as the rules know it: in lower case, and with straight apostrophes."""
+    """Return a form normalised for the multiword rules: in lower case, and with straight apostrophes."""
     return normalise(plain(form))
 
 
@@ -52,7 +52,7 @@ def applied(rule: Rule, form: str) -> list[str]:
 
 
 def _hashed(traits: Iterable[str], first: int) -> list[int]:
-    """Return a hash of each trait, whose parts have tabs between them. Its place among all traits is the seed."""
+    """Return a hash of each feature string, seeded by the feature's position among all features."""
     return [zlib.crc32(trait.encode(), number) % _HASHES for number, trait in enumerate(traits, first)]
 
 
@@ -71,7 +71,7 @@ def form_features(form: str, rule: Rule) -> list[int]:
 
 
 def word_key(word: str) -> int:
-    """Return the hash by which a word of any token is counted."""
+    """Return a word's hash in the lexicon of words."""
     return zlib.crc32(key(word).encode())
 
 
@@ -99,7 +99,7 @@ class Context:
         self._starts = [zlib.crc32(start.encode(), number) for number, start in enumerate(starts, 100)]
 
     def features(self, before: str, after: str) -> list[int]:
-        """Return the hashed features of the tokens before and after it."""
+        """Return the hashed features of the previous and the following token."""
         (previous, is_first), (following, last, kind) = _as_previous(before), _as_following(after)
         return [each % _HASHES for each in map(zlib.crc32, (previous, following, last, is_first, kind), self._starts)]
 
@@ -115,7 +115,7 @@ def _as_following(form: str) -> tuple[bytes, bytes, bytes]:
 
 
 def public_rules(seen: dict[str, list[Rule]]) -> dict[str, list[Rule]]:
-    """Return the rules of those forms that hold no address, link or long number."""
+    """Return the rules of the forms that hold no address, link or long number."""
     return {form: rules for form, rules in seen.items() if not is_private(form)}
 
 

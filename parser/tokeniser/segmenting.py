@@ -20,7 +20,7 @@ _FEW_ATOMS = 500  # so many are divided before the compiler would have loaded
 
 
 def _divide(end_scores: np.ndarray, token_scores: np.ndarray, ends: np.ndarray) -> None:
-    """Write the best division of one chain into `ends`.
+    """Write the highest-scoring segmentation of one chain of joinable atoms into `ends`.
 
     end_scores: [atoms], for a token ending with each.
     token_scores: [atoms, lengths], for that token having 1, 2... atoms. The last length stands for all longer ones.
@@ -55,7 +55,7 @@ def _chain_edges(is_open: np.ndarray) -> np.ndarray:
 
 
 class Scores(NamedTuple):
-    """The scores of the atoms that are in chains, by their numbers among all atoms."""
+    """The segmenter's scores for the atoms that may be joined, with their indices among all atoms."""
 
     numbers: np.ndarray
     of_ends: np.ndarray
@@ -63,7 +63,7 @@ class Scores(NamedTuple):
 
 
 def scores(weights: np.ndarray, lexicon: Lexicon, features: Features, atoms: Atoms) -> Scores:
-    """Score every end and every token that these atoms allow."""
+    """Score every possible token end and every possible token over these atoms."""
     numbers = atoms.in_chains()
     chained = atoms.only(numbers)
     of_ends = np.zeros(len(numbers), np.float32)
@@ -89,7 +89,7 @@ def best_ends(atoms: Atoms, found: Scores) -> np.ndarray:
 
 
 class Chains(NamedTuple):
-    """Chains of atoms to learn from, with the atoms that truly end a token."""
+    """Training data for the segmenter: chains of joinable atoms, and the atoms that end gold tokens."""
 
     of_ends: np.ndarray  # [atoms, features]
     of_tokens: np.ndarray  # [atoms, lengths, features]
@@ -108,7 +108,7 @@ class Chains(NamedTuple):
         return cls(of_ends, of_tokens, chained.is_open, ends)
 
     def examples(self) -> Examples:
-        """Return them with a row for each atom: the features of its end, and then those of each length."""
+        """Return a feature row for each atom: those of its end, and then those of each token length."""
         of_tokens = self.of_tokens.reshape(len(self.ends), np.prod(self.of_tokens.shape[1:]))
         return Examples(np.concatenate([self.of_ends, of_tokens], 1), self.ends)
 
@@ -138,7 +138,7 @@ def _epoch(
     step: int,
     of_ends: int,
 ) -> None:
-    """Go through the chains once. A row's first `of_ends` columns are the features of its end."""
+    """Train the structured perceptron for one epoch. A row's first `of_ends` columns are the features of its end."""
     of_tokens = (shared.shape[1] - of_ends) // LONGEST_SPAN
     for at, chain in enumerate(order):
         low, size = edges[chain], edges[chain + 1] - edges[chain]

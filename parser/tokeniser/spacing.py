@@ -23,7 +23,7 @@ class TypedToken(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Return its form, with the space that follows it."""
+        """Return the typed token's form, with the space that follows it."""
         return f"{self.form} " if self.space else self.form
 
 

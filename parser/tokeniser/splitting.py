@@ -23,7 +23,7 @@ _LONE_AT_END = regex.compile(rf"{_LONE}\Z")
 
 
 class _Piece(NamedTuple):
-    """A piece is as much of a document as the tokeniser reads at once."""
+    """A paragraph, or a window of a long one, that the tokeniser reads at once."""
 
     owner: int  # the document's place in its batch
     text: str
@@ -58,7 +58,10 @@ class Splitter:
         return list(map(self._sentences, documents, found))
 
     def _tokenised(self, pieces: Sequence[_Piece], *, sentences: bool) -> Iterator[tuple[_Piece, Tokens]]:
-        """Short pieces wait, to be tokenised together. A long one is tokenised a window at a time."""
+        """Yield each paragraph's sentences.
+
+        Short paragraphs are tokenised together, and a long one a window at a time.
+        """
         waiting: list[_Piece] = []
         size = 0
         for piece in pieces:
@@ -116,7 +119,7 @@ def _paragraphs(owner: int, document: Document) -> Iterator[_Piece]:
 
 
 def _with_piece(piece: _Piece, sentences: Sequence[Tokens]) -> Iterator[tuple[_Piece, Tokens]]:
-    """Pair a piece's sentences with it. Only the first of them can open the paragraph."""
+    """Pair each sentence with its paragraph. Only the first sentence is marked as opening it."""
     for tokens in sentences:
         yield piece, tokens
         if piece.opens_paragraph:

@@ -35,7 +35,7 @@ class Tokens(NamedTuple):
 
 
 class _Ambiguous(NamedTuple):
-    """The rules that training applied to a token, each with its score without context, and its words."""
+    """The competing splits of one token that training had, each with its context-free score and its words."""
 
     candidates: list[tuple[float, multiwords.Rule, Sequence[str], multiwords.Context]]
 
@@ -86,7 +86,7 @@ class Tokeniser:
         return units_of(paragraphs, self._alphabet.text if self._alphabet else str)
 
     def divide(self, forms: Sequence[str]) -> Words:
-        """Return the words of those of a sentence's tokens that have several."""
+        """Return the words of each multiword token of a sentence."""
         strung: list[Sequence[str]] = []
         if self._pieces is not None:
             units = self._units([" ".join(forms)])
@@ -111,7 +111,7 @@ class Tokeniser:
         return starts, stops, sentence_scores + advice[1][ends] if advice else sentence_scores
 
     def _strung_words(self, features: Features, starts: np.ndarray, stops: np.ndarray) -> list[Sequence[str]]:
-        """Return each token's words, if the language strings them together; and otherwise nothing."""
+        """Return each token's words if the language concatenates words into tokens, and otherwise nothing."""
         if self._pieces is None or not features.units.solid.any():
             return []
         atoms = within_tokens(features.units, stops)
@@ -122,7 +122,7 @@ class Tokeniser:
         return list(map(words.__getitem__, map(slice, firsts, lasts)))
 
     def _words_of(self, forms: list[str], strung: Sequence[Sequence[str]]) -> Words:
-        """A rule that fits a token decides. Other tokens have their `strung` words, if those are several."""
+        """Return each token's words: by a matching rule, or else by the concatenative split `strung`."""
         words = {place: own for place, own in enumerate(strung) if len(own) > 1 and " " not in forms[place]}
         analyses = list(map(self._analysis, forms))
         for place in compress(range(len(forms)), analyses):
@@ -189,7 +189,7 @@ class Tokeniser:
 
 
 def _forms(units: Units, starts: np.ndarray, stops: np.ndarray) -> list[str]:
-    """Return the text of some stretches of units, each on one line."""
+    """Return the text of some spans of units, with line ends replaced."""
     firsts, lasts = units.starts[starts], units.stops[stops - 1]
     forms = list(map(units.text.__getitem__, map(slice, firsts.tolist(), lasts.tolist())))
     for number in compress(range(len(forms)), map(_ODD_SPACE.search, forms)):

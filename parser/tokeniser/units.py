@@ -87,7 +87,7 @@ def _described(point: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Units:
-    """The units of some paragraphs, with a code and a kind for each."""
+    """Some paragraphs as units (character clusters and protected spans), with a code and a character type for each."""
 
     text: str  # the paragraphs, between margins of NULs
     paragraphs: np.ndarray  # where each starts in `text`
@@ -99,7 +99,7 @@ class Units:
 
     @property
     def solid(self) -> np.ndarray:
-        """Return which units are neither white space nor margin."""
+        """Return which units are neither white space nor padding between paragraphs."""
         return self.kinds > GAP
 
 
@@ -159,7 +159,7 @@ def _divided(text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 @lru_cache(maxsize=1 << 12)
 def category_of(kind: int) -> int:
-    """Return a kind's wider class, so that a mark which training never showed is read like others of its class."""
+    """Return a character type's coarse class, so that a mark unseen in training is treated like similar ones."""
     if kind < KINDS:
         return SPACE if kind == GAP else kind
     character = chr(kind - KINDS)

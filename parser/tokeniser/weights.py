@@ -37,7 +37,7 @@ class TokeniserWeights:
     version: int = VERSION  # of the features
 
     def to_bytes(self) -> bytes:
-        """Return the content of its file."""
+        """Return the weights as they are stored in a model's folder."""
         arrays = {f"{name}.{key}": array for name in _TABLES for key, array in getattr(self, name)._asdict().items()}
         plain = {"rules": self.rules, "habits": asdict(self.habits), "version": self.version}
         arrays["plain"] = np.frombuffer(json.dumps(plain, sort_keys=True).encode(), np.uint8)
@@ -45,7 +45,7 @@ class TokeniserWeights:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "TokeniserWeights":
-        """Read the content of its file, or raise zlib.error if that is damaged."""
+        """Read what `to_bytes` returned, or raise zlib.error if that is damaged."""
         arrays = load(zlib.decompress(content))
         plain = migrations.current_tokeniser(json.loads(arrays["plain"].tobytes()), asdict(Habits.with_any_spaces()))
         empty = np.zeros(0, np.int32)

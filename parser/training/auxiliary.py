@@ -19,7 +19,7 @@ AuxiliaryLoss = Callable[[Tensor, Batch, float], Tensor]  # of the states, their
 
 @dataclass(frozen=True)
 class Setup:
-    """What an auxiliary loss is told when it is made."""
+    """The facts about a run, such as the encoder's width, that an auxiliary loss's constructor receives."""
 
     width: int  # of the encoder's states
     domains: Sequence[str]  # the names behind the numbers in `batch.domains`
@@ -29,7 +29,7 @@ class Setup:
 
 
 def own_random_numbers(device: torch.device) -> AbstractContextManager[None]:
-    """Leave torch's generators as they were after the block, so that the rest of training draws the same numbers."""
+    """Restore torch's random state after the block, so that the rest of training draws the same numbers."""
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
 
 
@@ -67,7 +67,10 @@ class AuxiliaryLosses(nn.Module):
     def _with_text(
         self, network: Network, states: Tensor, batch: Batch, rng: np.random.Generator
     ) -> tuple[Tensor, Batch]:
-        """The text is encoded by itself, so that it does not change the dropout of the labelled sentences."""
+        """Add a batch of unlabelled text.
+
+        It is encoded separately, so that the labelled sentences' dropout is unchanged.
+        """
         drawn = [self.text[index] for index in rng.choice(len(self.text), min(len(batch), len(self.text)), False)]
         drawn.sort(key=len, reverse=True)
         known = len(network.vocabulary.domains)  # a domain that is not trained on has no vector

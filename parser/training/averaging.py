@@ -9,7 +9,10 @@ _STRIDE = 4  # neighbouring updates are nearly equal, so averaging each would on
 
 
 class MovingAverage:
-    """The average remembers about the last `span` share of the updates made so far. A span of 0 turns it off."""
+    """A moving average of the weights, over about the last `span` share of the updates so far.
+
+    A span of 0 turns it off.
+    """
 
     def __init__(self, parameters: Sequence[Tensor], span: float) -> None:
         self.span = span
@@ -17,7 +20,7 @@ class MovingAverage:
         self.values = [parameter.clone() for parameter in self._live]
 
     def observe(self, update: int) -> None:
-        """Take in the weights after an update."""
+        """Update the average with the current weights."""
         if self.span and (update % _STRIDE == 0 or update < _STRIDE):
             share = min(1.0, _STRIDE / (self.span * update))
             for average, live in zip(self.values, self._live):
@@ -31,7 +34,7 @@ class MovingAverage:
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """Put the averages in the place of the weights inside the block."""
+        """Replace the weights by their averages inside the block."""
         self._swap()
         try:
             yield

@@ -13,7 +13,10 @@ class Batching(Protocol):
         """Return the number of batches that these sentences make."""
 
     def cut(self, lengths: np.ndarray, rng: np.random.Generator, count: int | None) -> list[np.ndarray]:
-        """Return positions in `lengths`, each once, in `count` batches or in the natural number."""
+        """Return batches of indices into `lengths`, each index once.
+
+        There are `count` batches, or as many as the batch size gives.
+        """
 
     def budget(self, lengths: np.ndarray) -> tuple[np.ndarray, float]:
         """Return each sentence's cost and the total that fills a batch, for samplers that fill batches themselves."""

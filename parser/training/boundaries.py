@@ -42,7 +42,7 @@ class _Fixed:
 
 
 def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Boundaries | None:
-    """Return a trained network, if it does better than the linear tokeniser alone on sentences that both are spared."""
+    """Return a trained boundary classifier, if it improves the linear tokeniser on held-out sentences."""
     most = _MOST_WORDS // max(1, sum(map(bool, domains)))
     domains = [[s for s, words in zip(own, accumulate(map(len, own))) if words <= most] for own in domains]
     if sum(map(len, domains)) < _FEWEST_SENTENCES:
@@ -83,7 +83,7 @@ def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Bou
 
 
 def _without_harm(trust: np.ndarray, test: tuple[Tokeniser, LaidOut], log_odds: np.ndarray) -> np.ndarray:
-    """Return the trust with 0 for each output that makes this domain worse, as where tweets teach it to end prose."""
+    """Return the output weights, with 0 for each output that lowers this domain's held-out F1."""
     trust = trust.copy()
     for output in (TOKEN, SENTENCE):
         advised = _f1_scores([test], [trust * log_odds])[output]
@@ -114,7 +114,7 @@ def _f1_scores(tests: Sequence[tuple[Tokeniser, LaidOut]], advice: Sequence[np.n
 
 
 def _trained(paragraphs: Sequence[Reading], atoms: Atoms, gold: LaidOut) -> Boundaries:
-    """Train on rows that are cut at random from all the paragraphs, laid end to end."""
+    """Train the boundary classifier on random windows of the concatenated paragraphs."""
     firsts = accumulate((len(each.pieces) for each in paragraphs), initial=0)
     ends = torch.cat([each.ends + first for each, first in zip(paragraphs, firsts)])
     pieces, hashes, flags = (

@@ -35,7 +35,7 @@ class DomainWeighted(Sampler):
         check_share("mu", self.mu)
 
     def mu_at(self, pool: Pool, progress: float) -> float:
-        """Return the probability that a sentence is in-domain, when training has come so far."""
+        """Return the probability that a sentence is in-domain, at a training progress between 0 and 1."""
         return self.mu
 
     def drawable(self, pool: Pool) -> np.ndarray:

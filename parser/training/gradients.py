@@ -37,7 +37,7 @@ def backpropagate(
     words = _words(examples)
 
     def losses_of(piece: Sequence[Example]) -> Losses:
-        """Return a piece's part of each loss."""
+        """Return one micro-batch's contribution to each loss."""
         batch = Batch(piece, network.device)
         states = network.states(batch)
         found: dict[Any, Tensor] = dict(network.losses(states, batch))
@@ -89,7 +89,7 @@ def _words(examples: Sequence[Example]) -> Counter[Any]:
 
 
 def _splits(examples: Sequence[Example]) -> Iterator[list[Sequence[Example]]]:
-    """Yield the batch whole, and then in ever more pieces."""
+    """Yield the batch whole, and then split into ever more micro-batches, for retrying when memory runs out."""
     yield [examples]
     count = 1
     while count < len(examples):

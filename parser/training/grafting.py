@@ -83,7 +83,7 @@ def _swap(old: _Span, old_top: int, new: _Span, new_top: int) -> Example:
     host, donor = old.example, new.example
 
     def spliced(mine: np.ndarray, theirs: np.ndarray, roots: int) -> np.ndarray:
-        """`roots` is 1 for arrays that start with the root."""
+        """Return an array with the swapped spans exchanged. `roots` is 1 for arrays that start with the root."""
         inserted = theirs[new.first - 1 + roots : new.last + roots]
         return np.concatenate([mine[: old.first - 1 + roots], inserted, mine[old.last + roots :]])
 

@@ -72,7 +72,7 @@ class Adam:
         return [state for _, state, _ in self._entries]
 
     def load_state_dict(self, saved: Sequence[Sequence[Tensor]]) -> None:
-        """Take up what `state_dict` returned."""
+        """Load what `state_dict` returned."""
         for mine, theirs in zip(self.state_dict(), saved, strict=True):
             for tensor, value in zip(mine, theirs):
                 tensor.copy_(value)

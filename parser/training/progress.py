@@ -33,18 +33,18 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)
 
     def state(self) -> dict[str, Any]:
-        """Return it as plain data."""
+        """Return the progress as plain data."""
         return vars(self) | {"best": {name: best._asdict() for name, best in self.best.items()}}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Progress":
-        """Make it anew from what `state` returned."""
+        """Rebuild the progress from what `state` returned."""
         state = migrations.current_progress(state)
         state["best"] = {name: Best(**best) for name, best in state["best"].items()}
         return cls(**state)
 
     def observe(self, merits: Mapping[str, tuple[int, int]], unscored: Sequence[str] = ()) -> set[int]:
-        """Take in an evaluation, and return the updates whose checkpoints are now the best for any dev set.
+        """Record an evaluation, and return the updates whose checkpoints are now the best for any dev set.
 
         merits: by dev set, how many words are right and how many there are.
         unscored: the treebanks without a dev set, for which the latest checkpoint is always the best.

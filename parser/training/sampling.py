@@ -56,7 +56,7 @@ class Sampler(ABC):
         return 0.0
 
     def restarts_at(self, pool: Pool) -> float:
-        """Return the progress at which a second stage begins, with its own rise and fall of the rate; or 0."""
+        """Return the progress at which a second stage restarts the learning-rate schedule, or 0."""
         return 0.0
 
 
@@ -114,7 +114,7 @@ class FineTuning(Sampler):
         return 1 - (self.share or float(pool.lengths[pool.in_domain].sum() / pool.lengths.sum()))
 
     def restarts_at(self, pool: Pool) -> float:
-        """Return the same, so that the in-domain stage has a schedule of its own."""
+        """Return the progress at which the in-domain stage begins, with a learning-rate schedule of its own."""
         return self.settles_at(pool)  # or the second stage would get only the dregs of the rate
 
     def epoch(self, pool: Pool, epoch: Epoch) -> Iterator[np.ndarray]:

@@ -5,10 +5,10 @@ from typing import Protocol
 
 
 class Schedule(Protocol):
-    """A schedule gives the share of the peak rate at each update."""
+    """A learning-rate schedule, as a factor of the peak learning rate at each update."""
 
     def __call__(self, update: int) -> float:
-        """Return the share of the peak rate at an update."""
+        """Return the factor of the peak learning rate at an update."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Trapezoid:
     decay: float
 
     def __call__(self, update: int) -> float:
-        """Return the share of the peak rate at an update."""
+        """Return the factor of the peak learning rate at an update."""
         rise = update / max(1.0, self.warmup * self.updates)
         fall = (self.updates - update + 1) / max(1.0, self.decay * self.updates)
         return min(1.0, rise, fall)
@@ -35,7 +35,7 @@ class Stages:
     second: Schedule
 
     def __call__(self, update: int) -> float:
-        """Return the share that the current stage gives."""
+        """Return the current stage's factor of the peak learning rate."""
         return self.first(update) if update <= self.updates else self.second(update - self.updates)
 
 
@@ -47,7 +47,7 @@ class Exponential:
     every: int
 
     def __call__(self, update: int) -> float:
-        """Return the share of the first rate that is left at an update."""
+        """Return the factor of the initial learning rate at an update."""
         return self.factor ** ((update - 1) / self.every)
 
 
@@ -61,7 +61,7 @@ class SlantedTriangular:
     ratio: float = 32
 
     def __call__(self, update: int) -> float:
-        """Return the share of the peak rate at an update. It never falls below 1 / `ratio`."""
+        """Return the factor of the peak learning rate at an update. It never falls below 1 / `ratio`."""
         step, length = (update, self.frozen)
         if update > self.frozen:
             step, length = update - self.frozen, self.updates - self.frozen

@@ -89,7 +89,7 @@ class Trainer:
         self._open_window()
 
     def resume(self) -> int:
-        """Take up the saved state, if there is one, and return the updates that it had made."""
+        """Load the saved training state, if there is one, and return its number of updates."""
         saved = self.store.load() if self.store else None
         if saved is not None:
             state, self.checkpoints = saved

@@ -39,7 +39,7 @@ class OwnEncoder(nn.Module):
             )
 
     def optimiser_groups(self) -> Groups:
-        """Return the built-in encoder's parameters that have rates of their own."""
+        """Return the built-in encoder's parameters that have their own learning rates."""
         return built_in.optimiser_groups() if (built_in := built_in_encoder(self)) else {}
 
     def forward(self, batch: Batch) -> Tensor:

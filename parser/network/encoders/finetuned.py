@@ -18,7 +18,7 @@ class FineTunedEncoder(nn.Module):
         self.domains = nn.Parameter(torch.zeros(domains, self.width)) if domains else None
 
     def optimiser_groups(self) -> Groups:
-        """Return the transformer's parameters, which have a rate of their own."""
+        """Return the transformer's parameters, which have their own learning rate."""
         return {"encoder": list(self.pretrained.parameters())}
 
     def forward(self, batch: Batch) -> Tensor:

@@ -66,14 +66,14 @@ class FrozenFeatures:
 
     @property
     def arithmetic(self) -> str:
-        """Return the numbers to compute in. A transformer that 8 bits do not suit still stays in float32."""
+        """Return the precision to compute in. A transformer that is inaccurate in 8 bits still stays in float32."""
         if self.device.type == "cpu":
             return "8 bits" if self.rounded and quantising_gains() else "float32"
         return "bfloat16" if self.rounded and has_bfloat16(self.device) else "float32"
 
     @property
     def settings(self) -> str:
-        """Return a text with everything but the weights that decides its vectors."""
+        """Return a text with all that determines the features, apart from the transformer's weights."""
         return f"{self.layers} {self.pieces} {self.depth:g} {self.pooling} {self.rounded} {self.arithmetic}"
 
     @property
@@ -116,7 +116,7 @@ class FrozenFeatures:
         return distance <= migrations.fingerprint_tolerance(rounding, _TOLERANCE)
 
     def by_length(self, sentences: Sequence[Forms]) -> list[int]:
-        """Return the sentences' places, in the order in which they are quickest to compute."""
+        """Return the sentences' indices, sorted by their number of subwords."""
         split = self.encoder.splitter.pieces
         sizes = [sum(min(len(word), self.pieces) for word in split(forms)) for forms in sentences]
         return sorted(range(len(sentences)), key=sizes.__getitem__)

@@ -38,7 +38,7 @@ class LayerMix(nn.Module):
 
     @torch.no_grad()
     def measure(self, examples: Sequence[Example]) -> None:
-        """Take the means and spreads to standardise by."""
+        """Compute each layer's mean and standard deviation, for standardising the features."""
         sample = examples[:: 1 + len(examples) // _SAMPLE]
         if self.pretrained is None:
             words = torch.from_numpy(np.concatenate([np.asarray(example.features)[1:] for example in sample])).float()

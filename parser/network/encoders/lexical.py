@@ -36,7 +36,7 @@ class LexicalEncoder(nn.Module):
         self.width = self.lstm.width + width if shape.skip else self.lstm.width
 
     def optimiser_groups(self) -> Groups:
-        """Return the word vectors and any transformer's parameters, which have rates of their own."""
+        """Return the word vectors and any transformer's parameters, which have their own learning rates."""
         thawed = self.frozen and self.frozen.pretrained
         return {"words": [self.words.weight], "encoder": list(thawed.parameters()) if thawed else []}
 

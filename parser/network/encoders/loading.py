@@ -27,12 +27,12 @@ class Loaded(NamedTuple):
 
 
 def one_line(error: Exception) -> str:
-    """Return the start of an error's message."""
+    """Return the first line of an error's message."""
     return textwrap.shorten(str(error), 300, placeholder=" ...")
 
 
 def _local_first(load: Callable[..., T], *, downloads: bool) -> T:
-    """Thousands of runs should not each ask the hub about a model that is already here."""
+    """Load from the local cache first, so that thousands of runs do not each contact the hub."""
     try:
         return load(local_files_only=True)
     except (OSError, ValueError):
@@ -42,7 +42,7 @@ def _local_first(load: Callable[..., T], *, downloads: bool) -> T:
 
 
 def load_encoder(source: str | Path, *, weights: bool, depth: float, revision: str | None) -> Loaded:
-    """Load an encoder by its hub name or folder, keeping that share of its layers."""
+    """Load a transformer by its hub name or folder, keeping only the given fraction of its layers."""
     try:
         return _local_first(partial(_load, source, weights, depth, revision=revision), downloads=True)
     except Exception as error:  # each architecture and tokenizer has errors of its own
@@ -82,7 +82,7 @@ def _load_tokenizer(source: str | Path, **options: Any) -> Any:
 
 
 def count_unknown(source: str, words: Sequence[str], *, downloads: bool) -> int:
-    """Return how many of these words an encoder's tokenizer has no subwords for; or 0 if that cannot be had."""
+    """Return how many of these words a transformer's tokenizer maps to unknown, or 0 if it cannot be loaded."""
     place = Path(source).expanduser().as_posix()
     try:
         tokenizer = _local_first(partial(_load_tokenizer, place), downloads=downloads)

@@ -23,7 +23,7 @@ def _windows(table: Tensor) -> Iterator[tuple[bytes, int, slice]]:
 
 
 class LowerLayers:
-    """A cache of each window's states after a stack's first `count` layers, so that they can be skipped.
+    """A cache of the transformer's states after its first `count` layers, which are frozen, for each input window.
 
     `stack` is the name of the model's list of layers. The states are rows of one tensor, which takes memory only as
     it fills. A tensor for each window would fragment the heap, and cost several times its size.
@@ -44,7 +44,7 @@ class LowerLayers:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """Remember the states of all that the model reads inside the block."""
+        """Cache the lower layers' states for every input that the transformer reads inside the block."""
         self._is_recording = True
         try:
             yield
@@ -53,7 +53,7 @@ class LowerLayers:
 
     @contextmanager
     def reading(self, table: Tensor) -> Iterator[None]:
-        """Prepare the model for one call on this table. It skips the lower layers if all the windows are known."""
+        """Prepare the transformer for one call on this batch. It skips the lower layers if all windows are cached."""
         if self._is_recording:
             with self._recorded(table):
                 yield

@@ -16,7 +16,7 @@ CUDNN = FastPath("cuDNN's LSTM")
 
 
 class Layer(nn.Module):
-    """One bidirectional layer chooses the quickest implementation for its device. All compute the same function."""
+    """A bidirectional LSTM layer, which uses the fastest implementation for its device."""
 
     def __init__(self, width: int, hidden: int, init: str, forget_bias: float = 0.0) -> None:
         super().__init__()

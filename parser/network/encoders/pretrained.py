@@ -84,7 +84,7 @@ class Pretrained(nn.Module):
             log.info("%s does not support sequence packing; using length-sorted batches.", source)
 
     def tune_top(self, layers: int) -> None:
-        """Fix everything else, the embedding table included. It then needs no gradient and has no dropout."""
+        """Fine-tune only the top layers. The other layers and the embeddings are frozen, and have no dropout."""
         self.model.get_input_embeddings().requires_grad_(False)
         for name, stack in self.model.named_modules():
             # Layers that share their weights are in no such list. They cannot be told apart, so all of them learn.
@@ -111,7 +111,7 @@ class Pretrained(nn.Module):
 
     @torch.no_grad()
     def quantise(self, layers: int) -> bool:
-        """Compute in 8 bits from now on, if that suits this transformer, and return whether it does.
+        """Quantise the transformer to 8 bits if it stays accurate, and return whether it was quantised.
 
         It does not if a word moves too far in any of the last `layers`. Nor does it if some words have huge vectors,
         as in ModernBERT: rounding then changes which words those are, though seldom in a small sample.
@@ -133,7 +133,7 @@ class Pretrained(nn.Module):
 
     @torch.no_grad()
     def _probe_packing(self) -> int | None:
-        """Return the first position id with which packed rows give the same vectors as separate ones, if any."""
+        """Return the first position id with which several sentences can share a row without changing their vectors."""
         windows = [self.splitter.windows(text.split())[0] for text in ("one two three four", "five six")]
         apart = torch.cat([self._run(torch.from_numpy(self._table([[window]])), None, 1)[0] for window in windows])
         for first in (0, (self.tokenizer.pad_token_id or 0) + 1):
@@ -193,9 +193,7 @@ class Pretrained(nn.Module):
         )
 
     def _table(self, rows: Rows) -> np.ndarray:
-        """Return [3, rows, length]: each cell's subword, its window's number in the row (0 for padding), and its
-        position.
-        """
+        """Return [3, rows, length]: the subword ids, window numbers in the row (0 for padding), and position ids."""
         table = np.zeros((3, len(rows), max(sum(len(window.ids) for window in row) for row in rows)), int)
         table[0] = self.tokenizer.pad_token_id or 0
         for number, row in enumerate(rows):
@@ -261,7 +259,7 @@ class Pretrained(nn.Module):
 
 
 def _attention_for_any_shape(device: torch.device) -> AbstractContextManager[None]:
-    """Keep attention from cuDNN, which torch prefers on some GPUs, and which plans anew for each shape of a batch."""
+    """Disable cuDNN's attention, which torch prefers on some GPUs, but which replans for each batch shape."""
     backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(backends) if device.type == "cuda" else nullcontext()
 
@@ -273,5 +271,5 @@ def _attends_locally(config: Mapping[str, Any]) -> bool:
 
 
 def transformer_in(network: nn.Module) -> Pretrained:
-    """Return the transformer of a network that tunes one."""
+    """Return the transformer of a network that fine-tunes one."""
     return next(module for module in network.modules() if isinstance(module, Pretrained))

@@ -26,7 +26,7 @@ _RUNS = re.compile(r"(.)\1\1+")
 
 @lru_cache(maxsize=_REMEMBERED)
 def _kind(character: str) -> str:
-    """Return what stands for a character in a word's shape."""
+    """Return the symbol for a character in a word's shape feature."""
     if character.isupper():
         return "A"
     if character.isalpha():
@@ -40,7 +40,7 @@ def _without_long_runs(shape: str) -> str:
 
 
 def affix_rows(form: str) -> list[int]:
-    """Return hashes of a word's shape, starts and ends. Saved models rest on these, so they must not change."""
+    """Return hashes of a word's shape, prefixes and suffixes. Saved models depend on these, so they must not change."""
     lower, shape = normalise(form), _without_long_runs("".join(map(_kind, form[:30])))
     traits = shape, lower[:1], lower[:3], lower[:5], lower[-1:], lower[-2:], lower[-3:], lower[-4:]
     return [zlib.crc32(text.encode("utf-8", "replace"), n) % _AFFIX_ROWS for n, text in enumerate(traits)]
@@ -125,7 +125,7 @@ class RememberedSpelling(nn.Module):
 
 
 def remember_spellings(network: nn.Module) -> None:
-    """Make a network remember its spellings, in place. It can then parse, but not train or be saved."""
+    """Make a network cache its character-level word vectors, in place. It can then parse, but not train or be saved."""
     for module in list(network.modules()):
         if isinstance(spelling := getattr(module, "spelling", None), Spelling):
             module.spelling = RememberedSpelling(spelling)

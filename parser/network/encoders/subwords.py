@@ -57,7 +57,9 @@ class SubwordSplitter:
         return [token, *[-1] * (pieces - 2), token if self.pooling == "ends" else -1]
 
     def windows(self, forms: Sequence[str], most: int | None = None) -> list[Window]:
-        """Return a sentence as overlapping windows. A subword is owned where it has most context.
+        """Return a sentence as overlapping windows.
+
+        Each subword's vector is taken from the window where it has most context.
 
         most: how many of a word's subwords are read.
         """
@@ -67,7 +69,10 @@ class SubwordSplitter:
         return self.framed(ids, owners, self.room, self.room - max(1, self.room // 2), root=0)
 
     def framed(self, ids: list[int], owners: Sequence[int], size: int, overlap: int, *, root: int) -> list[Window]:
-        """Cut subwords into windows of at most `size`, with special tokens. `root` owns the first of those."""
+        """Cut subwords into windows of at most `size`, with special tokens.
+
+        The first special token is assigned to word `root`.
+        """
         size = min(size, self.room)
         last = max(0, len(ids) - size)
         starts = [*range(0, last, max(1, size // 2, size - overlap)), last]

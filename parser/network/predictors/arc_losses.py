@@ -36,7 +36,7 @@ def _log_sum_of_trees(weights: Tensor, words: Tensor) -> Tensor:
 
 
 def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """Return the loss when the gold tree competes with all single-rooted trees."""
+    """Return the negative log-probability of the gold tree among all single-rooted trees."""
     chances, gold = _chances(scores), gold[:, 1:]
     all_trees = _log_sum_of_trees(chances.exp() + _FLOOR, gold != NO_HEAD)
     gold_tree = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
@@ -44,7 +44,7 @@ def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
 
 
 def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
-    """Return the loss when the trees that have the known arcs compete with all."""
+    """Return the negative log-probability of all trees that contain the annotated arcs."""
     chances, gold, words = _chances(scores), gold[:, 1:], scores[:, 0, 1:].isfinite()
     weights, known = chances.exp() + _FLOOR, gold != NO_HEAD
     fixed = torch.where(known[:, :, None], functional.one_hot(gold.clamp(min=0), scores.shape[2]).double(), weights)

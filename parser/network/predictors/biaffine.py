@@ -27,7 +27,7 @@ def _distance_classes(width: int, device: torch.device) -> Tensor:
 
 
 class Roles(NamedTuple):
-    """Each token's vectors in four roles, all [tokens, width]."""
+    """Each token's vectors as arc dependent, arc head, label dependent and label head, all [tokens, width]."""
 
     arc_dependent: Tensor
     arc_head: Tensor
@@ -46,7 +46,7 @@ def _with_distances(scores: Tensor, by_dependent: Tensor, by_head: Tensor) -> Te
 
 
 class RoleMLPs(nn.Module):
-    """The one-layer MLPs of the four roles, computed as one product."""
+    """The four one-layer MLPs for arc and label dependents and heads, computed as one product."""
 
     def __init__(self, width: int, shape: Architecture) -> None:
         super().__init__()
@@ -98,7 +98,10 @@ class Biaffines(nn.Module):
         return product(dependents, self.label.flatten(1))
 
     def arc_scores(self, roles: Roles, batch: Batch) -> list[Tensor]:
-        """Return [sentences, dependent, head] for each of the batch's stretches. Padded heads score -inf."""
+        """Return arc scores [sentences, dependent, head] for each length group of the batch.
+
+        Padded heads score -inf.
+        """
         tokens = batch.tensor(batch.layout.cells.tokens)
         padding = batch.tensor(batch.layout.cells.padding)
         stretches = batch.layout.stretches

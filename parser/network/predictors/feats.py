@@ -55,7 +55,7 @@ class Feats(Tags):
 
     @classmethod
     def inventory(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Inventory:
-        """Return the bundles that occur, and their single features."""
+        """Return the FEATS values (bundles) that occur, and their individual features."""
         names = super().inventory(sentences, vocabulary)["names"]
         return {"names": names, "features": _features_of(names)}
 
@@ -91,7 +91,10 @@ class Feats(Tags):
         return self.shape.tagger_weight * (of_bundles + _WEIGHT * of_features) / (1 + _WEIGHT)
 
     def decode(self, tokens: Tensor, batch: Batch) -> list[Annotation]:
-        """Return each word's best bundle. That is a new one only if its single features are clearly likelier."""
+        """Return each word's best FEATS.
+
+        An unseen combination is chosen only if its features are clearly more probable.
+        """
         task = self.annotating_task(batch.layout.task) if self.annotated_tasks else None
         if task is None or str(task) not in self.feature_heads:
             return super().decode(tokens, batch)

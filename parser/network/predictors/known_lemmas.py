@@ -20,7 +20,7 @@ _REMEMBERED = 1 << 15
 
 
 def _shared(first: str, second: str) -> int:
-    """Return the number of characters with which both start."""
+    """Return the length of two strings' common prefix."""
     count = 0
     for own, other in zip(first, second):
         if own != other:
@@ -59,12 +59,12 @@ class KnownLemmas:
         return _stem(lemma) in self._stems
 
     def _mended(self, form: str, guess: str) -> str:
-        """Return a better lemma for a lower-case form than a `guess` that training never had, or else that guess."""
+        """Return a fitting lemma from training in place of an unseen `guess`, or else the guess."""
         letters = self._letters(guess)
         return self._by_letters.get(letters) or self._of_relatives(self._letters(form), letters) or guess
 
     def _of_relatives(self, form: str, guess: str) -> str | None:
-        """Return the lemma of the training forms that start most like this one.
+        """Return the lemma of the training forms that share the longest prefix with this form.
 
         What they share with it must be as long as their lemma, and as all that the guess has kept of the form.
         """

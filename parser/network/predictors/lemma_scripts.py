@@ -46,7 +46,7 @@ def _cased(form: str, casing: str) -> str:
 
 @lru_cache(maxsize=1 << 17)
 def script_of(form: str, lemma: str, turkic: bool = False) -> str:
-    """Return the script that turns a form into its lemma. What is too long to be a word keeps its form."""
+    """Return the edit script that turns a form into its lemma. A form too long to be a word is its own lemma."""
     if max(len(form), len(lemma)) > LONGEST_WORD:
         return KEEP
     lemma = composed(lemma)
@@ -63,7 +63,7 @@ def script_of(form: str, lemma: str, turkic: bool = False) -> str:
 
 
 def always(lemma: str) -> str:
-    """Return the script that gives this placeholder to any form that is more than letters."""
+    """Return the edit script that maps any form with non-letters to a placeholder lemma."""
     return f"always\t\t\t\t{lemma}"
 
 
@@ -83,7 +83,7 @@ def applied(script: str, form: str) -> str | None:
 
 
 def _rivals(scripts: Counter[str], forms: Counter[str]) -> list[str]:
-    """Return those of one form's scripts that need classes of their own, although no other form has them.
+    """Return the edit scripts of one form that need classes of their own, although no other form has them.
 
     The class of irregular scripts stands for a form's commonest one, so it cannot tell Greek "του" the article from
     "του" the pronoun.
@@ -142,7 +142,7 @@ def extended_lemmas(old: Inventory, new: Inventory) -> Inventory:
 
 
 class _Edges:
-    """For one end of a word, this tells which classes cut something that the word has there, whatever its case."""
+    """An index of the edit scripts by the prefix or suffix that they remove, ignoring case."""
 
     def __init__(self, cuts: Sequence[str]) -> None:
         self._numbers = {cut: number for number, cut in enumerate(dict.fromkeys(["", *cuts]))}
@@ -196,14 +196,12 @@ class ScriptLexicon:
         return self._starts.longest(lower), self._ends.longest(lower[::-1]), form.isalpha()
 
     def _may_fit(self, forms: Sequence[str]) -> np.ndarray:
-        """Return [words, classes], which is true for all that fit and for a few that do not."""
+        """Return a mask [words, scripts] of the edit scripts that may apply. It has a few false positives."""
         starts, ends, kinds = np.fromiter(chain.from_iterable(map(self._traits, forms)), int).reshape(-1, 3).T
         return self._starts.fits[starts] & self._ends.fits[ends] & self._kinds[kinds]
 
     def _fitting(self, form: str) -> np.ndarray:
-        """Return [classes]: 0 for those that do not fit the form, 2 for those that it was seen with, and 1 for the
-        rest.
-        """
+        """Return for each edit script 0 if it cannot apply to the form, 2 if it was seen with it, and otherwise 1."""
         found = np.zeros(self.classes, np.int8)
         for number in np.flatnonzero(self._may_fit([form])[0]).tolist():
             found[number] = applied(self._scripts[number], form) is not None
@@ -211,7 +209,7 @@ class ScriptLexicon:
         return found
 
     def biases(self, forms: Iterable[str], *, memory: bool) -> np.ndarray:
-        """Return what to add to the scores [words, classes].
+        """Return offsets [words, scripts] that favour the edit scripts seen with a form, and rule out invalid ones.
 
         With `memory`, a known form leans to the scripts that it had.
         """
@@ -222,7 +220,7 @@ class ScriptLexicon:
         return list({place if place < self.classes else 0 for place in self._seen_with(form)})
 
     def _lemma(self, form: str, number: int) -> str | None:
-        """Return the lemma that a class makes of a form, or None if it does not fit."""
+        """Return the lemma that edit script `number` makes of a form, or None if it cannot apply."""
         number = number or next((place for place in self._seen_with(form) if place >= self.classes), 0)
         return applied(self._scripts[number], form) if number else None
 
@@ -251,7 +249,7 @@ class ScriptLexicon:
         return Morphemes(pairs) if joins_morphemes else KnownLemmas(pairs)
 
     def prefer_known(self, forms: Sequence[str], scores: np.ndarray, lemmas: list[str]) -> None:
-        """Bring the lemmas of new forms nearer to those that training had."""
+        """Replace predicted lemmas of unseen forms by similar lemmas from training, where there are any."""
         new = [word for word, seen in enumerate(map(self.seen_classes, forms)) if not seen]
         known = self._known
         if isinstance(known, Morphemes):
@@ -268,14 +266,14 @@ class ScriptLexicon:
             lemmas[word] = runner_up or known.mended(lowered(forms[word], self.turkic), lemmas[word])
 
     def _runner_up(self, form: str, scores: np.ndarray, close: np.ndarray, known: KnownLemmas) -> str | None:
-        """Return a known lemma from one of the classes that are `close` to the best."""
+        """Return a lemma from training that one of the nearly best edit scripts (`close`) produces."""
         for number in close[np.argsort(-scores[close], kind="stable")][1:_TRIED].tolist():
             if (lemma := self.lemma(form, number)) and lemma in known:
                 return lemma
         return None
 
     def agreement(self, other: "ScriptLexicon") -> float:
-        """Return the share of the forms that both know to which they give the same lemma first."""
+        """Return the share of the forms in both lexicons that have the same most frequent lemma."""
         shared = self._seen.keys() & other._seen.keys()
         return sum(self._first(form) == other._first(form) for form in shared) / max(1, len(shared))
 

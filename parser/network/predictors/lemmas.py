@@ -123,7 +123,10 @@ class Lemmas(Classifier):
         return [{self.column: each.tolist()} for each in batch.layout.by_sentence(lemmas)]
 
     def _as_written(self, form: str, lemma: str, task: int) -> str:
-        """A link or a mention is its own lemma, unless the treebank has a placeholder. Curly quotes may be kept."""
+        """Return the lemma of a link or mention, which is its form unless the treebank uses a placeholder.
+
+        Curly quotes may be kept.
+        """
         if _is_never_inflected(form) and always(lemma) not in self.numbers[task]:
             return visible(form)
         if self.lexicons[task].keeps_quotes:

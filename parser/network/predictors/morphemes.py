@@ -36,7 +36,7 @@ _ByLast = dict[str, _Analysis]  # the best analysis of some text that ends in ea
 
 
 def _shape(morpheme: str) -> tuple[str, ...]:
-    """Return what kind of unit stands at each place of a morpheme."""
+    """Return a morpheme's pattern of character types."""
 
     def kind(unit: str) -> str:
         if unit[0].isdigit():
@@ -49,7 +49,7 @@ def _shape(morpheme: str) -> tuple[str, ...]:
 
 
 def _contraction(form: str, morphemes: list[str]) -> tuple[str, tuple[str, ...]]:
-    """Return what is left of a form and of its morphemes, without those at either end that are spelled out."""
+    """Return the parts of a form and its morphemes that remain once the matching prefix and suffix are removed."""
     first, last = 0, len(morphemes)
     while last - first > 1 and form.endswith(morphemes[last - 1]):
         last -= 1
@@ -90,7 +90,7 @@ class Morphemes:
         return JOINER.join(free.morphemes if free.score > guided.score + _TRUST else guided.morphemes)
 
     def _chance_alone(self, morpheme: str) -> float:
-        """Return a morpheme's probability in any place. A new one is like those that occurred only once."""
+        """Return a morpheme's unigram probability. Unseen morphemes are modelled on those that occurred once."""
         as_new = self._rare_shapes[_shape(morpheme)] + _NEW_SHAPE
         for character in morpheme:
             weight = _SPELLING if character.isalpha() and not character.isascii() else _PLAIN_SPELLING

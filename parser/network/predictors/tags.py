@@ -20,7 +20,7 @@ MISSING = -100
 
 
 class Classifier(nn.Module):
-    """A classifier has a hidden layer, shared like the trees' MLPs, and an output layer for each task with the column.
+    """A per-word classifier, with a shared hidden layer and an output layer for each task that annotates its column.
 
     A task without the column is annotated by the head of the first one that has it.
     """
@@ -49,7 +49,7 @@ class Classifier(nn.Module):
         return [self.hidden[0 if self.shape.shared_mlp else head], self.heads[head]]
 
     def annotating_task(self, task: int) -> int:
-        """Return the task whose head annotates this one's sentences."""
+        """Return the task whose output layer predicts this column for a task, which may not annotate it itself."""
         return task if task in self.annotated_tasks else self.annotated_tasks[0]
 
     def states(self, tokens: Tensor, batch: Batch, task: int) -> Tensor:

@@ -41,7 +41,7 @@ class TreeScores(NamedTuple):
 
 
 def best_heads(arcs: Sequence[np.ndarray], layout: Layout) -> np.ndarray:
-    """Return each word's head [words] in its sentence's best tree. `arcs` has the scores of each stretch."""
+    """Return each word's head [words] in its sentence's best tree. `arcs` has the scores of each length group."""
     stretches = zip(arcs, layout.stretches)
     return np.concatenate([best_trees(scores, layout.sizes[first:last] - 1) for scores, (first, last, _) in stretches])
 
