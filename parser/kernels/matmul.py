@@ -77,7 +77,7 @@ def pack_rows(out: np.ndarray, source: np.ndarray, row: int, rows: int, first: i
 def _pack_panels(
     out: np.ndarray, source: np.ndarray, by_rows: bool, column: int, stop: int, first: int, depth: int, bfloat16: bool
 ) -> None:
-    """Pack some columns of a right operand into `out`, as one [depth, PANEL] block of 32-bit elements per row."""
+    """Copy some columns of a right operand into panels. Each row of `out` gets one [depth, PANEL] panel."""
     if by_rows:
         rows = _aligned(LANES, depth + -depth % LANES)  # what lies beyond the edges is never used
         for at in range(0, stop - column, LANES):
