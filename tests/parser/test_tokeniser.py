@@ -114,7 +114,7 @@ def test_decomposed_text_is_divided_like_composed_text(tokeniser):
 
 def test_one_endless_line_streams_in_level_memory(tokeniser, full, monkeypatch):
     monkeypatch.setattr("treeshift.parser.formats.passages._LONGEST_PARAGRAPH", 25_000)
-    monkeypatch.setattr("treeshift.parser.formats.documents.batches.__defaults__", (1,))
+    monkeypatch.setattr("treeshift.parser.inference.inputs.BATCH_SIZE", 1)
     gold = read(full / "prose" / "test.conllu")
     block, peaks = "".join(sentence.comment("text") + " " for sentence in gold), []
     for copies in (8, 40):
