@@ -20,7 +20,7 @@ from treeshift.parser.formats.token_lists import attributes, token_list
 from treeshift.parser.inference.inputs import Reader
 from treeshift.parser.inference.loaded_model import Model
 from treeshift.parser.inference.stream import DEFAULTS, Parsed, ParseOptions, parse_stream, with_comments
-from treeshift.parser.network.boundaries import EncoderAdviser
+from treeshift.parser.network.boundaries import TransformerScorer
 from treeshift.parser.sentence import COLUMNS, MAX_WORDS, Sentence
 from treeshift.parser.storage.hub import located
 from treeshift.parser.storage.pickling import ModelPlace
@@ -93,7 +93,7 @@ class Parser:
             places.append(ModelPlace.of(place, other))
         tokeniser = saved.tokeniser(models[0].route)
         if tokeniser and (boundaries := saved.boundaries()):
-            tokeniser.adviser = EncoderAdviser(boundaries, models[0].transformer, models[0].route.domain)
+            tokeniser.boundary_scorer = TransformerScorer(boundaries, models[0].transformer, models[0].route.domain)
         if encoder and Path(encoder).exists():
             encoder = str(Path(encoder).absolute())
         options: dict[str, Any] = {"task": task, "device": device, "joint": joint, "quantised": quantised}

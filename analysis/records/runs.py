@@ -18,9 +18,9 @@ from treeshift.analysis.records.record import NewerFormatError, Record, Splits, 
 from treeshift.analysis.records.tables import (
     HISTORY,
     Columns,
-    chances_path,
     gold_path,
     predictions_path,
+    probabilities_path,
     read_table,
     table_name,
     table_path,
@@ -88,13 +88,13 @@ class Run:
                 return trees
         return None
 
-    def gold_chances(self, key: str) -> list[list[float]] | None:
+    def gold_probabilities(self, key: str) -> list[list[float]] | None:
         """Return the probability that the model gave to each gold arc of a test fold, if the run stored those."""
         with suppress(OSError, ValueError, TypeError):
-            lines = chances_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
-            chances = [list(map(float, json.loads(line))) for line in lines]
-            if list(map(len, chances)) == self._counts(key, "test", "sentences")["words"]:
-                return chances
+            lines = probabilities_path(self.path, self.record.stored_name(key)).read_bytes().splitlines()
+            probabilities = [list(map(float, json.loads(line))) for line in lines]
+            if list(map(len, probabilities)) == self._counts(key, "test", "sentences")["words"]:
+                return probabilities
         return None
 
     def hydra_config(self) -> dict[str, Any] | None:

@@ -45,7 +45,7 @@ def gold_path(folder: Path, key: str) -> Path:
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test.jsonl"
 
 
-def chances_path(folder: Path, key: str) -> Path:
+def probabilities_path(folder: Path, key: str) -> Path:
     """Return where a fold's run keeps the probability that its network gives to each gold arc of the test set."""
     return folder / "gold" / f"{shortened(key, _KEY_BYTES)}-test-chances.jsonl"
 

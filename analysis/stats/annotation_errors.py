@@ -18,7 +18,7 @@ class Judged(NamedTuple):
 
     gold: Sentence
     parse: Sentence
-    chances: Sequence[float]
+    probabilities: Sequence[float]
 
 
 class SuspectArc(NamedTuple):
@@ -27,18 +27,18 @@ class SuspectArc(NamedTuple):
     gold: Sentence
     parse: Sentence
     word: int
-    chance: float
+    probability: float
 
 
 def likely_errors(judged: Iterable[Judged]) -> list[SuspectArc]:
     """Return the least likely arcs among the gold arcs that the parser does not predict."""
     doubted = [
-        SuspectArc(gold, parse, word, chance)
-        for gold, parse, chances in judged
-        for word, chance in enumerate(chances)
-        if chance < _UNLIKELY and not is_right(gold, parse, word)
+        SuspectArc(gold, parse, word, probability)
+        for gold, parse, probabilities in judged
+        for word, probability in enumerate(probabilities)
+        if probability < _UNLIKELY and not is_right(gold, parse, word)
     ]
-    return sorted(doubted, key=lambda suspect: suspect.chance)[:MOST_ERRORS]
+    return sorted(doubted, key=lambda suspect: suspect.probability)[:MOST_ERRORS]
 
 
 class Variation(NamedTuple):

@@ -128,7 +128,7 @@ def difference(blocks: Sequence[Block], *, level: float = 0.95, resamples: int =
         margin, p = np.inf, 1.0
     elif sampled + (spread.observed if spread else 0) > 1e-18 and not is_itself:
         errors = Errors.of(sampled, units, spread)
-        margin, p = errors.margin(level), errors.chance_beyond(abs(gain))
+        margin, p = errors.margin(level), errors.tail_probability(abs(gain))
     runs_used = sum(len(block.first) for block in blocks), sum(len(block.second) for block in blocks)
     scores = float(scale * first.sum()), float(scale * second.sum())
     return Difference(*scores, float(gain - margin), float(gain + margin), float(p), units, runs_used).within_reach()
@@ -161,7 +161,7 @@ def between_pairs(first: Sequence[float], second: Sequence[float], *, are_percen
     p = float(abs(gain) < 1e-9)
     if gains.var() > 1e-18:
         errors = Errors.of(float(gains.var(ddof=1)) / count, count, None)
-        margin, p = errors.margin(0.95), errors.chance_beyond(abs(gain))
+        margin, p = errors.margin(0.95), errors.tail_probability(abs(gain))
     found = Difference(*means, gain - margin, gain + margin, p, count, (count, count))
     return found.within_reach() if are_percent else found
 

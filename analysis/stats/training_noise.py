@@ -27,29 +27,29 @@ class Spread(NamedTuple):
 class Errors(NamedTuple):
     """The distribution of a measured gain's error, as a mixture of t distributions."""
 
-    chances: np.ndarray
+    probabilities: np.ndarray
     scales: np.ndarray
     freedoms: np.ndarray
 
     @classmethod
     def of(cls, sampled: float, units: int, spread: Spread | None) -> "Errors":
         """Return the error distribution, from a bootstrap variance and any variance between seeds."""
-        added, chances = np.zeros(1), np.ones(1)
+        added, probabilities = np.zeros(1), np.ones(1)
         if spread:
             added = spread.per_noise * _NOISES**2
             expected = spread.explained + added
-            chances = softmax(_LOG_PRIOR - spread.freedom / 2 * (np.log(expected) + spread.observed / expected))
+            probabilities = softmax(_LOG_PRIOR - spread.freedom / 2 * (np.log(expected) + spread.observed / expected))
         variances = sampled + added
-        return cls(chances, np.sqrt(variances), (units - 1) * (variances / max(sampled, 1e-12)) ** 2)
+        return cls(probabilities, np.sqrt(variances), (units - 1) * (variances / max(sampled, 1e-12)) ** 2)
 
-    def chance_beyond(self, distance: float) -> float:
+    def tail_probability(self, distance: float) -> float:
         """Return the two-sided probability of an error larger than the given one."""
-        return float(self.chances @ (2 * stdtr(self.freedoms, -distance / self.scales)))
+        return float(self.probabilities @ (2 * stdtr(self.freedoms, -distance / self.scales)))
 
     def margin(self, level: float) -> float:
         """Return the half-width of the interval that holds the error with the given probability."""
-        if len(self.chances) == 1:
+        if len(self.probabilities) == 1:
             return float(self.scales[0] * stdtrit(self.freedoms[0], (1 + level) / 2))
         from scipy.optimize import brentq  # slow to import
 
-        return float(brentq(lambda distance: self.chance_beyond(distance) - (1 - level), 0, 1e5, xtol=1e-6))
+        return float(brentq(lambda distance: self.tail_probability(distance) - (1 - level), 0, 1e5, xtol=1e-6))

@@ -1,5 +1,5 @@
 # @package _global_
-# Ours, and the most accurate: the inputs and the BiLSTM of `accurate`, with the transformer's top layers fine-tuned.
+# Ours: the inputs and the BiLSTM of `accurate`, with the transformer's top layers fine-tuned.
 defaults:
   - transformer
   - _self_

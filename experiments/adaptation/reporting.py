@@ -204,7 +204,7 @@ def _cross_validated(current: Round) -> list[Judged]:
     if not (current.finding and current.data.target):
         return []
     parses: dict[_TreeKey, Sentence] = {}
-    chances = defaultdict[_TreeKey, list[list[float]]](list)
+    probabilities = defaultdict[_TreeKey, list[list[float]]](list)
     for condition in current.finding.candidates:
         for score in condition.scores if condition.borrows or condition is current.finding.winner else ():
             path, trees = score.run.predictions(score.treebank, "test"), score.run.gold_trees(score.treebank)
@@ -214,10 +214,10 @@ def _cross_validated(current: Round) -> list[Judged]:
             keys = [_key(parse.forms, *tree) for parse, tree in zip(own, trees)]
             if condition is current.finding.winner:
                 parses |= zip(keys, own)
-            for key, of_words in zip(keys, score.run.gold_chances(score.treebank) or ()):
-                chances[key].append(of_words)
+            for key, of_words in zip(keys, score.run.gold_probabilities(score.treebank) or ()):
+                probabilities[key].append(of_words)
     keyed = ((gold, _key(gold.forms, *gold.tree)) for gold in current.data.target.sentences)
-    return [Judged(gold, parses[key], _geometric_mean(chances[key])) for gold, key in keyed if key in parses]
+    return [Judged(gold, parses[key], _geometric_mean(probabilities[key])) for gold, key in keyed if key in parses]
 
 
 def _held_out_parses(
@@ -238,7 +238,7 @@ def _judged(current: Round, cross_validated: list[Judged]) -> tuple[list[Judged]
     A sentence says which model predicted.
     """
     if not current.is_update:
-        judged = [each for each in cross_validated if each.chances]
+        judged = [each for each in cross_validated if each.probabilities]
         said = "Models that had not trained on these trees find the arcs below least likely."
         return judged, said if judged else "This round has no held-out models with which to check your trees."
     model = model_of_round(current.folder, _past(current)[-1]) if _past(current) else None
@@ -247,9 +247,9 @@ def _judged(current: Round, cross_validated: list[Judged]) -> tuple[list[Judged]
         return [], "An update checks only new, fully annotated trees, and there are none."
     parser = _parser(current, model)
     member = Member(parser.models[0].network, parser.models[0].examples(new, 0, {}))
-    chances = probabilities_of(member, [gold.tree for gold in new])
+    probabilities = probabilities_of(member, [gold.tree for gold in new])
     said = f"The last round's model had not seen {len(new):,} of your trees, and finds the arcs below least likely."
-    return list(map(Judged, new, parses_of(parser, new), chances)), said
+    return list(map(Judged, new, parses_of(parser, new), probabilities)), said
 
 
 def _notes(current: Round) -> list[str]:

@@ -138,8 +138,8 @@ def _right_words(parser: Parser, gold: list[Sentence]) -> tuple[np.ndarray, floa
     """Return how many words of each sentence get the right head and relation, and the calibration error."""
     found = [annotation for _, annotation in parser.annotations(gold, ParseOptions(confidence=True))]
     trees = list(map(Tree.of, found))
-    chances = np.concatenate([annotation[BELIEF] for annotation in found])
-    return np.array(count(gold, trees).labelled), calibration_error(chances, np.array(right_words(gold, trees)))
+    probabilities = np.concatenate([annotation[BELIEF] for annotation in found])
+    return np.array(count(gold, trees).labelled), calibration_error(probabilities, np.array(right_words(gold, trees)))
 
 
 def _target_only(pair: Pair, effort: str, commands: list[str]) -> np.ndarray:

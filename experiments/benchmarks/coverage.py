@@ -63,7 +63,7 @@ class World:
         freedom, per_noise = max(self.folds - 1, 2 * (self.seeds - 1)), 2 / (self.folds * self.seeds)
         own, noisy = (np.var(gains) + per_noise * noise**2 for noise in (self.run_noise, _HIGH_NOISE))
         spreads = np.geomspace(1e-7, 200, 4000)
-        own_chances, noisy_chances = (
+        own_probabilities, noisy_probabilities = (
             softmax(freedom / 2 * (np.log(spreads) - spreads / variance)) for variance in (own, noisy)
         )
         log_odds = freedom / 2 * spreads * (1 / own - 1 / noisy)
@@ -72,11 +72,11 @@ class World:
             return np.sqrt(2 * noisy * (log_odds + multiplier).clip(min=0))
 
         def coverage_to_spare(multiplier: float) -> float:
-            return noisy_chances @ (2 * ndtr(margins(multiplier) / np.sqrt(noisy)) - 1) - _LEAST_COVERAGE
+            return noisy_probabilities @ (2 * ndtr(margins(multiplier) / np.sqrt(noisy)) - 1) - _LEAST_COVERAGE
 
         best = margins(brentq(coverage_to_spare, -100, 100))
         at_known_noise = ndtri((1 + _LEAST_COVERAGE) / 2)  # no rule that covers here as well is narrower
-        return float(max(own_chances @ best / np.sqrt(own), at_known_noise) / ndtri(0.975))
+        return float(max(own_probabilities @ best / np.sqrt(own), at_known_noise) / ndtri(0.975))
 
 
 WORLDS = {

@@ -13,7 +13,7 @@ from treeshift.experiments.data.caches import data_root
 from treeshift.experiments.data.treebanks import Library
 from treeshift.parser import evaluate
 from treeshift.parser.inference.inputs import Reader
-from treeshift.parser.network.boundaries import EncoderAdviser, readings
+from treeshift.parser.network.boundaries import TransformerScorer, readings
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.sentence import Sentence, conllu_texts
 from treeshift.parser.tokeniser.learning import as_typed, learn
@@ -49,7 +49,7 @@ def _rows(name: str, place: TreebankConfig, with_encoder: bool, folder: Path) ->
             "FacebookAI/xlm-roberta-base", 4, 20, torch.device("cpu"), depth=0.75, rounded=True
         ).encoder
         if network := learn_boundaries([splits["train"]], partial(readings, encoder)):
-            tokeniser.adviser = EncoderAdviser(network, lambda: encoder)
+            tokeniser.boundary_scorer = TransformerScorer(network, lambda: encoder)
             yield name, "XLM-R base", *_scores(tokeniser, splits, folder)
 
 

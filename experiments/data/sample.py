@@ -40,7 +40,7 @@ class _Grammar:
         self.chat = domain == "chat"
         self.random = random.Random(2 if self.chat else 1).random
 
-    def chance(self, prose: float, chat: float) -> bool:
+    def happens(self, prose: float, chat: float) -> bool:
         return self.random() < (chat if self.chat else prose)
 
     def pick(self, options: Sequence[str]) -> str:
@@ -53,32 +53,32 @@ class _Grammar:
 
     def noun_phrase(self, label: str) -> _Node:
         noun = self.word("NOUN", label, "n", 400)
-        if self.chance(0.8, 0.25):
+        if self.happens(0.8, 0.25):
             noun.left.append(_Node(self.pick(("ta", "un")), "DET", "det"))
-        elif self.chance(0.4, 0.2):
+        elif self.happens(0.4, 0.2):
             noun.left.append(_Node(self.pick(("mi", "su")), "PRON", "nmod:poss"))
-        if self.chance(0.4, 0.2):
+        if self.happens(0.4, 0.2):
             noun.left.append(self.word("ADJ", "amod", "l", 100))
         return noun
 
     def clause(self, label: str, depth: int) -> _Node:
         verb = self.word("VERB", label, "s", 150)
-        if self.chance(0.95, 0.35):
+        if self.happens(0.95, 0.35):
             verb.left.append(self.noun_phrase("nsubj"))
-        if self.chance(0.2, 0.3):
+        if self.happens(0.2, 0.3):
             verb.left.append(self.word("ADV", "advmod", "y", 30))
         last = None
-        if self.chance(0.7, 0.7):
+        if self.happens(0.7, 0.7):
             verb.right.append(last := self.noun_phrase("obj"))
         for _ in range(3):
-            if self.chance(0.4, 0.3):
+            if self.happens(0.4, 0.3):
                 preposition = self.pick(_PREPOSITIONS)
                 nominal = (_PREPOSITIONS.index(preposition) + self.chat) % 6 < 3
                 head = last if last and nominal == (self.random() < 0.9) else verb
                 last = self.noun_phrase("obl" if head is verb else "nmod")
                 last.left.insert(0, _Node(preposition, "ADP", "case"))
                 head.right.append(last)
-        if depth < 2 and self.chance(0.3, 0.3):
+        if depth < 2 and self.happens(0.3, 0.3):
             second = self.clause("parataxis" if self.chat else "conj", depth + 1)
             if not self.chat:
                 second.left.insert(0, _Node("et", "CCONJ", "cc"))
@@ -87,11 +87,11 @@ class _Grammar:
 
     def sentence(self, identifier: str) -> str:
         root = self.clause("root", 0)
-        if self.chance(0, 0.4):
+        if self.happens(0, 0.4):
             root.left.insert(0, _Node(self.pick(("oh", "hey", "lol")), "INTJ", "discourse"))
-        if self.chance(1, 0.3):
+        if self.happens(1, 0.3):
             root.right.append(_Node(self.pick(".!" if self.chat else "."), "PUNCT", "punct"))
-        if self.chance(0, 0.4):
+        if self.happens(0, 0.4):
             root.right.append(_Node("#" + self.word("NOUN", "", "n", 400).form, "NOUN", "parataxis:hashtag"))
         nodes = list(root.walk(None))
         number = {id(node): n for n, (node, _) in enumerate(nodes, 1)}

@@ -64,8 +64,8 @@ def clusters_of(params: Mapping[str, Any]) -> str:
 def without_conflicts(params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the Slurm options without the preset's memory and CPUs, if the user has set conflicting ones."""
     given = _given(params).keys()
-    rivals = {"mem_gb": {"mem", "mem_per_cpu", "mem_per_gpu"}, "cpus_per_task": {"cpus_per_gpu"}}
-    return {key: value for key, value in params.items() if not given & rivals.get(key, set())}
+    conflicting = {"mem_gb": {"mem", "mem_per_cpu", "mem_per_gpu"}, "cpus_per_task": {"cpus_per_gpu"}}
+    return {key: value for key, value in params.items() if not given & conflicting.get(key, set())}
 
 
 def array_limit(config: str, most: int) -> int:

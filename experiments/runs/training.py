@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from treeshift.analysis.records.integrity import checksums
 from treeshift.analysis.records.record import Record
-from treeshift.analysis.records.tables import chances_path
+from treeshift.analysis.records.tables import probabilities_path
 from treeshift.experiments import machine
 from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.duplicates import fingerprints_of
@@ -105,17 +105,22 @@ def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) 
     described = outputs.describe_target(target, own.updates, own.sentences)
     if target.fold is not None:
         described = replace(described, calibration=_calibration(trainer, target))
-        _write_gold_chances(run, trainer, inputs, target)
+        _write_gold_probabilities(run, trainer, inputs, target)
     return outputs.Scored(described, scores, jointly)
 
 
-def _write_gold_chances(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> None:
+def _write_gold_probabilities(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> None:
     """Write the network's probability for each gold arc of its test fold, for finding annotation errors."""
     trainer.network.load_weights(trainer.checkpoints[trainer.progress.best[target.selected_on].updates])
     gold = target.part.test
-    chances = probabilities_of(Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold])
-    lines = (json.dumps([float(f"{chance:.3g}") for chance in own], separators=(",", ":")) + "\n" for own in chances)
-    write_text(chances_path(run.path, target.name), "".join(lines))
+    probabilities = probabilities_of(
+        Member(trainer.network, inputs.of_target(target, gold)), [each.tree for each in gold]
+    )
+    lines = (
+        json.dumps([float(f"{probability:.3g}") for probability in own], separators=(",", ":")) + "\n"
+        for own in probabilities
+    )
+    write_text(probabilities_path(run.path, target.name), "".join(lines))
 
 
 def _calibration(trainer: Trainer, target: Target) -> list[float] | None:

@@ -80,7 +80,7 @@ def _word_columns(
     """Return the values of each of `_Word`'s fields. Columns of text go through `escaped`."""
     tags = [escaped(_values(sentence, annotation, column)) for column in ("lemma", "upos", "xpos", "feats")]
     tree = [annotation["head"], escaped(annotation["deprel"])]
-    confidence = [round(chance, 2) for chance in annotation[BELIEF]] if BELIEF in annotation else repeat(None)
+    confidence = [round(probability, 2) for probability in annotation[BELIEF]] if BELIEF in annotation else repeat(None)
     return [range(1, len(sentence) + 1), escaped(sentence.forms), *tags, *tree, *_spans(document, sentence), confidence]
 
 
@@ -144,7 +144,7 @@ def _html(parsed: Iterable[ParsedDocument]) -> bytes:
 
 def _figure(document: Document, sentence: Sentence, annotation: Annotation) -> str:
     tags = ["" if tag == "_" else tag for tag in _values(sentence, annotation, "upos")]
-    doubtful = [chance < 0.5 for chance in annotation.get(BELIEF, ())]
+    doubtful = [probability < 0.5 for probability in annotation.get(BELIEF, ())]
     tree = drawing.tree_svg(sentence.forms, Tree.of(annotation), tags=tags if any(tags) else (), marked=doubtful)
     direction = "rtl" if drawing.runs_leftwards(sentence.forms) else "ltr"
     caption = f"<bdi>{escape(_id_of(document, sentence))}</bdi> {escape(text_of(sentence))}"

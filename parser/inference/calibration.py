@@ -35,7 +35,7 @@ def fit(beliefs: np.ndarray, right: np.ndarray) -> tuple[float, float]:
     return round(float(slope), 4), round(float(shift), 4)
 
 
-def calibration_error(chances: np.ndarray, right: np.ndarray) -> float:
+def calibration_error(probabilities: np.ndarray, right: np.ndarray) -> float:
     """Return the mean gap between probability and accuracy, over 15 bins of equal width (Guo et al. 2017)."""
-    bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, chances - right)).sum() / len(chances))
+    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(probabilities))

@@ -56,8 +56,8 @@ def probabilities_of(member: Member, trees: Sequence[Tree]) -> list[list[float]]
         labels = [label for place in places for label in trees[place].labels]
         arcs = [np.asarray(stretch, float) for stretch in scores.arcs]
         of_labels = _of_labels([(scores.labels(heads), scores.names)], labels)
-        chances = _of_heads(arcs, heads, batch.layout) * of_labels
-        found.update(zip(places, (each.tolist() for each in batch.layout.by_sentence(chances))))
+        probabilities = _of_heads(arcs, heads, batch.layout) * of_labels
+        found.update(zip(places, (each.tolist() for each in batch.layout.by_sentence(probabilities))))
     return [found[place] for place in range(len(found))]
 
 
@@ -77,7 +77,11 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
                 decoded = predictor.decode(tokens, batch)
                 for column in decoded[0]:
                     votes[column].append([value for annotation in decoded for value in annotation[column]])
-    columns = {column: names[chances.argmax(1)] for column, each in tags.items() for chances, names in [_pooled(each)]}
+    columns = {
+        column: names[probabilities.argmax(1)]
+        for column, each in tags.items()
+        for probabilities, names in [_pooled(each)]
+    }
     for column, each in votes.items():
         columns[column] = np.array([Counter(values).most_common(1)[0][0] for values in zip(*each)], object)
     heads, labels, belief = _trees(trees, layout, given, beliefs)
@@ -91,11 +95,11 @@ def _decode(members: Sequence[Member], layout: Layout, given: Sequence[Tree] | N
 def _pooled(members: Sequence[Named], temperature: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean probabilities of all the classes that any member knows, and their names."""
     places = {name: n for n, name in enumerate(dict.fromkeys(name for _, names in members for name in names))}
-    chances = np.zeros((len(members[0][0]), len(places)))
+    probabilities = np.zeros((len(members[0][0]), len(places)))
     for scores, names in members:
         own = torch.from_numpy(scores).double().div(temperature).softmax(1).nan_to_num()
-        chances[:, [places[name] for name in names]] += own.numpy() / len(members)
-    return chances, np.array(list(places), object)
+        probabilities[:, [places[name] for name in names]] += own.numpy() / len(members)
+    return probabilities, np.array(list(places), object)
 
 
 def _trees(
@@ -106,9 +110,9 @@ def _trees(
         _keep(scores[: len(tree.heads) + 1, : len(tree.heads) + 1], tree)
     heads = best_heads(arcs, layout)
     named = [(member.labels(heads), member.names) for member in members]
-    chances, names = _pooled(named)
+    probabilities, names = _pooled(named)
     kept = np.array([label for tree in given for label in tree.labels] if given else ["_"] * len(heads), object)
-    labels = np.where(kept == "_", names[chances.argmax(1)], kept)
+    labels = np.where(kept == "_", names[probabilities.argmax(1)], kept)
     if not beliefs:
         return heads, labels, {}
     of_labels = np.where(kept == "_", _of_labels(named, labels.tolist()), 1)
@@ -117,9 +121,9 @@ def _trees(
 
 def _of_labels(named: Sequence[Named], labels: Sequence[str]) -> np.ndarray:
     """Return the probability of each word's relation, with any subtype."""
-    chances, names = _pooled(named, _TEMPERATURE)
+    probabilities, names = _pooled(named, _TEMPERATURE)
     same = np.array(list(map(universal, names))) == np.array(list(map(universal, labels)))[:, None]
-    return (chances * same).sum(1)
+    return (probabilities * same).sum(1)
 
 
 def _of_heads(arcs: Sequence[np.ndarray], heads: np.ndarray, layout: Layout) -> np.ndarray:

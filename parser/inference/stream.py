@@ -101,9 +101,9 @@ def _given_tree(sentence: Sentence) -> Tree:
 
 
 def _with_confidence(sentence: Sentence, annotation: Annotation, calibration: Sequence[float]) -> Annotation:
-    chances = calibrated(np.array(annotation[BELIEF]), calibration).tolist()
+    probabilities = calibrated(np.array(annotation[BELIEF]), calibration).tolist()
     misc = []
-    for old, chance in zip(sentence.column("misc"), chances):
+    for old, probability in zip(sentence.column("misc"), probabilities):
         kept = [item for item in old.split("|") if item != "_" and not item.startswith(f"{CONFIDENCE}=")]
-        misc.append("|".join([*kept, f"{CONFIDENCE}={chance:.2f}"]))
-    return {**annotation, BELIEF: chances, "misc": misc}
+        misc.append("|".join([*kept, f"{CONFIDENCE}={probability:.2f}"]))
+    return {**annotation, BELIEF: probabilities, "misc": misc}

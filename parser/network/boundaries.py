@@ -125,13 +125,13 @@ class Boundaries(nn.Module):
         return torch.cat(list(rows)).numpy()
 
 
-class EncoderAdviser:
+class TransformerScorer:
     """A transformer's boundary scores for a tokeniser. `encoder` loads the model's transformer on demand."""
 
     def __init__(self, network: Boundaries, encoder: Callable[[], Pretrained], domain: int = 0) -> None:
         self.network, self._encoder, self._domain = network.eval(), encoder, domain
 
-    def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
+    def scores(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
         """Return each atom's token-end and sentence-end scores. If their weights are 0, the transformer is not run."""
         trust = self.network.trust_in(self._domain).numpy()
         if not trust[TOKEN] and not (sentences and trust[SENTENCE]):

@@ -40,10 +40,10 @@ class _Ambiguous(NamedTuple):
     candidates: list[tuple[float, multiwords.Rule, Sequence[str], multiwords.Context]]
 
 
-class Adviser(Protocol):
+class BoundaryScorer(Protocol):
     """A source of boundary scores from a transformer, which are added to those of the linear classifiers."""
 
-    def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
+    def scores(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
         """Return for each atom what to add to the scores of a token and of a sentence ending there, if anything."""
 
 
@@ -52,7 +52,7 @@ class Tokeniser:
 
     def __init__(self, learned: TokeniserWeights, domain: int, alphabet: Alphabet | None = None) -> None:
         self.learned, self._alphabet = learned, alphabet
-        self.adviser: Adviser | None = None
+        self.boundary_scorer: BoundaryScorer | None = None
         self._tokens, self._sentences = learned.tokens.of_domain(domain), learned.sentences.of_domain(domain)
         self._words = learned.words.of_domain(domain)
         self._pieces = learned.pieces.of_domain(domain) if len(learned.pieces.values) else None
@@ -100,15 +100,15 @@ class Tokeniser:
         """Return the units at which the tokens start and stop, and the score of a sentence ending with each."""
         atoms = self.learned.habits.atoms(features)
         scores = segmenting.scores(self._tokens, self.learned.token_lexicon, features, atoms)
-        advice = self.adviser.advice(features, atoms, sentences=sentences) if self.adviser else None
-        if advice:
-            scores = scores._replace(of_ends=scores.of_ends + advice[0][scores.numbers])
+        added = self.boundary_scorer.scores(features, atoms, sentences=sentences) if self.boundary_scorer else None
+        if added:
+            scores = scores._replace(of_ends=scores.of_ends + added[0][scores.numbers])
         ends = segmenting.best_ends(atoms, scores)
         starts, stops = atoms.joined(ends)
         if not sentences:
             return starts, stops, None
         sentence_scores = self._sentences[features.of_sentence_ends(starts, stops)].sum(1)
-        return starts, stops, sentence_scores + advice[1][ends] if advice else sentence_scores
+        return starts, stops, sentence_scores + added[1][ends] if added else sentence_scores
 
     def _strung_words(self, features: Features, starts: np.ndarray, stops: np.ndarray) -> list[Sequence[str]]:
         """Return each token's words if the language concatenates words into tokens, and otherwise nothing."""

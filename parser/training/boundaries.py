@@ -35,10 +35,10 @@ class _Fixed:
     """Boundary scores that have been computed already."""
 
     def __init__(self, scores: np.ndarray) -> None:
-        self.scores = scores
+        self._scores = scores
 
-    def advice(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray]:
-        return self.scores[:, TOKEN], self.scores[:, SENTENCE]
+    def scores(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray]:
+        return self._scores[:, TOKEN], self._scores[:, SENTENCE]
 
 
 def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Boundaries | None:
@@ -86,10 +86,10 @@ def _without_harm(trust: np.ndarray, test: tuple[Tokeniser, LaidOut], log_odds: 
     """Return the output weights, with 0 for each output that lowers this domain's held-out F1."""
     trust = trust.copy()
     for output in (TOKEN, SENTENCE):
-        advised = _f1_scores([test], [trust * log_odds])[output]
+        with_both = _f1_scores([test], [trust * log_odds])[output]
         without = trust.copy()
         without[output] = 0
-        if _f1_scores([test], [without * log_odds])[output] > advised:
+        if _f1_scores([test], [without * log_odds])[output] > with_both:
             trust = without
     return trust
 
@@ -98,11 +98,11 @@ def _share(sentences: Sequence[Sentence], *, held_out: bool) -> list[Sentence]:
     return [s for n, s in enumerate(sentences) if (n // _PARAGRAPH % _HELD_OUT == 1) == held_out]
 
 
-def _f1_scores(tests: Sequence[tuple[Tokeniser, LaidOut]], advice: Sequence[np.ndarray] | None) -> list[float]:
+def _f1_scores(tests: Sequence[tuple[Tokeniser, LaidOut]], added: Sequence[np.ndarray] | None) -> list[float]:
     """Return the F1 of the tokens, and that of the ends of sentences within paragraphs."""
     right, total = np.zeros((2, 2))
     for number, (tokeniser, gold) in enumerate(tests):
-        tokeniser.adviser = _Fixed(advice[number]) if advice else None
+        tokeniser.boundary_scorer = _Fixed(added[number]) if added else None
         starts, stops, scores = tokeniser.token_spans(gold.features, True)
         assert scores is not None
         closing = set(np.flatnonzero(gold.features.units.kinds == EDGE).tolist())

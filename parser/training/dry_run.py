@@ -52,12 +52,12 @@ def check_sampler(sampler: Any, pool: Pool) -> None:
         raise SettingsError(f"The sampler {name_of(sampler)} must subclass treeshift.parser.training.sampling.Sampler.")
     if not _is_users(sampler):
         return
-    twin, epochs, states = copy.deepcopy(sampler), [], []
+    copied, epochs, states = copy.deepcopy(sampler), [], []
     with blamed_on("sampler", f"{name_of(sampler)}.epoch(pool, epoch)"):
         for _ in range(2):
-            batches = islice(twin.epoch(pool, Epoch(np.random.default_rng(0), 0, 2 * _BATCHES)), _BATCHES)
+            batches = islice(copied.epoch(pool, Epoch(np.random.default_rng(0), 0, 2 * _BATCHES)), _BATCHES)
             epochs.append([np.asarray(batch).tolist() for batch in batches])
-            states.append(_plain_state([twin]))
+            states.append(_plain_state([copied]))
     if epochs[0] != epochs[1] or states[0] != states[1]:
         raise SettingsError(
             f"The sampler {name_of(sampler)} keeps state or has its own randomness, so a run could not resume. Draw "

@@ -1,4 +1,4 @@
-"""A transformer's advice to the tokeniser."""
+"""A transformer's boundary scores in the tokeniser."""
 
 import random
 
@@ -48,10 +48,10 @@ def test_it_is_trusted_where_the_encoder_knows_what_the_letters_do_not_show(monk
     treebank = [Sentence.from_words([*(word() for _ in range(5)), "."]) for _ in range(150)]
     network = Boundaries.from_bytes(boundaries.learn_boundaries([treebank], read).to_bytes())
     on_tokens, on_sentences = network.trust_in(0)
-    assert on_tokens >= 8 and on_sentences > 0  # its advice on sentences then costs nothing
+    assert on_tokens >= 8 and on_sentences > 0  # its sentence scores then cost nothing
 
 
-def test_advice_that_harms_a_domain_is_not_taken_there():
+def test_scores_that_harm_a_domain_are_not_used_there():
     prose = sentences("prose")
     learned, gold = learn([prose]), laid_out(as_typed(prose), 10)
     stops = learned.habits.atoms(gold.features).stops
@@ -61,7 +61,9 @@ def test_advice_that_harms_a_domain_is_not_taken_there():
     assert boundaries._without_harm(trust, test, right * [1, -1]).tolist() == [64, 0]
 
 
-def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, typeset_pairing, tmp_path, monkeypatch):
+def test_a_model_keeps_its_boundary_scorer_and_a_warm_start_inherits_it(
+    tiny_bert, typeset_pairing, tmp_path, monkeypatch
+):
     factors = iter([1, 2])  # so that the two domains differ
     for name, value in {
         "_LEAST_UPDATES": 2,
@@ -76,8 +78,8 @@ def test_a_model_keeps_its_adviser_and_a_warm_start_inherits_it(tiny_bert, types
     (run,) = sweep(tmp_path, *settings)
     (warm,) = sweep(tmp_path, *settings, f"init={run}", "method=stl_small")
     first, second = (Parser.load(model) for model in (run, warm))
-    prose, chat = first.tokeniser.adviser.network.trust.tolist()
-    assert second.tokeniser.adviser.network.trust.tolist() == [chat] != [prose]
+    prose, chat = first.tokeniser.boundary_scorer.network.trust.tolist()
+    assert second.tokeniser.boundary_scorer.network.trust.tolist() == [chat] != [prose]
     text = "Ta ban\u200b tabas. 政 ☃\n\n\u200b\n\nUn bon."
     forms = [token["form"] for tokens in first.annotate(text) for token in tokens]
     assert "".join(forms) == "Taban\u200btabas.政☃Unbon."

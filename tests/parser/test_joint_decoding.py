@@ -86,12 +86,13 @@ def test_confidence_is_calibrated_and_changes_nothing_else(source_model, full):
     gold = full / "prose/test.conllu"
     plain, marked = (conllu.parse(parsed(source_model, gold, *flag)) for flag in ([], ["--confidence"]))
     words = [[token for token in tokens if isinstance(token["id"], int)] for tokens in marked]
-    chances = np.array([float(token["misc"].pop("Confidence")) for tokens in words for token in tokens])
+    probabilities = np.array([float(token["misc"].pop("Confidence")) for tokens in words for token in tokens])
     assert [[{**t, "misc": t["misc"] or None} for t in tokens] for tokens in marked] == [list(s) for s in plain]
     trees = [Tree([t["head"] for t in tokens], [t["deprel"] for t in tokens]) for tokens in words]
     right = np.array(scoring.right_words(read(gold), trees))
     assert (
-        calibration.calibration_error(chances, right) < 0.05 and chances[right].mean() > chances[~right].mean() + 0.15
+        calibration.calibration_error(probabilities, right) < 0.05
+        and probabilities[right].mean() > probabilities[~right].mean() + 0.15
     )
 
 

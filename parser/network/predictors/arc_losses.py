@@ -18,7 +18,7 @@ def head_loss(scores: Tensor, gold: Tensor) -> Tensor:
     return functional.cross_entropy(scores.flatten(0, 1).float(), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
 
 
-def _chances(scores: Tensor) -> Tensor:
+def _log_probabilities(scores: Tensor) -> Tensor:
     """Return the log-probabilities [sentences, word, head] of each word's heads.
 
     A word has one head in every tree, so normalising its scores leaves the trees' probabilities as they are.
@@ -37,25 +37,25 @@ def _log_sum_of_trees(weights: Tensor, words: Tensor) -> Tensor:
 
 def tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
     """Return the negative log-probability of the gold tree among all single-rooted trees."""
-    chances, gold = _chances(scores), gold[:, 1:]
-    all_trees = _log_sum_of_trees(chances.exp() + _FLOOR, gold != NO_HEAD)
-    gold_tree = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
+    log_probs, gold = _log_probabilities(scores), gold[:, 1:]
+    all_trees = _log_sum_of_trees(log_probs.exp() + _FLOOR, gold != NO_HEAD)
+    gold_tree = functional.nll_loss(log_probs.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
     return (all_trees + gold_tree).float()
 
 
 def partial_tree_loss(scores: Tensor, gold: Tensor) -> Tensor:
     """Return the negative log-probability of all trees that contain the annotated arcs."""
-    chances, gold, words = _chances(scores), gold[:, 1:], scores[:, 0, 1:].isfinite()
-    weights, known = chances.exp() + _FLOOR, gold != NO_HEAD
+    log_probs, gold, words = _log_probabilities(scores), gold[:, 1:], scores[:, 0, 1:].isfinite()
+    weights, known = log_probs.exp() + _FLOOR, gold != NO_HEAD
     fixed = torch.where(known[:, :, None], functional.one_hot(gold.clamp(min=0), scores.shape[2]).double(), weights)
-    arcs = functional.nll_loss(chances.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
+    arcs = functional.nll_loss(log_probs.flatten(0, 1), gold.flatten(), ignore_index=NO_HEAD, reduction="sum")
     return (_log_sum_of_trees(weights, words) - _log_sum_of_trees(fixed, words) + arcs).float()
 
 
 @torch.enable_grad()
 def marginals(scores: Tensor) -> Tensor:
     """Return the probability of each arc over all single-rooted trees, as [sentences, word, head]."""
-    weights = (_chances(scores).exp() + _FLOOR).requires_grad_()
+    weights = (_log_probabilities(scores).exp() + _FLOOR).requires_grad_()
     (slopes,) = torch.autograd.grad(_log_sum_of_trees(weights, scores[:, 0, 1:].isfinite()), weights)
     return (slopes * weights.detach()).clamp(0, 1)
 

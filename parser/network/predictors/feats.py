@@ -99,9 +99,9 @@ class Feats(Tags):
         if task is None or str(task) not in self.feature_heads:
             return super().decode(tokens, batch)
         hidden, features = self.states(tokens, batch, task), self.features[task]
-        chances, classes = (each.cpu().numpy() for each in self.head_of(task)(hidden).float().softmax(1).max(1))
+        probabilities, classes = (each.cpu().numpy() for each in self.head_of(task)(hidden).float().softmax(1).max(1))
         best = np.array(self.inventories[task]["names"], object)[classes]
-        unsure = np.flatnonzero(chances < _SURE)
+        unsure = np.flatnonzero(probabilities < _SURE)
         scores = self._feature_scores(hidden[batch.tensor(unsure)], batch, task).cpu().numpy()
         free = np.stack([np.array(group)[scores[:, group].argmax(1)] for group in features.groups], 1)
         leads = np.take_along_axis(scores, free, 1) - np.take_along_axis(scores, features.of_class[classes[unsure]], 1)

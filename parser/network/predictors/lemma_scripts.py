@@ -82,7 +82,7 @@ def applied(script: str, form: str) -> str | None:
     return (_titled(lemma, casing.endswith(_TURKIC)) if casing.startswith("title") else lemma) or None
 
 
-def _rivals(scripts: Counter[str], forms: Counter[str]) -> list[str]:
+def _competing(scripts: Counter[str], forms: Counter[str]) -> list[str]:
     """Return the edit scripts of one form that need classes of their own, although no other form has them.
 
     The class of irregular scripts stands for a form's commonest one, so it cannot tell Greek "του" the article from
@@ -110,9 +110,9 @@ def lemma_inventory(pairs: Iterable[tuple[str, str]]) -> Inventory:
         fixed = variety[lemma] >= _PLACEHOLDER_FORMS and not form.isalpha()
         by_form[lowered(form, turkic)][always(lemma) if fixed else script_of(form, lemma, turkic)] += times
     forms = Counter(script for scripts in by_form.values() for script in scripts)
-    rivals = {script for scripts in by_form.values() for script in _rivals(scripts, forms)}
-    ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (script not in rivals, -forms[script], script))
-    regular = min(_MOST_CLASSES, sum(forms[script] > 1 or script in rivals for script in ranked))
+    competing = {script for scripts in by_form.values() for script in _competing(scripts, forms)}
+    ranked = sorted(forms.keys() - {KEEP}, key=lambda script: (script not in competing, -forms[script], script))
+    regular = min(_MOST_CLASSES, sum(forms[script] > 1 or script in competing for script in ranked))
     place = {script: number for number, script in enumerate([*_FIRST, *ranked])}
     seen = [
         f"{form}\t{' '.join(str(place[script]) for script, _ in scripts.most_common())}"

@@ -79,7 +79,7 @@ class Morphemes:
         self._rare_shapes = Counter(_shape(morpheme) for morpheme, count in self._counts.items() if count == 1)
         self._characters = Counter("".join(self._counts))
         self._all_characters = self._characters.total()
-        self._chance = lru_cache(_REMEMBERED)(self._chance_alone)
+        self._probability = lru_cache(_REMEMBERED)(self._probability_alone)
 
     def lemma(self, form: str, guess: str) -> str:
         """Return the likeliest lemma of a new form. `guess` is the network's, which may be divided further."""
@@ -89,7 +89,7 @@ class Morphemes:
         free = self._best([form])
         return JOINER.join(free.morphemes if free.score > guided.score + _TRUST else guided.morphemes)
 
-    def _chance_alone(self, morpheme: str) -> float:
+    def _probability_alone(self, morpheme: str) -> float:
         """Return a morpheme's unigram probability. Unseen morphemes are modelled on those that occurred once."""
         as_new = self._rare_shapes[_shape(morpheme)] + _NEW_SHAPE
         for character in morpheme:
@@ -97,9 +97,9 @@ class Morphemes:
             as_new *= weight * (self._characters[character] + 0.5) / self._all_characters
         return (self._counts[morpheme] + as_new) / self._total
 
-    def _log_chance(self, before: str, morpheme: str) -> float:
+    def _log_probability(self, before: str, morpheme: str) -> float:
         """Return the log-probability of a morpheme after another, smoothed as by Witten and Bell (1991)."""
-        alone = self._chance(morpheme)
+        alone = self._probability(morpheme)
         if not self._followers[before]:
             return math.log(alone)
         unseen = _NOVELTY * self._followers[before]
@@ -111,7 +111,7 @@ class Morphemes:
         for part in filter(None, parts):
             found = self._with_part(found, part)
         return max(
-            _Analysis(each.score + self._log_chance(last, _EDGE), each.morphemes) for last, each in found.items()
+            _Analysis(each.score + self._log_probability(last, _EDGE), each.morphemes) for last, each in found.items()
         )
 
     def _with_part(self, before: _ByLast, part: str) -> _ByLast:
@@ -132,5 +132,5 @@ class Morphemes:
         for morphemes in [(text,), *self._contractions.get(text.lower(), ())]:
             for last, analysis in before.items():
                 steps = pairwise([last, *map(str.lower, morphemes)])
-                score = analysis.score - cost + sum(self._log_chance(*step) for step in steps)
+                score = analysis.score - cost + sum(self._log_probability(*step) for step in steps)
                 yield _Analysis(score, analysis.morphemes + morphemes)
