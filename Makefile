@@ -98,8 +98,9 @@ bench: $(READY) .venv-supar/.ready .venv-peers/.ready ## Speed and memory beside
 bench-long: $(READY) .venv-supar/.ready ## Time to the paper's accuracy beside SuPar (over half an hour)
 	$(BENCH) accuracy
 
-bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about two hours; it resumes)
-	$(BENCH) languages
+bench-languages: $(READY) ## Train and score eight languages from running text, and renew the docs' table (about eight hours; it resumes); ONLY=large-tamil picks rows
+	mkdir -p bench && cp docs/languages.csv bench
+	$(BENCH) languages $(if $(ONLY),--only $(ONLY))
 	cp bench/languages.csv docs/languages.csv
 	$(MAKE) docs
 

@@ -42,6 +42,7 @@ BESIDE = {  # from the other exports and the benchmarks' CSV files
     "speed": headlines.speed,
     "languages": languages.frozen_scores,
     "languages, fine-tuned": languages.tuned_scores,
+    "languages, large": languages.large_scores,
     "beside Trankit": languages.beside_trankit,
     "minilm": minilm.claims,
     "low w": low_w.falls,

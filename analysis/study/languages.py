@@ -42,6 +42,11 @@ def tuned_scores(docs: Path) -> list[Row]:
     return _scores(docs, "tuned")
 
 
+def large_scores(docs: Path) -> list[Row]:
+    """Return the table of `large`."""
+    return _scores(docs, "large")
+
+
 def _scores(docs: Path, recipe: str) -> list[Row]:
     """Return a recipe's scores for each treebank on test, with those on dev in parentheses."""
     dev, rows = _measured(docs, recipe, "dev"), []

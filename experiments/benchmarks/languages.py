@@ -68,7 +68,7 @@ def _rows(options: Namespace, recipe: str, language: str, folder: Path) -> Itera
 
 
 def run(options: Namespace, folder: Path) -> None:
-    """Print each treebank's scores on dev and on test, and write them to languages.csv among the kept files."""
+    """Print each treebank's scores on dev and on test, and merge them into languages.csv among the kept files."""
     header = ("recipe", "treebank", "split", *HEADINGS, "las_from_gold_words", "core_minutes")
     parts = {
         f"{recipe}-{language}": partial(_rows, options, recipe, language, folder)
@@ -77,5 +77,8 @@ def run(options: Namespace, folder: Path) -> None:
     }
     shown, kept = tee(chosen_rows(options, parts))
     print_rows(header, shown)
-    with (options.keep / "languages.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *kept])
+    path = options.keep / "languages.csv"
+    earlier = list(csv.reader(path.read_text("utf-8").splitlines()))[1:] if path.exists() else []
+    rows = {tuple(row[:3]): row for row in (*earlier, *kept)}  # by recipe, treebank and split
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows.values()])
