@@ -13,7 +13,11 @@ _PUBLIC = {
     "twittiro": ("Italian tweets (TWITTIRÒ)", "83.43, UDPipe 2"),
     "tweebank": ("English tweets (Tweebank)", "85.73, MaChAmp"),
 }
-_TIMED = {"swift, quantised": "treeshift `swift`, quantised", "accurate": "treeshift `accurate`", "spaCy": "spaCy"}
+_TIMED = {
+    "swift, quantised": "treeshift `swift`, quantised",
+    "accurate": "treeshift `accurate`",
+    "UDPipe 1": "UDPipe 1",
+}
 
 
 def tag_free(docs: Path) -> list[Row]:

@@ -10,7 +10,7 @@ SWEEPS = [
     ("figure2,figure3,figure4,figure8,table3", "size=10,full", {"sizes", "pairs", "best"}),
     ("figure5,figure6,figure7,table4", "w=0.05,0.95", {"weights", "tradeoff", "joint"}),
     ("methods,annotation,demo", "pairing=partut_twittiro recipe.evaluate_every=1", {"gains", "methods", "moving"}),
-    ("languages,combinations", "pairing=ssj_sst", {"weights", "methods"}),
+    ("languages,combinations,convergence", "pairing=ssj_sst", {"weights", "methods"}),
     ("striebel2024,leakage", "domain=email,whow fold=0 mu=0.1,0.35 pairing.sentences=40", {"mu", "mu-scores"}),
 ]
 
