@@ -17,7 +17,6 @@ hydra:
       - {method: domain_embedding, mu: 'null,0.5'}
       - {method: mtl_shared, mu: 0.5, w: 'null,0.7'}
       - {method: domain_embedding, sampling_weight: 'cooldown,similarity'}
-      - {method: domain_embedding, mu: 0.5, sampling_weight: similarity}
       - {method: domain_embedding, mu: 0.3}
       - {method: domain_embedding, sampling_weight: ramp}
       - {method: pooled, mu: 0.5, auxiliary: adversarial}
