@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from figures import altered, assert_fits, made
 from scipy.stats import ttest_rel
 from support import ROOT
 
-from figures import altered, assert_fits, made
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.across_pairings import surveys

@@ -5,10 +5,10 @@ import shutil
 import statistics
 
 import pytest
+from figures import assert_fits, conditions_in, first, made
 from matplotlib.text import Text
 from support import QUICK, TINY, browser_page, command, edit, plan, result, rows, sweep, treeshift
 
-from figures import assert_fits, conditions_in, first, made
 from treeshift.analysis.charts import drawing
 from treeshift.analysis.charts.artifacts import Options, Plot
 from treeshift.analysis.charts.caveats import caveats

@@ -6,9 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
+from figures import assert_fits, first, made
 from support import QUICK, edit, result, rows, sweep, treeshift
 
-from figures import assert_fits, first, made
 from treeshift.analysis.charts.artifacts import Options
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import Found, find_runs

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from figures import altered
 from support import ROOT
 
-from figures import altered
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats import curve_fit

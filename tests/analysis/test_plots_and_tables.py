@@ -6,9 +6,9 @@ import shutil
 import statistics
 
 import pytest
+from figures import assert_fits, conditions_in, made
 from support import TINY, result, rows, sweep, treeshift
 
-from figures import assert_fits, conditions_in, made
 from treeshift.analysis import compare, load_history, load_relations, load_results, plot, table
 from treeshift.analysis.charts.artifacts import Mean, Options, Table
 from treeshift.analysis.charts.drawing import styled

@@ -8,9 +8,9 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from figures import altered, made
 from support import ROOT, assert_plans
 
-from figures import altered, made
 from treeshift.analysis.records.conditions import conditions_of
 from treeshift.analysis.records.filters import matching, with_baselines
 from treeshift.analysis.records.record import read_records, record_text

@@ -1,9 +1,8 @@
 """Every preset trains and draws, on synthetic files that stand in for the papers' treebanks."""
 
 import pytest
-from support import NETWORK, ROOT, result, sweep
-
 from figures import conditions_in, made
+from support import NETWORK, ROOT, result, sweep
 
 # Presets, what thins their long axes, and what they must draw.
 SWEEPS = [
