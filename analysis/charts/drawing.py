@@ -33,6 +33,7 @@ METHOD_COLOURS = {
     "pooled": ORANGE,
     "finetune": PURPLE,
     "domain_embedding": SKY,
+    "recommended": "#000000",
 }
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar sign

@@ -30,7 +30,16 @@ _DERIVED_FROM = {
     "setup": (*SETUP, *DATA_OPTIONS),
     "variant": ("method", *COMPONENTS, "init", "unlabelled", "leak"),
 }
-_USUAL_ORDER = ("stl_small", "stl_large", "pooled", "finetune", "domain_embedding", "mtl_unshared", "mtl_shared")
+_USUAL_ORDER = (
+    "stl_small",
+    "stl_large",
+    "pooled",
+    "finetune",
+    "domain_embedding",
+    "mtl_unshared",
+    "mtl_shared",
+    "recommended",
+)
 _OF_THE_MODEL = ("recipe.", "embedding.", "method.", "size", "small_size")
 _REPEATS = ("seed", "fold", "precision")  # a chart may show these, which conditions otherwise pool
 

@@ -13,6 +13,7 @@ from treeshift.analysis.stats.selection import steady_best
 
 WEIGHTS = ("w", "mu")
 WARM_START = "finetune"
+_PAPERS_METHOD = {"w": "mtl_shared", "mu": "pooled"}
 _FEWEST_FOR_A_MEAN = 3  # pairings
 
 Curve = dict[float, Condition]  # by the value of w or mu
@@ -149,9 +150,12 @@ def _has_only(condition: Condition, weight: str) -> bool:
 
 
 def _usual_approach(conditions: Sequence[Condition], weight: str) -> str | None:
-    """Return the method variant with which w or mu was tried most often, so that a curve does not mix variants."""
+    """Return the method variant with which w or mu was tried most often, so that a curve does not mix variants.
+
+    In a tie, the method of the weight's own paper wins.
+    """
     tried = Counter(each.approach for each in conditions if _has_only(each, weight))
-    return max(sorted(tried), key=tried.__getitem__, default=None)
+    return max(sorted(tried), key=lambda each: (tried[each], each.startswith(_PAPERS_METHOD[weight])), default=None)
 
 
 def _curve(conditions: Sequence[Condition], weight: str, approach: str | None) -> Curve:

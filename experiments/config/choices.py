@@ -59,7 +59,8 @@ def choose(config: Config) -> Choices:
 
     if sampler and method.sampler:
         raise SettingsError(
-            f"mu cannot be used with method={method.name}, which has its own order of sentences. Use method=pooled."
+            f"mu cannot be used with method={method.name}, which has its own sampler. "
+            "Use method=pooled or method=domain_embedding."
         )
     if sampler and method.head_per_treebank and (mu in (0, 1) or sampler.get("favour")):
         cause = f"mu={mu:g}" if mu in (0, 1) else "sampling_weight.favour"

@@ -54,7 +54,7 @@ def test_grids_come_to_their_distinct_runs(overrides, runs):
         ("seeed=1,2", "Did you mean seed"),
         ("+colour=red", "no setting 'colour'"),
         ("method=mtl_shared mu=1", "would leave a head"),
-        ("method=finetune,pooled mu=0.3", "its own order of sentences"),
+        ("method=finetune,pooled mu=0.3", "has its own sampler"),
         ("w=0.7 mu=0.3 task_schedule=proportional", "task_schedule has no effect"),
         ("method=pooled w=0.3", "w has no effect on method=pooled"),
         ("loss_weight=dwa w=0.3", "w has no effect"),

@@ -214,7 +214,7 @@ def test_two_runs_with_one_name_are_both_kept(trained, tmp_path):
 
 CHOICES = {
     "+experiment": ["demo", "annotation", "methods", "mine"],
-    "method": ["stl_small", "stl_large", "pooled", "mtl_unshared", "finetune", "domain_embedding"],
+    "method": ["stl_small", "stl_large", "pooled", "mtl_unshared", "finetune", "domain_embedding", "recommended"],
     "recipe": ["fast", "dakota2021", "swift", "own"],
     "embedding": ["word", "word_pos", "word_char"],
     "loss_weight": ["dwa", "lbtw", "uncertainty"],

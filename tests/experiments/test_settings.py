@@ -68,6 +68,15 @@ def behaviour(found):
     return repr([history, weights, rules]), [target.part.evaluation for target in found.routes]
 
 
+def test_the_recommended_method_trains_as_the_configuration_that_the_study_chose(few):
+    def trained(*overrides):
+        return behaviour(spec(*few, *BRIEF, *overrides))
+
+    recommended = trained("method=recommended")
+    assert recommended == trained("method=domain_embedding", "mu=0.3")
+    assert recommended != trained("method=domain_embedding", "mu=0.5")
+
+
 def another(key, value):
     if key in VALUES or isinstance(value, bool):
         return VALUES.get(key, not value)
