@@ -8,6 +8,7 @@ from treeshift.analysis.records.conditions import Condition, conditions_of
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.study import (
     adaptation,
+    convergence,
     dakota2021,
     grids,
     headlines,
@@ -17,6 +18,7 @@ from treeshift.analysis.study import (
     minilm,
     pairings,
     recipes,
+    recommended,
     striebel2024,
 )
 from treeshift.analysis.views.pages import with_tables
@@ -53,7 +55,13 @@ BESIDE = {  # from the other exports and the benchmarks' CSV files
     "strong encoder's scores": pairings.encoder_scores,
     "strong encoder's claims": pairings.encoder_claims,
     "one value": pairings.one_value,
-    "pairings' answer": pairings.answer,
+    "candidates": recommended.candidates,
+    "recommended": recommended.claims,
+    "pairings' answer": recommended.answer,
+    "longer pairings' scores": convergence.pairing_scores,
+    "longer pairings": convergence.pairing_claims,
+    "longer genres": convergence.genre_claims,
+    "speed-ups": convergence.speed_ups,
 }
 
 

@@ -1,15 +1,16 @@
 """Whether w and mu help in six more languages, from the runs of `+experiment=languages`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
-from treeshift.analysis.records.conditions import conditions_of
+from treeshift.analysis.records.conditions import Condition, conditions_of
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, PairingScores, PairingSet, surveys
-from treeshift.analysis.study.evidence import NOT_RUN, Row, verdict
+from treeshift.analysis.study.evidence import NOT_RUN, Row, find, verdict
 
-_LANGUAGES = {
+LANGUAGES = {
     "sequoia + rhapsodie": "French speech",
     "imst + atis": "Turkish flight queries",
     "idt + twittirish": "Irish tweets",
@@ -23,57 +24,68 @@ _BASELINES = {
     "Fine-tuning": WARM_START,
     "Multi-task": "mtl_shared",
     "Pooled": "pooled",
+    "Domain embedding": "domain_embedding",
 }
 
 
 @cache
-def _survey(docs: Path, recipe: str = "fast") -> PairingSet:
+def survey_of(docs: Path, recipe: str = "fast") -> PairingSet:
+    """Return the six pairings' scores under a recipe."""
     found = surveys(conditions_of(find_runs(docs / "results/six-pairings").runs), fewest_values=1)
     (survey,) = (each for each in found if each.setup == recipe)
     return survey
 
 
-def _trials(docs: Path, recipe: str = "fast") -> list[PairingScores]:
-    return sorted(_survey(docs, recipe).trials, key=lambda trial: list(_LANGUAGES).index(trial.name))
+def in_order(survey: PairingSet) -> list[PairingScores]:
+    """Return the six pairings in the order of the tables."""
+    return sorted(survey.trials, key=lambda trial: list(LANGUAGES).index(trial.name))
 
 
-def _with_value(trial: PairingScores, weight: str) -> str:
-    """Return the test LAS at the value of w or mu that is best on dev, and that value."""
-    if weight not in trial.curves:
-        return NOT_RUN
-    chosen = trial.chosen(weight)
-    return f"{chosen.mean('test'):.2f} ({chosen[weight]:g})"
+def trials_of(docs: Path, recipe: str = "fast") -> list[PairingScores]:
+    """Return each pairing's scores under a recipe."""
+    return in_order(survey_of(docs, recipe))
+
+
+def recommended(trial: PairingScores) -> Condition | None:
+    """Return a pairing's condition for `method=recommended`, if it has run."""
+    return find(trial.conditions, method="domain_embedding", sampler="paper", mu=0.3)
+
+
+def score_rows(trials: Sequence[PairingScores], baselines: Sequence[str]) -> list[Row]:
+    """Return the test LAS of some baselines, of the w and the mu that are best on dev, and of `method=recommended`."""
+    columns = {heading: [trial.plain(_BASELINES[heading]) for trial in trials] for heading in baselines}
+    columns |= {f"With {weight} (its value)": [trial.chosen(weight) for trial in trials] for weight in WEIGHTS}
+    columns["Recommended"] = [recommended(trial) for trial in trials]
+    rows = [{"Target": LANGUAGES[trial.name]} for trial in trials]
+    mean = {"Target": "**Mean**"}
+    for heading, conditions in columns.items():
+        for row, each in zip(rows, conditions):
+            value = f" ({each['w'] or each['mu']:g})" if each and heading.startswith("With") else ""
+            row[heading] = f"{each.mean('test'):.2f}{value}" if each else NOT_RUN
+        mean[heading] = f"{fmean(each.mean('test') for each in conditions if each):.2f}" if all(conditions) else ""
+    return [*rows, mean]
 
 
 def scores(docs: Path) -> list[Row]:
-    """Return each pairing's test LAS under the baselines, and at the w and the mu that are best on dev."""
-    rows = []
-    for trial in _trials(docs):
-        row = {"Target": _LANGUAGES[trial.name]}
-        for heading, method in _BASELINES.items():
-            condition = trial.plain(method)
-            row[heading] = f"{condition.mean('test'):.2f}" if condition else NOT_RUN
-        for weight in WEIGHTS:
-            row[f"With {weight} (its value)"] = _with_value(trial, weight)
-        rows.append(row)
-    return rows
+    """Return each pairing's test LAS under `fast`."""
+    return score_rows(trials_of(docs), list(_BASELINES))
 
 
 def _claims(survey: PairingSet) -> dict[str, Gains]:
     return {
         "w beats unweighted multi-task training": survey.over_baseline("w"),
         "mu beats pooling": survey.over_baseline("mu"),
-        "w beats fine-tuning": survey.over_warm_start("w"),
-        "mu beats fine-tuning": survey.over_warm_start("mu"),
+        "w beats the strongest baseline": survey.over_strongest("w"),
+        "mu beats the strongest baseline": survey.over_strongest("mu"),
     }
 
 
-def _by_pairing(docs: Path, columns: Mapping[str, Gains]) -> list[Row]:
+def by_pairing(columns: Mapping[str, Gains]) -> list[Row]:
     """Return a row for each pairing, and then the mean with its verdict."""
     rows = []
-    for trial in _trials(docs):
-        own = {heading: str(gains.by_pairing.get(trial.name, NOT_RUN)) for heading, gains in columns.items()}
-        rows.append({"Target": _LANGUAGES[trial.name], **own})
+    for name, language in LANGUAGES.items():
+        own = {heading: str(gains.by_pairing.get(name, NOT_RUN)) for heading, gains in columns.items()}
+        rows.append({"Target": language, **own})
     means = {heading: gains.mean for heading, gains in columns.items()}
     rows.append({"Target": "**Mean**"} | {heading: str(mean or NOT_RUN) for heading, mean in means.items()})
     rows.append({"Target": "Verdict"} | {heading: verdict(mean) if mean else "" for heading, mean in means.items()})
@@ -82,40 +94,32 @@ def _by_pairing(docs: Path, columns: Mapping[str, Gains]) -> list[Row]:
 
 def claims(docs: Path) -> list[Row]:
     """Judge whether w and mu help, in each pairing and over all."""
-    return _by_pairing(docs, _claims(_survey(docs)))
+    return by_pairing(_claims(survey_of(docs)))
 
 
 def _encoder_claims(docs: Path) -> dict[str, Gains]:
-    survey = _survey(docs, "accurate")
+    survey = survey_of(docs, "accurate")
     return {f"{weight} still helps, with XLM-R and no gold tags": survey.over_baseline(weight) for weight in WEIGHTS}
 
 
 def encoder_scores(docs: Path) -> list[Row]:
     """Return each pairing's test LAS under `accurate`, with no weight and at the values that `fast` chose."""
-    rows = []
-    for trial in _trials(docs, "accurate"):
-        row = {"Target": _LANGUAGES[trial.name]}
-        for weight, heading in zip(WEIGHTS, ("Multi-task", "Pooled")):
-            baseline = trial.plain(_BASELINES[heading])
-            row[heading] = f"{baseline.mean('test'):.2f}" if baseline else NOT_RUN
-            row[f"With {weight} (its value)"] = _with_value(trial, weight)
-        rows.append(row)
-    return rows
+    return score_rows(trials_of(docs, "accurate"), ["Multi-task", "Pooled", "Domain embedding"])
 
 
 def encoder_claims(docs: Path) -> list[Row]:
     """Judge whether w and mu still help under `accurate`, and compare their gains with those under `fast`."""
     columns = _encoder_claims(docs)
     changes = {
-        heading: str(gains.beyond(_survey(docs).over_baseline(weight)) or NOT_RUN)
+        heading: str(gains.beyond(survey_of(docs).over_baseline(weight)) or NOT_RUN)
         for weight, (heading, gains) in zip(WEIGHTS, columns.items())
     }
-    return [*_by_pairing(docs, columns), {"Target": "The mean, less that under `fast`", **changes}]
+    return [*by_pairing(columns), {"Target": "The mean, less that under `fast`", **changes}]
 
 
 def one_value(docs: Path) -> list[Row]:
     """Return what each pairing gets from the value that the other five choose."""
-    survey, rows = _survey(docs), []
+    survey, rows = survey_of(docs), []
     for weight in WEIGHTS:
         values = sorted(set(survey.borrowed_values(weight).values()))
         rows.append(
@@ -127,14 +131,3 @@ def one_value(docs: Path) -> list[Row]:
             }
         )
     return rows
-
-
-def answer(docs: Path) -> list[Row]:
-    """Return the README's rows: each claim's mean gain over the six pairings."""
-    claims = _claims(_survey(docs)) | _encoder_claims(docs)
-    means = {claim: gains.mean for claim, gains in claims.items()}
-    return [
-        {"Claim": claim, "Mean gain in test LAS": str(mean), "Verdict": verdict(mean)}
-        for claim, mean in means.items()
-        if mean
-    ]

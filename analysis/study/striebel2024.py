@@ -66,7 +66,6 @@ def claims(conditions: Sequence[Condition]) -> list[Row]:
         judged(
             "GUM gains more than EWT from mu = 0.6 over 0.35", _gum_over_ewt(grid, "dev"), _gum_over_ewt(grid, "test")
         ),
-        judged("mu does not reliably shorten training", None, None),
     ]
 
 

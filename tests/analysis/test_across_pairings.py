@@ -35,7 +35,8 @@ def test_a_gain_is_that_on_test_of_the_value_chosen_on_dev(weight, method, condi
     (survey,) = surveys(conditions)
     gains, expected = survey.over_baseline(weight), {}
     for trial in survey.trials:
-        own = [condition for condition in trial.conditions if condition["method"] == method]
+        other = "mu" if weight == "w" else "w"
+        own = [each for each in trial.conditions if each["method"] == method and each[other] is None]
         (plain,) = (condition for condition in own if condition[weight] is None)
         repeated = [condition for condition in own if condition is not plain and len(condition.scores) == 3]
         best = max(repeated, key=lambda each: each.mean("dev"))

@@ -6,8 +6,10 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
+import yaml
 from figures import altered, made
 from support import ROOT, assert_plans
 
@@ -16,7 +18,7 @@ from treeshift.analysis.records.filters import matching, with_baselines
 from treeshift.analysis.records.record import read_records, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
-from treeshift.analysis.study import striebel2024
+from treeshift.analysis.study import convergence, striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, trained_with, verdict
@@ -181,3 +183,22 @@ def test_the_probes_of_a_low_w_do_not_stop_a_study_that_begins_anew(tmp_path):
         shutil.copytree(RESULTS.parent / "low-w", tmp_path / name)
     falls = [row["Fall"] for row in BESIDE["low w"](tmp_path) if row["Parser"] == "`dakota2021`"]
     assert falls == ["not run"] * 3
+
+
+def test_the_recommended_method_is_the_candidate_that_is_best_on_dev():
+    method = yaml.safe_load((ROOT / "conf/method/recommended.yaml").read_text())
+    rows = BESIDE["candidates"](RESULTS.parents[1])
+    assert [float(row["Mean"]) for row in rows] == sorted((float(row["Mean"]) for row in rows), reverse=True)
+    assert rows[0]["Configuration"] == f"`method=domain_embedding mu={method['sampler']['mu']}`"
+
+
+def test_a_speed_up_is_measured_at_the_score_that_both_runs_reach():
+    def condition(*curves):
+        runs = [Mock(history=Mock(return_value={"updates": [100, 200, 400], "dev_las/x": las})) for las in curves]
+        return Mock(scores=[Mock(run=run, treebank="x", seed=10, fold=fold) for fold, run in enumerate(runs)])
+
+    baseline = condition([60, 70, 80], [60, 70, 80])
+    weighted = condition([81, 82, 83], [60, 75, 74])  # four times as fast to 80; twice as fast to its own best
+    row = convergence.speed_up("runs", [(baseline, weighted)])
+    assert row["mu reaches the baseline's best"] == "1 of 2"
+    assert row["Its updates, over the baseline's"].startswith(f"{(1 / 4 * 1 / 2) ** 0.5:.2f} ")

@@ -1,0 +1,89 @@
+"""The choice of `method=recommended` on the dev sets of three pairings, and its test in all six."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from treeshift.analysis.records.conditions import Condition, split_by
+from treeshift.analysis.records.filters import matching
+from treeshift.analysis.stats.across_pairings import WEIGHTS, Gains, PairingScores
+from treeshift.analysis.stats.comparison import best_of, strongest_baseline
+from treeshift.analysis.stats.search import ADVISED
+from treeshift.analysis.study import pairings
+from treeshift.analysis.study.evidence import NOT_RUN, Row
+
+_CHOOSING = ("sequoia + rhapsodie", "imst + atis", "kgsd + ksl")
+
+
+def _settings(condition: Condition) -> str:
+    """Return the overrides that set a condition apart from the others."""
+    keys = ("method", "w", "mu", "sampling_weight", "auxiliary")
+    return "`" + " ".join(f"{key}={condition[key]}" for key in keys if condition[key] not in (None, "paper")) + "`"
+
+
+def _is_candidate(condition: Condition, trial: PairingScores) -> bool:
+    """Return whether a condition needs no tuning: of a curve over w or mu, only the advised value counts."""
+    off_advice = (own for weight in WEIGHTS for value, own in trial.curves[weight].items() if value != ADVISED[weight])
+    return not condition.single_task and condition not in off_advice
+
+
+def candidates(docs: Path) -> list[Row]:
+    """Return each untuned configuration's dev LAS in the three pairings that choose, best first."""
+    trials = [trial for trial in pairings.trials_of(docs) if trial.name in _CHOOSING]
+    own = [each for trial in trials for each in trial.conditions if _is_candidate(each, trial)]
+    scores = {
+        settings: [each.mean("dev") for each in conditions]
+        for settings, conditions in split_by(matching(own, "seed=10"), _settings).items()
+    }
+    headings = [*(pairings.LANGUAGES[trial.name] for trial in trials), "Mean"]
+    return [
+        {"Configuration": settings}
+        | {heading: f"{las:.2f}" for heading, las in zip(headings, [*values, fmean(values)], strict=True)}
+        for settings, values in sorted(scores.items(), key=lambda entry: -fmean(entry[1]))
+    ]
+
+
+def _strongest(trial: PairingScores) -> Condition | None:
+    return strongest_baseline(trial.chosen("mu"), trial.conditions)
+
+
+def _best_tuned(trial: PairingScores) -> Condition:
+    return best_of([trial.chosen(weight) for weight in WEIGHTS])
+
+
+def _over(trials: Sequence[PairingScores], rival: Callable[[PairingScores], Condition | None]) -> Gains:
+    return Gains.of({trial.name: (rival(trial), pairings.recommended(trial)) for trial in trials})
+
+
+def over_strongest(trials: Sequence[PairingScores]) -> Gains:
+    """Return the recommended configuration's gains over the baseline that is best on dev."""
+    return _over(trials, _strongest)
+
+
+def _columns(docs: Path, leave_out: Sequence[str] = ()) -> dict[str, Gains]:
+    fast, accurate = (
+        [trial for trial in pairings.trials_of(docs, recipe) if trial.name not in leave_out]
+        for recipe in ("fast", "accurate")
+    )
+    return {
+        "It beats the strongest baseline": over_strongest(fast),
+        "It beats tuned w or mu": _over(fast, _best_tuned),
+        "With XLM-R, it beats the strongest baseline": over_strongest(accurate),
+    }
+
+
+def claims(docs: Path) -> list[Row]:
+    """Judge whether it beats its rivals, in each pairing, over all, and over those that did not choose it."""
+    unseen = {heading: str(gains.mean or NOT_RUN) for heading, gains in _columns(docs, _CHOOSING).items()}
+    return [*pairings.by_pairing(_columns(docs)), {"Target": "The mean of the three that did not choose it", **unseen}]
+
+
+def answer(docs: Path) -> list[Row]:
+    """Return the README's rows: the mean gains over the strongest baseline, in the six pairings."""
+    labels = [*(f"{weight}, tuned for each language" for weight in WEIGHTS), "`method=recommended`, not tuned"]
+    rows = [{"Mean gain in test LAS": label} for label in labels]
+    for recipe, heading in (("fast", "BiLSTM, with gold tags"), ("accurate", "XLM-R, without gold tags")):
+        survey = pairings.survey_of(docs, recipe)
+        for row, gains in zip(rows, [*map(survey.over_strongest, WEIGHTS), over_strongest(survey.trials)]):
+            row[heading] = str(gains.mean or NOT_RUN)
+    return rows
