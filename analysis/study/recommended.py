@@ -81,7 +81,7 @@ def claims(docs: Path) -> list[Row]:
 def answer(docs: Path) -> list[Row]:
     """Return the README's rows: the mean gains over the strongest baseline, in the six pairings."""
     labels = [*(f"{weight}, tuned for each language" for weight in WEIGHTS), "`method=recommended`, not tuned"]
-    rows = [{"Mean gain in test LAS": label} for label in labels]
+    rows = [{"Mean gain in test LAS over the strongest baseline": label} for label in labels]
     for recipe, heading in (("fast", "BiLSTM, with gold tags"), ("accurate", "XLM-R, without gold tags")):
         survey = pairings.survey_of(docs, recipe)
         for row, gains in zip(rows, [*map(survey.over_strongest, WEIGHTS), over_strongest(survey.trials)]):
