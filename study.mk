@@ -51,7 +51,7 @@ study-figure: $(READY) ## Redraw the docs' figures from docs/results/papers
 	cp $(FIGURES)/docs/weights-*.png docs/weights.png
 	cp $(FIGURES)/docs/mu-*.png docs/mu.png
 	$(BIN)/treeshift figures docs/results/six-pairings -o $(FIGURES)/pairings
-	for kind in w mu gains; do cp $(FIGURES)/pairings/across-$$kind-*.png docs/across-$$kind.png; done
+	for kind in w mu; do cp $(FIGURES)/pairings/across-$$kind-*.png docs/across-$$kind.png; done
 
 study-curves: $(READY)
 	$(CURVES) embedding=word_pos size=1000,4000
