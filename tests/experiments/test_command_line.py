@@ -62,7 +62,7 @@ def launch(tmp_path, monkeypatch):
         ("-m seed=int(choice(1.0,2.0))", [1, 2]),
         ("-m seed=shuffle(range(7,8))", [7]),
         ("-m method=glob(stl*)", [10, 10, 10]),
-        ("-m method=glob(*,exclude=[auto,mtl*,stl*,d*])", [10, 10]),
+        ("-m method=glob(*,exclude=[auto,mtl*,stl*,d*,r*])", [10, 10]),
         ("seed='${oc.decode:${oc.env:NOPE,5}}'", [5]),
         ("recipe={epochs:3} seed=${recipe.epochs}", [3]),
         ("hydra.verbose=true hydra.job.chdir=false hydra/job_logging=disabled hydra.job.name=x", [10]),
