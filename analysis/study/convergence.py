@@ -11,7 +11,7 @@ from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.across_pairings import Gains, PairingSet, surveys
 from treeshift.analysis.stats.bootstrap import between_pairs
 from treeshift.analysis.study import minilm, pairings, recommended
-from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, verdict
+from treeshift.analysis.study.evidence import Row, gain, verdict
 
 _GENRE_EPOCHS = (6, 18)
 
@@ -44,8 +44,7 @@ def _pairing_gains(survey: PairingSet) -> dict[str, Gains]:
 def pairing_claims(docs: Path) -> list[Row]:
     """Judge whether the methods help in the long runs of each pairing, and compare the gains with the usual ones."""
     long, usual = map(_pairing_gains, (_long_pairings(docs), pairings.survey_of(docs)))
-    changes = {heading: str(gains.beyond(usual[heading]) or NOT_RUN) for heading, gains in long.items()}
-    return [*pairings.by_pairing(long), {"Target": "The mean, less that at the usual length", **changes}]
+    return pairings.with_change(long, usual, "The mean, less that at the usual length")
 
 
 def _genre_pairs(docs: Path, epochs: int) -> list[Pair]:

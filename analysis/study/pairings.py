@@ -92,13 +92,18 @@ def by_pairing(columns: Mapping[str, Gains]) -> list[Row]:
     return rows
 
 
+def with_change(columns: Mapping[str, Gains], before: Mapping[str, Gains], label: str) -> list[Row]:
+    """Return the rows of `by_pairing`, and then one with each mean gain less that in `before`."""
+    changes = {heading: str(gains.beyond(before[heading]) or NOT_RUN) for heading, gains in columns.items()}
+    return [*by_pairing(columns), {"Target": label, **changes}]
+
+
 def claims(docs: Path) -> list[Row]:
     """Judge whether w and mu help, in each pairing and over all."""
     return by_pairing(_claims(survey_of(docs)))
 
 
-def _encoder_claims(docs: Path) -> dict[str, Gains]:
-    survey = survey_of(docs, "accurate")
+def _encoder_claims(survey: PairingSet) -> dict[str, Gains]:
     return {f"{weight} still helps, with XLM-R and no gold tags": survey.over_baseline(weight) for weight in WEIGHTS}
 
 
@@ -109,12 +114,8 @@ def encoder_scores(docs: Path) -> list[Row]:
 
 def encoder_claims(docs: Path) -> list[Row]:
     """Judge whether w and mu still help under `accurate`, and compare their gains with those under `fast`."""
-    columns = _encoder_claims(docs)
-    changes = {
-        heading: str(gains.beyond(survey_of(docs).over_baseline(weight)) or NOT_RUN)
-        for weight, (heading, gains) in zip(WEIGHTS, columns.items())
-    }
-    return [*by_pairing(columns), {"Target": "The mean, less that under `fast`", **changes}]
+    accurate, fast = (_encoder_claims(survey_of(docs, recipe)) for recipe in ("accurate", "fast"))
+    return with_change(accurate, fast, "The mean, less that under `fast`")
 
 
 def one_value(docs: Path) -> list[Row]:

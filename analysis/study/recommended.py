@@ -51,8 +51,8 @@ def _best_tuned(trial: PairingScores) -> Condition:
     return best_of([trial.chosen(weight) for weight in WEIGHTS])
 
 
-def _over(trials: Sequence[PairingScores], rival: Callable[[PairingScores], Condition | None]) -> Gains:
-    return Gains.of({trial.name: (rival(trial), pairings.recommended(trial)) for trial in trials})
+def _over(trials: Sequence[PairingScores], reference: Callable[[PairingScores], Condition | None]) -> Gains:
+    return Gains.of({trial.name: (reference(trial), pairings.recommended(trial)) for trial in trials})
 
 
 def over_strongest(trials: Sequence[PairingScores]) -> Gains:
@@ -73,7 +73,7 @@ def _columns(docs: Path, leave_out: Sequence[str] = ()) -> dict[str, Gains]:
 
 
 def claims(docs: Path) -> list[Row]:
-    """Judge whether it beats its rivals, in each pairing, over all, and over those that did not choose it."""
+    """Judge the recommended configuration in each pairing, over all, and over those that did not choose it."""
     unseen = {heading: str(gains.mean or NOT_RUN) for heading, gains in _columns(docs, _CHOOSING).items()}
     return [*pairings.by_pairing(_columns(docs)), {"Target": "The mean of the three that did not choose it", **unseen}]
 
