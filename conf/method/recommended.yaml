@@ -2,5 +2,5 @@
 name: recommended
 domain_dim: 12
 sampler:
-  _target_: treeshift.parser.training.domain_sampling.DomainWeighted
+  _target_: treeshift.parser.training.domain_sampling.Upsampled
   mu: 0.3

@@ -62,6 +62,15 @@ class DomainWeighted(Sampler):
 
 
 @dataclass(frozen=True)
+class Upsampled(DomainWeighted):
+    """A target whose natural share is below `mu` is sampled at `mu`. A larger one keeps its natural share."""
+
+    def mu_at(self, pool: Pool, progress: float) -> float:
+        """Return `mu` or the natural share, whichever is larger."""
+        return max(self.mu, float(pool.in_domain.mean()))
+
+
+@dataclass(frozen=True)
 class Ramp(DomainWeighted):
     """mu moves linearly from the natural in-domain share to `mu`, which it reaches at progress `until`."""
 

@@ -70,7 +70,7 @@ def behaviour(found):
 
 def test_the_recommended_method_trains_as_the_configuration_that_the_study_chose(few):
     def trained(*overrides):
-        return behaviour(spec(*few, *BRIEF, *overrides))
+        return behaviour(spec(*few, *BRIEF, "small_size=3", *overrides))  # under 30% of the sentences, as in the study
 
     recommended = trained("method=recommended")
     assert recommended == trained("method=domain_embedding", "mu=0.3")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from treeshift.parser.training.batching import BucketBatches, SentenceBatches, WordBatches
-from treeshift.parser.training.domain_sampling import DomainRounds, DomainWeighted, Ramp
+from treeshift.parser.training.domain_sampling import DomainRounds, DomainWeighted, Ramp, Upsampled
 from treeshift.parser.training.sampling import Epoch, FineTuning, Pool, Shuffled
 
 BATCHINGS = [WordBatches(300), SentenceBatches(32), BucketBatches(32, 20_000)]
@@ -109,6 +109,13 @@ def test_the_ramp_rises_from_the_natural_share():
     pool = pool_of((7200, 800))
     shares = np.array([pool.in_domain[batch].mean() for batch in stream(Ramp(0.7), pool, 1000)])
     assert np.polyfit(np.linspace(0, 1, 1000), shares, 1) == pytest.approx([0.6, 0.1], abs=0.02)
+
+
+@pytest.mark.parametrize(("sizes", "share"), [((7200, 800), 0.3), ((2000, 6000), 0.75)])
+def test_upsampling_never_gives_the_target_less_than_its_natural_share(sizes, share):
+    pool = pool_of(sizes)
+    drawn = np.concatenate(list(stream(Upsampled(0.3), pool, 300)))
+    assert pool.in_domain[drawn].mean() == pytest.approx(share, abs=0.02)
 
 
 def test_fine_tuning_switches_once():
