@@ -43,6 +43,11 @@ class RecipeConfig:
         "The transformer's top layers that learn, whatever the embedding. Unset: all of `bert`, none of a frozen one",
         unless.NO_TRANSFORMER,
     )
+    lora_rank: Count | None = setting(
+        None,
+        "The rank of LoRA adapters, which then learn in place of the layers' weights",
+        unless.NOT_FINETUNED,
+    )
     embedding_std: Positive = setting(1.0, "The standard deviation of the initial embeddings", NO_LSTM, WARM)
     sparse_words: bool = setting(False, "Update only the vectors of a batch's words", NO_LSTM)
     lstm_layers: Count | None = setting(3, "The number of BiLSTM layers", NO_LSTM, WARM)

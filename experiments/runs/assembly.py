@@ -33,7 +33,7 @@ from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.storage.saved_model import SavedModel, build_network
 from treeshift.parser.storage.warm_start import extended, inherit
 from treeshift.parser.system.devices import has_bfloat16, pick_device
-from treeshift.parser.training import batching, dry_run, schedules
+from treeshift.parser.training import batching, dry_run, lora, schedules
 from treeshift.parser.training.auxiliary import NO_TASK, AuxiliaryLosses, Setup, own_random_numbers
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore
@@ -75,7 +75,10 @@ def assemble(spec: RunSpec, device: torch.device, resume_in: Path | None = None)
 
     torch.manual_seed(spec.config.seed)
     with dry_run.blamed_on("encoder", shape.own_encoder["_target_"]) if shape.own_encoder else nullcontext():
-        network = _network(spec, shape, vocabulary).to(device)
+        network = _network(spec, shape, vocabulary)
+    if spec.lora_rank:
+        lora.add_adapters(network, spec.lora_rank)
+    network.to(device)
     network.mixed_precision = spec.settings["precision"] == "bf16"
     settings = _training_settings(spec, pool, sampler)
     epochs = settings.horizon / pool.batching.count(pool.lengths)
@@ -264,8 +267,9 @@ def _training_settings(spec: RunSpec, pool: Pool, sampler: Sampler) -> TrainingS
     if recipe.patience and spec.has_dev_sets:
         patience = recipe.patience * interval
     rate = recipe.lr * (recipe.warm_lr_factor if spec.start else 1)
+    encoder_rate = rate * recipe.encoder_lr_factor * (lora.RATE_FACTOR if spec.lora_rank else 1)
     derived: dict[str, Any] = {
-        "rates": {"main": rate, "words": rate * recipe.word_lr_factor, "encoder": rate * recipe.encoder_lr_factor},
+        "rates": {"main": rate, "words": rate * recipe.word_lr_factor, "encoder": encoder_rate},
         "schedule": schedule,
         "adam": AdamSettings(betas=(recipe.beta1, recipe.beta2), **_from_recipe(AdamSettings, spec)),
         "evaluate_every": interval,

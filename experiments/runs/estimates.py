@@ -35,11 +35,11 @@ def _encoder(spec: RunSpec) -> tuple[float, int, float]:
 def _transformer(spec: RunSpec) -> float:
     """Return a fine-tuned transformer's multiplications per word and pass.
 
-    A frozen layer counts a third, having no backward pass.
+    A frozen layer counts a third, having no backward pass. One with LoRA counts two, as its weights need no gradient.
     """
     layers, _, each = _encoder(spec)
     tuned = min(layers, spec.recipe.tuned_layers or layers)
-    return (tuned + (layers - tuned) / 3) * each
+    return (tuned * (2 if spec.lora_rank else 3) + layers - tuned) / 3 * each
 
 
 def multiplications(spec: RunSpec) -> float:
@@ -162,6 +162,7 @@ def least_memory(spec: RunSpec) -> float:
     """Return a lower bound on the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
 
     A layer that learns has its weights, gradients, two Adam moments, any moving average, and the best checkpoint.
+    With LoRA, it has only its weights and the merged checkpoint.
     """
     if not spec.config.tunes_transformer:
         return 0
@@ -169,4 +170,5 @@ def least_memory(spec: RunSpec) -> float:
     size = encoder_size(str(embedding.model))
     kept, per_layer = int(embedding.depth * size.layers), 12 * size.width**2
     learning = min(spec.recipe.tuned_layers or kept, kept) * per_layer
-    return 4 * (size.pieces * size.width + kept * per_layer + (4 + bool(spec.recipe.averaging)) * learning)
+    copies = 1 if spec.lora_rank else 4 + bool(spec.recipe.averaging)
+    return 4 * (size.pieces * size.width + kept * per_layer + copies * learning)

@@ -105,6 +105,11 @@ class RunSpec:
         return sized(self.config.recipe, sum(part.words for part in self.parts))
 
     @property
+    def lora_rank(self) -> int | None:
+        """Return the rank of the LoRA adapters, if the run fine-tunes a transformer through them."""
+        return self.recipe.lora_rank if self.config.tunes_transformer else None
+
+    @property
     def recorded_recipe(self) -> dict[str, Any]:
         """Return the resolved recipe as plain data, for the run's record."""
         return {key: value for key, value in vars(self.recipe).items() if key not in ("by_size", "brings")}

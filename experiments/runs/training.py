@@ -36,6 +36,7 @@ from treeshift.parser.sentence import BELIEF, Tree
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import save_model, save_transformer_files
 from treeshift.parser.system.files import write_text
+from treeshift.parser.training.lora import merge_adapters
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 
@@ -80,6 +81,8 @@ def train(
         outputs.write_history(run.path, trainer.progress.history)
         on_history(trainer.progress.history)
     outputs.write_history(run.path, trainer.progress.history)
+    if spec.lora_rank:
+        trainer.checkpoints = merge_adapters(trainer.network, trainer.checkpoints)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}
     if keep_model:
         _save(spec, run, trainer, inputs)

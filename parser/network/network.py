@@ -51,6 +51,10 @@ class Network(nn.Module):
         }
         self.predictors = cast(Mapping[str, Predictor], nn.ModuleDict(made))
         self.mixed_precision = False
+        self.record_fixed()
+
+    def record_fixed(self) -> None:
+        """Take the parameters that now need no gradient as those that training never changes."""
         self._fixed = {key: parameter for key, parameter in self.named_parameters() if not parameter.requires_grad}
 
     @property

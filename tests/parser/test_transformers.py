@@ -1,6 +1,7 @@
 import copy
 import shutil
 import threading
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from treeshift.parser.kernels import processor
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.pretrained import Pretrained, transformer_in
+from treeshift.parser.training.lora import merge_adapters
 
 hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")
 SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -241,3 +243,35 @@ def test_bf16_is_chosen_by_the_processor(recipe, able, wanted, tiny_bert, monkey
         spec(*TINY, "embedding=bert", f"recipe={recipe}", f"embedding.model={tiny_bert}").settings["precision"]
         == wanted
     )
+
+
+LORA = ["recipe=tuned", "recipe.tuned_layers=2", "embedding.depth=1", "recipe.lora_rank=2", "precision=fp32"]
+
+
+def test_lora_trains_only_its_adapters_and_merging_keeps_each_checkpoints_vectors(tiny_bert):
+    trainer, transformer, _ = tuning(tiny_bert, "recipe.lora_rank=2")
+    network, checkpoints, vectors = trainer.network, {}, {}
+    learning = [name for name, parameter in transformer.named_parameters() if parameter.requires_grad]
+    assert len(learning) == 2 * 6 * 2 and all("lora_" in name for name in learning)  # layers, linear maps, factors
+    for update, batch in zip(range(2), trainer.batches()):
+        network.train()
+        trainer.update(batch)
+        checkpoints[update] = {key: tensor.clone() for key, tensor in network.weights().items()}
+        vectors[update] = transformer.eval().vectors([["a", "cab"]]).detach()
+    assert not torch.allclose(vectors[0], vectors[1], atol=1e-3)
+    for update, weights in merge_adapters(network, checkpoints).items():
+        network.load_weights(weights)
+        torch.testing.assert_close(transformer.vectors([["a", "cab"]]), vectors[update], atol=1e-4, rtol=1e-4)
+    assert not any("lora_" in key for key in network.state_dict())
+
+
+def test_a_lora_run_saves_a_plain_model_whose_weights_changed_by_that_rank(tiny_bert, tmp_path):
+    def encoder_of(run):
+        return transformer_in(Parser.load(run).models[0].network).state_dict()
+
+    (first,) = sweep(tmp_path / "first", *TINY, *LORA, f"embedding.model={tiny_bert}")
+    (second,) = sweep(tmp_path / "second", *TINY, *LORA, f"init={first}")
+    for before, after in pairwise([Pretrained(tiny_bert).state_dict(), encoder_of(first), encoder_of(second)]):
+        assert before.keys() == after.keys()
+        changes = [after[key] - before[key] for key in after if not torch.equal(before[key], after[key])]
+        assert [int(torch.linalg.matrix_rank(change, rtol=1e-2)) for change in changes] == [2] * 12
