@@ -176,8 +176,8 @@ class Table(Artifact):
             return interval | {"p": value.p, "p corrected": self._corrected.get(id(value))}
         return {"": value.value if isinstance(value, Value) else value}
 
-    def markdown(self, names: Names) -> str:
-        """Return the table as Markdown, with its title and its notes."""
+    def markdown_rows(self, names: Names) -> str:
+        """Return the table's header and rows as Markdown."""
 
         def cell(value: Any) -> str:
             text = escaping.markdown(self.text(value, names))
@@ -185,6 +185,9 @@ class Table(Artifact):
 
         lines = [map(escaping.markdown, self.header(names)), ["---"] * len(self.columns)]
         lines += [[cell(row.get(key)) for key in self.columns] for row in self.rows]
-        body = [f"| {' | '.join(line)} |" for line in lines]
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def markdown(self, names: Names) -> str:
+        """Return the table as Markdown, with its title and its notes."""
         notes = " ".join(escaping.markdown(names.text(note)) for note in self.notes)
-        return "\n".join([f"## {escaping.markdown(self.title(names))}", "", *body, "", notes]) + "\n"
+        return f"## {escaping.markdown(self.title(names))}\n\n{self.markdown_rows(names)}\n{notes}\n"

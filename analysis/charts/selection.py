@@ -25,6 +25,8 @@ from treeshift.parser.errors import DataError
 
 log = logging.getLogger(__name__)
 
+Keys = set[frozenset[tuple[str, Any]]]  # of conditions
+
 STRONGEST = "strongest"  # in place of a baseline's filter
 _DERIVED_FROM = {
     "setup": (*SETUP, *DATA_OPTIONS),
@@ -76,7 +78,7 @@ def select(conditions: Sequence[Condition], spec: Spec, shown: Sequence[str]) ->
     if spec.baseline:
         if spec.baseline == STRONGEST:
             candidates = [condition for condition in conditions if condition.is_baseline]
-        _add_baselines(selection, candidates, spec.baseline)
+        _add_baselines(selection, candidates, spec.baseline, {frozenset(each.key.items()) for each in chosen})
     return selection
 
 
@@ -100,7 +102,7 @@ def at_best_values(conditions: Sequence[Condition], columns: Sequence[str]) -> l
     return [replace(best_of(own), key=dict(sorted(key))) for key, own in split_by(conditions, key_of).items()]
 
 
-def _add_baselines(selection: Selection, candidates: Sequence[Condition], text: str) -> None:
+def _add_baselines(selection: Selection, candidates: Sequence[Condition], text: str, shown: Keys) -> None:
     """Pair each condition with its most similar baseline, and keep only the folds that both have."""
     named = {section_of(term.column) if "." not in term.column else term.column for term in _terms(text)}
     by_treebank, kept = split_by(candidates, lambda candidate: candidate["treebank"]), []
@@ -108,7 +110,7 @@ def _add_baselines(selection: Selection, candidates: Sequence[Condition], text: 
         comparable = [
             each for each in by_treebank.get(condition["treebank"], ()) if each.test_sets & condition.test_sets
         ]
-        if baseline := _nearest(condition, comparable, named, strongest=text == STRONGEST):
+        if baseline := _nearest(condition, comparable, named, shown, strongest=text == STRONGEST):
             selection.baselines[id(condition.key)] = baseline
             condition = condition.only(score for score in condition.scores if score.test_set in baseline.test_sets)
         kept.append(condition)
@@ -122,12 +124,12 @@ def _terms(text: str) -> list[Any]:
 
 
 def _nearest(
-    condition: Condition, candidates: Sequence[Condition], named: set[str], *, strongest: bool
+    condition: Condition, candidates: Sequence[Condition], named: set[str], shown: Keys, *, strongest: bool
 ) -> Condition | None:
     """Return the baseline most similar to a condition.
 
     Unless it is the only candidate, it must share the condition's data and training settings, apart from those that the
-    baseline filter names.
+    baseline filter names. Of equally similar ones, it is one whose key is among those `shown`, if possible.
     """
 
     def differing(candidate: Condition) -> list[str]:
@@ -154,7 +156,8 @@ def _nearest(
         return len(differing(candidate))
 
     least = min(map(distance, fitting))
-    return best_of([each for each in fitting if distance(each) == least])
+    nearest = [each for each in fitting if distance(each) == least]
+    return best_of([each for each in nearest if frozenset(each.key.items()) in shown] or nearest)
 
 
 def hidden_columns(groups: Iterable[Sequence[Condition]], shown: Sequence[str]) -> list[str]:

@@ -87,11 +87,15 @@ def gain_over(baseline: Condition | None, condition: Condition | None, split: st
 def best_of(conditions: Sequence[Condition], split: str = "dev") -> Condition:
     """Return the condition with the highest score. If the measure is a cost, such as time, LAS decides instead.
 
-    Where the conditions have finished different folds, each fold's difficulty is taken out.
+    Only the seeds that all conditions have count, if there are any: the best of several single runs would otherwise
+    beat a mean of seeds by chance. Where the conditions have finished different folds, each fold's difficulty is taken
+    out.
     """
     ordered = sorted(conditions, key=lambda condition: (condition["w"] or 0, condition["mu"] or 0))  # for ties
     scored = {each: each.by("las") if each.measure in COSTS else each for each in ordered}
-    if len({frozenset(score.fold for score in condition.scores) for condition in ordered}) == 1:
+    if seeds := set.intersection(*({score.seed for score in condition.scores} for condition in ordered)):
+        scored = {each: own.only(s for s in own.scores if s.seed in seeds) for each, own in scored.items()}
+    if len({frozenset(score.fold for score in condition.scores) for condition in scored.values()}) == 1:
         return max(ordered, key=lambda condition: scored[condition].mean(split))
     groups = _by_test_set(score for condition in scored.values() for score in condition.scores)
     usual = {key: statistics.fmean(score.value(split) for score in scores) for key, scores in groups.items()}

@@ -4,8 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.conditions import Condition, conditions_of
-from treeshift.analysis.records.runs import find_runs
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.study import (
     adaptation,
     convergence,
@@ -14,14 +13,14 @@ from treeshift.analysis.study import (
     headlines,
     languages,
     low_w,
-    methods,
     minilm,
     pairings,
     recipes,
     recommended,
+    specified,
     striebel2024,
 )
-from treeshift.analysis.views.pages import with_tables
+from treeshift.analysis.views.pages import Row, with_tables
 from treeshift.parser.system.files import write_text
 
 TABLES = {
@@ -37,7 +36,6 @@ TABLES = {
     "favour": striebel2024.favour,
     "leakage": striebel2024.leakage,
     "recipes": recipes.to_their_stop,
-    "methods": methods.ranking,
 }
 BESIDE = {  # from the other exports and the benchmarks' CSV files
     "tag-free": headlines.tag_free,
@@ -50,15 +48,11 @@ BESIDE = {  # from the other exports and the benchmarks' CSV files
     "low w": low_w.falls,
     "adaptation": adaptation.scores,
     "calibration": adaptation.calibration,
-    "pairings' scores": pairings.scores,
     "pairings' claims": pairings.claims,
-    "strong encoder's scores": pairings.encoder_scores,
     "strong encoder's claims": pairings.encoder_claims,
     "one value": pairings.one_value,
-    "candidates": recommended.candidates,
     "recommended": recommended.claims,
     "pairings' answer": recommended.answer,
-    "longer pairings' scores": convergence.pairing_scores,
     "longer pairings": convergence.pairing_claims,
     "longer genres": convergence.genre_claims,
     "speed-ups": convergence.speed_ups,
@@ -67,7 +61,13 @@ BESIDE = {  # from the other exports and the benchmarks' CSV files
 
 def filled(page: str, conditions: Sequence[Condition], docs: Path = Path("docs")) -> str:
     """Return a page with its tables computed from these conditions."""
-    return with_tables(page, lambda name: BESIDE[name](docs) if name in BESIDE else TABLES[name](conditions))
+
+    def rows_of(name: str) -> Sequence[Row] | str:
+        if name in TABLES:
+            return TABLES[name](conditions)
+        return BESIDE[name](docs) if name in BESIDE else specified.markdown(docs, name)
+
+    return with_tables(page, rows_of)
 
 
 def main() -> None:
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("docs", type=Path, help="the folder that holds results/")
     parser.add_argument("pages", type=Path, nargs="+")
     options = parser.parse_args()
-    conditions = conditions_of(find_runs(options.docs / "results/papers").runs)
+    conditions = specified.conditions_in(options.docs, "papers")
     for page in options.pages:
         write_text(page, filled(page.read_text("utf-8"), conditions, options.docs))
 

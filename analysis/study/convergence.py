@@ -1,36 +1,24 @@
 """Whether w and mu still help with three times the training, and whether mu shortens training."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 
-from treeshift.analysis.records.conditions import Condition, Score, conditions_of, split_by
+from treeshift.analysis.records.conditions import Score, split_by
 from treeshift.analysis.records.filters import matching
-from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.across_pairings import Gains, PairingSet, surveys
 from treeshift.analysis.stats.bootstrap import between_pairs
 from treeshift.analysis.study import minilm, pairings, recommended
-from treeshift.analysis.study.evidence import Row, gain, verdict
+from treeshift.analysis.study.evidence import Pair, Row, gain, paired_runs, verdict
+from treeshift.analysis.study.specified import conditions_in
 
+_EXPORT = "longer-training"
 _GENRE_EPOCHS = (6, 18)
-
-Pair = tuple[Condition, Condition]  # a baseline, and the same with mu
-
-
-@cache
-def _conditions(docs: Path) -> list[Condition]:
-    return conditions_of(find_runs(docs / "results/longer-training").runs)
 
 
 def _long_pairings(docs: Path) -> PairingSet:
-    (survey,) = surveys(_conditions(docs), fewest_values=1)
+    (survey,) = surveys(conditions_in(docs, _EXPORT), fewest_values=1)
     return survey
-
-
-def pairing_scores(docs: Path) -> list[Row]:
-    """Return each pairing's test LAS in the long runs."""
-    return pairings.score_rows(pairings.in_order(_long_pairings(docs)), ["Multi-task", "Pooled", "Domain embedding"])
 
 
 def _pairing_gains(survey: PairingSet) -> dict[str, Gains]:
@@ -48,7 +36,7 @@ def pairing_claims(docs: Path) -> list[Row]:
 
 
 def _genre_pairs(docs: Path, epochs: int) -> list[Pair]:
-    own = matching(_conditions(docs), f"folds=authors recipe.epochs={epochs}")
+    own = matching(conditions_in(docs, _EXPORT), f"folds=authors recipe.epochs={epochs}")
     by_genre = split_by(sorted(own, key=lambda each: (each["treebank"], each["mu"])), lambda each: each["treebank"])
     return [(baseline, weighted) for baseline, weighted in by_genre.values()]
 
@@ -72,19 +60,13 @@ def _dev_curve(score: Score) -> list[tuple[float, float]]:
     return list(zip(history["updates"], history[f"dev_las/{score.treebank}"]))
 
 
-def _paired_runs(pairs: Sequence[Pair]) -> Iterator[tuple[Score, Score]]:
-    for baseline, weighted in pairs:
-        by_repeat = {(score.seed, score.fold): score for score in weighted.scores}
-        yield from ((score, by_repeat[score.seed, score.fold]) for score in baseline.scores)
-
-
 def speed_up(runs: str, pairs: Sequence[Pair]) -> Row:
     """Return how soon the runs with mu reach their baselines' dev scores.
 
     A run may never reach its baseline's best score, so the times are those to the lower of the two best scores.
     """
     reached, log_updates = 0, []
-    for both in _paired_runs(pairs):
+    for both in paired_runs(pairs):
         curves = [_dev_curve(score) for score in both]
         bests = [max(las for _, las in curve) for curve in curves]
         reached += bests[1] >= bests[0]
@@ -103,7 +85,7 @@ def speed_ups(docs: Path) -> list[Row]:
     """Judge whether mu reaches the baseline's best dev score sooner."""
     trials = _long_pairings(docs).with_curve("mu")
     groups = {
-        "Genres, the paper's recipe with MiniLM": list(zip(*minilm.sides(docs))),
+        "Genres, the paper's recipe with MiniLM": minilm.pairs(docs),
         f"Genres, `fast` for {_GENRE_EPOCHS[-1]} epochs": _genre_pairs(docs, _GENRE_EPOCHS[-1]),
         "Six pairings, `fast` for 60 epochs": [(own, t.chosen("mu")) for t in trials if (own := t.baseline("mu"))],
     }

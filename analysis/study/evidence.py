@@ -1,6 +1,6 @@
 """A published claim set against our runs, and the rule that gives its verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from treeshift.analysis.records.conditions import Condition, Score
@@ -11,6 +11,8 @@ from treeshift.analysis.views.pages import Row
 from treeshift.parser.errors import DataError
 
 NOT_RUN = "not run"
+
+Pair = tuple[Condition, Condition]  # a baseline, and the same with mu
 
 
 def has_recipe(settings: Settings, **recipe: Any) -> bool:
@@ -66,6 +68,13 @@ def gain(
         return None
     before, after = ([score for condition in side for score in condition.scores] for side in sides)
     return compare(before, after, split, unit=unit_for(sides[0][0], split))
+
+
+def paired_runs(pairs: Iterable[Pair]) -> Iterator[tuple[Score, Score]]:
+    """Yield each run of a baseline with the run of its counterpart that has the same seed and fold."""
+    for baseline, weighted in pairs:
+        by_repeat = {(score.seed, score.fold): score for score in weighted.scores}
+        yield from ((score, by_repeat[score.seed, score.fold]) for score in baseline.scores)
 
 
 def judged(claim: str, dev: Difference | None, test: Difference | None, published: float | None = None) -> Row:

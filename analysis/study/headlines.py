@@ -3,10 +3,9 @@
 import csv
 from pathlib import Path
 
-from treeshift.analysis.records.conditions import conditions_of
-from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.comparison import best_of
 from treeshift.analysis.study.evidence import Row, las_with_interval
+from treeshift.analysis.study.specified import conditions_in
 
 # docs/accuracy.md has the sources of these figures.
 _PUBLIC = {
@@ -22,7 +21,7 @@ _TIMED = {
 
 def tag_free(docs: Path) -> list[Row]:
     """Return for each treebank the run without gold tags that is best on dev."""
-    conditions, rows = conditions_of(find_runs(docs / "results/raw-text-tweets").runs), []
+    conditions, rows = conditions_in(docs, "raw-text-tweets"), []
     for treebank, (name, theirs) in _PUBLIC.items():
         best = best_of([condition for condition in conditions if condition["treebank"] == treebank])
         encoder = best.record.settings.whole["embedding"]["model"].rpartition("/")[2]

@@ -1,14 +1,13 @@
 """Whether w and mu help in six more languages, from the runs of `+experiment=languages`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from statistics import fmean
 
-from treeshift.analysis.records.conditions import Condition, conditions_of
-from treeshift.analysis.records.runs import find_runs
-from treeshift.analysis.stats.across_pairings import WARM_START, WEIGHTS, Gains, PairingScores, PairingSet, surveys
+from treeshift.analysis.records.conditions import Condition
+from treeshift.analysis.stats.across_pairings import WEIGHTS, Gains, PairingScores, PairingSet, surveys
 from treeshift.analysis.study.evidence import NOT_RUN, Row, find, verdict
+from treeshift.analysis.study.specified import conditions_in
 
 LANGUAGES = {
     "sequoia + rhapsodie": "French speech",
@@ -18,57 +17,19 @@ LANGUAGES = {
     "porttinari + dantestocks": "Portuguese tweets",
     "ssj + sst": "Slovenian speech",
 }
-_BASELINES = {
-    "Target only": "stl_small",
-    "Source only": "stl_large",
-    "Fine-tuning": WARM_START,
-    "Multi-task": "mtl_shared",
-    "Pooled": "pooled",
-    "Domain embedding": "domain_embedding",
-}
 
 
 @cache
 def survey_of(docs: Path, recipe: str = "fast") -> PairingSet:
     """Return the six pairings' scores under a recipe."""
-    found = surveys(conditions_of(find_runs(docs / "results/six-pairings").runs), fewest_values=1)
+    found = surveys(conditions_in(docs, "six-pairings"), fewest_values=1)
     (survey,) = (each for each in found if each.setup == recipe)
     return survey
-
-
-def in_order(survey: PairingSet) -> list[PairingScores]:
-    """Return the six pairings in the order of the tables."""
-    return sorted(survey.trials, key=lambda trial: list(LANGUAGES).index(trial.name))
-
-
-def trials_of(docs: Path, recipe: str = "fast") -> list[PairingScores]:
-    """Return each pairing's scores under a recipe."""
-    return in_order(survey_of(docs, recipe))
 
 
 def recommended(trial: PairingScores) -> Condition | None:
     """Return a pairing's condition for `method=recommended`, if it has run."""
     return find(trial.conditions, method="domain_embedding", sampler="paper", mu=0.3)
-
-
-def score_rows(trials: Sequence[PairingScores], baselines: Sequence[str]) -> list[Row]:
-    """Return the test LAS of some baselines, of the w and the mu that are best on dev, and of `method=recommended`."""
-    columns = {heading: [trial.plain(_BASELINES[heading]) for trial in trials] for heading in baselines}
-    columns |= {f"With {weight} (its value)": [trial.chosen(weight) for trial in trials] for weight in WEIGHTS}
-    columns["Recommended"] = [recommended(trial) for trial in trials]
-    rows = [{"Target": LANGUAGES[trial.name]} for trial in trials]
-    mean = {"Target": "**Mean**"}
-    for heading, conditions in columns.items():
-        for row, each in zip(rows, conditions):
-            value = f" ({each['w'] or each['mu']:g})" if each and heading.startswith("With") else ""
-            row[heading] = f"{each.mean('test'):.2f}{value}" if each else NOT_RUN
-        mean[heading] = f"{fmean(each.mean('test') for each in conditions if each):.2f}" if all(conditions) else ""
-    return [*rows, mean]
-
-
-def scores(docs: Path) -> list[Row]:
-    """Return each pairing's test LAS under `fast`."""
-    return score_rows(trials_of(docs), list(_BASELINES))
 
 
 def _claims(survey: PairingSet) -> dict[str, Gains]:
@@ -105,11 +66,6 @@ def claims(docs: Path) -> list[Row]:
 
 def _encoder_claims(survey: PairingSet) -> dict[str, Gains]:
     return {f"{weight} still helps, with XLM-R and no gold tags": survey.over_baseline(weight) for weight in WEIGHTS}
-
-
-def encoder_scores(docs: Path) -> list[Row]:
-    """Return each pairing's test LAS under `accurate`, with no weight and at the values that `fast` chose."""
-    return score_rows(trials_of(docs, "accurate"), ["Multi-task", "Pooled", "Domain embedding"])
 
 
 def encoder_claims(docs: Path) -> list[Row]:

@@ -1,46 +1,15 @@
-"""The choice of `method=recommended` on the dev sets of three pairings, and its test in all six."""
+"""The test of `method=recommended` in six pairings, of which three chose it on their dev sets."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean
 
-from treeshift.analysis.records.conditions import Condition, split_by
-from treeshift.analysis.records.filters import matching
+from treeshift.analysis.records.conditions import Condition
 from treeshift.analysis.stats.across_pairings import WEIGHTS, Gains, PairingScores
 from treeshift.analysis.stats.comparison import best_of, strongest_baseline
-from treeshift.analysis.stats.search import ADVISED
 from treeshift.analysis.study import pairings
 from treeshift.analysis.study.evidence import NOT_RUN, Row
 
 _CHOOSING = ("sequoia + rhapsodie", "imst + atis", "kgsd + ksl")
-
-
-def _settings(condition: Condition) -> str:
-    """Return the overrides that set a condition apart from the others."""
-    keys = ("method", "w", "mu", "sampling_weight", "auxiliary")
-    return "`" + " ".join(f"{key}={condition[key]}" for key in keys if condition[key] not in (None, "paper")) + "`"
-
-
-def _is_candidate(condition: Condition, trial: PairingScores) -> bool:
-    """Return whether a condition needs no tuning: of a curve over w or mu, only the advised value counts."""
-    off_advice = (own for weight in WEIGHTS for value, own in trial.curves[weight].items() if value != ADVISED[weight])
-    return not condition.single_task and condition not in off_advice
-
-
-def candidates(docs: Path) -> list[Row]:
-    """Return each untuned configuration's dev LAS in the three pairings that choose, best first."""
-    trials = [trial for trial in pairings.trials_of(docs) if trial.name in _CHOOSING]
-    own = [each for trial in trials for each in trial.conditions if _is_candidate(each, trial)]
-    scores = {
-        settings: [each.mean("dev") for each in conditions]
-        for settings, conditions in split_by(matching(own, "seed=10"), _settings).items()
-    }
-    headings = [*(pairings.LANGUAGES[trial.name] for trial in trials), "Mean"]
-    return [
-        {"Configuration": settings}
-        | {heading: f"{las:.2f}" for heading, las in zip(headings, [*values, fmean(values)], strict=True)}
-        for settings, values in sorted(scores.items(), key=lambda entry: -fmean(entry[1]))
-    ]
 
 
 def _strongest(trial: PairingScores) -> Condition | None:
@@ -62,7 +31,7 @@ def over_strongest(trials: Sequence[PairingScores]) -> Gains:
 
 def _columns(docs: Path, leave_out: Sequence[str] = ()) -> dict[str, Gains]:
     fast, accurate = (
-        [trial for trial in pairings.trials_of(docs, recipe) if trial.name not in leave_out]
+        [trial for trial in pairings.survey_of(docs, recipe).trials if trial.name not in leave_out]
         for recipe in ("fast", "accurate")
     )
     return {

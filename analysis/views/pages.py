@@ -9,14 +9,16 @@ Row = dict[str, str]
 _SLOT = re.compile(r"^<!-- table: (.*) -->\n(?:\|.*\n)*", re.M)
 
 
-def _markdown(rows: Sequence[Row]) -> str:
+def _markdown(rows: Sequence[Row] | str) -> str:
+    if isinstance(rows, str):
+        return rows
     columns = [key for key in max(rows, key=len, default={}) if any(row.get(key) for row in rows)] or ["not run"]
     lines = [columns, ["---"] * len(columns), *([row.get(key, "") for key in columns] for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def with_tables(page: str, rows_of: Callable[[str], Sequence[Row]]) -> str:
-    """Return a page with each of its generated tables written anew."""
+def with_tables(page: str, rows_of: Callable[[str], Sequence[Row] | str]) -> str:
+    """Return a page with each of its generated tables written anew, from its rows or as the Markdown given."""
     return _SLOT.sub(lambda slot: f"<!-- table: {slot[1]} -->\n{_markdown(rows_of(slot[1]))}", page)
 
 

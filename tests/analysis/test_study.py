@@ -18,7 +18,8 @@ from treeshift.analysis.records.filters import matching, with_baselines
 from treeshift.analysis.records.record import read_records, record_text
 from treeshift.analysis.records.runs import find_runs
 from treeshift.analysis.stats.bootstrap import Difference, between_groups
-from treeshift.analysis.study import convergence, striebel2024
+from treeshift.analysis.stats.comparison import best_of
+from treeshift.analysis.study import convergence, specified, striebel2024
 from treeshift.analysis.study.__main__ import BESIDE, TABLES, filled
 from treeshift.analysis.study.dakota2021 import PaperSetting
 from treeshift.analysis.study.evidence import find, gains, judged, relative_size, trained_with, verdict
@@ -43,12 +44,24 @@ def test_the_study_launches_only_valid_settings(stand_ins, tiny_bert):
         assert_plans(shlex.split(line), stand_ins, tiny_bert)
 
 
-def test_every_method_is_compared_with_the_baseline(conditions):
-    unmatched = [row for row in TABLES["methods"](conditions) if not row["Against `mtl_shared`, on test"]]
-    assert [row["Method, best on dev first"] for row in unmatched] == ["mtl_shared"]
+def test_a_baseline_is_the_one_that_the_table_shows():
+    """The target alone has no size, so multi-task training at any size of the source would fit it."""
+    rows = specified.table(ROOT / "docs", "papers/methods").rows
+    means, gains = ([row[key] for row in rows] for key in ("twittiro", "twittiro gain"))
+    baseline = means[gains.index(None)]
+    assert (baseline.condition.approach, baseline.condition["size"]) == ("mtl_shared", 2000)
+    assert [gain.difference if gain else 0 for gain in gains] == pytest.approx([m - baseline for m in means], abs=1e-3)
 
 
-@pytest.mark.parametrize("table", ["methods", "dakota2021 scores", "dakota2021 test"])
+def test_the_best_value_is_chosen_on_the_seeds_that_all_values_have():
+    """On ATIS, the one run at mu = 0.9 lies above the mean of three at 0.8, but below that value's first run."""
+    runs = matching(specified.conditions_in(ROOT / "docs", "six-pairings"), "treebank=atis recipe=fast method=pooled")
+    three, one = (find(runs, sampler="paper", mu=mu) for mu in (0.8, 0.9))
+    assert three.mean("dev") < one.mean("dev") < matching([three], "seed=10")[0].mean("dev")
+    assert best_of([one, three]) is three
+
+
+@pytest.mark.parametrize("table", ["dakota2021 scores", "dakota2021 test"])
 def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
     own = [condition for condition in conditions if condition["small"] in ("twittiro", None)]
     assert len(own) < len(conditions) and TABLES[table](conditions) == TABLES[table](own)
@@ -56,7 +69,10 @@ def test_other_pairings_leave_twittiros_tables_alone(conditions, table):
 
 def test_the_page_shows_the_committed_results(conditions):
     page = "".join((ROOT / name).read_text(encoding="utf-8") for name in PAGES)
-    assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE}
+    files = (ROOT / "docs/tables").iterdir()
+    named = [f"{path.stem}/{name}" for path in files for name in yaml.safe_load(path.read_bytes())["tables"]]
+    assert set(re.findall(r"<!-- table: (.*) -->", page)) == {*TABLES, *BESIDE, *named}
+    assert "| not run |\n| --- |" not in page
     assert filled(page, conditions, ROOT / "docs") == page, "run `make docs`"
 
 
@@ -187,9 +203,9 @@ def test_the_probes_of_a_low_w_do_not_stop_a_study_that_begins_anew(tmp_path):
 
 def test_the_recommended_method_is_the_candidate_that_is_best_on_dev():
     method = yaml.safe_load((ROOT / "conf/method/recommended.yaml").read_text())
-    rows = BESIDE["candidates"](RESULTS.parents[1])
-    assert [float(row["Mean"]) for row in rows] == sorted((float(row["Mean"]) for row in rows), reverse=True)
-    assert rows[0]["Configuration"] == f"`method=domain_embedding mu={method['sampler']['mu']}`"
+    best = max(specified.table(ROOT / "docs", "six-pairings/candidates").rows, key=lambda row: row["mean"])
+    settings = [best[column].value for column in ("method", "variant", "mu")]
+    assert settings == ["domain_embedding", "paper sampler", method["sampler"]["mu"]]
 
 
 def test_a_speed_up_is_measured_at_the_score_that_both_runs_reach():
