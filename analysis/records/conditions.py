@@ -166,7 +166,9 @@ class Condition:
             unweighted = abs(self["mu"] - statistics.fmean(s.record.natural_share for s in self.scores)) < _NEAR
         else:
             unweighted = not self["sampling_weight"]
-        added = (self[column] for column in (*COMPONENTS, "unlabelled", "leak") if column != "sampling_weight")
+        added = [self[column] for column in (*COMPONENTS, "unlabelled", "leak") if column != "sampling_weight"]
+        if sampler := self.record.settings.whole["method"].get("sampler"):  # as `method=recommended` has
+            added.append(sampler["_target_"] != "FineTuning")
         return unweighted and self["w"] is None and not any(added)
 
     @property

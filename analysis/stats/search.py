@@ -15,8 +15,8 @@ import numpy as np
 GRID = np.arange(1, 20) / 20
 NOISE = 0.3  # LAS, between runs that differ only in their seed
 _ROUGHNESS = 0.15
-# These values did about as well as each language's own best, so `adapt` tries no others.
-ADVISED = {"mu": 0.5, "w": 0.7}
+# These values did about as well as each language's own best, so `adapt` tries no others. mu is `method=recommended`'s.
+ADVISED = {"mu": 0.3, "w": 0.7}
 _PLACES = {"w": (0.3, 0.5, 0.7, 0.85, 0.95), "mu": (0.1, 0.25, 0.4, 0.6, 0.85)}
 
 

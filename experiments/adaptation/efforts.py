@@ -55,9 +55,9 @@ class Effort:
         return request
 
     def candidates(self) -> Iterator[Candidate]:
-        """Yield the warm starts to try. The plain one comes first, and self-training last."""
-        yield Candidate()
+        """Yield the warm starts to try. `method=recommended` comes first, and self-training last."""
         yield Candidate(mu=ADVISED["mu"])
+        yield Candidate()
         if self.weights:
             yield Candidate(w=ADVISED["w"])
         if self.tunes:
@@ -86,7 +86,9 @@ class Effort:
             return Request(method="stl_small") | rate | length(1)
         if candidate.taught:
             return Request(method="stl_small", mu=(mu,), unlabelled_size=self.unlabelled) | rate | length(mu)
-        sampled = Request(method="domain_embedding", mu=(mu,)) | replayed(_REPLAYED)
+        # A folder's summary may name a winner with another mu, which `--update` trains again.
+        method = Request(method="recommended") if mu == ADVISED["mu"] else Request(method="domain_embedding", mu=(mu,))
+        sampled = method | replayed(_REPLAYED)
         recipe = Request(recipe="tuned") if candidate.tuned else rate
         return sampled | recipe | length(max(mu, 0.5))
 

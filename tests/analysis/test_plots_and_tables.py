@@ -284,3 +284,9 @@ def _recording(drawn):
         line(self, axes, series, own, *rest)
 
     return recorded
+
+
+def test_a_method_with_a_weighted_sampler_is_no_baseline(tmp_path):
+    sweep(tmp_path, *COMMON, "method=finetune,domain_embedding,recommended", "seed=1")
+    found = {each["method"]: each.is_baseline for each in conditions_in(tmp_path)}
+    assert found == {"finetune": True, "domain_embedding": True, "recommended": False}

@@ -79,6 +79,8 @@ def test_it_leaves_a_model_a_report_and_a_summary(adapted, inputs, tmp_path):
     summary = json.loads((inputs / "out/summary.json").read_text())
     assert summary["interval"][0] < summary["las"] < summary["interval"][1] and summary["sentences"] == 100
     assert summary["sources"] == ["forum", "news"] and len(summary["candidates"]) == 6
+    assert any(name.startswith("recommended") for name in summary["candidates"])
+    assert "method=recommended" in next(line for line in summary["commands"] if "init=" in line)
     assert summary["verdict"] in adapted.stdout and "this takes about" in adapted.stderr.partition("treeshift-train")[0]
     assert result(inputs / "out/runs" / summary["model"])["data"]["small"]["sentences"] == 100
     assert f"scores {summary['las']:.1f} LAS" in (inputs / "out/report.html").read_text()
