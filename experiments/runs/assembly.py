@@ -294,7 +294,8 @@ def prepared_device(spec: RunSpec) -> torch.device:
     if device.type == "cpu" and not spec.scored_on and (needed := least_memory(spec)) > machine.memory():
         raise SettingsError(
             f"Fine-tuning {spec.config.embedding.model} needs at least {file_size(needed)} of memory, and this job has "
-            f"{file_size(machine.memory())}. Lower recipe.tuned_layers, or use a smaller encoder or recipe=accurate."
+            f"{file_size(machine.memory())}. Set recipe.lora_rank=32, lower recipe.tuned_layers, or use a smaller "
+            "encoder or recipe=accurate."
         )
     if device.type == "cuda" and device.index:
         torch.cuda.set_device(device)

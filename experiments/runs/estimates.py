@@ -23,6 +23,8 @@ _WORD_SECONDS, _COLUMN_SECONDS = 16e-6, 5e-6  # a training word's time outside p
 _PARSING_SHARE = 0.25  # of those two, for a word that is only parsed
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
+_PROCESS_BYTES = 0.5e9  # Python with torch and transformers
+_ACTIVATIONS = 18  # the vectors that a transformer layer keeps for each subword
 
 
 def _encoder(spec: RunSpec) -> tuple[float, int, float]:
@@ -162,13 +164,14 @@ def least_memory(spec: RunSpec) -> float:
     """Return a lower bound on the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
 
     A layer that learns has its weights, gradients, two Adam moments, any moving average, and the best checkpoint.
-    With LoRA, it has only its weights and the merged checkpoint.
+    With LoRA, it has only its weights. Either way, it keeps a batch's activations for the backward pass.
     """
     if not spec.config.tunes_transformer:
         return 0
     embedding = spec.config.embedding
     size = encoder_size(str(embedding.model))
     kept, per_layer = int(embedding.depth * size.layers), 12 * size.width**2
-    learning = min(spec.recipe.tuned_layers or kept, kept) * per_layer
-    copies = 1 if spec.lora_rank else 4 + bool(spec.recipe.averaging)
-    return 4 * (size.pieces * size.width + kept * per_layer + copies * learning)
+    copies = 0 if spec.lora_rank else 4 + bool(spec.recipe.averaging)
+    activations = _length(spec)[1] * _PIECES_PER_WORD * _ACTIVATIONS * size.width
+    learning = min(spec.recipe.tuned_layers or kept, kept) * (copies * per_layer + activations)
+    return _PROCESS_BYTES + 4 * (size.pieces * size.width + kept * per_layer + learning)

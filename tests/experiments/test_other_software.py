@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -20,6 +21,7 @@ from treeshift.experiments.launch import slurm, unknown_scripts
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.assembly import assemble, prepared_device
+from treeshift.experiments.runs.estimates import least_memory
 from treeshift.experiments.runs.job import Job
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.kernels.compiling import compiled
@@ -194,5 +196,7 @@ def test_fine_tuning_is_refused_at_once_where_memory_is_short(tmp_path):
     limit = machine.memory(tmp_path, tmp_path / "cgroup")
     with mock.patch.object(unknown_scripts, "is_unreadable", return_value=False):
         found = spec("pairing=sample", "recipe=large", "device=cpu", f"embedding.model={tmp_path / 'encoder'}")
-    with mock.patch.object(machine, "memory", lambda: limit), pytest.raises(SettingsError, match=r"5\.\d GB.*4\.0 GB"):
+    with mock.patch.object(machine, "memory", lambda: limit), pytest.raises(SettingsError, match=r"6\.\d GB.*4\.0 GB"):
         prepared_device(found)
+    with_lora = replace(found, config=replace(found.config, recipe=replace(found.config.recipe, lora_rank=32)))
+    assert 2.5e9 < least_memory(with_lora) < limit
