@@ -163,11 +163,12 @@ study-longer: $(READY)
 	$(BIN)/treeshift export docs/results/longer-training $(RUNS)/longer -o docs/results/longer-training
 	$(EXPORT)
 
-# One seed at every remaining point of the first paper's Italian figures. Their curves for ISDT alone are Figure 3's.
+# One seed at every remaining point of the first paper's Italian figures, whose curves for ISDT alone are Figure 3's.
+# The last run is the weighted one of Table 3.
 study-panels: $(READY)
 	$(CURVES) seed=10 $(MBERT)
 	$(ITALIAN) $(POSTWITA) +experiment=figure4 method=stl_small,mtl_unshared,mtl_shared seed=10 $(MBERT)
 	$(ITALIAN) $(POSTWITA) +experiment=figure7 size=full $(EVERY_SECOND_W) seed=10
 	$(ITALIAN) +experiment=figure8 pairing=isdt_partut method=stl_small,mtl_unshared,mtl_shared seed=10
-	$(ITALIAN) +experiment=table3 pairing=isdt_partut method=mtl_shared seed=10
+	$(ITALIAN) +experiment=figure6 pairing=isdt_partut size=full w=0.9 seed=10
 	$(EXPORT)
