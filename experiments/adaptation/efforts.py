@@ -54,14 +54,14 @@ class Effort:
             request |= Request(trains_on="sources", domain_dim=12)
         return request
 
-    def candidates(self) -> Iterator[Candidate]:
-        """Yield the warm starts to try. `method=recommended` comes first, and self-training last."""
-        yield Candidate(mu=ADVISED["mu"])
+    def candidates(self, mu: float) -> Iterator[Candidate]:
+        """Yield the warm starts to try. A domain embedding with this mu comes first, and self-training last."""
+        yield Candidate(mu=mu)
         yield Candidate()
         if self.weights:
             yield Candidate(w=ADVISED["w"])
         if self.tunes:
-            yield Candidate(mu=ADVISED["mu"], tuned=True)
+            yield Candidate(mu=mu, tuned=True)
         yield Candidate(mu=0.4, taught=True)
 
     def request(self, candidate: Candidate, sentences: int, words: int, source_sentences: int) -> Request:
@@ -86,7 +86,6 @@ class Effort:
             return Request(method="stl_small") | rate | length(1)
         if candidate.taught:
             return Request(method="stl_small", mu=(mu,), unlabelled_size=self.unlabelled) | rate | length(mu)
-        # A folder's summary may name a winner with another mu, which `--update` trains again.
         method = Request(method="recommended") if mu == ADVISED["mu"] else Request(method="domain_embedding", mu=(mu,))
         sampled = method | replayed(_REPLAYED)
         recipe = Request(recipe="tuned") if candidate.tuned else rate

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from treeshift.analysis.records.runs import Run
 from treeshift.analysis.stats.departures import Departure, departures
+from treeshift.analysis.stats.search import ADVISED
 from treeshift.analysis.views.findings import Finding
 from treeshift.experiments.adaptation import source_models
 from treeshift.experiments.adaptation.data import Data
@@ -106,8 +107,12 @@ class Round:
         return self._complete(own | self.every_fold | KEPT, effort, all_sources=True)
 
     def candidates(self, effort: Effort) -> list[Candidate]:
-        """Return the warm starts that the data allows."""
-        found = [each for each in effort.candidates() if self.data.sources or not each.replays]
+        """Return the warm starts that the data allows.
+
+        A folder that has compared mu = 0.5 keeps that in place of `method=recommended`, so its results stay as they are.
+        """
+        mu = 0.5 if any(self.folder.glob("runs/*-domain_embedding-*-warm-mu0.5-*")) else ADVISED["mu"]
+        found = [each for each in effort.candidates(mu) if self.data.sources or not each.replays]
         return [each for each in found if self.data.target and (self.data.unlabelled or not each.taught)]
 
     @property

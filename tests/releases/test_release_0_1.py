@@ -82,8 +82,7 @@ def test_an_adapted_folder_is_taken_up_where_it_stands(full, tmp_path):
     after = json.loads((folder / "summary.json").read_text())
     assert (after["model"], after["las"]) == (before["model"], before["las"])
     assert runs <= set(folder.glob("runs/*"))
-    added = [run.name for run in set(folder.glob("runs/*")) - runs]
-    assert all("-w0.7-" in name or "-recommended-" in name for name in added)  # it had tried w = 0.5 and mu = 0.5
+    assert all("-w0.7-" in run.name for run in set(folder.glob("runs/*")) - runs)  # it had tried w = 0.5
 
 
 def test_an_adapted_folder_takes_an_update(full, tmp_path):
