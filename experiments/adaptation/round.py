@@ -109,7 +109,7 @@ class Round:
     def candidates(self, effort: Effort) -> list[Candidate]:
         """Return the warm starts that the data allows.
 
-        A folder that has compared mu = 0.5 keeps that in place of `method=recommended`, so its results stay as they are.
+        A folder that has compared mu = 0.5 keeps that in place of `method=recommended`, so its results stay the same.
         """
         mu = 0.5 if any(self.folder.glob("runs/*-domain_embedding-*-warm-mu0.5-*")) else ADVISED["mu"]
         found = [each for each in effort.candidates(mu) if self.data.sources or not each.replays]

@@ -197,5 +197,6 @@ def _announce(current: Round, start: Path | None) -> None:
 
 
 def _choice(current: Round) -> Choice:
-    (choice,) = choices(conditions_of(list(current.runs.values())))
+    conditions = conditions_of(list(current.runs.values()))
+    (choice,) = choices(sorted(conditions, key=lambda each: not each.is_baseline))  # in a tie, a baseline wins
     return choice
