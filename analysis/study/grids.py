@@ -19,14 +19,14 @@ from treeshift.analysis.study.evidence import NOT_RUN, Row, gain, judgement
 Curve = dict[float, Condition]
 _FEWEST_VALUES = 9  # every second value of w
 _TRIALS, _THEIR_FOLDS = 5, 10
-_SIZES: dict[str, tuple[int | str, ...]] = {"twittiro": (1000, 2000, 4000, "full"), "postwita": (1000, 2000, 4000)}
+_SIZES: tuple[int | str, ...] = (1000, 2000, 4000, "full")
 
 
 def _sides() -> Iterator[tuple[str, PaperSetting]]:
-    for small, sizes in _SIZES.items():
+    for small in ("twittiro", "postwita"):
         for treebank in (small, "isdt"):
             name = f"{NAMES[small]}, beside ISDT" if treebank == small else f"ISDT, beside {NAMES[small]}"
-            yield from ((f"{name}: {size_label(size)}", PaperSetting(treebank, size, small=small)) for size in sizes)
+            yield from ((f"{name}: {size_label(size)}", PaperSetting(treebank, size, small=small)) for size in _SIZES)
 
 
 def _curve(conditions: Sequence[Condition], side: PaperSetting) -> Curve:
