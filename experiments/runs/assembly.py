@@ -22,6 +22,7 @@ from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.kernels.onednn import keep_few_kernels
+from treeshift.parser.network import lora
 from treeshift.parser.network.architecture import Architecture
 from treeshift.parser.network.encoders.frozen import fingerprint
 from treeshift.parser.network.encoders.layer_mix import LayerMix
@@ -33,7 +34,7 @@ from treeshift.parser.storage.privacy import without_private_text
 from treeshift.parser.storage.saved_model import SavedModel, build_network
 from treeshift.parser.storage.warm_start import extended, inherit
 from treeshift.parser.system.devices import has_bfloat16, pick_device
-from treeshift.parser.training import batching, dry_run, lora, schedules
+from treeshift.parser.training import batching, dry_run, schedules
 from treeshift.parser.training.auxiliary import NO_TASK, AuxiliaryLosses, Setup, own_random_numbers
 from treeshift.parser.training.optimizer import AdamSettings
 from treeshift.parser.training.resume import ResumeStore

@@ -31,12 +31,12 @@ from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
 from treeshift.parser.inference import calibration
 from treeshift.parser.inference.joint import Member, predict_jointly, probabilities_of
+from treeshift.parser.network.lora import merge_adapters
 from treeshift.parser.scoring import right_words
 from treeshift.parser.sentence import BELIEF, Tree
 from treeshift.parser.storage.description import Route
 from treeshift.parser.storage.saved_model import save_model, save_transformer_files
 from treeshift.parser.system.files import write_text
-from treeshift.parser.training.lora import merge_adapters
 from treeshift.parser.training.progress import JOINT
 from treeshift.parser.training.trainer import Trainer
 

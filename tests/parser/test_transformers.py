@@ -15,7 +15,7 @@ from treeshift.parser.kernels import processor
 from treeshift.parser.network.encoders.feature_cache import FeatureCache
 from treeshift.parser.network.encoders.frozen import FrozenFeatures
 from treeshift.parser.network.encoders.pretrained import Pretrained, transformer_in
-from treeshift.parser.training.lora import merge_adapters
+from treeshift.parser.network.lora import merge_adapters
 
 hub = needs("TREESHIFT_TEST_HUB", "models from the Hugging Face hub")
 SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"

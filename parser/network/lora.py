@@ -6,13 +6,12 @@ The adapters exist only during training. They are then merged into the weights, 
 from collections.abc import Mapping
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from treeshift.parser.errors import ModelError
 from treeshift.parser.kernels.linear import Linear
 from treeshift.parser.network.encoders.pretrained import transformer_in
 from treeshift.parser.network.network import Network
-from treeshift.parser.training.resume import Weights
 
 # With this alpha, the best learning rate hardly depends on the rank, and is 10 to 15 times that of full fine-tuning
 # (Schulman et al. 2025, "LoRA without regret").
@@ -36,7 +35,7 @@ def add_adapters(network: Network, rank: int) -> None:
 
 
 @torch.no_grad()
-def merge_adapters(network: Network, checkpoints: Mapping[int, Weights]) -> dict[int, Weights]:
+def merge_adapters(network: Network, checkpoints: Mapping[int, dict[str, Tensor]]) -> dict[int, dict[str, Tensor]]:
     """Remove a network's adapters, and return its checkpoints with each one's adapters added to the weights."""
     from peft.tuners.lora import LoraLayer
 
