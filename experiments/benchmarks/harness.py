@@ -1,5 +1,6 @@
 """What the benchmarks share: child processes, data files and tables."""
 
+import csv
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,16 @@ def print_rows(header: Row, rows: Iterable[Row]) -> None:
     print("| " + " | ".join(map(str, header)) + " |\n|" + " --- |" * len(header))
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def print_and_merge_rows(path: Path, header: Row, rows: Iterable[Row], *, key_columns: int) -> None:
+    """Print a table and add it to a CSV file, where a row replaces any with the same first `key_columns` cells."""
+    shown, kept = tee(rows)
+    print_rows(header, shown)
+    earlier = list(csv.reader(path.read_text("utf-8").splitlines()))[1:] if path.exists() else []
+    merged = {tuple(row[:key_columns]): row for row in (*earlier, *kept)}
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *merged.values()])
 
 
 def chosen_rows(options: Namespace, parts: Mapping[str, Callable[[], Iterable[Row]]]) -> Iterable[Row]:
