@@ -20,7 +20,7 @@ from treeshift.parser.tokeniser import learning
 from treeshift.parser.tokeniser.atoms import Atoms
 from treeshift.parser.tokeniser.features import Features
 from treeshift.parser.tokeniser.weights import TokeniserWeights
-from treeshift.parser.training import boundaries
+from treeshift.parser.training import boundaries, gold_text
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +74,7 @@ def _key(domains: Domains, other: str) -> str:
     sources = [
         *Path(learning.__file__).parent.glob("*.py"),
         Path(boundaries.__file__),
+        Path(gold_text.__file__),
         Path(inspect.getfile(Boundaries)),
     ]
     code = [path.read_text("utf-8") for path in sorted(sources)]

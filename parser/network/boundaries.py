@@ -1,4 +1,4 @@
-"""A small network that finds the ends of tokens and sentences in a transformer's reading of untokenised text."""
+"""A small network that finds tokens, sentences and multiword tokens in a transformer's reading of raw text."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -13,9 +13,9 @@ from treeshift.parser.network.encoders.pretrained import Pretrained
 from treeshift.parser.text.words import composed, plain
 from treeshift.parser.tokeniser.atoms import Atoms
 from treeshift.parser.tokeniser.features import Features
+from treeshift.parser.tokeniser.tokeniser import SENTENCE
 from treeshift.parser.tokeniser.units import GAP, Units
 
-TOKEN, SENTENCE = 0, 1  # the network's outputs
 _LAYERS = 8  # the transformer's last ones, which are averaged
 _HASHED, _ATOM_WIDTH, _PIECE_WIDTH, _HIDDEN = 1 << 13, 32, 192, 128
 _FLAGS = 4
@@ -68,27 +68,27 @@ def _unit_texts(units: Units) -> list[str]:
 
 
 class Boundaries(nn.Module):
-    """A BiLSTM that scores token and sentence boundaries from a transformer's vectors.
+    """A BiLSTM that scores the ends of tokens and sentences from a transformer's vectors.
 
-    `trust` scales its two outputs against the scores of the linear tokeniser. It has a row for each domain, or one
-    for all of them.
+    With three outputs, it also scores multiword tokens. `trust` scales the outputs against the scores of the linear
+    tokeniser. It has a row for each domain, or one for all of them.
     """
 
     trust: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, outputs: int) -> None:
         super().__init__()
         self.atoms = nn.Embedding(_HASHED, _ATOM_WIDTH)
         nn.init.normal_(self.atoms.weight, std=0.1)
         self.pieces = nn.Linear(2 * width, _PIECE_WIDTH)
         inputs = _PIECE_WIDTH + _ATOM_WIDTH + _FLAGS
         self.lstm = nn.LSTM(inputs, _HIDDEN, batch_first=True, bidirectional=True)
-        self.output = nn.Sequential(nn.Linear(4 * _HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 2))
+        self.output = nn.Sequential(nn.Linear(4 * _HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, outputs))
         self.dropout = nn.Dropout(_DROPOUT)
-        self.register_buffer("trust", torch.zeros(1, 2))
+        self.register_buffer("trust", torch.zeros(1, outputs))
 
     def trust_in(self, domain: int) -> Tensor:
-        """Return the weights of the token and sentence scores in one domain."""
+        """Return the weights of the outputs in one domain."""
         return self.trust[domain if len(self.trust) > 1 else 0]
 
     def narrow_to(self, domain: int) -> None:
@@ -103,13 +103,14 @@ class Boundaries(nn.Module):
     def from_bytes(cls, content: bytes) -> "Boundaries":
         """Load a network from what `to_bytes` returned."""
         weights = load(content)
-        network = cls(weights["pieces.weight"].shape[1] // 2)
-        weights["trust"] = network.trust = weights["trust"].view(-1, 2).float()
+        outputs = len(weights["output.2.bias"])
+        network = cls(weights["pieces.weight"].shape[1] // 2, outputs)
+        weights["trust"] = network.trust = weights["trust"].view(-1, outputs).float()
         network.load_state_dict(weights)
         return network.eval()
 
     def forward(self, pieces: Tensor, atoms: Tensor, flags: Tensor) -> Tensor:
-        """Return the log-odds of a token and of a sentence ending with each atom, as [rows, atoms, 2].
+        """Return the log-odds of each output for each atom, as [rows, atoms, outputs].
 
         pieces: [rows, atoms, 2, width], the vectors of each atom's first and last subword.
         """
@@ -120,7 +121,7 @@ class Boundaries(nn.Module):
 
     @torch.no_grad()
     def log_odds(self, paragraphs: list[Reading]) -> np.ndarray:
-        """Return the outputs for all the atoms of some paragraphs, as [atoms, 2]."""
+        """Return the outputs for all the atoms of some paragraphs, as [atoms, outputs]."""
         rows = (self(each.pieces[each.ends][None], each.atoms[None], each.flags[None])[0] for each in paragraphs)
         return torch.cat(list(rows)).numpy()
 
@@ -131,10 +132,9 @@ class TransformerScorer:
     def __init__(self, network: Boundaries, encoder: Callable[[], Pretrained], domain: int = 0) -> None:
         self.network, self._encoder, self._domain = network.eval(), encoder, domain
 
-    def scores(self, features: Features, atoms: Atoms, *, sentences: bool) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return each atom's token-end and sentence-end scores. If their weights are 0, the transformer is not run."""
+    def scores(self, features: Features, atoms: Atoms, *, sentences: bool) -> np.ndarray | None:
+        """Return each atom's weighted outputs. If those that are needed have weight 0, the transformer is not run."""
         trust = self.network.trust_in(self._domain).numpy()
-        if not trust[TOKEN] and not (sentences and trust[SENTENCE]):
+        if not (trust if sentences else np.delete(trust, SENTENCE)).any():
             return None
-        scores = trust * self.network.log_odds(readings(self._encoder(), features, atoms))
-        return scores[:, TOKEN], scores[:, SENTENCE]
+        return trust * self.network.log_odds(readings(self._encoder(), features, atoms))
