@@ -73,6 +73,24 @@ def scores(weights: np.ndarray, lexicon: Lexicon, features: Features, atoms: Ato
     return Scores(numbers, of_ends, weights[features.of_tokens(chained.starts, chained.stops, lexicon)].sum(2))
 
 
+def favouring_division(atoms: Atoms, found: Scores, added: np.ndarray) -> Scores:
+    """Return the scores with a bonus for dividing each chain at all. `added` has its chain's bonus for each atom.
+
+    A positive bonus goes to the chain's best single cut, so that it encourages no further cuts. A negative one goes to
+    all its cuts.
+    """
+    is_open, bonus, rows = atoms.is_open[found.numbers], added[found.numbers], np.arange(len(found.numbers))
+    edges = _chain_edges(is_open)
+    chains = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    firsts, lasts = edges[chains], edges[chains + 1] - 1
+    left = found.of_tokens[rows, (rows - firsts).clip(max=LONGEST_SPAN - 1)]
+    right = found.of_tokens[lasts, (lasts - rows - 1).clip(0, LONGEST_SPAN - 1)]
+    single_cuts = np.where(is_open, found.of_ends + left + right, -np.inf)
+    is_best = np.zeros(len(rows), bool)
+    is_best[np.lexsort((-single_cuts, chains))[edges[:-1]]] = True
+    return found._replace(of_ends=found.of_ends + bonus * (is_open & (is_best | (bonus < 0))))
+
+
 def best_ends(atoms: Atoms, found: Scores) -> np.ndarray:
     """Return which atoms end a token, in the division with the highest score."""
     divide = _divide_chains if len(found.numbers) <= _FEW_ATOMS else compiled_twin(_divide_chains, _divide)

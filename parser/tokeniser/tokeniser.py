@@ -81,7 +81,7 @@ class Tokeniser:
         features = Features(units, self.learned.version)
         starts, stops, sentence_scores, multiword_scores = self.token_spans(features, sentences)
         forms = _forms(units, starts, stops)
-        strung = self._strung_words(features, starts, stops)
+        strung = self._strung_words(features, starts, stops, multiword_scores)
         starts, stops = units.starts[starts], units.stops[stops - 1]
         edges = np.append(starts.searchsorted(units.paragraphs), len(starts))
         origins = np.repeat(units.paragraphs, np.diff(edges))
@@ -105,7 +105,7 @@ class Tokeniser:
             edges = list(accumulate((len(form) + 1 for form in forms), initial=units.paragraphs[0]))
             starts = units.stops.searchsorted(edges[:-1], "right")
             stops = units.starts.searchsorted(np.subtract(edges[1:], 1))
-            strung = self._strung_words(Features(units), starts, np.maximum(starts, stops))
+            strung = self._strung_words(Features(units), starts, np.maximum(starts, stops), added)
         return self._words_of(list(forms), strung, added)
 
     def token_spans(self, features: Features, sentences: bool) -> Spans:
@@ -125,12 +125,16 @@ class Tokeniser:
         multiword_scores = added[ends, MULTIWORD].tolist() if added.shape[1] > MULTIWORD else []
         return Spans(starts, stops, sentence_scores, multiword_scores)
 
-    def _strung_words(self, features: Features, starts: np.ndarray, stops: np.ndarray) -> list[Sequence[str]]:
+    def _strung_words(
+        self, features: Features, starts: np.ndarray, stops: np.ndarray, added: Sequence[float]
+    ) -> list[Sequence[str]]:
         """Return each token's words if the language concatenates words into tokens, and otherwise nothing."""
         if self._pieces is None or not features.units.solid.any():
             return []
         atoms = within_tokens(features.units, stops)
         scores = segmenting.scores(self._pieces, self.learned.piece_lexicon, features, atoms)
+        if added:
+            scores = segmenting.favouring_division(atoms, scores, np.take(added, stops.searchsorted(atoms.stops)))
         word_starts, word_stops = atoms.joined(segmenting.best_ends(atoms, scores))
         words = _forms(features.units, word_starts, word_stops)
         firsts, lasts = word_starts.searchsorted(starts).tolist(), word_starts.searchsorted(stops).tolist()

@@ -27,7 +27,7 @@ _EPOCHS, _LEAST_UPDATES, _MOST_UPDATES = 12, 400, 3000
 _RATE = 3e-3
 _TRUSTS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 # The F1 of the linear tokeniser at which a transformer is not worth its time; and the least gain that is.
-_GOOD_ENOUGH = {TOKEN: 98.5, MULTIWORD: 99.3, SENTENCE: 98.0}
+_GOOD_ENOUGH = {TOKEN: 98.5, MULTIWORD: 99.3, SENTENCE: 99.0}
 _LEAST_GAIN = {TOKEN: 0.3, MULTIWORD: 0.1, SENTENCE: 0.5}
 
 
@@ -60,10 +60,10 @@ def learn_boundaries(domains: Sequence[Sequence[Sentence]], read: Reader) -> Bou
 def _baseline_f1(tests: Sequence[GoldText]) -> dict[int, float]:
     """Return the linear tokeniser's F1 for each output that the network needs, in the order of choosing their weights.
 
-    Multiword tokens get an output only if rules divide them, and do so badly.
+    Multiword tokens get an output only if the linear tokeniser divides them badly.
     """
     f1 = {output: f1_score(tests, output) for output in (TOKEN, MULTIWORD, SENTENCE)}
-    if len(tests[0].tokeniser.learned.pieces.values) or f1[MULTIWORD] >= _GOOD_ENOUGH[MULTIWORD]:
+    if f1[MULTIWORD] >= _GOOD_ENOUGH[MULTIWORD]:
         del f1[MULTIWORD]
     return f1
 

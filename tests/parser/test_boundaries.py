@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 import torch
 from support import sentences, sweep
 
@@ -66,13 +67,14 @@ def test_scores_that_harm_a_domain_are_not_used_there():
     assert boundaries._without_harm(trust, test, right * [1, -1, 1]).tolist() == [64, 0, 0]
 
 
-def test_it_divides_the_multiword_tokens_that_only_the_encoder_can_tell(monkeypatch):
+@pytest.mark.parametrize("clitic", ["ella", "la"], ids=["by rules", "by the segmenter"])
+def test_it_divides_the_multiword_tokens_that_only_the_encoder_can_tell(monkeypatch, clitic):
     """Half of the tokens that end in "la" have it as a clitic, and a made-up encoder tells which."""
     monkeypatch.setattr(boundaries, "_LEAST_UPDATES", 40)
     monkeypatch.setattr(boundaries, "_EPOCHS", 1)
     draw = random.Random(0)
     tokens = ["".join(draw.choices("bdfgkmnprstv", k=7)) + "la" for _ in range(900)]
-    divided = {token: [token[:-2], "ella"] for token in draw.sample(tokens, 450)}
+    divided = {token: [token[:-2], clitic] for token in draw.sample(tokens, 450)}
 
     def sentence(forms):
         words = {place: divided[form] for place, form in enumerate(forms) if form in divided}
@@ -87,7 +89,7 @@ def test_it_divides_the_multiword_tokens_that_only_the_encoder_can_tell(monkeypa
         ((found,),) = tokeniser.split([" ".join(tokens[800:])], sentences=False)
         return sum(found.words.get(place) != divided.get(form) for place, form in enumerate(found.forms))
 
-    assert errors() > 25
+    assert errors() > 25 and bool(len(tokeniser.learned.pieces.values)) == (clitic == "la")
     monkeypatch.setattr("treeshift.parser.network.boundaries.readings", lambda encoder, *text: read(*text))
     tokeniser.boundary_scorer = TransformerScorer(network, lambda: None)
     assert errors() < 5
