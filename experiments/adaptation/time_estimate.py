@@ -9,6 +9,7 @@ from pathlib import Path
 from treeshift.experiments import machine
 from treeshift.experiments.adaptation.round import Round
 from treeshift.experiments.config.requests import Request
+from treeshift.experiments.launch.pool import workers_for
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.spec import RunSpec
 
@@ -30,10 +31,13 @@ def seconds(current: Round, start: Path | None) -> float:
         first_stage = max(source, (source + alone) / workers)
 
     folds = len(current.every_fold.fold)
-    costs = [estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS for spec in _warm_starts(current, start)]
+    costs = [
+        (estimates.core_seconds(spec, rate) + _OVERHEAD_SECONDS) / min(workers_for(spec), max(1, folds))
+        for spec in _warm_starts(current, start)
+    ]
     second_stage = folds * sum(costs)
     third_stage = (folds + 1) * statistics.fmean(costs or [0])
-    return first_stage + (second_stage + third_stage) / min(workers, max(1, folds))
+    return first_stage + second_stage + third_stage
 
 
 def source_takes_all_cores(current: Round) -> bool:

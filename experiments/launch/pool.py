@@ -19,8 +19,10 @@ from treeshift.experiments import machine
 from treeshift.experiments.config.identity import may_have_gpu
 from treeshift.experiments.launch import worker
 from treeshift.experiments.launch.board import Board
+from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
+from treeshift.experiments.runs.spec import RunSpec
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +87,13 @@ def slots(workers: int, per_gpu: int, gpus: Sequence[str]) -> list[dict[str, str
         log.info("Note: %d GPUs take %d workers; raise per_gpu for more.", len(gpus), per_gpu * len(gpus))
     count = min(workers, per_gpu * len(gpus))
     return [{"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} for number in range(count)]
+
+
+def workers_for(spec: RunSpec) -> int:
+    """Return how many runs like this one train at once: `workers`, or as many as fit into memory on a CPU."""
+    asked, needed = spec.config.workers, estimates.peak_memory(spec)
+    fitting = max(1, int(machine.memory() // needed)) if needed else asked
+    return asked if asked <= fitting or visible_gpus(spec.config.device) else fitting
 
 
 def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: Mapping[str, str]) -> None:

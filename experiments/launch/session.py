@@ -28,7 +28,7 @@ from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.finished_runs import follow_up
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
-from treeshift.experiments.launch.pool import run_locally
+from treeshift.experiments.launch.pool import run_locally, workers_for
 from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, plan_of, run_job_when_free, summarise
@@ -153,12 +153,12 @@ class Session:
             _terminate_as_interrupt(),
         ):
             for sweep in sweeps if self.launcher is None else ():  # until the first runs show the real pace
-                sweep.expect_end_in(sum(work.values()) / min(len(plans), plan.pending[0].spec.config.workers))
+                sweep.expect_end_in(sum(work.values()) / min(len(plans), workers_for(plan.pending[0].spec)))
             try:
                 for stage in plan.stages():
                     failed = {job.directory for job, _ in board.failed}
                     chosen = [p for p in stage if p.after not in failed]
-                    for alike in split_by(chosen, _machine_settings).values():
+                    for alike in split_by(chosen, self._machine_settings).values():
                         if not (board.failed and alike[0].spec.config.fail_fast):
                             self._launch(alike, board, single, project)
             except KeyboardInterrupt:
@@ -166,6 +166,12 @@ class Session:
                 log.info("Interrupted.%s Repeat the command to continue.", queued)
                 raise
         return board
+
+    def _machine_settings(self, planned: Planned) -> tuple[Any, ...]:
+        """Return the settings that runs must share to be given to one pool of workers."""
+        config = planned.spec.config
+        workers = config.workers if self.launcher else workers_for(planned.spec)
+        return workers, config.per_gpu, config.device, config.threads, config.fail_fast
 
     def _launch(self, chosen: Sequence[Planned], board: Board, single: bool, project: Launch) -> None:
         config = chosen[0].spec.config
@@ -178,7 +184,9 @@ class Session:
                 board.start(job)
                 board.finish(job, run_job_when_free(job, self.pairings, partial(board.progress, job)))
         elif self.launcher is None:
-            run_locally(jobs, config, board, environment)
+            if (workers := workers_for(chosen[0].spec)) < min(config.workers, len(jobs)):
+                log.info("Note: memory allows only %d of these %d runs at a time.", workers, len(jobs))
+            run_locally(jobs, replace(config, workers=workers), board, environment)
         else:
             self._submit(jobs, config, board)
 
@@ -193,12 +201,6 @@ class Session:
             job.save()
         for job, returned in zip(jobs, self.launcher.launch(list(map(launcher_overrides, jobs)), initial_job_idx=0)):
             board.finish(job, returned.return_value)
-
-
-def _machine_settings(planned: Planned) -> tuple[Any, ...]:
-    """Return the settings that runs must share to be given to one pool of workers."""
-    config = planned.spec.config
-    return config.workers, config.per_gpu, config.device, config.threads, config.fail_fast
 
 
 def _job(planned: Planned, single: bool, hydra_section: str, project: Launch) -> Job:

@@ -16,7 +16,7 @@ from treeshift.experiments.config.models import teachers_of
 from treeshift.experiments.data.hub import hub_revision
 from treeshift.experiments.data.parts import UNLABELLED
 from treeshift.experiments.display import file_size
-from treeshift.experiments.runs.estimates import least_memory
+from treeshift.experiments.runs.estimates import peak_memory
 from treeshift.experiments.runs.inputs import Inputs, cache_of, exact_probe, features_of, model_of
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.experiments.runs.teaching import labelled
@@ -292,10 +292,11 @@ def prepared_device(spec: RunSpec) -> torch.device:
     gains = bool(spec.config.embedding.transformer) or not shape.is_small
     torch.set_num_threads(spec.config.threads or (machine.thread_share(1) if gains else 1))
     device = pick_device(spec.config.device)
-    if device.type == "cpu" and not spec.scored_on and (needed := least_memory(spec)) > machine.memory():
+    if device.type == "cpu" and (needed := peak_memory(spec)) > machine.memory():
+        adapters = "" if spec.lora_rank else "set recipe.lora_rank=32, "
         raise SettingsError(
-            f"Fine-tuning {spec.config.embedding.model} needs at least {file_size(needed)} of memory, and this job has "
-            f"{file_size(machine.memory())}. Set recipe.lora_rank=32, lower recipe.tuned_layers, or use a smaller "
+            f"Fine-tuning {spec.config.embedding.model} needs about {file_size(needed)} of memory, and this job has "
+            f"{file_size(machine.memory())}. To need less, {adapters}lower recipe.tuned_layers, or use a smaller "
             "encoder or recipe=accurate."
         )
     if device.type == "cuda" and device.index:

@@ -24,6 +24,8 @@ _PARSING_SHARE = 0.25  # of those two, for a word that is only parsed
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 _PROCESS_BYTES = 0.5e9  # Python with torch and transformers
+_HEAP_OVERHEAD = 1.2  # temporary tensors and fragmentation
+_MOST_CACHED_BYTES = 2 << 30  # of the frozen layers' outputs
 _ACTIVATIONS = 18  # the vectors that a transformer layer keeps for each subword
 
 
@@ -160,18 +162,21 @@ def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
     return size
 
 
-def least_memory(spec: RunSpec) -> float:
-    """Return a lower bound on the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
+def peak_memory(spec: RunSpec) -> float:
+    """Return the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
 
-    A layer that learns has its weights, gradients, two Adam moments, any moving average, and the best checkpoint.
+    A layer that learns has its weights, gradients, two Adam moments, any moving average, and each best checkpoint.
     With LoRA, it has only its weights. Either way, it keeps a batch's activations for the backward pass.
     """
-    if not spec.config.tunes_transformer:
+    if spec.scored_on or not spec.config.tunes_transformer:
         return 0
     embedding = spec.config.embedding
     size = encoder_size(str(embedding.model))
     kept, per_layer = int(embedding.depth * size.layers), 12 * size.width**2
-    copies = 0 if spec.lora_rank else 4 + bool(spec.recipe.averaging)
+    tuned = min(spec.recipe.tuned_layers or kept, kept)
+    copies = 0 if spec.lora_rank else 3 + bool(spec.recipe.averaging) + max(1, _checkpoints(spec))
     activations = _length(spec)[1] * _PIECES_PER_WORD * _ACTIVATIONS * size.width
-    learning = min(spec.recipe.tuned_layers or kept, kept) * (copies * per_layer + activations)
-    return _PROCESS_BYTES + 4 * (size.pieces * size.width + kept * per_layer + learning)
+    tensors = 4 * (size.pieces * size.width + kept * per_layer + tuned * (copies * per_layer + activations))
+    pieces = _PIECES_PER_WORD * sum(part.words + _words(part, "dev") for part in spec.parts)
+    cached = pieces * size.width * (2 if spec.settings["precision"] == "bf16" else 4) if tuned < kept else 0
+    return _PROCESS_BYTES + _HEAP_OVERHEAD * tensors + min(cached, _MOST_CACHED_BYTES)

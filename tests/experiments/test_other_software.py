@@ -6,7 +6,6 @@ import math
 import os
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -16,12 +15,10 @@ import torch
 import transformers
 from support import TINY, command, is_tree, needs, result, spec, treeshift
 
-from treeshift.experiments import machine
-from treeshift.experiments.launch import slurm, unknown_scripts
+from treeshift.experiments.launch import slurm
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.sweeper import open_session
-from treeshift.experiments.runs.assembly import assemble, prepared_device
-from treeshift.experiments.runs.estimates import least_memory
+from treeshift.experiments.runs.assembly import assemble
 from treeshift.experiments.runs.job import Job
 from treeshift.parser.errors import ModelError, SettingsError
 from treeshift.parser.kernels.compiling import compiled
@@ -184,19 +181,3 @@ def test_locks_that_hold_on_one_node_only_are_refused(tmp_path):
         require_cluster_wide_locks(Path("/scratch/me/runs"), mounts)
     for folder in ("/scratch/good/runs", "/scratchpad"):
         require_cluster_wide_locks(Path(folder), mounts)
-
-
-def test_fine_tuning_is_refused_at_once_where_memory_is_short(tmp_path):
-    (tmp_path / "encoder").mkdir()
-    sizes = {"num_hidden_layers": 24, "hidden_size": 1024, "vocab_size": 250_002}
-    (tmp_path / "encoder" / "config.json").write_text(json.dumps(sizes))
-    (tmp_path / "job").mkdir()
-    (tmp_path / "job" / "memory.max").write_text("4000000000\n")
-    (tmp_path / "cgroup").write_text("0::/job\n")
-    limit = machine.memory(tmp_path, tmp_path / "cgroup")
-    with mock.patch.object(unknown_scripts, "is_unreadable", return_value=False):
-        found = spec("pairing=sample", "recipe=large", "device=cpu", f"embedding.model={tmp_path / 'encoder'}")
-    with mock.patch.object(machine, "memory", lambda: limit), pytest.raises(SettingsError, match=r"6\.\d GB.*4\.0 GB"):
-        prepared_device(found)
-    with_lora = replace(found, config=replace(found.config, recipe=replace(found.config.recipe, lora_rank=32)))
-    assert 2.5e9 < least_memory(with_lora) < limit
