@@ -9,7 +9,7 @@ HAS_RESULTS = $(shell find $(RUNS)/ -name result.json -o -name runs.jsonl 2>/dev
 SOURCE = $(if $(or $(filter-out file,$(origin RUNS)),$(HAS_RESULTS)),$(RUNS),docs/results)
 DRAWN = $(patsubst docs/results,docs/results/papers,$(SOURCE))
 
-.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-training bench-long bench-peers bench-languages bench-adapt bench-raw-text bench-corpus bench-sweeps
+.PHONY: help setup demo figures report test lint docs wheel-check lowest-check gpu-check bench bench-training bench-long bench-peers bench-languages bench-tweets bench-adapt bench-raw-text bench-corpus bench-sweeps
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -102,6 +102,7 @@ bench-languages: $(READY) ## Train and score eight languages from running text, 
 	mkdir -p bench && cp docs/languages.csv bench
 	$(BENCH) languages $(if $(ONLY),--only $(ONLY))
 	cp bench/languages.csv docs/languages.csv
+	$(BIN)/treeshift export docs/results/raw-text-languages bench/languages -o docs/results/raw-text-languages
 	$(MAKE) docs
 
 bench-adapt: $(READY) ## adapt on eight pairs, and renew the docs' table (about three hours; it resumes); DATA names local folders
@@ -109,9 +110,15 @@ bench-adapt: $(READY) ## adapt on eight pairs, and renew the docs' table (about 
 	cp bench/adaptation.csv docs/adaptation.csv
 	$(MAKE) docs
 
-bench-raw-text: bench-languages bench-peers ## Those, the tokeniser alone, tweets and speed; DATA names local folders
+bench-tweets: $(READY) ## Train and score Italian and English tweets, and renew the docs' table (about three hours; it resumes); DATA names local folders
+	mkdir -p bench && cp docs/tweets.csv bench
+	$(BENCH) pipeline $(DATA) $(if $(ONLY),--only $(ONLY))
+	cp bench/tweets.csv docs/tweets.csv
+	$(BIN)/treeshift export docs/results/raw-text-tweets bench/pipeline -o docs/results/raw-text-tweets
+	$(MAKE) docs
+
+bench-raw-text: bench-languages bench-tweets bench-peers ## Those, the tokeniser alone, and speed; DATA names local folders
 	$(BENCH) words $(DATA)
-	$(BENCH) pipeline $(DATA)
 	$(BENCH) throughput
 
 bench-corpus: $(READY) ## A million records, 10,000 files, two cores, kills and shards (half an hour)

@@ -1,7 +1,8 @@
 """`python -m treeshift.analysis.study DOCS PAGE...`: rewrite the table after each `<!-- table: NAME -->`."""
 
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from treeshift.analysis.records.conditions import Condition
@@ -37,12 +38,13 @@ TABLES = {
     "leakage": striebel2024.leakage,
     "recipes": recipes.to_their_stop,
 }
-BESIDE = {  # from the other exports and the benchmarks' CSV files
+BESIDE: dict[str, Callable[[Path], Sequence[Row]]] = {  # from the other exports and the benchmarks' CSV files
     "tag-free": headlines.tag_free,
     "speed": headlines.speed,
-    "languages": languages.frozen_scores,
-    "languages, fine-tuned": languages.tuned_scores,
-    "languages, large": languages.large_scores,
+    "languages": partial(languages.language_scores, recipe="accurate"),
+    "languages, fine-tuned": partial(languages.language_scores, recipe="tuned"),
+    "languages, large": partial(languages.language_scores, recipe="large"),
+    "tweets": languages.tweet_scores,
     "beside Trankit": languages.beside_trankit,
     "minilm": minilm.claims,
     "low w": low_w.falls,

@@ -1,6 +1,7 @@
-"""Accuracy from running text in eight languages, from the scores that the `languages` benchmark has written."""
+"""Accuracy from raw text, from the scores that the `languages` and `pipeline` benchmarks have written."""
 
 import csv
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
@@ -26,45 +27,41 @@ _TRANKIT = {
 }
 
 
-def _measured(docs: Path, recipe: str, split: str) -> dict[str, dict[str, str]]:
-    with (docs / "languages.csv").open(encoding="utf-8", newline="") as file:
+def _measured(path: Path, recipe: str, split: str) -> dict[str, dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["recipe"] == recipe and row["split"] == split]
-    return {row["treebank"]: row for row in rows}
+    return {row["treebank"]: row for row in sorted(rows, key=lambda row: row["treebank"])}
 
 
-def frozen_scores(docs: Path) -> list[Row]:
-    """Return the table of `accurate`."""
-    return _scores(docs, "accurate")
+def _scores(path: Path, recipe: str) -> Iterator[dict[str, str]]:
+    """Yield a recipe's scores for each treebank on test, with those on dev in parentheses."""
+    dev = _measured(path, recipe, "dev")
+    for treebank, test in _measured(path, recipe, "test").items():
+        scores = {heading: test[key] and f"{test[key]} ({dev[treebank][key]})" for key, heading in _COLUMNS.items()}
+        yield {"Treebank": treebank, **scores, "Core-minutes": test["core_minutes"]}
 
 
-def tuned_scores(docs: Path) -> list[Row]:
-    """Return the table of `tuned`."""
-    return _scores(docs, "tuned")
+def language_scores(docs: Path, recipe: str) -> list[Row]:
+    """Return a recipe's scores from running text, beside Trankit's."""
+    theirs = {treebank: "{:.2f}; {:.2f}".format(*las) for treebank, las in _TRANKIT.items()}
+    rows = sorted(_scores(docs / "languages.csv", recipe), key=lambda row: row["Treebank"] not in theirs)
+    return [row | {"Trankit's LAS: base; large": theirs.get(row["Treebank"], "")} for row in rows]
 
 
-def large_scores(docs: Path) -> list[Row]:
-    """Return the table of `large`."""
-    return _scores(docs, "large")
-
-
-def _scores(docs: Path, recipe: str) -> list[Row]:
-    """Return a recipe's scores for each treebank on test, with those on dev in parentheses."""
-    dev, rows = _measured(docs, recipe, "dev"), []
-    for treebank, test in _measured(docs, recipe, "test").items():
-        row = {"Treebank": treebank}
-        row |= {heading: f"{test[key]} ({dev[treebank][key]})" for key, heading in _COLUMNS.items()}
-        row["Core-minutes"] = test["core_minutes"]
-        if treebank in _TRANKIT:
-            row["Trankit's LAS: base; large"] = "{:.2f}; {:.2f}".format(*_TRANKIT[treebank])
-        rows.append(row)
-    return rows
+def tweet_scores(docs: Path) -> list[Row]:
+    """Return the scores from one raw tweet a line, where no sentences are left to find."""
+    return [
+        {"Recipe": f"`{recipe}`"} | {heading: cell for heading, cell in row.items() if heading != "Sentences"}
+        for recipe in ("tuned", "large")
+        for row in _scores(docs / "tweets.csv", recipe)
+    ]
 
 
 def beside_trankit(docs: Path) -> list[Row]:
     """Return the mean test LAS over the six treebanks that Trankit has scores for."""
 
     def ours(recipe: str) -> list[float]:
-        test = _measured(docs, recipe, "test")
+        test = _measured(docs / "languages.csv", recipe, "test")
         return [float(test[treebank]["las"]) for treebank in _TRANKIT]
 
     base, large = zip(*_TRANKIT.values())
