@@ -24,7 +24,7 @@ _PARSING_SHARE = 0.25  # of those two, for a word that is only parsed
 _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 _PROCESS_BYTES = 0.5e9  # Python with torch and transformers
-_HEAP_OVERHEAD = 1.2  # temporary tensors and fragmentation
+_HEAP_OVERHEAD = 1.3  # temporary tensors and fragmentation
 _MOST_CACHED_BYTES = 2 << 30  # of the frozen layers' outputs
 _ACTIVATIONS = 18  # the vectors that a transformer layer keeps for each subword
 

@@ -81,6 +81,7 @@ def train(
         outputs.write_history(run.path, trainer.progress.history)
         on_history(trainer.progress.history)
     outputs.write_history(run.path, trainer.progress.history)
+    trainer.release()
     if spec.lora_rank:
         trainer.checkpoints = merge_adapters(trainer.network, trainer.checkpoints)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}

@@ -81,7 +81,7 @@ def _best_trust(tests: Sequence[GoldText], log_odds: Sequence[np.ndarray], alone
             trials[value] = f1_score(tests, output, [trust * each for each in log_odds])
         best = max(trials, key=trials.__getitem__)
         trust[output] = best if trials[best] >= f1 + (0 if is_free else _LEAST_GAIN[output]) else 0
-        log.debug("Boundaries, output %d: F1 %.2f alone, and by trust %s.", output, f1, trials)
+        log.debug("Boundary output %d: held-out F1 %.2f alone, and %.2f at weight %g.", output, f1, trials[best], best)
     return trust
 
 

@@ -121,6 +121,10 @@ class Trainer:
             self._save()
             yield row
 
+    def release(self) -> None:
+        """Free the optimiser's moments and the moving average, once training has ended."""
+        del self.optimizer, self.average
+
     def batches(self) -> Iterator[np.ndarray]:
         """Yield the endless stream of batches, from where training stands."""
         progress = self.progress

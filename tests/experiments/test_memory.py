@@ -30,7 +30,7 @@ def test_fine_tuning_is_refused_at_once_where_memory_is_short(settings, tmp_path
     (tmp_path / "job" / "memory.max").write_text("6500000000\n")
     (tmp_path / "cgroup").write_text("0::/job\n")
     limit = machine.memory(tmp_path, tmp_path / "cgroup")
-    advice = r"about [67]\.\d GB.*6\.5 GB.*lora_rank"
+    advice = r"about 7\.\d GB.*6\.5 GB.*lora_rank"
     with mock.patch.object(machine, "memory", lambda: limit), pytest.raises(SettingsError, match=advice):
         prepared_device(spec(*settings, "recipe=large"))
     with_lora = spec(*settings, "recipe=large", "recipe.lora_rank=32")
