@@ -85,6 +85,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2000 << 20)
 
 
+def return_freed_memory() -> None:
+    """Have glibc return the free pages of a fragmented heap, which tensors of other sizes could not reuse."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @cache
 def matrix_rate() -> float:
     """Measure one core's floating-point operations a second, in float32 products too small for a BLAS's threads."""

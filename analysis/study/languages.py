@@ -68,6 +68,7 @@ def beside_trankit(docs: Path) -> list[Row]:
     systems = {
         "treeshift `accurate`, with XLM-R base frozen": ours("accurate"),
         "treeshift `tuned`, with XLM-R base fine-tuned": ours("tuned"),
+        "treeshift `large`, with XLM-R large fine-tuned": ours("large"),
         "Trankit base, with adapters": base,
         "Trankit large, with adapters": large,
     }

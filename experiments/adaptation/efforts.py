@@ -11,6 +11,7 @@ _SOURCE_BATCH, _MOST_SOURCE_EPOCHS = 900, 25
 _WARM_BATCH, _TARGET_EPOCHS, _MOST_TARGET_WORDS = 300, 12, 150_000
 _TUNED_RATE = 1.5e-3  # that of recipe=transformer
 _REPLAYED = 3000  # sentences of the source, drawn at random
+LARGE_ENCODER = ("FacebookAI/xlm-roberta-large", 0.84)  # the model and the depth of recipe=large
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,14 @@ class Effort:
     unlabelled: int  # sentences
     weights: bool = False  # it tries w, which gains nothing where there is a transformer
     tunes: bool = False
+    large: bool = False  # its transformer is that of recipe=large, and is fine-tuned by that recipe
     distils: bool = False  # its model also teaches a `swift` one, if there is unlabelled text
+
+    @property
+    def encoder(self) -> Request:
+        """Return the choice of a transformer, for runs that have no warm start to take it from."""
+        model, depth = LARGE_ENCODER
+        return Request(settings={"embedding.model": model, "embedding.depth": depth}) if self.large else Request()
 
     def source(self, words: int, sources: int) -> Request:
         """Return the settings that train the source model, on a number of `sources` with `words` words in all."""
@@ -49,7 +57,7 @@ class Effort:
             "updates": max(200, min(self.source_words, _MOST_SOURCE_EPOCHS * words) // _SOURCE_BATCH),
             "evaluations": 4,
         }
-        request = Request(method="stl_large", recipe_values={**self.network, **length})
+        request = self.encoder | Request(method="stl_large", recipe_values={**self.network, **length})
         if sources > 1:
             request |= Request(trains_on="sources", domain_dim=12)
         return request
@@ -88,7 +96,7 @@ class Effort:
             return Request(method="stl_small", mu=(mu,), unlabelled_size=self.unlabelled) | rate | length(mu)
         method = Request(method="recommended") if mu == ADVISED["mu"] else Request(method="domain_embedding", mu=(mu,))
         sampled = method | replayed(_REPLAYED)
-        recipe = Request(recipe="tuned") if candidate.tuned else rate
+        recipe = Request(recipe="large" if self.large else "tuned") if candidate.tuned else rate
         return sampled | recipe | length(max(mu, 0.5))
 
     def student(self) -> Request:
@@ -104,10 +112,15 @@ class Effort:
         return replace(self, recipe=predict, rate=rate, weights=like.weights, tunes=tunes)
 
 
+def has_large_encoder(model: Description) -> bool:
+    """Return whether a model's frozen transformer is the one that recipe=large fine-tunes."""
+    return (model.shape.frozen_model, model.shape.depth) == LARGE_ENCODER
+
+
 _COMPACT = Request(predict="all")
 _ACCURATE = Request(predict="all", recipe="accurate")
 EFFORTS = {
     "quick": Effort(_COMPACT, {"lstm_layers": 2, "lstm_hidden": 160}, 1_900_000, 6e-3, 1500, weights=True),
     "standard": Effort(_ACCURATE, {}, 3_000_000, 2.5e-3, 3000),
-    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, 10_000, tunes=True, distils=True),
+    "best": Effort(_ACCURATE, {}, 8_000_000, 2.5e-3, 10_000, tunes=True, large=True, distils=True),
 }

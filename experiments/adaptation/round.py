@@ -11,13 +11,17 @@ from treeshift.analysis.records.runs import Run
 from treeshift.analysis.stats.departures import Departure, departures
 from treeshift.analysis.stats.search import ADVISED
 from treeshift.analysis.views.findings import Finding
+from treeshift.experiments import machine
 from treeshift.experiments.adaptation import source_models
 from treeshift.experiments.adaptation.data import Data
-from treeshift.experiments.adaptation.efforts import EFFORTS, Candidate, Effort
+from treeshift.experiments.adaptation.efforts import EFFORTS, Candidate, Effort, has_large_encoder
 from treeshift.experiments.adaptation.folder import RUNS, Given, Summary
 from treeshift.experiments.config.requests import Request
+from treeshift.experiments.display import file_size
+from treeshift.experiments.launch.pool import visible_gpus
 from treeshift.experiments.launch.session import Session
 from treeshift.experiments.launch.unknown_scripts import is_unreadable
+from treeshift.experiments.runs import estimates
 from treeshift.parser.storage.description import Description
 
 log = logging.getLogger(__name__)
@@ -82,7 +86,8 @@ class Round:
         """Return the network and the candidates to try. A transformer that does not know the script is left out."""
         effort = EFFORTS[self.given.effort]
         if self.data.model or "recipe" in self.session.given or not self.data.sources:
-            return effort
+            return replace(effort, large=False)
+        effort = replace(effort, large=effort.large and self._suits_large_encoder(effort))
         source = self.session.trainings(self._source(effort))[0]
         if not is_unreadable(source, downloads=True):
             return effort
@@ -90,13 +95,32 @@ class Round:
             "Note: %s does not know the script of this text, so adapt uses recipe=compact.",
             source.config.embedding.model,
         )
-        return replace(effort, recipe=EFFORTS["quick"].recipe, tunes=False)
+        return replace(effort, recipe=EFFORTS["quick"].recipe, tunes=False, large=False)
+
+    def _suits_large_encoder(self, effort: Effort) -> bool:
+        """Return whether the user has chosen no transformer, and has the trees and memory to fine-tune a large one.
+
+        An update keeps the transformer of the source's model.
+        """
+        if self.is_update:
+            return has_large_encoder(Description(self.start))
+        if not self.data.target or any(key.startswith("embedding") for key in self.session.given):
+            return False
+        tuned = self._method_and_length(Candidate(mu=ADVISED["mu"], tuned=True), effort)
+        spec = self.session.trainings(self._complete(effort.encoder | tuned | ALL_TREES, effort))[0]
+        needed = estimates.peak_memory(spec)
+        if needed <= machine.memory() or self.session.launcher or visible_gpus(spec.config.device):
+            return True
+        sizes = file_size(needed), file_size(machine.memory())
+        log.info("Note: recipe=large needs about %s of memory, and there is %s, so adapt uses recipe=tuned.", *sizes)
+        return False
 
     def effort_from(self, start: Path) -> Effort:
         """Return the effort for warm starts, which take their network from the source's model."""
         model = Description(start)
         is_given = start.parent.name == source_models.STARTS
-        return self.effort.from_model(model) if is_given or not model.shape.has_transformer else self.effort
+        effort = self.effort.from_model(model) if is_given or not model.shape.has_transformer else self.effort
+        return replace(effort, large=has_large_encoder(model))
 
     def source(self) -> Request:
         """Return the request that trains the sources' one model, and scores it on each of the target's folds."""
@@ -123,7 +147,7 @@ class Round:
 
     def target_alone(self) -> Request:
         """Return the request that trains on the target's trees alone."""
-        return self._complete(Request(method="stl_small"), self.effort)
+        return self._complete(self.effort.encoder | Request(method="stl_small"), self.effort)
 
     def candidate(self, candidate: Candidate, start: Path, teacher: Path | None = None) -> Request:
         """Return the request that trains a candidate, from the source's model and with a teacher if it needs those."""
@@ -138,7 +162,8 @@ class Round:
     def cold_stand_in(self, candidate: Candidate, network: Request) -> Request:
         """Return a run without a warm start that costs about what a candidate will, for estimating time beforehand."""
         own = self._method_and_length(candidate, self.effort)
-        return self._complete(Request(recipe=own.recipe, recipe_values=own.recipe_values) | network, self.effort)
+        length = Request(recipe=own.recipe, recipe_values=own.recipe_values)
+        return self._complete(self.effort.encoder | length | network, self.effort)
 
     def distillation(self, teacher: Path) -> Request:
         """Return the request that trains a fast model on all the trees, and on text that the teacher labels."""

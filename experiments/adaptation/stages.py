@@ -154,8 +154,8 @@ def update(current: Round) -> Summary:
     log.info("The trees are in %s.", current.given.target)
     source_models.take_from_cache(start, inputs=None)
     winner = _PLAIN if earlier.way.taught and not current.data.unlabelled else earlier.way
+    current.is_update, current.start = True, start
     ((final,),) = current.launch("The last winner, on today's trees", [_final(current, winner, start)])
-    current.is_update = True
     if final.name == earlier.run:
         log.info("Note: the trees have not changed since the last round, so neither has the model.")
         is_same_test = (earlier.test or {}).get("checksum") == (

@@ -5,7 +5,6 @@ import json
 import os
 import resource
 import shlex
-import shutil
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -108,24 +107,20 @@ class Pair:
 
     def own_cache(self, effort: str) -> AbstractContextManager[Any]:
         """Return a context in which commands have a cache that only this pair and effort have filled."""
-        cache = self.kept / f"{'standard' if effort == 'best' else effort}-cache"
+        cache = self.kept / f"{effort}-cache"
         return mock.patch.dict(os.environ, TREESHIFT_DATA=str(data_root(None)), TREESHIFT_CACHE=str(cache))
 
     def adapted(self, effort: str) -> tuple[Path, CommandCost]:
-        """Return the adapted folder and its cost. `best` takes the runs of `standard`, and adds to their cost."""
+        """Return the adapted folder and its cost."""
         folder, mark = self.kept / effort, self.kept / f"{effort}-cost.json"
         if not mark.exists():
-            before = CommandCost(0, 0, 0)
-            if effort == "best":
-                standard, before = self.adapted("standard")
-                shutil.copytree(standard / "runs", folder / "runs", dirs_exist_ok=True)
             target = write_trees(self.kept / "target.conllu", self.given)
             files = ["--source", self.source, "--target", str(target), "-o", str(folder)]
             cores, used = min(2, machine.cores()), _core_seconds_of_children()
             with self.own_cache(effort):
                 seconds, _ = timed([*TREESHIFT, "adapt", *files, "--effort", effort, f"workers={cores}"])
             used = _core_seconds_of_children() - used
-            write_json(mark, CommandCost(cores, before.seconds + seconds, before.core_seconds + used)._asdict())
+            write_json(mark, CommandCost(cores, seconds, used)._asdict())
         return folder, CommandCost(**json.loads(mark.read_bytes()))
 
     def source_model(self, effort: str) -> Path:

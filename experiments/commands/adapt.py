@@ -43,7 +43,7 @@ def adapt(
     effort: Annotated[
         Literal["quick", "standard", "best"] | None,
         Option(
-            help="The default is `standard`. `quick` downloads no transformer. `best` tries more, and fine-tuning; "
+            help="The default is `standard`. `quick` downloads no transformer. `best` fine-tunes a large one; "
             "with --unlabelled it also trains a fast student."
         ),
     ] = None,

@@ -82,6 +82,8 @@ def train(
         on_history(trainer.progress.history)
     outputs.write_history(run.path, trainer.progress.history)
     trainer.release()
+    if spec.config.tunes_transformer:
+        machine.return_freed_memory()
     if spec.lora_rank:
         trainer.checkpoints = merge_adapters(trainer.network, trainer.checkpoints)
     scored = {t.name: _score(run, trainer, inputs, t) for t in spec.targets}

@@ -4,8 +4,10 @@ import json
 import shlex
 import shutil
 from dataclasses import replace as changed
+from importlib import resources
 
 import pytest
+import yaml
 from msgspec.structs import replace
 from support import (
     FAULTS,
@@ -22,10 +24,16 @@ from support import (
 
 from treeshift.analysis.records.runs import record_in
 from treeshift.analysis.views import card as cards
-from treeshift.experiments import adapt
+from treeshift.experiments import adapt, machine
+from treeshift.experiments.adaptation import efforts
+from treeshift.experiments.adaptation.data import load
 from treeshift.experiments.adaptation.efforts import Candidate
 from treeshift.experiments.adaptation.folder import read_summary
+from treeshift.experiments.adaptation.round import Round
+from treeshift.experiments.config.requests import Request
+from treeshift.experiments.config.validation import checked
 from treeshift.experiments.data.seen import unseen_by
+from treeshift.experiments.launch.sweeper import open_session
 from treeshift.parser import Parser, evaluate
 from treeshift.parser.errors import ModelError
 from treeshift.parser.reading import read
@@ -188,6 +196,26 @@ def test_a_colleagues_model_is_a_source(source_model, inputs, tmp_path):
     assert (summary.las, list(summary.interval), summary.run) == (stored["las"], stored["interval"], stored["model"])
     assert summary.winner in summary.candidates and Parser.load(summary.model).annotate("Ta ban dus.")
     assert (tmp_path / "out" / summary.start / "model.json").read_text() == (tmp_path / "theirs/model.json").read_text()
+
+
+def test_the_best_effort_fine_tunes_the_large_encoder_if_memory_allows(inputs, tiny_bert, tmp_path, monkeypatch):
+    shipped = yaml.safe_load((resources.files("treeshift.conf") / "recipe/large.yaml").read_bytes())["embedding"]
+    assert (shipped["model"], shipped["depth"]) == efforts.LARGE_ENCODER
+    monkeypatch.setattr(efforts, "LARGE_ENCODER", (str(tiny_bert), 1.0))
+    small = [*SMALL, "max_updates=4", "pairing.small.folds=3", "device=cpu"]
+    summary = adapt(inputs / "news.conllu", inputs / "mine.conllu", output=tmp_path, effort="best", overrides=small)
+    records = [record_in(run).settings.whole for run in tmp_path.glob("runs/*-fold[0-9]-*")]
+    assert {each["recipe"]["name"] for each in records} == {"accurate", "large"}
+    assert {each["embedding"]["depth"] for each in records} == {1.0} and len(summary.candidates) == 5
+
+    monkeypatch.setattr(machine, "memory", lambda: 1e8)
+    with open_session(["pairing=custom", *small]) as session:
+        data = load(summary.given, checked(session.points()[0].config))
+        stand_in = Request(settings={"embedding.model": str(tiny_bert)})  # for XLM-R base too
+        monkeypatch.setattr(session, "trainings", lambda request, plan=session.trainings: plan(request | stand_in))
+        fresh, update = (Round(session, summary.given, data, tmp_path, summary) for _ in range(2))
+        update.is_update, update.start = True, tmp_path / summary.start
+        assert fresh.effort.tunes and not fresh.effort.large and update.effort.large
 
 
 def test_the_best_effort_tries_more_and_hands_back_a_student(inputs, tiny_bert, tmp_path):
