@@ -55,7 +55,7 @@ _PAIRINGS = {
     "slovenian": "ssj_sst",
 }
 _LANGUAGES = ("italian", "english", *_PAIRINGS)
-_WITH_BEST = ("french", "slovenian")  # which have few word pieces, so that fine-tuning costs little
+_WITH_BEST = ("slovenian",)  # which has few word pieces, so that fine-tuning costs little
 
 
 def _folders(pairing: str) -> list[Path]:
