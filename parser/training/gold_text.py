@@ -1,7 +1,7 @@
 """Gold sentences as running text, for training and evaluating a tokeniser's transformer-based scores."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, zip_longest
 
 import numpy as np
 
@@ -74,6 +74,6 @@ class GoldText:
 
 def f1_score(texts: Sequence[GoldText], output: int, added: Sequence[np.ndarray] | None = None) -> float:
     """Return the F1 for one output in percent, with these scores added to those of each text's tokeniser."""
-    counts = [text.counts(output, own) for text, own in zip(texts, added or [None] * len(texts))]
+    counts = [text.counts(output, own) for text, own in zip_longest(texts, added or ())]
     right, total = map(sum, zip(*counts))
     return 200 * right / total if total else 0.0
