@@ -29,7 +29,8 @@ def as_first_released(overrides):
 
 
 @pytest.mark.parametrize("name", [name for line, name in NAMES.items() if not re.search(OTHER_DATA, line)])
-def test_an_interrupted_run_would_be_found_under_its_old_name(name, files):
+def test_an_interrupted_run_would_be_found_under_its_old_name(name, files, monkeypatch):
+    monkeypatch.setattr("treeshift.experiments.launch.planning.require_model", lambda model, downloads: None)
     (line,) = (line for line in NAMES if NAMES[line] == name)
     found = spec(*as_first_released(pinned.filled(line.split(), files=files["chat", "dev"].parent)), "device=cpu")
     assert (name in found.earlier_names()) != (line in CORRECTED)
