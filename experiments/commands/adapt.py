@@ -43,7 +43,7 @@ def adapt(
     effort: Annotated[
         Literal["quick", "standard", "best"] | None,
         Option(
-            help="The default is `standard`. `quick` downloads no transformer. `best` fine-tunes a large one; "
+            help="The default is `standard`. `quick` downloads no transformer. `best` fine-tunes XLM-R large; "
             "with --unlabelled it also trains a fast student."
         ),
     ] = None,

@@ -25,7 +25,7 @@ _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 _PROCESS_BYTES = 0.5e9  # Python with torch and transformers
 _HEAP_OVERHEAD = 1.3  # temporary tensors and fragmentation
-_MOST_CACHED_BYTES = 2 << 30  # of the frozen layers' outputs
+_MOST_CACHED_BYTES = 2 << 30  # the limit in encoders/lower_layers.py, which cannot be imported without torch
 _ACTIVATIONS = 18  # the vectors that a transformer layer keeps for each subword
 
 
@@ -163,7 +163,7 @@ def disk_bytes(spec: RunSpec, *, with_model: bool) -> float:
 
 
 def peak_memory(spec: RunSpec) -> float:
-    """Return the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
+    """Return an estimate of the bytes that fine-tuning a transformer takes on a CPU; or 0 for any other run.
 
     A layer that learns has its weights, gradients, two Adam moments, any moving average, and each best checkpoint.
     With LoRA, it has only its weights. Either way, it keeps a batch's activations for the backward pass.
