@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from treeshift.analysis.records.runs import Run
 from treeshift.experiments.benchmarks.harness import Row, chosen_rows, trained
 from treeshift.experiments.benchmarks.raw_text import report, score_rows
 
@@ -20,14 +21,40 @@ _TREEBANKS = {
 }
 _IN_XLM_R = ("greek", "hungarian", "korean", "tamil", "turkish", "vietnamese")
 _RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R, "large": _IN_XLM_R}
+_MULTILINGUAL = ("method=mtl_shared", "task_schedule=proportional", "recipe.epochs=3", "predict.tokeniser=false")
+
+
+def _treebank(key: str, language: str) -> list[str]:
+    """Return the overrides that put a language's treebank at `key`, such as pairing.small."""
+    name, release = _TREEBANKS[language]
+    return [f"{key}.ud={name}", f"{key}.release={release}", f"{key}.name={language}"]
+
+
+def _run(options: Namespace, recipe: str, *overrides: str) -> Run:
+    common = ["pairing=custom", "predict=all", f"threads={options.threads}", f"out_dir={options.keep / 'languages'}"]
+    (run,) = trained([*common, f"recipe={recipe}", *overrides])
+    return run
+
+
+def _title(language: str) -> str:
+    name, release = _TREEBANKS[language]
+    return f"{name.removeprefix('UD_')} {release}"
 
 
 def _rows(options: Namespace, recipe: str, language: str, folder: Path) -> Iterator[Row]:
-    name, release = _TREEBANKS[language]
-    data = [f"pairing.small.ud={name}", f"pairing.small.release={release}", f"pairing.small.name={language}"]
-    settings = ["method=stl_small", "predict=all", f"recipe={recipe}", f"threads={options.threads}"]
-    (run,) = trained(["pairing=custom", *data, *settings, f"out_dir={options.keep / 'languages'}"])
-    return score_rows(run, language, f"{name.removeprefix('UD_')} {release}", "raw", folder)
+    run = _run(options, recipe, "method=stl_small", *_treebank("pairing.small", language))
+    return score_rows(run, language, _title(language), "raw", folder)
+
+
+def _warm_start_rows(options: Namespace, recipe: str, language: str, folder: Path) -> Iterator[Row]:
+    """Score a treebank's model that starts from a multi-task model of all six treebanks."""
+    target = _treebank("pairing.small", language)
+    first, *others = (other for other in _IN_XLM_R if other != language)
+    sources = _treebank("pairing.large", first)
+    sources += [override for other in others for override in _treebank(f"+pairing.extra.{other}", other)]
+    multilingual = _run(options, recipe, *_MULTILINGUAL, *sources, *target)
+    run = _run(options, recipe, "method=stl_small", f"init={multilingual.path}", *target)
+    return score_rows(run, language, f"{_title(language)}, warm start", "raw", folder)
 
 
 def run(options: Namespace, folder: Path) -> None:
@@ -37,4 +64,5 @@ def run(options: Namespace, folder: Path) -> None:
         for recipe, languages in _RECIPES.items()
         for language in languages
     }
+    parts["tuned-tamil-warm"] = partial(_warm_start_rows, options, "tuned", "tamil", folder)
     report(options.keep / "languages.csv", chosen_rows(options, parts))
