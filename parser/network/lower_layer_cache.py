@@ -55,8 +55,9 @@ def _can_be_skipped(lower: LowerLayers, read: Reader) -> bool:
     It does not if the network reads one of the cached layers.
     """
     try:
+        whole = read([PROBE])
         with lower.recording():
-            whole = read([PROBE])
+            read([PROBE])
         skipping = read([PROBE])
     except (TypeError, ValueError, RuntimeError, IndexError):
         return False

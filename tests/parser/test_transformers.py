@@ -203,6 +203,17 @@ def test_the_fixed_layers_are_run_only_once_and_training_is_the_same(tiny_bert, 
     assert calls
 
 
+def test_caching_the_fixed_layers_does_not_run_the_top_layer(tiny_bert):
+    _, transformer, lowest_calls = tuning(tiny_bert, "embedding.layers=2")
+    top_calls = []
+    transformer.model.encoder.layer[-1].register_forward_hook(lambda *_: top_calls.append(1))
+    with transformer.lower.recording():
+        transformer.vectors([["never", "seen", "before"]], 2)
+    assert lowest_calls and not top_calls
+    transformer.vectors([["never", "seen", "before"]], 2)
+    assert len(lowest_calls) == len(top_calls) == 1
+
+
 def test_fixed_layers_that_the_network_reads_are_not_skipped(tiny_bert):
     trainer, _, calls = tuning(tiny_bert, "embedding.layers=4")
     trainer.update(next(trainer.batches()))

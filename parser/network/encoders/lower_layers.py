@@ -44,7 +44,10 @@ class LowerLayers:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """Cache the lower layers' states for every input that the transformer reads inside the block."""
+        """Cache the lower layers' states for every input that the transformer reads inside the block.
+
+        The upper layers are not run, so the transformer's output is of no use there.
+        """
         self._is_recording = True
         try:
             yield
@@ -69,7 +72,7 @@ class LowerLayers:
             for key, row, columns in _windows(table):
                 self._keep(key, inputs[0][row, columns])
 
-        with self._layers[self._count].register_forward_pre_hook(record):
+        with self._only(slice(self._count + 1)), self._layers[self._count].register_forward_pre_hook(record):
             yield
 
     def _keep(self, key: bytes, states: Tensor) -> None:
@@ -92,9 +95,14 @@ class LowerLayers:
                 states[row, columns] = self._states[key]
             return states, *inputs[1:]
 
-        self._model.set_submodule(self._stack, self._layers[self._count :])
+        with self._only(slice(self._count, None)), self._layers[self._count].register_forward_pre_hook(recall):
+            yield
+
+    @contextmanager
+    def _only(self, layers: slice) -> Iterator[None]:
+        """Leave the model only these layers inside the block."""
+        self._model.set_submodule(self._stack, self._layers[layers])
         try:
-            with self._layers[self._count].register_forward_pre_hook(recall):
-                yield
+            yield
         finally:
             self._model.set_submodule(self._stack, self._layers)
