@@ -34,13 +34,18 @@ def _from_text(run: Run, treebank: str, split: str, form: str, folder: Path) -> 
 
 
 def score_rows(run: Run, treebank: str, title: str, form: str, folder: Path) -> Iterator[Row]:
-    """Yield a run's scores on dev and on test. `form` is "raw" for running text, or "lines" for a sentence a line."""
-    recipe, minutes = run.record.settings.whole["recipe"]["name"], f"{run.record.cost.cpu_seconds / 60:.1f}"
+    """Yield a run's scores on dev and on test. `form` is "raw" for running text, or "lines" for a sentence a line.
+
+    A run without a tokeniser has only its score from gold words.
+    """
+    settings, minutes = run.record.settings.whole, f"{run.record.cost.cpu_seconds / 60:.1f}"
     for split in ("dev", "test"):
-        from_text, from_words = _from_text(run, treebank, split, form, folder), run.scores[treebank][split]
-        annotated = {"sentences", *from_words} if form == "raw" else from_words.keys() - {"sentences"}
-        cells = [f"{from_text[measure]:.2f}" if measure in annotated else "" for measure in HEADINGS]
-        yield recipe, title, split, *cells, f"{from_words.las:.2f}", minutes
+        from_words, cells = run.scores[treebank][split], [""] * len(HEADINGS)
+        if settings["predict"]["tokeniser"]:
+            from_text = _from_text(run, treebank, split, form, folder)
+            annotated = {"sentences", *from_words} if form == "raw" else from_words.keys() - {"sentences"}
+            cells = [f"{from_text[measure]:.2f}" if measure in annotated else "" for measure in HEADINGS]
+        yield settings["recipe"]["name"], title, split, *cells, f"{from_words.las:.2f}", minutes
 
 
 def report(path: Path, rows: Iterable[Row]) -> None:
