@@ -26,6 +26,7 @@ from treeshift.experiments.data.texts import Allowed, Texts
 from treeshift.experiments.runs import outputs
 from treeshift.experiments.runs.assembly import assemble, prepared_device
 from treeshift.experiments.runs.inputs import Inputs
+from treeshift.experiments.runs.progress_log import ProgressLog
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.experiments.runs.spec import RunSpec, Target
 from treeshift.experiments.runs.tokenisers import boundaries_for, tokeniser_for
@@ -73,7 +74,13 @@ def train(
     if resumed_from:
         log.info("Resuming from update %d.", resumed_from)
     expected, note = trainer.settings.max_updates or trainer.settings.horizon, ""
-    for row in trainer.train(lambda updates: report(updates, max(expected, updates + 1), note)):  # noqa: B023
+    progress_log = ProgressLog(resumed_from, expected)
+
+    def on_update(updates: int) -> None:
+        report(updates, max(expected, updates + 1), note)
+        progress_log.reach(updates)
+
+    for row in trainer.train(on_update):
         note = "dev LAS " + ", ".join(f"{name} {row[f'dev_las/{name}']:.2f}" for name in trainer.dev)
         means = [value for key, value in row.items() if key.startswith(("loss/", "auxiliary/"))]
         losses = ", ".join("-" if math.isnan(mean) else f"{mean:.3f}" for mean in means)  # "-": no batch

@@ -48,7 +48,7 @@ class FeatureCache:
                 missing = [key for key in wanted if key not in found]
                 self._compute({key: wanted[key] for key in missing})
                 found, computed = self._find(wanted), len(missing)
-        log.debug("Frozen features: %d sentences computed, %d cached.", computed, len(wanted) - computed)
+        log.debug("Sentences with frozen features: %d computed, %d cached.", computed, len(wanted) - computed)
         return [found[key] for key in keys]
 
     def _compute(self, sentences: dict[str, Forms]) -> None:
