@@ -20,14 +20,14 @@ class Contender:
     """A method at the w or mu that is best on dev. Its cost counts one run for each value tried."""
 
     condition: Condition
-    tried: int
+    tried: Sequence[Condition]
     minutes: float
 
     @property
     def name(self) -> str:
         """Return the contender's approach, its w or mu, and how many values were tried."""
         name = name_of(self.condition)
-        return f"{name} (best of {self.tried})" if self.tried > 1 else name
+        return f"{name} (best of {len(self.tried)})" if len(self.tried) > 1 else name
 
 
 def name_of(condition: Condition) -> str:
@@ -43,7 +43,7 @@ def contenders(setting: Group) -> list[Contender]:
     families = split_by(scored, lambda each: (each.approach, each["w"] is None, each["mu"] is None))
     cpu = all(condition.record.hardware.device == "cpu" for condition in setting.conditions)
     found = [
-        Contender(steady_best(conditions), len(conditions), sum(c.mean_seconds(cpu=cpu) for c in conditions) / 60)
+        Contender(steady_best(conditions), conditions, sum(c.mean_seconds(cpu=cpu) for c in conditions) / 60)
         for conditions in families.values()
     ]
     return sorted(found, key=lambda contender: -contender.condition.mean("dev"))
@@ -68,6 +68,10 @@ def items(conditions: Sequence[Condition], options: Options) -> Iterator[Item]:
             yield Item(stem_of("gains", setting.title), scored, partial(_plot, setting, options))
 
 
+def _timing_caveats(found: Sequence[Contender]) -> list[str]:
+    return timing_caveats(condition for contender in found for condition in contender.tried)
+
+
 def _table(setting: Group, options: Options) -> Table:
     found = contenders(setting)
     shown = [contender.condition for contender in found]
@@ -88,7 +92,7 @@ def _table(setting: Group, options: Options) -> Table:
         f"{options.label} on {strongest['treebank']}, best on dev first. Gains are on test, over the baseline that is "
         f"strongest on dev: {name_of(strongest)}. Minutes are core-minutes (wall-clock if any run used a GPU), for "
         "one run of each w or mu tried.",
-        *timing_caveats(shown),
+        *_timing_caveats(found),
         *caveats(shown),
     ]
     return Table("Methods", setting.title, notes, rows)
@@ -120,6 +124,7 @@ def _plot(setting: Group, options: Options) -> Plot | None:
     gains.set(xlabel=f"gain in test {options.label}", xlim=(low, high), ylim=(len(rows) - 0.4, -0.6))
     costs.set(xlabel="minutes")
     costs.locator_params(axis="x", nbins=3)
-    notes = [f"{run_counts(table.conditions)}; lines are 95% intervals.", table.notes[0], *caveats(table.conditions)]
+    notes = [f"{run_counts(table.conditions)}; lines are 95% intervals.", table.notes[0]]
+    notes += [*_timing_caveats(contenders(setting)), *caveats(table.conditions)]
     plot = Plot("Gain against compute", setting.title, notes, table.numbers(), figure, conditions=table.conditions)
     return drawing.finish(plot, options)

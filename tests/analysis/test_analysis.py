@@ -116,13 +116,14 @@ def test_a_distant_source_only_baseline_has_its_own_scale(runs, tmp_path, las, s
     assert f"stl_large, {NASTY}" in plot.figure.axes[-1].get_legend_handles_labels()[1]
 
 
-def test_minutes_from_different_machines_are_flagged(runs, tmp_path):
+@pytest.mark.parametrize("mu", [0.2, 0.7])  # only one is shown, but the minutes count both
+def test_minutes_from_different_machines_are_flagged(runs, tmp_path, mu):
     def warnings(folder):
         table = first(conditions_in(folder), "methods")
         return [note for note in table.notes if "different hardware" in note]
 
     copy = shutil.copytree(runs, tmp_path / "runs")
-    edit(next(copy.glob("*-mu0.2-*")), lambda outcome: outcome["hardware"].update(instructions="SVE512"))
+    edit(next(copy.glob(f"*-mu{mu}-*")), lambda outcome: outcome["hardware"].update(instructions="SVE512"))
     (warning,) = warnings(copy)
     assert "SVE512" in warning and not warnings(runs)
 
