@@ -109,6 +109,7 @@ def _forget_other_encoders(run: RunDirectory, encoder_files: str | None) -> None
 
 
 def _score(run: RunDirectory, trainer: Trainer, inputs: Inputs, target: Target) -> outputs.Scored:
+    log.debug("Parsing the dev and test sets of %s.", target.name)
     network, own, joint = trainer.network, trainer.progress.best[target.selected_on], trainer.progress.best[JOINT]
     network.load_weights(trainer.checkpoints[own.updates])
     scores = jointly = outputs.score_target(network, inputs, target, run.path)
