@@ -21,7 +21,7 @@ _TREEBANKS = {
 }
 _IN_XLM_R = ("greek", "hungarian", "korean", "tamil", "turkish", "vietnamese")
 _RECIPES = {"accurate": tuple(_TREEBANKS), "tuned": _IN_XLM_R, "large": _IN_XLM_R}
-_MULTILINGUAL = ("method=mtl_shared", "task_schedule=proportional", "recipe.epochs=3", "predict.tokeniser=false")
+_MULTILINGUAL = ("method=mtl_shared", "task_schedule=proportional", "predict.tokeniser=false")
 
 
 def _treebank(key: str, language: str) -> list[str]:
@@ -64,5 +64,5 @@ def run(options: Namespace, folder: Path) -> None:
         for recipe, languages in _RECIPES.items()
         for language in languages
     }
-    parts["tuned-tamil-warm"] = partial(_warm_start_rows, options, "tuned", "tamil", folder)
+    parts["accurate-tamil-warm"] = partial(_warm_start_rows, options, "accurate", "tamil", folder)
     report(options.keep / "languages.csv", chosen_rows(options, parts))
