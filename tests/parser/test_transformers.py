@@ -50,6 +50,20 @@ def test_packed_rows_and_sorted_parts_keep_the_vectors_and_the_gradient(tiny_ber
     check_against_plain(encoder)
 
 
+@pytest.mark.parametrize("packed", [True, False])
+def test_inference_on_a_cpu_reads_many_sentences_in_small_calls(tiny_bert, packed):
+    encoder = Pretrained(tiny_bert)
+    encoder.first_position = 0 if packed else None
+    sizes = []
+    encoder.model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
+    whole = encoder.vectors(SENTENCES * 40)
+    assert max(sizes) > 2000
+    sizes.clear()
+    with torch.no_grad():
+        torch.testing.assert_close(encoder.vectors(SENTENCES * 40), whole, atol=2e-4, rtol=1e-3)
+    assert max(sizes) < 1000
+
+
 @hub
 def test_a_real_model_packs_too():
     encoder = Pretrained(SMALL_BERT)

@@ -146,12 +146,21 @@ class Pretrained(nn.Module):
         return None
 
     def arrange(self, windows: Sequence[Window]) -> list[Rows]:
-        """Group windows into calls of the model."""
-        ordered = sorted(windows, key=lambda window: -len(window.ids))
+        """Group windows into calls of the model. For inference on a CPU the calls are small, which bounds memory."""
+        groups = self._grouped(sorted(windows, key=lambda window: -len(window.ids)))
+        if torch.is_grad_enabled() or not next(self.parameters()).is_cpu:
+            return groups
+        calls = []
+        for rows in groups:
+            pieces = sum(len(window.ids) for row in rows for window in row)
+            count = min(len(rows), math.ceil(pieces / _CALL_PIECES))
+            calls += [rows[start::count] for start in range(count)]
+        return calls
+
+    def _grouped(self, ordered: Sequence[Window]) -> list[Rows]:
+        """Lay out windows, longest first, in groups of rows that need little padding."""
         if self.by_length:
-            groups = ([[window] for window in group] for _, group in groupby(ordered, lambda window: len(window.ids)))
-            counts = ((rows, math.ceil(len(rows) * len(rows[0][0].ids) / _CALL_PIECES)) for rows in groups)
-            return [rows[start::count] for rows, count in counts for start in range(min(count, len(rows)))]
+            return [[[window] for window in group] for _, group in groupby(ordered, lambda window: len(window.ids))]
         if self.first_position is None:
             parts: list[Rows] = []
             for window in ordered:
