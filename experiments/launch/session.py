@@ -250,7 +250,7 @@ def _folder_of(planned: Planned) -> str:
 
 def _sum_up_single(plan: Plan) -> None:
     for done in filter(None, (planned.done for planned in plan.runs)):
-        log.info("Already done. %s", summarise(done.record))
+        log.info("Already done. %s", summarise(done.record, single=True))
     training, *scorings = plan.runs
     place = training.done.path if training.done else training.directory
     if training.done and not any(map(Path.exists, models_of_run(place))) and training.spec.config.save_model is None:

@@ -104,7 +104,7 @@ def _submit(launcher: Any, jobs: Sequence[Job]) -> list[Ticket]:
 def _outcome(job: Job, ticket: Ticket, logs: str) -> Outcome:
     run = RunDirectory(job.directory)
     if (record := run.record()) and (run.has_model(verified=True) or not job.name.endswith(WITH_MODEL)):
-        return Outcome("done", summarise(record))
+        return Outcome("done", summarise(record, single=job.single))
     if run.is_held():
         return Outcome("busy")
     cause = run.failure()

@@ -79,10 +79,12 @@ class Outcome:
     message: str = ""
 
 
-def summarise(record: Record) -> str:
-    """Return a run's scores on one line."""
+def summarise(record: Record, *, single: bool) -> str:
+    """Return a run's scores on one line. A run of a sweep shows only dev, so that no setting is chosen on test."""
     if not record.scores:
         return "Trained on every sentence, so it has no scores."
+    if not single:
+        return "dev LAS " + ", ".join(f"{name} {s.dev.las:.2f}" for name, s in record.scores.items())
     return "LAS dev / test: " + ", ".join(
         f"{name} {s.dev.las:.2f} / {s.test.las:.2f}" for name, s in record.scores.items()
     )
@@ -105,13 +107,13 @@ def run_job(job: Job, pairings: Pairings, report: Report = lambda *_: None) -> O
     if job.config["save_model"] and not record.model and not run.has_model(verified=False):
         # Another launch, which wanted no model, has finished it meanwhile.
         return run_job(replace(job, directory=with_model(job.directory)), pairings, report)
-    return Outcome("done", summarise(record))
+    return Outcome("done", summarise(record, single=job.single))
 
 
 def _attempt(job: Job, run: RunDirectory, pairings: Pairings, report: Report) -> Outcome:
     with run.logging():
         try:
-            summary = summarise(_work(job, run, pairings, report))
+            summary = summarise(_work(job, run, pairings, report), single=job.single)
         except Exception as error:
             log.debug("The run failed.\n%s", traceback.format_exc())
             cause = str(error) if isinstance(error, TreeshiftError) else f"{type(error).__name__}: {error}"

@@ -64,7 +64,7 @@ print(len(load_results("runs")), "torch" in sys.modules)
 """
     done = python(tmp_path, script)
     assert done.stdout == "started\n4 False\n"
-    assert "LAS dev / test" in done.stderr and done.stderr.endswith("quiet from here\n")
+    assert "dev LAS" in done.stderr and done.stderr.endswith("quiet from here\n")
 
 
 def test_a_hydra_app_of_the_users_keeps_its_own_configs(tmp_path):

@@ -51,7 +51,9 @@ def test_a_search_survives_interruptions_and_reports_the_trial_that_is_best_on_d
 
 
 def test_a_small_space_is_searched_once_and_a_diverged_trial_is_the_worst(tmp_path):
-    printed = tune(tmp_path, "recipe.lr=choice(0.01,1e30)", "seed=1,2").stdout
+    done = tune(tmp_path, "recipe.lr=choice(0.01,1e30)", "seed=1,2")
+    printed = done.stdout
+    assert done.stderr.count("): dev LAS ") == 2 and "test" not in done.stderr.replace(str(tmp_path), "")
     assert "Best of 2 trials" in printed and "diverged" in printed and "recipe.lr=0.01," in printed
     assert len(json.loads(treeshift("runs", tmp_path, "--json").stdout)) == 4
 
