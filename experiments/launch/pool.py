@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
@@ -36,6 +36,7 @@ class _Worker:
     """
 
     def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
         self.connection, theirs = multiprocessing.Pipe()
         search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         self.process = subprocess.Popen(
@@ -64,6 +65,29 @@ class _Worker:
         if code < 0:
             return f"The worker was killed by {signal.Signals(-code).name}."
         return f"The worker exited with status {code}."
+
+
+class Workers:
+    """One command's worker processes, by slot. They can serve several sweeps, since starting one takes seconds."""
+
+    def __init__(self) -> None:
+        self._started: dict[int, _Worker] = {}
+
+    def __getitem__(self, slot: int) -> _Worker:
+        return self._started[slot]
+
+    def ready(self, slot: int, environment: dict[str, str]) -> _Worker:
+        """Return a slot's worker, which is started anew unless it is alive and has these environment variables."""
+        if slot in self._started and not (self[slot].is_alive and self[slot].environment == environment):
+            self.close([slot])
+        if slot not in self._started:
+            self._started[slot] = _Worker(environment)
+        return self[slot]
+
+    def close(self, slots: Collection[int] | None = None) -> None:
+        """Stop the workers of these slots, or all of them."""
+        for slot in [slot for slot in self._started if slots is None or slot in slots]:
+            self._started.pop(slot).stop()
 
 
 def visible_gpus(device: str) -> list[str]:
@@ -96,13 +120,17 @@ def workers_for(spec: RunSpec) -> int:
     return asked if asked <= fitting or visible_gpus(spec.config.device) else fitting
 
 
-def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: Mapping[str, str]) -> None:
-    """Run the jobs on `config.workers` processes, each of which has these further environment variables."""
+def run_locally(
+    jobs: Sequence[Job], config: Config, board: Board, environment: Mapping[str, str], workers: Workers
+) -> None:
+    """Run the jobs on `config.workers` of the workers, each of which has these further environment variables.
+
+    Idle workers are left for the next sweep, unless they hold a GPU's memory.
+    """
     places = slots(config.workers, config.per_gpu, visible_gpus(config.device))
     # The share depends on the workers asked for, not the jobs left, so that a relaunch computes the same.
     threads = config.threads or machine.thread_share(len(places))
     queue, later = deque(jobs), deque[tuple[float, Job]]()
-    workers: dict[int, _Worker] = {}
     running: dict[int, Job] = {}
     awaited: set[str] = set()
     try:
@@ -112,14 +140,11 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: 
                     queue.append(later.popleft()[1])
                 if not queue:
                     break
-                if slot in workers and not workers[slot].is_alive:
-                    workers.pop(slot).stop()
-                if slot not in workers:
-                    workers[slot] = _Worker({**environment, **places[slot], "OMP_NUM_THREADS": str(threads)})
+                idle = workers.ready(slot, {**environment, **places[slot], "OMP_NUM_THREADS": str(threads)})
                 job = running[slot] = queue.popleft()
                 own = {"device": "cuda"} if places[slot] else {}
                 with suppress(ConnectionError):  # its death is noticed below
-                    workers[slot].connection.send(replace(job, config=job.config | own))
+                    idle.connection.send(replace(job, config=job.config | own))
                 if job.name not in awaited:
                     board.start(job)
             ready = wait([workers[slot].connection for slot in running], timeout=_RETRY_SECONDS / 4)
@@ -136,12 +161,11 @@ def run_locally(jobs: Sequence[Job], config: Config, board: Board, environment: 
                 del running[slot]
                 board.finish(job, message)
                 if message.state == "failed":  # a failure may leave CUDA or the heap in any state
-                    workers.pop(slot).stop()
+                    workers.close([slot])
                 elif message.state == "busy":
                     if job.name not in awaited:
                         log.info("%s is held by another process; it will be checked again.", job.name)
                     awaited.add(job.name)
                     later.append((time.monotonic() + _RETRY_SECONDS, job))
     finally:
-        for each in workers.values():
-            each.stop()
+        workers.close(None if any(places) else running)

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,7 @@ from treeshift.experiments.launch.board import Board
 from treeshift.experiments.launch.finished_runs import follow_up
 from treeshift.experiments.launch.grid import Axes, Grid, Point
 from treeshift.experiments.launch.planning import Plan, Planned, make_plan
-from treeshift.experiments.launch.pool import run_locally, workers_for
+from treeshift.experiments.launch.pool import Workers, run_locally, workers_for
 from treeshift.experiments.launch.slurm import asks_for_gpus, run_on_slurm
 from treeshift.experiments.runs import estimates
 from treeshift.experiments.runs.job import Job, plan_of, run_job_when_free, summarise
@@ -58,6 +58,7 @@ class Session:
     ) -> None:
         self.grid, self.master, self.given, self.launcher = grid, master, given, launcher
         self.pairings = Pairings(downloads=downloads)
+        self._workers = Workers()
         self._noted: set[str] = set()
         self.slurm = "SlurmLauncher" in master.hydra.launcher._target_
         if master.hydra.sweep.dir != master.out_dir or any(
@@ -67,6 +68,10 @@ class Session:
             raise SettingsError("Runs are named by their settings. Choose where they go with out_dir=FOLDER.")
         if launcher is None and master.hydra.callbacks:
             log.info("Note: on this machine's workers, Hydra's per-job callbacks are not called.")
+
+    def close(self) -> None:
+        """Stop the idle workers that earlier sweeps have left."""
+        self._workers.close()
 
     def _on_cluster_gpus(self, device: str) -> bool:
         return self.slurm and device != "cpu" and asks_for_gpus(self.master.hydra.launcher)
@@ -186,9 +191,17 @@ class Session:
         elif self.launcher is None:
             if (workers := workers_for(chosen[0].spec)) < min(config.workers, len(jobs)):
                 log.info("Note: memory allows only %d of these %d runs at a time.", workers, len(jobs))
-            run_locally(jobs, replace(config, workers=workers), board, environment)
+            with self._workers_of(chosen) as processes:
+                run_locally(jobs, replace(config, workers=workers), board, environment, processes)
         else:
             self._submit(jobs, config, board)
+
+    def _workers_of(self, chosen: Sequence[Planned]) -> AbstractContextManager[Workers]:
+        """Return the workers for these runs. Fine-tuning may need all the memory, so no idle worker is kept for it."""
+        if not any(planned.spec.config.tunes_transformer for planned in chosen):
+            return nullcontext(self._workers)
+        self.close()
+        return closing(self._workers)
 
     def _submit(self, jobs: Sequence[Job], config: Config, board: Board) -> None:
         if config.workers > 1:

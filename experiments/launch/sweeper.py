@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -41,8 +41,8 @@ class Sweeper(sweeper.Sweeper):
     def sweep(self, arguments: list[str]) -> None:
         """Run every point of the grid."""
         log_to_console()
-        session = _session(self.context.config_loader, self.task, self.master)
-        session.run(sweep="--multirun" in sys.argv)
+        with closing(_session(self.context.config_loader, self.task, self.master)) as session:
+            session.run(sweep="--multirun" in sys.argv)
 
 
 def register() -> None:
@@ -92,7 +92,8 @@ def open_session(
         lines.append(f"hydra.searchpath=[{quote(f'file://{Path(config_dir).absolute()}')}]")
     with hydra_internals.open_loader() as loader:
         master = Grid(loader).compose(for_master(lines, loader))
-        yield _session(loader, task, master)
+        with closing(_session(loader, task, master)) as session:
+            yield session
 
 
 def configs_of(arguments: Sequence[str]) -> list[Config]:

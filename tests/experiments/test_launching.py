@@ -13,8 +13,11 @@ from support import BIN, ROOT, TINY, command, needs, plan, result, sweep, treesh
 from treeshift.analysis.records.export import export
 from treeshift.analysis.records.runs import find_runs
 from treeshift.experiments.benchmarks import kills
+from treeshift.experiments.config.requests import Request
 from treeshift.experiments.launch import board
+from treeshift.experiments.launch.app import task
 from treeshift.experiments.launch.pool import slots
+from treeshift.experiments.launch.sweeper import open_session
 from treeshift.experiments.runs.job import Job, Outcome
 from treeshift.experiments.runs.rundir import RunDirectory
 from treeshift.parser.errors import SettingsError
@@ -215,3 +218,17 @@ def test_slurm_runs_only_unfinished_jobs_and_resumes_a_requeued_one(tmp_path, la
     (here,) = sweep(tmp_path / "here", *settings, re.search(r"seed(\d)", run.name).expand(r"seed=\1"))
     assert result(run)["scores"] == result(here)["scores"]
     assert {row["state"] for row in states(out).values()} == {"done"}
+
+
+def test_the_sweeps_of_one_command_share_a_worker_unless_they_fine_tune(tmp_path, tiny_bert):
+    def process_of(**settings):
+        ((run,),) = session.finish(Request(settings=settings))
+        return int(re.search(r"Process (\d+) ", (run.path / "train.log").read_text())[1])
+
+    with open_session([*TINY, "max_updates=2", "method=stl_small", f"out_dir={tmp_path}"], task=task) as session:
+        first = process_of(seed=1)
+        assert process_of(seed=2) == first and psutil.pid_exists(first)
+        fine_tuning = process_of(embedding="bert", **{"embedding.model": str(tiny_bert)})
+        assert fine_tuning != first and not psutil.pid_exists(first) and not psutil.pid_exists(fine_tuning)
+        last = process_of(seed=3)
+    assert not psutil.pid_exists(last)

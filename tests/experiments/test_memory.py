@@ -42,7 +42,7 @@ def test_fine_tuning_is_refused_at_once_where_memory_is_short(settings, tmp_path
 def test_only_as_many_runs_train_at_once_as_fit_into_memory(settings, tmp_path, monkeypatch):
     pools = []
 
-    def launch(jobs, config, board, environment):
+    def launch(jobs, config, board, *_):
         pools.append((config.recipe.name, len(jobs), config.workers))
         for job in jobs:
             board.finish(job, Outcome("done"))

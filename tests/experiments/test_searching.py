@@ -14,9 +14,9 @@ SPACE = ["recipe.lr=tag(log,interval(1e-3,0.1))", "recipe.arc_dim=int(interval(8
 
 @pytest.fixture(autouse=True)
 def without_workers():
-    """Starting a worker for each trial would take most of these tests' time."""
+    """Starting a worker would take much of these tests' time."""
 
-    def launch(jobs, config, board, environment):
+    def launch(jobs, config, board, *_):
         for job in jobs:
             board.finish(job, run_job_when_free(job, pairings))
 
