@@ -90,6 +90,7 @@ class Grid:
         if not isinstance(self._most, int | float):
             raise SettingsError(f"hydra.sweeper.max_points must be a number, got {self._most}.")
         self._axes: dict[str, Axis] = {}
+        self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     @cached_property
     def _groups(self) -> set[str]:
@@ -100,7 +101,12 @@ class Grid:
         return option_names(self.loader, "recipe")
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
-        """Compose the config with these overrides."""
+        """Return the config with these overrides. Hydra composes it only once, since that is slow."""
+        if (key := tuple(lines)) not in self._composed:
+            self._composed[key] = self._compose(lines)
+        return copy.deepcopy(self._composed[key])
+
+    def _compose(self, lines: Sequence[str]) -> DictConfig:
         try:
             name = self.master.hydra.job.config_name if self.master else "config"
             config = compose(self.loader, name, [*self.hydra_overrides, *lines])
