@@ -12,6 +12,7 @@ from treeshift.experiments.data.hub import encoder_size
 from treeshift.experiments.data.parts import Part
 from treeshift.experiments.runs.spec import RunSpec
 from treeshift.parser.kernels import processor
+from treeshift.parser.network.architecture import MAX_LAYER_CACHE_BYTES
 
 _LABELS, _CLASSES = 45, 200
 _PIECES_PER_WORD = 1.6
@@ -25,7 +26,6 @@ _USUAL_SLANTED_UPDATES = 1400  # where the second paper's runs stop
 _PREDICTION_BYTES_PER_WORD = 75
 _PROCESS_BYTES = 0.5e9  # Python with torch and transformers
 _HEAP_OVERHEAD = 1.3  # temporary tensors and fragmentation
-_MOST_CACHED_BYTES = 2 << 30  # the limit in encoders/lower_layers.py, which cannot be imported without torch
 _ACTIVATIONS = 18  # the vectors that a transformer layer keeps for each subword
 
 
@@ -179,4 +179,4 @@ def peak_memory(spec: RunSpec) -> float:
     tensors = 4 * (size.pieces * size.width + kept * per_layer + tuned * (copies * per_layer + activations))
     pieces = _PIECES_PER_WORD * sum(part.words + _words(part, "dev") for part in spec.parts)
     cached = pieces * size.width * (2 if spec.settings["precision"] == "bf16" else 4) if tuned < kept else 0
-    return _PROCESS_BYTES + _HEAP_OVERHEAD * tensors + min(cached, _MOST_CACHED_BYTES)
+    return _PROCESS_BYTES + _HEAP_OVERHEAD * tensors + min(cached, MAX_LAYER_CACHE_BYTES)

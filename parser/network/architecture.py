@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+MAX_LAYER_CACHE_BYTES = 2 << 30  # for the cached output of a fine-tuned transformer's frozen layers
 _LEAST_THREADED_WIDTH = 320
 
 

@@ -235,7 +235,7 @@ def test_fixed_layers_that_the_network_reads_are_not_skipped(tiny_bert):
 
 
 def test_the_fixed_layers_states_keep_to_their_limit(tiny_bert, monkeypatch):
-    monkeypatch.setattr("treeshift.parser.network.encoders.lower_layers._MOST_BYTES", 1)
+    monkeypatch.setattr("treeshift.parser.network.encoders.lower_layers.MAX_LAYER_CACHE_BYTES", 1)
     trainer, transformer, calls = tuning(tiny_bert, "embedding.layers=2")
     longest = max(trainer.dev["prose"].examples, key=len).forms
     transformer.vectors([longest], 2, 20)

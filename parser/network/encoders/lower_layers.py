@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from treeshift.parser.kernels.linear import BFLOAT16
-
-_MOST_BYTES = 2 << 30
+from treeshift.parser.network.architecture import MAX_LAYER_CACHE_BYTES
 
 
 def _windows(table: Tensor) -> Iterator[tuple[bytes, int, slice]]:
@@ -79,7 +78,7 @@ class LowerLayers:
         if not self._states:
             kind = torch.bfloat16 if BFLOAT16.get() else torch.float32
             width = states.shape[1]
-            self._store = torch.empty(_MOST_BYTES // (width * kind.itemsize), width, dtype=kind)
+            self._store = torch.empty(MAX_LAYER_CACHE_BYTES // (width * kind.itemsize), width, dtype=kind)
         stop = self._used + len(states)
         if stop > len(self._store):
             self.is_full = True
