@@ -11,12 +11,12 @@ from treeshift.parser.errors import SettingsError
 
 _COMMON = ["method=domain_embedding", "predict=all", "threads=1", "save_model=true", "small_size=full"]
 _TARGETS = {"italian": ("twittiro", "TWITTIRÒ"), "english": ("tweebank", "Tweebank")}
-_SHORT = "mu=0.4 subset=random recipe.updates=600 recipe.batch_size=450 recipe.evaluations=1 predict.tokeniser=false"
+_LARGE = "mu=0.4 subset=random predict.tokeniser=false"
 _SETTINGS = {
     ("tuned", "italian"): "mu=0.15",
     ("tuned", "english"): "mu=0.25 embedding.model=FacebookAI/roberta-base",
-    ("large", "italian"): f"{_SHORT} size=3000",
-    ("large", "english"): f"{_SHORT} size=6000 embedding.model=FacebookAI/roberta-large",
+    ("large", "italian"): f"{_LARGE} size=3000",
+    ("large", "english"): f"{_LARGE} size=6000 embedding.model=FacebookAI/roberta-large",
 }
 
 
