@@ -4,9 +4,10 @@ names:
   recipe.encoder_lr_factor: Encoder's learning rate factor
   recipe.epochs: Epochs
   predict.tokeniser: Tokeniser
-  vietnamese: Dev LAS from gold words
+  hungarian: Hungarian
+  vietnamese: Vietnamese
 tables:
   search:
-    only: small=vietnamese recipe=large recipe.lora_rank=null
+    only: small=hungarian,vietnamese recipe=large recipe.lora_rank=null
     rows: [recipe.tuned_layers, recipe.encoder_lr_factor, recipe.epochs]
     split: dev
