@@ -110,7 +110,7 @@ bench-adapt: $(READY) ## adapt on eight pairs, and renew the docs' table (about 
 	cp bench/adaptation.csv docs/adaptation.csv
 	$(MAKE) docs
 
-bench-tweets: $(READY) ## Train and score Italian and English tweets, and renew the docs' table (about five hours; it resumes); DATA names local folders
+bench-tweets: $(READY) ## Train and score Italian and English tweets, and renew the docs' table (about four hours; it resumes); DATA names local folders
 	mkdir -p bench && cp docs/tweets.csv bench
 	$(BENCH) pipeline $(DATA) $(if $(ONLY),--only $(ONLY))
 	cp bench/tweets.csv docs/tweets.csv
